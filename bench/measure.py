@@ -1,0 +1,88 @@
+"""What the benchmarks share: the benchmark trace, timing beside a peer, and the table."""
+
+import os
+import pathlib
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+ROOT = pathlib.Path(__file__).resolve().parents[1]
+PROGRAM = ROOT / "build" / "whywait"
+# Recordings of this machine hold other programs' names, so they stay out of the repository.
+WORK = pathlib.Path(os.environ.get("WHYWAIT_BENCH_DIR", ROOT / "build" / "bench"))
+
+Command = Sequence[object]
+
+
+@dataclass
+class Cost:
+    cpu: float  # seconds, user and system, children included
+    wall: float  # seconds
+    mib: float  # peak resident memory
+
+
+def run_once(command: Command, output: str = os.devnull) -> Cost:
+    """GNU time gives the memory, since a direct child would inherit Python's own peak."""
+    with open(output, "wb") as sink, tempfile.NamedTemporaryFile("r") as report:
+        timed = ["/usr/bin/time", "-f", "%M", "-o", report.name, *map(str, command)]
+        start = time.perf_counter()
+        child = subprocess.Popen(timed, stdout=sink, stderr=subprocess.DEVNULL)
+        _, status, usage = os.wait4(child.pid, 0)
+        wall = time.perf_counter() - start
+        child.returncode = os.waitstatus_to_exitcode(status)
+        if child.returncode:
+            raise SystemExit(f"exit status {child.returncode}: {' '.join(timed[5:])}")
+        return Cost(usage.ru_utime + usage.ru_stime, wall, int(report.read()) / 1024)
+
+
+def measure(*commands: Command, rounds: int = 5, output: str = os.devnull) -> list[Cost]:
+    """Runs the commands in turn, `rounds` times, and gives each one's median cost."""
+    runs = [[run_once(command, output) for command in commands] for _ in range(rounds)]
+    return [
+        Cost(
+            statistics.median(cost.cpu for cost in costs),
+            statistics.median(cost.wall for cost in costs),
+            max(cost.mib for cost in costs),
+        )
+        for costs in zip(*runs, strict=True)
+    ]
+
+
+def sched_trace(scale: int = 1) -> pathlib.Path:
+    """A `perf sched record` file of over a million events per `scale`, recorded once."""
+    path = WORK / f"sched-{scale}.data"
+    if not path.exists():
+        WORK.mkdir(parents=True, exist_ok=True)
+        load = (
+            f"perf bench sched messaging -g 10 -l {400 * scale} &"
+            f"perf bench sched pipe -l {150000 * scale}; wait"
+        )
+        draft = path.with_suffix(".part")
+        record = ["perf", "sched", "record", "-q", "-o", str(draft), "--", "sh", "-c", load]
+        subprocess.run(record, check=True, stdout=subprocess.DEVNULL)
+        draft.rename(path)
+    return path
+
+
+class Table:
+    """Prints figures beside their targets, and remembers a miss."""
+
+    def __init__(self, title: str) -> None:
+        self.missed = False
+        print(f"\n{title}")
+
+    def cost(self, name: str, cost: Cost) -> None:
+        print(f"  {name:<44} {cost.cpu:7.3f} s CPU {cost.wall:7.3f} s wall {cost.mib:7.1f} MiB")
+
+    def at_least(self, name: str, value: float, target: float) -> None:
+        self._judge(name, value, f"at least {target:g}", value >= target)
+
+    def at_most(self, name: str, value: float, target: float) -> None:
+        self._judge(name, value, f"at most {target:g}", value <= target)
+
+    def _judge(self, name: str, value: float, target: str, met: bool) -> None:
+        self.missed |= not met
+        print(f"    {name:<42} {value:7.2f}   {target}: {'met' if met else 'MISSED'}", flush=True)

@@ -1,0 +1,13 @@
+# Writes WW_KIND(name) to `output` for each `const struct ww_KIND ww_KIND_name` in `sources`.
+function(write_registry kind sources output)
+  string(TOUPPER ${kind} macro)
+  set(pattern "^const struct ww_${kind} ww_${kind}_([a-z0-9_]+) =")
+  set(text "")
+  foreach(source ${sources})
+    file(STRINGS ${source} lines REGEX "${pattern}")
+    if(lines MATCHES "${pattern}")
+      string(APPEND text "WW_${macro}(${CMAKE_MATCH_1})\n")
+    endif()
+  endforeach()
+  file(CONFIGURE OUTPUT ${output} CONTENT "${text}")
+endfunction()

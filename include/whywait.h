@@ -1,0 +1,167 @@
+/*
+ * whywait: what every CPU and thread was doing, and why a thread waited.
+ *
+ * A function that can fail returns an error, and NULL on success. The library never prints or
+ * exits and keeps no global state; distinct objects may be used from distinct threads.
+ * Times are nanoseconds on the trace's own clock.
+ */
+#ifndef WHYWAIT_H
+#define WHYWAIT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#if defined(__GNUC__)
+#define WW_API __attribute__((visibility("default")))
+#else
+#define WW_API
+#endif
+
+/* The library's version, such as "1.0.0". */
+WW_API const char *ww_version(void);
+
+/* ---- Errors ---- */
+
+struct ww_error;
+
+enum ww_error_code {
+    WW_ERROR_USAGE = 1, /* a wrong option or argument */
+    WW_ERROR_INPUT,     /* a damaged, foreign or insufficient file */
+    WW_ERROR_SYSTEM,    /* the operating system refused */
+    WW_ERROR_LIMIT,     /* the input is past a limit in docs/limits.md */
+    WW_ERROR_MEMORY,
+    WW_ERROR_STOPPED, /* a callback asked to stop, or the output pipe was closed */
+};
+
+WW_API enum ww_error_code ww_error_code(const struct ww_error *error);
+/* One sentence with the file, the place, the cause and what to do. Safe for a terminal. */
+WW_API const char *ww_error_message(const struct ww_error *error);
+/* Accepts NULL. */
+WW_API void ww_error_destroy(struct ww_error *error);
+
+/* ---- The model ---- */
+
+/* Stands for an id, CPU or time that the trace did not record. */
+#define WW_NONE (-1)
+
+/* At each instant of its life a thread is in exactly one state. */
+enum ww_state {
+    WW_RUNNING,     /* on a CPU, outside interrupts */
+    WW_INTERRUPTED, /* on a CPU that is serving an interrupt */
+    WW_RUNNABLE,    /* woken, not yet on a CPU */
+    WW_PREEMPTED,   /* left the CPU while able to run */
+    WW_SLEEPING,    /* an interruptible wait */
+    WW_BLOCKED,     /* an uninterruptible wait */
+    WW_STOPPED,     /* stopped, suspended or traced */
+    WW_UNKNOWN,     /* the trace cannot tell */
+    WW_EXITED,      /* only ever the state that follows another */
+};
+
+/* The word that reports use: "running", "preempted"... */
+WW_API const char *ww_state_name(enum ww_state state);
+
+/* ---- Reports: each subcommand of whywait, as text, JSON, CSV or rows ---- */
+
+struct ww_option {
+    const char *name;     /* the long flag without its dashes */
+    char letter;          /* the short flag, or 0 */
+    const char *argument; /* a placeholder such as "LIST", or NULL for a switch */
+    const char *help;
+};
+
+struct ww_report_info {
+    const char *name;
+    const char *operands; /* such as "[TRACE]" */
+    const char *summary;  /* one line */
+    const char *example;  /* command lines, one to a line */
+    unsigned flags;       /* WW_REPORT_ bits */
+};
+
+enum {
+    WW_REPORT_RUNS_COMMAND = 1, /* its operands are a command line to run */
+    WW_REPORT_WRITES_PAGE = 2,  /* its output is for a browser */
+};
+
+/* The reports in the order of the manual; NULL past the last. */
+WW_API const struct ww_report_info *ww_report_at(size_t index);
+
+/* A report's name with its operands and options. It can be run more than once. */
+struct ww_query;
+
+WW_API struct ww_error *ww_query_create(const char *report, struct ww_query **query);
+/* Accepts NULL. */
+WW_API void ww_query_destroy(struct ww_query *query);
+
+/* The options that this query accepts; NULL past the last. */
+WW_API const struct ww_option *ww_query_option_at(const struct ww_query *query, size_t index);
+/* Sets an option by its long name. `value` is copied, and is NULL for a switch. */
+WW_API struct ww_error *ww_query_set(struct ww_query *query, const char *option, const char *value);
+/* Appends an operand, usually a trace's path; "-" is standard input. It is copied. */
+WW_API struct ww_error *ww_query_add_operand(struct ww_query *query, const char *operand);
+
+/* Optional callbacks. Set `size` to sizeof(struct ww_listener). */
+struct ww_listener {
+    size_t size;
+    void *context;
+    /* Called once for each warning, when the report has ended. */
+    void (*warning)(void *context, const char *message);
+    /* Called now and then while a trace is read; `done` runs from 0 to 1 in each pass. */
+    void (*progress)(void *context, double done);
+};
+
+WW_API void ww_query_listen(struct ww_query *query, const struct ww_listener *listener);
+
+/* How text is dressed. */
+enum { WW_STYLE_TERMINAL = 1, WW_STYLE_COLOR = 2 };
+
+/* Runs the report and writes it to `stream`, or to the file that the option "output" names.
+ * That file appears whole or not at all. `style` is a mask of WW_STYLE_ values. */
+WW_API struct ww_error *ww_query_write(struct ww_query *query, FILE *stream, unsigned style);
+
+enum ww_value_kind {
+    WW_VALUE_NULL, /* not recorded */
+    WW_VALUE_INTEGER,
+    WW_VALUE_REAL,
+    WW_VALUE_BOOLEAN, /* in `integer` */
+    WW_VALUE_TEXT,    /* untrusted bytes from the trace, ended by NUL */
+    WW_VALUE_LIST,    /* `count` integers */
+};
+
+struct ww_value {
+    enum ww_value_kind kind;
+    uint32_t count;
+    union {
+        int64_t integer;
+        double real;
+        const char *text;
+        const int64_t *list;
+    };
+};
+
+/* Gets a row under the keys that JSON has. Pointers last for the call. Returns false to stop. */
+typedef bool ww_row_callback(void *context, size_t count, const char *const *keys,
+                             const struct ww_value *values);
+
+/* Runs the report and hands over its rows. Stopping early is not an error. */
+WW_API struct ww_error *ww_query_rows(struct ww_query *query, ww_row_callback *callback,
+                                      void *context);
+
+/* The last run's verdict: 0, 1 for a broken budget or a regression, or the exit status of the
+ * command that was recorded. */
+WW_API int ww_query_status(const struct ww_query *query);
+/* The file that a run writes, or NULL. */
+WW_API const char *ww_query_output_path(const struct ww_query *query);
+/* Removes the unfinished output file of a running query. Safe in a signal handler. */
+WW_API void ww_query_abandon(const struct ww_query *query);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,49 @@
+# shellcheck shell=sh
+# What the scripts share. They run from the project's root.
+
+# Installs those of the named Debian packages that are missing, and says which.
+need_packages() {
+    if ! command -v dpkg-query >/dev/null; then
+        echo "dev: this is not Debian; make sure of the equivalents of: $*" >&2
+        return
+    fi
+    missing=
+    for package; do
+        dpkg-query -W -f '${Status}\n' "$package" 2>/dev/null | grep -q 'ok installed' ||
+            missing="$missing $package"
+    done
+    [ -n "$missing" ] || return 0
+    echo "dev: installing$missing" >&2
+    as_root=
+    [ "$(id -u)" = 0 ] || as_root=sudo
+    $as_root apt-get update -qq
+    # shellcheck disable=SC2086 # a list of words
+    $as_root env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -y -qq --no-install-recommends $missing >/dev/null
+}
+
+# Installs the packages of one group: the lists packages/GROUP and packages/GROUP.*.
+need_group() {
+    # shellcheck disable=SC2046 # a list of words
+    need_packages $(cat "scripts/packages/$1" "scripts/packages/$1".* 2>/dev/null | sed 's/#.*//')
+}
+
+# Installs the JavaScript development tools that package-lock.json names.
+need_node_modules() {
+    command -v npm >/dev/null || need_packages nodejs npm
+    if [ ! -d node_modules ] || [ -n "$(find package-lock.json -newer node_modules)" ]; then
+        echo "dev: installing the packages of package-lock.json" >&2
+        npm ci --no-audit --no-fund --loglevel=error
+    fi
+}
+
+# build_in FOLDER [CMAKE_OPTION...] configures and builds, and is quiet unless that fails.
+build_in() {
+    folder=$1
+    shift
+    mkdir -p "$folder"
+    if ! { cmake -S . -B "$folder" -G Ninja "$@" && cmake --build "$folder"; } >"$folder/build.log" 2>&1; then
+        grep -v -E '^(\[[0-9/]+\] |-- |/usr/bin/c|ccache )' "$folder/build.log" >&2
+        return 1
+    fi
+}

@@ -1,0 +1,38 @@
+#include "base/names.h"
+
+#include "base/limits.h"
+
+void ww_names_deinit(struct ww_names *names)
+{
+    free(names->texts.items);
+    ww_map_deinit(&names->by_hash);
+    ww_arena_deinit(&names->arena);
+    ww_error_destroy(names->error);
+}
+
+ww_name ww_names_add(struct ww_names *names, const void *text, size_t size)
+{
+    size_t length = size ? strnlen(text, size) : 0;
+    if (!length)
+        return 0;
+    if (length > WW_MAX_NAME_BYTES) {
+        ww_error_keep(&names->error,
+                      ww_error_new(WW_ERROR_LIMIT, "a name of %zu bytes is past the limit of %d",
+                                   length, WW_MAX_NAME_BYTES));
+        return 0;
+    }
+    /* Different texts with one hash take the keys that follow it. */
+    uint64_t key = ww_hash_bytes(text, length);
+    for (ww_name known; (known = (ww_name)ww_map_get(&names->by_hash, key)); key++) {
+        const char *candidate = ww_names_text(names, known);
+        if (strncmp(candidate, text, length) == 0 && !candidate[length])
+            return known;
+    }
+    const char *copy = ww_arena_text(&names->arena, text, length);
+    if (!copy || !WW_VEC_PUSH(&names->texts, copy) ||
+        !ww_map_put(&names->by_hash, key, names->texts.count)) {
+        ww_error_keep(&names->error, ww_error_no_memory());
+        return 0;
+    }
+    return (ww_name)names->texts.count;
+}

@@ -1,0 +1,59 @@
+/* A string pool. Events carry small ids in place of names; equal text has the same id. */
+#ifndef WW_BASE_NAMES_H
+#define WW_BASE_NAMES_H
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "base/map.h"
+#include "base/vec.h"
+
+#include <string.h>
+
+/* 0 is "no name". Ids are dense from 1. */
+typedef uint32_t ww_name;
+
+enum { WW_COMM_SIZE = 16, WW_COMM_CACHE_BITS = 10 };
+
+/* A zeroed one is empty. */
+struct ww_names {
+    WW_VEC(const char *) texts;
+    struct ww_map by_hash;
+    struct ww_arena arena;
+    /* The first failure. The event stream checks it, so readers need not. */
+    struct ww_error *error;
+    struct ww_comm_entry {
+        uint64_t words[2];
+        ww_name name;
+    } comms[1 << WW_COMM_CACHE_BITS];
+};
+
+void ww_names_deinit(struct ww_names *names);
+
+/* The id of the text up to its first NUL or `size` bytes. Empty text and failure give 0. */
+ww_name ww_names_add(struct ww_names *names, const void *text, size_t size);
+
+static inline ww_name ww_names_add_string(struct ww_names *names, const char *text)
+{
+    return ww_names_add(names, text, strlen(text));
+}
+
+/* The same for a field of exactly WW_COMM_SIZE bytes, cheap enough for every event. */
+static inline ww_name ww_names_add_comm(struct ww_names *names, const void *comm)
+{
+    uint64_t words[2];
+    memcpy(words, comm, sizeof words);
+    uint64_t hash = (words[0] + (words[1] << 7 | words[1] >> 57)) * WW_HASH_FACTOR;
+    struct ww_comm_entry *entry = &names->comms[hash >> (64 - WW_COMM_CACHE_BITS)];
+    if (WW_UNLIKELY(entry->words[0] != words[0] || entry->words[1] != words[1]))
+        *entry =
+            (struct ww_comm_entry){{words[0], words[1]}, ww_names_add(names, comm, WW_COMM_SIZE)};
+    return entry->name;
+}
+
+/* NULL for 0. The text lasts as long as the pool. */
+static inline const char *ww_names_text(const struct ww_names *names, ww_name name)
+{
+    return name ? names->texts.items[name - 1] : NULL;
+}
+
+#endif

@@ -1,0 +1,26 @@
+/* What the files of the command share. The command uses nothing of the library but whywait.h. */
+#ifndef WW_CLI_CLI_H
+#define WW_CLI_CLI_H
+
+#include <whywait.h>
+
+enum { EXIT_UNUSABLE = 2 };
+
+/* ---- help.c ---- */
+
+void print_overview(FILE *stream);
+void print_command_help(const struct ww_report_info *report, const struct ww_query *query);
+
+/* ---- terminal.c ---- */
+
+/* Sends the query's warnings and progress to standard error. */
+void listen_on_terminal(struct ww_query *query);
+void clear_progress(void);
+/* The WW_STYLE_ bits for standard output. */
+unsigned output_style(void);
+/* Makes signals that end the program remove the query's unfinished output. NULL undoes it. */
+void guard_output(const struct ww_query *query);
+/* Says where a page was written, and shows it if there is a desktop. */
+void show_page(const char *path);
+
+#endif

@@ -1,0 +1,124 @@
+/* Turns a command line into a query and runs it. */
+#include "cli/cli.h"
+
+#include <getopt.h>
+#include <locale.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { MAX_OPTIONS = 128, FIRST_LONG = 256, KEEP_GOING = -1 };
+
+static const struct ww_report_info *find_report(const char *name)
+{
+    const struct ww_report_info *report;
+    for (size_t i = 0; (report = ww_report_at(i)); i++)
+        if (strcmp(report->name, name) == 0)
+            break;
+    return report;
+}
+
+/* Says what went wrong, if anything did, and returns the exit status or KEEP_GOING. */
+static int complain(struct ww_error *error)
+{
+    if (!error)
+        return KEEP_GOING;
+    bool quiet = ww_error_code(error) == WW_ERROR_STOPPED;
+    if (!quiet)
+        fprintf(stderr, "whywait: %s\n", ww_error_message(error));
+    ww_error_destroy(error);
+    return quiet ? EXIT_SUCCESS : EXIT_UNUSABLE;
+}
+
+static int read_arguments(const struct ww_report_info *report, struct ww_query *query, int count,
+                          char **arguments)
+{
+    struct option flags[MAX_OPTIONS + 2] = {{"help", no_argument, NULL, 'h'}};
+    /* "+" ends the options at the first operand; "-" hands operands over wherever they stand. */
+    char letters[2 * MAX_OPTIONS + 3] = {report->flags & WW_REPORT_RUNS_COMMAND ? '+' : '-', 'h'};
+    const struct ww_option *option;
+    for (size_t i = 0, used = 2; i < MAX_OPTIONS && (option = ww_query_option_at(query, i)); i++) {
+        flags[i + 1] =
+            (struct option){option->name, option->argument ? required_argument : no_argument, NULL,
+                            option->letter ? option->letter : FIRST_LONG + (int)i};
+        if (option->letter)
+            letters[used++] = option->letter;
+        if (option->letter && option->argument)
+            letters[used++] = ':';
+    }
+    int status = KEEP_GOING;
+    for (int found; status == KEEP_GOING &&
+                    (found = getopt_long(count, arguments, letters, flags, NULL)) != -1;) {
+        const struct option *flag = flags;
+        while (flag->name && flag->val != found)
+            flag++;
+        if (found == 'h') {
+            print_command_help(report, query);
+            status = EXIT_SUCCESS;
+        } else if (found == 1) {
+            status = complain(ww_query_add_operand(query, optarg));
+        } else if (flag->name) {
+            status = complain(ww_query_set(query, flag->name, flag->has_arg ? optarg : NULL));
+        } else {
+            fprintf(stderr, "`whywait %s --help` lists the options.\n", report->name);
+            status = EXIT_UNUSABLE;
+        }
+    }
+    for (; status == KEEP_GOING && optind < count; optind++)
+        status = complain(ww_query_add_operand(query, arguments[optind]));
+    return status;
+}
+
+static int run(const struct ww_report_info *report, struct ww_query *query)
+{
+    listen_on_terminal(query);
+    guard_output(query);
+    struct ww_error *error = ww_query_write(query, stdout, output_style());
+    guard_output(NULL);
+    clear_progress();
+    if (error) {
+        int status = complain(error);
+        return status ? status : ww_query_status(query);
+    }
+    if ((report->flags & WW_REPORT_WRITES_PAGE) && ww_query_output_path(query))
+        show_page(ww_query_output_path(query));
+    return ww_query_status(query);
+}
+
+int main(int count, char **arguments)
+{
+    static char program[] = "whywait";
+    static char help[] = "--help";
+    setlocale(LC_CTYPE, "");
+    if (count > 2 && strcmp(arguments[1], "help") == 0) {
+        arguments[1] = arguments[2];
+        arguments[2] = help;
+    }
+    const char *first = count > 1 ? arguments[1] : "";
+    if (count < 2 || !strcmp(first, "--help") || !strcmp(first, "-h") || !strcmp(first, "help")) {
+        print_overview(count < 2 ? stderr : stdout);
+        return count < 2 ? EXIT_UNUSABLE : EXIT_SUCCESS;
+    }
+    if (strcmp(first, "--version") == 0) {
+        printf("whywait %s\n", ww_version());
+        return EXIT_SUCCESS;
+    }
+    const struct ww_report_info *report = find_report(first);
+    if (report) {
+        arguments++;
+        count--;
+    } else if (*first == '-' || strpbrk(first, "./") || access(first, F_OK) == 0) {
+        report = find_report("stalls");
+    }
+    arguments[0] = program;
+
+    struct ww_query *query;
+    int status = complain(ww_query_create(report ? report->name : first, &query));
+    if (!report)
+        fputs("`whywait --help` lists the commands.\n", stderr);
+    else if (status == KEEP_GOING &&
+             (status = read_arguments(report, query, count, arguments)) == KEEP_GOING)
+        status = run(report, query);
+    ww_query_destroy(query);
+    return status;
+}

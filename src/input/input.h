@@ -1,0 +1,35 @@
+/* A file's bytes in memory, whether it is plain, piped, compressed or in a zip. */
+#ifndef WW_INPUT_INPUT_H
+#define WW_INPUT_INPUT_H
+
+#include "base/error.h"
+#include "base/warnings.h"
+
+struct ww_input {
+    const uint8_t *data; /* not NUL-ended */
+    size_t size;
+    /* The folder that was named, if `data` is its file "data", as perf record --threads makes. */
+    char *folder;
+    bool mapped;
+};
+
+/* Says whether a zip member is the one to read, from its name and up to its first 64 KiB. */
+typedef bool ww_member_test(const char *name, const uint8_t *head, size_t size);
+
+/* Maps `path`, or standard input for "-". What cannot be mapped is first copied to a scratch file,
+ * with gzip, zstd, xz, bzip2 and zip taken off; with no `wanted` test, nothing is taken off.
+ * Errors do not name the file. The input needs ww_input_close only after success. */
+struct ww_error *ww_input_open(struct ww_input *input, const char *path, ww_member_test *wanted,
+                               struct ww_warnings *warnings);
+/* Maps all of an open regular file, such as a scratch file. The caller keeps `fd`. */
+struct ww_error *ww_input_map(struct ww_input *input, int fd);
+void ww_input_close(struct ww_input *input);
+
+/* Gives the memory of the bytes [from, to) back to the system. They stay readable, at the price
+ * of a page fault. Readers call this every few MiB so that memory does not follow file size. */
+void ww_input_release(const struct ww_input *input, size_t from, size_t to);
+
+/* Refuses data that has grown from `packed` to `unpacked` bytes, if that is past the limit. */
+struct ww_error *ww_check_expansion(uint64_t packed, uint64_t unpacked);
+
+#endif

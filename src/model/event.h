@@ -1,0 +1,202 @@
+/* What every reader turns its format into. */
+#ifndef WW_MODEL_EVENT_H
+#define WW_MODEL_EVENT_H
+
+#include "base/limits.h"
+#include "base/names.h"
+
+/* The time of a listing, such as the threads that already exist, that belongs to no instant.
+ * It sorts first and does not begin the trace. */
+#define WW_TIMELESS ((int64_t)-1)
+
+enum { WW_NO_CPU = 0xffff, WW_NO_PRIORITY = INT16_MIN };
+/* As the pid of a FORK: the new thread belongs to its creator's process. */
+enum { WW_PARENTS_PID = -2 };
+
+/* A CPU number from a file. One past the limit makes the machine refuse the trace. */
+static inline uint16_t ww_cpu_number(uint64_t number)
+{
+    return (uint16_t)WW_MIN(number, (uint64_t)WW_MAX_CPUS);
+}
+
+/* A time from a file. One past the limit makes the machine refuse the trace. */
+static inline int64_t ww_time_ns(uint64_t ns)
+{
+    return (int64_t)WW_MIN(ns, (uint64_t)WW_MAX_TIME);
+}
+
+/* Each kind names the member of the union that it fills. "The actor" is the event's own `tid`. */
+enum ww_event_kind {
+    /* change: the actor leaves the CPU and `next_tid` takes it. An actor of WW_NONE is whoever
+     * was there; a `next_tid` of WW_NONE leaves the CPU unknown. */
+    WW_EVENT_SWITCH,
+    /* change: only the arrival of `next_tid`, where the departure before it is not recorded.
+     * Its counterpart is a SWITCH to WW_NONE. Both may have WW_NO_CPU. */
+    WW_EVENT_ON_CPU,
+    WW_EVENT_WAKE,            /* wake: by the actor, unless an interrupt is open or flagged */
+    WW_EVENT_MIGRATE,         /* migrate */
+    WW_EVENT_INTERRUPT_ENTER, /* interrupt */
+    WW_EVENT_INTERRUPT_EXIT,  /* interrupt: ends the innermost one with this `soft` and `number` */
+    WW_EVENT_FORK,            /* task: the actor creates it. Repeats before it runs are merged */
+    WW_EVENT_EXEC,            /* task: it had `old_tid` until just now */
+    WW_EVENT_EXITING,         /* task: it is on its way out; its last switch will say WW_EXITED */
+    WW_EVENT_GONE,            /* task: it ends now or, if on a CPU, when it leaves */
+    WW_EVENT_DESCRIBE,        /* task: a name, pid or priority; no evidence of any state */
+    WW_EVENT_PROCESS_START,   /* task: `pid` is a new process from now on, called `name` */
+    WW_EVENT_PROCESS_NAME,    /* task: `pid` is called `name` */
+    WW_EVENT_WAIT_REASON,     /* task: `name` says where its latest wait was */
+    WW_EVENT_ACTIVITY_BEGIN,  /* activity: charged to the actor */
+    WW_EVENT_ACTIVITY_END,    /* activity: paired by `kind` and `id` */
+    WW_EVENT_KILL, /* task: killed for memory, by `tid` or by `pid`; the actor caused it */
+    /* loss: events of this CPU, or with WW_NO_CPU of all, are missing from here to the next one.
+     * Stamp it with the time of the last event before the gap. */
+    WW_EVENT_LOSS,
+
+    /* The machine passes the following on to its observer. */
+    WW_EVENT_MESSAGE_SEND,    /* message */
+    WW_EVENT_MESSAGE_RECEIVE, /* message */
+    WW_EVENT_MESSAGE_FREE,    /* message */
+    WW_EVENT_VOUCHER_CREATE,  /* voucher */
+    WW_EVENT_VOUCHER_DESTROY, /* voucher */
+    WW_EVENT_VOUCHER_ADOPT,   /* voucher */
+    WW_EVENT_SPAN_BEGIN,      /* span: an application's marker on the actor; they nest */
+    WW_EVENT_SPAN_END,
+    WW_EVENT_FREQUENCY,  /* power: `value` in kHz */
+    WW_EVENT_IDLE_STATE, /* power: `value` is the C-state entered, or WW_NONE on leaving it */
+};
+
+/* Flags, by the kinds that take them. */
+enum {
+    /* SWITCH, WAIT_REASON */
+    WW_WAIT_FOR_WORK = 1, /* an idle kernel thread or pool worker: never a stall */
+    WW_WAIT_FOR_IO = 2,
+    WW_WAIT_FOR_TIMER = 4, /* the thread asked to sleep for a time */
+    WW_WAIT_MASK = 7,
+    WW_SWITCH_UNCOUNTED = 8, /* derived by the reader: not a switch record of the file */
+
+    /* WAKE */
+    WW_WAKE_NEW = 1,           /* the first of a thread's life */
+    WW_WAKE_LATE = 2,          /* sched_wakeup: ignored once the trace shows the earlier kind */
+    WW_WAKE_CONTEXT_KNOWN = 4, /* the next two flags can be relied on, also when clear */
+    WW_WAKE_IN_HARD_INTERRUPT = 8,
+    WW_WAKE_IN_SOFT_INTERRUPT = 16,
+    WW_WAKE_BY_TIMER = 32, /* the wait timed out */
+
+    /* GONE */
+    WW_GONE_AT_ONCE = 1, /* no switch-out will follow */
+
+    /* ACTIVITY_BEGIN */
+    WW_ACTIVITY_INSTANT = 1, /* no end is recorded */
+    WW_ACTIVITY_WRITE = 2,
+
+    /* MESSAGE_SEND, MESSAGE_RECEIVE */
+    WW_MESSAGE_HAS_VOUCHER = 1,
+    WW_MESSAGE_VOUCHER_REFUSED = 2,
+    WW_MESSAGE_ONE_WAY = 4,
+    WW_MESSAGE_REPLY = 8,
+};
+
+enum ww_interrupt_source { WW_SOURCE_OTHER, WW_SOURCE_TIMER, WW_SOURCE_DISK };
+enum ww_activity_kind { WW_ACTIVITY_IO, WW_ACTIVITY_FAULT, WW_ACTIVITY_PRESSURE };
+
+/* Tid 0 is idle, so a reader maps its system's idle threads to 0. Ids that the file does not give
+ * are WW_NONE. Priorities are the system's own numbers, or WW_NO_PRIORITY. */
+struct ww_event {
+    int64_t time;
+    /* The actor. With a `cpu`, this claims that the thread was on that CPU, and WW_NONE means
+     * whoever was. To name a thread and claim nothing, set WW_NO_CPU. */
+    int64_t tid;
+    int32_t pid; /* the actor's */
+    uint16_t cpu;
+    uint8_t kind;
+    uint8_t flags;
+    ww_name name;  /* the actor's. Except in a SWITCH, it only names a thread that has no name */
+    ww_name stack; /* the actor's frames, innermost first, joined by newlines */
+    union {
+        struct {
+            int64_t next_tid;
+            ww_name next_name;
+            ww_name reason; /* why the actor waits, in the system's words */
+            int16_t priority, next_priority;
+            uint8_t state; /* the enum ww_state in which the actor leaves */
+            char letter;   /* the system's letter for that state, or 0 */
+        } change;
+        struct {
+            int64_t tid;
+            ww_name name;
+            int16_t priority;
+            uint16_t cpu; /* where it is queued */
+        } wake;
+        struct {
+            int64_t tid;
+            uint16_t from, to;
+        } migrate;
+        struct ww_interrupt_id {
+            uint32_t number;
+            ww_name name;
+            uint8_t source; /* enum ww_interrupt_source */
+            bool soft;      /* a softirq or DPC */
+        } interrupt;
+        struct {
+            int64_t tid;
+            int32_t pid;
+            ww_name name;
+            int32_t old_tid;
+            int16_t priority;
+        } task;
+        struct {
+            uint64_t id; /* unique among open ones: a request's address, a faulting thread's id */
+            uint64_t bytes;
+            uint32_t device;
+            uint8_t kind; /* enum ww_activity_kind */
+        } activity;
+        struct {
+            uint64_t count; /* 0 if the file does not say */
+        } loss;
+        struct {
+            uint64_t id; /* pairs the send with the receive; reused afterwards */
+            uint64_t voucher;
+            uint32_t code; /* the Mach message id or binder method */
+            uint32_t bits; /* the system's own flags */
+        } message;
+        struct {
+            uint64_t address;
+            int64_t tid; /* who adopts it */
+        } voucher;
+        struct {
+            ww_name name;
+        } span;
+        struct {
+            int64_t value;
+            uint16_t cpu; /* which can differ from the CPU that logged it */
+        } power;
+    };
+};
+
+/* An event with no actor, names or flags. */
+static inline struct ww_event ww_event_at(enum ww_event_kind kind, int64_t time, uint16_t cpu)
+{
+    return (struct ww_event){
+        .time = time, .tid = WW_NONE, .pid = WW_NONE, .cpu = cpu, .kind = (uint8_t)kind};
+}
+
+/* Fills `task`, with no old tid or priority. */
+static inline void ww_event_set_task(struct ww_event *event, int64_t tid, int32_t pid, ww_name name)
+{
+    event->task.tid = tid;
+    event->task.pid = pid;
+    event->task.name = name;
+    event->task.old_tid = WW_NONE;
+    event->task.priority = WW_NO_PRIORITY;
+}
+
+/* Makes the event a fault of the actor's whose end is not recorded. */
+static inline void ww_event_set_instant_fault(struct ww_event *event)
+{
+    event->kind = WW_EVENT_ACTIVITY_BEGIN;
+    event->flags = WW_ACTIVITY_INSTANT;
+    event->activity.kind = WW_ACTIVITY_FAULT;
+    event->activity.id = event->activity.bytes = event->activity.device = 0;
+}
+
+#endif

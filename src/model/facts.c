@@ -1,0 +1,27 @@
+#include "model/facts.h"
+
+#include "model/event.h"
+
+void ww_facts_detail(struct ww_facts *facts, const char *key, const char *text)
+{
+    for (size_t i = 0; text && i < WW_MAX_DETAILS; i++)
+        if (!facts->details[i].key || strcmp(facts->details[i].key, key) == 0) {
+            facts->details[i] = (struct ww_detail){key, text};
+            return;
+        }
+}
+
+bool ww_facts_outranks(const struct ww_facts *facts, int a, int b)
+{
+    if (a == WW_NO_PRIORITY || b == WW_NO_PRIORITY)
+        return false;
+    return facts->higher_priority_wins ? a > b : a < b;
+}
+
+const char *ww_state_name(enum ww_state state)
+{
+    static const char *const names[] = {"running",   "interrupted", "runnable",
+                                        "preempted", "sleeping",    "blocked",
+                                        "stopped",   "unknown",     "exited"};
+    return names[(size_t)state < WW_LENGTH(names) ? state : WW_UNKNOWN];
+}

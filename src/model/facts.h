@@ -1,0 +1,79 @@
+/* What is known about a trace as a whole. */
+#ifndef WW_MODEL_FACTS_H
+#define WW_MODEL_FACTS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* What a trace holds. X(constant, key in `info`) */
+#define WW_RECORDED_LIST(X) \
+    X(SWITCHES, "switches") \
+    X(PREEMPTIONS, "preemptions") /* a switch says whether the thread could still run */ \
+    X(WAIT_STATES, "wait_states") /* and tells sleeping from blocked */ \
+    X(WAKEUPS, "wakeups") \
+    X(MIGRATIONS, "migrations") \
+    X(IDLE, "idle") \
+    X(INTERRUPTS, "interrupts") \
+    X(STACKS, "stacks") \
+    X(IO, "io") \
+    X(FAULTS, "faults") \
+    X(FAULT_TIMES, "fault_times") \
+    X(MEMORY_PRESSURE, "memory_pressure") \
+    X(KILLS, "kills") \
+    X(MESSAGES, "messages") \
+    X(SPANS, "spans") \
+    X(FREQUENCY, "frequency") \
+    X(IDLE_STATES, "idle_states")
+
+#define WW_AS_BIT_NUMBER(constant, key) WW_RECORDED_BIT_##constant,
+enum { WW_RECORDED_LIST(WW_AS_BIT_NUMBER) WW_RECORDED_COUNT };
+#define WW_AS_MASK(constant, key) WW_RECORDED_##constant = 1 << WW_RECORDED_BIT_##constant,
+enum { WW_RECORDED_LIST(WW_AS_MASK) };
+
+/* The oddities that were mended. X(constant, key in `info`) */
+#define WW_REPAIR_LIST(X) \
+    X(LOSS, "loss_gaps")                          /* a CPU became unknown at a loss marker */ \
+    X(WRONG_THREAD, "switch_mismatches")          /* another thread left a CPU than had arrived */ \
+    X(TWO_CPUS, "threads_on_two_cpus")            /* a thread arrived while on another CPU */ \
+    X(MISSED_WAKEUP, "missed_wakeups")            /* a waiting thread ran with no wake-up */ \
+    X(EARLY_WAKEUP, "early_wakeups")              /* a wake-up overtook its switch-out */ \
+    X(MISSED_EXIT, "missed_exits")                /* an id was born again while alive */ \
+    X(OPEN_INTERRUPT, "unfinished_interrupts")    /* an entry had no exit */ \
+    X(UNPAIRED_ACTIVITY, "unpaired_io_or_faults") /* a begin had no end */ \
+    X(LATE_EVENT, "events_out_of_order")          /* moved forward to the time already reached */
+
+#define WW_AS_REPAIR(constant, key) WW_REPAIR_##constant,
+enum ww_repair { WW_REPAIR_LIST(WW_AS_REPAIR) WW_REPAIR_COUNT };
+
+enum { WW_MAX_DETAILS = 12 };
+
+/* The reader fills the first group; the machine adds to `cpus` and `recorded`, and fills the
+ * second. Strings are static or live in the trace's name pool. */
+struct ww_facts {
+    const char *format;
+    const char *os;     /* "linux", "android", "windows", "darwin"; NULL if not known */
+    const char *advice; /* the command that records context switches on that system */
+    unsigned cpus;      /* 0 if not known */
+    unsigned recorded;  /* WW_RECORDED_ bits. Declare what was enabled even if it never fired */
+    bool declared;      /* `cpus` and `recorded` were complete before the first event */
+    bool partial;       /* only some threads were traced, so a CPU's silence proves nothing */
+    bool higher_priority_wins; /* false on Linux, where 0 is the most urgent */
+    /* Further keys for `info`: the kernel's release, what had to be inferred... */
+    struct ww_detail {
+        const char *key, *text;
+    } details[WW_MAX_DETAILS];
+
+    int64_t start, end; /* WW_NONE in a trace without events */
+    uint64_t events, switches;
+    uint64_t lost_events; /* a reader may add what it cannot place in time */
+    uint64_t repairs[WW_REPAIR_COUNT];
+};
+
+/* Sets or replaces a detail; NULL text changes nothing. */
+void ww_facts_detail(struct ww_facts *facts, const char *key, const char *text);
+
+/* Whether a thread of priority `a` outranks one of `b`; false if either is not known. */
+bool ww_facts_outranks(const struct ww_facts *facts, int a, int b);
+
+#endif

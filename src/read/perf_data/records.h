@@ -1,0 +1,48 @@
+/* Turning perf.data's records into events. */
+#ifndef WW_READ_PERF_DATA_RECORDS_H
+#define WW_READ_PERF_DATA_RECORDS_H
+
+#include "read/perf_data/file.h"
+
+enum { WW_PERF_ID_CACHE = 1024 };
+
+struct ww_perf_records {
+    struct ww_perf_file *file;
+    struct ww_stream *stream;
+    /* The first look at a file reads its opening records only, to settle the next group. */
+    bool first_look;
+    uint64_t records_left;
+    bool settled; /* the attrs know their tracepoints */
+
+    bool switch_samples; /* sched_switch is there, so SWITCH records add nothing */
+    bool foreign_ids;    /* the recorder was in a pid namespace; payloads have the kernel's ids */
+    bool preempt_flags;  /* SWITCH records say whether the thread could still run */
+    bool task_switches;  /* SWITCH records cover the traced threads only */
+    bool cpu_switches;
+
+    bool has_rounds;
+    int64_t latest, latest_at_round;
+    uint64_t lost, lost_samples, unreadable;
+    struct ww_map kernel_id; /* by the recorder's id */
+    WW_VEC(struct ww_perf_cpu {
+        int64_t last_time;
+        int64_t announced; /* the thread that the last OUT record named, plus 2 */
+    })
+    cpus;
+    struct ww_perf_cached_id {
+        uint64_t id;
+        const struct ww_perf_attr *attr;
+    } ids[WW_PERF_ID_CACHE];
+};
+
+/* A ww_perf_consumer whose context is a struct ww_perf_records. */
+struct ww_error *ww_perf_translate(void *context, const uint8_t *data, size_t size, size_t *used);
+/* Binds the attrs to the formats that have been read. */
+void ww_perf_records_settle(struct ww_perf_records *records);
+/* Steps over the counter values and the call chain, which follow a sample's fixed fields. */
+void ww_perf_skip_to_payload(const struct ww_perf_attr *attr, struct ww_cursor *rest);
+
+/* Gives a file that lacks its formats those of switches and wake-ups, if they can be recognised. */
+struct ww_error *ww_perf_salvage_formats(struct ww_perf_file *file);
+
+#endif

@@ -1,0 +1,113 @@
+/* Linux tracepoints in their binary form, as perf.data, trace.dat and the live rings hold them.
+ * Every layout comes from the format text that the recording kernel gave. */
+#ifndef WW_READ_TRACEPOINT_TRACEPOINT_H
+#define WW_READ_TRACEPOINT_TRACEPOINT_H
+
+#include "base/cursor.h"
+#include "read/tracepoint/task_state.h"
+
+enum { WW_TRACEPOINT_FIELDS = 7 };
+
+struct ww_field {
+    uint16_t offset;
+    uint16_t size; /* 0 if the format lacks the field; an array of no stated length has 0xffff */
+    enum { WW_FIELD_INLINE, WW_FIELD_DATA_LOC, WW_FIELD_REL_LOC } place;
+};
+
+struct ww_tracepoints;
+struct ww_tracepoint;
+
+/* A record's payload, whose fixed fields are known to lie inside it. */
+struct ww_payload {
+    struct ww_tracepoints *set;
+    const struct ww_tracepoint *layout;
+    const uint8_t *data;
+    size_t size;
+};
+
+/* Fills in the event, whose time, CPU and actor are set. Returns false to skip it. */
+typedef bool ww_tracepoint_decoder(const struct ww_payload *payload, struct ww_event *event);
+
+/* A tracepoint that the model uses. */
+struct ww_tracepoint_kind {
+    const char *name;
+    ww_tracepoint_decoder *decode;
+    unsigned recorded; /* WW_RECORDED_ bits */
+    unsigned required; /* how many of the first fields it cannot do without */
+    const char *fields[WW_TRACEPOINT_FIELDS];
+};
+
+/* One of those, with the layout of one kernel. */
+struct ww_tracepoint {
+    ww_tracepoint_decoder *decode;
+    const struct ww_tracepoint_kind *kind;
+    size_t least_size;
+    bool usual; /* the numbers have 4 bytes, in the host's order, and the names have 16 */
+    struct ww_field flags, pid;
+    struct ww_field fields[WW_TRACEPOINT_FIELDS];
+};
+
+struct ww_tracepoints {
+    struct ww_names *names;
+    bool big_endian;
+    struct ww_state_code states;
+    /* While this is set, each decoded switch adds to it. */
+    struct ww_state_evidence *evidence;
+    struct ww_map by_id;
+    struct ww_arena arena;
+};
+
+void ww_tracepoints_init(struct ww_tracepoints *set, struct ww_names *names, bool big_endian);
+void ww_tracepoints_deinit(struct ww_tracepoints *set);
+
+/* Takes the text of one "format" file. That of a tracepoint the model has no use for is ignored. */
+struct ww_error *ww_tracepoints_add_format(struct ww_tracepoints *set, const char *text,
+                                           size_t size);
+
+/* NULL for a tracepoint of no use. */
+static inline const struct ww_tracepoint *ww_tracepoints_find(const struct ww_tracepoints *set,
+                                                              uint64_t id)
+{
+    return (const struct ww_tracepoint *)(uintptr_t)ww_map_get(&set->by_id, id);
+}
+
+/* Finds a field in a NUL-ended format text, such as "commit" in header_page. */
+struct ww_field ww_format_field(const char *format, const char *name);
+
+/* NULL for a name that the model does not use. */
+const struct ww_tracepoint_kind *ww_tracepoint_kind_named(const char *name, size_t length);
+
+/* Decodes a payload into an event that has its time and CPU. The actor becomes the payload's
+ * common_pid. Returns false for a payload that is too short or says nothing of use. */
+static inline bool ww_tracepoint_decode(struct ww_tracepoints *set,
+                                        const struct ww_tracepoint *layout, const uint8_t *data,
+                                        size_t size, struct ww_event *event)
+{
+    if (WW_UNLIKELY(size < layout->least_size))
+        return false;
+    event->tid = (int32_t)ww_load32(data + layout->pid.offset, set->big_endian);
+    return layout->decode(&(struct ww_payload){set, layout, data, size}, event);
+}
+
+/* The identities of interrupts, also for the formats that decode the fields themselves. */
+struct ww_interrupt_id ww_softirq(struct ww_names *names, uint32_t vector);
+struct ww_interrupt_id ww_device_irq(const struct ww_names *names, uint32_t irq, ww_name name);
+struct ww_interrupt_id ww_timer_vector(struct ww_names *names);
+
+/* The WW_WAKE_ flags for a tracepoint's common_flags. */
+static inline uint8_t ww_wake_context(unsigned common_flags)
+{
+    enum { HARD_IRQ = 0x08, SOFT_IRQ = 0x10, NMI = 0x40 };
+    return WW_WAKE_CONTEXT_KNOWN |
+           (common_flags & (HARD_IRQ | NMI) ? WW_WAKE_IN_HARD_INTERRUPT : 0) |
+           (common_flags & SOFT_IRQ ? WW_WAKE_IN_SOFT_INTERRUPT : 0);
+}
+
+/* The id that pairs a block request's issue with its completion. */
+static inline uint64_t ww_block_request_id(uint32_t device, uint64_t sector, uint64_t sectors)
+{
+    /* A flush has no sectors, and is issued at sector 0 but completed at sector -1. */
+    return ww_hash_add(device, sectors || (sector && sector != UINT64_MAX) ? sector : UINT64_MAX);
+}
+
+#endif

@@ -1,0 +1,185 @@
+/* What is done before and after every report. */
+#include "base/text.h"
+#include "report/report.h"
+
+enum { SECOND = 1000000000 };
+
+bool ww_state_is_recorded(unsigned recorded, enum ww_state state)
+{
+    static const unsigned needs[WW_STATE_COUNT] = {[WW_INTERRUPTED] = WW_RECORDED_INTERRUPTS,
+                                                   [WW_RUNNABLE] = WW_RECORDED_WAKEUPS,
+                                                   [WW_PREEMPTED] = WW_RECORDED_PREEMPTIONS,
+                                                   [WW_BLOCKED] = WW_RECORDED_WAIT_STATES,
+                                                   [WW_STOPPED] = WW_RECORDED_WAIT_STATES};
+    return (recorded & needs[state]) == needs[state];
+}
+
+static struct ww_error *read_format(struct ww_job *job)
+{
+    const char *name = ww_job_option(job, "format");
+    const char *own = job->report->own_formats;
+    job->format_name = name = name ? name : "text";
+    int place = ww_word_place("text,json,csv", name, strlen(name));
+    if (place == WW_NONE && ww_word_place(own, name, strlen(name)) == WW_NONE)
+        return ww_error_new(WW_ERROR_USAGE, "--format takes one of text,json,csv%s%s, not '%s'",
+                            own ? "," : "", own ? own : "", name);
+    if (job->table.callback)
+        job->table.format = WW_FORMAT_ROWS;
+    else
+        job->table.format = place == WW_NONE || !(job->report->takes & WW_TAKES_FORMAT)
+                                ? WW_FORMAT_OWN
+                                : (enum ww_format)place;
+    return NULL;
+}
+
+static bool parse_clock_window(const char *text, struct ww_window *window)
+{
+    if (*text != ',' && !ww_parse_scaled(&text, SECOND, &window->start))
+        return false;
+    if (*text++ != ',')
+        return false;
+    return !*text || (ww_parse_scaled(&text, SECOND, &window->end) && !*text && window->end);
+}
+
+static struct ww_error *read_window(struct ww_job *job)
+{
+    struct ww_window *window = &job->trace_options.window;
+    const char *start = ww_job_option(job, "start");
+    const char *time = ww_job_option(job, "time");
+    WW_TRY(ww_job_duration(job, "stop", &window->end));
+    if (time && (start || window->end))
+        return ww_error_new(WW_ERROR_USAGE, "give either --time or --start and --stop");
+    if (start && (!ww_parse_duration(start, &window->start) || window->start >= WW_MAX_SPAN))
+        return ww_error_new(WW_ERROR_USAGE, "--start takes a time such as 1.5s or 20ms, not '%s'",
+                            start);
+    if (time && !parse_clock_window(time, window))
+        return ww_error_new(WW_ERROR_USAGE,
+                            "--time takes seconds on the trace's clock, as in 17.8,18.3, not '%s'",
+                            time);
+    if (window->end && window->end <= window->start)
+        return ww_error_new(WW_ERROR_USAGE, "the window must end after it starts");
+    job->trace_options.window_on_clock = time;
+    return NULL;
+}
+
+static struct ww_error *read_choice(struct ww_job *job)
+{
+    WW_TRY(ww_job_ranges(job, "cpu", &job->choice.cpus));
+    WW_TRY(ww_job_ranges(job, "pid", &job->choice.pids));
+    WW_TRY(ww_job_ranges(job, "tid", &job->choice.tids));
+    size_t cursor = 0;
+    for (const char *name; (name = ww_job_next_option(job, "name", &cursor));)
+        if (!WW_VEC_PUSH(&job->choice.names, name))
+            return ww_error_no_memory();
+    return NULL;
+}
+
+static bool nobody_listens(void *context)
+{
+    const struct ww_job *job = context;
+    return job->table.stopped || job->out->failure;
+}
+
+static struct ww_error *read_shared_options(struct ww_job *job)
+{
+    unsigned takes = job->report->takes;
+    job->trace_options = (struct ww_trace_options){
+        .read = {ww_job_option(job, "input-format"), ww_job_option(job, "timebase"),
+                 ww_job_option(job, "kallsyms"), ww_job_option(job, "vmlinux"),
+                 ww_job_option(job, "symfs"), takes & WW_TAKES_SYMBOLS},
+        .warnings = &job->warnings,
+        .listener = job->listener,
+        .cancelled = nobody_listens,
+        .context = job};
+    WW_TRY(read_format(job));
+    WW_TRY(takes & WW_TAKES_WINDOW ? read_window(job) : NULL);
+    return takes & WW_TAKES_CHOICE ? read_choice(job) : NULL;
+}
+
+/* Takes the trace off the operands, so that the report sees only those that follow it. */
+static struct ww_error *take_trace_path(struct ww_job *job, const char **path)
+{
+    *path = ww_job_option(job, "input");
+    if (*path && job->operand_count == job->report->max_operands)
+        return ww_error_new(WW_ERROR_USAGE, "name the trace either with -i or as an operand");
+    if (!*path && job->operand_count == job->report->max_operands) {
+        *path = *job->operands++;
+        job->operand_count--;
+    }
+    *path = *path ? *path : "perf.data";
+    return NULL;
+}
+
+static struct ww_error *open_output(struct ww_job *job, const char *trace)
+{
+    const char *path = ww_job_option(job, "output");
+    path = path ? path : job->report->default_output;
+    if (!path || strcmp(path, "-") == 0)
+        return NULL;
+    bool is_input = trace && ww_same_file(trace, path);
+    for (size_t i = 0; i < job->operand_count; i++)
+        is_input |= ww_same_file(job->operands[i], path);
+    for (size_t i = 0; i < job->setting_count; i++)
+        if (ww_word_place("kallsyms,vmlinux,budgets", job->settings[i].name,
+                          strlen(job->settings[i].name)) != WW_NONE)
+            is_input |= ww_same_file(job->settings[i].value, path);
+    if (is_input)
+        return ww_error_new(WW_ERROR_USAGE,
+                            "%s: the output would replace the input; choose another name", path);
+    WW_TRY(ww_outfile_open(&job->outfile, path));
+    job->out->stream = job->outfile.stream;
+    job->style = 0;
+    return NULL;
+}
+
+static void warn_if_nobody_is_chosen(struct ww_job *job)
+{
+    const struct ww_machine *census = &job->trace->census;
+    for (size_t i = 0; i < census->threads.count; i++)
+        if (ww_job_has_thread(job, census->threads.items[i]))
+            return;
+    if (job->trace->surveyed && !job->table.row_count)
+        ww_warn(&job->warnings, "no thread ends the trace with that --pid, --tid or --name; "
+                                "`whywait threads` lists them");
+}
+
+static struct ww_error *run(struct ww_job *job)
+{
+    const struct ww_report *report = job->report;
+    const char *trace = NULL;
+    if (job->operand_count > report->max_operands)
+        return ww_error_new(
+            WW_ERROR_USAGE, "too many operands from '%s' on; the form is: whywait %s [OPTIONS] %s",
+            job->operands[report->max_operands], report->info.name, report->info.operands);
+    WW_TRY(read_shared_options(job));
+    WW_TRY(report->takes & WW_TAKES_TRACE ? take_trace_path(job, &trace) : NULL);
+    WW_TRY(report->takes & WW_TAKES_OUTPUT && !job->table.callback ? open_output(job, trace)
+                                                                   : NULL);
+    WW_TRY(trace ? ww_trace_create(trace, &job->trace_options, &job->trace) : NULL);
+    WW_TRY(ww_error_unless_stopped(report->run(job)));
+    if (job->trace)
+        warn_if_nobody_is_chosen(job);
+    WW_TRY(ww_table_finish(&job->table, &job->warnings));
+    return ww_out_flush(job->out);
+}
+
+struct ww_error *ww_job_run(struct ww_job *job, FILE *stream)
+{
+    job->table.out = job->out = malloc(sizeof *job->out);
+    if (!job->out)
+        return ww_error_no_memory();
+    job->out->stream = stream;
+    job->out->used = 0;
+    job->out->failure = 0;
+    struct ww_error *error = run(job);
+    if (job->outfile.stream)
+        error = ww_outfile_close(&job->outfile, error);
+    for (size_t i = 0; job->listener.warning && i < job->warnings.messages.count; i++)
+        job->listener.warning(job->listener.context, job->warnings.messages.items[i]);
+    ww_trace_destroy(job->trace);
+    ww_choice_deinit(&job->choice);
+    ww_warnings_deinit(&job->warnings);
+    ww_table_deinit(&job->table);
+    free(job->out);
+    return error;
+}

@@ -1,0 +1,166 @@
+/* What the parts of the summary report share. docs/commands.md defines the quantities. */
+#ifndef WW_REPORT_SUMMARY_H
+#define WW_REPORT_SUMMARY_H
+
+#include "report/report.h"
+#include "trace/queue_watch.h"
+
+/* In the order of --sort's words. */
+enum ww_quantity {
+    WW_SUM_RUN,
+    WW_SUM_QUEUED,
+    WW_SUM_IDLE,
+    WW_SUM_INTERRUPT,
+    WW_SUM_SWITCHES,
+    WW_SUM_FAULTS,
+    WW_SUM_FAULT_NS,
+    WW_SUM_IO_OPS,
+    WW_SUM_IO_NS,
+    WW_SUM_IO_BYTES,
+    WW_SUM_PRESSURE,
+    WW_SUM_KILLS,
+    WW_SUM_FUTURE,
+    WW_SUM_SWITCH_INS,
+    WW_SUM_INTERRUPTS,
+    WW_SUM_UNKNOWN,
+    WW_SUM_WALLCLOCK,
+    WW_SUM_COUNT,
+};
+
+/* The figures of one thread, process or CPU in one step. */
+struct ww_tally {
+    int64_t sums[WW_SUM_COUNT];
+    int64_t kept_off;  /* interrupted or queued: the most that the look-ahead can add */
+    int64_t key;       /* to sort by */
+    uint32_t index;    /* of the thread, process or CPU */
+    uint32_t threads;  /* that ran */
+    bool stopped;      /* the look-ahead adds no more */
+    bool chosen;       /* a process with a chosen thread */
+    bool ran_unplaced; /* a thread that ran before its process was known */
+};
+
+/* Tallies that exist only for those who took part. */
+struct ww_tallies {
+    WW_VEC(struct ww_tally) list;
+    WW_VEC(uint32_t) place_of; /* by index, + 1 */
+};
+
+enum { WW_IDLE_STATES = 10 };
+
+struct ww_power_tally {
+    double khz_ns;
+    int64_t known_ns;
+    int64_t idle_state_ns[WW_IDLE_STATES];
+};
+
+struct ww_step {
+    struct ww_window window;
+    int64_t horizon;       /* the end of its look-ahead; WW_NONE if that passes the trace's end */
+    bool looks_ahead;      /* it is closed, and the horizon has not been reached */
+    struct ww_tally total; /* only what belongs to no CPU */
+    struct ww_tallies cpus, processes, threads;
+    WW_VEC(struct ww_power_tally) power; /* by CPU */
+    /* The most CPUs that were idle together, and for how long. */
+    uint32_t most_idle;
+    int64_t most_idle_ns;
+};
+
+/* The time in which at least one of several things was going on. */
+struct ww_cover {
+    int64_t since;
+    uint32_t depth;
+};
+
+/* What a CPU counts for. A process's threads count for WW_COVER_PROCESS plus its index. */
+enum { WW_COVER_NOTHING, WW_COVER_IDLE, WW_COVER_RUN, WW_COVER_PROCESS };
+enum { WW_COVER_QUEUE = 1 << 16 };
+
+struct ww_cover_change {
+    int64_t time;
+    uint32_t from, to;
+};
+
+struct ww_covers {
+    struct ww_cover running, idle;
+    WW_VEC(struct ww_cover) of_process;
+    struct ww_cover_change *queue; /* a ring of WW_COVER_QUEUE, in time order */
+    size_t applied, queued;
+    bool too_late; /* a change reached back further than the queue */
+};
+
+struct ww_summary_cpu {
+    const struct ww_thread *last_runner;
+    int64_t last_run_end;
+    uint32_t cover; /* of its open piece */
+    int64_t khz, khz_since, idle_state_since;
+    uint8_t idle_state; /* + 1 */
+};
+
+enum { WW_LOOK_AHEAD_STEPS = 5, WW_HELD_STEPS = WW_LOOK_AHEAD_STEPS + 2 };
+enum { WW_BY_CPU = 1, WW_BY_PROCESS = 2, WW_BY_THREAD = 4 };
+
+struct ww_summary {
+    struct ww_job *job;
+    unsigned levels;
+    unsigned sort; /* a quantity, or past WW_SUM_FUTURE for the id */
+    int64_t length, limit;
+    bool stepping; /* otherwise the whole trace is one step, whose end is not known yet */
+
+    /* A ring: steps [oldest, newest) are closed and wait for their horizon; `now` is `newest`. */
+    struct ww_step steps[WW_HELD_STEPS];
+    size_t oldest, newest;
+    struct ww_step *now;
+
+    WW_VEC(struct ww_summary_cpu) cpus;
+    struct ww_covers covers;
+    struct ww_queue_watch watch;
+    struct ww_tally spare; /* takes what could not get memory */
+    struct ww_summary_cpu spare_cpu;
+};
+
+/* ---- summary_tally.c ---- */
+
+struct ww_tally *ww_tally_add(struct ww_summary *summary, struct ww_tallies *tallies,
+                              uint32_t index);
+
+/* NULL if there is none. */
+static inline struct ww_tally *ww_tally_find(const struct ww_tallies *tallies, uint32_t index)
+{
+    return index < tallies->place_of.count && tallies->place_of.items[index]
+               ? &tallies->list.items[tallies->place_of.items[index] - 1]
+               : NULL;
+}
+
+/* Never NULL. Valid until the next tally is made. */
+static inline struct ww_tally *ww_tally_of(struct ww_summary *summary, struct ww_tallies *tallies,
+                                           uint32_t index)
+{
+    struct ww_tally *tally = ww_tally_find(tallies, index);
+    return WW_UNLIKELY(!tally) ? ww_tally_add(summary, tallies, index) : tally;
+}
+
+/* Empties a step, keeping its memory. */
+void ww_step_reset(struct ww_step *step, struct ww_window window);
+void ww_summary_release(struct ww_summary *summary);
+
+/* ---- summary_cover.c ---- */
+
+/* `from` and `to` differ, and `of_process` reaches both. */
+void ww_covers_change(struct ww_summary *summary, struct ww_cover_change change);
+/* Counts everything up to `time` into the open step. */
+void ww_covers_settle(struct ww_summary *summary, int64_t time);
+
+/* ---- summary_sweep.c ---- */
+
+/* Plays the trace and writes each step, except one that lasts to its end: that is left in `now`. */
+struct ww_error *ww_summary_sweep(struct ww_summary *summary);
+
+/* ---- summary_rows.c ---- */
+
+void ww_summary_begin_table(struct ww_summary *summary);
+/* Adds threads to their processes. */
+void ww_summary_roll_up(struct ww_summary *summary, struct ww_step *step);
+/* Writes a step that has been rolled up. This reorders its tallies. */
+void ww_summary_write(struct ww_summary *summary, struct ww_step *step);
+
+#endif

@@ -1,0 +1,343 @@
+/* Sweeps through the trace once and fills the summary's steps. */
+#include "report/summary/summary.h"
+
+static struct ww_summary_cpu *cpu_state(struct ww_summary *summary, unsigned number)
+{
+    struct ww_summary_cpu *state = WW_VEC_AT(&summary->cpus, number);
+    if (WW_UNLIKELY(!state))
+        ww_machine_fail(summary->job->trace->machine, ww_error_no_memory());
+    return state ? state : &summary->spare_cpu;
+}
+
+static struct ww_tally *thread_tally(struct ww_summary *summary, const struct ww_thread *thread)
+{
+    return ww_tally_of(summary, &summary->now->threads, thread->index);
+}
+
+/* ---- The look-ahead ---- */
+
+/* Gives a run piece to the closed steps. A piece that ends in a wait gives nothing, as in Apple's
+ * model, and nor does anything after it. */
+static void look_ahead(struct ww_step *step, const struct ww_thread *thread, struct ww_window piece,
+                       bool stops)
+{
+    struct ww_tally *tally =
+        step->looks_ahead ? ww_tally_find(&step->threads, thread->index) : NULL;
+    if (!tally || tally->stopped || (tally->stopped = stops))
+        return;
+    int64_t ns = ww_window_overlap((struct ww_window){step->window.end, step->horizon}, piece.start,
+                                   piece.end);
+    tally->sums[WW_SUM_FUTURE] = WW_MIN(tally->sums[WW_SUM_FUTURE] + ns, tally->kept_off);
+}
+
+static void look_ahead_at_piece(struct ww_summary *summary, const struct ww_cpu *cpu, int64_t end,
+                                enum ww_cpu_state next)
+{
+    const struct ww_thread *thread = cpu->thread;
+    bool stops = !ww_state_in(thread->state, WW_ON_CPU_STATES | WW_QUEUED_STATES);
+    for (size_t i = summary->oldest; i < summary->newest; i++) {
+        struct ww_step *step = &summary->steps[i % WW_HELD_STEPS];
+        look_ahead(step, thread, (struct ww_window){cpu->since, end}, stops);
+        if (next == WW_CPU_IDLE)
+            look_ahead(step, thread, (struct ww_window){end, end}, true);
+    }
+}
+
+/* ---- CPUs ---- */
+
+static inline void count_piece(struct ww_summary *summary, const struct ww_cpu *cpu,
+                               struct ww_summary_cpu *state, int64_t end)
+{
+    struct ww_step *step = summary->now;
+    if (!ww_window_touches(step->window, cpu->since, end))
+        return;
+    int64_t ns = ww_window_overlap(step->window, cpu->since, end);
+    struct ww_tally *of_cpu = ww_tally_of(summary, &step->cpus, cpu->number);
+    if (cpu->state == WW_CPU_RUN) {
+        struct ww_tally *of_thread = thread_tally(summary, cpu->thread);
+        bool switched_in = cpu->opens_slice && cpu->since >= step->window.start;
+        of_cpu->sums[WW_SUM_RUN] += ns;
+        of_cpu->sums[WW_SUM_SWITCHES] += cpu->opens_slice;
+        of_cpu->sums[WW_SUM_SWITCH_INS] += switched_in;
+        of_thread->sums[WW_SUM_RUN] += ns;
+        of_thread->sums[WW_SUM_SWITCHES] += cpu->opens_slice;
+        of_thread->sums[WW_SUM_SWITCH_INS] += switched_in;
+        of_thread->threads = 1;
+        of_thread->ran_unplaced |= state->cover == WW_COVER_RUN;
+        state->last_runner = cpu->thread;
+        state->last_run_end = end;
+        return;
+    }
+    enum ww_quantity quantity = cpu->state == WW_CPU_IDLE        ? WW_SUM_IDLE
+                                : cpu->state == WW_CPU_INTERRUPT ? WW_SUM_INTERRUPT
+                                                                 : WW_SUM_UNKNOWN;
+    of_cpu->sums[quantity] += ns;
+    of_cpu->sums[WW_SUM_INTERRUPTS] += quantity == WW_SUM_INTERRUPT;
+    if (quantity == WW_SUM_UNKNOWN)
+        state->last_runner = NULL;
+    if (state->last_runner && state->last_run_end > step->window.start)
+        thread_tally(summary, state->last_runner)->sums[quantity] += ns;
+    if (quantity == WW_SUM_INTERRUPT && cpu->thread && cpu->thread->index)
+        thread_tally(summary, cpu->thread)->kept_off += ns;
+}
+
+static inline uint32_t cover_of(struct ww_summary *summary, enum ww_cpu_state state,
+                                const struct ww_thread *thread)
+{
+    const struct ww_trace *trace = summary->job->trace;
+    if (state != WW_CPU_RUN)
+        return state == WW_CPU_IDLE ? WW_COVER_IDLE : WW_COVER_NOTHING;
+    const struct ww_process *process =
+        trace->surveyed ? ww_trace_final(trace, thread)->process : thread->process;
+    return process && WW_VEC_REACH(&summary->covers.of_process, process->index)
+               ? WW_COVER_PROCESS + process->index
+               : WW_COVER_RUN;
+}
+
+static void on_piece(void *context, const struct ww_cpu *cpu, int64_t end, enum ww_cpu_state next,
+                     const struct ww_thread *next_thread)
+{
+    struct ww_summary *summary = context;
+    if (!ww_choice_has_cpu(&summary->job->choice, cpu->number))
+        return;
+    struct ww_summary_cpu *state = cpu_state(summary, cpu->number);
+    count_piece(summary, cpu, state, end);
+    if (summary->oldest < summary->newest && cpu->state == WW_CPU_RUN)
+        look_ahead_at_piece(summary, cpu, end, next);
+    uint32_t cover = cover_of(summary, next, next_thread);
+    if (cover != state->cover)
+        ww_covers_change(summary, (struct ww_cover_change){end, state->cover, cover});
+    state->cover = cover;
+}
+
+static void count_power(struct ww_summary *summary, unsigned cpu, int64_t time)
+{
+    struct ww_summary_cpu *state = cpu_state(summary, cpu);
+    struct ww_step *step = summary->now;
+    struct ww_power_tally *power =
+        state->khz || state->idle_state ? WW_VEC_AT(&step->power, cpu) : NULL;
+    if (power && state->khz) {
+        int64_t ns = ww_window_overlap(step->window, state->khz_since, time);
+        power->khz_ns += (double)state->khz * (double)ns;
+        power->known_ns += ns;
+    }
+    if (power && state->idle_state)
+        power->idle_state_ns[state->idle_state - 1] +=
+            ww_window_overlap(step->window, state->idle_state_since, time);
+    state->khz_since = state->idle_state_since = time;
+}
+
+static void on_other(void *context, const struct ww_event *event, const struct ww_thread *actor)
+{
+    struct ww_summary *summary = context;
+    (void)actor;
+    if ((event->kind != WW_EVENT_FREQUENCY && event->kind != WW_EVENT_IDLE_STATE) ||
+        !ww_choice_has_cpu(&summary->job->choice, event->power.cpu))
+        return;
+    count_power(summary, event->power.cpu, summary->job->trace->machine->now);
+    struct ww_summary_cpu *state = cpu_state(summary, event->power.cpu);
+    if (event->kind == WW_EVENT_FREQUENCY)
+        state->khz = WW_MIN(WW_MAX(event->power.value, 0), UINT32_MAX);
+    else
+        state->idle_state =
+            (uint8_t)(event->power.value < 0 ? 0
+                                             : WW_MIN(event->power.value, WW_IDLE_STATES - 1) + 1);
+}
+
+/* ---- Threads and activities ---- */
+
+static inline void count_queued(struct ww_summary *summary, const struct ww_thread *thread,
+                                int64_t end)
+{
+    struct ww_step *step = summary->now;
+    int64_t ns = ww_window_overlap(step->window, thread->since, end);
+    if (!ns || !ww_choice_has_cpu(&summary->job->choice, thread->cpu))
+        return;
+    struct ww_tally *tally = thread_tally(summary, thread);
+    tally->sums[WW_SUM_QUEUED] += ns;
+    tally->kept_off += ns;
+    (thread->cpu == WW_NO_CPU ? &step->total : ww_tally_of(summary, &step->cpus, thread->cpu))
+        ->sums[WW_SUM_QUEUED] += ns;
+}
+
+static void on_interval(void *context, const struct ww_thread *thread, int64_t end,
+                        enum ww_state next, const struct ww_waker *waker)
+{
+    struct ww_summary *summary = context;
+    (void)waker;
+    if (ww_state_in(thread->state, WW_QUEUED_STATES))
+        count_queued(summary, thread, end);
+    if (summary->stepping && !ww_queue_watch_note(&summary->watch, thread, next))
+        ww_machine_fail(summary->job->trace->machine, ww_error_no_memory());
+}
+
+static void add_for_thread(struct ww_summary *summary, const struct ww_thread *thread,
+                           enum ww_quantity quantity, int64_t amount)
+{
+    summary->now->total.sums[quantity] += amount;
+    if (thread)
+        thread_tally(summary, thread)->sums[quantity] += amount;
+}
+
+static void count_activity(struct ww_summary *summary, const struct ww_activity *activity,
+                           int64_t end)
+{
+    static const enum ww_quantity times[] = {WW_SUM_IO_NS, WW_SUM_FAULT_NS, WW_SUM_PRESSURE};
+    struct ww_window window = summary->now->window;
+    bool done = activity->end != WW_NONE && ww_window_holds(window, end);
+    if (done && activity->kind == WW_ACTIVITY_IO)
+        add_for_thread(summary, activity->thread, WW_SUM_IO_BYTES, (int64_t)activity->bytes);
+    if (!ww_window_touches(window, activity->start, end))
+        return;
+    add_for_thread(summary, activity->thread, times[activity->kind],
+                   ww_window_overlap(window, activity->start, end));
+    if (activity->kind != WW_ACTIVITY_PRESSURE)
+        add_for_thread(summary, activity->thread,
+                       activity->kind == WW_ACTIVITY_IO ? WW_SUM_IO_OPS : WW_SUM_FAULTS, 1);
+}
+
+static void on_activity(void *context, const struct ww_activity *activity)
+{
+    count_activity(context, activity, activity->end);
+}
+
+static void on_kill(void *context, const struct ww_thread *thread, const struct ww_process *process,
+                    const struct ww_thread *actor)
+{
+    struct ww_summary *summary = context;
+    (void)actor;
+    if (!ww_window_holds(summary->now->window, summary->job->trace->machine->now))
+        return;
+    add_for_thread(summary, thread, WW_SUM_KILLS, 1);
+    if (!thread)
+        ww_tally_of(summary, &summary->now->processes, process->index)->sums[WW_SUM_KILLS]++;
+}
+
+/* ---- Steps ---- */
+
+/* The last step of a trace stays open to the end, so that it has the events of the last instant. */
+static void open_step(struct ww_summary *summary, int64_t start)
+{
+    const struct ww_trace *trace = summary->job->trace;
+    int64_t end =
+        summary->length ? WW_MIN(start + summary->length, trace->window.end) : trace->window.end;
+    summary->now = &summary->steps[summary->newest % WW_HELD_STEPS];
+    if (start >= trace->window.end)
+        ww_step_reset(summary->now, (struct ww_window){INT64_MAX, INT64_MAX});
+    else
+        ww_step_reset(summary->now,
+                      (struct ww_window){
+                          start, summary->stepping && end < trace->facts.end ? end : INT64_MAX});
+}
+
+static void set_next_tick(struct ww_summary *summary)
+{
+    int64_t next = summary->now->window.end;
+    for (size_t i = summary->oldest; i < summary->newest; i++)
+        if (summary->steps[i % WW_HELD_STEPS].looks_ahead)
+            next = WW_MIN(next, summary->steps[i % WW_HELD_STEPS].horizon);
+    summary->job->trace->machine->next_tick = next;
+}
+
+static void on_begin(void *context, struct ww_machine *machine)
+{
+    struct ww_summary *summary = context;
+    (void)machine;
+    open_step(summary, summary->job->trace->window.start);
+    set_next_tick(summary);
+}
+
+/* Counts all that is still open as far as `time`. */
+static void close_step(struct ww_summary *summary, int64_t time)
+{
+    const struct ww_machine *machine = summary->job->trace->machine;
+    struct ww_step *step = summary->now;
+    for (unsigned i = 0; i < machine->cpus.count; i++) {
+        struct ww_summary_cpu *state = cpu_state(summary, i);
+        if (!ww_choice_has_cpu(&summary->job->choice, i))
+            continue;
+        count_piece(summary, &machine->cpus.items[i], state, time);
+        count_power(summary, i, time);
+    }
+    ww_covers_settle(summary, time);
+    ww_queue_watch_prune(&summary->watch);
+    for (size_t i = 0; i < summary->watch.threads.count; i++)
+        count_queued(summary, summary->watch.threads.items[i], time);
+    for (size_t i = 0; i < machine->activities.count; i++)
+        count_activity(summary, &machine->activities.items[i], time);
+
+    int64_t horizon = time + WW_LOOK_AHEAD_STEPS * (time - step->window.start);
+    step->looks_ahead = horizon <= summary->job->trace->facts.end;
+    step->horizon = step->looks_ahead ? horizon : WW_NONE;
+    for (size_t i = 0; i < step->threads.list.count; i++) {
+        struct ww_tally *tally = &step->threads.list.items[i];
+        tally->stopped = !ww_state_in(machine->threads.items[tally->index]->state,
+                                      WW_ON_CPU_STATES | WW_QUEUED_STATES);
+    }
+}
+
+static void reach_horizon(struct ww_summary *summary, struct ww_step *step)
+{
+    const struct ww_machine *machine = summary->job->trace->machine;
+    for (const struct ww_cpu *cpu = machine->cpus.items;
+         cpu < machine->cpus.items + machine->cpus.count; cpu++)
+        if (cpu->state == WW_CPU_RUN && ww_choice_has_cpu(&summary->job->choice, cpu->number))
+            look_ahead(step, cpu->thread, (struct ww_window){cpu->since, step->horizon}, false);
+    step->looks_ahead = false;
+}
+
+static void on_tick(void *context, int64_t time)
+{
+    struct ww_summary *summary = context;
+    bool closes = time == summary->now->window.end;
+    if (closes) {
+        close_step(summary, time);
+        summary->newest++;
+    }
+    for (size_t i = summary->oldest; i < summary->newest; i++) {
+        struct ww_step *step = &summary->steps[i % WW_HELD_STEPS];
+        if (step->looks_ahead && step->horizon == time)
+            reach_horizon(summary, step);
+        if (i == summary->oldest && !step->looks_ahead) {
+            ww_summary_roll_up(summary, step);
+            ww_summary_write(summary, step);
+            summary->oldest++;
+        }
+    }
+    if (closes)
+        open_step(summary, time);
+    set_next_tick(summary);
+}
+
+static void on_end(void *context)
+{
+    struct ww_summary *summary = context;
+    const struct ww_machine *machine = summary->job->trace->machine;
+    if (!summary->now)
+        return;
+    for (unsigned i = 0; i < summary->cpus.count; i++)
+        count_power(summary, i, machine->now);
+    ww_covers_settle(summary, machine->now);
+    summary->now->window.end = machine->now;
+}
+
+struct ww_error *ww_summary_sweep(struct ww_summary *summary)
+{
+    struct ww_trace *trace = summary->job->trace;
+    if (!(summary->covers.queue = malloc(WW_COVER_QUEUE * sizeof *summary->covers.queue)))
+        return ww_error_no_memory();
+    WW_TRY(ww_trace_replay(trace, &(struct ww_observer){.context = summary,
+                                                        .begin = on_begin,
+                                                        .tick = on_tick,
+                                                        .interval = on_interval,
+                                                        .interval_states = summary->stepping
+                                                                               ? WW_ALL_STATES
+                                                                               : WW_QUEUED_STATES,
+                                                        .piece = on_piece,
+                                                        .activity = on_activity,
+                                                        .kill = on_kill,
+                                                        .other = on_other,
+                                                        .end = on_end}));
+    ww_summary_roll_up(summary, summary->now);
+    return ww_error_take(&trace->machine->error);
+}

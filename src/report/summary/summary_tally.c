@@ -1,0 +1,57 @@
+/* The memory of the summary's steps. */
+#include "report/summary/summary.h"
+
+struct ww_tally *ww_tally_add(struct ww_summary *summary, struct ww_tallies *tallies,
+                              uint32_t index)
+{
+    uint32_t *place = WW_VEC_AT(&tallies->place_of, index);
+    if (!place || !WW_VEC_PUSH(&tallies->list, (struct ww_tally){.index = index})) {
+        ww_machine_fail(summary->job->trace->machine, ww_error_no_memory());
+        return &summary->spare;
+    }
+    *place = (uint32_t)tallies->list.count;
+    return &tallies->list.items[*place - 1];
+}
+
+static void empty(struct ww_tallies *tallies)
+{
+    for (size_t i = 0; i < tallies->list.count; i++)
+        tallies->place_of.items[tallies->list.items[i].index] = 0;
+    tallies->list.count = 0;
+}
+
+void ww_step_reset(struct ww_step *step, struct ww_window window)
+{
+    empty(&step->cpus);
+    empty(&step->processes);
+    empty(&step->threads);
+    step->power.count = 0;
+    *step = (struct ww_step){.window = window,
+                             .horizon = WW_NONE,
+                             .cpus = step->cpus,
+                             .processes = step->processes,
+                             .threads = step->threads,
+                             .power = step->power};
+}
+
+void ww_summary_release(struct ww_summary *summary)
+{
+    for (struct ww_step *step = summary->steps; step < summary->steps + WW_HELD_STEPS; step++) {
+        struct ww_tallies *all[] = {&step->cpus, &step->processes, &step->threads};
+        for (size_t i = 0; i < WW_LENGTH(all); i++) {
+            free(all[i]->list.items);
+            free(all[i]->place_of.items);
+        }
+        free(step->power.items);
+    }
+    free(summary->cpus.items);
+    free(summary->covers.of_process.items);
+    free(summary->covers.queue);
+    ww_queue_watch_deinit(&summary->watch);
+    *summary = (struct ww_summary){.job = summary->job,
+                                   .levels = summary->levels,
+                                   .sort = summary->sort,
+                                   .length = summary->length,
+                                   .limit = summary->limit,
+                                   .stepping = summary->stepping};
+}

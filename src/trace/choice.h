@@ -1,0 +1,57 @@
+/* Which CPUs and threads the user asked about. A zeroed choice takes everything. */
+#ifndef WW_TRACE_CHOICE_H
+#define WW_TRACE_CHOICE_H
+
+#include "model/machine.h"
+
+/* Numbers and inclusive ranges. */
+struct ww_ranges {
+    WW_VEC(struct ww_range { int64_t low, high; }) list;
+};
+
+/* Adds a list such as "0,4-7". `option` is named in the error. */
+struct ww_error *ww_ranges_parse(struct ww_ranges *ranges, const char *option, const char *text);
+bool ww_ranges_hold(const struct ww_ranges *ranges, int64_t number);
+
+/* An empty list allows everything. */
+static inline bool ww_ranges_allow(const struct ww_ranges *ranges, int64_t number)
+{
+    return !ranges->list.count || ww_ranges_hold(ranges, number);
+}
+
+struct ww_choice {
+    struct ww_ranges cpus, pids, tids;
+    WW_VEC(const char *) names; /* globs, not owned */
+};
+
+/* Whether `name` equals the pattern or matches it as a glob; false for NULL. */
+bool ww_name_matches(const char *pattern, const char *name);
+
+static inline bool ww_choice_names_threads(const struct ww_choice *choice)
+{
+    return choice->pids.list.count || choice->tids.list.count || choice->names.count;
+}
+
+/* Each kind of list that was given must match; a glob may match the thread's or the process's name.
+ */
+bool ww_choice_matches(const struct ww_choice *choice, int64_t tid, int64_t pid, const char *name,
+                       const char *process);
+
+static inline bool ww_choice_has_thread(const struct ww_choice *choice,
+                                        const struct ww_names *names,
+                                        const struct ww_thread *thread)
+{
+    return !ww_choice_names_threads(choice) ||
+           ww_choice_matches(choice, thread->tid, ww_thread_pid(thread),
+                             ww_thread_name(names, thread),
+                             ww_process_name(names, thread->process));
+}
+
+static inline bool ww_choice_has_cpu(const struct ww_choice *choice, unsigned cpu)
+{
+    return ww_ranges_allow(&choice->cpus, cpu);
+}
+
+void ww_choice_deinit(struct ww_choice *choice);
+
+#endif

@@ -1,0 +1,235 @@
+#include "trace/trace.h"
+
+#include "base/text.h"
+
+#include <inttypes.h>
+
+static const char *place_of(const char *path)
+{
+    return strcmp(path, "-") == 0 ? "standard input" : path;
+}
+
+const char *ww_trace_title(const struct ww_trace *trace)
+{
+    const char *slash = strrchr(trace->path, '/');
+    return slash && slash[1] ? slash + 1 : place_of(trace->path);
+}
+
+static bool is_trace(const char *name, const uint8_t *head, size_t size)
+{
+    (void)name;
+    return ww_reader_for(head, size);
+}
+
+static struct ww_error *find_reader(struct ww_trace *trace)
+{
+    const char *format = trace->options.read.format;
+    char known[512] = "";
+    if (!trace->input.size)
+        return ww_error_at(0, "the file is empty; record the trace again");
+    if (!format && (trace->reader = ww_reader_for(trace->input.data, trace->input.size)))
+        return NULL;
+    for (size_t i = 0; (trace->reader = ww_reader_at(i)); i++) {
+        if (format && strcmp(format, trace->reader->name) == 0)
+            return NULL;
+        size_t used = strlen(known);
+        snprintf(known + used, sizeof known - used, "%s%s", i ? ", " : "", trace->reader->name);
+    }
+    if (format)
+        return ww_error_new(WW_ERROR_USAGE, "no input format is called '%s'; there are %s", format,
+                            known);
+    return ww_error_at(0,
+                       "not a scheduler trace: expected one of %s. Text needs event lines such as "
+                       "'make-410 [000] 20.000100: sched_switch: ...'",
+                       known);
+}
+
+struct ww_error *ww_trace_create(const char *path, const struct ww_trace_options *options,
+                                 struct ww_trace **trace)
+{
+    struct ww_trace *made = calloc(1, sizeof *made);
+    *trace = NULL;
+    if (!made || !(made->path = strdup(path))) {
+        free(made);
+        return ww_error_no_memory();
+    }
+    made->options = *options;
+    made->machine = &made->census;
+    struct ww_error *error = ww_input_open(&made->input, path, is_trace, options->warnings);
+    if (error)
+        made->input = (struct ww_input){0};
+    else
+        error = find_reader(made);
+    if (error)
+        ww_trace_destroy(made);
+    else
+        *trace = made;
+    return ww_error_within(place_of(path), error);
+}
+
+void ww_trace_destroy(struct ww_trace *trace)
+{
+    if (!trace)
+        return;
+    ww_machine_deinit(&trace->census);
+    ww_machine_deinit(&trace->replayer);
+    free(trace->hindsight.corrections.items);
+    ww_names_deinit(&trace->names);
+    ww_input_close(&trace->input);
+    free(trace->path);
+    free(trace);
+}
+
+struct pass {
+    struct ww_trace *trace;
+    struct ww_source source;
+    struct ww_stream stream;
+    bool header_is_enough;
+    double reported;
+};
+
+static void begin(struct pass *pass, int64_t time)
+{
+    struct ww_trace *trace = pass->trace;
+    struct ww_window asked = trace->options.window;
+    time = WW_MIN(time, pass->stream.first_skipped);
+    if (time >= WW_MAX_TIME)
+        return;
+    int64_t origin = trace->options.window_on_clock ? 0 : time;
+    trace->window.start = WW_MAX(origin + asked.start, time);
+    trace->window.end = asked.end ? origin + asked.end : INT64_MAX;
+    ww_machine_begin(trace->machine, time);
+}
+
+static struct ww_error *feed(void *context, const struct ww_event *events, size_t count)
+{
+    struct pass *pass = context;
+    struct ww_trace *trace = pass->trace;
+    const struct ww_trace_options *options = &trace->options;
+    WW_TRY(ww_error_take(&trace->names.error));
+    if ((pass->header_is_enough && pass->source.facts->declared) ||
+        (options->cancelled && options->cancelled(options->context)))
+        return ww_error_stopped();
+    if (options->listener.progress && pass->source.done >= pass->reported + 0.005)
+        options->listener.progress(options->listener.context, pass->reported = pass->source.done);
+    for (; count && pass->source.facts->start == WW_NONE; events++, count--) {
+        if (events->time >= 0)
+            begin(pass, events->time);
+        WW_TRY(ww_machine_feed(trace->machine, events, 1));
+    }
+    return ww_machine_feed(trace->machine, events, count);
+}
+
+static struct ww_error *play(struct pass *pass)
+{
+    struct ww_trace *trace = pass->trace;
+    WW_TRY(trace->reader->read(&pass->source));
+    WW_TRY(ww_stream_flush(&pass->stream, INT64_MAX));
+    WW_TRY(ww_error_take(&trace->names.error));
+    if (pass->source.facts->start == WW_NONE)
+        begin(pass, INT64_MAX);
+    return ww_machine_finish(trace->machine, pass->stream.last_skipped);
+}
+
+static void warn_of_repairs(const struct ww_trace *trace)
+{
+    const struct ww_facts *facts = &trace->facts;
+    const uint64_t *repairs = facts->repairs;
+    /* A few wake-ups go missing as recording starts and stops. */
+    bool wakeups_missing =
+        repairs[WW_REPAIR_MISSED_WAKEUP] > 16 + facts->switches / 20 && !facts->partial;
+    uint64_t contradictions = repairs[WW_REPAIR_WRONG_THREAD] + repairs[WW_REPAIR_TWO_CPUS] +
+                              repairs[WW_REPAIR_LATE_EVENT] +
+                              (wakeups_missing ? repairs[WW_REPAIR_MISSED_WAKEUP] : 0);
+    char loss[64] = "";
+    char contradicted[64] = "";
+    if (facts->lost_events)
+        snprintf(loss, sizeof loss, "%" PRIu64 " events were lost", facts->lost_events);
+    else if (repairs[WW_REPAIR_LOSS])
+        snprintf(loss, sizeof loss, "events were lost");
+    if (contradictions)
+        snprintf(contradicted, sizeof contradicted, "%" PRIu64 " %s contradicted what went before",
+                 contradictions, contradictions == 1 ? "event" : "events");
+    if (*loss || *contradicted)
+        ww_warn(trace->options.warnings,
+                "%s: %s%s%s; time that cannot be told counts as unknown, and `whywait info` lists "
+                "the repairs%s",
+                ww_trace_title(trace), loss, *loss && *contradicted ? " and " : "", contradicted,
+                *loss ? ". Record with larger buffers" : "");
+}
+
+static struct ww_error *check_usable(const struct ww_trace *trace)
+{
+    const struct ww_facts *facts = &trace->facts;
+    struct ww_window window = trace->window;
+    if (!trace->census.switch_states && trace->options.allow_no_switches)
+        return NULL;
+    if (!trace->census.switch_states)
+        return ww_error_new(WW_ERROR_INPUT,
+                            "the trace holds no context switches; record them with: %s",
+                            facts->advice);
+    if (window.end <= window.start || (window.start >= facts->end && window.start > facts->start))
+        return ww_error_new(WW_ERROR_USAGE,
+                            "the window lies outside the trace, which lasts %s, from %s to %s",
+                            ww_say_duration(facts->end - facts->start).text,
+                            ww_say_time(facts->start).text, ww_say_time(facts->end).text);
+    return NULL;
+}
+
+static struct ww_error *make_pass(struct ww_trace *trace, const struct ww_observer *observer,
+                                  bool header_is_enough)
+{
+    struct ww_facts *facts = trace->surveyed ? &trace->replay_facts : &trace->facts;
+    struct pass pass = {.trace = trace, .header_is_enough = header_is_enough};
+    pass.source = (struct ww_source){&trace->input,
+                                     &trace->options.read,
+                                     &trace->names,
+                                     facts,
+                                     &pass.stream,
+                                     trace->options.warnings,
+                                     0};
+    *facts = (struct ww_facts){0};
+    trace->machine = trace->surveyed ? &trace->replayer : &trace->census;
+    ww_machine_deinit(trace->machine);
+    WW_TRY(ww_machine_init(trace->machine, facts, &trace->names, observer, &trace->hindsight));
+    WW_TRY(ww_stream_init(&pass.stream, WW_STREAM_HOLD, feed, &pass));
+    struct ww_error *error = play(&pass);
+    ww_stream_deinit(&pass.stream);
+    WW_TRY(error);
+    if (!trace->surveyed)
+        warn_of_repairs(trace);
+    trace->surveyed = true;
+    return check_usable(trace);
+}
+
+struct ww_error *ww_trace_replay(struct ww_trace *trace, const struct ww_observer *observer)
+{
+    return ww_error_within(place_of(trace->path), make_pass(trace, observer, false));
+}
+
+struct ww_error *ww_trace_survey(struct ww_trace *trace)
+{
+    return trace->surveyed ? NULL : ww_trace_replay(trace, &(struct ww_observer){0});
+}
+
+struct ww_error *ww_trace_describe(struct ww_trace *trace, unsigned *cpus, unsigned *recorded)
+{
+    struct ww_error *error =
+        trace->surveyed ? NULL : make_pass(trace, &(struct ww_observer){0}, true);
+    *cpus = trace->facts.cpus;
+    *recorded = trace->facts.recorded;
+    if (*cpus > WW_MAX_CPUS)
+        *cpus = 0; /* the machine refuses it */
+    return ww_error_within(place_of(trace->path), ww_error_unless_stopped(error));
+}
+
+struct ww_error *ww_trace_check_step(const struct ww_trace *trace, int64_t step)
+{
+    struct ww_window window = ww_trace_extent(trace);
+    if ((window.end - window.start - 1) / step < WW_MAX_STEPS)
+        return NULL;
+    return ww_error_new(
+        WW_ERROR_LIMIT,
+        "steps of %s cut %s into more than %d; choose a longer --step or a shorter window",
+        ww_say_duration(step).text, ww_say_duration(window.end - window.start).text, WW_MAX_STEPS);
+}

@@ -1,0 +1,34 @@
+# unit/test_*.c are cmocka programs, cli/test_*.py drive the command, and tools/*.c are programs
+# that those and the benchmarks run. All may use support/.
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+find_package(Python3 REQUIRED)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
+file(GLOB unit_tests CONFIGURE_DEPENDS unit/test_*.c)
+file(GLOB cli_tests CONFIGURE_DEPENDS cli/test_*.py)
+file(GLOB tools CONFIGURE_DEPENDS tools/*.c)
+if(NOT WHYWAIT_LIVE)
+  foreach(list unit_tests cli_tests tools)
+    list(FILTER ${list} EXCLUDE REGEX "/(test_)?live_[^/]*$")
+  endforeach()
+endif()
+
+add_library(support STATIC ${support_sources})
+target_include_directories(support PUBLIC .)
+target_link_libraries(support PUBLIC core PkgConfig::CMOCKA)
+
+foreach(source ${unit_tests} ${tools})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE support)
+  if(source IN_LIST unit_tests)
+    add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  endif()
+endforeach()
+
+foreach(source ${cli_tests})
+  get_filename_component(name ${source} NAME_WE)
+  add_test(NAME cli_${name} COMMAND Python3::Interpreter -B -m unittest -v ${name}
+           WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/cli)
+  set_tests_properties(cli_${name} PROPERTIES ENVIRONMENT WHYWAIT_BUILD=${PROJECT_BINARY_DIR})
+endforeach()
