@@ -137,8 +137,9 @@ void ww_input_close(struct ww_input *input)
 void ww_input_release(const struct ww_input *input, size_t from, size_t to)
 {
 #ifdef MADV_DONTNEED /* not POSIX; without it the system reclaims the pages when it needs them */
-    size_t page = (size_t)sysconf(_SC_PAGESIZE);
-    from -= from % page;
+    /* A fault maps a whole folio, up to this size, and with it pages that were given back. */
+    enum { LARGEST_FOLIO = 2 << 20 };
+    from -= from % LARGEST_FOLIO;
     to = WW_MIN(to, input->size);
     if (input->mapped && from < to)
         madvise((void *)(input->data + from), to - from, MADV_DONTNEED);

@@ -45,8 +45,11 @@ static void correct(struct ww_machine *machine, const struct ww_correction *corr
     } else if (correction->kind == WW_CORRECT_THREAD && subject < machine->threads.count) {
         struct ww_thread *thread = machine->threads.items[subject];
         thread->foreseen_until = correction->shown_by_event;
-        if (ww_state_in(thread->state, WW_QUEUED_STATES | WW_WAITING_STATES))
-            thread->state = correction->state;
+        if (!ww_state_in(thread->state, WW_QUEUED_STATES | WW_WAITING_STATES))
+            return;
+        if (thread->since < machine->now) /* an earlier correction has changed its course */
+            ww_thread_enter(machine, thread, machine->now, correction->state, NULL);
+        thread->state = correction->state;
     } else if (correction->kind == WW_CORRECT_ACTIVITY) {
         ww_activity_forget(machine, correction->subject);
     }

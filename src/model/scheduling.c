@@ -19,9 +19,18 @@ void ww_thread_enter(struct ww_machine *machine, struct ww_thread *thread, int64
     enter(machine, thread, time, state, waker);
 }
 
+/* When a repair takes effect that would like to from `time`. A pass with hindsight has made its
+ * repairs on time, and takes nothing back for the rare one that only it finds. */
+static int64_t reach_back(const struct ww_machine *machine, int64_t time)
+{
+    return machine->hindsight && machine->hindsight->complete ? machine->now : time;
+}
+
 /* The open interval turns out to have been in another state all along. */
 static void relabel(struct ww_machine *machine, struct ww_thread *thread, enum ww_state state)
 {
+    if (reach_back(machine, thread->since) != thread->since)
+        return;
     if (thread->state != state && thread->since_event != machine->event_number)
         ww_hindsight_note(machine, WW_CORRECT_THREAD, thread->since_event, thread->index, state);
     thread->state = (uint8_t)state;
@@ -127,10 +136,11 @@ void ww_cpu_lose_track(struct ww_machine *machine, struct ww_cpu *cpu)
         return;
     if (cpu->evidence < machine->now)
         ww_hindsight_note(machine, WW_CORRECT_CPU, cpu->evidence_event, cpu->number, 0);
-    ww_cpu_unwind(machine, cpu, 0, cpu->evidence);
+    int64_t time = reach_back(machine, cpu->evidence);
+    ww_cpu_unwind(machine, cpu, 0, time);
     if (cpu->thread)
-        drop_thread(machine, cpu, cpu->thread, cpu->evidence, WW_UNKNOWN);
-    occupy(machine, cpu, cpu->evidence, NULL);
+        drop_thread(machine, cpu, cpu->thread, time, WW_UNKNOWN);
+    occupy(machine, cpu, time, NULL);
     cpu->idle_last_out = WW_NONE;
 }
 
@@ -297,7 +307,7 @@ static void abandon_interrupts(struct ww_machine *machine, struct ww_cpu *cpu, u
     ww_count_repair(machine, WW_REPAIR_OPEN_INTERRUPT);
     if (cpu->evidence < machine->now)
         ww_hindsight_note(machine, WW_CORRECT_INTERRUPT, cpu->evidence_event, cpu->number, depth);
-    ww_cpu_unwind(machine, cpu, depth, cpu->evidence);
+    ww_cpu_unwind(machine, cpu, depth, reach_back(machine, cpu->evidence));
 }
 
 HOT void leave(struct ww_machine *machine, struct ww_cpu *cpu, struct ww_thread *thread,
