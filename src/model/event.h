@@ -42,6 +42,7 @@ enum ww_event_kind {
     WW_EVENT_EXITING,         /* task: it is on its way out; its last switch will say WW_EXITED */
     WW_EVENT_GONE,            /* task: it ends now or, if on a CPU, when it leaves */
     WW_EVENT_DESCRIBE,        /* task: a name, pid or priority; no evidence of any state */
+    WW_EVENT_TRAITS,          /* traits: how a thread is set up; no evidence of any state */
     WW_EVENT_PROCESS_START,   /* task: `pid` is a new process from now on, called `name` */
     WW_EVENT_PROCESS_NAME,    /* task: `pid` is called `name` */
     WW_EVENT_WAIT_REASON,     /* task: `name` says where its latest wait was */
@@ -99,6 +100,14 @@ enum {
 enum ww_interrupt_source { WW_SOURCE_OTHER, WW_SOURCE_TIMER, WW_SOURCE_DISK };
 enum ww_activity_kind { WW_ACTIVITY_IO, WW_ACTIVITY_FAULT, WW_ACTIVITY_PRESSURE };
 
+/* How a thread is set up, where the system lists that. Zeroed, nothing is known. */
+struct ww_traits {
+    uint64_t affinity; /* a mask of CPUs */
+    ww_name entry;     /* its start address, as module+offset */
+    uint8_t base_priority, page_priority, io_priority;
+    bool has_priorities;
+};
+
 /* Tid 0 is idle, so a reader maps its system's idle threads to 0. Ids that the file does not give
  * are WW_NONE. Priorities are the system's own numbers, or WW_NO_PRIORITY. */
 struct ww_event {
@@ -144,6 +153,10 @@ struct ww_event {
             int32_t old_tid;
             int16_t priority;
         } task;
+        struct {
+            int64_t tid;
+            struct ww_traits values;
+        } traits;
         struct {
             uint64_t id; /* unique among open ones: a request's address, a faulting thread's id */
             uint64_t bytes;

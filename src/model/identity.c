@@ -248,6 +248,10 @@ void ww_apply_life_event(struct ww_machine *machine, const struct ww_event *even
         apply_kill(machine, event, actor);
     } else if (event->kind == WW_EVENT_PROCESS_START || event->kind == WW_EVENT_PROCESS_NAME) {
         apply_process(machine, event);
+    } else if (event->kind == WW_EVENT_TRAITS) {
+        struct ww_thread *thread = ww_machine_thread(machine, event->traits.tid);
+        if (thread)
+            thread->traits = event->traits.values;
     } else if (event->task.tid <= 0) {
         return;
     } else if (event->kind == WW_EVENT_FORK) {

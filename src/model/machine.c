@@ -211,7 +211,8 @@ static bool admit_early(struct ww_machine *machine, const struct ww_event *event
             ww_count_repair(machine, WW_REPAIR_LATE_EVENT);
         return true;
     }
-    if (event->kind == WW_EVENT_DESCRIBE || event->kind == WW_EVENT_PROCESS_NAME)
+    if (event->kind == WW_EVENT_DESCRIBE || event->kind == WW_EVENT_TRAITS ||
+        event->kind == WW_EVENT_PROCESS_NAME)
         ww_apply_life_event(machine, event, NULL);
     else if (event->kind == WW_EVENT_LOSS)
         machine->facts->lost_events += WW_MIN(event->loss.count, UINT32_MAX);

@@ -58,6 +58,7 @@ struct ww_thread {
     struct ww_process *process; /* NULL if the trace does not say */
     struct ww_thread *parent;   /* its creator, or NULL */
     int64_t start, end;         /* `end` stays WW_NONE if it outlives the trace */
+    struct ww_traits traits;
 };
 
 enum ww_cpu_state { WW_CPU_UNKNOWN, WW_CPU_RUN, WW_CPU_IDLE, WW_CPU_INTERRUPT };

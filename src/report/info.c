@@ -134,7 +134,9 @@ static const struct ww_column member_columns[] = {
     {"threads", "threads", WW_PLAIN},  {"priority", "priority", WW_PLAIN},
     {"start_ns", "start", WW_INSTANT}, {"end_ns", "end", WW_INSTANT},
     {"io_ops", "IOs", WW_PLAIN},       {"io_ns", "IO ms", WW_DURATION},
-    {"io_bytes", "IO size", WW_BYTES},
+    {"io_bytes", "IO size", WW_BYTES}, {"base_priority", NULL, WW_PLAIN},
+    {"page_priority", NULL, WW_PLAIN}, {"io_priority", NULL, WW_PLAIN},
+    {"affinity", NULL, WW_PLAIN},      {"start_address", NULL, WW_PLAIN},
 };
 
 struct member {
@@ -149,6 +151,9 @@ static void write_member(struct ww_job *job, const struct ww_process *process,
 {
     const struct ww_trace *trace = job->trace;
     bool io = trace->facts.recorded & WW_RECORDED_IO;
+    struct ww_traits traits = thread ? thread->traits : (struct ww_traits){0};
+    char affinity[24];
+    snprintf(affinity, sizeof affinity, "0x%" PRIx64, traits.affinity);
     ww_table_row(
         &job->table,
         (struct ww_value[]){ww_optional(process ? process->pid : WW_NONE),
@@ -157,7 +162,12 @@ static void write_member(struct ww_job *job, const struct ww_process *process,
                             ww_priority_cell(thread ? thread->priority : WW_NO_PRIORITY),
                             ww_optional(member.life.start), ww_optional(member.life.end),
                             ww_integer_if(io, member.io.ops), ww_integer_if(io, member.io.ns),
-                            ww_integer_if(io, member.io.bytes)});
+                            ww_integer_if(io, member.io.bytes),
+                            ww_integer_if(traits.has_priorities, traits.base_priority),
+                            ww_integer_if(traits.has_priorities, traits.page_priority),
+                            ww_integer_if(traits.has_priorities, traits.io_priority),
+                            ww_string(traits.affinity ? affinity : NULL),
+                            ww_string(ww_names_text(&trace->names, traits.entry))});
 }
 
 static struct ww_error *write_members(struct info *info, bool by_thread)
