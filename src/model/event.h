@@ -86,6 +86,9 @@ enum {
     /* GONE */
     WW_GONE_AT_ONCE = 1, /* no switch-out will follow */
 
+    /* PROCESS_NAME */
+    WW_PROCESS_OVER = 1, /* it ends now, unless threads of its own are known and say otherwise */
+
     /* ACTIVITY_BEGIN */
     WW_ACTIVITY_INSTANT = 1, /* no end is recorded */
     WW_ACTIVITY_WRITE = 2,

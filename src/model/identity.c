@@ -224,6 +224,9 @@ static void apply_process(struct ww_machine *machine, const struct ww_event *eve
             create_process(machine, event->task.pid, starts ? machine->now : machine->facts->start);
     if (process && event->task.name)
         process->name = event->task.name;
+    if (process && (event->flags & WW_PROCESS_OVER) && !process->living_threads &&
+        process->end == WW_NONE)
+        process->end = machine->now;
 }
 
 static void apply_exit(struct ww_machine *machine, const struct ww_event *event)
