@@ -62,6 +62,9 @@ struct ww_perf_file {
 
 /* Reads the header, and in file mode the attrs and features. */
 struct ww_error *ww_perf_read_header(struct ww_perf_file *file);
+/* Takes a perf_event_attr and the ids of its events. */
+struct ww_error *ww_perf_add_attr(struct ww_perf_file *file, struct ww_cursor bytes,
+                                  struct ww_cursor ids);
 /* Takes a record that stands for a section in pipe mode. `body` includes what trails it. */
 struct ww_error *ww_perf_read_meta_record(struct ww_perf_file *file, uint32_t type,
                                           struct ww_cursor body);

@@ -72,8 +72,8 @@ static bool attr_flag(const uint8_t *flags, unsigned bit, bool big_endian)
     return flags[bit / 8] >> (big_endian ? 7 - bit % 8 : bit % 8) & 1;
 }
 
-static struct ww_error *add_attr(struct ww_perf_file *file, struct ww_cursor bytes,
-                                 struct ww_cursor ids)
+struct ww_error *ww_perf_add_attr(struct ww_perf_file *file, struct ww_cursor bytes,
+                                  struct ww_cursor ids)
 {
     enum { SOFTWARE = 1, ALL_FAULTS = 2, MINOR_FAULTS = 5, MAJOR_FAULTS = 6 };
     enum {
@@ -157,7 +157,7 @@ struct ww_error *ww_perf_read_meta_record(struct ww_perf_file *file, uint32_t ty
         return NULL;
     struct ww_cursor size = ww_cursor_slice(body, 4, 4);
     struct ww_cursor attr = ww_cursor_split(&body, ww_cursor_u32(&size));
-    return add_attr(file, attr, body);
+    return ww_perf_add_attr(file, attr, body);
 }
 
 static struct ww_error *at_offset(uint64_t offset, struct ww_error *error)
@@ -227,7 +227,7 @@ struct ww_error *ww_perf_read_header(struct ww_perf_file *file)
         struct ww_cursor ids = section(whole, &attrs, &ids_offset);
         id_bytes += ww_cursor_left(&ids);
         ids.failed |= id_bytes > input->size;
-        WW_TRY(at_offset(offset, add_attr(file, attr, ids)));
+        WW_TRY(at_offset(offset, ww_perf_add_attr(file, attr, ids)));
     }
 
     uint64_t start = ww_cursor_u64(&header);

@@ -86,7 +86,7 @@ static bool lacks_formats(const struct ww_perf_records *records)
     return false;
 }
 
-static void declare(struct ww_perf_records *records)
+void ww_perf_declare(struct ww_perf_records *records)
 {
     struct ww_perf_file *file = records->file;
     struct ww_facts *facts = file->source->facts;
@@ -125,7 +125,7 @@ static struct ww_error *read_records(struct ww_perf_records *records)
         WW_TRY(ww_perf_salvage_formats(records->file));
         WW_TRY(take_first_look(records));
     }
-    declare(records);
+    ww_perf_declare(records);
     WW_TRY(walk_all(records));
     /* LOST_SAMPLES records repeat the LOST records, and add only what those missed. */
     if (records->lost_samples > records->lost)
@@ -134,6 +134,15 @@ static struct ww_error *read_records(struct ww_perf_records *records)
         ww_warn(source->warnings, "%llu damaged records were skipped",
                 (unsigned long long)records->unreadable);
     return NULL;
+}
+
+void ww_perf_records_deinit(struct ww_perf_records *records)
+{
+    ww_map_deinit(&records->kernel_id);
+    free(records->cpus.items);
+    ww_tracepoints_deinit(&records->file->tracepoints);
+    ww_map_deinit(&records->file->attr_by_id);
+    free(records->file->attrs.items);
 }
 
 static struct ww_error *read_perf_data(struct ww_source *source)
@@ -147,11 +156,7 @@ static struct ww_error *read_perf_data(struct ww_source *source)
     source->facts->advice = "perf sched record -- COMMAND";
     ww_tracepoints_init(&file.tracepoints, source->names, file.big_endian);
     struct ww_error *error = read_records(&records);
-    ww_map_deinit(&records.kernel_id);
-    free(records.cpus.items);
-    ww_tracepoints_deinit(&file.tracepoints);
-    ww_map_deinit(&file.attr_by_id);
-    free(file.attrs.items);
+    ww_perf_records_deinit(&records);
     return error;
 }
 

@@ -39,6 +39,10 @@ struct ww_perf_records {
 struct ww_error *ww_perf_translate(void *context, const uint8_t *data, size_t size, size_t *used);
 /* Binds the attrs to the formats that have been read. */
 void ww_perf_records_settle(struct ww_perf_records *records);
+/* Sets the facts that follow from the attrs and the first look. */
+void ww_perf_declare(struct ww_perf_records *records);
+/* Frees what the records and their file hold. */
+void ww_perf_records_deinit(struct ww_perf_records *records);
 /* Steps over the counter values and the call chain, which follow a sample's fixed fields. */
 void ww_perf_skip_to_payload(const struct ww_perf_attr *attr, struct ww_cursor *rest);
 

@@ -1,0 +1,355 @@
+/* Choosing and opening the events. */
+#include "live/record/capture.h"
+
+#include "base/text.h"
+#include "live/record/procfs.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <tracefs.h>
+#include <unistd.h>
+
+enum { USUAL_RING = 8 << 20, SMALLEST_USUAL_RING = 512 << 10, ALL_RINGS = 256 << 20 };
+enum { WITH_STACK = 1, X86_ONLY = 2 };
+enum { READS_LOSSES = 1 << 4 }; /* PERF_FORMAT_LOST, which headers before Linux 6.0 lack */
+
+/* sched_switch comes first: without it there is no point in the others. */
+static const struct tracepoint {
+    const char *system, *name;
+    unsigned flags;
+} tracepoints[] = {
+    {"sched", "sched_switch", WITH_STACK},
+    {"sched", "sched_waking", WITH_STACK},
+    {"sched", "sched_wakeup_new", WITH_STACK},
+    {"sched", "sched_migrate_task", 0},
+    {"sched", "sched_process_fork", 0},
+    {"sched", "sched_process_exec", 0},
+    {"sched", "sched_process_exit", 0},
+    {"task", "task_rename", 0},
+    {"irq", "irq_handler_entry", 0},
+    {"irq", "irq_handler_exit", 0},
+    {"irq", "softirq_entry", 0},
+    {"irq", "softirq_exit", 0},
+    {"irq_vectors", "local_timer_entry", X86_ONLY},
+    {"irq_vectors", "local_timer_exit", X86_ONLY},
+    {"block", "block_rq_issue", 0},
+    {"block", "block_rq_complete", 0},
+    {"oom", "mark_victim", 0},
+    {"vmscan", "mm_vmscan_direct_reclaim_begin", 0},
+    {"vmscan", "mm_vmscan_direct_reclaim_end", 0},
+    {"vmscan", "mm_vmscan_memcg_reclaim_begin", 0},
+    {"vmscan", "mm_vmscan_memcg_reclaim_end", 0},
+};
+
+#if defined(__x86_64__) || defined(__i386__)
+enum { NOT_EXPECTED = 0 };
+#else
+enum { NOT_EXPECTED = X86_ONLY }; /* elsewhere the timer is a device interrupt */
+#endif
+
+/* Each field costs time in every switch, so there is no period, and no IP without a stack. */
+static struct perf_event_attr attr_for(uint32_t type, uint64_t config)
+{
+    return (struct perf_event_attr){.type = type,
+                                    .size = PERF_ATTR_SIZE_VER5,
+                                    .config = config,
+                                    .sample_period = 1,
+                                    .sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID |
+                                                   PERF_SAMPLE_TIME | PERF_SAMPLE_CPU,
+                                    .read_format = READS_LOSSES,
+                                    .sample_id_all = 1,
+                                    .use_clockid = 1,
+                                    .clockid = CLOCK_MONOTONIC};
+}
+
+/* Does without what older kernels refuse: the count of losses (6.0), then build ids (5.12). */
+static int open_attr(struct perf_event_attr *attr, int32_t tid, int cpu, int leader)
+{
+    for (;;) {
+        int fd = (int)syscall(SYS_perf_event_open, attr, tid, cpu, leader, PERF_FLAG_FD_CLOEXEC);
+        if (fd >= 0 || errno != EINVAL || !(attr->read_format || attr->build_id))
+            return fd;
+        if (!attr->read_format)
+            attr->build_id = 0;
+        attr->read_format = 0;
+    }
+}
+
+static struct ww_error *refusal(const char *what)
+{
+    int cause = errno;
+    long paranoid = ww_procfs_number("/proc/sys/kernel/perf_event_paranoid");
+    if (cause == EMFILE)
+        return ww_error_errno("cannot record %s; raise `ulimit -n`", what);
+    if (cause != EACCES && cause != EPERM && cause != ENOSYS)
+        return ww_error_errno("cannot record %s: perf_event_open", what);
+    const char *remedy =
+        cause == ENOSYS ? "The kernel needs CONFIG_PERF_EVENTS, and a sandbox must allow the call"
+        : paranoid > 2  ? "Run `sysctl kernel.perf_event_paranoid=2`, or record as root or with "
+                          "CAP_PERFMON"
+                        : "Record as root or with CAP_PERFMON; in a container, seccomp must allow "
+                          "the call (docker run --cap-add PERFMON)";
+    return ww_error_new(WW_ERROR_SYSTEM,
+                        "cannot record %s: perf_event_open: %s (kernel.perf_event_paranoid is "
+                        "%ld). %s. `whywait top` needs no rights",
+                        what, strerror(cause), paranoid, remedy);
+}
+
+/* Takes over `fd`, and leads its records to the ring. */
+static struct ww_error *adopt(struct ww_capture *capture, struct ww_capture_event *event, int fd,
+                              unsigned ring)
+{
+    struct ww_capture_handle handle = {fd, ring, event == capture->events.items};
+    if (!WW_VEC_PUSH(&capture->handles, handle)) {
+        close(fd);
+        return ww_error_no_memory();
+    }
+    uint64_t id;
+    int output = capture->rings.items[ring].fd;
+    if (ioctl(fd, PERF_EVENT_IOC_ID, &id) != 0 ||
+        (fd != output && ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, output) != 0))
+        return ww_error_errno("cannot set up the event %s", event->name);
+    return WW_VEC_PUSH(&event->ids, id) ? NULL : ww_error_no_memory();
+}
+
+static void close_rings(struct ww_capture *capture)
+{
+    for (size_t i = 0; i < capture->rings.count; i++)
+        if (capture->rings.items[i].page)
+            munmap(capture->rings.items[i].page, capture->ring_size + (size_t)getpagesize());
+    while (capture->handles.count)
+        close(capture->handles.items[--capture->handles.count].fd);
+    capture->rings.count = 0;
+}
+
+/* Opens the first event on every CPU that is online, for `tid` or with -1 for all, and maps it.
+ * If memory is what failed, the result is NULL and there are no rings. */
+static struct ww_error *open_rings(struct ww_capture *capture, int32_t tid)
+{
+    struct ww_capture_event *event = capture->events.items;
+    event->ids.count = 0;
+    event->attr.wakeup_watermark = (uint32_t)(capture->ring_size / 4);
+    for (unsigned cpu = 0; cpu < capture->cpus; cpu++) {
+        struct ww_capture_ring ring = {cpu, open_attr(&event->attr, tid, (int)cpu, -1), NULL, 0};
+        if (ring.fd < 0 && errno == ENODEV)
+            continue;
+        if (ring.fd < 0)
+            return refusal("context switches");
+        capture->rings.items[capture->rings.count++] = ring;
+        WW_TRY(adopt(capture, event, ring.fd, (unsigned)capture->rings.count - 1));
+        void *page = mmap(NULL, capture->ring_size + (size_t)getpagesize(), PROT_READ | PROT_WRITE,
+                          MAP_SHARED, ring.fd, 0);
+        if (page == MAP_FAILED) {
+            close_rings(capture);
+            return NULL;
+        }
+        capture->rings.items[capture->rings.count - 1].page = page;
+        if (epoll_ctl(capture->ready, EPOLL_CTL_ADD, ring.fd,
+                      &(struct epoll_event){.events = EPOLLIN | EPOLLET}) != 0)
+            return ww_error_errno("cannot watch the buffer of CPU %u", cpu);
+    }
+    return NULL;
+}
+
+static struct ww_error *make_rings(struct ww_capture *capture, size_t wanted, int32_t tid)
+{
+    size_t page = (size_t)getpagesize();
+    size_t usual = USUAL_RING;
+    while (usual > SMALLEST_USUAL_RING && usual > ALL_RINGS / capture->cpus)
+        usual /= 2;
+    for (capture->ring_size = page; capture->ring_size < (wanted ? wanted : usual);)
+        capture->ring_size *= 2;
+    if (!WW_VEC_RESERVE(&capture->rings, capture->cpus))
+        return ww_error_no_memory();
+    for (;; capture->ring_size /= 2) {
+        WW_TRY(open_rings(capture, tid));
+        if (capture->rings.count)
+            return NULL;
+        if (wanted || capture->ring_size == page)
+            return ww_error_new(WW_ERROR_SYSTEM,
+                                "cannot lock %s of buffer for each CPU; give a smaller "
+                                "--buffer-size, or raise `ulimit -l` or kernel.perf_event_mlock_kb",
+                                ww_say_bytes((int64_t)capture->ring_size).text);
+    }
+}
+
+/* Adds an event to each CPU's group, or a note. Takes over its format. */
+static struct ww_error *join_groups(struct ww_capture *capture, struct ww_capture_event wanted,
+                                    struct ww_warnings *notes)
+{
+    if (!WW_VEC_PUSH(&capture->events, wanted)) {
+        free(wanted.format);
+        return ww_error_no_memory();
+    }
+    struct ww_capture_event *event = &capture->events.items[capture->events.count - 1];
+    for (unsigned i = 0; i < capture->rings.count; i++) {
+        const struct ww_capture_ring *ring = &capture->rings.items[i];
+        int fd = open_attr(&event->attr, -1, (int)ring->cpu, ring->fd);
+        if (fd < 0 && (i > 0 || errno == EMFILE))
+            return refusal(event->name);
+        if (fd < 0) {
+            ww_warn(notes, "%s is left out: %s", event->name, strerror(errno));
+            free(event->format);
+            capture->events.count--;
+            return NULL;
+        }
+        WW_TRY(adopt(capture, event, fd, i));
+    }
+    return NULL;
+}
+
+/* The result has no format if this kernel lacks the tracepoint, or hides it. */
+static struct ww_capture_event describe(const struct tracepoint *tracepoint, bool stacks)
+{
+    struct ww_capture_event event = {.system = tracepoint->system, .name = tracepoint->name};
+    event.format = tracefs_event_file_read(NULL, event.system, event.name, "format", NULL);
+    const char *id = event.format ? strstr(event.format, "\nID:") : NULL;
+    event.attr = attr_for(PERF_TYPE_TRACEPOINT, id ? strtoull(id + 4, NULL, 10) : 0);
+    event.attr.sample_type |= PERF_SAMPLE_RAW;
+    if (stacks && (tracepoint->flags & WITH_STACK))
+        event.attr.sample_type |= PERF_SAMPLE_IP | PERF_SAMPLE_CALLCHAIN;
+    return event;
+}
+
+static struct ww_error *add_tracepoints(struct ww_capture *capture, struct ww_warnings *notes)
+{
+    for (size_t i = 0; i < WW_LENGTH(tracepoints); i++) {
+        struct ww_capture_event event = describe(&tracepoints[i], capture->stacks);
+        if (event.format)
+            WW_TRY(join_groups(capture, event, notes));
+        else if (!(tracepoints[i].flags & NOT_EXPECTED))
+            ww_warn(notes, "%s:%s is left out: this kernel lacks it", event.system, event.name);
+    }
+    struct ww_capture_event faults = {
+        .name = "major-faults",
+        .attr = attr_for(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS_MAJ)};
+    return join_groups(capture, faults, notes);
+}
+
+/* Follows each thread of a process, and whatever they start. `*denied` is set for want of rights.
+ */
+static struct ww_error *attach(struct ww_capture *capture, int32_t pid, bool *denied)
+{
+    struct ww_capture_event *event = capture->events.items;
+    struct ww_ids tids = {0};
+    struct ww_error *error = ww_procfs_threads(pid, &tids);
+    for (size_t i = 0; !error && !*denied && i < tids.count * capture->rings.count; i++) {
+        unsigned ring = (unsigned)(i % capture->rings.count);
+        int fd = open_attr(&event->attr, tids.items[i / capture->rings.count],
+                           (int)capture->rings.items[ring].cpu, -1);
+        *denied = fd < 0 && (errno == EACCES || errno == EPERM);
+        if (fd >= 0)
+            error = adopt(capture, event, fd, ring);
+        else if (errno != ESRCH && !*denied)
+            error = refusal("context switches");
+    }
+    free(tids.items);
+    return error || *denied || WW_VEC_PUSH(&capture->pids, pid) ? error : ww_error_no_memory();
+}
+
+static struct ww_error *attach_all(struct ww_capture *capture,
+                                   const struct ww_capture_options *options)
+{
+    struct ww_ids everyone = {0};
+    struct ww_error *error = options->pid_count ? NULL : ww_procfs_processes(&everyone);
+    /* The rings hang on this thread, which outlives all others but is of no interest. */
+    for (size_t i = 0; i < capture->handles.count; i++)
+        capture->handles.items[i].leads = false;
+    capture->events.items->attr.inherit = 1;
+    for (size_t i = 0; !error && i < options->pid_count + everyone.count; i++) {
+        int32_t pid = options->pid_count ? options->pids[i] : everyone.items[i];
+        bool denied = false;
+        error = pid == getpid() ? NULL : attach(capture, pid, &denied);
+        if (denied && options->pid_count)
+            error = ww_error_new(WW_ERROR_SYSTEM,
+                                 "cannot record process %d, which is not your own; that takes root "
+                                 "or CAP_PERFMON. `whywait top -p %d` needs no rights",
+                                 pid, pid);
+    }
+    free(everyone.items);
+    return error;
+}
+
+static bool may_open(struct perf_event_attr attr)
+{
+    attr.disabled = 1;
+    int fd = -1;
+    errno = ENODEV;
+    for (int cpu = 0; fd < 0 && errno == ENODEV && cpu < sysconf(_SC_NPROCESSORS_CONF); cpu++)
+        fd = open_attr(&attr, -1, cpu, -1);
+    if (fd >= 0)
+        close(fd);
+    return fd >= 0;
+}
+
+static enum ww_capture_reach find_reach(void)
+{
+    if (!may_open(attr_for(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY)))
+        return WW_REACH_TASK_SWITCHES;
+    struct ww_capture_event switches = describe(tracepoints, false);
+    bool allowed = switches.format && may_open(switches.attr);
+    free(switches.format);
+    return allowed ? WW_REACH_TRACEPOINTS : WW_REACH_CPU_SWITCHES;
+}
+
+/* A descriptor for each event on each CPU is more than the usual soft limit allows. */
+static void allow_all_descriptors(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+}
+
+struct ww_error *ww_capture_open(struct ww_capture *capture,
+                                 const struct ww_capture_options *options,
+                                 struct ww_warnings *notes)
+{
+    *capture = (struct ww_capture){.reach = find_reach(),
+                                   .cpus = (unsigned)sysconf(_SC_NPROCESSORS_CONF),
+                                   .ready = epoll_create1(EPOLL_CLOEXEC),
+                                   .span = malloc(WW_LARGEST_RECORD)};
+    if (capture->reach > options->least)
+        return ww_error_new(WW_ERROR_SYSTEM,
+                            "tracing the scheduler takes root, or CAP_PERFMON and read access to "
+                            "/sys/kernel/tracing");
+    bool traces = capture->reach == WW_REACH_TRACEPOINTS;
+    bool per_task = capture->reach == WW_REACH_TASK_SWITCHES;
+    capture->stacks = options->stacks && traces;
+    struct ww_capture_event first = {.name = "dummy",
+                                     .attr = attr_for(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY)};
+    first.attr.disabled = first.attr.watermark = 1;
+    first.attr.task = first.attr.comm = first.attr.comm_exec = 1;
+    first.attr.mmap = first.attr.mmap2 = first.attr.build_id = capture->stacks;
+    first.attr.context_switch = !traces;
+    first.attr.exclude_kernel = first.attr.exclude_hv = per_task;
+    if (!capture->span || !WW_VEC_PUSH(&capture->events, first))
+        return ww_error_no_memory();
+    allow_all_descriptors();
+    WW_TRY(make_rings(capture, options->ring_size, per_task ? 0 : -1));
+    return traces     ? add_tracepoints(capture, notes)
+           : per_task ? attach_all(capture, options)
+                      : NULL;
+}
+
+void ww_capture_close(struct ww_capture *capture)
+{
+    close_rings(capture);
+    if (capture->cpus && capture->ready >= 0)
+        close(capture->ready);
+    for (size_t i = 0; i < capture->events.count; i++) {
+        free(capture->events.items[i].format);
+        free(capture->events.items[i].ids.items);
+    }
+    free(capture->events.items);
+    free(capture->rings.items);
+    free(capture->handles.items);
+    free(capture->pids.items);
+    free(capture->span);
+    *capture = (struct ww_capture){0};
+}

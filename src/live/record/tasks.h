@@ -1,0 +1,35 @@
+/* The threads that exist at some instant, and the code that their processes have mapped. A
+ * recording opens with this, as the records that would have led to it. A zeroed one is empty. */
+#ifndef WW_LIVE_RECORD_TASKS_H
+#define WW_LIVE_RECORD_TASKS_H
+
+#include "base/map.h"
+#include "live/record/capture.h"
+
+struct ww_tasks {
+    struct ww_map by_tid;
+};
+
+/* Adds from /proc all that the capture covers, with mappings if it has stacks. */
+struct ww_error *ww_tasks_scan(struct ww_tasks *tasks, const struct ww_capture *capture);
+void ww_tasks_deinit(struct ww_tasks *tasks);
+
+/* Whether ww_tasks_apply has a use for the record. */
+static inline bool ww_is_task_record(const struct perf_event_header *record)
+{
+    return record->type == PERF_RECORD_COMM || record->type == PERF_RECORD_FORK ||
+           record->type == PERF_RECORD_EXIT || record->type == PERF_RECORD_MMAP2;
+}
+
+/* What follows the header of a FORK or EXIT record. */
+struct ww_fork_body {
+    uint32_t pid, parent_pid, tid, parent_tid;
+    uint64_t time;
+};
+
+/* Moves the instant past a record. */
+struct ww_error *ww_tasks_apply(struct ww_tasks *tasks, const struct perf_event_header *record);
+/* Hands over COMM and MMAP2 records with the time 0, one in each call. */
+struct ww_error *ww_tasks_list(const struct ww_tasks *tasks, ww_span_sink *sink, void *context);
+
+#endif

@@ -1,0 +1,38 @@
+/* The fingerprint that a linker gives a binary. */
+#ifndef WW_SYMBOL_BUILD_ID_H
+#define WW_SYMBOL_BUILD_ID_H
+
+#include <libelf.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+enum { WW_BUILD_ID_SIZE = 20 };
+
+/* Padded with zeros, as old versions of perf store it. A size of 0 is none. */
+struct ww_build_id {
+    uint8_t size;
+    uint8_t bytes[WW_BUILD_ID_SIZE];
+};
+
+struct ww_build_id_text {
+    char text[2 * WW_BUILD_ID_SIZE + 1];
+};
+
+/* Keeps the first WW_BUILD_ID_SIZE bytes. */
+struct ww_build_id ww_build_id_from(const void *bytes, size_t size);
+struct ww_build_id ww_build_id_of_elf(Elf *elf);
+struct ww_build_id ww_build_id_of_file(const char *path);
+struct ww_build_id ww_build_id_of_running_kernel(void);
+struct ww_build_id_text ww_build_id_hex(const struct ww_build_id *id);
+
+static inline bool ww_build_id_equal(const struct ww_build_id *a, const struct ww_build_id *b)
+{
+    return memcmp(a->bytes, b->bytes, WW_BUILD_ID_SIZE) == 0;
+}
+
+/* Opens a path that a trace names, unless it is a device or pipe. -1 on failure. */
+int ww_open_regular(const char *path);
+
+#endif
