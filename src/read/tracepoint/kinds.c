@@ -1,4 +1,6 @@
 /* The tracepoints that the model uses, and the event that each becomes. */
+#include "read/tracepoint/android.h"
+#include "read/tracepoint/marker.h"
 #include "read/tracepoint/payload.h"
 
 #define HOT static inline __attribute__((always_inline))
@@ -135,7 +137,7 @@ static bool decode_exec(const struct ww_payload *payload, struct ww_event *event
 
 static bool is_entry(const struct ww_payload *payload)
 {
-    return strstr(payload->layout->kind->name, "_entry");
+    return payload->layout->kind->recorded; /* an exit alone records nothing */
 }
 
 static bool decode_interrupt(const struct ww_payload *payload, struct ww_event *event,
@@ -239,15 +241,59 @@ static bool decode_reclaim(const struct ww_payload *payload, struct ww_event *ev
     return true;
 }
 
-enum {
-    SWITCH_RECORDS =
-        WW_RECORDED_SWITCHES | WW_RECORDED_PREEMPTIONS | WW_RECORDED_WAIT_STATES | WW_RECORDED_IDLE
-};
+static bool decode_blocked_reason(const struct ww_payload *payload, struct ww_event *event)
+{
+    const struct ww_tracepoints *set = payload->set;
+    ww_name function =
+        set->function_at ? set->function_at(set->context, ww_payload_number(payload, 2)) : 0;
+    ww_event_set_blocked_reason(event, ww_payload_int(payload, 0), ww_payload_number(payload, 1),
+                                function);
+    return true;
+}
+
+static bool decode_frequency(const struct ww_payload *payload, struct ww_event *event)
+{
+    ww_event_set_frequency(event, ww_payload_int(payload, 0), ww_payload_int(payload, 1));
+    return true;
+}
+
+static bool decode_idle_state(const struct ww_payload *payload, struct ww_event *event)
+{
+    ww_event_set_idle_state(event, ww_payload_int(payload, 0), ww_payload_int(payload, 1));
+    return true;
+}
+
+static bool decode_binder_send(const struct ww_payload *payload, struct ww_event *event)
+{
+    ww_event_set_binder_send(event, ww_payload_int(payload, 0), ww_payload_int(payload, 1),
+                             ww_payload_int(payload, 2), ww_payload_int(payload, 3));
+    return true;
+}
+
+static bool decode_binder_receive(const struct ww_payload *payload, struct ww_event *event)
+{
+    ww_event_set_binder_receive(event, ww_payload_int(payload, 0));
+    return true;
+}
+
+static bool decode_marker(const struct ww_payload *payload, struct ww_event *event)
+{
+    size_t offset = payload->layout->fields[0].offset;
+    return ww_marker_decode(payload->set->names, payload->data + offset, payload->size - offset,
+                            event);
+}
+
+/* A stack belongs to the record before it, so only the reader can use it. */
+static bool decode_stack(const struct ww_payload *payload, struct ww_event *event)
+{
+    (void)payload, (void)event;
+    return false;
+}
 
 static const struct ww_tracepoint_kind kinds[] = {
     {"sched_switch",
      decode_switch,
-     SWITCH_RECORDS,
+     WW_SWITCH_RECORDS,
      7,
      {"prev_pid", "next_pid", "prev_state", "prev_comm", "next_comm", "prev_prio", "next_prio"}},
     {"sched_waking", decode_waking, WW_RECORDED_WAKEUPS, 3, {"pid", "comm", "prio", "target_cpu"}},
@@ -277,7 +323,25 @@ static const struct ww_tracepoint_kind kinds[] = {
     {"mm_vmscan_direct_reclaim_end", decode_reclaim, 0, 0, {NULL}},
     {"mm_vmscan_memcg_reclaim_begin", decode_reclaim, WW_RECORDED_MEMORY_PRESSURE, 0, {NULL}},
     {"mm_vmscan_memcg_reclaim_end", decode_reclaim, 0, 0, {NULL}},
+    {"lowmemory_kill", decode_victim, WW_RECORDED_KILLS, 1, {"pid", "comm"}},
+    {"sched_blocked_reason", decode_blocked_reason, 0, 1, {"pid", "io_wait", "caller"}},
+    {"cpu_frequency", decode_frequency, WW_RECORDED_FREQUENCY, 2, {"state", "cpu_id"}},
+    {"cpu_idle", decode_idle_state, WW_RECORDED_IDLE_STATES, 2, {"state", "cpu_id"}},
+    {"binder_transaction",
+     decode_binder_send,
+     WW_RECORDED_MESSAGES,
+     1,
+     {"debug_id", "reply", "code", "flags"}},
+    {"binder_transaction_received", decode_binder_receive, 0, 1, {"debug_id"}},
+    {"print", decode_marker, 0, 1, {"buf"}},
+    {"kernel_stack", decode_stack, WW_RECORDED_STACKS, 1, {"caller"}},
 };
+_Static_assert(WW_LENGTH(kinds) <= WW_TRACEPOINT_KINDS, "kinds are numbered for bit masks");
+
+unsigned ww_tracepoint_kind_number(const struct ww_tracepoint_kind *kind)
+{
+    return (unsigned)(kind - kinds);
+}
 
 const struct ww_tracepoint_kind *ww_tracepoint_kind_named(const char *name, size_t length)
 {

@@ -47,7 +47,9 @@ struct ww_task_state ww_task_state_uncached(const struct ww_state_code *code, ui
     /* There 256 is both I and preempted; only the thread tells which. */
     if (code->fault == WW_STATE_FAULT_SHIFTED)
         raw = raw == 256 && !idles_in_kernel(name) ? 0 : raw >> 1;
-    if (!raw || (raw & code->preempt_bit))
+    /* As a state, none of these bits stands alone in any release. */
+    bool preempted_before_4_14 = raw == 1024 || raw == 2048 || raw == 4096;
+    if (!raw || (raw & code->preempt_bit) || preempted_before_4_14)
         return ww_task_state_of_letters("R", 1);
     char letters[WW_STATE_LETTERS] = {0};
     for (size_t bit = 0; bit < WW_STATE_LETTERS; bit++)
@@ -114,6 +116,8 @@ void ww_state_evidence_add(struct ww_state_evidence *evidence, uint64_t raw, int
     evidence->idle_left_sleeping += tid == 0 && raw == 1;
     evidence->idle_left_runnable += tid == 0 && raw == 0;
     evidence->positions += raw == 5 || raw == 6 || (raw == 8 && idles_in_kernel(name));
+    /* Only the kernel's per-CPU threads, such as "cpuhp/1", are ever parked. */
+    evidence->old_deaths += raw == 64 && name && !strchr(name, '/');
     evidence->alone |= raw & (raw - 1) ? 0 : raw;
     evidence->all |= raw;
 }
@@ -125,7 +129,7 @@ static uint64_t old_preempt_bit(const struct ww_state_evidence *evidence)
         if (evidence->alone & bit)
             return bit;
     /* D|K and D|N set a high bit that never stands alone. */
-    return evidence->all & ~evidence->alone & (128 | 1024) ? 4096 : 0;
+    return evidence->old_deaths || (evidence->all & ~evidence->alone & (128 | 1024)) ? 4096 : 0;
 }
 
 void ww_state_code_settle(struct ww_state_code *code, const struct ww_state_evidence *evidence,

@@ -31,8 +31,9 @@ struct ww_state_code {
 struct ww_state_evidence {
     uint64_t switches;
     uint64_t idle_left_sleeping, idle_left_runnable;
-    uint64_t positions; /* values that only the faulty encoding by position gives */
-    uint64_t alone;     /* the bits that occurred as a whole value */
+    uint64_t positions;  /* values that only the faulty encoding by position gives */
+    uint64_t old_deaths; /* 64, which is "dead" before 4.14 and "parked" since */
+    uint64_t alone;      /* the bits that occurred as a whole value */
     uint64_t all;
 };
 

@@ -6,7 +6,13 @@
 #include "base/cursor.h"
 #include "read/tracepoint/task_state.h"
 
-enum { WW_TRACEPOINT_FIELDS = 7 };
+enum { WW_TRACEPOINT_FIELDS = 7, WW_TRACEPOINT_KINDS = 64 };
+
+/* What a trace with sched_switch holds. */
+enum {
+    WW_SWITCH_RECORDS =
+        WW_RECORDED_SWITCHES | WW_RECORDED_PREEMPTIONS | WW_RECORDED_WAIT_STATES | WW_RECORDED_IDLE
+};
 
 struct ww_field {
     uint16_t offset;
@@ -53,6 +59,9 @@ struct ww_tracepoints {
     struct ww_state_code states;
     /* While this is set, each decoded switch adds to it. */
     struct ww_state_evidence *evidence;
+    /* Names the kernel function at an address, or gives 0. May be NULL. */
+    ww_name (*function_at)(void *context, uint64_t address);
+    void *context;
     struct ww_map by_id;
     struct ww_arena arena;
 };
@@ -76,6 +85,8 @@ struct ww_field ww_format_field(const char *format, const char *name);
 
 /* NULL for a name that the model does not use. */
 const struct ww_tracepoint_kind *ww_tracepoint_kind_named(const char *name, size_t length);
+/* Below WW_TRACEPOINT_KINDS. */
+unsigned ww_tracepoint_kind_number(const struct ww_tracepoint_kind *kind);
 
 /* Decodes a payload into an event that has its time and CPU. The actor becomes the payload's
  * common_pid. Returns false for a payload that is too short or says nothing of use. */

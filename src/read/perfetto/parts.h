@@ -1,0 +1,124 @@
+/* What the files of the Perfetto reader share. A file is walked three times: a survey of when its
+ * bundles begin, a first look at its switches, and the translation. */
+#ifndef WW_READ_PERFETTO_PARTS_H
+#define WW_READ_PERFETTO_PARTS_H
+
+#include "read/perfetto/wire.h"
+#include "read/reader.h"
+#include "read/tracepoint/tracepoint.h"
+
+/* The parts of a TracePacket that are read. An absent message has a NULL `at`. */
+struct ww_perfetto_packet {
+    struct ww_cursor ftrace, etw, process_tree, interned, system_info, ftrace_stats, clocks;
+    uint64_t time, machine;
+    uint32_t sequence;
+    bool follows_loss, clears_interned;
+};
+
+struct ww_perfetto_cpu {
+    int64_t last_time; /* of the latest event; WW_NONE before the first */
+    /* Who arrived last. A compact switch does not name who leaves, and a faulty prev_state
+     * cannot be decoded without. */
+    int32_t tid;
+    ww_name name;
+    uint32_t sequence; /* that writes its bundles */
+};
+
+/* A line of a process tree. */
+struct ww_perfetto_task {
+    int64_t time;
+    uint32_t order;
+    int32_t tid, pid; /* a process has the tid WW_NONE */
+    ww_name name;
+};
+
+/* No packet at or after `position` has an event before `earliest`. */
+struct ww_perfetto_mark {
+    uint64_t position;
+    int64_t earliest;
+};
+
+enum { WW_PERFETTO_EVENT_FIELDS = 640 };
+
+struct ww_perfetto {
+    struct ww_source *source;
+    struct ww_stream *stream; /* a scratch one during the first look */
+    struct ww_tracepoints tracepoints;
+
+    /* Of the current walk. */
+    uint64_t position; /* the unpacked size of the packets before this one */
+    uint64_t damaged;
+    bool cut;
+    WW_VEC(struct ww_perfetto_cpu) cpus;
+    int64_t latest; /* of the events that were added or skipped */
+    uint32_t sequence;
+    size_t next_mark, next_task;
+    struct ww_map clearings, symbols; /* by sequence; by sequence, clearing and key */
+    WW_VEC(ww_name) compact_names;
+
+    /* From the survey. */
+    WW_VEC(struct ww_perfetto_mark) marks;
+    WW_VEC(struct ww_perfetto_task) tasks; /* in time order */
+    const char *release;
+    int64_t earliest;
+    int64_t clock_offset; /* from ftrace's clock to the boot clock */
+    uint64_t machine;     /* the one that is read */
+    bool has_ftrace;
+
+    /* By FtraceEvent's field number. */
+    const struct ww_tracepoint_kind *kinds[WW_PERFETTO_EVENT_FIELDS];
+};
+
+static inline ww_name ww_perfetto_name(struct ww_perfetto *reader,
+                                       const struct ww_wire_field *field)
+{
+    struct ww_cursor text = ww_wire_bytes(field);
+    return ww_names_add(reader->source->names, text.at, ww_cursor_left(&text));
+}
+
+/* A timestamp of ftrace's, on the trace's clock. */
+static inline int64_t ww_perfetto_time(const struct ww_perfetto *reader, uint64_t timestamp)
+{
+    return ww_time_ns(timestamp + (uint64_t)reader->clock_offset);
+}
+
+/* ---- packets.c ---- */
+
+typedef struct ww_error *ww_perfetto_visitor(void *context,
+                                             const struct ww_perfetto_packet *packet);
+
+int ww_perfetto_probe(const uint8_t *data, size_t size);
+/* Visits every packet, also those inside compressed ones. Sets `position`, `damaged` and `cut`. */
+struct ww_error *ww_perfetto_walk(struct ww_perfetto *reader, ww_perfetto_visitor *visit,
+                                  void *context);
+
+/* ---- survey.c ---- */
+
+/* Fills its part of the reader, and the facts that the file states. */
+struct ww_error *ww_perfetto_survey(struct ww_perfetto *reader);
+
+/* ---- processes.c ---- */
+
+struct ww_error *ww_perfetto_collect_tasks(struct ww_perfetto *reader,
+                                           const struct ww_perfetto_packet *packet);
+void ww_perfetto_sort_tasks(struct ww_perfetto *reader);
+/* Adds the tasks that were listed up to `time`. None begins or prolongs the trace. */
+void ww_perfetto_add_tasks(struct ww_perfetto *reader, int64_t time);
+
+/* ---- bundle.c ---- */
+
+/* NULL without memory. `number` comes from ww_cpu_number. */
+struct ww_perfetto_cpu *ww_perfetto_cpu(struct ww_perfetto *reader, uint16_t number);
+/* Marks a gap after the CPU's latest event, if it has had one. */
+void ww_perfetto_add_loss(struct ww_perfetto *reader, uint16_t number);
+struct ww_error *ww_perfetto_add_bundle(struct ww_perfetto *reader, struct ww_cursor message);
+
+/* ---- ftrace_events.c ---- */
+
+void ww_perfetto_find_kinds(struct ww_perfetto *reader);
+/* Fills an event, whose time, CPU and actor are set, from an FtraceEvent's payload other than a
+ * switch or wake-up. Returns false to skip it. */
+bool ww_perfetto_decode(struct ww_perfetto *reader, const struct ww_wire_field *payload,
+                        struct ww_event *event);
+
+#endif

@@ -1,0 +1,232 @@
+/* The first walk: what the file says of the machine and its clocks, and when each bundle begins.
+ * The format promises no order between bundles, so this is what lets the rest be streamed. */
+#include "read/perfetto/parts.h"
+
+enum { MARK_STRIDE = 16 << 10 };
+enum { CLOCK_BOOT, CLOCK_UNKNOWN, CLOCK_GLOBAL, CLOCK_LOCAL, CLOCK_RAW, CLOCK_COUNT };
+
+struct survey {
+    struct ww_perfetto *reader;
+    bool machine_chosen, other_machines;
+    uint64_t clock;
+    bool offset_known, raw_offset_known;
+    int64_t raw_offset;
+    uint64_t lost_at_start, lost_at_end;
+    WW_VEC(int64_t) last_begin;   /* by CPU: of its latest bundle */
+    struct ww_map sequence_begin; /* the same by sequence, + 1 */
+};
+
+/* The first field 1 of an event is its timestamp. */
+static int64_t event_time(struct ww_cursor event)
+{
+    for (struct ww_wire_field field; ww_wire_next(&event, &field);)
+        if (field.key == WW_WIRE_NUMBER(1))
+            return ww_time_ns(field.value);
+    return INT64_MAX;
+}
+
+static int64_t compact_begin(struct ww_cursor compact)
+{
+    int64_t begin = INT64_MAX;
+    for (struct ww_wire_field field; ww_wire_next(&compact, &field);)
+        if ((field.key == WW_WIRE_BYTES(1) || field.key == WW_WIRE_BYTES(7)) && field.value) {
+            struct ww_cursor times = ww_wire_bytes(&field);
+            int64_t first = ww_time_ns(ww_wire_varint(&times));
+            begin = WW_MIN(begin, first);
+        }
+    return begin;
+}
+
+/* When a bundle of ftrace's or ETW's begins, and its numbers up to field 7. */
+static int64_t scan_bundle(struct ww_cursor bundle, uint64_t numbers[8])
+{
+    int64_t plain = INT64_MAX;
+    int64_t compact = INT64_MAX;
+    for (struct ww_wire_field field; ww_wire_next(&bundle, &field);) {
+        if (field.key == WW_WIRE_BYTES(2))
+            plain = plain == INT64_MAX ? event_time(ww_wire_bytes(&field)) : plain;
+        else if (field.key == WW_WIRE_BYTES(4))
+            compact = compact_begin(ww_wire_bytes(&field));
+        else if (field.key < WW_WIRE_NUMBER(8) && (field.key & 7) == WW_WIRE_VARINT)
+            numbers[field.key >> 3] = field.value;
+    }
+    return WW_MIN(plain, compact);
+}
+
+static struct ww_error *note_time(struct ww_perfetto *reader, int64_t time)
+{
+    size_t count = reader->marks.count;
+    if (!count || reader->position - reader->marks.items[count - 1].position >= MARK_STRIDE)
+        if (!WW_VEC_PUSH(&reader->marks, (struct ww_perfetto_mark){reader->position, time}))
+            return ww_error_no_memory();
+    struct ww_perfetto_mark *mark = &reader->marks.items[reader->marks.count - 1];
+    mark->earliest = WW_MIN(mark->earliest, time);
+    return NULL;
+}
+
+static struct ww_error *survey_ftrace(struct survey *survey,
+                                      const struct ww_perfetto_packet *packet)
+{
+    enum { CPU = 1, LOST = 3, CLOCK = 5, FTRACE_NOW = 6, BOOT_NOW = 7 };
+    struct ww_perfetto *reader = survey->reader;
+    struct ww_facts *facts = reader->source->facts;
+    uint64_t numbers[8] = {0};
+    int64_t begin = scan_bundle(packet->ftrace, numbers);
+    uint16_t cpu = ww_cpu_number(numbers[CPU]);
+    reader->has_ftrace = true;
+    facts->cpus = WW_MAX(facts->cpus, cpu + 1U);
+    survey->clock = numbers[CLOCK] ? numbers[CLOCK] : survey->clock;
+    /* One offset for the whole trace keeps every duration as it was measured. */
+    if (numbers[CLOCK] && numbers[FTRACE_NOW] && numbers[BOOT_NOW] && !survey->offset_known) {
+        reader->clock_offset = (int64_t)(numbers[BOOT_NOW] - numbers[FTRACE_NOW]);
+        survey->offset_known = true;
+    }
+    int64_t *last_begin = WW_VEC_AT(&survey->last_begin, cpu);
+    if (!last_begin)
+        return ww_error_no_memory();
+    /* A loss is stamped with the last event before it. */
+    WW_TRY(numbers[LOST] && *last_begin ? note_time(reader, *last_begin) : NULL);
+    if (begin == INT64_MAX)
+        return NULL;
+    *last_begin = begin;
+    reader->earliest = WW_MIN(reader->earliest, begin);
+    if (!ww_map_put(&survey->sequence_begin, packet->sequence, (uint64_t)begin + 1))
+        return ww_error_no_memory();
+    return note_time(reader, begin);
+}
+
+static const char *text_of(struct ww_perfetto *reader, const struct ww_wire_field *field)
+{
+    return ww_names_text(reader->source->names, ww_perfetto_name(reader, field));
+}
+
+static void survey_system(struct ww_perfetto *reader, struct ww_cursor message)
+{
+    enum { UTSNAME = 1, FINGERPRINT = 2, SDK = 5, CPUS = 8, SYSTEM = 1, RELEASE = 3, MACHINE = 4 };
+    struct ww_facts *facts = reader->source->facts;
+    struct ww_wire_record info;
+    struct ww_wire_record uts;
+    if (!ww_wire_read_record(message, &info, CPUS + 1) ||
+        !ww_wire_read_record(ww_wire_bytes(&info.fields[UTSNAME]), &uts, MACHINE + 1))
+        return;
+    const char *system = text_of(reader, &uts.fields[SYSTEM]);
+    const char *release = text_of(reader, &uts.fields[RELEASE]);
+    if (system && strcmp(system, "Linux") == 0) {
+        reader->release = release;
+        facts->os = facts->os ? facts->os : "linux";
+    }
+    if (info.fields[FINGERPRINT].value || info.fields[SDK].value)
+        facts->os = "android";
+    facts->cpus = WW_MAX(facts->cpus, ww_cpu_number(info.fields[CPUS].value));
+    ww_facts_detail(facts, "kernel", release);
+    ww_facts_detail(facts, "architecture", text_of(reader, &uts.fields[MACHINE]));
+    ww_facts_detail(facts, "build", text_of(reader, &info.fields[FINGERPRINT]));
+}
+
+/* The kernel's counters for each CPU, at the start or the end. */
+static void survey_stats(struct survey *survey, struct ww_cursor stats)
+{
+    enum { AT_START = 1, CPU = 1, OVERRUN = 3, COMMIT_OVERRUN = 4, DROPPED = 8 };
+    struct ww_facts *facts = survey->reader->source->facts;
+    uint64_t phase = 0;
+    uint64_t lost = 0;
+    struct ww_wire_record cpu;
+    for (struct ww_wire_field field; ww_wire_next(&stats, &field);) {
+        if (field.key == WW_WIRE_NUMBER(1))
+            phase = field.value;
+        if (field.key != WW_WIRE_BYTES(2) ||
+            !ww_wire_read_record(ww_wire_bytes(&field), &cpu, DROPPED + 1))
+            continue;
+        facts->cpus = WW_MAX(facts->cpus, ww_cpu_number(cpu.fields[CPU].value) + 1U);
+        lost += cpu.fields[OVERRUN].value + cpu.fields[COMMIT_OVERRUN].value +
+                cpu.fields[DROPPED].value;
+    }
+    *(phase == AT_START ? &survey->lost_at_start : &survey->lost_at_end) = lost;
+}
+
+static void survey_clocks(struct survey *survey, struct ww_cursor snapshot)
+{
+    enum { ID = 1, NOW = 2, RAW = 5, BOOT = 6 };
+    uint64_t now[BOOT + 1] = {0};
+    struct ww_wire_record clock;
+    for (struct ww_wire_field field; ww_wire_next(&snapshot, &field);)
+        if (field.key == WW_WIRE_BYTES(1) &&
+            ww_wire_read_record(ww_wire_bytes(&field), &clock, NOW + 1) &&
+            clock.fields[ID].value <= BOOT)
+            now[clock.fields[ID].value] = clock.fields[NOW].value;
+    if (now[RAW] && now[BOOT] && !survey->raw_offset_known) {
+        survey->raw_offset = (int64_t)(now[BOOT] - now[RAW]);
+        survey->raw_offset_known = true;
+    }
+}
+
+static struct ww_error *survey_packet(void *context, const struct ww_perfetto_packet *packet)
+{
+    struct survey *survey = context;
+    struct ww_perfetto *reader = survey->reader;
+    if (!survey->machine_chosen)
+        reader->machine = packet->machine;
+    survey->machine_chosen = true;
+    if (packet->machine != reader->machine) {
+        survey->other_machines |= packet->ftrace.at || packet->etw.at;
+        return NULL;
+    }
+    uint64_t last_begin = ww_map_get(&survey->sequence_begin, packet->sequence);
+    WW_TRY(packet->follows_loss && last_begin ? note_time(reader, (int64_t)last_begin - 1) : NULL);
+    if (packet->system_info.at)
+        survey_system(reader, packet->system_info);
+    if (packet->ftrace_stats.at)
+        survey_stats(survey, packet->ftrace_stats);
+    if (packet->clocks.at)
+        survey_clocks(survey, packet->clocks);
+    if (packet->etw.at) {
+        int64_t begin = scan_bundle(packet->etw, (uint64_t[8]){0});
+        reader->earliest = WW_MIN(reader->earliest, begin);
+        WW_TRY(note_time(reader, begin));
+    }
+    WW_TRY(packet->process_tree.at ? ww_perfetto_collect_tasks(reader, packet) : NULL);
+    return packet->ftrace.at ? survey_ftrace(survey, packet) : NULL;
+}
+
+static void settle_clock(struct survey *survey)
+{
+    static const char *const own[CLOCK_COUNT] = {"boot", "unknown", "global", "local", "mono_raw"};
+    static const char *const moved[CLOCK_COUNT] = {"boot", "boot, from unknown",
+                                                   "boot, from global", "boot, from local",
+                                                   "boot, from mono_raw"};
+    struct ww_perfetto *reader = survey->reader;
+    if (survey->clock == CLOCK_RAW && !survey->offset_known && survey->raw_offset_known) {
+        reader->clock_offset = survey->raw_offset;
+        survey->offset_known = true;
+    }
+    size_t clock = survey->clock < CLOCK_COUNT ? (size_t)survey->clock : CLOCK_UNKNOWN;
+    if (reader->has_ftrace)
+        ww_facts_detail(reader->source->facts, "clock",
+                        (survey->offset_known ? moved : own)[clock]);
+    int64_t earliest = INT64_MAX;
+    for (size_t i = reader->marks.count; i-- > 0;) {
+        earliest = WW_MIN(earliest, reader->marks.items[i].earliest);
+        reader->marks.items[i].earliest = ww_perfetto_time(reader, (uint64_t)earliest);
+    }
+    reader->earliest = ww_perfetto_time(reader, (uint64_t)reader->earliest);
+}
+
+struct ww_error *ww_perfetto_survey(struct ww_perfetto *reader)
+{
+    struct ww_source *source = reader->source;
+    struct survey survey = {.reader = reader};
+    reader->earliest = INT64_MAX;
+    struct ww_error *error = ww_perfetto_walk(reader, survey_packet, &survey);
+    free(survey.last_begin.items);
+    ww_map_deinit(&survey.sequence_begin);
+    WW_TRY(error);
+    settle_clock(&survey);
+    ww_perfetto_sort_tasks(reader);
+    if (reader->has_ftrace && !source->facts->os)
+        source->facts->os = "linux";
+    if (survey.lost_at_end > survey.lost_at_start)
+        source->facts->lost_events += WW_MIN(survey.lost_at_end - survey.lost_at_start, UINT32_MAX);
+    if (survey.other_machines)
+        ww_warn(source->warnings, "the trace holds several machines; only the first was read");
+    return NULL;
+}
