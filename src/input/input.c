@@ -98,15 +98,28 @@ static struct ww_error *open_plain(struct ww_input *input, const char *path)
 }
 
 static struct ww_error *unwrap(struct ww_input *input, size_t outer_size, ww_member_test *wanted,
-                               struct ww_warnings *warnings)
+                               bool every, struct ww_warnings *warnings)
 {
     int scratch;
     WW_TRY(ww_scratch_open(&scratch));
-    struct ww_error *error = ww_unpack(input, outer_size, wanted, scratch, warnings);
+    struct ww_error *error = ww_unpack(input, outer_size, wanted, every, scratch, warnings);
     ww_input_close(input);
     if (!error)
         error = ww_input_map(input, scratch);
     close(scratch);
+    return error;
+}
+
+struct ww_error *ww_input_unwrap(struct ww_input *input, ww_member_test *wanted, bool every,
+                                 struct ww_warnings *warnings)
+{
+    struct ww_error *error = NULL;
+    size_t outer_size = input->size;
+    for (int depth = 0; !error && ww_is_packed(input->data, input->size); depth++)
+        error = depth < MOST_WRAPPINGS
+                    ? unwrap(input, outer_size, wanted, every, warnings)
+                    : ww_error_new(WW_ERROR_LIMIT, "compressed more than %d times over",
+                                   MOST_WRAPPINGS);
     return error;
 }
 
@@ -115,12 +128,8 @@ struct ww_error *ww_input_open(struct ww_input *input, const char *path, ww_memb
 {
     *input = (struct ww_input){0};
     struct ww_error *error = open_plain(input, path);
-    size_t outer_size = input->size;
-    for (int depth = 0; !error && wanted && ww_is_packed(input->data, input->size); depth++)
-        error = depth < MOST_WRAPPINGS
-                    ? unwrap(input, outer_size, wanted, warnings)
-                    : ww_error_new(WW_ERROR_LIMIT, "compressed more than %d times over",
-                                   MOST_WRAPPINGS);
+    if (!error && wanted)
+        error = ww_input_unwrap(input, wanted, false, warnings);
     if (error)
         ww_input_close(input);
     return error;

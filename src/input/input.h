@@ -21,6 +21,10 @@ typedef bool ww_member_test(const char *name, const uint8_t *head, size_t size);
  * Errors do not name the file. The input needs ww_input_close only after success. */
 struct ww_error *ww_input_open(struct ww_input *input, const char *path, ww_member_test *wanted,
                                struct ww_warnings *warnings);
+/* Takes the wrappings off an open input, which needs ww_input_close in any case. With `every`, all
+ * wanted members of a zip are joined by newlines. */
+struct ww_error *ww_input_unwrap(struct ww_input *input, ww_member_test *wanted, bool every,
+                                 struct ww_warnings *warnings);
 /* Maps all of an open regular file, such as a scratch file. The caller keeps `fd`. */
 struct ww_error *ww_input_map(struct ww_input *input, int fd);
 void ww_input_close(struct ww_input *input);

@@ -40,12 +40,13 @@ static struct ww_error *damaged(struct archive *archive)
 /* Copies the current member, whose first `size` bytes are in `piece`. */
 static struct ww_error *copy_member(struct archive *archive, uint8_t *piece, la_ssize_t size,
                                     const struct ww_input *packed, size_t outer_size, int fd,
-                                    struct ww_warnings *warnings)
+                                    uint64_t *written, struct ww_warnings *warnings)
 {
     uint64_t total = 0;
     for (unsigned turn = 1; size > 0; turn++) {
         total += (uint64_t)size;
-        WW_TRY(ww_check_expansion(outer_size, total));
+        *written += (uint64_t)size;
+        WW_TRY(ww_check_expansion(outer_size, *written));
         WW_TRY(ww_scratch_write(fd, piece, (size_t)size));
         if (turn % 64 == 0)
             ww_input_release(packed, 0, packed->size);
@@ -62,7 +63,7 @@ static struct ww_error *copy_member(struct archive *archive, uint8_t *piece, la_
 }
 
 static struct ww_error *unpack(struct archive *archive, const struct ww_input *packed,
-                               size_t outer_size, ww_member_test *wanted, int fd,
+                               size_t outer_size, ww_member_test *wanted, bool every, int fd,
                                struct ww_warnings *warnings)
 {
     bool zip = is_zip(packed->data, packed->size);
@@ -81,26 +82,32 @@ static struct ww_error *unpack(struct archive *archive, const struct ww_input *p
 
     uint8_t piece[PIECE_SIZE];
     struct archive_entry *entry;
+    uint64_t written = 0;
     for (int status; (status = archive_read_next_header(archive, &entry)) != ARCHIVE_EOF;) {
         if (status < ARCHIVE_WARN)
             return damaged(archive);
         const char *name = archive_entry_pathname(entry);
         la_ssize_t size = archive_read_data(archive, piece, sizeof piece);
-        if (!zip || size < 0 || (size > 0 && wanted(name ? name : "", piece, (size_t)size)))
-            return copy_member(archive, piece, size, packed, outer_size, fd, warnings);
+        if (zip && size >= 0 && !(size && wanted(name ? name : "", piece, (size_t)size)))
+            continue;
+        WW_TRY(written ? ww_scratch_write(fd, "\n", 1) : NULL);
+        WW_TRY(copy_member(archive, piece, size, packed, outer_size, fd, &written, warnings));
+        if (!zip || !every)
+            return NULL;
     }
-    return zip ? ww_error_new(WW_ERROR_INPUT,
+    return zip && !written
+               ? ww_error_new(WW_ERROR_INPUT,
                               "no member of this zip is in a format that this command reads")
                : NULL;
 }
 
 struct ww_error *ww_unpack(const struct ww_input *packed, size_t outer_size, ww_member_test *wanted,
-                           int fd, struct ww_warnings *warnings)
+                           bool every, int fd, struct ww_warnings *warnings)
 {
     struct archive *archive = archive_read_new();
     if (!archive)
         return ww_error_no_memory();
-    struct ww_error *error = unpack(archive, packed, outer_size, wanted, fd, warnings);
+    struct ww_error *error = unpack(archive, packed, outer_size, wanted, every, fd, warnings);
     archive_read_free(archive);
     return error;
 }
