@@ -1,5 +1,5 @@
-/* A cursor over the lines of a text file as people save it: with a byte order mark, CR LF, or no
- * newline at the end. */
+/* A cursor over the lines of a text file as people save it: with a byte order mark, CR LF or
+ * CR alone, or no newline at the end. */
 #ifndef WW_INPUT_LINES_H
 #define WW_INPUT_LINES_H
 
@@ -16,6 +16,7 @@ struct ww_line {
 struct ww_lines {
     const char *at, *end; /* what is left */
     uint64_t number;      /* of the line given last, from 1 */
+    bool bare_returns;    /* lines end with CR alone */
     bool cut;             /* that line had no newline */
     bool too_long;        /* it was past WW_MAX_LINE_BYTES, and so was not given */
 };
@@ -24,7 +25,17 @@ static inline struct ww_lines ww_lines_over(const void *data, size_t size)
 {
     const char *text = data ? data : "";
     size_t mark = size >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
-    return (struct ww_lines){.at = text + mark, .end = text + size};
+    size_t reach = WW_MIN(size, (size_t)WW_MAX_LINE_BYTES);
+    return (struct ww_lines){.at = text + mark,
+                             .end = text + size,
+                             .bare_returns =
+                                 !memchr(text, '\n', reach) && memchr(text, '\r', reach)};
+}
+
+/* The character that ends a line. */
+static inline char ww_lines_ending(const struct ww_lines *lines)
+{
+    return lines->bare_returns ? '\r' : '\n';
 }
 
 /* Gives the next line without its CRs and LF. False at the end, or at a line past the limit, which
@@ -34,7 +45,8 @@ static inline bool ww_lines_next(struct ww_lines *lines, struct ww_line *line)
     size_t left = (size_t)(lines->end - lines->at);
     if (!left || lines->too_long)
         return false;
-    const char *newline = memchr(lines->at, '\n', WW_MIN(left, (size_t)WW_MAX_LINE_BYTES + 1));
+    const char *newline =
+        memchr(lines->at, ww_lines_ending(lines), WW_MIN(left, (size_t)WW_MAX_LINE_BYTES + 1));
     lines->number++;
     if (WW_UNLIKELY(!newline)) {
         lines->too_long = left > WW_MAX_LINE_BYTES;

@@ -7,6 +7,7 @@ enum {
     MOST_NAMES = 1 << 14,
     /* How many lines past its end a chunk looks for the stacks of its last events. */
     STACK_REACH = 4096,
+    STACKS_PER_EVENT = 2, /* the kernel's and the user's */
     MOST_NEWLINES_IN_NAMES = 4,
 };
 
@@ -122,17 +123,19 @@ static void skip_event(struct ww_chunk *chunk, const struct ww_prefix *prefix)
 }
 
 /* The kernel logs a stack as an event of its own, next on the same CPU. */
-static void track_stack(struct decoding *decoding, bool is_stack, size_t new_owner)
+static void track_stack(struct decoding *decoding, bool is_stack, bool wants_stack)
 {
     struct ww_chunk *chunk = decoding->chunk;
     uint16_t cpu = decoding->prefix.cpu;
-    size_t *owner = WW_VEC_AT(&chunk->stack_owners, WW_MIN(cpu, WW_MAX_CPUS));
+    struct ww_stack_owner *owner = WW_VEC_AT(&chunk->stack_owners, WW_MIN(cpu, WW_MAX_CPUS));
     if (!owner)
         chunk->out_of_memory = true;
     else if (!is_stack)
-        *owner = new_owner;
-    else if (*owner)
-        ww_chunk_add_stack(chunk, &decoding->lines, &chunk->events.items[*owner - 1]);
+        *owner =
+            (struct ww_stack_owner){chunk->events.count - 1, wants_stack ? STACKS_PER_EVENT : 0};
+    else if (owner->stacks_left-- > 0)
+        ww_chunk_add_stack(chunk, decoding->prefix.rest, &decoding->lines,
+                           &chunk->events.items[owner->event]);
 }
 
 static inline void name_actor(const struct decoding *decoding, struct ww_event *event)
@@ -182,9 +185,10 @@ static inline void decode_event_line(struct decoding *decoding)
     bool wanted = outcome == WW_LINE_EVENT &&
                   (event->kind == WW_EVENT_SWITCH || event->kind == WW_EVENT_WAKE);
     if (!prefix->by_perf)
-        track_stack(decoding, known->is_stack, wanted ? chunk->events.count : 0);
+        track_stack(decoding, known->is_stack, wanted);
     else if (wanted)
-        ww_chunk_add_stack(chunk, &decoding->lines, event);
+        ww_chunk_add_stack(chunk, (struct ww_line){prefix->rest.at, prefix->rest.at},
+                           &decoding->lines, event);
 }
 
 static void decode_other_line(struct decoding *decoding, struct ww_line line)
@@ -223,16 +227,19 @@ static void find_last_stacks(struct decoding *decoding)
     struct ww_line line;
     for (int i = 0; i < STACK_REACH && ww_lines_next(&decoding->lines, &line); i++)
         if (!ww_is_frame(line) && ww_prefix_parse(line, &decoding->prefix))
-            track_stack(decoding, take_event_name(decoding->chunk, &decoding->prefix)->is_stack, 0);
+            track_stack(decoding, take_event_name(decoding->chunk, &decoding->prefix)->is_stack,
+                        false);
 }
 
-struct ww_lines ww_chunk_lines(struct ww_line text, size_t number)
+struct ww_lines ww_chunk_lines(struct ww_lines text, size_t number)
 {
     if (!number)
-        return ww_lines_over(text.at, ww_line_length(text));
+        return text;
     const char *before = text.at + number * WW_CHUNK_BYTES - 1;
-    const char *newline = memchr(before, '\n', WW_MIN((size_t)(text.end - before), WW_CHUNK_BYTES));
-    return (struct ww_lines){.at = newline ? newline + 1 : text.end, .end = text.end};
+    const char *newline =
+        memchr(before, ww_lines_ending(&text), WW_MIN((size_t)(text.end - before), WW_CHUNK_BYTES));
+    text.at = newline ? newline + 1 : text.end;
+    return text;
 }
 
 static void reset(struct ww_chunk *chunk)
@@ -250,10 +257,10 @@ static void reset(struct ww_chunk *chunk)
     memset(chunk->known, 0, sizeof chunk->known);
 }
 
-void ww_chunk_decode(struct ww_chunk *chunk, struct ww_line text, size_t number,
+void ww_chunk_decode(struct ww_chunk *chunk, struct ww_lines text, size_t number,
                      const struct ww_dialect *dialect, struct ww_clues *clues)
 {
-    const char *end = text.at + WW_MIN((number + 1) * WW_CHUNK_BYTES, ww_line_length(text));
+    const char *end = text.at + WW_MIN((number + 1) * WW_CHUNK_BYTES, (size_t)(text.end - text.at));
     struct decoding decoding = {.chunk = chunk, .lines = ww_chunk_lines(text, number)};
     decoding.body = (struct ww_body){.prefix = &decoding.prefix,
                                      .dialect = dialect,

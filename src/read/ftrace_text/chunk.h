@@ -31,8 +31,12 @@ struct ww_chunk {
     WW_VEC(ww_name) shared_names;
 
     unsigned cpus_named;
-    /* By CPU: one more than the index of the event that a stack line would belong to. */
-    WW_VEC(size_t) stack_owners;
+    /* By CPU: the event that a stack line would belong to. */
+    WW_VEC(struct ww_stack_owner {
+        size_t event;
+        int stacks_left;
+    })
+    stack_owners;
     WW_VEC(char) stack_text;
     struct ww_known_event {
         struct ww_line label; /* as some line has it, system and colon included */
@@ -43,22 +47,23 @@ struct ww_chunk {
     } known[1 << WW_KNOWN_EVENT_BITS];
 };
 
-static inline size_t ww_chunk_count(struct ww_line text)
+static inline size_t ww_chunk_count(struct ww_lines text)
 {
-    return (ww_line_length(text) + WW_CHUNK_BYTES - 1) / WW_CHUNK_BYTES;
+    return ((size_t)(text.end - text.at) + WW_CHUNK_BYTES - 1) / WW_CHUNK_BYTES;
 }
 
 /* The lines from the first that begins in the chunk of that number to the end of the text. */
-struct ww_lines ww_chunk_lines(struct ww_line text, size_t number);
+struct ww_lines ww_chunk_lines(struct ww_lines text, size_t number);
 
 /* Replaces the chunk's content with what the lines that begin in that chunk say. `clues` may be
  * NULL. A LOSS from a note has no time yet. */
-void ww_chunk_decode(struct ww_chunk *chunk, struct ww_line text, size_t number,
+void ww_chunk_decode(struct ww_chunk *chunk, struct ww_lines text, size_t number,
                      const struct ww_dialect *dialect, struct ww_clues *clues);
 void ww_chunk_deinit(struct ww_chunk *chunk);
 
-/* Appends the frames that `lines` begins with to the event's stack. */
-void ww_chunk_add_stack(struct ww_chunk *chunk, const struct ww_lines *lines,
+/* Appends to the event's stack the frame `first`, unless it is something else, and those that
+ * `lines` begins with. */
+void ww_chunk_add_stack(struct ww_chunk *chunk, struct ww_line first, const struct ww_lines *lines,
                         struct ww_event *event);
 
 /* Whether the line is a frame of a stack, as perf, the kernel or trace-cmd prints one. */

@@ -17,7 +17,7 @@ enum {
 struct reading {
     struct ww_source *source;
     const struct ww_input *input;
-    struct ww_line text;
+    struct ww_lines text;
     struct ww_dialect dialect;
     struct ww_sequence sequence;
     struct ww_text_tally total;
@@ -234,6 +234,7 @@ static struct ww_error *read_chunks(struct reading *reading)
 {
     take_first_look(reading);
     reading->sequence.source = reading->source;
+    reading->sequence.declared_cpus = reading->source->facts->cpus;
     reading->sequence.ordered_from = find_last_step_back(reading);
     ww_input_release(reading->input, 0, reading->input->size);
     WW_TRY(ww_relay_run(
@@ -252,7 +253,7 @@ struct ww_error *ww_ftrace_text_read(struct ww_source *source, const struct ww_i
         return ww_error_no_memory();
     reading->source = source;
     reading->input = input;
-    reading->text = text;
+    reading->text = ww_lines_over(text.at, ww_line_length(text));
     reading->total.lines = lines_before;
     struct ww_error *error = read_chunks(reading);
     for (size_t i = 0; i < WW_RELAY_SLOTS; i++)

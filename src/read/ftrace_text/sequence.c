@@ -79,6 +79,9 @@ struct ww_error *ww_sequence_add(struct ww_sequence *sequence, struct ww_chunk *
         struct ww_cpu_trail *cpu = WW_VEC_AT(&sequence->cpus, place);
         if (!cpu)
             return ww_error_no_memory();
+        /* Each chunk has events that only show a CPU to exist. */
+        bool says_nothing_new = event->kind == WW_EVENT_DESCRIBE && !event->task.tid &&
+                                (cpu->seen || event->cpu < sequence->declared_cpus);
         if (WW_UNLIKELY(event->kind == WW_EVENT_LOSS)) {
             place_loss(sequence, cpu, event);
         } else if (event->time != WW_TIMELESS) {
@@ -88,7 +91,7 @@ struct ww_error *ww_sequence_add(struct ww_sequence *sequence, struct ww_chunk *
             cpu->time = sequence->latest = event->time;
             earliest = WW_MIN(earliest, event->time);
         }
-        if (event->kind == WW_EVENT_SWITCH && repeats_switch(cpu, event))
+        if (says_nothing_new || (event->kind == WW_EVENT_SWITCH && repeats_switch(cpu, event)))
             continue;
         share_names(source->names, chunk, event);
         ww_stream_commit(source->stream);

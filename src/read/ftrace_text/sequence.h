@@ -8,9 +8,10 @@
 /* A line may come this many chunks later than its time would have it. */
 enum { WW_REORDER_CHUNKS = 16 };
 
-/* Zeroed but for the first two members, it is ready for use. */
+/* Zeroed but for the first three members, it is ready for use. */
 struct ww_sequence {
     struct ww_source *source;
+    unsigned declared_cpus;
     size_t ordered_from; /* the chunk from which on the text is roughly in time order */
 
     size_t chunks;

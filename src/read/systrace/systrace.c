@@ -1,6 +1,5 @@
 /* Kernel text in a wrapper: the output of atrace, systrace's pages, and Chrome's JSON. */
 #include "base/file.h"
-#include "input/unpack.h"
 #include "read/systrace/wrapper.h"
 
 #include <unistd.h>
@@ -36,15 +35,6 @@ static int probe(const uint8_t *data, size_t size)
     return found ? 60 : 0;
 }
 
-/* Maps what `fd` holds and closes it. Passes on `error`, with which the writing ended. */
-static struct ww_error *map_scratch(int fd, struct ww_error *error, struct ww_input *content)
-{
-    if (!error)
-        error = ww_input_map(content, fd);
-    close(fd);
-    return error;
-}
-
 static bool any_member(const char *name, const uint8_t *head, size_t size)
 {
     (void)name, (void)head, (void)size;
@@ -57,14 +47,15 @@ static struct ww_error *open_part(const struct gathering *gathering, const struc
     struct ww_warnings *warnings = gathering->source->warnings;
     int fd;
     WW_TRY(ww_scratch_open(&fd));
-    WW_TRY(map_scratch(fd, ww_part_decode(gathering->input, part, fd, warnings), content));
-    if (part->coding != WW_CODING_BASE64 || !ww_is_packed(content->data, content->size))
-        return NULL;
-    struct ww_input packed = *content;
-    struct ww_error *error = ww_scratch_open(&fd);
+    *content = (struct ww_input){0};
+    struct ww_error *error = ww_part_decode(gathering->input, part, fd, warnings);
     if (!error)
-        error = map_scratch(fd, ww_unpack(&packed, packed.size, any_member, fd, warnings), content);
-    ww_input_close(&packed);
+        error = ww_input_map(content, fd);
+    close(fd);
+    if (!error && part->coding == WW_CODING_BASE64)
+        error = ww_input_unwrap(content, any_member, false, warnings);
+    if (error)
+        ww_input_close(content);
     return error;
 }
 
