@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/limits.h"
 #include "input/unpack.h"
+#include "input/utf16.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -102,7 +103,9 @@ static struct ww_error *unwrap(struct ww_input *input, size_t outer_size, ww_mem
 {
     int scratch;
     WW_TRY(ww_scratch_open(&scratch));
-    struct ww_error *error = ww_unpack(input, outer_size, wanted, every, scratch, warnings);
+    struct ww_error *error = ww_is_utf16(input->data, input->size)
+                                 ? ww_recode_utf16(input, scratch)
+                                 : ww_unpack(input, outer_size, wanted, every, scratch, warnings);
     ww_input_close(input);
     if (!error)
         error = ww_input_map(input, scratch);
@@ -120,6 +123,8 @@ struct ww_error *ww_input_unwrap(struct ww_input *input, ww_member_test *wanted,
                     ? unwrap(input, outer_size, wanted, every, warnings)
                     : ww_error_new(WW_ERROR_LIMIT, "compressed more than %d times over",
                                    MOST_WRAPPINGS);
+    if (!error && ww_is_utf16(input->data, input->size))
+        error = unwrap(input, outer_size, wanted, every, warnings);
     return error;
 }
 

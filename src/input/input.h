@@ -17,8 +17,9 @@ struct ww_input {
 typedef bool ww_member_test(const char *name, const uint8_t *head, size_t size);
 
 /* Maps `path`, or standard input for "-". What cannot be mapped is first copied to a scratch file,
- * with gzip, zstd, xz, bzip2 and zip taken off; with no `wanted` test, nothing is taken off.
- * Errors do not name the file. The input needs ww_input_close only after success. */
+ * with gzip, zstd, xz, bzip2 and zip taken off and UTF-16 made UTF-8; with no `wanted` test,
+ * nothing is taken off. Errors do not name the file. The input needs ww_input_close only after
+ * success. */
 struct ww_error *ww_input_open(struct ww_input *input, const char *path, ww_member_test *wanted,
                                struct ww_warnings *warnings);
 /* Takes the wrappings off an open input, which needs ww_input_close in any case. With `every`, all
