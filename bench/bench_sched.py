@@ -1,11 +1,8 @@
 """The reports beside `perf sched`, and their growth on a trace ten times as long."""
 
-import json
-import pathlib
-import subprocess
 import sys
 
-from measure import PROGRAM, Table, measure, sched_trace
+from measure import PROGRAM, Table, count, measure, sched_trace
 
 # Our command, perf's, and how many times less CPU time ours must take.
 TARGETS = [
@@ -15,11 +12,6 @@ TARGETS = [
     ("map", "map", 5),
     ("timehist", "timehist", 6),
 ]
-
-
-def count(trace: pathlib.Path, key: str) -> int:
-    info = subprocess.run([PROGRAM, "info", trace, "--format", "json"], capture_output=True)
-    return int(json.loads(info.stdout)[key])
 
 
 def main() -> int:

@@ -1,5 +1,6 @@
 """What the benchmarks share: the benchmark trace, timing beside a peer, and the table."""
 
+import json
 import os
 import pathlib
 import statistics
@@ -65,6 +66,11 @@ def sched_trace(scale: int = 1) -> pathlib.Path:
         subprocess.run(record, check=True, stdout=subprocess.DEVNULL)
         draft.rename(path)
     return path
+
+
+def count(trace: pathlib.Path, key: str) -> int:
+    info = subprocess.run([PROGRAM, "info", trace, "--format", "json"], capture_output=True)
+    return int(json.loads(info.stdout)[key])
 
 
 class Table:

@@ -66,6 +66,31 @@ enum ww_state {
 /* The word that reports use: "running", "preempted"... */
 WW_API const char *ww_state_name(enum ww_state state);
 
+/* What a stretch of time is charged to. docs/why.md defines these and the verdicts. */
+enum ww_cause {
+    WW_CAUSE_RUNNING,
+    WW_CAUSE_INTERRUPT, /* one that it served, or that ended its wait */
+    WW_CAUSE_CPU,       /* another thread held the CPU */
+    WW_CAUSE_IDLE_CPU,  /* it was queued on an idle CPU */
+    WW_CAUSE_IO,
+    WW_CAUSE_TIMER,
+    WW_CAUSE_UNKNOWN,
+};
+
+/* What most of a stall was. */
+enum ww_verdict {
+    WW_VERDICT_CONTENTION,
+    WW_VERDICT_INVERSION,
+    WW_VERDICT_CHAIN,
+    WW_VERDICT_IO,
+    WW_VERDICT_THROTTLED,
+    WW_VERDICT_OTHER,
+};
+
+/* The words that reports use: "idle_cpu", "inversion"... */
+WW_API const char *ww_cause_name(enum ww_cause cause);
+WW_API const char *ww_verdict_name(enum ww_verdict verdict);
+
 /* ---- Reports: each subcommand of whywait, as text, JSON, CSV or rows ---- */
 
 struct ww_option {

@@ -71,6 +71,12 @@ void ww_apply_wake(struct ww_machine *machine, struct ww_cpu *cpu, const struct 
 void ww_apply_interrupt(struct ww_machine *machine, struct ww_cpu *cpu,
                         const struct ww_event *event);
 
+/* ---- waker.c ---- */
+
+/* `cpu` and `actor` may be NULL. */
+struct ww_waker ww_find_waker(const struct ww_machine *machine, const struct ww_cpu *cpu,
+                              const struct ww_event *event, const struct ww_thread *actor);
+
 /* ---- activity.c ---- */
 
 void ww_apply_activity(struct ww_machine *machine, struct ww_cpu *cpu,

@@ -89,23 +89,54 @@ void ww_table_close_group(struct ww_table *table)
     table->group_empty = false;
 }
 
+static void write_object(struct ww_out *out, const struct ww_column *columns, size_t count,
+                         const struct ww_value *values)
+{
+    char before = '{';
+    for (size_t i = 0; i < count; i++) {
+        if (!columns[i].key)
+            continue;
+        ww_out_char(out, before);
+        ww_out_json_string(out, columns[i].key);
+        ww_out_char(out, ':');
+        ww_json_value(out, values[i], columns[i].look);
+        before = ',';
+    }
+    ww_out_text(out, before == '{' ? "{}" : "}");
+}
+
+void ww_table_open_list(struct ww_table *table, const char *key)
+{
+    if (table->format != WW_FORMAT_JSON)
+        return;
+    write_key(table, key);
+    ww_out_char(table->out, '[');
+    table->group_empty = true;
+}
+
+void ww_table_list_item(struct ww_table *table, const struct ww_column *keys, size_t count,
+                        const struct ww_value *values)
+{
+    if (table->format != WW_FORMAT_JSON)
+        return;
+    ww_out_text(table->out, table->group_empty ? "\n" : ",\n");
+    write_object(table->out, keys, count, values);
+    table->group_empty = false;
+}
+
+void ww_table_close_list(struct ww_table *table)
+{
+    if (table->format == WW_FORMAT_JSON)
+        ww_out_char(table->out, ']');
+    table->group_empty = false;
+}
+
 void ww_json_row(struct ww_table *table, const struct ww_value *values)
 {
     if (!table->row_count)
         write_key(table, "rows");
-    ww_out_text(table->out, table->row_count ? ",\n{" : "[\n{");
-    bool first = true;
-    for (size_t i = 0; i < table->column_count; i++) {
-        if (!table->columns[i].key)
-            continue;
-        if (!first)
-            ww_out_char(table->out, ',');
-        ww_out_json_string(table->out, table->columns[i].key);
-        ww_out_char(table->out, ':');
-        ww_json_value(table->out, values[i], table->columns[i].look);
-        first = false;
-    }
-    ww_out_char(table->out, '}');
+    ww_out_text(table->out, table->row_count ? ",\n" : "[\n");
+    write_object(table->out, table->columns, table->column_count, values);
 }
 
 void ww_json_finish(struct ww_table *table, const struct ww_warnings *warnings)

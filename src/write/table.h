@@ -105,6 +105,12 @@ void ww_table_key(struct ww_table *table, const char *key, struct ww_value value
 void ww_table_open_group(struct ww_table *table, const char *key);
 void ww_table_close_group(struct ww_table *table);
 
+/* A key whose value is an array of objects, each with one value for each of its `keys`. */
+void ww_table_open_list(struct ww_table *table, const char *key);
+void ww_table_list_item(struct ww_table *table, const struct ww_column *keys, size_t count,
+                        const struct ww_value *values);
+void ww_table_close_list(struct ww_table *table);
+
 /* Completes the output, without flushing it. */
 struct ww_error *ww_table_finish(struct ww_table *table, const struct ww_warnings *warnings);
 void ww_table_deinit(struct ww_table *table);

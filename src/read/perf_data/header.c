@@ -1,7 +1,13 @@
 /* The header, attrs and features of perf.data. */
 #include "read/perf_data/file.h"
 
-enum { FILE_HEADER_SIZE = 104, PIPE_HEADER_SIZE = 16, SECTION_SIZE = 16, SMALLEST_ATTR = 64 };
+enum {
+    FEATURES_AT = 72,
+    FILE_HEADER_SIZE = 104,
+    PIPE_HEADER_SIZE = 16,
+    SECTION_SIZE = 16,
+    SMALLEST_ATTR = 64
+};
 enum {
     FEATURE_TRACING_DATA = 1,
     FEATURE_RELEASE = 4,
@@ -238,7 +244,10 @@ struct ww_error *ww_perf_read_header(struct ww_perf_file *file)
             (unsigned long long)start);
     file->records.start = (size_t)start;
     /* A recorder that was killed never wrote the size, nor the features. */
-    file->records.cut = size > input->size - start || (size == 0 && !input->folder);
+    bool in_folder =
+        input->folder ||
+        ww_load64(input->data + FEATURES_AT, file->big_endian) >> FEATURE_DIRECTORY & 1;
+    file->records.cut = size > input->size - start || (size == 0 && !in_folder);
     if (file->records.cut)
         return NULL;
     file->records.end = (size_t)(start + size);

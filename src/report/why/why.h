@@ -1,0 +1,44 @@
+/* What the files of `why` share. */
+#ifndef WW_REPORT_WHY_H
+#define WW_REPORT_WHY_H
+
+#include "report/stalls.h"
+
+/* An application's marker. */
+struct ww_span {
+    int64_t start, end;
+    uint32_t thread;
+    ww_name name;
+};
+
+struct ww_why {
+    struct ww_job *job;
+    struct ww_timeline timeline;
+    struct ww_account account;
+    struct ww_stall_finder finder;
+    int64_t limit;       /* of causes in text */
+    int64_t tree_limit;  /* of stalls in text */
+    struct ww_span span; /* with --span; otherwise its thread is 0 */
+    uint64_t span_count;
+    WW_VEC(uint32_t) subjects;
+    /* The wait-for graph, summed over the subjects. */
+    WW_VEC(struct ww_why_edge {
+        uint32_t from, to; /* threads; `to` is 0 where the cause has none */
+        int cause;         /* WW_NONE: `to` ended the wait */
+        int64_t ns;
+    })
+    edges;
+    struct ww_map edge_places;
+};
+
+/* why_subject.c: plays the trace, and fills `timeline`, `span` and `subjects`. */
+struct ww_error *ww_why_find_subjects(struct ww_why *why);
+
+/* Each of these takes the subject whose account has just been drawn up. */
+struct ww_error *ww_why_write_text(struct ww_why *why);
+void ww_why_write_folded(const struct ww_why *why);
+struct ww_error *ww_why_add_to_graph(struct ww_why *why);
+
+void ww_why_write_graph(const struct ww_why *why);
+
+#endif
