@@ -5,6 +5,7 @@ project(whywait VERSION 1.0.0 LANGUAGES C
 string(COMPARE EQUAL "${CMAKE_SYSTEM_NAME}" Linux on_linux)
 option(WHYWAIT_LIVE "Build record, top and live dumps, which need Linux" ${on_linux})
 option(WHYWAIT_SANITIZE "Build with ASan and UBSan" OFF)
+option(WHYWAIT_STATIC_ARCHIVE "Link libarchive into the command, which then starts sooner" OFF)
 option(WHYWAIT_TESTS "Build the tests, which need cmocka" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -59,6 +60,12 @@ target_link_libraries(core PUBLIC ${libraries})
 file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(whywait ${command_sources})
 target_link_libraries(whywait PRIVATE core)
+# The shared libarchive loads libxml2, ICU and libstdc++ for formats that are never opened here.
+# Loading them is a tenth of a whole run. The list here suits Debian's build of libarchive.
+if(WHYWAIT_STATIC_ARCHIVE)
+  find_library(STATIC_ARCHIVE libarchive.a REQUIRED)
+  target_link_libraries(whywait PRIVATE ${STATIC_ARCHIVE} nettle lzma bz2)
+endif()
 
 if(WHYWAIT_TESTS)
   enable_testing()

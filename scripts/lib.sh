@@ -42,6 +42,7 @@ build_in() {
     folder=$1
     shift
     mkdir -p "$folder"
+    [ ! -f /etc/debian_version ] || set -- -DWHYWAIT_STATIC_ARCHIVE=ON "$@"
     if ! { cmake -S . -B "$folder" -G Ninja "$@" && cmake --build "$folder"; } >"$folder/build.log" 2>&1; then
         grep -v -E '^(\[[0-9/]+\] |-- |/usr/bin/c|ccache )' "$folder/build.log" >&2
         return 1

@@ -6,6 +6,7 @@
 
 #define WW_PRINTF(format_at, first) __attribute__((format(printf, format_at, first)))
 #define WW_NEVER_NULL __attribute__((returns_nonnull))
+#define WW_HOT static inline __attribute__((always_inline))
 #define WW_LENGTH(array) (sizeof(array) / sizeof((array)[0]))
 #define WW_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define WW_MAX(a, b) ((a) > (b) ? (a) : (b))

@@ -1,10 +1,8 @@
 /* The states of threads and CPUs: switches, wake-ups, interrupts, and their repair. */
 #include "model/machine_parts.h"
 
-#define HOT static inline __attribute__((always_inline))
-
-HOT void enter(struct ww_machine *machine, struct ww_thread *thread, int64_t time,
-               enum ww_state state, const struct ww_waker *waker)
+WW_HOT void enter(struct ww_machine *machine, struct ww_thread *thread, int64_t time,
+                  enum ww_state state, const struct ww_waker *waker)
 {
     if (ww_state_in(thread->state, machine->observer.interval_states))
         machine->observer.interval(machine->observer.context, thread, time, state, waker);
@@ -51,8 +49,8 @@ void ww_thread_doubt_queueing(struct ww_machine *machine, struct ww_thread *thre
 }
 
 /* Ends the CPU's piece and begins one with `thread`, which is NULL for unknown. */
-HOT void occupy(struct ww_machine *machine, struct ww_cpu *cpu, int64_t time,
-                struct ww_thread *thread)
+WW_HOT void occupy(struct ww_machine *machine, struct ww_cpu *cpu, int64_t time,
+                   struct ww_thread *thread)
 {
     enum ww_cpu_state state = cpu->depth      ? WW_CPU_INTERRUPT
                               : !thread       ? WW_CPU_UNKNOWN
@@ -67,7 +65,7 @@ HOT void occupy(struct ww_machine *machine, struct ww_cpu *cpu, int64_t time,
     cpu->active |= state != WW_CPU_UNKNOWN;
 }
 
-HOT void take_as_evidence(struct ww_machine *machine, struct ww_cpu *cpu)
+WW_HOT void take_as_evidence(struct ww_machine *machine, struct ww_cpu *cpu)
 {
     cpu->evidence = machine->now;
     cpu->evidence_event = machine->event_number;
@@ -195,8 +193,8 @@ static void explain_arrival(struct ww_machine *machine, struct ww_thread *thread
     }
 }
 
-HOT void arrive(struct ww_machine *machine, struct ww_cpu *cpu, struct ww_thread *thread,
-                bool seen_in)
+WW_HOT void arrive(struct ww_machine *machine, struct ww_cpu *cpu, struct ww_thread *thread,
+                   bool seen_in)
 {
     if (thread->index) {
         thread->slice_delay = seen_in && ww_state_in(thread->state, WW_QUEUED_STATES)
@@ -235,8 +233,8 @@ static void find_running(struct ww_machine *machine, struct ww_cpu *cpu, struct 
     arrive(machine, cpu, thread, false);
 }
 
-HOT void learn_from(struct ww_machine *machine, struct ww_thread *actor,
-                    const struct ww_event *event)
+WW_HOT void learn_from(struct ww_machine *machine, struct ww_thread *actor,
+                       const struct ww_event *event)
 {
     if (WW_UNLIKELY(!actor->process) && actor->index && event->pid >= 0)
         ww_thread_join_process(machine, actor, event->pid);
@@ -259,8 +257,8 @@ static struct ww_thread *find_actor(struct ww_machine *machine, struct ww_cpu *c
     return actor;
 }
 
-HOT struct ww_thread *actor_of(struct ww_machine *machine, struct ww_cpu *cpu,
-                               const struct ww_event *event)
+WW_HOT struct ww_thread *actor_of(struct ww_machine *machine, struct ww_cpu *cpu,
+                                  const struct ww_event *event)
 {
     struct ww_thread *actor = cpu ? cpu->thread : NULL;
     if (event->tid < 0)
@@ -310,8 +308,8 @@ static void abandon_interrupts(struct ww_machine *machine, struct ww_cpu *cpu, u
     ww_cpu_unwind(machine, cpu, depth, reach_back(machine, cpu->evidence));
 }
 
-HOT void leave(struct ww_machine *machine, struct ww_cpu *cpu, struct ww_thread *thread,
-               const struct ww_thread *next, const struct ww_event *event)
+WW_HOT void leave(struct ww_machine *machine, struct ww_cpu *cpu, struct ww_thread *thread,
+                  const struct ww_thread *next, const struct ww_event *event)
 {
     enum ww_state state = thread == next ? WW_RUNNING : event->change.state;
     if (WW_UNLIKELY(thread->leaving) && !ww_state_in(state, WW_QUEUED_STATES | WW_ON_CPU_STATES))
@@ -343,8 +341,8 @@ HOT void leave(struct ww_machine *machine, struct ww_cpu *cpu, struct ww_thread 
     }
 }
 
-HOT struct ww_thread *meet_next(struct ww_machine *machine, const struct ww_event *event,
-                                const struct ww_thread *leaver)
+WW_HOT struct ww_thread *meet_next(struct ww_machine *machine, const struct ww_event *event,
+                                   const struct ww_thread *leaver)
 {
     if (WW_UNLIKELY(event->change.next_tid < 0))
         return NULL;
@@ -359,9 +357,9 @@ HOT struct ww_thread *meet_next(struct ww_machine *machine, const struct ww_even
     return next;
 }
 
-HOT void complete_switch(struct ww_machine *machine, struct ww_cpu *cpu,
-                         const struct ww_event *event, const struct ww_thread *previous,
-                         struct ww_thread *next)
+WW_HOT void complete_switch(struct ww_machine *machine, struct ww_cpu *cpu,
+                            const struct ww_event *event, const struct ww_thread *previous,
+                            struct ww_thread *next)
 {
     if (next) {
         if (event->change.next_priority != WW_NO_PRIORITY)

@@ -167,6 +167,7 @@ static size_t merge_pair(struct run *a, struct run *b, int64_t until, struct ww_
         const struct ww_event *chosen = take_right ? right : left;
         if (chosen->time > until)
             break;
+        ww_prefetch_ahead(chosen, 1024);
         to[count] = *chosen;
         right += take_right;
         left += 1 - take_right;

@@ -29,6 +29,12 @@ struct ww_error *ww_stream_init(struct ww_stream *stream, size_t hold, ww_event_
                                 void *context);
 void ww_stream_deinit(struct ww_stream *stream);
 
+/* The address need not be valid, so it is worked out as a number. */
+static inline void ww_prefetch_ahead(const void *at, size_t bytes)
+{
+    __builtin_prefetch((const void *)((uintptr_t)at + bytes));
+}
+
 /* For the inline functions below. */
 void ww_stream_grow(struct ww_stream *stream);
 void ww_stream_break_run(struct ww_stream *stream);
@@ -39,6 +45,7 @@ static inline struct ww_event *ww_stream_draft(struct ww_stream *stream)
 {
     if (WW_UNLIKELY(stream->next == stream->limit))
         ww_stream_grow(stream);
+    ww_prefetch_ahead(stream->next, 512);
     return stream->next;
 }
 

@@ -1,6 +1,6 @@
 #include "read/perf_data/records.h"
 
-#define HOT static inline __attribute__((always_inline))
+#include "read/tracepoint/frequent.h"
 
 enum { MISC_SWITCH_OUT = 0x2000, MISC_PREEMPTED = 0x4000 };
 
@@ -23,11 +23,24 @@ static const struct ww_perf_attr *look_up_attr(struct ww_perf_records *records, 
     struct ww_perf_file *file = records->file;
     uint64_t place = id && file->attrs.count > 1 ? ww_map_get(&file->attr_by_id, id) : 1;
     const struct ww_perf_attr *attr = place ? &file->attrs.items[place - 1] : NULL;
-    records->ids[id % WW_PERF_ID_CACHE] = (struct ww_perf_cached_id){id, attr};
+    struct ww_perf_cached_id *cached = &records->ids[id % WW_PERF_ID_CACHE];
+    *cached = (struct ww_perf_cached_id){.id = id, .attr = attr};
+    if (!attr || !attr->tid_at || !attr->time_at || !attr->cpu_at || attr->is_fault)
+        return attr;
+    const struct ww_tracepoint *layout = attr->tracepoint;
+    bool is_switch = layout && strcmp(layout->kind->name, "sched_switch") == 0;
+    bool is_waking = layout && strcmp(layout->kind->name, "sched_waking") == 0;
+    size_t least_size = attr->fixed_size + (layout ? 4 + layout->least_size : 0);
+    if (!layout || ((is_switch || is_waking) && layout->usual && !attr->has_read &&
+                    !attr->has_callchain && least_size <= UINT16_MAX))
+        *cached = (struct ww_perf_cached_id){
+            id,           attr,          layout,       (uint16_t)least_size,
+            attr->tid_at, attr->time_at, attr->cpu_at, (uint16_t)(attr->fixed_size + 4),
+            is_switch};
     return attr;
 }
 
-HOT const struct ww_perf_attr *attr_of(struct ww_perf_records *records, uint64_t id)
+WW_HOT const struct ww_perf_attr *attr_of(struct ww_perf_records *records, uint64_t id)
 {
     const struct ww_perf_cached_id *cached = &records->ids[id % WW_PERF_ID_CACHE];
     return cached->id == id && cached->attr ? cached->attr : look_up_attr(records, id);
@@ -39,7 +52,7 @@ static struct ww_perf_cpu *cpu_state(struct ww_perf_records *records, uint16_t c
     return cpu == WW_NO_CPU ? NULL : WW_VEC_AT(&records->cpus, cpu);
 }
 
-HOT void note_time(struct ww_perf_records *records, uint16_t cpu, int64_t time)
+WW_HOT void note_time(struct ww_perf_records *records, uint16_t cpu, int64_t time)
 {
     struct ww_perf_cpu *state =
         cpu < records->cpus.count ? &records->cpus.items[cpu] : cpu_state(records, cpu);
@@ -73,8 +86,8 @@ static void translate_ids(struct ww_perf_records *records, struct ww_event *even
     event->pid = pid ? (int32_t)pid : WW_NONE;
 }
 
-HOT void take_sample(struct ww_perf_records *records, const uint8_t *record, size_t size,
-                     bool big_endian)
+static void take_sample(struct ww_perf_records *records, const uint8_t *record, size_t size,
+                        bool big_endian)
 {
     struct ww_perf_file *file = records->file;
     size_t id_at = file->attrs.items->id_at;
@@ -88,7 +101,7 @@ HOT void take_sample(struct ww_perf_records *records, const uint8_t *record, siz
     int64_t time = ww_time_ns(ww_load64(record + attr->time_at, big_endian));
     uint16_t cpu =
         attr->cpu_at ? ww_cpu_number(ww_load32(record + attr->cpu_at, big_endian)) : WW_NO_CPU;
-    note_time(records, cpu, time);
+    note_time(records, records->sample_cpu = cpu, time);
     if (!attr->tracepoint && !attr->is_fault) {
         ww_stream_skip(records->stream, time);
         return;
@@ -127,6 +140,61 @@ HOT void take_sample(struct ww_perf_records *records, const uint8_t *record, siz
                     (tid != event->tid && tid != WW_NONE && records->first_look)))
         translate_ids(records, event, tid);
     ww_stream_commit(records->stream);
+}
+
+/* Takes the samples that are nearly all of a file, for as long as they come from one CPU in time
+ * order, with everything in registers. Returns the first record that take_sample must see to. */
+static __attribute__((noinline)) const uint8_t *take_usual_samples(struct ww_perf_records *records,
+                                                                   const uint8_t *record,
+                                                                   const uint8_t *end, uint16_t cpu)
+{
+    enum { LOOK_AHEAD = 4096, PAST_ANY_ID = 64 };
+    const bool order = ww_host_is_big_endian();
+    const size_t id_at = records->file->attrs.items->id_at;
+    struct ww_stream *stream = records->stream;
+    struct ww_event *event = stream->next;
+    const struct ww_event *limit = stream->limit;
+    const uint8_t *first = record;
+    uint64_t latest = (uint64_t)WW_MAX(stream->previous_time, records->cpus.items[cpu].last_time);
+    while (end - record >= PAST_ANY_ID && event != limit) {
+        size_t size = ww_load16(record + 6, order);
+        uint64_t id = ww_load64(record + id_at, order);
+        const struct ww_perf_cached_id *plan = &records->ids[id % WW_PERF_ID_CACHE];
+        if (ww_load32(record, order) != WW_PERF_SAMPLE || plan->id != id || !plan->least_size ||
+            size < plan->least_size || size > (size_t)(end - record))
+            break;
+        uint64_t time = ww_load64(record + plan->time_at, order);
+        if (time < latest || time >= WW_MAX_TIME || ww_load32(record + plan->cpu_at, order) != cpu)
+            break;
+        latest = time;
+        /* Each record's place depends on the one before, so the processor cannot fetch ahead. */
+        ww_prefetch_ahead(record, LOOK_AHEAD);
+        ww_prefetch_ahead(record, LOOK_AHEAD + 64);
+        if (plan->layout) {
+            struct ww_payload payload = {&records->file->tracepoints, plan->layout,
+                                         record + plan->payload_at, 0};
+            ww_prefetch_ahead(event, 512);
+            event->time = (int64_t)time;
+            event->cpu = cpu;
+            event->pid = (int32_t)ww_load32(record + plan->tid_at, order);
+            event->name = event->stack = 0;
+            if (plan->is_switch) {
+                ww_decode_switch(&payload, event, true);
+            } else {
+                event->tid = (int32_t)ww_load32(payload.data + payload.layout->pid.offset, order);
+                ww_decode_wake(&payload, event, true);
+            }
+            event++;
+        }
+        record += size;
+    }
+    if (record != first) {
+        stream->next = event;
+        stream->previous_time = (int64_t)latest;
+        ww_stream_skip(stream, (int64_t)latest);
+        note_time(records, cpu, (int64_t)latest);
+    }
+    return record;
 }
 
 /* An event with the time, CPU and actor from a record's trailer, which it takes off `body`. */
@@ -270,22 +338,20 @@ static struct ww_error *take_other(struct ww_perf_records *records, uint32_t typ
     return NULL;
 }
 
-HOT struct ww_error *translate(struct ww_perf_records *records, const uint8_t *data, size_t size,
-                               size_t *used, bool big_endian)
+struct ww_error *ww_perf_translate(void *context, const uint8_t *data, size_t size, size_t *used)
 {
-    enum { LOOK_AHEAD = 2048 };
+    struct ww_perf_records *records = context;
+    const bool big_endian = records->file->big_endian;
+    bool usual =
+        !records->first_look && !records->foreign_ids && big_endian == ww_host_is_big_endian();
     size_t at = 0;
     while (size - at >= WW_PERF_RECORD_HEADER) {
         const uint8_t *record = data + at;
         uint32_t type = ww_load32(record, big_endian);
         size_t length = ww_load16(record + 6, big_endian);
-        if (WW_UNLIKELY(length < WW_PERF_RECORD_HEADER || length > size - at))
+        if (WW_UNLIKELY(length < WW_PERF_RECORD_HEADER || length > size - at) ||
+            ww_perf_is_container(type))
             break;
-        /* Each record's place depends on the one before, so the processor cannot fetch ahead. */
-        if (size - at > LOOK_AHEAD + 64) {
-            __builtin_prefetch(record + LOOK_AHEAD);
-            __builtin_prefetch(record + LOOK_AHEAD + 64);
-        }
         if (WW_UNLIKELY(records->first_look)) {
             if (!records->settled && type < WW_PERF_ATTR)
                 ww_perf_records_settle(records);
@@ -294,23 +360,19 @@ HOT struct ww_error *translate(struct ww_perf_records *records, const uint8_t *d
             if (timed && records->records_left-- == 0)
                 return ww_error_stopped();
         }
-        if (type == WW_PERF_SAMPLE && records->file->attrs.count)
-            take_sample(records, record, length, big_endian);
-        else if (ww_perf_is_container(type))
-            break;
-        else
+        ww_prefetch_ahead(record, 2048);
+        at += length;
+        if (type != WW_PERF_SAMPLE || !records->file->attrs.count) {
             WW_TRY(take_other(records, type, ww_load16(record + 4, big_endian),
                               ww_cursor_over(record + WW_PERF_RECORD_HEADER,
                                              length - WW_PERF_RECORD_HEADER, big_endian)));
-        at += length;
+            continue;
+        }
+        take_sample(records, record, length, big_endian);
+        if (usual && records->sample_cpu < records->cpus.count)
+            at = (size_t)(take_usual_samples(records, data + at, data + size, records->sample_cpu) -
+                          data);
     }
     *used = at;
     return ww_stream_check(records->stream);
-}
-
-struct ww_error *ww_perf_translate(void *context, const uint8_t *data, size_t size, size_t *used)
-{
-    struct ww_perf_records *records = context;
-    return records->file->big_endian ? translate(records, data, size, used, true)
-                                     : translate(records, data, size, used, false);
 }

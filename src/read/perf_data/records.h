@@ -21,6 +21,7 @@ struct ww_perf_records {
     bool cpu_switches;
 
     bool has_rounds;
+    uint16_t sample_cpu; /* of the latest sample */
     int64_t latest, latest_at_round;
     uint64_t lost, lost_samples, unreadable;
     struct ww_map kernel_id; /* by the recorder's id */
@@ -32,6 +33,10 @@ struct ww_perf_records {
     struct ww_perf_cached_id {
         uint64_t id;
         const struct ww_perf_attr *attr;
+        /* What the short way through a sample needs. Others have a `least_size` of 0. */
+        const struct ww_tracepoint *layout; /* NULL if the sample is skipped */
+        uint16_t least_size, tid_at, time_at, cpu_at, payload_at;
+        bool is_switch;
     } ids[WW_PERF_ID_CACHE];
 };
 

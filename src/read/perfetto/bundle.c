@@ -2,8 +2,6 @@
  * switches and wake-ups, are added as one ascending run. */
 #include "read/perfetto/parts.h"
 
-#define HOT static inline __attribute__((always_inline))
-
 /* The arrays of compact_sched, by field number. */
 enum { SWITCH_TIME = 1, SWITCH_STATE, SWITCH_TID, SWITCH_PRIORITY, NAMES, SWITCH_NAME };
 enum { WAKE_TIME = 7, WAKE_TID, WAKE_CPU, WAKE_PRIORITY, WAKE_NAME, WAKE_FLAGS, ARRAY_COUNT };
@@ -44,7 +42,7 @@ void ww_perfetto_add_loss(struct ww_perfetto *reader, uint16_t number)
     cpu->name = 0;
 }
 
-HOT struct ww_event *draft(struct bundle *bundle, int64_t time, int64_t tid)
+WW_HOT struct ww_event *draft(struct bundle *bundle, int64_t time, int64_t tid)
 {
     /* A loss with no event before it: the ring was overwritten up to here. */
     if (WW_UNLIKELY(bundle->follows_loss))
@@ -61,7 +59,7 @@ HOT struct ww_event *draft(struct bundle *bundle, int64_t time, int64_t tid)
 }
 
 /* A short name is padded by masking what follows it, and so found without hashing text. */
-HOT ww_name short_name(const struct bundle *bundle, const struct ww_wire_field *field)
+WW_HOT ww_name short_name(const struct bundle *bundle, const struct ww_wire_field *field)
 {
     static const char ones[2 * WW_COMM_SIZE] =
         "\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff";
@@ -77,7 +75,7 @@ HOT ww_name short_name(const struct bundle *bundle, const struct ww_wire_field *
 }
 
 /* Completes a switch that has both its threads, as far as they are known. */
-HOT void finish_switch(struct bundle *bundle, struct ww_event *event, uint64_t state)
+WW_HOT void finish_switch(struct bundle *bundle, struct ww_event *event, uint64_t state)
 {
     struct ww_tracepoints *set = &bundle->reader->tracepoints;
     struct ww_perfetto_cpu *cpu = bundle->cpu;
@@ -96,12 +94,12 @@ HOT void finish_switch(struct bundle *bundle, struct ww_event *event, uint64_t s
 
 /* ---- compact_sched ---- */
 
-HOT uint64_t next_of(struct bundle *bundle, size_t array)
+WW_HOT uint64_t next_of(struct bundle *bundle, size_t array)
 {
     return ww_wire_varint(&bundle->arrays[array]);
 }
 
-HOT int64_t next_time(struct bundle *bundle, size_t array, uint64_t *stamp)
+WW_HOT int64_t next_time(struct bundle *bundle, size_t array, uint64_t *stamp)
 {
     if (!ww_cursor_left(&bundle->arrays[array]))
         return INT64_MAX;
@@ -109,7 +107,7 @@ HOT int64_t next_time(struct bundle *bundle, size_t array, uint64_t *stamp)
     return ww_perfetto_time(bundle->reader, *stamp);
 }
 
-HOT ww_name next_name(struct bundle *bundle, size_t array)
+WW_HOT ww_name next_name(struct bundle *bundle, size_t array)
 {
     uint64_t index = next_of(bundle, array);
     const struct ww_perfetto *reader = bundle->reader;
@@ -119,7 +117,7 @@ HOT ww_name next_name(struct bundle *bundle, size_t array)
     return 0;
 }
 
-HOT void add_compact_switch(struct bundle *bundle)
+WW_HOT void add_compact_switch(struct bundle *bundle)
 {
     struct ww_event *event = draft(bundle, bundle->next_switch, WW_NONE);
     event->change.next_tid = (int32_t)next_of(bundle, SWITCH_TID);
@@ -131,7 +129,7 @@ HOT void add_compact_switch(struct bundle *bundle)
     bundle->next_switch = next_time(bundle, SWITCH_TIME, &bundle->switch_stamp);
 }
 
-HOT void add_compact_wake(struct bundle *bundle)
+WW_HOT void add_compact_wake(struct bundle *bundle)
 {
     struct ww_event *event = draft(bundle, bundle->next_wake, WW_NONE);
     event->kind = WW_EVENT_WAKE;
@@ -201,7 +199,7 @@ static struct ww_error *open_compact(struct bundle *bundle, struct ww_cursor com
 
 /* ---- plain events ---- */
 
-HOT void decode_switch(struct bundle *bundle, struct ww_cursor message, struct ww_event *event)
+WW_HOT void decode_switch(struct bundle *bundle, struct ww_cursor message, struct ww_event *event)
 {
     uint64_t state = 0;
     event->tid = event->change.next_tid = 0;
@@ -227,7 +225,7 @@ HOT void decode_switch(struct bundle *bundle, struct ww_cursor message, struct w
     finish_switch(bundle, event, state);
 }
 
-HOT void decode_wake(struct bundle *bundle, struct ww_cursor message, struct ww_event *event)
+WW_HOT void decode_wake(struct bundle *bundle, struct ww_cursor message, struct ww_event *event)
 {
     event->kind = WW_EVENT_WAKE;
     event->wake.tid = event->wake.name = 0;
@@ -246,7 +244,7 @@ HOT void decode_wake(struct bundle *bundle, struct ww_cursor message, struct ww_
     bundle->damaged |= message.failed;
 }
 
-HOT void add_plain(struct bundle *bundle, struct ww_cursor message)
+WW_HOT void add_plain(struct bundle *bundle, struct ww_cursor message)
 {
     enum { SWITCH = WW_WIRE_BYTES(4), WAKEUP = WW_WIRE_BYTES(17), WAKING = WW_WIRE_BYTES(20) };
     enum { WAKEUP_NEW = WW_WIRE_BYTES(114) };

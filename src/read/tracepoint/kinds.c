@@ -1,69 +1,18 @@
 /* The tracepoints that the model uses, and the event that each becomes. */
 #include "read/tracepoint/android.h"
+#include "read/tracepoint/frequent.h"
 #include "read/tracepoint/marker.h"
-#include "read/tracepoint/payload.h"
-
-#define HOT static inline __attribute__((always_inline))
-
-/* Switches and wake-ups are most of any trace. Their decoders are compiled twice: for any layout,
- * and for the usual one, where a field is a plain load. */
-HOT int32_t int_at(const struct ww_payload *payload, size_t index, bool usual)
-{
-    return usual ? (int32_t)ww_load32(payload->data + payload->layout->fields[index].offset,
-                                      ww_host_is_big_endian())
-                 : ww_payload_int(payload, index);
-}
-
-HOT ww_name name_at(const struct ww_payload *payload, size_t index, bool usual)
-{
-    return usual ? ww_names_add_comm(payload->set->names,
-                                     payload->data + payload->layout->fields[index].offset)
-                 : ww_payload_name(payload, index);
-}
-
-HOT bool switch_in_layout(const struct ww_payload *payload, struct ww_event *event, bool usual)
-{
-    struct ww_tracepoints *set = payload->set;
-    uint32_t state = (uint32_t)int_at(payload, 2, usual);
-    event->kind = WW_EVENT_SWITCH;
-    event->tid = int_at(payload, 0, usual);
-    event->change.next_tid = int_at(payload, 1, usual);
-    event->name = name_at(payload, 3, usual);
-    event->change.next_name = name_at(payload, 4, usual);
-    event->change.priority = (int16_t)int_at(payload, 5, usual);
-    event->change.next_priority = (int16_t)int_at(payload, 6, usual);
-    event->change.reason = 0;
-    ww_state_code_apply(&set->states, state, set->names, event);
-    if (WW_UNLIKELY(set->evidence))
-        ww_state_evidence_add(set->evidence, state, event->tid,
-                              ww_names_text(set->names, event->name));
-    return true;
-}
 
 static bool decode_switch(const struct ww_payload *payload, struct ww_event *event)
 {
-    return payload->layout->usual ? switch_in_layout(payload, event, true)
-                                  : switch_in_layout(payload, event, false);
-}
-
-HOT bool wake_in_layout(const struct ww_payload *payload, struct ww_event *event, bool usual)
-{
-    struct ww_field flags = payload->layout->flags;
-    event->kind = WW_EVENT_WAKE;
-    event->flags = usual || flags.size == 1 ? ww_wake_context(payload->data[flags.offset]) : 0;
-    event->wake.tid = int_at(payload, 0, usual);
-    event->wake.name = name_at(payload, 1, usual);
-    event->wake.priority = (int16_t)int_at(payload, 2, usual);
-    event->wake.cpu = usual || ww_payload_has(payload, 3)
-                          ? ww_cpu_number((uint32_t)int_at(payload, 3, usual))
-                          : WW_NO_CPU;
-    return true;
+    return payload->layout->usual ? ww_decode_switch(payload, event, true)
+                                  : ww_decode_switch(payload, event, false);
 }
 
 static bool decode_waking(const struct ww_payload *payload, struct ww_event *event)
 {
-    return payload->layout->usual ? wake_in_layout(payload, event, true)
-                                  : wake_in_layout(payload, event, false);
+    return payload->layout->usual ? ww_decode_wake(payload, event, true)
+                                  : ww_decode_wake(payload, event, false);
 }
 
 static bool decode_wakeup(const struct ww_payload *payload, struct ww_event *event)

@@ -20,6 +20,12 @@ struct latency {
     WW_VEC(struct ww_delay_bins)
     bins; /* by thread index; exact, which the percentiles' buckets are not */
     bool wants_bins, linear;
+    /* A delay's bucket is rarely in the cache. Counted in one go, the misses overlap. */
+    struct pending_delay {
+        uint32_t index;
+        int64_t start, length;
+    } pending[256];
+    size_t pending_count;
 };
 
 static bool add_to_bins(struct latency *latency, uint32_t index, int64_t delay)
@@ -31,6 +37,21 @@ static bool add_to_bins(struct latency *latency, uint32_t index, int64_t delay)
     if (bins)
         bins->counts[WW_MIN(bin, WW_DELAY_BINS - 1)]++;
     return bins;
+}
+
+static bool count_pending(struct latency *latency)
+{
+    bool fits = true;
+    for (size_t i = 0; i < latency->pending_count; i++) {
+        const struct pending_delay *delay = &latency->pending[i];
+        struct ww_delays *row = &latency->rows.items[delay->index];
+        if (delay->length > row->all.max || !row->all.count)
+            row->max_start = delay->start;
+        fits &= ww_histogram_add(&row->all, delay->length) &&
+                (!latency->wants_bins || add_to_bins(latency, delay->index, delay->length));
+    }
+    latency->pending_count = 0;
+    return fits;
 }
 
 static bool take_interval(struct latency *latency, const struct ww_thread *thread, int64_t end,
@@ -48,12 +69,12 @@ static bool take_interval(struct latency *latency, const struct ww_thread *threa
         return true;
     int64_t delay = end - thread->since;
     bool preempted = thread->state == WW_PREEMPTED;
-    if (delay > row->all.max || !row->all.count)
-        row->max_start = thread->since;
+
     row->preempt_count += preempted;
     row->preempt_total += preempted ? delay : 0;
-    return ww_histogram_add(&row->all, delay) &&
-           (!latency->wants_bins || add_to_bins(latency, thread->index, delay));
+    latency->pending[latency->pending_count++] =
+        (struct pending_delay){thread->index, thread->since, delay};
+    return latency->pending_count < WW_LENGTH(latency->pending) || count_pending(latency);
 }
 
 static void on_interval(void *context, const struct ww_thread *thread, int64_t end,
@@ -200,6 +221,8 @@ static struct ww_error *report(struct latency *latency)
         job->trace, &(struct ww_observer){.context = latency,
                                           .interval = on_interval,
                                           .interval_states = WW_ON_CPU_STATES | WW_QUEUED_STATES}));
+    if (!count_pending(latency))
+        return ww_error_no_memory();
     if (!(job->trace->facts.recorded & WW_RECORDED_WAKEUPS))
         ww_warn(&job->warnings,
                 "the trace holds no wake-ups, so only delays after preemption are counted; record "

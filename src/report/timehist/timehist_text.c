@@ -24,8 +24,8 @@ size_t ww_timehist_say_task(const struct ww_trace *trace, const struct ww_thread
 static char *put_task(struct ww_timehist *hist, char *to, const struct ww_thread *thread)
 {
     struct ww_timehist_task *task = WW_VEC_AT(&hist->tasks, thread->index);
-    if (task && task->size && task->name == thread->name && task->tid == thread->tid &&
-        task->process == thread->process)
+    if (task && task->size && (task->name == thread->name || !thread->index) &&
+        task->tid == thread->tid && task->process == thread->process)
         return (char *)memcpy(to, task->text, sizeof task->text) + task->size;
     size_t columns = ww_timehist_say_task(hist->job->trace, thread, to);
     size_t size = strlen(to);
@@ -94,8 +94,7 @@ static inline char *put_opening(struct ww_timehist *hist, int64_t time, unsigned
 
 static inline char *put_ms(char *to, int64_t ns)
 {
-    to = ns == WW_NONE ? ww_put_text(to, "         -")
-                       : ww_put_decimal(to, (uint64_t)ns / 1000, 3, 10);
+    to = ns == WW_NONE ? ww_put_text(to, "         -") : ww_put_ms(to, (uint64_t)ns / 1000);
     *to = ' ';
     return to + 1;
 }
