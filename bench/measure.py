@@ -39,7 +39,7 @@ def run_once(command: Command, output: str = os.devnull) -> Cost:
         return Cost(usage.ru_utime + usage.ru_stime, wall, int(report.read()) / 1024)
 
 
-def measure(*commands: Command, rounds: int = 5, output: str = os.devnull) -> list[Cost]:
+def measure(*commands: Command, rounds: int = 9, output: str = os.devnull) -> list[Cost]:
     """Runs the commands in turn, `rounds` times, and gives each one's median cost."""
     runs = [[run_once(command, output) for command in commands] for _ in range(rounds)]
     return [

@@ -177,7 +177,11 @@ static bool sleep_held_up(const struct ww_habit *habit, const struct ww_line *li
     bool call = is_call(habit, wait);
     bool outlier = habit->all.count >= 3 && length >= OUTLIER * habit->all.median;
     bool every_round = habit->held_rounds >= 2 && habit->held_rounds * 3 >= own->count * 2;
-    if (stack && stack == habit->idle_stack)
+    const struct ww_thread *thread = ww_timeline_thread(habit->timeline, habit->thread);
+    bool first_work = thread->born &&
+                      (before == place || line->stays.items[before].start == thread->start) &&
+                      line->stays.items[0].start == thread->start;
+    if (first_work || (stack && stack == habit->idle_stack))
         return false;
     /* A caller and its server both wake the other, wait, and sleep on their own while the other
      * waits. The longer of the two waits is taken for the idle one. */
@@ -204,9 +208,8 @@ static bool sleep_held_up(const struct ww_habit *habit, const struct ww_line *li
     if (habit->usual_waker && wait->waker != habit->usual_waker && habit->usual.count >= 8 &&
         is_steady(&habit->usual) && stands_out(&habit->usual, length) && holds)
         return true;
-    const struct ww_process *process = ww_timeline_thread(habit->timeline, habit->thread)->process;
-    bool familiar = wait->waker == habit->usual_waker ||
-                    ww_timeline_thread(habit->timeline, wait->waker)->process == process;
+    /* Input from another process comes when it comes; a thread of its own may be holding a lock. */
+    bool familiar = ww_timeline_thread(habit->timeline, wait->waker)->process == thread->process;
     return busy && (call || (outlier && familiar));
 }
 
