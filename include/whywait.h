@@ -138,6 +138,8 @@ struct ww_listener {
     void (*warning)(void *context, const char *message);
     /* Called now and then while a trace is read; `done` runs from 0 to 1 in each pass. */
     void (*progress)(void *context, double done);
+    /* News from a recording under way, whose warnings also come at once. */
+    void (*note)(void *context, const char *message);
 };
 
 WW_API void ww_query_listen(struct ww_query *query, const struct ww_listener *listener);

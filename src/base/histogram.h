@@ -41,7 +41,7 @@ static inline bool ww_histogram_add(struct ww_histogram *histogram, int64_t valu
     if (value > histogram->max)
         histogram->max = value;
     histogram->total += value;
-    if (bucket - histogram->first >= histogram->length)
+    if (bucket - histogram->first >= histogram->length || !histogram->counts)
         return ww_histogram_add_bucket(histogram, bucket, 1);
     histogram->counts[bucket - histogram->first]++;
     histogram->count++;

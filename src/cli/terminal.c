@@ -48,11 +48,18 @@ static void show_warning(void *context, const char *message)
     fprintf(stderr, "whywait: warning: %s\n", message);
 }
 
+static void show_note(void *context, const char *message)
+{
+    (void)context;
+    fprintf(stderr, "whywait: %s\n", message);
+}
+
 void listen_on_terminal(struct ww_query *query)
 {
     started = now();
-    ww_query_listen(query, &(struct ww_listener){sizeof(struct ww_listener), NULL, show_warning,
-                                                 isatty(STDERR_FILENO) ? show_progress : NULL});
+    ww_query_listen(query,
+                    &(struct ww_listener){sizeof(struct ww_listener), NULL, show_warning,
+                                          isatty(STDERR_FILENO) ? show_progress : NULL, show_note});
 }
 
 unsigned output_style(void)

@@ -317,6 +317,8 @@ const char *ww_advise_on_doubt(const struct ww_timeline *timeline, bool inferred
                         : NULL;
     if (facts->repairs[WW_REPAIR_LOSS])
         return "record with larger buffers, so that no events are lost";
-    return facts->partial ? "record all threads on all CPUs"
-                          : "start the recording earlier and stop it later";
+    if (facts->partial)
+        return "record all threads on all CPUs";
+    return facts->repairs[WW_REPAIR_WRONG_THREAD] ? NULL
+                                                  : "start the recording earlier and stop it later";
 }

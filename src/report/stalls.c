@@ -150,6 +150,8 @@ static void write_heading(const struct stalls *stalls)
     ww_out_name(job->out, ww_trace_title(job->trace));
     ww_out_printf(job->out, ": %s, %u CPU%s, ", ww_say_duration(window.end - window.start).text,
                   facts->cpus, facts->cpus == 1 ? "" : "s");
+    if (job->choice.family)
+        ww_out_printf(job->out, "pid %d and its children, ", job->choice.family);
     if (facts->lost_events)
         ww_out_printf(job->out, "%" PRIu64 " events lost\n", facts->lost_events);
     else
@@ -208,6 +210,9 @@ static struct ww_error *report(struct stalls *stalls)
     int64_t limit = 20;
     WW_TRY(ww_job_stall_rule(job, &stalls->finder));
     WW_TRY(ww_job_integer(job, "limit", 0, INT32_MAX, &limit));
+    int64_t family = 0;
+    WW_TRY(ww_job_integer(job, "family", 1, INT32_MAX, &family));
+    job->choice.family = (int32_t)family;
     WW_TRY(ww_timeline_load(&stalls->timeline, job->trace));
     WW_TRY(ww_find_worst_stalls(&stalls->finder));
     size_t shown = WW_MIN(stalls->finder.worst.count, limit ? (size_t)limit : SIZE_MAX);
@@ -253,9 +258,11 @@ const struct ww_report ww_report_stalls = {
     .rank = 10,
     .takes = WW_ANALYSIS | WW_TAKES_SYMBOLS,
     .max_operands = 1,
-    .options = (const struct ww_option[]){WW_STALL_OPTIONS,
-                                          {"limit", 'n', "N",
-                                           "list this many threads (default: 20; 0 for all)"},
-                                          {0}},
+    .options =
+        (const struct ww_option[]){
+            WW_STALL_OPTIONS,
+            {"limit", 'n', "N", "list this many threads (default: 20; 0 for all)"},
+            {"family", 0, "PID", "only this process and those that it started"},
+            {0}},
     .run = run,
 };

@@ -69,3 +69,12 @@ void ww_choice_deinit(struct ww_choice *choice)
     free(choice->tids.list.items);
     free(choice->names.items);
 }
+
+bool ww_is_of_family(const struct ww_thread *thread, int32_t pid)
+{
+    enum { GENERATIONS = 256 };
+    for (int i = 0; thread && i < GENERATIONS; i++, thread = thread->parent)
+        if (thread->tid == pid || ww_thread_pid(thread) == pid)
+            return true;
+    return false;
+}

@@ -22,6 +22,7 @@ static inline bool ww_ranges_allow(const struct ww_ranges *ranges, int64_t numbe
 struct ww_choice {
     struct ww_ranges cpus, pids, tids;
     WW_VEC(const char *) names; /* globs, not owned */
+    int32_t family;             /* a pid: its process, and all that it started; 0 for any */
 };
 
 /* Whether `name` equals the pattern or matches it as a glob; false for NULL. */
@@ -29,7 +30,8 @@ bool ww_name_matches(const char *pattern, const char *name);
 
 static inline bool ww_choice_names_threads(const struct ww_choice *choice)
 {
-    return choice->pids.list.count || choice->tids.list.count || choice->names.count;
+    return choice->pids.list.count || choice->tids.list.count || choice->names.count ||
+           choice->family;
 }
 
 /* Each kind of list that was given must match; a glob may match the thread's or the process's name.
@@ -37,14 +39,17 @@ static inline bool ww_choice_names_threads(const struct ww_choice *choice)
 bool ww_choice_matches(const struct ww_choice *choice, int64_t tid, int64_t pid, const char *name,
                        const char *process);
 
+bool ww_is_of_family(const struct ww_thread *thread, int32_t pid);
+
 static inline bool ww_choice_has_thread(const struct ww_choice *choice,
                                         const struct ww_names *names,
                                         const struct ww_thread *thread)
 {
     return !ww_choice_names_threads(choice) ||
-           ww_choice_matches(choice, thread->tid, ww_thread_pid(thread),
-                             ww_thread_name(names, thread),
-                             ww_process_name(names, thread->process));
+           ((!choice->family || ww_is_of_family(thread, choice->family)) &&
+            ww_choice_matches(choice, thread->tid, ww_thread_pid(thread),
+                              ww_thread_name(names, thread),
+                              ww_process_name(names, thread->process)));
 }
 
 static inline bool ww_choice_has_cpu(const struct ww_choice *choice, unsigned cpu)

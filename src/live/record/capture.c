@@ -53,19 +53,21 @@ enum { NOT_EXPECTED = 0 };
 enum { NOT_EXPECTED = X86_ONLY }; /* elsewhere the timer is a device interrupt */
 #endif
 
-/* Each field costs time in every switch, so there is no period, and no IP without a stack. */
+/* Each field costs time in every switch, so there is no period, and a tracepoint has no IP without
+ * a stack. perf script insists on one for the other events. */
 static struct perf_event_attr attr_for(uint32_t type, uint64_t config)
 {
-    return (struct perf_event_attr){.type = type,
-                                    .size = PERF_ATTR_SIZE_VER5,
-                                    .config = config,
-                                    .sample_period = 1,
-                                    .sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID |
-                                                   PERF_SAMPLE_TIME | PERF_SAMPLE_CPU,
-                                    .read_format = READS_LOSSES,
-                                    .sample_id_all = 1,
-                                    .use_clockid = 1,
-                                    .clockid = CLOCK_MONOTONIC};
+    return (struct perf_event_attr){
+        .type = type,
+        .size = PERF_ATTR_SIZE_VER5,
+        .config = config,
+        .sample_period = 1,
+        .sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
+                       PERF_SAMPLE_CPU | (type == PERF_TYPE_SOFTWARE ? PERF_SAMPLE_IP : 0),
+        .read_format = READS_LOSSES,
+        .sample_id_all = 1,
+        .use_clockid = 1,
+        .clockid = CLOCK_MONOTONIC};
 }
 
 /* Does without what older kernels refuse: the count of losses (6.0), then build ids (5.12). */

@@ -57,7 +57,7 @@ struct ww_capture {
 };
 
 /* The fields that begin every sample, after its header, and those that end every other record.
- * A sample with a stack has its instruction pointer between `id` and `pid`. */
+ * A fault, or a sample with a stack, has its instruction pointer between `id` and `pid`. */
 struct ww_sample_start {
     uint64_t id;
     uint32_t pid, tid;

@@ -6,11 +6,13 @@
 #include "read/tracepoint/tracing_data.h"
 
 enum ww_perf_record_type {
+    WW_PERF_MMAP = 1,
     WW_PERF_LOST = 2,
     WW_PERF_COMM = 3,
     WW_PERF_EXIT = 4,
     WW_PERF_FORK = 7,
     WW_PERF_SAMPLE = 9,
+    WW_PERF_MMAP2 = 10,
     WW_PERF_LOST_SAMPLES = 13,
     WW_PERF_SWITCH = 14,
     WW_PERF_SWITCH_CPU_WIDE = 15,
@@ -22,6 +24,18 @@ enum ww_perf_record_type {
     WW_PERF_COMPRESSED = 81,
     WW_PERF_COMPRESSED2 = 83,
     WW_PERF_SIMPLEPERF_TRACING_DATA = 32777,
+};
+
+enum ww_perf_feature {
+    WW_PERF_FEATURE_TRACING_DATA = 1,
+    WW_PERF_FEATURE_BUILD_IDS = 2,
+    WW_PERF_FEATURE_RELEASE = 4,
+    WW_PERF_FEATURE_ARCHITECTURE = 6,
+    WW_PERF_FEATURE_CPUS = 7,
+    WW_PERF_FEATURE_DIRECTORY = 24,
+    WW_PERF_FEATURE_COMPRESSED = 27,
+    WW_PERF_FEATURE_SIMPLEPERF_META = 129,
+    WW_PERF_FEATURE_COUNT = 256
 };
 
 enum { WW_PERF_RECORD_HEADER = 8, WW_PERF_TYPE_TRACEPOINT = 2 };
@@ -36,6 +50,7 @@ struct ww_perf_attr {
     uint16_t fixed_size; /* up to the fields of varying size */
     uint16_t tid_back, time_back, id_back, cpu_back, trailer_size;
     bool has_read, has_callchain, has_raw;
+    bool shows_stack;                       /* it is a switch or wake-up with a call chain */
     bool is_fault;                          /* each sample is one page fault */
     const struct ww_tracepoint *tracepoint; /* NULL if it is none that the model uses */
 };
@@ -56,6 +71,7 @@ struct ww_perf_file {
     struct ww_tracepoints tracepoints;
     bool has_formats;
     const char *release;
+    struct ww_cursor build_ids, kallsyms; /* in the input; they may be empty */
 };
 
 /* ---- header.c ---- */

@@ -9,15 +9,6 @@ enum {
     SMALLEST_ATTR = 64
 };
 enum {
-    FEATURE_TRACING_DATA = 1,
-    FEATURE_RELEASE = 4,
-    FEATURE_ARCHITECTURE = 6,
-    FEATURE_CPUS = 7,
-    FEATURE_DIRECTORY = 24,
-    FEATURE_SIMPLEPERF_META = 129,
-    FEATURE_COUNT = 256
-};
-enum {
     SAMPLE_IP = 0x1,
     SAMPLE_TID = 0x2,
     SAMPLE_TIME = 0x4,
@@ -120,11 +111,20 @@ static const char *feature_string(struct ww_perf_file *file, struct ww_cursor co
     return ww_names_text(names, ww_names_add(names, text.at, ww_cursor_left(&text)));
 }
 
+/* As against in a buffer of unpacked records, which will be overwritten. */
+static bool is_in_input(const struct ww_perf_file *file, struct ww_cursor part)
+{
+    const struct ww_input *input = file->source->input;
+    return (uintptr_t)part.at - (uintptr_t)input->data < input->size;
+}
+
 static struct ww_error *read_formats(struct ww_perf_file *file, struct ww_cursor content)
 {
     struct ww_tracing_header header;
     WW_TRY(ww_tracing_read(&content, &file->tracepoints, &header));
     file->has_formats = true;
+    if (is_in_input(file, header.kallsyms))
+        file->kallsyms = header.kallsyms;
     return content.failed ? ww_error_new(WW_ERROR_INPUT, "the tracepoint formats are damaged")
                           : NULL;
 }
@@ -133,17 +133,19 @@ static struct ww_error *read_feature(struct ww_perf_file *file, uint64_t feature
                                      struct ww_cursor content)
 {
     struct ww_facts *facts = file->source->facts;
-    if (feature == FEATURE_TRACING_DATA && ww_cursor_left(&content))
+    if (feature == WW_PERF_FEATURE_TRACING_DATA && ww_cursor_left(&content))
         return read_formats(file, content);
-    if (feature == FEATURE_RELEASE)
+    if (feature == WW_PERF_FEATURE_RELEASE)
         ww_facts_detail(facts, "kernel", file->release = feature_string(file, content));
-    else if (feature == FEATURE_ARCHITECTURE)
+    else if (feature == WW_PERF_FEATURE_ARCHITECTURE)
         ww_facts_detail(facts, "architecture", feature_string(file, content));
-    else if (feature == FEATURE_CPUS)
+    else if (feature == WW_PERF_FEATURE_BUILD_IDS && is_in_input(file, content))
+        file->build_ids = content;
+    else if (feature == WW_PERF_FEATURE_CPUS)
         facts->cpus = ww_cursor_u32(&content);
-    else if (feature == FEATURE_DIRECTORY)
+    else if (feature == WW_PERF_FEATURE_DIRECTORY)
         file->directory_mode = true;
-    else if (feature == FEATURE_SIMPLEPERF_META)
+    else if (feature == WW_PERF_FEATURE_SIMPLEPERF_META)
         facts->os = "android";
     return NULL;
 }
@@ -188,7 +190,7 @@ static struct ww_error *read_features(struct ww_perf_file *file, struct ww_curso
     struct ww_cursor table =
         ww_cursor_slice(whole, file->records.end, ww_cursor_left(&whole) - file->records.end);
     uint64_t word = 0;
-    for (unsigned feature = 0; feature < FEATURE_COUNT; feature++, word >>= 1) {
+    for (unsigned feature = 0; feature < WW_PERF_FEATURE_COUNT; feature++, word >>= 1) {
         if (feature % 64 == 0)
             word = ww_cursor_u64(&bitmap);
         if (!(word & 1))
@@ -202,6 +204,22 @@ static struct ww_error *read_features(struct ww_perf_file *file, struct ww_curso
             WW_TRY(at_offset(offset, read_feature(file, feature, content)));
     }
     return NULL;
+}
+
+/* whywait's recorder puts a copy of the features between the attrs and the records. */
+static struct ww_error *read_early_features(struct ww_perf_file *file, struct ww_cursor gap)
+{
+    for (;;) {
+        uint32_t type = ww_cursor_u32(&gap);
+        ww_cursor_u16(&gap);
+        struct ww_cursor body =
+            ww_cursor_split(&gap, (uint64_t)ww_cursor_u16(&gap) - WW_PERF_RECORD_HEADER);
+        if (type == WW_PERF_TRACING_DATA)
+            body = ww_cursor_split(&gap, ww_cursor_u32(&body));
+        if (gap.failed || (type != WW_PERF_TRACING_DATA && type != WW_PERF_FEATURE))
+            return NULL;
+        WW_TRY(ww_perf_read_meta_record(file, type, body));
+    }
 }
 
 struct ww_error *ww_perf_read_header(struct ww_perf_file *file)
@@ -246,10 +264,12 @@ struct ww_error *ww_perf_read_header(struct ww_perf_file *file)
     /* A recorder that was killed never wrote the size, nor the features. */
     bool in_folder =
         input->folder ||
-        ww_load64(input->data + FEATURES_AT, file->big_endian) >> FEATURE_DIRECTORY & 1;
+        ww_load64(input->data + FEATURES_AT, file->big_endian) >> WW_PERF_FEATURE_DIRECTORY & 1;
     file->records.cut = size > input->size - start || (size == 0 && !in_folder);
     if (file->records.cut)
-        return NULL;
+        return offset < start
+                   ? read_early_features(file, ww_cursor_slice(whole, offset, start - offset))
+                   : NULL;
     file->records.end = (size_t)(start + size);
     ww_cursor_take(&header, SECTION_SIZE);
     return read_features(file, whole, header);

@@ -13,11 +13,11 @@ static int probe(const uint8_t *data, size_t size)
 }
 
 /* Walks the main file, and in directory mode the numbered files beside it. */
-static struct ww_error *walk_all(struct ww_perf_records *records)
+static struct ww_error *walk_files(struct ww_perf_file *file, bool read_formats,
+                                   ww_perf_consumer *consume, void *context)
 {
-    struct ww_perf_file *file = records->file;
     const char *folder = file->source->input->folder;
-    WW_TRY(ww_perf_walk(file, &file->records, records->first_look, ww_perf_translate, records));
+    WW_TRY(ww_perf_walk(file, &file->records, read_formats, consume, context));
     for (unsigned number = 0; folder; number++) {
         char path[4096];
         snprintf(path, sizeof path, "%s/data.%u", folder, number);
@@ -27,12 +27,23 @@ static struct ww_error *walk_all(struct ww_perf_records *records)
         struct ww_error *error = ww_input_open(&part, path, NULL, NULL);
         if (!error) {
             error = ww_perf_walk(file, &(struct ww_perf_span){&part, 0, part.size, false}, false,
-                                 ww_perf_translate, records);
+                                 consume, context);
             ww_input_close(&part);
         }
         WW_TRY(ww_error_within(strrchr(path, '/') + 1, error));
     }
     return NULL;
+}
+
+static struct ww_error *walk_all(struct ww_perf_records *records)
+{
+    return walk_files(records->file, records->first_look, ww_perf_translate, records);
+}
+
+static struct ww_error *walk_for_stacks(struct ww_perf_file *file, ww_perf_consumer *consume,
+                                        void *context)
+{
+    return walk_files(file, false, consume, context);
 }
 
 static struct ww_error *discard(void *context, const struct ww_event *events, size_t count)
@@ -126,6 +137,11 @@ static struct ww_error *read_records(struct ww_perf_records *records)
         WW_TRY(take_first_look(records));
     }
     ww_perf_declare(records);
+    if (source->options->stacks && (source->facts->recorded & WW_RECORDED_STACKS)) {
+        WW_TRY(ww_perf_stacks_create(records->file, walk_for_stacks, &records->stacks));
+        records->file->tracepoints.function_at = ww_perf_kernel_function;
+        records->file->tracepoints.context = records->stacks;
+    }
     WW_TRY(walk_all(records));
     /* LOST_SAMPLES records repeat the LOST records, and add only what those missed. */
     if (records->lost_samples > records->lost)
@@ -138,6 +154,7 @@ static struct ww_error *read_records(struct ww_perf_records *records)
 
 void ww_perf_records_deinit(struct ww_perf_records *records)
 {
+    ww_perf_stacks_destroy(records->stacks);
     ww_map_deinit(&records->kernel_id);
     free(records->cpus.items);
     ww_tracepoints_deinit(&records->file->tracepoints);
@@ -153,7 +170,7 @@ static struct ww_error *read_perf_data(struct ww_source *source)
     struct ww_perf_records records = {.file = &file};
     source->facts->format = "perf.data";
     source->facts->os = "linux";
-    source->facts->advice = "perf sched record -- COMMAND";
+    source->facts->advice = "whywait record -- COMMAND, or perf sched record -- COMMAND";
     ww_tracepoints_init(&file.tracepoints, source->names, file.big_endian);
     struct ww_error *error = read_records(&records);
     ww_perf_records_deinit(&records);

@@ -13,6 +13,9 @@ void ww_perf_records_settle(struct ww_perf_records *records)
             attr->tracepoint = ww_tracepoints_find(&file->tracepoints, attr->config);
         if (attr->tracepoint && (attr->tracepoint->kind->recorded & WW_RECORDED_SWITCHES))
             records->switch_samples = true;
+        attr->shows_stack =
+            attr->tracepoint && attr->has_callchain &&
+            (attr->tracepoint->kind->recorded & (WW_RECORDED_SWITCHES | WW_RECORDED_WAKEUPS));
     }
     memset(records->ids, 0, sizeof records->ids);
     records->settled = true;
@@ -61,7 +64,7 @@ WW_HOT void note_time(struct ww_perf_records *records, uint16_t cpu, int64_t tim
     records->latest = WW_MAX(records->latest, time);
 }
 
-void ww_perf_skip_to_payload(const struct ww_perf_attr *attr, struct ww_cursor *rest)
+struct ww_cursor ww_perf_skip_to_payload(const struct ww_perf_attr *attr, struct ww_cursor *rest)
 {
     enum { TIMES = 1 | 2, PER_VALUE = 4 | 16, GROUP = 8 };
     if (attr->has_read) {
@@ -70,10 +73,8 @@ void ww_perf_skip_to_payload(const struct ww_perf_attr *attr, struct ww_cursor *
         ww_cursor_take(rest, 8 * (WW_MIN(values, UINT16_MAX) * words +
                                   (uint64_t)__builtin_popcountll(attr->read_format & TIMES)));
     }
-    if (attr->has_callchain) {
-        uint64_t frames = ww_cursor_u64(rest);
-        ww_cursor_take(rest, 8 * WW_MIN(frames, UINT16_MAX));
-    }
+    uint64_t frames = attr->has_callchain ? ww_cursor_u64(rest) : 0;
+    return ww_cursor_split(rest, 8 * WW_MIN(frames, UINT16_MAX));
 }
 
 /* A sample has the actor's ids in the recorder's namespace, and its payload has the kernel's. */
@@ -124,7 +125,9 @@ static void take_sample(struct ww_perf_records *records, const uint8_t *record, 
     const uint8_t *raw = record + attr->fixed_size;
     if (WW_UNLIKELY(attr->has_read || attr->has_callchain)) {
         struct ww_cursor rest = {raw, record + size, big_endian, false};
-        ww_perf_skip_to_payload(attr, &rest);
+        struct ww_cursor chain = ww_perf_skip_to_payload(attr, &rest);
+        if (records->stacks && attr->shows_stack)
+            event->stack = ww_perf_stack_name(records->stacks, chain, event->pid, time);
         raw = rest.failed ? rest.end : rest.at;
     }
     size_t room = (size_t)(record + size - raw);

@@ -2,13 +2,14 @@
 #ifndef WW_READ_PERF_DATA_RECORDS_H
 #define WW_READ_PERF_DATA_RECORDS_H
 
-#include "read/perf_data/file.h"
+#include "read/perf_data/stacks.h"
 
 enum { WW_PERF_ID_CACHE = 1024 };
 
 struct ww_perf_records {
     struct ww_perf_file *file;
     struct ww_stream *stream;
+    struct ww_perf_stacks *stacks; /* NULL unless they are wanted */
     /* The first look at a file reads its opening records only, to settle the next group. */
     bool first_look;
     uint64_t records_left;
@@ -48,8 +49,9 @@ void ww_perf_records_settle(struct ww_perf_records *records);
 void ww_perf_declare(struct ww_perf_records *records);
 /* Frees what the records and their file hold. */
 void ww_perf_records_deinit(struct ww_perf_records *records);
-/* Steps over the counter values and the call chain, which follow a sample's fixed fields. */
-void ww_perf_skip_to_payload(const struct ww_perf_attr *attr, struct ww_cursor *rest);
+/* Steps over the counter values and the call chain, which follow a sample's fixed fields.
+ * Returns the chain's addresses. */
+struct ww_cursor ww_perf_skip_to_payload(const struct ww_perf_attr *attr, struct ww_cursor *rest);
 
 /* Gives a file that lacks its formats those of switches and wake-ups, if they can be recognised. */
 struct ww_error *ww_perf_salvage_formats(struct ww_perf_file *file);

@@ -1,5 +1,5 @@
 /* timehist's lines, in the layout of perf sched timehist. */
-#include "base/text.h"
+#include "explain/sentence.h"
 #include "report/timehist/timehist.h"
 
 #include <inttypes.h>
@@ -142,10 +142,12 @@ void ww_timehist_print_line(struct ww_timehist *hist, const struct ww_timehist_l
         to = ww_put_text(to + strlen(to), " ");
     }
     ww_out_advance(job->out, to);
-    if (line->stack && hist->max_stack) {
+    const char *frames = line->stack && hist->max_stack
+                             ? ww_telling_frames(ww_names_text(&job->trace->names, line->stack))
+                             : NULL;
+    if (frames) {
         ww_out_text(job->out, "   ");
-        ww_out_stack(job->out, ww_names_text(&job->trace->names, line->stack),
-                     (size_t)hist->max_stack);
+        ww_out_stack(job->out, frames, (size_t)hist->max_stack);
     }
     ww_out_char(job->out, '\n');
 }

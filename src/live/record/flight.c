@@ -1,0 +1,130 @@
+#include "live/record/flight.h"
+
+#include <string.h>
+#include <zstd.h>
+
+struct ww_round {
+    struct ww_round *next;
+    int64_t end;
+    size_t tasks_size, spans_size;
+    /* The records of tasks as they came; then each span compressed, as a zstd frame. */
+    uint64_t data[];
+};
+
+struct ww_error *ww_flight_add(void *context, const uint8_t *records, size_t size)
+{
+    struct ww_flight *flight = context;
+    size_t room = ZSTD_compressBound(size);
+    if ((!flight->packer && !(flight->packer = ZSTD_createCCtx())) ||
+        !WW_VEC_RESERVE(&flight->spans, flight->spans.count + room) ||
+        !WW_VEC_RESERVE(&flight->task_records, flight->task_records.count + size))
+        return ww_error_no_memory();
+    size_t packed = ZSTD_compressCCtx(flight->packer, flight->spans.items + flight->spans.count,
+                                      room, records, size, 1);
+    if (ZSTD_isError(packed))
+        return ww_error_no_memory();
+    flight->spans.count += packed;
+    for (const uint8_t *end = records + size; records < end;) {
+        const struct perf_event_header *record = (const void *)records;
+        records += record->size;
+        if (!ww_is_task_record(record))
+            continue;
+        memcpy(flight->task_records.items + flight->task_records.count, record, record->size);
+        flight->task_records.count += record->size;
+    }
+    return NULL;
+}
+
+static int by_time(const void *left, const void *right)
+{
+    const struct perf_event_header *const *sides[] = {left, right};
+    uint64_t times[2];
+    for (size_t i = 0; i < 2; i++)
+        times[i] =
+            ((const struct ww_record_trailer *)((const char *)*sides[i] + (*sides[i])->size))[-1]
+                .time;
+    return times[0] != times[1] ? WW_COMPARE(times[0], times[1]) : WW_COMPARE(*sides[0], *sides[1]);
+}
+
+static struct ww_error *drop_oldest(struct ww_flight *flight)
+{
+    struct ww_round *round = flight->oldest;
+    WW_VEC(const struct perf_event_header *) records = {0};
+    struct ww_error *error = NULL;
+    for (size_t at = 0; !error && at < round->tasks_size;) {
+        const struct perf_event_header *record = (const void *)&round->data[at / 8];
+        at += record->size;
+        error = WW_VEC_PUSH(&records, record) ? NULL : ww_error_no_memory();
+    }
+    WW_VEC_SORT(&records, by_time); /* they come ring by ring */
+    for (size_t i = 0; !error && i < records.count; i++)
+        error = ww_tasks_apply(flight->tasks, records.items[i]);
+    free(records.items);
+    flight->oldest = round->next;
+    flight->bytes -= sizeof *round + round->tasks_size + round->spans_size;
+    free(round);
+    return error;
+}
+
+struct ww_error *ww_flight_end_round(struct ww_flight *flight, int64_t now)
+{
+    size_t size = sizeof(struct ww_round) + flight->task_records.count + flight->spans.count;
+    struct ww_round *round = malloc(size);
+    if (!round)
+        return ww_error_no_memory();
+    *round = (struct ww_round){NULL, now, flight->task_records.count, flight->spans.count};
+    if (round->spans_size) {
+        memcpy(round->data, flight->task_records.items, round->tasks_size);
+        memcpy((char *)round->data + round->tasks_size, flight->spans.items, round->spans_size);
+    }
+    flight->task_records.count = flight->spans.count = 0;
+    *(flight->oldest ? &flight->newest->next : &flight->oldest) = round;
+    flight->newest = round;
+    flight->bytes += size;
+    while (flight->oldest != round) {
+        bool too_old = flight->oldest->end <= now - flight->length_ns;
+        if (!too_old && flight->bytes <= flight->most_bytes)
+            break;
+        flight->cut_short |= !too_old;
+        WW_TRY(drop_oldest(flight));
+    }
+    return NULL;
+}
+
+static struct ww_error *write_rounds(const struct ww_flight *flight, struct ww_perf_writer *writer,
+                                     ZSTD_DCtx *unpacker, uint8_t *span)
+{
+    for (const struct ww_round *round = flight->oldest; round; round = round->next) {
+        const char *at = (const char *)round->data + round->tasks_size;
+        for (const char *end = at + round->spans_size; at < end;) {
+            size_t packed = ZSTD_findFrameCompressedSize(at, (size_t)(end - at));
+            size_t size = ZSTD_decompressDCtx(unpacker, span, WW_LARGEST_RECORD, at, packed);
+            WW_TRY(ZSTD_isError(size) ? ww_error_no_memory()
+                                      : ww_perf_writer_add(writer, span, size));
+            at += packed;
+        }
+        WW_TRY(ww_perf_writer_end_round(writer));
+    }
+    return NULL;
+}
+
+struct ww_error *ww_flight_write(const struct ww_flight *flight, struct ww_perf_writer *writer)
+{
+    WW_TRY(ww_tasks_list(flight->tasks, ww_perf_writer_add, writer));
+    ZSTD_DCtx *unpacker = ZSTD_createDCtx();
+    uint8_t *span = malloc(WW_LARGEST_RECORD);
+    struct ww_error *error =
+        unpacker && span ? write_rounds(flight, writer, unpacker, span) : ww_error_no_memory();
+    free(span);
+    ZSTD_freeDCtx(unpacker);
+    return error;
+}
+
+void ww_flight_deinit(struct ww_flight *flight)
+{
+    for (struct ww_round *round; (round = flight->oldest); free(round))
+        flight->oldest = round->next;
+    free(flight->spans.items);
+    free(flight->task_records.items);
+    ZSTD_freeCCtx(flight->packer);
+}

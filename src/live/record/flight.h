@@ -1,0 +1,28 @@
+/* A flight recorder's memory: the latest rounds, and the tasks as they were before those. */
+#ifndef WW_LIVE_RECORD_FLIGHT_H
+#define WW_LIVE_RECORD_FLIGHT_H
+
+#include "live/record/tasks.h"
+#include "live/record/writer.h"
+
+/* Set the first group and zero the rest. */
+struct ww_flight {
+    struct ww_tasks *tasks; /* moves on as rounds are dropped */
+    int64_t length_ns;
+    size_t most_bytes;
+
+    struct ww_round *oldest, *newest;
+    size_t bytes;
+    bool cut_short; /* `most_bytes` has cost a round that was not yet too old */
+    WW_VEC(uint8_t) spans, task_records; /* of the open round */
+    struct ZSTD_CCtx_s *packer;
+};
+
+/* A ww_span_sink. */
+struct ww_error *ww_flight_add(void *context, const uint8_t *records, size_t size);
+struct ww_error *ww_flight_end_round(struct ww_flight *flight, int64_t now);
+/* Writes the tasks and the rounds, and keeps them. */
+struct ww_error *ww_flight_write(const struct ww_flight *flight, struct ww_perf_writer *writer);
+void ww_flight_deinit(struct ww_flight *flight);
+
+#endif

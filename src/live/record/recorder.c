@@ -1,0 +1,241 @@
+#include "live/record/recorder.h"
+
+#include "base/text.h"
+#include "live/record/child.h"
+#include "live/record/flight.h"
+#include "live/record/procfs.h"
+
+#include <inttypes.h>
+#include <poll.h>
+#include <pthread.h>
+#include <stdarg.h>
+#include <string.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+/* The most that a killed recorder loses, and the grain of --last. */
+enum { LONGEST_ROUND_MS = 250, MS = 1000000 };
+
+struct recorder {
+    const struct ww_recording_plan *plan;
+    struct ww_recording_outcome *outcome;
+    struct ww_capture capture;
+    struct ww_tasks tasks;
+    struct ww_perf_writer writer;
+    struct ww_flight flight;
+    struct ww_child child;
+    int signals;
+    int32_t sought; /* a pid whose number outside this namespace is still to be found */
+    bool stopping, timed_out, told_of_loss, told_of_memory;
+};
+
+WW_PRINTF(3, 4)
+static void tell(const struct recorder *recorder, bool warning, const char *format, ...)
+{
+    const struct ww_listener *listener = &recorder->plan->listener;
+    void (*callback)(void *, const char *) = warning ? listener->warning : listener->note;
+    char text[1024];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    if (callback)
+        callback(listener->context, text);
+}
+
+/* A sample has its actor's pid in this namespace, and its payload has the kernel's. */
+static void seek_subject(struct recorder *recorder, const uint8_t *records, size_t size)
+{
+    enum { RAW_AT = 8 + sizeof(struct ww_sample_start), COMMON_PID_AT = RAW_AT + 4 + 4 };
+    for (const uint8_t *end = records + size; records < end && recorder->sought;) {
+        const struct perf_event_header *header = (const void *)records;
+        const struct ww_sample_start *sample = (const void *)(header + 1);
+        /* Samples with a stack begin otherwise, so their `tid` is half a kernel address. */
+        if (header->type == PERF_RECORD_SAMPLE && header->size >= COMMON_PID_AT + 4 &&
+            sample->tid == (uint32_t)recorder->sought && sample->pid == sample->tid) {
+            memcpy(&recorder->outcome->subject, records + COMMON_PID_AT, 4);
+            recorder->sought = 0;
+        }
+        records += header->size;
+    }
+}
+
+static struct ww_error *take_span(void *context, const uint8_t *records, size_t size)
+{
+    struct recorder *recorder = context;
+    seek_subject(recorder, records, size);
+    return recorder->plan->last_ns ? ww_flight_add(&recorder->flight, records, size)
+                                   : ww_perf_writer_add(&recorder->writer, records, size);
+}
+
+static struct ww_error *end_round(struct recorder *recorder)
+{
+    const struct ww_capture *capture = &recorder->capture;
+    if (capture->lost && !recorder->told_of_loss)
+        tell(recorder, true,
+             "%" PRIu64 " events were lost on a full buffer; try --buffer-size %zuK", capture->lost,
+             capture->ring_size * 4 >> 10);
+    if (recorder->flight.cut_short && !recorder->told_of_memory)
+        tell(recorder, true, "%s of memory holds less than --last asks for; raise --memory",
+             ww_say_bytes((int64_t)recorder->flight.most_bytes).text);
+    recorder->told_of_loss = capture->lost;
+    recorder->told_of_memory = recorder->flight.cut_short;
+    return recorder->plan->last_ns ? ww_flight_end_round(&recorder->flight, ww_capture_now())
+                                   : ww_perf_writer_end_round(&recorder->writer);
+}
+
+static struct ww_error *open_file(struct recorder *recorder)
+{
+    ww_perf_writer_close(&recorder->writer);
+    return ww_perf_writer_open(&recorder->writer, &recorder->capture, recorder->plan->path,
+                               recorder->plan->level);
+}
+
+static struct ww_error *finish_file(struct recorder *recorder)
+{
+    struct ww_perf_writer *writer = &recorder->writer;
+    if (recorder->plan->last_ns) {
+        WW_TRY(open_file(recorder));
+        WW_TRY(ww_flight_write(&recorder->flight, writer));
+    }
+    WW_TRY(ww_perf_writer_finish(writer));
+    WW_TRY(recorder->plan->last_ns ? ww_perf_writer_publish(writer) : NULL);
+    tell(recorder, false, "wrote %s (%s)", ww_say_name(writer->path).text,
+         ww_say_bytes((int64_t)writer->size).text);
+    return NULL;
+}
+
+static void tell_of_reach(const struct recorder *recorder)
+{
+    if (recorder->capture.reach == WW_REACH_TRACEPOINTS)
+        return;
+    tell(recorder, true,
+         "without tracing rights only the context switches of %s are recorded. Who woke a thread, "
+         "what it waited for%s cannot be known%s. Root, or CAP_PERFMON with read access to "
+         "/sys/kernel/tracing, records all",
+         recorder->capture.reach == WW_REACH_TASK_SWITCHES ? "your own processes" : "each CPU",
+         recorder->capture.reach == WW_REACH_TASK_SWITCHES ? " and who else held its CPU" : "",
+         recorder->plan->stacks ? ", and there are no stacks" : "");
+}
+
+static struct ww_error *start(struct recorder *recorder)
+{
+    const struct ww_recording_plan *plan = recorder->plan;
+    int32_t child = recorder->child.pid;
+    struct ww_capture_options options = {WW_REACH_TASK_SWITCHES, plan->stacks, plan->ring_bytes,
+                                         child ? &child : plan->pids, child ? 1 : plan->pid_count};
+    struct ww_warnings notes = {0};
+    struct ww_error *error = ww_capture_open(&recorder->capture, &options, &notes);
+    for (size_t i = 0; i < notes.messages.count; i++)
+        tell(recorder, true, "%s", notes.messages.items[i]);
+    ww_warnings_deinit(&notes);
+    WW_TRY(error);
+    tell_of_reach(recorder);
+    bool renumbered =
+        recorder->capture.reach == WW_REACH_TRACEPOINTS && ww_procfs_in_pid_namespace();
+    *(renumbered ? &recorder->sought : &recorder->outcome->subject) =
+        options.pid_count ? options.pids[0] : 0;
+    WW_TRY(open_file(recorder));
+    WW_TRY(ww_tasks_scan(&recorder->tasks, &recorder->capture));
+    if (plan->last_ns) /* the file was only opened to learn early whether it can be */
+        ww_perf_writer_close(&recorder->writer);
+    else
+        WW_TRY(ww_tasks_list(&recorder->tasks, ww_perf_writer_add, &recorder->writer));
+    WW_TRY(ww_capture_start(&recorder->capture));
+    WW_TRY(child ? ww_child_release(&recorder->child) : NULL);
+    if (plan->last_ns)
+        tell(recorder, false, "keeping the last %s; Ctrl-C or `kill -USR2 %d` writes it",
+             ww_say_duration(plan->last_ns).text, getpid());
+    else if (!child && !plan->duration_ns)
+        tell(recorder, false, "recording; Ctrl-C ends it");
+    return plan->last_ns ? NULL : ww_perf_writer_publish(&recorder->writer);
+}
+
+/* Returns whether the flight recorder's file was asked for. */
+static bool take_signals(struct recorder *recorder)
+{
+    bool asked = false;
+    for (struct signalfd_siginfo signal; read(recorder->signals, &signal, sizeof signal) > 0;) {
+        asked |= signal.ssi_signo == SIGUSR2;
+        if (signal.ssi_signo == SIGUSR2 || signal.ssi_signo == SIGCHLD)
+            continue;
+        recorder->stopping = true;
+        /* What the terminal sends has reached the command too. */
+        if (recorder->child.pid && !recorder->child.ended && signal.ssi_code != SI_KERNEL)
+            kill(recorder->child.pid, (int)signal.ssi_signo);
+    }
+    return asked && recorder->plan->last_ns;
+}
+
+static bool subjects_have_ended(struct recorder *recorder)
+{
+    ww_child_check(&recorder->child);
+    for (size_t i = 0; i < recorder->plan->pid_count; i++)
+        if (ww_procfs_living_process(recorder->plan->pids[i]))
+            return false;
+    return recorder->child.ended || recorder->plan->pid_count;
+}
+
+static struct ww_error *record_until_the_end(struct recorder *recorder)
+{
+    int64_t duration = recorder->plan->duration_ns;
+    int64_t end = duration ? ww_capture_now() + duration : INT64_MAX;
+    for (;;) {
+        struct pollfd sources[] = {{recorder->capture.ready, POLLIN, 0},
+                                   {recorder->signals, POLLIN, 0}};
+        int64_t left_ms = (end - ww_capture_now()) / MS + 1;
+        poll(sources, WW_LENGTH(sources), (int)WW_MAX(WW_MIN(left_ms, LONGEST_ROUND_MS), 0));
+        bool file_asked = take_signals(recorder);
+        if (subjects_have_ended(recorder) || recorder->stopping ||
+            (recorder->timed_out = ww_capture_now() >= end))
+            break;
+        WW_TRY(ww_capture_drain(&recorder->capture, take_span, recorder));
+        WW_TRY(end_round(recorder));
+        WW_TRY(file_asked ? finish_file(recorder) : NULL);
+    }
+    WW_TRY(ww_capture_stop(&recorder->capture, take_span, recorder));
+    WW_TRY(end_round(recorder));
+    return finish_file(recorder);
+}
+
+struct ww_error *ww_record(const struct ww_recording_plan *plan,
+                           struct ww_recording_outcome *outcome)
+{
+    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGUSR2, SIGCHLD};
+    struct recorder recorder = {.plan = plan, .outcome = outcome};
+    recorder.flight = (struct ww_flight){
+        .tasks = &recorder.tasks, .length_ns = plan->last_ns, .most_bytes = plan->flight_bytes};
+    *outcome = (struct ww_recording_outcome){0};
+    sigset_t taken;
+    sigset_t before;
+    sigemptyset(&taken);
+    for (size_t i = 0; i < WW_LENGTH(numbers); i++) {
+        struct sigaction action;
+        sigaction(numbers[i], NULL, &action);
+        if (numbers[i] != SIGHUP || action.sa_handler != SIG_IGN) /* as under nohup */
+            sigaddset(&taken, numbers[i]);
+    }
+    if ((recorder.signals = signalfd(-1, &taken, SFD_NONBLOCK | SFD_CLOEXEC)) < 0)
+        return ww_error_errno("cannot watch for signals");
+    pthread_sigmask(SIG_BLOCK, &taken, &before);
+    struct ww_error *error =
+        plan->command ? ww_child_prepare(&recorder.child, plan->command, &before) : NULL;
+    error = error ? error : start(&recorder);
+    error = error ? error : record_until_the_end(&recorder);
+    ww_perf_writer_close(&recorder.writer);
+    ww_capture_close(&recorder.capture);
+    ww_flight_deinit(&recorder.flight);
+    ww_tasks_deinit(&recorder.tasks);
+    if (recorder.child.pid && recorder.timed_out)
+        kill(recorder.child.pid, SIGTERM);
+    take_signals(&recorder);
+    close(recorder.signals);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    ww_child_check(&recorder.child);
+    /* The command's work is worth more than its recording, so a failure lets it go on. */
+    if (error && recorder.child.pid && recorder.child.link < 0 && !recorder.child.ended)
+        tell(&recorder, true, "the recording has stopped; waiting for the command");
+    ww_child_wait(&recorder.child);
+    outcome->status = recorder.timed_out ? 0 : recorder.child.status;
+    return error;
+}

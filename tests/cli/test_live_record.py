@@ -1,0 +1,174 @@
+"""`record`, on a workload of its own."""
+
+import json
+import os
+import pathlib
+import resource
+import shutil
+import signal
+import subprocess
+import time
+
+from harness import PROGRAM, TOOLS, Case, only
+
+WORKLOAD = TOOLS / "live_workload"
+NOBODY = {"user": 65534, "group": 65534, "extra_groups": []}
+
+
+class Recording(Case):
+    def setUp(self):
+        super().setUp()
+        done = self.whywait("record", "-q", "-o", "probe.data", "--", "true", status=(0, 2))
+        if done.returncode:
+            self.assertIn("`whywait top` needs no rights", done.stderr.decode())
+            self.skipTest("perf_event_open is not allowed here")
+        self.traces = b"without tracing rights" not in done.stderr
+        self.path = self.folder / "perf.data"
+
+    def need_tracing(self):
+        if not self.traces:
+            self.skipTest("no tracing rights")
+
+    def start(self, *arguments):
+        """Returns once the recorder has said that it runs."""
+        command = [PROGRAM, "record", "-q", *map(str, arguments)]
+        recorder = subprocess.Popen(command, cwd=self.folder, stderr=subprocess.PIPE)
+        self.addCleanup(recorder.communicate)
+        self.addCleanup(recorder.kill)
+        self.assertTrue(any(b"Ctrl-C" in line for line in recorder.stderr))
+        return recorder
+
+    def work(self, *arguments):
+        subprocess.run([WORKLOAD, *map(str, arguments)], check=True, stdout=subprocess.DEVNULL)
+
+    def check_run_times(self, printed):
+        rows = self.rows("threads", self.path)
+        for name, line in zip("ab", sorted(printed.splitlines()), strict=True):
+            row = only(rows, name=f"worker-{name}")
+            on_cpu = row["running_ns"] + (row["interrupted_ns"] or 0)
+            run_ns = int(line.split()[1])
+            # A kernel that hides some switches leaves stretches that may or may not have been run.
+            self.assertLess(on_cpu, run_ns * 1.05)
+            self.assertGreater(on_cpu + row["unknown_ns"], run_ns * 0.95)
+            self.assertGreater(on_cpu, run_ns * 0.5)
+
+
+class Basics(Recording):
+    def test_on_cpu_time_is_the_kernels(self):
+        self.check_run_times(self.text("record", "-q", WORKLOAD, 200, "worker-a", "worker-b"))
+        self.assertEqual(self.path.stat().st_mode & 0o777, 0o600)
+
+    def test_an_ordinary_user_gets_switches_and_is_told_the_rest(self):
+        if os.geteuid():
+            self.skipTest("only root can become another user")
+        self.folder.chmod(0o777)
+        program, workload = (shutil.copy(path, self.folder) for path in (PROGRAM, WORKLOAD))
+        command = [program, "record", "-q", workload, "200", "worker-a", "worker-b"]
+        done = subprocess.run(command, cwd=self.folder, capture_output=True, text=True, **NOBODY)
+        if int(pathlib.Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2:
+            self.assertRegex(done.stderr, "perf_event_paranoid=2.*whywait top")
+            self.skipTest("ordinary users may not record here")
+        self.assertIn("cannot be known", done.stderr)
+        self.check_run_times(done.stdout)
+        self.assertFalse(self.json("info", self.path)["recorded"]["wakeups"])
+
+    def test_the_status_is_passed_on_and_the_old_file_kept(self):
+        self.write("perf.data", "old")
+        self.assertIn("cannot run", self.refusal("record", "--", "./nothing"))
+        self.assertEqual(self.path.read_text(), "old")
+        done = self.whywait("record", "--", "sh", "-c", "sleep 0.01; exit 7", status=(7,))
+        self.assertRegex(done.stdout.decode(), "^perf.data: .* no events lost")
+        self.assertEqual((self.folder / "perf.data.old").read_text(), "old")
+
+    def test_the_report_centres_on_the_command(self):
+        self.need_tracing()
+        names = [f"mine-{i}" for i in range(12)]
+        pinned = ["taskset", "-c", min(os.sched_getaffinity(0)), WORKLOAD, 20, *names]
+        output = self.text("record", "--format", "json", "--", *pinned)
+        rows = json.loads(output[output.index("{") :])["rows"]
+        self.assertTrue(rows)
+        self.assertLessEqual({row["name"] for row in rows}, {*names, "live_workload"})
+
+    def test_a_pid_is_recorded_until_it_ends(self):
+        with subprocess.Popen([WORKLOAD, "300", "target"], stdout=subprocess.DEVNULL) as target:
+            self.whywait("record", "-p", target.pid)
+        self.assertGreater(only(self.rows("threads", self.path), name="target")["running_ns"], 0)
+        self.assertIn("no process has", self.refusal("record", "-p", target.pid))
+
+    def test_perf_reads_it(self):
+        self.need_tracing()
+        if not shutil.which("perf"):
+            self.skipTest("perf is not installed")
+        for options in ([], ["-g"]):
+            self.whywait("record", "-q", *options, WORKLOAD, 20, "worker")
+            script = subprocess.run(["perf", "script", "-i", self.path], capture_output=True)
+            switches = self.json("info", self.path)["switches"]
+            self.assertEqual(script.stdout.count(b" sched:sched_switch: "), switches)
+
+
+class Endings(Recording):
+    def test_ctrl_c(self):
+        self.need_tracing()
+        recorder = self.start("-a")
+        self.work(10, "worker")
+        recorder.send_signal(signal.SIGINT)
+        self.assertEqual(recorder.wait(), 0)
+        self.assertNotIn("cut short", str(self.json("info", self.path)["warnings"]))
+
+    def test_a_killed_recorders_file_opens_with_all_its_events(self):
+        self.need_tracing()
+        recorder = self.start("-a")
+        self.work(10, "worker")
+        time.sleep(1)
+        recorder.kill()
+        recorder.wait()
+        info = self.json("info", self.path)
+        self.assertTrue(info["recorded"]["interrupts"] and info["kernel"])
+        self.assertIn("cut short", str(info["warnings"]))
+        only(self.rows("threads", self.path), name="worker")
+
+    def test_a_full_disk_leaves_what_fitted(self):
+        self.need_tracing()
+        size = (self.folder / "probe.data").stat().st_size
+
+        def limit():
+            resource.setrlimit(resource.RLIMIT_FSIZE, (size + 50_000, size + 50_000))
+
+        arguments = ("record", "--compress", 0, WORKLOAD, 200, *"abcdef")
+        self.assertIn("holds the recording", self.refusal(*arguments, preexec_fn=limit))
+        self.assertGreater(self.json("info", self.path)["switches"], 0)
+
+    def test_loss_is_reported_with_a_size_to_try(self):
+        self.need_tracing()
+        recorder = self.start("-a", "--buffer-size", "4K")
+        recorder.send_signal(signal.SIGSTOP)
+        self.work(100, *"abcd")
+        recorder.send_signal(signal.SIGCONT)
+        recorder.send_signal(signal.SIGINT)
+        self.assertIn(b"try --buffer-size 16K", recorder.stderr.read())
+        self.assertGreater(self.json("info", self.path)["lost_events"], 0)
+
+    def test_the_flight_recorder_keeps_the_end_with_its_names(self):
+        self.need_tracing()
+        recorder = self.start("--last", "500ms")
+        self.work(4, "early")
+        command = [WORKLOAD, "-w", "4", "lasting"]
+        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL):
+            time.sleep(2)
+            recorder.send_signal(signal.SIGUSR2)
+            self.assertTrue(any(b"wrote" in line for line in recorder.stderr))
+        names = [row["name"] for row in self.rows("threads", self.path, "--all")]
+        self.assertNotIn("early", names)
+        self.assertTrue("lasting" in names or "ids" in self.json("info", self.path))
+        recorder.send_signal(signal.SIGINT)
+        self.assertEqual(recorder.wait(), 0)
+        self.assertTrue((self.folder / "perf.data.old").exists())
+
+
+class Stacks(Recording):
+    def test_a_wait_has_kernel_and_user_frames(self):
+        self.need_tracing()
+        self.whywait("record", "-qg", WORKLOAD, 20, "worker")
+        sleep = self.rows("states", self.path, "--name", "worker", "--state", "sleeping")[-1]
+        self.assertIn("do_nanosleep", sleep["stack"])
+        self.assertIn("clock_nanosleep", sleep["stack"])

@@ -1,0 +1,87 @@
+#!/bin/sh
+# Boot a throw-away Linux guest, run a script in it as root, collect its output.
+#
+#   boot.sh WORKDIR CPUS SCRIPT [PROGRAM...]
+#
+# SCRIPT runs under busybox sh in /out; what it leaves there appears in
+# WORKDIR/out. PROGRAMs are put on its PATH, with their libraries.
+# /data is an empty ext4 disk, slowed to 500 IO/s and 32 MB/s. There is no network.
+# The exit status is SCRIPT's. The first call builds WORKDIR/base.cpio.
+#
+# Needs Debian on x86-64 with the packages of scripts/packages/guest,
+# and neither root nor KVM.
+# Settings: KERNEL (package name), QEMU_ARGS, TIMEOUT (seconds, default 300).
+# Under QEMU 7.2 the guest now and then freezes; run it again if it times out.
+set -eu
+[ $# -ge 3 ] || { echo "usage: $0 WORKDIR CPUS SCRIPT [PROGRAM...]" >&2; exit 2; }
+PATH=$PATH:/usr/sbin
+mkdir -p "$1"
+work=$(realpath "$1") cpus=$2 script=$3
+shift 3
+
+pack() { (cd "$1" && find . | cpio --quiet -o -H newc -R 0:0); }
+
+build() (
+    cd "$work"
+    rm -rf pkg root && mkdir -p pkg root/bin root/mod
+    kernel=${KERNEL:-$(apt-cache depends linux-image-cloud-amd64 |
+        awk '/Depends: linux-image/ { print $2 }')}
+    (cd pkg && apt-get -qq download "$kernel" busybox-static &&
+        for deb in *.deb; do dpkg -x "$deb" .; done)
+    cp pkg/boot/vmlinuz-* vmlinuz
+    cp "$(find pkg -type f -path '*bin/busybox')" root/bin/
+    find pkg -name 'virtio*.ko*' -exec cp {} root/mod/ \;
+    find root/mod -name '*.xz' -exec unxz {} +
+    cat > root/init <<'INIT'
+#!/bin/busybox sh
+/bin/busybox --install -s /bin
+export PATH=/bin:/in HOME=/tmp
+mkdir -p /proc /sys /dev /tmp /out /data
+mount -t proc proc /proc
+mount -t sysfs sysfs /sys
+mount -t devtmpfs dev /dev
+mount -t tracefs tracefs /sys/kernel/tracing
+mount -t cgroup2 cgroup2 /sys/fs/cgroup
+hostname guest
+for m in virtio virtio_ring virtio virtio_pci_legacy_dev virtio_pci_modern_dev virtio_pci virtio_blk; do
+    insmod /mod/$m.ko 2> /dev/null  # the first two swap order between kernels; some are built in
+done
+mount -t ext4 -o noinit_itable /dev/vda /data
+cd /out
+sh /in/script
+echo $? > .status
+tar cf /dev/vdb . && sync
+poweroff -f
+INIT
+    chmod +x root/init
+    pack root > base.tmp && mv base.tmp base.cpio
+    rm -rf pkg root
+)
+[ -e "$work/base.cpio" ] || build
+
+run=$(mktemp -d "$work/run.XXXXXX")
+trap 'rm -rf "$run"' EXIT
+mkdir -p "$run/top/in" "$work/out"
+cp "$script" "$run/top/in/script"
+for program; do
+    cp "$program" "$run/top/in/"
+    ldd "$program" | grep -o '/[^ ]*' | xargs cp -L --parents -t "$run/top"
+done
+cd "$run"
+{ cat ../base.cpio; pack top; } > initrd
+truncate -s 512M data.img out.tar
+mke2fs -q -t ext4 -b 4096 data.img
+
+# shellcheck disable=SC2086  # QEMU_ARGS is a list of words
+timeout --foreground "${TIMEOUT:-300}" qemu-system-x86_64 -accel tcg -smp "$cpus" -m 1536 \
+    -nodefaults -nic none -display none -serial stdio -no-reboot -rtc base=2025-01-01 \
+    -kernel ../vmlinuz -initrd initrd \
+    -append 'console=ttyS0 loglevel=1 panic=-1 nokaslr mitigations=off tsc=reliable cryptomgr.notests' \
+    -drive file=data.img,format=raw,if=virtio,cache=unsafe,throttling.iops-total=500,throttling.bps-total=32000000 \
+    -drive file=out.tar,format=raw,if=virtio,cache=unsafe ${QEMU_ARGS:-} < /dev/null ||
+    { echo "$0: QEMU failed or timed out" >&2; exit 1; }
+
+rm -f ../out/.status
+tar xmf out.tar -C ../out
+[ -e ../out/.status ] || { echo "$0: the guest stopped before the script ended" >&2; exit 1; }
+exit "$(cat ../out/.status)"
