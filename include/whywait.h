@@ -187,6 +187,14 @@ WW_API const char *ww_query_output_path(const struct ww_query *query);
 /* Removes the unfinished output file of a running query. Safe in a signal handler. */
 WW_API void ww_query_abandon(const struct ww_query *query);
 
+/* ---- Running threads ---- */
+
+/* Writes the scheduler figures of every thread of a process, as `whywait dump -p PID` does, and
+ * flushes the stream. A `pid` of 0 is the caller's own. It needs no rights and stops no thread, but
+ * it allocates: call it from a watchdog thread, not from a signal handler. For rows, run the query
+ * "dump" with the option "pid". Fails in a build without WHYWAIT_LIVE. */
+WW_API struct ww_error *ww_dump_threads(int32_t pid, FILE *stream);
+
 #ifdef __cplusplus
 }
 #endif

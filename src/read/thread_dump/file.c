@@ -1,0 +1,66 @@
+/* Finding the dumps in a file, which may be a zipped bug report. */
+#include "input/input.h"
+#include "input/lines.h"
+#include "read/thread_dump/dump.h"
+
+static bool holds(const uint8_t *head, size_t size, const char *text)
+{
+    return ww_line_find((struct ww_line){(const char *)head, (const char *)head + size}, text);
+}
+
+/* Its dumps lie too far in to be seen from here. */
+static bool is_bug_report(const char *name, const uint8_t *head, size_t size)
+{
+    const char *slash = strrchr(name, '/');
+    const char *base = slash ? slash + 1 : name;
+    const char *ending = strrchr(base, '.');
+    return holds(head, size, "== dumpstate: ") || holds(head, size, "------ VM TRACES ") ||
+           (strncmp(base, "bugreport", strlen("bugreport")) == 0 && ending &&
+            strcmp(ending, ".txt") == 0);
+}
+
+static bool is_dump(const char *name, const uint8_t *head, size_t size)
+{
+    (void)name;
+    return holds(head, size, "----- pid ") || holds(head, size, "sysTid=");
+}
+
+static struct ww_error *read_members(struct ww_dump *dump, const struct ww_input *file,
+                                     ww_member_test *wanted, struct ww_warnings *warnings)
+{
+    struct ww_input text = {.data = file->data, .size = file->size};
+    struct ww_error *error = ww_input_unwrap(&text, wanted, wanted == is_dump, warnings);
+    if (!error)
+        error = ww_dump_parse(dump, text.data, text.size, warnings);
+    ww_input_close(&text);
+    return error;
+}
+
+/* A zipped bug report also has the files of /data/anr, which its main text repeats in part. They
+ * are read only if that text has no dump. */
+static struct ww_error *read_file(struct ww_dump *dump, const struct ww_input *file,
+                                  struct ww_warnings *warnings)
+{
+    struct ww_error *error = read_members(dump, file, is_bug_report, warnings);
+    if (!error || ww_error_code(error) != WW_ERROR_INPUT ||
+        !holds(file->data, WW_MIN(file->size, 4), "PK\3\4"))
+        return error;
+    ww_error_destroy(error);
+    return read_members(dump, file, is_dump, warnings);
+}
+
+struct ww_error *ww_dump_read(struct ww_dump *dump, const char *path, struct ww_warnings *warnings)
+{
+    const char *place = strcmp(path, "-") == 0 ? "standard input" : path;
+    struct ww_warnings found = {0};
+    struct ww_input file;
+    struct ww_error *error = ww_input_open(&file, path, NULL, &found);
+    if (!error) {
+        error = read_file(dump, &file, &found);
+        ww_input_close(&file);
+    }
+    for (size_t i = 0; !error && i < found.messages.count; i++)
+        ww_warn(warnings, "%s: %s", place, found.messages.items[i]);
+    ww_warnings_deinit(&found);
+    return ww_error_within(place, error);
+}

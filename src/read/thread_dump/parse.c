@@ -1,0 +1,334 @@
+/* The text of Dalvik's, ART's, debuggerd's and whywait's own dumps, amid any other text. */
+#include "read/thread_dump/fields.h"
+
+#include <inttypes.h>
+
+/* A process's "Waiting Channels" stand just before or just after its dump. */
+struct channels {
+    int64_t pid;
+    bool open;
+    struct ww_map by_tid; /* to text; empty once they have been used */
+};
+
+struct parser {
+    struct ww_dump *dump;
+    struct ww_dump_fields fields;
+    struct ww_warnings *warnings;
+    struct ww_lines lines;
+    const char *section;
+    struct ww_dump_process *process; /* the open one, or NULL */
+    struct ww_dump_thread *thread;   /* likewise */
+    bool wants_channels;             /* the latest process, open or not */
+    struct channels channels;
+    uint64_t first_damaged, damaged_count; /* lines */
+    int64_t failed_pid;
+};
+
+/* ---- Wait channels ---- */
+
+static void apply_channels(struct parser *parser)
+{
+    struct ww_dump *dump = parser->dump;
+    if (!parser->wants_channels || !parser->channels.by_tid.count)
+        return;
+    const struct ww_dump_process *process = &dump->processes.items[dump->processes.count - 1];
+    if (process->pid != parser->channels.pid)
+        return;
+    for (size_t i = process->first_thread; i < dump->threads.count; i++) {
+        struct ww_dump_thread *thread = &dump->threads.items[i];
+        uint64_t text = ww_map_get(&parser->channels.by_tid, (uint64_t)thread->tid);
+        thread->wait_channel = text ? (const char *)(uintptr_t)text : thread->wait_channel;
+    }
+    parser->wants_channels = false;
+    ww_map_deinit(&parser->channels.by_tid);
+}
+
+/* "sysTid=7 pipe_read", or "sysTid=7 state=S pipe_read". A running thread's is "0". */
+static void read_channel(struct parser *parser, struct ww_line line)
+{
+    int64_t tid;
+    if (!ww_line_take(&line, "sysTid=") || !ww_word_number(ww_take_word(&line), &tid))
+        return;
+    struct ww_line word = ww_take_word(&line);
+    if (ww_line_take(&word, "state="))
+        word = ww_take_word(&line);
+    const char *text = ww_line_is(word, "0") ? NULL : ww_fields_text(&parser->fields, word);
+    if (text && !ww_map_put(&parser->channels.by_tid, (uint64_t)tid, (uintptr_t)text))
+        ww_error_keep(&parser->dump->names.error, ww_error_no_memory());
+}
+
+/* ---- Processes and sections ---- */
+
+static void end_block(struct parser *parser, bool properly)
+{
+    const struct ww_dump_process *process = parser->process;
+    if (process) {
+        ww_dump_end_process(parser->dump);
+        if (!process->thread_count) {
+            parser->failed_pid = process->pid;
+            ww_warn(parser->warnings,
+                    "the dump of pid %" PRId64 " failed or is cut short: it lists no thread",
+                    process->pid);
+        } else if (!properly && process->pid != WW_NONE) {
+            ww_warn(parser->warnings,
+                    "the dump of pid %" PRId64 " is cut short at line %" PRIu64
+                    "; threads may be missing",
+                    process->pid, parser->lines.number);
+        }
+    }
+    if (process || parser->channels.open)
+        apply_channels(parser);
+    parser->process = NULL;
+    parser->thread = NULL;
+    parser->channels.open = parser->fields.escaped = false;
+}
+
+static void begin_process(struct parser *parser, int64_t pid)
+{
+    end_block(parser, false);
+    parser->process = ww_dump_add_process(parser->dump, pid);
+    parser->wants_channels = parser->process;
+    if (parser->process)
+        parser->process->section = parser->section;
+}
+
+/* "VM TRACES JUST NOW (PATH: TIME)" or any other of a bug report. */
+static void begin_section(struct parser *parser, struct ww_line title)
+{
+    const char *details = ww_line_find(title, " (");
+    end_block(parser, false);
+    title.end = details ? details : title.end;
+    parser->section =
+        ww_line_find(title, "was the duration of") ? NULL : ww_fields_text(&parser->fields, title);
+    parser->wants_channels = false;
+    ww_map_deinit(&parser->channels.by_tid);
+}
+
+/* A line between dashes: six for a section, five for a process, four for one that failed. */
+static void read_rule(struct parser *parser, struct ww_line line)
+{
+    size_t dashes = 0;
+    for (; ww_line_take(&line, "-"); dashes++)
+        continue;
+    if (!ww_line_take(&line, " "))
+        return;
+    while (line.end > line.at && (line.end[-1] == '-' || line.end[-1] == ' '))
+        line.end--;
+    int64_t pid;
+    if (dashes == 6) {
+        begin_section(parser, line);
+    } else if (ww_line_take(&line, "end ")) {
+        end_block(parser, true);
+    } else if (ww_line_take(&line, "Waiting Channels: pid ") &&
+               ww_word_number(ww_take_word(&line), &pid)) {
+        end_block(parser, false);
+        ww_map_deinit(&parser->channels.by_tid);
+        parser->channels = (struct channels){.pid = pid, .open = true};
+    } else if (ww_line_take(&line, "pid ") && ww_word_number(ww_take_word(&line), &pid) &&
+               ww_line_take(&line, " at ")) {
+        begin_process(parser, WW_MAX(pid, WW_NONE));
+        if (parser->process && (parser->process->wall_ns = ww_dump_time(line)) != WW_NONE)
+            parser->process->time = ww_fields_text(&parser->fields, line);
+    }
+}
+
+static void read_preamble(struct parser *parser, struct ww_line line)
+{
+    if (ww_line_take(&line, "Dumped by: whywait")) {
+        parser->fields.escaped = true;
+        ww_fields_of_process(&parser->fields, line, parser->process);
+    } else if (ww_line_take(&line, "Cmd line: ") && !parser->process->name) {
+        parser->process->name = ww_fields_text(&parser->fields, ww_line_trim(line));
+    }
+}
+
+/* ---- Threads ---- */
+
+static struct ww_dump_thread *begin_thread(struct parser *parser)
+{
+    /* Crash reporters show threads without their process. */
+    if (!parser->process)
+        begin_process(parser, WW_NONE);
+    return parser->thread = parser->process ? ww_dump_add_thread(parser->dump) : NULL;
+}
+
+static bool take_number(struct ww_line *line, const char *key, int64_t *number)
+{
+    struct ww_line rest = *line;
+    if (!ww_line_take(&rest, key) || !ww_word_number(ww_take_word(&rest), number))
+        return false;
+    *line = rest;
+    return true;
+}
+
+/* What follows a header's first quote. Quotes in the name are not escaped, so it ends at the last.
+ */
+static bool read_header(struct parser *parser, struct ww_line line)
+{
+    struct ww_line name = line;
+    while (name.end > name.at && *--name.end != '"')
+        continue;
+    line.at = name.end;
+    int64_t priority = WW_NONE;
+    int64_t vm_tid = WW_NONE;
+    if (!ww_line_take(&line, "\""))
+        return false;
+    bool daemon = ww_line_take(&line, " daemon");
+    bool has_priority = take_number(&line, " prio=", &priority);
+    bool attached = take_number(&line, " tid=", &vm_tid);
+    struct ww_line rest = line;
+    if (!attached && !ww_line_take(&rest, has_priority ? " (not attached)" : " sysTid="))
+        return false;
+    struct ww_dump_thread *thread = begin_thread(parser);
+    if (!thread)
+        return true;
+    thread->name = ww_fields_text(&parser->fields, name);
+    thread->daemon = daemon;
+    thread->vm_priority = WW_MAX(priority, WW_NONE);
+    thread->vm_tid = WW_MAX(vm_tid, WW_NONE);
+    if (attached)
+        thread->vm_state = ww_fields_text(&parser->fields, ww_take_word(&line));
+    ww_fields_of_thread(&parser->fields, line, thread);
+    return true;
+}
+
+static void read_details(struct parser *parser, struct ww_line line)
+{
+    struct ww_line rest = line;
+    /* These two quote names, which may look like anything. */
+    if (ww_line_take(&rest, " group=") || ww_line_take(&rest, " held mutexes="))
+        return;
+    if (ww_line_take(&rest, " sysTid=") && parser->process &&
+        (!parser->thread || parser->thread->tid != WW_NONE)) {
+        /* Its header was damaged, or had a newline in the name. */
+        parser->fields.damaged = true;
+        begin_thread(parser);
+    }
+    if (parser->thread)
+        ww_fields_of_thread(&parser->fields, line, parser->thread);
+}
+
+/* Takes " held by ..." off a monitor. Dalvik also says so of the thread that is being joined. */
+static void read_holder(struct ww_dump_thread *thread, enum ww_dump_line_kind kind,
+                        struct ww_line *monitor)
+{
+    struct ww_line rest = {ww_line_find(*monitor, " held by "), monitor->end};
+    int64_t holder;
+    if (!rest.at)
+        return;
+    monitor->end = rest.at;
+    if ((take_number(&rest, " held by thread ", &holder) ||
+         take_number(&rest, " held by threadid=", &holder) ||
+         take_number(&rest, " held by tid=", &holder)) &&
+        kind == WW_LINE_ENTERING)
+        thread->holder_vm_tid = WW_MAX(holder, WW_NONE);
+}
+
+static bool read_stack_line(struct parser *parser, struct ww_line line)
+{
+    enum ww_dump_line_kind kind = 0;
+    while (kind < WW_LINE_KIND_COUNT && !ww_line_take(&line, ww_dump_line_starts[kind]))
+        kind++;
+    if (kind == WW_LINE_KIND_COUNT && *line.at == '#' && ww_line_find(line, " pc "))
+        kind = WW_LINE_NATIVE;
+    if (kind == WW_LINE_KIND_COUNT)
+        return false;
+    if (kind >= WW_LINE_ENTERING)
+        read_holder(parser->thread, kind, &line);
+    if (kind != WW_LINE_KERNEL || !ww_line_find(line, "(couldn't read "))
+        ww_dump_add_line(parser->dump, kind, ww_fields_text(&parser->fields, ww_line_trim(line)));
+    return true;
+}
+
+/* ---- The file ---- */
+
+static void read_line(struct parser *parser, struct ww_line whole)
+{
+    struct ww_line line = ww_line_trim(whole);
+    struct ww_line rest = line;
+    bool indented = line.at != whole.at;
+    if (line.at == line.end)
+        return;
+    if (ww_line_take(&rest, "----")) {
+        read_rule(parser, line);
+    } else if (parser->lines.cut && parser->process && parser->process->pid != WW_NONE) {
+        return; /* its last number may lack digits */
+    } else if (parser->channels.open) {
+        read_channel(parser, line);
+    } else if (ww_line_take(&rest, "\"")) {
+        if (!read_header(parser, rest))
+            parser->thread = NULL;
+    } else if (ww_line_take(&rest, "|")) {
+        read_details(parser, rest);
+    } else if (parser->thread) {
+        if (!read_stack_line(parser, line) && !indented)
+            parser->thread = NULL;
+    } else if (parser->process && !parser->process->thread_count) {
+        read_preamble(parser, line);
+    }
+}
+
+/* A bug report holds the output of many programs, and those may write lines of any length. */
+static bool skip_foreign_long_line(struct parser *parser)
+{
+    struct ww_lines *lines = &parser->lines;
+    if (!lines->too_long || parser->process)
+        return false;
+    const char *newline = memchr(lines->at, '\n', (size_t)(lines->end - lines->at));
+    lines->at = newline ? newline + 1 : lines->end;
+    lines->too_long = false;
+    return true;
+}
+
+static struct ww_error *read_lines(struct parser *parser)
+{
+    do {
+        for (struct ww_line line; ww_lines_next(&parser->lines, &line);) {
+            read_line(parser, line);
+            if (parser->dump->names.error) {
+                char place[32];
+                snprintf(place, sizeof place, "line %" PRIu64, parser->lines.number);
+                return ww_error_within(place, ww_error_take(&parser->dump->names.error));
+            }
+            if (parser->fields.damaged && !parser->damaged_count++)
+                parser->first_damaged = parser->lines.number;
+            parser->fields.damaged = false;
+        }
+    } while (skip_foreign_long_line(parser));
+    end_block(parser, false);
+    return ww_lines_check(&parser->lines);
+}
+
+static struct ww_error *explain_emptiness(const struct parser *parser, const char *data,
+                                          size_t size)
+{
+    if (!size)
+        return ww_error_at(0, "the file is empty; take the dump again");
+    if (size >= 2 && (!memcmp(data, "\xff\xfe", 2) || !memcmp(data, "\xfe\xff", 2)))
+        return ww_error_at(0, "the text is UTF-16; convert it with: iconv -f UTF-16 -t UTF-8");
+    if (parser->failed_pid != WW_NONE)
+        return ww_error_new(WW_ERROR_INPUT,
+                            "line %" PRIu64 ": the dump of pid %" PRId64
+                            " failed or is cut short, and lists no thread; take it again",
+                            parser->lines.number, parser->failed_pid);
+    return ww_error_at(0, "not a thread dump: no line is like '\"main\" prio=5 tid=1 Native' or "
+                          "'\"main\" sysTid=1'. For a trace, name an instant, as in --at 1.5s");
+}
+
+struct ww_error *ww_dump_parse(struct ww_dump *dump, const void *data, size_t size,
+                               struct ww_warnings *warnings)
+{
+    struct parser parser = {.dump = dump,
+                            .fields = {.dump = dump},
+                            .warnings = warnings,
+                            .lines = ww_lines_over(data, size),
+                            .failed_pid = WW_NONE};
+    struct ww_error *error = read_lines(&parser);
+    ww_map_deinit(&parser.channels.by_tid);
+    if (parser.damaged_count)
+        ww_warn(warnings,
+                "line %" PRIu64 " is damaged (%" PRIu64
+                " in all); what could not be read is unknown",
+                parser.first_damaged, parser.damaged_count);
+    return error || dump->threads.count ? error : explain_emptiness(&parser, data, size);
+}

@@ -1,0 +1,166 @@
+/* What stands out in a dump. It comes last, where a terminal leaves it in sight. */
+#include "base/text.h"
+#include "report/dump/dump.h"
+
+#include <inttypes.h>
+
+enum { STARVED_SHOWN = 10 };
+
+struct starved {
+    const struct ww_dump_process *process;
+    const struct ww_dump_thread *thread;
+};
+
+static void write_thread(struct ww_out *out, const struct ww_dump_thread *thread)
+{
+    ww_out_text(out, ww_say_name(thread->name).text);
+    if (thread->tid != WW_NONE)
+        ww_out_printf(out, " (%" PRId64 ")", thread->tid);
+}
+
+static void write_process(struct ww_out *out, const struct ww_dump_process *process)
+{
+    if (process->pid != WW_NONE)
+        ww_out_printf(out, " in %s (%" PRId64 ")", ww_say_name(process->name).text, process->pid);
+    if (process->section && process->time)
+        ww_out_printf(out, " at %s", ww_say_name(process->time).text);
+}
+
+/* The innermost frame of the program's own language, or else the innermost one. */
+static const char *place_of(const struct ww_dump *dump, const struct ww_dump_thread *thread)
+{
+    const char *native = NULL;
+    for (size_t i = 0; i < thread->line_count; i++) {
+        const struct ww_dump_line *line = &dump->lines.items[thread->first_line + i];
+        if (line->kind == WW_LINE_MANAGED)
+            return line->text;
+        if (line->kind == WW_LINE_NATIVE && !native)
+            native = line->text;
+    }
+    return native;
+}
+
+/* Lines begin with a mark that no line of a dump has, whatever the names are. */
+static void write_step(const struct ww_dump_view *view, const struct ww_lock_link *link)
+{
+    struct ww_out *out = view->job->out;
+    const char *place = place_of(view->dump, link->thread);
+    ww_out_text(out, "  * ");
+    write_thread(out, link->thread);
+    if (link->awaited && link->awaited->kind == WW_LINE_ENTERING) {
+        ww_out_printf(out, " waits for %s, held by ", ww_say_name(link->awaited->text).text);
+        if (link->holder)
+            write_thread(out, link->holder->thread);
+        else
+            ww_out_text(out, "a thread that the dump does not show");
+    } else {
+        ww_out_printf(out, " is at the end, in state %s", ww_say_name(link->thread->vm_state).text);
+    }
+    if (place)
+        ww_out_printf(out, "\n      in %s", ww_say_name(place).text);
+    ww_out_char(out, '\n');
+}
+
+static void write_deadlock(const struct ww_dump_view *view, const struct ww_dump_process *process,
+                           const struct ww_lock_link *first)
+{
+    struct ww_job *job = view->job;
+    const struct ww_lock_link *link = first;
+    bool chosen = false;
+    do
+        chosen |= ww_dump_is_chosen(job, process, link->thread);
+    while ((link = link->holder) && link != first);
+    if (!chosen)
+        return;
+    ww_out_printf(job->out, "\n%sDeadlock %zu%s", ww_job_color(job, "\033[1;31m"), first->deadlock,
+                  ww_job_color(job, "\033[0m"));
+    write_process(job->out, process);
+    ww_out_text(job->out, ":\n");
+    link = first;
+    do
+        write_step(view, link);
+    while ((link = link->holder) && link != first);
+}
+
+static void write_chain(const struct ww_dump_view *view, const struct ww_dump_process *process,
+                        const struct ww_lock_link *link)
+{
+    struct ww_out *out = view->job->out;
+    const struct ww_lock_link *end = link->end ? link->end : link;
+    ww_out_text(out, "\nWaiting for a monitor");
+    write_process(out, process);
+    ww_out_text(out, ":\n");
+    for (size_t steps = 1; link && link != end && steps < WW_MAX_LOCK_CHAIN;
+         steps++, link = link->holder)
+        write_step(view, link);
+    if (link != end)
+        ww_out_text(out, "  * and so on\n");
+    if (end->deadlock) {
+        ww_out_text(out, "  * ");
+        write_thread(out, end->thread);
+        ww_out_printf(out, " is in deadlock %zu\n", end->deadlock);
+    } else {
+        write_step(view, end);
+    }
+}
+
+static int by_wait(const void *left, const void *right)
+{
+    const struct ww_dump_thread *a = ((const struct starved *)left)->thread;
+    const struct ww_dump_thread *b = ((const struct starved *)right)->thread;
+    int order = WW_COMPARE(b->counters[WW_WAIT_NS], a->counters[WW_WAIT_NS]);
+    return order ? order : WW_COMPARE(a, b);
+}
+
+static void write_starved(struct ww_out *out, const struct starved *starved, size_t count)
+{
+    if (count)
+        ww_out_printf(out, "\n%zu %s waited for a CPU longer than %s ran%s:\n", count,
+                      count == 1 ? "thread" : "threads", count == 1 ? "it" : "they",
+                      count > STARVED_SHOWN ? ". The longest waits" : "");
+    for (size_t i = 0; i < WW_MIN(count, STARVED_SHOWN); i++) {
+        const int64_t *counters = starved[i].thread->counters;
+        ww_out_printf(out, "  * waited %9s, ran %9s: ", ww_say_duration(counters[WW_WAIT_NS]).text,
+                      ww_say_duration(counters[WW_RUN_NS]).text);
+        write_thread(out, starved[i].thread);
+        write_process(out, starved[i].process);
+        ww_out_char(out, '\n');
+    }
+}
+
+static struct ww_error *find_starved(const struct ww_dump_view *view)
+{
+    WW_VEC(struct starved) starved = {0};
+    bool fits = true;
+    for (size_t number = 0; number < view->dump->processes.count; number++) {
+        const struct ww_dump_process *process = &view->dump->processes.items[number];
+        for (size_t i = 0; i < process->thread_count; i++) {
+            const struct ww_dump_thread *thread =
+                &view->dump->threads.items[process->first_thread + i];
+            if (ww_starved_cell(thread->counters).integer &&
+                ww_dump_is_chosen(view->job, process, thread))
+                fits &= WW_VEC_PUSH(&starved, (struct starved){process, thread});
+        }
+    }
+    WW_VEC_SORT(&starved, by_wait);
+    write_starved(view->job->out, starved.items, starved.count);
+    free(starved.items);
+    return fits ? NULL : ww_error_no_memory();
+}
+
+struct ww_error *ww_dump_write_findings(const struct ww_dump_view *view)
+{
+    WW_TRY(find_starved(view));
+    for (size_t number = 0; number < view->dump->processes.count; number++) {
+        const struct ww_dump_process *process = &view->dump->processes.items[number];
+        for (size_t i = 0; i < process->thread_count; i++) {
+            const struct ww_lock_link *link = &view->links[process->first_thread + i];
+            if (link->opens_deadlock)
+                write_deadlock(view, process, link);
+            else if (link->awaited && link->awaited->kind == WW_LINE_ENTERING && !link->deadlock &&
+                     ww_dump_is_chosen(view->job, process, link->thread))
+                write_chain(view, process, link);
+        }
+    }
+    return NULL;
+}
