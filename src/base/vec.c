@@ -28,3 +28,17 @@ void ww_sort(void *items, size_t count, size_t item_size,
     if (count > 1)
         qsort(items, count, item_size, compare);
 }
+
+size_t ww_rank(const void *items, size_t count, size_t item_size, const void *item,
+               int (*compare)(const void *, const void *))
+{
+    size_t low = 0;
+    for (size_t high = count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (compare((const char *)items + middle * item_size, item) <= 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}

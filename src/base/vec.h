@@ -33,6 +33,10 @@
 
 #define WW_VEC_SORT(vec, compare) ww_sort((vec)->items, (vec)->count, sizeof *(vec)->items, compare)
 
+/* How many items of a sorted vector come no later than `*item`. */
+#define WW_VEC_RANK(vec, item, compare) \
+    ww_rank((vec)->items, (vec)->count, sizeof *(vec)->items, item, compare)
+
 /* -1, 0 or 1, for comparison functions. */
 #define WW_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
@@ -42,5 +46,8 @@ bool ww_vec_zero_to(void *items, size_t *count, size_t wanted, size_t item_size)
 /* qsort that accepts an empty array at NULL. */
 void ww_sort(void *items, size_t count, size_t item_size,
              int (*compare)(const void *, const void *));
+
+size_t ww_rank(const void *items, size_t count, size_t item_size, const void *item,
+               int (*compare)(const void *, const void *));
 
 #endif

@@ -224,6 +224,9 @@ bool ww_habit_was_held_up(const struct ww_habit *habit, size_t place)
         return !habit->idles_blocked || wait->waker_kind == WW_WAKER_IO ||
                (wait->wait_flags & WW_WAIT_FOR_IO) ||
                (wait->waker_kind == WW_WAKER_INTERRUPT && !wait->interrupt);
+    /* Windows lets a thread sleep on its own synchronous IO, and always gives a reason. */
+    if (wait->waker_kind == WW_WAKER_IO && ww_stay_whereabouts(line, place).reason)
+        return true;
     return wait->state == WW_SLEEPING && wait->waker_kind == WW_WAKER_THREAD &&
            sleep_held_up(habit, line, place) && !is_join(habit->timeline, habit->thread, wait, end);
 }

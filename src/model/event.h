@@ -71,8 +71,10 @@ enum {
     /* SWITCH, WAIT_REASON */
     WW_WAIT_FOR_WORK = 1, /* an idle kernel thread or pool worker: never a stall */
     WW_WAIT_FOR_IO = 2,
-    WW_WAIT_FOR_TIMER = 4, /* the thread asked to sleep for a time */
-    WW_WAIT_MASK = 7,
+    WW_WAIT_FOR_TIMER = 4,     /* the thread asked to sleep for a time */
+    WW_WAIT_IN_USER_MODE = 32, /* Windows says on whose behalf a thread waits */
+    WW_WAIT_IN_KERNEL_MODE = 64,
+    WW_WAIT_MASK = 7 | 32 | 64,
     WW_SWITCH_UNCOUNTED = 8, /* derived by the reader: not a switch record of the file */
 
     /* WAKE */
@@ -82,6 +84,7 @@ enum {
     WW_WAKE_IN_HARD_INTERRUPT = 8,
     WW_WAKE_IN_SOFT_INTERRUPT = 16,
     WW_WAKE_BY_TIMER = 32, /* the wait timed out */
+    WW_WAKE_BY_IO = 64,    /* the waker has just completed a request of the woken thread's */
 
     /* GONE */
     WW_GONE_AT_ONCE = 1, /* no switch-out will follow */

@@ -16,6 +16,8 @@ struct ww_waker ww_find_waker(const struct ww_machine *machine, const struct ww_
 
     if (event->flags & WW_WAKE_BY_TIMER) {
         waker.kind = WW_WAKER_TIMER;
+    } else if (event->flags & WW_WAKE_BY_IO) {
+        waker.kind = WW_WAKER_IO;
     } else if (open) {
         waker.interrupt = open->id.name;
         waker.device = open->device;

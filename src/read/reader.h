@@ -1,4 +1,4 @@
-/* What a format provides. Each folder src/read/NAME with a file NAME.c defines ww_reader_NAME,
+/* What a format provides. A file under src/read defines ww_reader_NAME,
  * and the build lists it. A reader only translates: it keeps no state of threads or CPUs. */
 #ifndef WW_READ_READER_H
 #define WW_READ_READER_H

@@ -7,7 +7,7 @@ struct interval {
     const char *name, *waker_name;
     ww_name reason, stack, waker_stack;
     uint16_t cpu;
-    uint8_t state, waker_kind;
+    uint8_t state, waker_kind, wait_flags;
     bool waker_inferred, held;
 };
 
@@ -35,7 +35,8 @@ static const struct ww_column columns[] = {
     {"cpu", "cpu", WW_PLAIN},           {"waker", "ended by", WW_PLAIN},
     {"waker_tid", "waker", WW_PLAIN},   {"waker_name", "waker's name", WW_PLAIN},
     {"waker_inferred", NULL, WW_PLAIN}, {"reason", "reason", WW_PLAIN},
-    {"stack", "stack", WW_STACK},       {"waker_stack", NULL, WW_STACK},
+    {"wait_mode", "mode", WW_PLAIN},    {"stack", "stack", WW_STACK},
+    {"waker_stack", NULL, WW_STACK},
 };
 
 static bool fold(struct states *states, const struct interval *interval)
@@ -72,6 +73,9 @@ static void emit(struct states *states, const struct interval *interval)
                             ww_optional(interval->waker_tid), ww_string(interval->waker_name),
                             waker ? ww_boolean(interval->waker_inferred) : ww_null(),
                             ww_string(ww_names_text(names, interval->reason)),
+                            ww_string(interval->wait_flags & WW_WAIT_IN_USER_MODE     ? "user"
+                                      : interval->wait_flags & WW_WAIT_IN_KERNEL_MODE ? "kernel"
+                                                                                      : NULL),
                             ww_string(ww_names_text(names, interval->stack)),
                             ww_string(ww_names_text(names, interval->waker_stack))});
 }
@@ -111,6 +115,7 @@ static void on_interval(void *context, const struct ww_thread *thread, int64_t e
         .waker_tid = WW_NONE,
         .name = ww_thread_name(&trace->names, thread),
         .state = thread->state,
+        .wait_flags = left_so ? thread->wait_flags : 0,
         .reason = left_so ? thread->reason : 0,
         .stack = left_so ? thread->stack : 0,
         .cpu = ww_state_in(thread->state, WW_ON_CPU_STATES | WW_QUEUED_STATES) ? thread->cpu

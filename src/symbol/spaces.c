@@ -70,14 +70,7 @@ void ww_spaces_deinit(struct ww_spaces *spaces)
 size_t ww_spaces_view(const struct ww_spaces *spaces, int32_t pid, int64_t time)
 {
     const struct ww_mapping now = {.time = time, .pid = pid, .order = SIZE_MAX};
-    size_t low = 0;
-    for (size_t high = spaces->changes.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (by_process_and_time(&spaces->changes.items[middle], &now) < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = WW_VEC_RANK(&spaces->changes, &now, by_process_and_time);
     return low && spaces->changes.items[low - 1].pid == pid ? low : 0;
 }
 

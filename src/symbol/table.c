@@ -126,14 +126,7 @@ void ww_symbols_deinit(struct ww_symbol_table *table)
 
 const struct ww_symbol *ww_symbol_at(const struct ww_symbol_table *table, uint64_t address)
 {
-    size_t low = 0;
-    for (size_t high = table->symbols.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (table->symbols.items[middle].address <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = WW_VEC_RANK(&table->symbols, &(struct ww_symbol){.address = address}, by_address);
     if (!low)
         return NULL;
     const struct ww_symbol *symbol = &table->symbols.items[low - 1];

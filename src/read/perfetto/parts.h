@@ -3,8 +3,8 @@
 #ifndef WW_READ_PERFETTO_PARTS_H
 #define WW_READ_PERFETTO_PARTS_H
 
+#include "read/etw/etw.h"
 #include "read/perfetto/wire.h"
-#include "read/reader.h"
 #include "read/tracepoint/tracepoint.h"
 
 /* The parts of a TracePacket that are read. An absent message has a NULL `at`. */
@@ -44,6 +44,7 @@ struct ww_perfetto {
     struct ww_source *source;
     struct ww_stream *stream; /* a scratch one during the first look */
     struct ww_tracepoints tracepoints;
+    struct ww_etw etw; /* begun at the first bundle of Windows events */
 
     /* Of the current walk. */
     uint64_t position; /* the unpacked size of the packets before this one */
@@ -112,6 +113,10 @@ struct ww_perfetto_cpu *ww_perfetto_cpu(struct ww_perfetto *reader, uint16_t num
 /* Marks a gap after the CPU's latest event, if it has had one. */
 void ww_perfetto_add_loss(struct ww_perfetto *reader, uint16_t number);
 struct ww_error *ww_perfetto_add_bundle(struct ww_perfetto *reader, struct ww_cursor message);
+
+/* ---- etw_bundle.c ---- */
+
+void ww_perfetto_add_etw_bundle(struct ww_perfetto *reader, struct ww_cursor message);
 
 /* ---- ftrace_events.c ---- */
 

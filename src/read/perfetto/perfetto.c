@@ -68,6 +68,8 @@ static struct ww_error *translate(void *context, const struct ww_perfetto_packet
     /* Each kind of bundle adds its events to reader->stream, and moves reader->latest on. */
     if (packet->ftrace.at)
         WW_TRY(ww_perfetto_add_bundle(reader, packet->ftrace));
+    if (packet->etw.at)
+        ww_perfetto_add_etw_bundle(reader, packet->etw);
     return NULL;
 }
 
@@ -137,6 +139,8 @@ static struct ww_error *read_perfetto(struct ww_source *source)
     ww_perfetto_find_kinds(&reader);
     struct ww_error *error = read_packets(&reader);
     ww_tracepoints_deinit(&reader.tracepoints);
+    if (reader.etw.source)
+        ww_etw_deinit(&reader.etw);
     ww_map_deinit(&reader.clearings);
     ww_map_deinit(&reader.symbols);
     free(reader.cpus.items);
