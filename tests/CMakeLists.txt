@@ -26,9 +26,16 @@ foreach(source ${unit_tests} ${tools})
   endif()
 endforeach()
 
+add_executable(fuzz_replay fuzz/target.c)
+target_link_libraries(fuzz_replay PRIVATE core)
+
 foreach(source ${cli_tests})
   get_filename_component(name ${source} NAME_WE)
   add_test(NAME cli_${name} COMMAND Python3::Interpreter -B -m unittest -v ${name}
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/cli)
   set_tests_properties(cli_${name} PROPERTIES ENVIRONMENT WHYWAIT_BUILD=${PROJECT_BINARY_DIR})
 endforeach()
+
+add_test(NAME viewer COMMAND node --test tests/viewer/viewer.test.js
+         WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+set_tests_properties(viewer PROPERTIES ENVIRONMENT WHYWAIT_BUILD=${PROJECT_BINARY_DIR})

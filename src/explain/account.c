@@ -162,6 +162,7 @@ static void follow(struct ww_account *account, const struct ww_visit *visit,
     struct ww_link *link = &account->links.items[place];
     if (window.end - window.start > link->longest) {
         link->longest = window.end - window.start;
+        link->longest_end = window.end;
         link->where = where;
     }
     begin_visit(account, (uint32_t)place, window, visit->inferred || wait->inferred);

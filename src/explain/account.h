@@ -11,7 +11,7 @@ struct ww_link {
     uint32_t thread, parent;
     uint32_t length;
     /* Of the longest wait that led here. */
-    int64_t longest;
+    int64_t longest, longest_end;
     struct ww_whereabouts where;
 };
 

@@ -231,6 +231,7 @@ static void note_what_switches_say(struct ww_machine *machine)
 struct ww_error *ww_machine_feed(struct ww_machine *machine, const struct ww_event *events,
                                  size_t count)
 {
+    WW_TRY(ww_error_take(&machine->error)); /* of ww_machine_begin */
     ww_name any_stack = 0;
     for (const struct ww_event *event = events; event < events + count; event++) {
         if (WW_UNLIKELY(event->time < machine->now || event->time < 0)) {

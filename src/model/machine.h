@@ -95,6 +95,9 @@ enum ww_waker_kind {
     WW_WAKER_INTERRUPT
 };
 
+/* "thread", "timer", "io" or "interrupt"; NULL for WW_WAKER_NONE. */
+const char *ww_waker_name(enum ww_waker_kind kind);
+
 /* What ended a wait. */
 struct ww_waker {
     const struct ww_thread *thread; /* only for WW_WAKER_THREAD */

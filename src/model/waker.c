@@ -37,3 +37,9 @@ struct ww_waker ww_find_waker(const struct ww_machine *machine, const struct ww_
     waker.inferred |= (event->flags & WW_WAKE_LATE) != 0;
     return waker;
 }
+
+const char *ww_waker_name(enum ww_waker_kind kind)
+{
+    static const char *const names[] = {NULL, "thread", "timer", "io", "interrupt"};
+    return names[kind];
+}

@@ -9,7 +9,7 @@ static const char *const recorded_keys[] = {WW_RECORDED_LIST(AS_KEY)};
 static const char *const repair_keys[] = {WW_REPAIR_LIST(AS_KEY)};
 
 struct io_totals {
-    int64_t ops, ns, bytes;
+    int64_t ops, ns, bytes, faults;
 };
 
 struct info {
@@ -21,13 +21,16 @@ struct info {
 static void on_activity(void *context, const struct ww_activity *activity)
 {
     struct info *info = context;
-    if (activity->kind != WW_ACTIVITY_IO || !activity->thread)
+    if (activity->kind == WW_ACTIVITY_PRESSURE || !activity->thread)
         return;
     struct io_totals *io = WW_VEC_AT(&info->io, activity->thread->index);
     if (!io) {
         ww_machine_fail(info->job->trace->machine, ww_error_no_memory());
         return;
     }
+    io->faults += activity->kind == WW_ACTIVITY_FAULT;
+    if (activity->kind != WW_ACTIVITY_IO)
+        return;
     io->ops++;
     io->ns += activity->end - activity->start;
     io->bytes += (int64_t)activity->bytes;
@@ -134,9 +137,10 @@ static const struct ww_column member_columns[] = {
     {"threads", "threads", WW_PLAIN},  {"priority", "priority", WW_PLAIN},
     {"start_ns", "start", WW_INSTANT}, {"end_ns", "end", WW_INSTANT},
     {"io_ops", "IOs", WW_PLAIN},       {"io_ns", "IO ms", WW_DURATION},
-    {"io_bytes", "IO size", WW_BYTES}, {"base_priority", NULL, WW_PLAIN},
-    {"page_priority", NULL, WW_PLAIN}, {"io_priority", NULL, WW_PLAIN},
-    {"affinity", NULL, WW_PLAIN},      {"start_address", NULL, WW_PLAIN},
+    {"io_bytes", "IO size", WW_BYTES}, {"faults", "faults", WW_PLAIN},
+    {"base_priority", NULL, WW_PLAIN}, {"page_priority", NULL, WW_PLAIN},
+    {"io_priority", NULL, WW_PLAIN},   {"affinity", NULL, WW_PLAIN},
+    {"start_address", NULL, WW_PLAIN},
 };
 
 struct member {
@@ -156,18 +160,20 @@ static void write_member(struct ww_job *job, const struct ww_process *process,
     snprintf(affinity, sizeof affinity, "0x%" PRIx64, traits.affinity);
     ww_table_row(
         &job->table,
-        (struct ww_value[]){ww_optional(process ? process->pid : WW_NONE),
-                            ww_string(ww_process_name(&trace->names, process)), ww_tid_cell(thread),
-                            ww_name_cell(trace, thread), ww_integer_if(!thread, member.threads),
-                            ww_priority_cell(thread ? thread->priority : WW_NO_PRIORITY),
-                            ww_optional(member.life.start), ww_optional(member.life.end),
-                            ww_integer_if(io, member.io.ops), ww_integer_if(io, member.io.ns),
-                            ww_integer_if(io, member.io.bytes),
-                            ww_integer_if(traits.has_priorities, traits.base_priority),
-                            ww_integer_if(traits.has_priorities, traits.page_priority),
-                            ww_integer_if(traits.has_priorities, traits.io_priority),
-                            ww_string(traits.affinity ? affinity : NULL),
-                            ww_string(ww_names_text(&trace->names, traits.entry))});
+        (struct ww_value[]){
+            ww_optional(process ? process->pid : WW_NONE),
+            ww_string(ww_process_name(&trace->names, process)), ww_tid_cell(thread),
+            ww_name_cell(trace, thread), ww_integer_if(!thread, member.threads),
+            ww_priority_cell(thread ? thread->priority : WW_NO_PRIORITY),
+            ww_optional(member.life.start), ww_optional(member.life.end),
+            ww_integer_if(io, member.io.ops), ww_integer_if(io, member.io.ns),
+            ww_integer_if(io, member.io.bytes),
+            ww_integer_if(job->trace->facts.recorded & WW_RECORDED_FAULTS, member.io.faults),
+            ww_integer_if(traits.has_priorities, traits.base_priority),
+            ww_integer_if(traits.has_priorities, traits.page_priority),
+            ww_integer_if(traits.has_priorities, traits.io_priority),
+            ww_string(traits.affinity ? affinity : NULL),
+            ww_string(ww_names_text(&trace->names, traits.entry))});
 }
 
 static struct ww_error *write_members(struct info *info, bool by_thread)
@@ -185,7 +191,7 @@ static struct ww_error *write_members(struct info *info, bool by_thread)
             &members[thread->process ? thread->process->index : census->processes.count];
         member->threads++;
         member->io = (struct io_totals){member->io.ops + io.ops, member->io.ns + io.ns,
-                                        member->io.bytes + io.bytes};
+                                        member->io.bytes + io.bytes, member->io.faults + io.faults};
         if (by_thread)
             write_member(job, thread->process, thread,
                          (struct member){1, io, {thread->start, thread->end}});

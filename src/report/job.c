@@ -120,7 +120,7 @@ static struct ww_error *open_output(struct ww_job *job, const char *trace)
     for (size_t i = 0; i < job->operand_count; i++)
         is_input |= ww_same_file(job->operands[i], path);
     for (size_t i = 0; i < job->setting_count; i++)
-        if (ww_word_place("kallsyms,vmlinux,budgets", job->settings[i].name,
+        if (ww_word_place("input,kallsyms,vmlinux,budgets", job->settings[i].name,
                           strlen(job->settings[i].name)) != WW_NONE)
             is_input |= ww_same_file(job->settings[i].value, path);
     if (is_input)

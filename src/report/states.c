@@ -54,10 +54,9 @@ static bool fold(struct states *states, const struct interval *interval)
 
 static void emit(struct states *states, const struct interval *interval)
 {
-    static const char *const wakers[] = {NULL, "thread", "timer", "io", "interrupt"};
     struct ww_job *job = states->job;
     const struct ww_names *names = &job->trace->names;
-    const char *waker = wakers[interval->waker_kind];
+    const char *waker = ww_waker_name(interval->waker_kind);
     if (job->table.format == WW_FORMAT_OWN) {
         ww_machine_fail(job->trace->machine, fold(states, interval) ? NULL : ww_error_no_memory());
         return;

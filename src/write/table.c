@@ -34,13 +34,19 @@ void ww_table_row(struct ww_table *table, const struct ww_value *values)
     table->row_count++;
 }
 
-struct ww_error *ww_table_finish(struct ww_table *table, const struct ww_warnings *warnings)
+void ww_table_end(struct ww_table *table)
 {
     ww_table_end_text(table);
+    if (table->format == WW_FORMAT_CSV && !table->row_count && table->column_count)
+        ww_csv_header(table);
+    table->column_count = 0;
+}
+
+struct ww_error *ww_table_finish(struct ww_table *table, const struct ww_warnings *warnings)
+{
+    ww_table_end(table);
     if (table->format == WW_FORMAT_JSON)
         ww_json_finish(table, warnings);
-    else if (table->format == WW_FORMAT_CSV && !table->row_count && table->column_count)
-        ww_csv_header(table);
     return table->out_of_memory ? ww_error_no_memory() : NULL;
 }
 

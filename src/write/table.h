@@ -99,6 +99,9 @@ void ww_table_row(struct ww_table *table, const struct ww_value *values);
  * out a column that is null in every row. Does nothing in other formats. */
 void ww_table_end_text(struct ww_table *table);
 
+/* The same in every format, after the last row: the columns are no longer needed. */
+void ww_table_end(struct ww_table *table);
+
 /* A key of the JSON object, before the first row or after the last. Other formats ignore keys. */
 void ww_table_key(struct ww_table *table, const char *key, struct ww_value value);
 /* The keys between these two calls form a nested object. */

@@ -60,6 +60,9 @@ static bool parse_packet(struct ww_cursor body, struct ww_perfetto_packet *packe
         case WW_WIRE_NUMBER(98):
             packet->machine = field.value;
             break;
+        case WW_WIRE_BYTES(WW_ANNEX_FIELD):
+            packet->annex = ww_wire_bytes(&field);
+            break;
         case DEFLATED:
         case ZSTD_PACKED:
             *packed = field;

@@ -3,13 +3,14 @@
 #ifndef WW_READ_PERFETTO_PARTS_H
 #define WW_READ_PERFETTO_PARTS_H
 
+#include "model/annex.h"
 #include "read/etw/etw.h"
 #include "read/perfetto/wire.h"
 #include "read/tracepoint/tracepoint.h"
 
 /* The parts of a TracePacket that are read. An absent message has a NULL `at`. */
 struct ww_perfetto_packet {
-    struct ww_cursor ftrace, etw, process_tree, interned, system_info, ftrace_stats, clocks;
+    struct ww_cursor ftrace, etw, process_tree, interned, system_info, ftrace_stats, clocks, annex;
     uint64_t time, machine;
     uint32_t sequence;
     bool follows_loss, clears_interned;
@@ -65,6 +66,8 @@ struct ww_perfetto {
     int64_t clock_offset; /* from ftrace's clock to the boot clock */
     uint64_t machine;     /* the one that is read */
     bool has_ftrace;
+    bool is_export; /* whywait wrote it; the next two are about the original */
+    unsigned unrecorded, exported_cpus;
 
     /* By FtraceEvent's field number. */
     const struct ww_tracepoint_kind *kinds[WW_PERFETTO_EVENT_FIELDS];
@@ -113,6 +116,12 @@ struct ww_perfetto_cpu *ww_perfetto_cpu(struct ww_perfetto *reader, uint16_t num
 /* Marks a gap after the CPU's latest event, if it has had one. */
 void ww_perfetto_add_loss(struct ww_perfetto *reader, uint16_t number);
 struct ww_error *ww_perfetto_add_bundle(struct ww_perfetto *reader, struct ww_cursor message);
+
+/* ---- annex.c ---- */
+
+void ww_perfetto_read_facts_annex(struct ww_perfetto *reader, struct ww_cursor annex);
+void ww_perfetto_correct(struct ww_perfetto *reader, struct ww_cursor annex,
+                         struct ww_event *event);
 
 /* ---- etw_bundle.c ---- */
 

@@ -104,8 +104,10 @@ static struct ww_error *take_first_look(struct ww_perfetto *reader)
     reader->stream = reader->source->stream;
     ww_stream_deinit(&scratch);
 
-    ww_state_code_settle(&reader->tracepoints.states, &evidence, facts);
-    facts->recorded |= evidence.switches ? WW_SWITCH_RECORDS : 0;
+    if (!reader->is_export)
+        ww_state_code_settle(&reader->tracepoints.states, &evidence, facts);
+    facts->recorded |= evidence.switches ? WW_SWITCH_RECORDS & ~reader->unrecorded : 0;
+    facts->cpus = reader->is_export ? reader->exported_cpus : facts->cpus;
     reader->cpus.count = 0;
     reader->latest = WW_NONE;
     return error;

@@ -85,7 +85,7 @@ static void add_task(struct ww_perfetto *reader, const struct ww_perfetto_task *
     /* On Linux a process stands for its first thread too. */
     ww_event_set_task(&event, is_process ? task->pid : task->tid, task->pid,
                       is_process ? 0 : task->name);
-    if (!is_process || reader->has_ftrace)
+    if (!is_process || (reader->has_ftrace && !reader->is_export))
         ww_stream_add(reader->stream, &event);
     event.kind = WW_EVENT_PROCESS_NAME;
     event.task.name = task->name;

@@ -175,6 +175,8 @@ static struct ww_error *survey_packet(void *context, const struct ww_perfetto_pa
     WW_TRY(packet->follows_loss && last_begin ? note_time(reader, (int64_t)last_begin - 1) : NULL);
     if (packet->system_info.at)
         survey_system(reader, packet->system_info);
+    if (packet->annex.at)
+        ww_perfetto_read_facts_annex(reader, packet->annex);
     if (packet->ftrace_stats.at)
         survey_stats(survey, packet->ftrace_stats);
     if (packet->clocks.at)

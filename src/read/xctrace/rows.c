@@ -63,7 +63,11 @@ static void add_leaving(struct ww_stream *stream, const struct ww_xctrace_row *b
     }
     struct ww_event event = ww_event_at(WW_EVENT_SWITCH, row->start, WW_NO_CPU);
     event.flags = WW_SWITCH_UNCOUNTED;
-    if (row->state == WW_EXITED) {
+    if (is_on_cpu(row) && row->end == trace_end) { /* it is still there as the trace ends */
+        struct ww_event evidence = ww_event_at(WW_EVENT_DESCRIBE, row->end, row->cpu);
+        evidence.tid = holder(row);
+        ww_stream_add(stream, &evidence);
+    } else if (row->state == WW_EXITED) {
         event = ww_event_at(WW_EVENT_GONE, row->start, WW_NO_CPU);
         ww_event_set_task(&event, row->tid, WW_NONE, 0);
         ww_stream_add(stream, &event);

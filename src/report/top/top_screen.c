@@ -36,8 +36,11 @@ void ww_top_screen_close(struct ww_top *top)
 void ww_top_screen_resize(struct ww_top *top)
 {
     struct winsize size;
-    if (ioctl(STDIN_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row && size.ws_col)
+    if (ioctl(STDIN_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row && size.ws_col &&
+        is_term_resized(size.ws_row, size.ws_col)) {
         resize_term(size.ws_row, size.ws_col);
+        clearok(curscr, TRUE);
+    }
     top->map_width = (size_t)WW_MIN(WW_MAX(COLS - MAP_MARGIN, 10), WIDEST_MAP);
 }
 

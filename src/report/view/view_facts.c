@@ -1,0 +1,147 @@
+/* What the page is told beyond the tracks: names, the load over time, and the explained stalls. */
+#include "report/view/view.h"
+
+#include <inttypes.h>
+
+enum { LOAD_STEPS = 800, MOST_STALLS = 20, MOST_ARROWS = 24 };
+
+static void write_threads(const struct ww_view *view)
+{
+    struct ww_out *out = view->job->out;
+    const struct ww_names *names = &view->job->trace->names;
+    const struct ww_process *process = NULL;
+    ww_out_text(out, ",\"processes\":[");
+    for (size_t i = 0; i < view->threads.count; i++) {
+        const struct ww_thread *thread =
+            ww_timeline_thread(&view->timeline, view->threads.items[i]);
+        if (!i || thread->process != process) {
+            process = thread->process;
+            ww_out_printf(out, "%s{\"pid\":", i ? "]},\n" : "");
+            ww_json_value(out, ww_optional(ww_thread_pid(thread)), WW_PLAIN);
+            ww_out_text(out, ",\"name\":");
+            ww_out_json_string(out, ww_process_name(names, process));
+            ww_out_text(out, ",\"threads\":[");
+        } else {
+            ww_out_char(out, ',');
+        }
+        ww_out_printf(out, "[\"%" PRId64 "\",", thread->tid);
+        ww_out_json_string(out, ww_thread_name(names, thread));
+        ww_out_char(out, ']');
+    }
+    ww_out_text(out, view->threads.count ? "]}],\"texts\":[" : "],\"texts\":[");
+    for (size_t i = 0; i < view->texts.count; i++) {
+        ww_out_text(out, i ? ",\n" : "");
+        ww_out_json_string(out, ww_names_text(names, view->texts.items[i]));
+    }
+    ww_out_char(out, ']');
+}
+
+/* How many threads were in these states, in hundredths, for each step. */
+static void write_load(const struct ww_view *view, const char *key, unsigned states)
+{
+    const struct ww_timeline *timeline = &view->timeline;
+    struct ww_window window = timeline->window;
+    double step = (double)WW_MAX(window.end - window.start, 1) / LOAD_STEPS;
+    /* A stay adds one from its start on and takes one from its end on, so its length costs nothing.
+     */
+    double changes[LOAD_STEPS + 2] = {0};
+    for (size_t thread = 1; thread < timeline->lines.count; thread++) {
+        const struct ww_line *line = &timeline->lines.items[thread];
+        for (size_t i = 0; i < 2 * line->stays.count; i++) {
+            if (!ww_state_in(line->stays.items[i / 2].state, states))
+                continue;
+            int64_t time = i % 2 ? ww_stay_end(line, i / 2) : line->stays.items[i / 2].start;
+            double at = (double)ww_window_overlap(window, window.start, time) / step;
+            size_t whole = WW_MIN((size_t)at, LOAD_STEPS);
+            changes[whole] += (i % 2 ? -1 : 1) * ((double)whole + 1 - at);
+            changes[whole + 1] += (i % 2 ? -1 : 1) * (at - (double)whole);
+        }
+    }
+    ww_out_printf(view->job->out, ",\n\"%s\":[", key);
+    double load = 0;
+    for (size_t i = 0; i < LOAD_STEPS; i++)
+        ww_out_printf(view->job->out, "%s%" PRId64, i ? "," : "",
+                      (int64_t)((load += changes[i]) * 100 + 0.5));
+    ww_out_char(view->job->out, ']');
+}
+
+static void write_stall(const struct ww_view *view, const struct ww_account *account,
+                        const struct ww_worst_stall *worst, const struct ww_finding *finding)
+{
+    struct ww_out *out = view->job->out;
+    const struct ww_charge *main = finding->main;
+    const struct ww_link *links = account->links.items;
+    int64_t origin = view->timeline.window.start;
+    ww_out_printf(out,
+                  "{\"thread\":%u,\"start\":%" PRId64 ",\"end\":%" PRId64
+                  ",\"verdict\":\"%s\",\"by\":%u,\"sentence\":",
+                  ww_view_place(view, worst->stall.thread), worst->stall.start - origin,
+                  worst->stall.end - origin, ww_verdict_name(finding->verdict),
+                  ww_view_place(view, finding->by));
+    ww_out_json_string(out, ww_say_finding(account, finding, worst).text);
+    ww_out_printf(out,
+                  ",\"cause\":{\"thread\":%u,\"cpu\":%d,\"start\":%" PRId64 ",\"end\":%" PRId64
+                  "},\"wakes\":[",
+                  ww_view_place(view, links[main->link].thread),
+                  main->cpu == WW_NO_CPU ? WW_NONE : main->cpu, main->longest_start - origin,
+                  main->longest_start + main->longest - origin);
+    /* From the cause towards the subject. A long chain keeps both its ends. */
+    const char *comma = "";
+    for (uint32_t at = main->link; at; at = links[at].parent) {
+        if (links[at].length > MOST_ARROWS && at != main->link)
+            continue;
+        ww_out_printf(out, "%s{\"time\":%" PRId64 ",\"from\":%u,\"to\":%u}", comma,
+                      links[at].longest_end - origin, ww_view_place(view, links[at].thread),
+                      ww_view_place(view, links[links[at].parent].thread));
+        comma = ",";
+    }
+    ww_out_text(out, "]}");
+}
+
+static struct ww_error *write_stalls(const struct ww_view *view, struct ww_stall_finder *finder,
+                                     struct ww_account *account)
+{
+    WW_TRY(ww_job_stall_rule(view->job, finder));
+    WW_TRY(ww_find_worst_stalls(finder));
+    ww_out_printf(view->job->out, ",\"shortest\":%" PRId64 ",\"stalls\":[", finder->shortest);
+    for (size_t i = 0; i < WW_MIN(finder->worst.count, MOST_STALLS); i++) {
+        struct ww_finding finding;
+        WW_TRY(ww_stall_judge(account, &finder->worst.items[i].stall, &finding));
+        ww_out_text(view->job->out, i ? ",\n" : "\n");
+        write_stall(view, account, &finder->worst.items[i], &finding);
+    }
+    ww_out_text(view->job->out, "]}");
+    return NULL;
+}
+
+struct ww_error *ww_view_write_facts(struct ww_view *view)
+{
+    struct ww_job *job = view->job;
+    struct ww_out *out = job->out;
+    const struct ww_facts *facts = &job->trace->facts;
+    struct ww_window window = view->timeline.window;
+    ww_out_text(out, "{\"title\":");
+    ww_out_json_string(out, ww_trace_title(job->trace));
+    ww_out_text(out, ",\"os\":");
+    ww_out_json_string(out, facts->os);
+    /* The origin is text, since JavaScript's numbers have only 53 bits. */
+    ww_out_printf(out,
+                  ",\"origin\":\"%" PRId64 "\",\"length\":%" PRId64
+                  ",\"cpus\":%zu,\"switches\":%" PRIu64 ",\"warnings\":[",
+                  window.start, window.end - window.start, view->timeline.cpus.count,
+                  facts->switches);
+    for (size_t i = 0; i < job->warnings.messages.count; i++) {
+        ww_out_text(out, i ? "," : "");
+        ww_out_json_string(out, job->warnings.messages.items[i]);
+    }
+    ww_out_char(out, ']');
+    write_threads(view);
+    write_load(view, "running", WW_ON_CPU_STATES);
+    write_load(view, "queued", WW_QUEUED_STATES);
+    struct ww_stall_finder finder = {&view->timeline, .only = &job->choice};
+    struct ww_account account = {.timeline = &view->timeline};
+    struct ww_error *error = write_stalls(view, &finder, &account);
+    ww_account_deinit(&account);
+    ww_stall_finder_deinit(&finder);
+    return error;
+}

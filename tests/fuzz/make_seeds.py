@@ -1,0 +1,108 @@
+"""Writes a folder of small inputs for each parser. Usage: FOLDER"""
+
+import pathlib
+import sys
+import zlib
+
+sys.path.insert(0, str(pathlib.Path(__file__).resolve().parents[1] / "cli"))
+
+import apple_builder as apple  # noqa: E402
+import dat_builder as dat  # noqa: E402
+import etw_builder as etw  # noqa: E402
+import perfetto_builder as perfetto  # noqa: E402
+import text_samples as text  # noqa: E402
+from perf_builder import Builder  # noqa: E402
+from tracepoints import Kernel, story  # noqa: E402
+
+
+def perf_seeds():
+    for kernel in (Kernel(), Kernel(">", 4)):
+        builder = Builder(kernel, stacks=kernel.word == 8)
+        stack = ((1 << 64) - 128, 0x1010, (1 << 64) - 512, 0x2010)
+        records = builder.samples([(*event, stack) for event in story(kernel, 2)])
+        records += builder.trailed(1, builder.pack("iiQQQ8s", 11, 11, 0x2000, 99, 0, b"[vdso]"), 5)
+        records += builder.trailed(3, builder.pack("ii8s", 11, 11, b"name"), 1_000_001)
+        records += builder.trailed(7, builder.pack("iiiiQ", 13, 11, 13, 11, 0), 1_000_002)
+        records += builder.trailed(2, builder.pack("QQ", 0, 5), 1_000_003)
+        records += builder.trailed(15, builder.pack("ii", 1, 1), 1_000_004, misc=0x2000)
+        yield from (builder.file(records), builder.pipe(records), builder.file(records)[:-400])
+        yield builder.file(builder.compressed(records, 83))
+
+
+def dat_seeds():
+    for kernel in (Kernel(), Kernel(">", 4)):
+        cpus = dat.buffers(kernel, story(kernel, 2), missed=[1_010_000])
+        options = dat.option(kernel, 7, b"5\0") + dat.option(
+            kernel, 14, kernel.pack("IIQ", 3, 1, 0)
+        )
+        yield dat.version_6(kernel, [cpus], options, b"11 name\n")
+        yield from (
+            dat.version_7(kernel, [cpus, cpus], method, options) for method in ("none", "zlib")
+        )
+
+
+def windows_records(windows):
+    return [
+        windows.image(0, etw.KERNEL, "\\a\\disk.sys"),
+        *windows.story(2),
+        windows.stack(10_190, 0, 100, 0, etw.KERNEL + 4),
+        windows.thread(10_191, 1, 100, 13),
+        windows.disk_read(10_020, 10_195, 0, 11, 512),
+        windows.dpc(10_192, 10_196, 0),
+        windows.fault(10_100, 10_197, 11),
+        windows.switch(10_198, 0, 0, 2, 0, 13, idle=1),
+        windows.stack(10_198, 0, 100, 13, 77, hook=0x1825),
+        etw.Record(10_200, 0, 0x1824, 2, windows.pack("PP", 77, etw.KERNEL + 8)),
+        windows.batch(10_200, 1, [12], b"\x28\0\x02\x0c\x05\0"),
+    ]
+
+
+def kdebug_records():
+    others = [0x01050001, 0x01050002, 0x01200008, 0x0120000C, 0x01200010, 0x0120001C, 0x01300009]
+    others += [0x01400025, 0x01400026, 0x03020008, 0x0302000C, 0x0402000A, 0x07000004, 0x07010004]
+    others += [0x07010013, 0x0700000C, 0x07020008, 0x25010014]
+    return apple.story() + [
+        apple.record(1_010_000 + i, 0, 11, e, 12, 5) for i, e in enumerate(others)
+    ]
+
+
+def seeds():
+    wide, narrow = etw.Windows(), etw.Windows(4)
+    switch = perfetto.message((1, 9), (2, perfetto.message((1, 11), (2, 12), (8, 5))))
+    marker = perfetto.event(1_000_001, 11, 3, (2, "B|1|x"))
+    tree = perfetto.message(
+        (1, perfetto.message((1, 10), (3, "app"))), (2, perfetto.message((1, 11), (3, 10)))
+    )
+    return {
+        "perf.data": perf_seeds(),
+        "trace.dat": dat_seeds(),
+        "ftrace": [text.ANDROID, text.PERF_SCRIPT, "CPU:0 [LOST 5 EVENTS]\n" + text.ANDROID],
+        "systrace": [
+            text.systrace_page(text.ANDROID),
+            b"TRACE:\n" + zlib.compress(text.ANDROID.encode()),
+        ]
+        + ['{"systemTraceEvents": "' + text.ANDROID.replace("\n", "\\n") + '"}'],
+        "perfetto": [
+            perfetto.release("4.19.1") + perfetto.story(2) + perfetto.packet((2, tree)),
+            perfetto.story(2, compact=True) + perfetto.bundle(0, [marker], lost=True),
+            perfetto.deflated(perfetto.story()),
+            perfetto.packet((95, perfetto.message((1, 0), (2, switch)))),
+        ],
+        "etl": [w.etl(windows_records(w), packed=w is narrow) for w in (wide, narrow)],
+        "etw-json": [wide.chromium(windows_records(wide))],
+        "kdebug": [apple.kdebug(kdebug_records(), v, v != 1) for v in range(4)]
+        + [apple.lz4(apple.kdebug(apple.story(), 3))],
+        "dtrace": [apple.every_probe() + "dtrace: 2 drops on CPU 0\n" + apple.RUN],
+        "xctrace": [apple.xctrace(apple.XCTRACE_ROWS)],
+        "dump": [text.art_dump(), "------ VM TRACES JUST NOW (x) ------\n" + text.art_dump() * 2],
+    }
+
+
+if __name__ == "__main__":
+    for parser, contents in seeds().items():
+        folder = pathlib.Path(sys.argv[1], parser)
+        folder.mkdir(parents=True, exist_ok=True)
+        for number, content in enumerate(contents):
+            (folder / f"seed-{number}").write_bytes(
+                content.encode() if isinstance(content, str) else content
+            )

@@ -1,0 +1,125 @@
+/* Feeds bytes to the parser that $WHYWAIT_PARSER names, and on through a report. Linked with
+ * libFuzzer it is the fuzzer; otherwise it runs the files that are named, as a test. */
+#include "read/thread_dump/dump.h"
+#include "report/report.h"
+
+#include <unistd.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+/* A report whose trace lies in memory of its exact size, where ASan sees a read past the end. */
+struct in_memory {
+    struct ww_report report;
+    const struct ww_report *wrapped;
+    const struct ww_reader *reader;
+    struct ww_input input;
+};
+
+static struct ww_error *run_in_memory(struct ww_job *job)
+{
+    const struct in_memory *it = (const void *)job->report;
+    if (!(job->trace = calloc(1, sizeof *job->trace)))
+        abort();
+    *job->trace = (struct ww_trace){.path = strdup("input"),
+                                    .options = job->trace_options,
+                                    .reader = it->reader,
+                                    .input = it->input};
+    return it->wrapped->run(job);
+}
+
+static void read_trace(const struct ww_reader *reader, const uint8_t *data, size_t size)
+{
+    static const struct {
+        const char *report;
+        struct ww_setting setting;
+    } runs[] = {{"stalls", {"min", "1ns"}},    {"summary", {"by", "cpu,process,thread"}},
+                {"stalls", {"min", "1ns"}},    {"states", {"format", "json"}},
+                {"stalls", {"min", "1ns"}},    {"why", {"name", "*"}},
+                {"stalls", {"min", "1ns"}},    {"ipc", {"format", "csv"}},
+                {"stalls", {"min", "1ns"}},    {"timehist", {"wakeups", ""}},
+                {"export", {"to", "perfetto"}}};
+    size_t turn = size % WW_LENGTH(runs);
+    const struct ww_report *report = ww_report_named(runs[turn].report);
+    if (!report)
+        return;
+    struct in_memory it = {*report, report, reader, {.data = data, .size = size}};
+    it.report.takes &= ~(unsigned)WW_TAKES_TRACE;
+    it.report.run = run_in_memory;
+    struct ww_job job = {.report = &it.report, .settings = &runs[turn].setting, .setting_count = 1};
+    ww_reader_for(data, size);
+    ww_error_destroy(ww_job_run(&job, NULL));
+}
+
+/* For the commands that open their files themselves. The file stands for each "@". */
+static void run_on_file(const char *const *words, const uint8_t *data, size_t size)
+{
+    int fd;
+    char path[32];
+    struct ww_query *query;
+    if (ww_scratch_open(&fd) || ww_scratch_write(fd, data, size) ||
+        ww_query_create(*words++, &query))
+        abort();
+    snprintf(path, sizeof path, "/dev/fd/%d", fd);
+    for (; *words; words++) {
+        const char *option = **words == '-' ? *words++ + 2 : NULL;
+        const char *value = !**words ? NULL : **words == '@' ? path : *words;
+        if (option ? ww_query_set(query, option, value) : ww_query_add_operand(query, value))
+            abort();
+    }
+    ww_error_destroy(ww_query_write(query, NULL, 0));
+    ww_query_destroy(query);
+    close(fd);
+}
+
+static void read_dump(const uint8_t *data, size_t size)
+{
+    struct ww_dump *dump = calloc(1, sizeof *dump);
+    struct ww_warnings warnings = {0};
+    if (!dump)
+        abort();
+    ww_error_destroy(ww_dump_parse(dump, data, size, &warnings));
+    ww_warnings_deinit(&warnings);
+    ww_dump_deinit(dump);
+    free(dump);
+    run_on_file((const char *[]){"dump", "@", size % 2 ? "@" : NULL, NULL}, data, size);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    const char *parser = getenv("WHYWAIT_PARSER");
+    const struct ww_reader *reader;
+    if (!parser)
+        abort();
+    for (size_t i = 0; (reader = ww_reader_at(i)) && strcmp(reader->name, parser) != 0;)
+        i++;
+    if (reader && size)
+        read_trace(reader, data, size);
+    else if (strcmp(parser, "dump") == 0)
+        read_dump(data, size);
+    else if (strcmp(parser, "merge") == 0)
+        run_on_file((const char *[]){"batch", "--merge", "", "@", NULL}, data, size);
+    else if (strcmp(parser, "budgets") == 0)
+        run_on_file((const char *[]){"check", "--budgets", "@", "tests/fuzz/small.txt", NULL}, data,
+                    size);
+    else if (!reader)
+        abort();
+    return 0;
+}
+
+#ifndef WW_FUZZER
+int main(int count, char **paths)
+{
+    for (int i = 1; i < count; i++) {
+        struct ww_input input;
+        if (ww_input_open(&input, paths[i], NULL, NULL))
+            return 1;
+        uint8_t *copy = malloc(input.size + !input.size);
+        if (!copy)
+            abort();
+        LLVMFuzzerTestOneInput(memcpy(copy, input.data, input.size), input.size);
+        free(copy);
+        ww_input_close(&input);
+    }
+    return 0;
+}
+#endif

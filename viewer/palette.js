@@ -1,0 +1,80 @@
+// Colours. Those of the states are Okabe and Ito's, which stay apart in each kind of colour blindness.
+
+/**
+ * @typedef {object} Palette
+ * @property {(name: string) => string} css a colour of style.css
+ * @property {string[]} states by state
+ * @property {number[]} statePixels
+ * @property {number[]} threadPixels
+ * @property {number} pagePixel
+ * @property {number} restPixel
+ * @property {number} inkPixel
+ */
+
+const THREAD_COLORS = [
+  "#77aadd",
+  "#ee8866",
+  "#eedd88",
+  "#ffaabb",
+  "#99ddff",
+  "#44bb99",
+  "#bbcc33",
+  "#c3a6e8",
+  "#d9b382",
+  "#8fd3c7",
+  "#aab4f0",
+];
+
+/** A colour such as "#0072b2", as ImageData holds it. @param {string} color */
+function pixelOf(color) {
+  const bytes = [1, 3, 5].map((at) => parseInt(color.slice(at, at + 2), 16));
+  return new Int32Array(Uint8Array.of(...bytes, 255).buffer)[0];
+}
+
+/** @returns {Palette} */
+export function readPalette() {
+  const style = getComputedStyle(document.documentElement);
+  const colors = new Map(
+    ["page", "panel", "line", "ink", "faint", "accent", "rest"].map((name) => [
+      name,
+      style.getPropertyValue(`--${name}`).trim(),
+    ]),
+  );
+  const css = (/** @type {string} */ name) => colors.get(name) ?? "";
+  const states = [
+    "#009e73",
+    css("ink"),
+    "#56b4e9",
+    "#0072b2",
+    css("rest"),
+    "#e69f00",
+    "#cc79a7",
+    css("page"),
+  ];
+  return {
+    css,
+    states,
+    statePixels: states.map(pixelOf),
+    threadPixels: THREAD_COLORS.map(pixelOf),
+    pagePixel: pixelOf(css("page")),
+    restPixel: pixelOf(css("rest")),
+    inkPixel: pixelOf(css("ink")),
+  };
+}
+
+/** Gives the canvas the screen's pixels, and returns a context that counts CSS pixels.
+ * @param {HTMLElement} element */
+export function contextOf(element) {
+  const canvas = /** @type {HTMLCanvasElement} */ (element);
+  const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((size) =>
+    Math.round(size * devicePixelRatio),
+  );
+  if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
+  const context = /** @type {CanvasRenderingContext2D} */ (
+    canvas.getContext("2d", { alpha: false })
+  );
+  context.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
+  context.textBaseline = "middle";
+  context.font = "11px system-ui, sans-serif";
+  return context;
+}
