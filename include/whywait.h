@@ -179,8 +179,8 @@ typedef bool ww_row_callback(void *context, size_t count, const char *const *key
 WW_API struct ww_error *ww_query_rows(struct ww_query *query, ww_row_callback *callback,
                                       void *context);
 
-/* The last run's verdict: 0, 1 for a broken budget or a regression, or the exit status of the
- * command that was recorded. */
+/* The last run's verdict: 0; 1 for a broken budget or a regression; 2 for a budget that could not
+ * be checked, or a batch without one usable trace; or the exit status of a recorded command. */
 WW_API int ww_query_status(const struct ww_query *query);
 /* The file that a run writes, or NULL. */
 WW_API const char *ww_query_output_path(const struct ww_query *query);

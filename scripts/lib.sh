@@ -48,3 +48,18 @@ build_in() {
         return 1
     fi
 }
+
+# need_conda NAME PACKAGE... installs what Debian lacks from conda-forge, into $conda_prefix.
+need_conda() {
+    conda_prefix=${XDG_CACHE_HOME:-$HOME/.cache}/whywait/$1
+    shift
+    [ "$(cat "$conda_prefix/packages" 2>/dev/null)" != "$*" ] || return 0
+    if ! command -v micromamba >/dev/null; then
+        echo "dev: install micromamba, which fetches $* from conda-forge" >&2
+        return 1
+    fi
+    echo "dev: installing $* from conda-forge" >&2
+    rm -rf "$conda_prefix"
+    micromamba create -q -y -p "$conda_prefix" -c conda-forge "$@" >/dev/null
+    echo "$*" >"$conda_prefix/packages"
+}

@@ -138,9 +138,9 @@ static void begin_visit(struct ww_account *account, uint32_t link, struct ww_win
                         bool inferred)
 {
     uint32_t thread = account->links.items[link].thread;
-    struct ww_visit visit = {window,
-                             ww_line_find(&account->timeline->lines.items[thread], window.start),
-                             link, inferred};
+    struct ww_visit visit = {
+        window, ww_lifeline_find(&account->timeline->lines.items[thread], window.start), link,
+        inferred};
     account->failed |= !WW_VEC_PUSH(&account->visits, visit);
     account->scratch.items[thread].on_chain = true;
 }
@@ -169,7 +169,7 @@ static void follow(struct ww_account *account, const struct ww_visit *visit,
 }
 
 static void charge_stay(struct ww_account *account, const struct ww_visit *visit,
-                        struct ww_window window, const struct ww_line *line, size_t place)
+                        struct ww_window window, const struct ww_lifeline *line, size_t place)
 {
     const struct ww_stay *stay = &line->stays.items[place];
     struct ww_charge stretch = {.cause = WW_CAUSE_UNKNOWN, .cpu = WW_NO_CPU, .state = stay->state};
@@ -203,7 +203,7 @@ static void step(struct ww_account *account)
 {
     struct ww_visit *visit = &account->visits.items[account->visits.count - 1];
     uint32_t thread = account->links.items[visit->link].thread;
-    const struct ww_line *line = &account->timeline->lines.items[thread];
+    const struct ww_lifeline *line = &account->timeline->lines.items[thread];
     struct ww_window left = visit->left;
     size_t place = visit->place++;
     if (place >= line->stays.count || line->stays.items[place].start >= left.end ||

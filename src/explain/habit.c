@@ -22,7 +22,7 @@ static struct ww_spread spread_of(struct ww_histogram *lengths)
 }
 
 /* The only waker that can have a majority (Boyer and Moore's vote); 0 stands for no thread. */
-static uint32_t leading_waker(const struct ww_line *line)
+static uint32_t leading_waker(const struct ww_lifeline *line)
 {
     uint32_t leader = 0;
     size_t lead = 0;
@@ -40,7 +40,7 @@ static uint32_t leading_waker(const struct ww_line *line)
 struct ww_error *ww_habit_learn(struct ww_habit *habit, const struct ww_timeline *timeline,
                                 size_t thread, int64_t shortest)
 {
-    const struct ww_line *line = &timeline->lines.items[thread];
+    const struct ww_lifeline *line = &timeline->lines.items[thread];
     struct ww_histogram all = {0};
     struct ww_histogram own = {0};
     struct ww_histogram usual = {0};
@@ -90,8 +90,8 @@ static bool is_join(const struct ww_timeline *timeline, uint32_t index, const st
         if (ancestor == thread && waker->start >= wait->start - (end - wait->start))
             return true;
 
-    const struct ww_line *line = &timeline->lines.items[wait->waker];
-    size_t place = ww_line_find(line, end - 1);
+    const struct ww_lifeline *line = &timeline->lines.items[wait->waker];
+    size_t place = ww_lifeline_find(line, end - 1);
     if (waker->end == WW_NONE || waker->end > line->end || place + LAST_STAYS < line->stays.count)
         return false;
     for (; place < line->stays.count; place++)
@@ -107,13 +107,13 @@ static bool waker_was_busy(const struct ww_timeline *timeline, const struct ww_s
                            int64_t end)
 {
     enum { SAMPLES = 8, NEEDED = 6 };
-    const struct ww_line *line = &timeline->lines.items[wait->waker];
+    const struct ww_lifeline *line = &timeline->lines.items[wait->waker];
     int64_t start = WW_MAX(wait->start, timeline->window.start);
     int64_t step = (WW_MIN(end, timeline->window.end) - start) / SAMPLES;
     int busy = 0;
     for (int i = 0; i < SAMPLES && line->stays.count; i++) {
         int64_t time = start + step * i + step / 2;
-        const struct ww_stay *stay = &line->stays.items[ww_line_find(line, time)];
+        const struct ww_stay *stay = &line->stays.items[ww_lifeline_find(line, time)];
         busy += stay->start <= time && stay->state != WW_SLEEPING && stay->state != WW_UNKNOWN;
     }
     return busy >= NEEDED;
@@ -123,8 +123,8 @@ static bool waker_was_busy(const struct ww_timeline *timeline, const struct ww_s
 static bool is_call(const struct ww_habit *habit, const struct ww_stay *wait)
 {
     enum { REACH = 16 }; /* interrupts cut a slice into several stays */
-    const struct ww_line *line = &habit->timeline->lines.items[wait->waker];
-    size_t place = ww_line_find(line, wait->start);
+    const struct ww_lifeline *line = &habit->timeline->lines.items[wait->waker];
+    size_t place = ww_lifeline_find(line, wait->start);
     for (size_t back = 0; back < REACH && back <= place && line->stays.count; back++) {
         const struct ww_stay *stay = &line->stays.items[place - back];
         if (stay->state == WW_SLEEPING)
@@ -144,7 +144,7 @@ static bool is_steady(const struct ww_spread *spread)
 }
 
 /* The place of the sleep before this one, or the same place if there is none. */
-static size_t previous_sleep(const struct ww_line *line, size_t place)
+static size_t previous_sleep(const struct ww_lifeline *line, size_t place)
 {
     for (size_t at = place; at--;)
         if (line->stays.items[at].state == WW_SLEEPING)
@@ -157,15 +157,16 @@ static size_t previous_sleep(const struct ww_line *line, size_t place)
 static bool waker_slept_on_it(const struct ww_timeline *timeline, const struct ww_stay *wait,
                               int64_t end, int64_t round_start)
 {
-    const struct ww_line *line = &timeline->lines.items[wait->waker];
-    size_t place = ww_line_find(line, wait->start + (end - wait->start) / 2);
+    const struct ww_lifeline *line = &timeline->lines.items[wait->waker];
+    size_t place = ww_lifeline_find(line, wait->start + (end - wait->start) / 2);
     if (!line->stays.count || line->stays.items[place].state != WW_SLEEPING)
         return false;
     int64_t start = line->stays.items[place].start;
     return start >= round_start && ww_stay_end(line, place) - start >= (end - wait->start) / 2;
 }
 
-static bool sleep_held_up(const struct ww_habit *habit, const struct ww_line *line, size_t place)
+static bool sleep_held_up(const struct ww_habit *habit, const struct ww_lifeline *line,
+                          size_t place)
 {
     const struct ww_stay *wait = &line->stays.items[place];
     const struct ww_spread *own = &habit->own;
@@ -215,7 +216,7 @@ static bool sleep_held_up(const struct ww_habit *habit, const struct ww_line *li
 
 bool ww_habit_was_held_up(const struct ww_habit *habit, size_t place)
 {
-    const struct ww_line *line = &habit->timeline->lines.items[habit->thread];
+    const struct ww_lifeline *line = &habit->timeline->lines.items[habit->thread];
     const struct ww_stay *wait = &line->stays.items[place];
     int64_t end = ww_stay_end(line, place);
     if (wait->wait_flags & (WW_WAIT_FOR_WORK | WW_WAIT_FOR_TIMER))

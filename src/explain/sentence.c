@@ -26,9 +26,11 @@ struct ww_words ww_pool_stem(const char *name)
         bool counter = used >= 2 && !memcmp(stem.text + used - 2, "*_", 2) &&
                        !at[strspn(at, "0123456789ABCDEF")];
         size_t digits = counter ? strlen(at) : strspn(at, "0123456789");
-        /* The digits in "cc1plus" and "x86" belong to the word, and those in \x1b to the escape. */
-        bool in_word =
-            digits && !counter && (isalpha((unsigned char)at[digits]) || at == whole.text);
+        /* The digits in "cc1plus" and "jbd2/" belong to the word, and those in \x1b to the escape.
+         */
+        bool in_word = digits && !counter &&
+                       (isalpha((unsigned char)at[digits]) || at == whole.text ||
+                        (at[digits] == '/' && isalpha((unsigned char)at[-1])));
         if (!digits || in_word)
             stem.text[used++] = *at++;
         else

@@ -10,7 +10,7 @@ static int64_t length_of(const struct ww_stall *stall)
 struct ww_error *ww_find_stalls(struct ww_stall_finder *finder, size_t thread)
 {
     const struct ww_timeline *timeline = finder->timeline;
-    const struct ww_line *line = &timeline->lines.items[thread];
+    const struct ww_lifeline *line = &timeline->lines.items[thread];
     const struct ww_stay *stays = line->stays.items;
     struct ww_habit habit = {0};
     finder->stalls.count = 0;

@@ -12,16 +12,17 @@ static void on_begin(void *context, struct ww_machine *machine)
     timeline->window = *timeline->asked;
 }
 
-static inline struct ww_line *line_of(struct ww_timeline *timeline, const struct ww_thread *thread)
+static inline struct ww_lifeline *line_of(struct ww_timeline *timeline,
+                                          const struct ww_thread *thread)
 {
-    struct ww_line *line = WW_VEC_AT(&timeline->lines, thread->index);
+    struct ww_lifeline *line = WW_VEC_AT(&timeline->lines, thread->index);
     if (WW_UNLIKELY(!line))
         fail(timeline);
     return line;
 }
 
 /* Adds the thread's open interval, or what is left of it, if that is in the window. */
-static inline struct ww_stay *add_stay(struct ww_timeline *timeline, struct ww_line *line,
+static inline struct ww_stay *add_stay(struct ww_timeline *timeline, struct ww_lifeline *line,
                                        const struct ww_thread *thread, int64_t end, unsigned cpu)
 {
     int64_t start = WW_MAX(thread->since, line->end);
@@ -41,7 +42,7 @@ static inline struct ww_stay *add_stay(struct ww_timeline *timeline, struct ww_l
     return NULL;
 }
 
-static void note_whereabouts(struct ww_timeline *timeline, struct ww_line *line,
+static void note_whereabouts(struct ww_timeline *timeline, struct ww_lifeline *line,
                              struct ww_whereabouts whereabouts)
 {
     if (WW_VEC_REACH(&line->whereabouts, line->stays.count - 1))
@@ -50,7 +51,7 @@ static void note_whereabouts(struct ww_timeline *timeline, struct ww_line *line,
         fail(timeline);
 }
 
-static inline void describe_wait(struct ww_timeline *timeline, struct ww_line *line,
+static inline void describe_wait(struct ww_timeline *timeline, struct ww_lifeline *line,
                                  struct ww_stay *stay, const struct ww_thread *thread,
                                  const struct ww_waker *waker)
 {
@@ -74,7 +75,7 @@ static void on_interval(void *context, const struct ww_thread *thread, int64_t e
                         enum ww_state next, const struct ww_waker *waker)
 {
     struct ww_timeline *timeline = context;
-    struct ww_line *line = line_of(timeline, thread);
+    struct ww_lifeline *line = line_of(timeline, thread);
     if (!line)
         return;
     /* A repair may have changed what the interval was since its first parts were noted. */
@@ -97,7 +98,7 @@ static void on_migrate(void *context, const struct ww_thread *thread, const stru
 {
     struct ww_timeline *timeline = context;
     const struct ww_machine *machine = timeline->machine;
-    struct ww_line *line = line_of(timeline, thread);
+    struct ww_lifeline *line = line_of(timeline, thread);
     (void)actor;
     if (!line || !ww_state_in(thread->state, WW_QUEUED_STATES))
         return;
@@ -114,7 +115,7 @@ static void on_wait_reason(void *context, const struct ww_thread *thread, ww_nam
 {
     enum { REACH = 3 }; /* the reason comes before the thread has left the CPU again */
     struct ww_timeline *timeline = context;
-    struct ww_line *line = line_of(timeline, thread);
+    struct ww_lifeline *line = line_of(timeline, thread);
     if (line && ww_state_in(thread->state, WW_WAITING_STATES)) {
         line->early_reason = reason;
         line->early_flags = (uint8_t)wait_flags;

@@ -31,7 +31,7 @@ struct ww_whereabouts {
 };
 
 /* A thread's stays that overlap the window. The first and last keep their true extent. */
-struct ww_line {
+struct ww_lifeline {
     WW_VEC(struct ww_stay) stays;
     WW_VEC(struct ww_whereabouts) whereabouts; /* by stay, as far as the last that has any */
     int64_t end;
@@ -75,7 +75,7 @@ struct ww_timeline {
     struct ww_machine *machine;
     struct ww_window window; /* cut to the trace once that has ended */
     const struct ww_window *asked;
-    WW_VEC(struct ww_line) lines; /* by thread index */
+    WW_VEC(struct ww_lifeline) lines; /* by thread index */
     WW_VEC(struct ww_cpu_line) cpus;
     WW_VEC(struct ww_request) requests; /* IO, by start */
     WW_VEC(struct ww_kill) kills;
@@ -100,7 +100,7 @@ static inline const char *ww_timeline_name(const struct ww_timeline *timeline, s
     return ww_thread_name(timeline->machine->names, ww_timeline_thread(timeline, index));
 }
 
-static inline int64_t ww_stay_end(const struct ww_line *line, size_t place)
+static inline int64_t ww_stay_end(const struct ww_lifeline *line, size_t place)
 {
     return place + 1 < line->stays.count ? line->stays.items[place + 1].start : line->end;
 }
@@ -110,14 +110,15 @@ static inline int64_t ww_turn_end(const struct ww_cpu_line *cpu, size_t place)
     return place + 1 < cpu->turns.count ? cpu->turns.items[place + 1].start : cpu->end;
 }
 
-static inline struct ww_whereabouts ww_stay_whereabouts(const struct ww_line *line, size_t place)
+static inline struct ww_whereabouts ww_stay_whereabouts(const struct ww_lifeline *line,
+                                                        size_t place)
 {
     return place < line->whereabouts.count ? line->whereabouts.items[place]
                                            : (struct ww_whereabouts){0};
 }
 
 /* The place of the last one that starts at or before `time`, or else 0. */
-size_t ww_line_find(const struct ww_line *line, int64_t time);
+size_t ww_lifeline_find(const struct ww_lifeline *line, int64_t time);
 size_t ww_cpu_line_find(const struct ww_cpu_line *cpu, int64_t time);
 /* The place of the first request that can end after `time`. */
 size_t ww_timeline_first_request(const struct ww_timeline *timeline, int64_t time);

@@ -15,7 +15,7 @@ static inline size_t count_up_to(const void *first, size_t count, size_t stride,
     return low;
 }
 
-size_t ww_line_find(const struct ww_line *line, int64_t time)
+size_t ww_lifeline_find(const struct ww_lifeline *line, int64_t time)
 {
     size_t count = count_up_to(line->stays.items, line->stays.count, sizeof(struct ww_stay), time);
     return count ? count - 1 : 0;
@@ -37,7 +37,7 @@ size_t ww_timeline_first_request(const struct ww_timeline *timeline, int64_t tim
 
 struct ww_window ww_timeline_life(const struct ww_timeline *timeline, size_t thread)
 {
-    const struct ww_line *line = &timeline->lines.items[thread];
+    const struct ww_lifeline *line = &timeline->lines.items[thread];
     if (!line->stays.count)
         return (struct ww_window){timeline->window.start, timeline->window.start};
     return (struct ww_window){WW_MAX(line->stays.items[0].start, timeline->window.start),
@@ -46,8 +46,8 @@ struct ww_window ww_timeline_life(const struct ww_timeline *timeline, size_t thr
 
 int ww_timeline_priority(const struct ww_timeline *timeline, size_t thread, int64_t time)
 {
-    const struct ww_line *line = &timeline->lines.items[thread];
-    size_t place = ww_line_find(line, time);
+    const struct ww_lifeline *line = &timeline->lines.items[thread];
+    size_t place = ww_lifeline_find(line, time);
     /* A wait has none, so look before it, where no wake-up has boosted it, and then after. */
     const size_t nearby[] = {place, place - 1, place + 1};
     for (size_t i = 0; i < WW_LENGTH(nearby); i++) {

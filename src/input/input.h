@@ -30,6 +30,12 @@ struct ww_error *ww_input_unwrap(struct ww_input *input, ww_member_test *wanted,
 struct ww_error *ww_input_map(struct ww_input *input, int fd);
 void ww_input_close(struct ww_input *input);
 
+/* What messages call the input at that path. */
+static inline const char *ww_input_title(const char *path)
+{
+    return path[0] == '-' && !path[1] ? "standard input" : path;
+}
+
 /* Gives the memory of the bytes [from, to) back to the system. They stay readable, at the price
  * of a page fault. Readers call this every few MiB so that memory does not follow file size. */
 void ww_input_release(const struct ww_input *input, size_t from, size_t to);

@@ -110,22 +110,29 @@ static struct ww_error *take_trace_path(struct ww_job *job, const char **path)
     return NULL;
 }
 
+struct ww_error *ww_job_protect_inputs(const struct ww_job *job, const char *trace,
+                                       const char *output)
+{
+    bool is_input = trace && ww_same_file(trace, output);
+    for (size_t i = 0; i < job->operand_count; i++)
+        is_input |= ww_same_file(job->operands[i], output);
+    for (size_t i = 0; i < job->setting_count; i++)
+        if (ww_word_place("input,kallsyms,vmlinux,budgets", job->settings[i].name,
+                          strlen(job->settings[i].name)) != WW_NONE)
+            is_input |= ww_same_file(job->settings[i].value, output);
+    if (is_input)
+        return ww_error_new(WW_ERROR_USAGE,
+                            "%s: the output would replace the input; choose another name", output);
+    return NULL;
+}
+
 static struct ww_error *open_output(struct ww_job *job, const char *trace)
 {
     const char *path = ww_job_option(job, "output");
     path = path ? path : job->report->default_output;
     if (!path || strcmp(path, "-") == 0)
         return NULL;
-    bool is_input = trace && ww_same_file(trace, path);
-    for (size_t i = 0; i < job->operand_count; i++)
-        is_input |= ww_same_file(job->operands[i], path);
-    for (size_t i = 0; i < job->setting_count; i++)
-        if (ww_word_place("input,kallsyms,vmlinux,budgets", job->settings[i].name,
-                          strlen(job->settings[i].name)) != WW_NONE)
-            is_input |= ww_same_file(job->settings[i].value, path);
-    if (is_input)
-        return ww_error_new(WW_ERROR_USAGE,
-                            "%s: the output would replace the input; choose another name", path);
+    WW_TRY(ww_job_protect_inputs(job, trace, path));
     WW_TRY(ww_outfile_open(&job->outfile, path));
     job->out->stream = job->outfile.stream;
     job->style = 0;

@@ -15,13 +15,16 @@ enum {
     WW_TAKES_OUTPUT = 2,   /* -o, to which job->out then leads */
     WW_TAKES_READING = 4,  /* --input-format, --timebase */
     WW_TAKES_WINDOW = 8,   /* --start, --stop, --time */
-    WW_TAKES_CHOICE = 16,  /* --cpu, --pid, --tid, --name */
+    WW_TAKES_THREADS = 16, /* --pid, --tid, --name */
     WW_TAKES_SYMBOLS = 32, /* --kallsyms, --vmlinux, --symfs; stacks are read */
-    WW_TAKES_TRACE =
-        64, /* -i or the first operand, by default perf.data, is opened as job->trace */
+    WW_TAKES_TRACE = 64,   /* -i or the first operand, by default perf.data, is job->trace */
+    WW_TAKES_CPUS = 128,   /* --cpu */
+    WW_TAKES_CHOICE = WW_TAKES_THREADS | WW_TAKES_CPUS,
     WW_ANALYSIS = WW_TAKES_FORMAT | WW_TAKES_OUTPUT | WW_TAKES_READING | WW_TAKES_WINDOW |
                   WW_TAKES_CHOICE | WW_TAKES_TRACE,
 };
+
+enum { WW_STATUS_BROKEN = 1, WW_STATUS_UNUSABLE = 2 };
 
 struct ww_job;
 
@@ -73,6 +76,10 @@ size_t ww_report_options(const struct ww_report *report, struct ww_option option
 /* Runs a job whose first group of members is filled, with `table.callback` set to get rows in place
  * of output on `stream`. Warnings go to the listener. Frees all that it makes. */
 struct ww_error *ww_job_run(struct ww_job *job, FILE *stream);
+
+/* Refuses an output that is `trace`, which may be NULL, or another input of the job. */
+struct ww_error *ww_job_protect_inputs(const struct ww_job *job, const char *trace,
+                                       const char *output);
 
 /* The option's last value, "" for a switch, or NULL if it was not given. */
 const char *ww_job_option(const struct ww_job *job, const char *name);

@@ -4,15 +4,10 @@
 
 #include <inttypes.h>
 
-static const char *place_of(const char *path)
-{
-    return strcmp(path, "-") == 0 ? "standard input" : path;
-}
-
 const char *ww_trace_title(const struct ww_trace *trace)
 {
     const char *slash = strrchr(trace->path, '/');
-    return slash && slash[1] ? slash + 1 : place_of(trace->path);
+    return slash && slash[1] ? slash + 1 : ww_input_title(trace->path);
 }
 
 static bool is_trace(const char *name, const uint8_t *head, size_t size)
@@ -64,7 +59,7 @@ struct ww_error *ww_trace_create(const char *path, const struct ww_trace_options
         ww_trace_destroy(made);
     else
         *trace = made;
-    return ww_error_within(place_of(path), error);
+    return ww_error_within(ww_input_title(path), error);
 }
 
 void ww_trace_destroy(struct ww_trace *trace)
@@ -204,7 +199,7 @@ static struct ww_error *make_pass(struct ww_trace *trace, const struct ww_observ
 
 struct ww_error *ww_trace_replay(struct ww_trace *trace, const struct ww_observer *observer)
 {
-    return ww_error_within(place_of(trace->path), make_pass(trace, observer, false));
+    return ww_error_within(ww_input_title(trace->path), make_pass(trace, observer, false));
 }
 
 struct ww_error *ww_trace_survey(struct ww_trace *trace)
@@ -220,7 +215,7 @@ struct ww_error *ww_trace_describe(struct ww_trace *trace, unsigned *cpus, unsig
     *recorded = trace->facts.recorded;
     if (*cpus > WW_MAX_CPUS)
         *cpus = 0; /* the machine refuses it */
-    return ww_error_within(place_of(trace->path), ww_error_unless_stopped(error));
+    return ww_error_within(ww_input_title(trace->path), ww_error_unless_stopped(error));
 }
 
 struct ww_error *ww_trace_check_step(const struct ww_trace *trace, int64_t step)

@@ -89,8 +89,8 @@ void ww_table_close_group(struct ww_table *table)
     table->group_empty = false;
 }
 
-static void write_object(struct ww_out *out, const struct ww_column *columns, size_t count,
-                         const struct ww_value *values)
+void ww_json_object(struct ww_out *out, const struct ww_column *columns, size_t count,
+                    const struct ww_value *values)
 {
     char before = '{';
     for (size_t i = 0; i < count; i++) {
@@ -120,7 +120,7 @@ void ww_table_list_item(struct ww_table *table, const struct ww_column *keys, si
     if (table->format != WW_FORMAT_JSON)
         return;
     ww_out_text(table->out, table->group_empty ? "\n" : ",\n");
-    write_object(table->out, keys, count, values);
+    ww_json_object(table->out, keys, count, values);
     table->group_empty = false;
 }
 
@@ -136,7 +136,7 @@ void ww_json_row(struct ww_table *table, const struct ww_value *values)
     if (!table->row_count)
         write_key(table, "rows");
     ww_out_text(table->out, table->row_count ? ",\n" : "[\n");
-    write_object(table->out, table->columns, table->column_count, values);
+    ww_json_object(table->out, table->columns, table->column_count, values);
 }
 
 void ww_json_finish(struct ww_table *table, const struct ww_warnings *warnings)

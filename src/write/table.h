@@ -123,6 +123,8 @@ void ww_table_deinit(struct ww_table *table);
 void ww_text_row(struct ww_table *table, const struct ww_value *values);
 void ww_json_row(struct ww_table *table, const struct ww_value *values);
 void ww_json_value(struct ww_out *out, struct ww_value value, enum ww_look look);
+void ww_json_object(struct ww_out *out, const struct ww_column *columns, size_t count,
+                    const struct ww_value *values);
 void ww_json_finish(struct ww_table *table, const struct ww_warnings *warnings);
 void ww_csv_header(struct ww_table *table);
 void ww_csv_row(struct ww_table *table, const struct ww_value *values);

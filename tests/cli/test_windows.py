@@ -206,16 +206,12 @@ class OtherPeoplesFiles(Case):
             self.assertNotRegex(str(self.json("info", path)["warnings"]), "skipped", item["name"])
             total = only(self.rows("summary", path), level="total")
             if 0x301 <= hook <= 0x304:
-                process = (
-                    only(
-                        self.rows("info", path, "--by", "process"), pid=fields["ProcessId"] or None
-                    )
-                    if fields["ProcessId"]
-                    else None
-                )
-                self.assertTrue(not process or process["process"] == fields["ImageFileName"])
+                processes = self.rows("info", path, "--by", "process")
+                names = [row["process"] for row in processes if row["pid"] == fields["ProcessId"]]
+                self.assertEqual(names, [fields["ImageFileName"]] if fields["ProcessId"] else [])
             elif 0x501 <= hook <= 0x504 and fields["TThreadId"]:
-                thread = self.rows("info", path, "--by", "thread", "-t", fields["TThreadId"])[-1]
+                threads = self.rows("info", path, "--by", "thread")
+                thread = [row for row in threads if row["tid"] == fields["TThreadId"]][-1]
                 self.assertEqual(thread["pid"], fields["ProcessId"])
                 self.assertEqual(thread["base_priority"], fields.get("BasePriority"))
             elif hook == 0x524:

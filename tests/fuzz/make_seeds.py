@@ -1,5 +1,6 @@
 """Writes a folder of small inputs for each parser. Usage: FOLDER"""
 
+import lzma
 import pathlib
 import sys
 import zlib
@@ -13,6 +14,8 @@ import perfetto_builder as perfetto  # noqa: E402
 import text_samples as text  # noqa: E402
 from perf_builder import Builder  # noqa: E402
 from tracepoints import Kernel, story  # noqa: E402
+
+RELEASED = pathlib.Path(__file__).resolve().parents[1] / "data" / "released"
 
 
 def perf_seeds():
@@ -95,6 +98,11 @@ def seeds():
         "dtrace": [apple.every_probe() + "dtrace: 2 drops on CPU 0\n" + apple.RUN],
         "xctrace": [apple.xctrace(apple.XCTRACE_ROWS)],
         "dump": [text.art_dump(), "------ VM TRACES JUST NOW (x) ------\n" + text.art_dump() * 2],
+        "budgets": [
+            (RELEASED / "1.budgets.txt").read_text(),
+            "*:stall<1us\nt*:p50<1ns\n*:blocked<1%",
+        ],
+        "merge": [lzma.open(RELEASED / "1.jsonl.xz").read()[-4000:].partition(b"\n")[2]],
     }
 
 

@@ -1,8 +1,8 @@
 /* The text of the kernel's trace file, of trace-cmd report and of perf script. */
 #include "read/ftrace_text/ftrace_text.h"
 
+#include "base/relay.h"
 #include "base/text.h"
-#include "read/ftrace_text/relay.h"
 #include "read/ftrace_text/sequence.h"
 
 #include <inttypes.h>
@@ -14,6 +14,9 @@ enum {
     CHUNKS_PER_RELEASE = 16,
 };
 
+/* With more threads, the machine could not take chunks as fast as they come. */
+enum { MOST_THREADS = 4, CHUNK_SLOTS = 8 };
+
 struct reading {
     struct ww_source *source;
     const struct ww_input *input;
@@ -21,7 +24,7 @@ struct reading {
     struct ww_dialect dialect;
     struct ww_sequence sequence;
     struct ww_text_tally total;
-    struct ww_chunk chunks[WW_RELAY_SLOTS];
+    struct ww_chunk chunks[CHUNK_SLOTS];
 };
 
 /* Stricter than the reader, which may take for granted that the text is a trace. */
@@ -154,7 +157,7 @@ static void take_first_look(struct reading *reading)
 static void decode_chunk(void *context, size_t number)
 {
     struct reading *reading = context;
-    ww_chunk_decode(&reading->chunks[number % WW_RELAY_SLOTS], reading->text, number,
+    ww_chunk_decode(&reading->chunks[number % CHUNK_SLOTS], reading->text, number,
                     &reading->dialect, NULL);
 }
 
@@ -176,7 +179,7 @@ static struct ww_error *pass_chunk_on(void *context, size_t number)
 {
     struct reading *reading = context;
     struct ww_source *source = reading->source;
-    struct ww_chunk *chunk = &reading->chunks[number % WW_RELAY_SLOTS];
+    struct ww_chunk *chunk = &reading->chunks[number % CHUNK_SLOTS];
     add_tally(&reading->total, &chunk->tally);
     WW_TRY(ww_lines_check(
         &(struct ww_lines){.number = reading->total.lines, .too_long = chunk->tally.too_long}));
@@ -237,8 +240,9 @@ static struct ww_error *read_chunks(struct reading *reading)
     reading->sequence.declared_cpus = reading->source->facts->cpus;
     reading->sequence.ordered_from = find_last_step_back(reading);
     ww_input_release(reading->input, 0, reading->input->size);
-    WW_TRY(ww_relay_run(
-        &(struct ww_relay){ww_chunk_count(reading->text), decode_chunk, pass_chunk_on, reading}));
+    WW_TRY(
+        ww_relay_run(&(struct ww_relay){ww_chunk_count(reading->text), ww_relay_cores(MOST_THREADS),
+                                        CHUNK_SLOTS, decode_chunk, pass_chunk_on, reading}));
     if (!reading->total.event_lines)
         return refuse_eventless(reading);
     conclude(reading);
@@ -256,7 +260,7 @@ struct ww_error *ww_ftrace_text_read(struct ww_source *source, const struct ww_i
     reading->text = ww_lines_over(text.at, ww_line_length(text));
     reading->total.lines = lines_before;
     struct ww_error *error = read_chunks(reading);
-    for (size_t i = 0; i < WW_RELAY_SLOTS; i++)
+    for (size_t i = 0; i < CHUNK_SLOTS; i++)
         ww_chunk_deinit(&reading->chunks[i]);
     ww_sequence_deinit(&reading->sequence);
     free(reading);

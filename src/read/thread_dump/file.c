@@ -51,7 +51,7 @@ static struct ww_error *read_file(struct ww_dump *dump, const struct ww_input *f
 
 struct ww_error *ww_dump_read(struct ww_dump *dump, const char *path, struct ww_warnings *warnings)
 {
-    const char *place = strcmp(path, "-") == 0 ? "standard input" : path;
+    const char *place = ww_input_title(path);
     struct ww_warnings found = {0};
     struct ww_input file;
     struct ww_error *error = ww_input_open(&file, path, NULL, &found);

@@ -28,7 +28,7 @@ static bool rank_threads(struct ww_view *view, struct ranked *ranked, int64_t *p
     size_t count = 0;
     for (uint32_t index = 1; index < timeline->lines.count; index++) {
         const struct ww_thread *thread = ww_timeline_thread(timeline, index);
-        const struct ww_line *line = &timeline->lines.items[index];
+        const struct ww_lifeline *line = &timeline->lines.items[index];
         if (!thread->seen || !line->stays.count)
             continue;
         ranked[count] = (struct ranked){0, thread->process ? thread->process->index + 1 : 0,

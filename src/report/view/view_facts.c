@@ -46,7 +46,7 @@ static void write_load(const struct ww_view *view, const char *key, unsigned sta
      */
     double changes[LOAD_STEPS + 2] = {0};
     for (size_t thread = 1; thread < timeline->lines.count; thread++) {
-        const struct ww_line *line = &timeline->lines.items[thread];
+        const struct ww_lifeline *line = &timeline->lines.items[thread];
         for (size_t i = 0; i < 2 * line->stays.count; i++) {
             if (!ww_state_in(line->stays.items[i / 2].state, states))
                 continue;

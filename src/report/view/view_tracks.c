@@ -44,7 +44,7 @@ static inline void put(struct ww_page_data *data, uint64_t number)
 
 /* A thread's stays or a CPU's turns, cut to the window. */
 struct track {
-    const struct ww_line *line;
+    const struct ww_lifeline *line;
     const struct ww_cpu_line *cpu;
     struct ww_window window;
     size_t count;
@@ -65,7 +65,7 @@ static struct track track_at(const struct ww_view *view, size_t number)
     if (number < timeline->cpus.count)
         return (struct track){NULL, &timeline->cpus.items[number], timeline->window,
                               timeline->cpus.items[number].turns.count};
-    const struct ww_line *line =
+    const struct ww_lifeline *line =
         &timeline->lines.items[view->threads.items[number - timeline->cpus.count]];
     return (struct track){line, NULL, timeline->window, line->stays.count};
 }
@@ -120,7 +120,7 @@ static uint64_t text_place(struct ww_view *view, ww_name name)
     return place;
 }
 
-static void put_stay(struct ww_view *view, const struct ww_line *line, size_t place,
+static void put_stay(struct ww_view *view, const struct ww_lifeline *line, size_t place,
                      unsigned merged)
 {
     const struct ww_stay *stay = &line->stays.items[place];

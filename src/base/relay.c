@@ -1,32 +1,29 @@
-#include "read/ftrace_text/relay.h"
+#include "base/relay.h"
 
 #include <pthread.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <unistd.h>
 
-/* With more, the caller could not finish jobs as fast as they come. */
-enum { MOST_HELPERS = 3 };
-
 struct race {
     const struct ww_relay *relay;
     pthread_mutex_t lock;
     pthread_cond_t prepared, room;
     size_t taken, finished;
-    bool ready[WW_RELAY_SLOTS];
+    bool ready[WW_RELAY_MAX_SLOTS];
     bool over;
 };
 
 /* Prepares the next job if it has a free slot. The lock is held before and after. */
 static bool prepare_one(struct race *race)
 {
-    if (race->taken == race->relay->jobs || race->taken == race->finished + WW_RELAY_SLOTS)
+    if (race->taken == race->relay->jobs || race->taken == race->finished + race->relay->slots)
         return false;
     size_t number = race->taken++;
     pthread_mutex_unlock(&race->lock);
     race->relay->prepare(race->relay->context, number);
     pthread_mutex_lock(&race->lock);
-    race->ready[number % WW_RELAY_SLOTS] = true;
+    race->ready[number % race->relay->slots] = true;
     pthread_cond_signal(&race->prepared);
     return true;
 }
@@ -48,7 +45,7 @@ static struct ww_error *finish_all(struct race *race)
     struct ww_error *error = NULL;
     pthread_mutex_lock(&race->lock);
     while (!error && race->finished < race->relay->jobs) {
-        bool *ready = &race->ready[race->finished % WW_RELAY_SLOTS];
+        bool *ready = &race->ready[race->finished % race->relay->slots];
         while (!*ready)
             if (!prepare_one(race))
                 pthread_cond_wait(&race->prepared, &race->lock);
@@ -68,8 +65,7 @@ static struct ww_error *finish_all(struct race *race)
 /* Returns how many could be started. Signals stay with the caller's own threads. */
 static size_t start_helpers(struct race *race, pthread_t *helpers)
 {
-    long cores = sysconf(_SC_NPROCESSORS_ONLN);
-    size_t wanted = WW_MIN((size_t)WW_MAX(cores, 1), race->relay->jobs);
+    size_t wanted = WW_MIN(race->relay->threads, race->relay->jobs);
     size_t count = 0;
     sigset_t all;
     sigset_t before;
@@ -77,8 +73,7 @@ static size_t start_helpers(struct race *race, pthread_t *helpers)
     sigdelset(&all, SIGBUS); /* as when a mapped file shrinks */
     sigdelset(&all, SIGSEGV);
     pthread_sigmask(SIG_BLOCK, &all, &before);
-    while (count + 1 < wanted && count < MOST_HELPERS &&
-           pthread_create(&helpers[count], NULL, help, race) == 0)
+    while (count + 1 < wanted && pthread_create(&helpers[count], NULL, help, race) == 0)
         count++;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return count;
@@ -90,7 +85,7 @@ struct ww_error *ww_relay_run(const struct ww_relay *relay)
                         .lock = PTHREAD_MUTEX_INITIALIZER,
                         .prepared = PTHREAD_COND_INITIALIZER,
                         .room = PTHREAD_COND_INITIALIZER};
-    pthread_t helpers[MOST_HELPERS];
+    pthread_t helpers[WW_RELAY_MAX_THREADS];
     size_t count = start_helpers(&race, helpers);
     struct ww_error *error = finish_all(&race);
     while (count)
@@ -99,4 +94,10 @@ struct ww_error *ww_relay_run(const struct ww_relay *relay)
     pthread_cond_destroy(&race.prepared);
     pthread_mutex_destroy(&race.lock);
     return error;
+}
+
+size_t ww_relay_cores(size_t most)
+{
+    long cores = sysconf(_SC_NPROCESSORS_ONLN);
+    return WW_MIN((size_t)WW_MAX(cores, 1), most);
 }

@@ -1,15 +1,17 @@
 /* Numbered jobs that several threads prepare and the calling thread finishes, in order. */
-#ifndef WW_READ_FTRACE_TEXT_RELAY_H
-#define WW_READ_FTRACE_TEXT_RELAY_H
+#ifndef WW_BASE_RELAY_H
+#define WW_BASE_RELAY_H
 
 #include "base/error.h"
 
-enum { WW_RELAY_SLOTS = 8 };
+enum { WW_RELAY_MAX_THREADS = 256, WW_RELAY_MAX_SLOTS = 8 * WW_RELAY_MAX_THREADS };
 
-/* A job keeps its result in the slot `number % WW_RELAY_SLOTS`, which is its own from the start of
+/* A job keeps its result in the slot `number % slots`, which is its own from the start of
  * `prepare` to the end of `finish`. */
 struct ww_relay {
     size_t jobs;
+    size_t threads; /* the caller's included */
+    size_t slots;
     void (*prepare)(void *context, size_t number);
     struct ww_error *(*finish)(void *context, size_t number);
     void *context;
@@ -17,5 +19,8 @@ struct ww_relay {
 
 /* Stops at the first failure. No thread outlives the call. */
 struct ww_error *ww_relay_run(const struct ww_relay *relay);
+
+/* The machine's cores, from 1 to `most`. */
+size_t ww_relay_cores(size_t most);
 
 #endif

@@ -1,0 +1,234 @@
+/* check: holds a trace against budgets, and explains each breach. */
+#include "report/check/check.h"
+
+#include <inttypes.h>
+
+enum { EXPLAINED_IN_TEXT = 5 };
+
+static const struct ww_column columns[] = {
+    {.key = "budget"},  {.key = "result"},  {.key = "tid"},    {.key = "name"},
+    {.key = "value"},   {.key = "limit"},   {.key = "unit"},   {.key = "start_ns"},
+    {.key = "end_ns"},  {.key = "verdict"}, {.key = "by_tid"}, {.key = "by_name"},
+    {.key = "sentence"}};
+
+static const char *result_of(enum ww_outcome outcome)
+{
+    return outcome == WW_KEPT ? "kept" : outcome == WW_BROKEN ? "broken" : "unmeasured";
+}
+
+static struct ww_words say_value(const struct ww_budget *budget, int64_t value)
+{
+    struct ww_words words = ww_say_duration(value);
+    if (budget->is_share)
+        snprintf(words.text, sizeof words.text, "%.3g%%", (double)value / 1e4);
+    else if (budget->quantity == WW_QUANTITY_SWITCHES)
+        snprintf(words.text, sizeof words.text, "%" PRId64 " switches", value);
+    return words;
+}
+
+/* `finding` has a main charge only for a breach that a stretch of time explains. */
+static struct ww_error *say_reading(struct ww_check *check, const struct ww_budget *budget,
+                                    const struct ww_reading *reading, struct ww_finding *finding,
+                                    struct ww_sentence *sentence)
+{
+    struct ww_window longest = reading->longest;
+    ww_sentence_add(sentence, "%s: ",
+                    ww_say_thread_fully(&check->run.timeline, reading->thread, longest.start).text);
+    if (reading->value == WW_NONE)
+        ww_sentence_add(sentence, "no wait for a CPU was seen");
+    else
+        ww_sentence_add(sentence, "%s", say_value(budget, reading->value).text);
+    if (reading->outcome == WW_IN_DOUBT)
+        ww_sentence_add(sentence, ", but time that the trace does not show may hide a breach");
+    if (reading->outcome != WW_BROKEN || longest.end <= longest.start)
+        return NULL;
+    WW_TRY(ww_account_draw_up(&check->account, reading->thread, longest));
+    WW_TRY(ww_account_judge(&check->account, finding));
+    if (longest.end - longest.start != reading->value)
+        ww_sentence_add(sentence, "; the longest was %s",
+                        ww_say_duration(longest.end - longest.start).text);
+    ww_sentence_add(sentence, " at %s: %s", ww_say_time(longest.start).text,
+                    ww_say_finding(&check->account, finding, NULL).text);
+    return NULL;
+}
+
+static void write_row(struct ww_check *check, const struct ww_budget *budget,
+                      const struct ww_reading *reading, const struct ww_finding *finding,
+                      const char *sentence)
+{
+    const struct ww_trace *trace = check->job->trace;
+    const struct ww_timeline *timeline = &check->run.timeline;
+    const struct ww_thread *thread =
+        reading->thread ? ww_timeline_thread(timeline, reading->thread) : NULL;
+    const struct ww_thread *by = finding->by ? ww_timeline_thread(timeline, finding->by) : NULL;
+    if (ww_job_is_text(check->job))
+        return;
+    ww_table_row(
+        &check->job->table,
+        (struct ww_value[]){ww_string(budget->text), ww_string(result_of(reading->outcome)),
+                            ww_tid_cell(thread), ww_name_cell(trace, thread),
+                            ww_optional(reading->value), ww_integer(budget->limit),
+                            ww_string(budget->is_share                           ? "ppm"
+                                      : budget->quantity == WW_QUANTITY_SWITCHES ? "count"
+                                                                                 : "ns"),
+                            ww_integer_if(finding->main, reading->longest.start),
+                            ww_integer_if(finding->main, reading->longest.end),
+                            ww_string(finding->main ? ww_verdict_name(finding->verdict) : NULL),
+                            ww_tid_cell(by), ww_name_cell(trace, by), ww_string(sentence)});
+}
+
+static int worst_first(const void *left, const void *right)
+{
+    const struct ww_reading *a = left;
+    const struct ww_reading *b = right;
+    if (a->outcome != b->outcome)
+        return WW_COMPARE(b->outcome, a->outcome);
+    return a->value != b->value ? WW_COMPARE(b->value, a->value) : WW_COMPARE(a->thread, b->thread);
+}
+
+static struct ww_error *take_readings(struct ww_check *check, const struct ww_budget *budget)
+{
+    const struct ww_timeline *timeline = &check->run.timeline;
+    const struct ww_names *names = &check->job->trace->names;
+    check->readings.count = 0;
+    for (size_t i = 1; i < timeline->lines.count; i++) {
+        const struct ww_thread *thread = ww_timeline_thread(timeline, i);
+        struct ww_reading reading;
+        if (!ww_measured_run_has(&check->run, i) || !ww_job_has_thread(check->job, thread) ||
+            !(ww_name_matches(budget->pattern, ww_thread_name(names, thread)) ||
+              ww_name_matches(budget->pattern, ww_process_name(names, thread->process))))
+            continue;
+        WW_TRY(ww_check_measure(check, budget, i, &reading));
+        if (!WW_VEC_PUSH(&check->readings, reading))
+            return ww_error_no_memory();
+    }
+    WW_VEC_SORT(&check->readings, worst_first);
+    return NULL;
+}
+
+/* Tells of the worst thread, and of each that broke the budget. Rows get all; `text` the first. */
+static struct ww_error *tell_readings(struct ww_check *check, struct ww_budget *budget, FILE *text)
+{
+    size_t told = 1;
+    budget->outcome = check->readings.items[0].outcome;
+    while (told < check->readings.count && check->readings.items[told].outcome == WW_BROKEN)
+        told++;
+    for (size_t i = 0; i < (ww_job_is_text(check->job) ? WW_MIN(told, EXPLAINED_IN_TEXT) : told);
+         i++) {
+        struct ww_finding finding = {0};
+        struct ww_sentence sentence = {0};
+        WW_TRY(say_reading(check, budget, &check->readings.items[i], &finding, &sentence));
+        write_row(check, budget, &check->readings.items[i], &finding, sentence.text);
+        if (i < EXPLAINED_IN_TEXT)
+            fprintf(text, "%s%s", i ? "\n" : "", sentence.text);
+    }
+    if (told > EXPLAINED_IN_TEXT)
+        fprintf(text, "\nand %zu more threads, which --format csv lists", told - EXPLAINED_IN_TEXT);
+    else if (budget->outcome == WW_KEPT && check->readings.count > 1)
+        fprintf(text, ", the worst of %zu threads", check->readings.count);
+    return NULL;
+}
+
+static struct ww_error *judge(struct ww_check *check, struct ww_budget *budget, FILE *text)
+{
+    const char *lacking = ww_check_lacking(check, budget);
+    struct ww_sentence sentence = {0};
+    WW_TRY(take_readings(check, budget));
+    if (check->readings.count && !lacking)
+        return tell_readings(check, budget, text);
+    if (check->readings.count)
+        ww_sentence_add(&sentence, "the trace holds no %s; record with: %s", lacking,
+                        check->job->trace->facts.advice);
+    else
+        ww_sentence_add(&sentence,
+                        "no thread or process is called %s; `whywait threads` lists them",
+                        ww_say_name(budget->pattern).text);
+    write_row(check, budget, &(struct ww_reading){.value = WW_NONE}, &(struct ww_finding){0},
+              sentence.text);
+    fputs(sentence.text, text);
+    return NULL;
+}
+
+static struct ww_error *judge_and_keep(struct ww_check *check, struct ww_budget *budget)
+{
+    char *lines = NULL;
+    size_t size = 0;
+    FILE *text = open_memstream(&lines, &size);
+    if (!text)
+        return ww_error_no_memory();
+    struct ww_error *error = judge(check, budget, text);
+    if (fclose(text) != 0 || !(budget->finding = ww_arena_text(&check->texts, lines, size)))
+        ww_error_keep(&error, ww_error_no_memory());
+    free(lines);
+    return error;
+}
+
+static void write_text(const struct ww_job *job, const struct ww_budget *budget)
+{
+    ww_out_printf(job->out, "%s%-10s%s  ",
+                  ww_job_color(job, budget->outcome == WW_KEPT ? "\033[32m" : "\033[1;31m"),
+                  result_of(budget->outcome), ww_job_color(job, "\033[0m"));
+    ww_out_name(job->out, budget->text);
+    for (const char *line = budget->finding; *line;) {
+        size_t size = strcspn(line, "\n");
+        ww_out_printf(job->out, "\n%14s%.*s", "", (int)size, line);
+        line += size + (line[size] != 0);
+    }
+    ww_out_char(job->out, '\n');
+}
+
+static struct ww_error *report(struct ww_check *check)
+{
+    struct ww_job *job = check->job;
+    WW_TRY(ww_check_read_budgets(check));
+    WW_TRY(ww_measured_run_load(&check->run, job->trace));
+    if (!ww_job_is_text(job))
+        ww_table_begin(&job->table, columns, WW_LENGTH(columns));
+    for (size_t i = 0; i < check->budgets.count; i++) {
+        struct ww_budget *budget = &check->budgets.items[i];
+        WW_TRY(judge_and_keep(check, budget));
+        if (ww_job_is_text(job))
+            write_text(job, budget);
+        if (budget->outcome == WW_BROKEN) {
+            job->status = WW_MAX(job->status, WW_STATUS_BROKEN);
+        } else if (budget->outcome != WW_KEPT) {
+            job->status = WW_STATUS_UNUSABLE;
+            ww_warn(&job->warnings, "cannot check '%s': %s", ww_say_name(budget->text).text,
+                    budget->finding);
+        }
+    }
+    return ww_check_write_junit(check);
+}
+
+static struct ww_error *run(struct ww_job *job)
+{
+    struct ww_check check = {.job = job};
+    check.finder.timeline = check.account.timeline = &check.run.timeline;
+    struct ww_error *error = report(&check);
+    free(check.budgets.items);
+    free(check.delays.items);
+    free(check.readings.items);
+    ww_arena_deinit(&check.texts);
+    ww_account_deinit(&check.account);
+    ww_stall_finder_deinit(&check.finder);
+    ww_measured_run_deinit(&check.run);
+    return error;
+}
+
+const struct ww_report ww_report_check = {
+    .info = {"check", "[TRACE]", "hold a trace against budgets, for CI",
+             "whywait check perf.data --budget 'audio:p99<2ms' --budget 'ui:stall<16ms'\n"
+             "whywait check perf.data --budgets budgets.txt --junit report.xml",
+             0},
+    .rank = 170,
+    .takes = (WW_ANALYSIS & ~WW_TAKES_CPUS) | WW_TAKES_SYMBOLS,
+    .max_operands = 1,
+    .options =
+        (const struct ww_option[]){
+            {"budget", 'b', "BUDGET",
+             "NAME:FIGURE<LIMIT; figures: p50, p99..., max, stall, switches, a state"},
+            {"budgets", 0, "FILE", "budgets, one to a line; # begins a comment"},
+            {"junit", 0, "FILE", "also write the outcomes as JUnit XML"},
+            {0}},
+    .run = run,
+};

@@ -1,0 +1,64 @@
+/* What the files of `check` share. */
+#ifndef WW_REPORT_CHECK_H
+#define WW_REPORT_CHECK_H
+
+#include "explain/figures.h"
+#include "report/stalls.h"
+
+/* What a budget limits. The first ones are the time in each state. */
+enum ww_quantity {
+    WW_QUANTITY_STALL = WW_STATE_COUNT,
+    WW_QUANTITY_MAX,
+    WW_QUANTITY_SWITCHES,
+    WW_QUANTITY_PERCENTILE,
+};
+
+/* In the order of precedence among the threads of one budget. */
+enum ww_outcome { WW_UNMATCHED, WW_NO_VALUE, WW_KEPT, WW_IN_DOUBT, WW_BROKEN };
+
+/* How one thread did. */
+struct ww_reading {
+    enum ww_outcome outcome;
+    uint32_t thread;
+    int64_t value;            /* what the trace shows for certain, or WW_NONE */
+    int64_t worst_case;       /* if all unknown time counted */
+    struct ww_window longest; /* the stretch that added most to the value; may be empty */
+};
+
+struct ww_budget {
+    const char *text, *pattern;
+    enum ww_quantity quantity;
+    double percentile;
+    int64_t limit; /* nanoseconds, switches or, with `is_share`, millionths of the thread's life */
+    bool is_share, allows_limit;
+
+    /* From the check. */
+    enum ww_outcome outcome;
+    const char *finding; /* printable lines */
+};
+
+struct ww_check {
+    struct ww_job *job;
+    WW_VEC(struct ww_budget) budgets;
+    struct ww_arena texts;
+    struct ww_measured_run run;
+    struct ww_stall_finder finder;
+    struct ww_account account;
+    WW_VEC(int64_t) delays;
+    WW_VEC(struct ww_reading) readings; /* of the budget in hand */
+};
+
+/* budget.c: fills `budgets` from --budget and --budgets. */
+struct ww_error *ww_check_read_budgets(struct ww_check *check);
+
+/* check_measure.c */
+
+/* What the trace would have to hold for the budget to be measured; NULL if it does. */
+const char *ww_check_lacking(const struct ww_check *check, const struct ww_budget *budget);
+struct ww_error *ww_check_measure(struct ww_check *check, const struct ww_budget *budget,
+                                  size_t thread, struct ww_reading *reading);
+
+/* junit.c: writes the outcomes to the file that --junit names, if any. */
+struct ww_error *ww_check_write_junit(const struct ww_check *check);
+
+#endif

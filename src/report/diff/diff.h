@@ -1,0 +1,110 @@
+/* What the files of `diff` share. */
+#ifndef WW_REPORT_DIFF_H
+#define WW_REPORT_DIFF_H
+
+#include "explain/figures.h"
+#include "report/stalls.h"
+
+enum { WW_BEFORE, WW_AFTER, WW_SIDES };
+
+/* What is compared. The first ones are the states. */
+enum ww_measure {
+    WW_MEASURE_STALLED = WW_STATE_COUNT,
+    WW_MEASURE_P50,
+    WW_MEASURE_P90,
+    WW_MEASURE_P99,
+    WW_MEASURE_SWITCHES,
+    WW_MEASURE_CAUSE, /* a part of the time for which the threads were held up */
+};
+#define WW_MEASURE_WORDS \
+    "running,interrupted,runnable,preempted,sleeping,blocked,stopped,unknown,stalled,p50,p90,p99," \
+    "switches"
+
+struct ww_diff_side {
+    struct ww_trace *trace;
+    struct ww_measured_run run;
+    struct ww_stall_finder finder;
+    struct ww_account account;
+    double scale;                  /* turns its totals into those of the first trace's length */
+    WW_VEC(uint32_t) next_of_pool; /* by thread index; 0 ends a pool */
+};
+
+/* The threads that stand for each other in the two traces. */
+struct ww_pool {
+    const char *name;
+    const char *process; /* NULL where some thread of that name has no known process */
+    struct ww_pool_side {
+        uint32_t threads, first_thread;
+        int64_t stalled_ns;
+        struct ww_figures figures;
+    } sides[WW_SIDES];
+    double weight; /* of its largest change */
+};
+
+struct ww_change {
+    enum ww_measure measure;
+    int64_t values[WW_SIDES]; /* scaled; 0 for a side without such threads */
+    /* For a cause: the last thread of the chain, if that is another, and who was in its way. */
+    enum ww_cause cause;
+    const char *through, *by;
+};
+
+struct ww_diff {
+    struct ww_job *job;
+    struct ww_diff_side sides[WW_SIDES];
+    unsigned recorded; /* by both */
+    int64_t delay_floor, total_floor;
+    double least_share; /* of the earlier value, by which a figure must change to be listed */
+    double fail_share;  /* negative without --fail-above */
+    unsigned fail_measures;
+    struct ww_names texts;
+    struct ww_map labels; /* by stem */
+    WW_VEC(struct ww_pool) pools;
+    WW_VEC(struct ww_change) changes; /* of the pool in hand */
+};
+
+/* diff_pools.c */
+
+struct ww_error *ww_diff_find_pools(struct ww_diff *diff);
+/* What stands for a name's pool: its stem or, if no other name has that, the name. It is printable,
+ * lasts as long as `diff`, and equal labels have one address. */
+const char *ww_diff_label(struct ww_diff *diff, const char *name);
+
+/* diff_changes.c */
+
+/* Fills `changes` with the pool's figures that changed by more than noise, and sets its weight. */
+struct ww_error *ww_diff_compare(struct ww_diff *diff, struct ww_pool *pool);
+/* Appends the causes that changed, the largest change first. */
+struct ww_error *ww_diff_add_causes(struct ww_diff *diff, const struct ww_pool *pool);
+bool ww_change_is_regression(const struct ww_diff *diff, const struct ww_change *change);
+/* How much a change says about a thread's trouble; for ordering only. */
+double ww_change_weight(const struct ww_change *change);
+
+static inline int64_t ww_change_size(const struct ww_change *change)
+{
+    return change->values[WW_AFTER] - change->values[WW_BEFORE];
+}
+
+static inline bool ww_measure_is_percentile(enum ww_measure measure)
+{
+    return measure >= WW_MEASURE_P50 && measure <= WW_MEASURE_P99;
+}
+
+/* The only side on which the pool has threads, or WW_NONE. */
+static inline int ww_pool_only_side(const struct ww_pool *pool)
+{
+    return !pool->sides[WW_BEFORE].threads  ? WW_AFTER
+           : !pool->sides[WW_AFTER].threads ? WW_BEFORE
+                                            : WW_NONE;
+}
+
+/* diff_write.c */
+
+void ww_diff_write_heading(const struct ww_diff *diff);
+/* Writes the pool with `changes`, as text or rows. */
+void ww_diff_write_pool(const struct ww_diff *diff, const struct ww_pool *pool);
+/* `shown` of the `changed` pools, which come first, have been written. */
+void ww_diff_write_ending(const struct ww_diff *diff, size_t shown, size_t changed,
+                          size_t regressions);
+
+#endif
