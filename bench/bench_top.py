@@ -5,7 +5,7 @@ import sys
 
 from measure import PROGRAM, Table, measure
 
-SECONDS = 10
+SECONDS = 20
 
 
 def main() -> int:

@@ -130,11 +130,12 @@ def etl() -> bytes:
 def kdebug() -> bytes:
     records = []
     for time, cpu, actor, other, kind in events():
+        ticks = time * 24 // 1000  # as on Apple silicon
         if kind == "wake":
-            records.append(apple.record(time, cpu, actor, apple.MAKE_RUNNABLE, other, 31))
+            records.append(apple.record(ticks, cpu, actor, apple.MAKE_RUNNABLE, other, 31))
         else:
-            records += apple.switch(time, cpu, actor, 5 if kind == "S" else 4, other)
-    return bytes(apple.kdebug(records))
+            records += apple.switch(ticks, cpu, actor, 5 if kind == "S" else 4, other)
+    return bytes(apple.kdebug(records, rate=24_000_000))
 
 
 FORMATS: dict[str, Callable[[], bytes]] = {

@@ -151,9 +151,10 @@ void ww_input_close(struct ww_input *input)
 void ww_input_release(const struct ww_input *input, size_t from, size_t to)
 {
 #ifdef MADV_DONTNEED /* not POSIX; without it the system reclaims the pages when it needs them */
-    /* A fault maps a whole folio, up to this size, and with it pages that were given back. */
+    /* A fault maps a whole folio, up to this size, and with it pages that were given back. A glance
+     * at the byte before `from` does so for the folio before. */
     enum { LARGEST_FOLIO = 2 << 20 };
-    from -= from % LARGEST_FOLIO;
+    from = from ? (from - 1) - (from - 1) % LARGEST_FOLIO : 0;
     to = WW_MIN(to, input->size);
     if (input->mapped && from < to)
         madvise((void *)(input->data + from), to - from, MADV_DONTNEED);

@@ -199,6 +199,19 @@ static inline struct ww_event ww_event_at(enum ww_event_kind kind, int64_t time,
         .time = time, .tid = WW_NONE, .pid = WW_NONE, .cpu = cpu, .kind = (uint8_t)kind};
 }
 
+/* The same in place. Copying an event that was just built piece by piece stalls the processor, so
+ * the frequent kinds are made where they stay. */
+static inline struct ww_event *ww_event_reset(struct ww_event *event, enum ww_event_kind kind,
+                                              int64_t time, uint16_t cpu)
+{
+    memset(event, 0, sizeof *event);
+    event->time = time;
+    event->tid = event->pid = WW_NONE;
+    event->cpu = cpu;
+    event->kind = (uint8_t)kind;
+    return event;
+}
+
 /* Fills `task`, with no old tid or priority. */
 static inline void ww_event_set_task(struct ww_event *event, int64_t tid, int32_t pid, ww_name name)
 {

@@ -129,6 +129,10 @@ void ww_out_json_span(struct ww_out *out, const char *text, size_t size)
 {
     ww_out_char(out, '"');
     for (const char *end = text + size; text < end;) {
+        if (*text >= ' ' && *text <= '~' && *text != '"' && *text != '\\' && *text != '<') {
+            ww_out_char(out, *text++);
+            continue;
+        }
         uint32_t character = ww_text_next(&text);
         char *to = ww_out_room(out, 8);
         if (character == '"' || character == '\\')

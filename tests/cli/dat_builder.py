@@ -56,9 +56,11 @@ def version_6(kernel, instances, options=b"", names=b""):
     for number, cpus in enumerate(instances):
         if number:
             options += option(kernel, 3, kernel.pack("Q", at) + b"i\0")
-        offsets = itertools.accumulate(map(len, cpus), initial=at + 10 + 16 * len(cpus))
+        table_end = at + 10 + 16 * len(cpus)
+        padding = bytes(-table_end % PAGE)
+        offsets = itertools.accumulate(map(len, cpus), initial=table_end + len(padding))
         table = b"".join(kernel.pack("QQ", o, len(c)) for o, c in zip(offsets, cpus, strict=False))
-        bodies.append(b"flyrecord\0" + table + b"".join(cpus))
+        bodies.append(b"flyrecord\0" + table + padding + b"".join(cpus))
         at += len(bodies[-1])
     return start + options + bytes(2) + b"".join(bodies)
 

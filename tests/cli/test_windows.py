@@ -198,7 +198,7 @@ class OtherPeoplesFiles(Case):
             hook = groups.get(item["group"], 0x77) << 8 | item["opcode"]
             record = Record(ticks, 0, hook, item["version"], bytes.fromhex(item["payload_hex"]))
             before = windows.switch(
-                ticks - 200, 0, fields.get("TThreadId", 1), WAITING, 6, fields.get("OldThreadId", 0)
+                ticks - 100, 0, fields.get("TThreadId", 1), WAITING, 6, fields.get("OldThreadId", 0)
             )
             path = self.write(
                 "t", windows.etl([before, record, windows.switch(ticks + 5, 1, 0, 2, 0, 0)])

@@ -3,10 +3,15 @@
 import struct
 
 SWITCH, WAKING, PRINT = 301, 302, 5
-STATE_TABLE = (
+SWITCH_PRINTING = (
+    '"prev_comm=%s prev_pid=%d prev_prio=%d prev_state=%s%s ==> next_comm=%s next_pid=%d '
+    'next_prio=%d", REC->prev_comm, REC->prev_pid, REC->prev_prio, (REC->prev_state & 255) ? '
     '__print_flags(REC->prev_state & 255, "|", { 0x01, "S" }, { 0x02, "D" }, { 0x04, "T" }, '
     '{ 0x08, "t" }, { 0x10, "X" }, { 0x20, "Z" }, { 0x40, "P" }, { 0x80, "I" }) : "R", '
-    'REC->prev_state & 256 ? "+" : ""'
+    'REC->prev_state & 256 ? "+" : "", REC->next_comm, REC->next_pid, REC->next_prio'
+)
+WAKING_PRINTING = (
+    '"comm=%s pid=%d prio=%d target_cpu=%03d", REC->comm, REC->pid, REC->prio, REC->target_cpu'
 )
 RUNNABLE, SLEEPING, BLOCKED, PREEMPTED = 0, 1, 2, 256
 
@@ -31,6 +36,7 @@ class Kernel:
         text, offset = f"name: {name}\nID: {number}\nformat:\n", 0
         for declaration, size in common + fields:
             text += f"\tfield:{declaration};\toffset:{offset};\tsize:{size};\tsigned:1;\n"
+            text += "\n" if declaration == "int common_pid" else ""
             offset += size
         return f"{text}\nprint fmt: {printing}\n".encode()
 
@@ -40,8 +46,10 @@ class Kernel:
 
         switch = [*task("prev_"), ("long prev_state", self.word), *task("next_")]
         return [
-            self.format("sched_switch", SWITCH, switch, STATE_TABLE),
-            self.format("sched_waking", WAKING, [*task(""), ("int target_cpu", 4)]),
+            self.format("sched_switch", SWITCH, switch, SWITCH_PRINTING),
+            self.format(
+                "sched_waking", WAKING, [*task(""), ("int target_cpu", 4)], WAKING_PRINTING
+            ),
         ]
 
     def switch(self, leaver, state, comer):

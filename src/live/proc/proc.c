@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <stdarg.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 struct ww_error *ww_proc_open(int *proc)
@@ -220,4 +221,21 @@ const char *ww_proc_cpu_cgroup(char *text)
             return path + 1;
     }
     return unified;
+}
+
+int32_t ww_proc_living_process(int32_t id)
+{
+    char status[WW_PROC_TEXT_SIZE];
+    ww_proc_read(ww_proc_file(AT_FDCWD, "/proc/%d/status", id), status);
+    const char *pid = ww_proc_value(status, "Tgid:");
+    /* A leader that has exited before its threads is a zombie too. */
+    bool ended = strstr(status, "\nState:\tZ") && strstr(status, "\nThreads:\t1\n");
+    return pid && !ended ? (int32_t)strtol(pid, NULL, 10) : 0;
+}
+
+bool ww_proc_in_pid_namespace(void)
+{
+    const ino_t first_namespace = 0xeffffffc; /* PROC_PID_INIT_INO */
+    struct stat status;
+    return stat("/proc/self/ns/pid", &status) == 0 && status.st_ino != first_namespace;
 }

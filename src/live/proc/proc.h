@@ -5,6 +5,7 @@
 #include "read/thread_dump/dump.h"
 #include "trace/choice.h"
 
+#include <fcntl.h>
 #include <time.h>
 
 enum { WW_PROC_TEXT_SIZE = 8192, WW_PROC_NAME_SIZE = 64 };
@@ -33,7 +34,8 @@ static inline int64_t ww_clock_ns(clockid_t clock)
 /* Opens /proc as a folder. The other functions take it as `proc`, so a test can give another. */
 struct ww_error *ww_proc_open(int *proc);
 
-/* Opens the file at a path below `proc`; negative on failure. */
+/* Opens the file at a path below `proc`, or at an absolute one with AT_FDCWD; negative on failure.
+ */
 WW_PRINTF(2, 3) int ww_proc_file(int proc, const char *format, ...);
 /* Reads the start of an open file anew, as a string. On failure, which a negative `fd` is too, that
  * is empty and errno has the cause. */
@@ -55,6 +57,11 @@ void ww_proc_parse_schedstat(const char *text, struct ww_proc_stat *stat);
 const char *ww_proc_cpu_cgroup(char *text);
 /* What follows `key` and white space at the start of a line, or NULL. */
 const char *ww_proc_value(const char *text, const char *key);
+
+/* The process that a pid or tid belongs to, or 0 if that has ended. */
+int32_t ww_proc_living_process(int32_t id);
+/* Whether this process sees other ids than tracepoints report. */
+bool ww_proc_in_pid_namespace(void);
 
 /* Adds all threads of a process to the dump, or nothing if it has ended. */
 struct ww_error *ww_proc_dump(int proc, int32_t pid, struct ww_dump *dump);

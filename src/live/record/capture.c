@@ -2,7 +2,7 @@
 #include "live/record/capture.h"
 
 #include "base/text.h"
-#include "live/record/procfs.h"
+#include "live/proc/proc.h"
 
 #include <errno.h>
 #include <string.h>
@@ -86,7 +86,9 @@ static int open_attr(struct perf_event_attr *attr, int32_t tid, int cpu, int lea
 static struct ww_error *refusal(const char *what)
 {
     int cause = errno;
-    long paranoid = ww_procfs_number("/proc/sys/kernel/perf_event_paranoid");
+    char setting[WW_PROC_TEXT_SIZE];
+    ww_proc_read(ww_proc_file(AT_FDCWD, "/proc/sys/kernel/perf_event_paranoid"), setting);
+    long paranoid = strtol(setting, NULL, 10);
     if (cause == EMFILE)
         return ww_error_errno("cannot record %s; raise `ulimit -n`", what);
     if (cause != EACCES && cause != EPERM && cause != ENOSYS)
@@ -239,8 +241,8 @@ static struct ww_error *add_tracepoints(struct ww_capture *capture, struct ww_wa
 static struct ww_error *attach(struct ww_capture *capture, int32_t pid, bool *denied)
 {
     struct ww_capture_event *event = capture->events.items;
-    struct ww_ids tids = {0};
-    struct ww_error *error = ww_procfs_threads(pid, &tids);
+    struct ww_proc_ids tids = {0};
+    struct ww_error *error = ww_proc_list(ww_proc_file(AT_FDCWD, "/proc/%d/task", pid), &tids);
     for (size_t i = 0; !error && !*denied && i < tids.count * capture->rings.count; i++) {
         unsigned ring = (unsigned)(i % capture->rings.count);
         int fd = open_attr(&event->attr, tids.items[i / capture->rings.count],
@@ -258,8 +260,9 @@ static struct ww_error *attach(struct ww_capture *capture, int32_t pid, bool *de
 static struct ww_error *attach_all(struct ww_capture *capture,
                                    const struct ww_capture_options *options)
 {
-    struct ww_ids everyone = {0};
-    struct ww_error *error = options->pid_count ? NULL : ww_procfs_processes(&everyone);
+    struct ww_proc_ids everyone = {0};
+    struct ww_error *error =
+        options->pid_count ? NULL : ww_proc_list(ww_proc_file(AT_FDCWD, "/proc"), &everyone);
     /* The rings hang on this thread, which outlives all others but is of no interest. */
     for (size_t i = 0; i < capture->handles.count; i++)
         capture->handles.items[i].leads = false;

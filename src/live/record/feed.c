@@ -1,7 +1,7 @@
 /* The rings hold perf.data's records, so that format's reader translates them. */
 #include "live/record/feed.h"
 
-#include "live/record/procfs.h"
+#include "live/proc/proc.h"
 #include "live/record/tasks.h"
 #include "read/perf_data/records.h"
 
@@ -37,7 +37,7 @@ static struct ww_error *describe_events(struct ww_feed *feed)
                                              strlen(event->format)));
     }
     ww_perf_records_settle(&feed->records);
-    feed->records.foreign_ids = ww_procfs_in_pid_namespace();
+    feed->records.foreign_ids = ww_proc_in_pid_namespace();
     feed->source.facts->cpus = feed->capture.cpus;
     ww_perf_declare(&feed->records);
     return NULL;

@@ -1,9 +1,9 @@
 #include "live/record/recorder.h"
 
 #include "base/text.h"
+#include "live/proc/proc.h"
 #include "live/record/child.h"
 #include "live/record/flight.h"
-#include "live/record/procfs.h"
 
 #include <inttypes.h>
 #include <poll.h>
@@ -131,8 +131,7 @@ static struct ww_error *start(struct recorder *recorder)
     ww_warnings_deinit(&notes);
     WW_TRY(error);
     tell_of_reach(recorder);
-    bool renumbered =
-        recorder->capture.reach == WW_REACH_TRACEPOINTS && ww_procfs_in_pid_namespace();
+    bool renumbered = recorder->capture.reach == WW_REACH_TRACEPOINTS && ww_proc_in_pid_namespace();
     *(renumbered ? &recorder->sought : &recorder->outcome->subject) =
         options.pid_count ? options.pids[0] : 0;
     WW_TRY(open_file(recorder));
@@ -171,7 +170,7 @@ static bool subjects_have_ended(struct recorder *recorder)
 {
     ww_child_check(&recorder->child);
     for (size_t i = 0; i < recorder->plan->pid_count; i++)
-        if (ww_procfs_living_process(recorder->plan->pids[i]))
+        if (ww_proc_living_process(recorder->plan->pids[i]))
             return false;
     return recorder->child.ended || recorder->plan->pid_count;
 }

@@ -1,6 +1,6 @@
 #include "live/record/tasks.h"
 
-#include "live/record/procfs.h"
+#include "live/proc/proc.h"
 #include "symbol/build_id.h"
 
 #include <inttypes.h>
@@ -249,10 +249,9 @@ static struct ww_error *scan_mappings(struct task *task, struct known_ids *known
 static struct ww_error *scan_thread(struct ww_tasks *tasks, int32_t pid, int32_t tid,
                                     struct known_ids *known)
 {
-    char path[64];
-    char name[80];
-    snprintf(path, sizeof path, "/proc/%d/task/%d/comm", pid, tid);
-    size_t length = ww_procfs_text(path, name, sizeof name);
+    char name[WW_PROC_TEXT_SIZE];
+    ww_proc_read(ww_proc_file(AT_FDCWD, "/proc/%d/task/%d/comm", pid, tid), name);
+    size_t length = strlen(name);
     if (!length)
         return NULL;
     struct task *task = find_or_add(tasks, (uint32_t)pid, (uint32_t)tid);
@@ -267,15 +266,15 @@ static struct ww_error *scan_thread(struct ww_tasks *tasks, int32_t pid, int32_t
 
 struct ww_error *ww_tasks_scan(struct ww_tasks *tasks, const struct ww_capture *capture)
 {
-    struct ww_ids everyone = {0};
-    struct ww_ids tids = {0};
+    struct ww_proc_ids everyone = {0};
+    struct ww_proc_ids tids = {0};
     struct known_ids known = {0};
     bool some = capture->reach == WW_REACH_TASK_SWITCHES;
-    struct ww_error *error = some ? NULL : ww_procfs_processes(&everyone);
+    struct ww_error *error = some ? NULL : ww_proc_list(ww_proc_file(AT_FDCWD, "/proc"), &everyone);
     for (size_t i = 0; !error && i < capture->pids.count + everyone.count; i++) {
         int32_t pid = some ? capture->pids.items[i] : everyone.items[i];
-        tids.count = 0;
-        error = ww_procfs_threads(pid, &tids);
+
+        error = ww_proc_list(ww_proc_file(AT_FDCWD, "/proc/%d/task", pid), &tids);
         for (size_t j = 0; !error && j < tids.count; j++)
             error = scan_thread(tasks, pid, tids.items[j], capture->stacks ? &known : NULL);
     }

@@ -5,7 +5,7 @@
  * steps over. */
 #include "live/record/writer.h"
 
-#include "live/record/procfs.h"
+#include "live/proc/proc.h"
 #include "read/perf_data/file.h"
 #include "symbol/table.h"
 
@@ -210,8 +210,12 @@ static struct ww_error *add_kernel_mapping(struct ww_perf_writer *writer)
 {
     char text[1 << 16];
     struct ww_symbol_table first = {0};
-    ww_error_destroy(ww_symbols_parse_kallsyms(
-        &first, text, ww_procfs_text("/proc/kallsyms", text, sizeof text)));
+    FILE *symbols = fopen("/proc/kallsyms", "re");
+    if (symbols) {
+        ww_error_destroy(
+            ww_symbols_parse_kallsyms(&first, text, fread(text, 1, sizeof text, symbols)));
+        fclose(symbols);
+    }
     uint64_t start = first.kernel_start;
     ww_symbols_deinit(&first);
     struct {

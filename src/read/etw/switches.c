@@ -176,7 +176,7 @@ void ww_etw_add_switch(struct ww_etw *etw, uint16_t cpu, const struct ww_etw_swi
         change->reason < WW_LENGTH(reasons) ? &reasons[change->reason] : &other;
     bool waits = change->state == WAITING || change->state == GATE_WAIT;
     struct ww_event *event = ww_stream_draft(etw->source->stream);
-    *event = ww_event_at(WW_EVENT_SWITCH, change->time, cpu);
+    ww_event_reset(event, WW_EVENT_SWITCH, change->time, cpu);
     event->tid = if_traced(etw, change->from);
     event->flags = waits ? reason->flags | change->mode : 0;
     event->change.next_tid = if_traced(etw, change->to);
@@ -202,15 +202,16 @@ void ww_etw_add_ready(struct ww_etw *etw, const struct ww_etw_record *record)
         etw->damaged++;
         return;
     }
-    struct ww_event event = ww_event_at(WW_EVENT_WAKE, record->time, record->cpu);
-    event.tid = if_traced(etw, record->tid);
-    event.flags =
+    int64_t woken = ww_load32(record->payload.at, false);
+    ww_name stack = etw->marks.count ? ww_etw_stack_from(etw, -1 - woken, record->time) : 0;
+    struct ww_event *event = ww_event_reset(ww_stream_draft(etw->source->stream), WW_EVENT_WAKE,
+                                            record->time, record->cpu);
+    event->tid = if_traced(etw, record->tid);
+    event->flags =
         WW_WAKE_CONTEXT_KNOWN | (record->payload.at[6] & FROM_DPC ? WW_WAKE_IN_SOFT_INTERRUPT : 0);
-    event.wake.tid = ww_load32(record->payload.at, false);
-    event.wake.cpu = WW_NO_CPU;
-    event.wake.priority = WW_NO_PRIORITY;
-    if (etw->marks.count)
-        event.stack = ww_etw_stack_from(etw, -1 - event.wake.tid, record->time);
-    event.wake.tid = if_traced(etw, event.wake.tid);
-    ww_stream_add(etw->source->stream, &event);
+    event->stack = stack;
+    event->wake.tid = if_traced(etw, woken);
+    event->wake.cpu = WW_NO_CPU;
+    event->wake.priority = WW_NO_PRIORITY;
+    ww_stream_commit(etw->source->stream);
 }

@@ -46,7 +46,7 @@ static bool read_process(struct ww_etw *etw, const struct ww_etw_record *record,
                          struct ww_event *event)
 {
     struct ww_cursor rest = record->payload;
-    *event = ww_event_at(WW_EVENT_PROCESS_NAME, record->time, WW_NO_CPU);
+    ww_event_reset(event, WW_EVENT_PROCESS_NAME, record->time, WW_NO_CPU);
     ww_cursor_take(&rest, record->pointer_size);
     int32_t pid = (int32_t)ww_cursor_u32(&rest);
     ww_cursor_take(&rest, 12 + (record->version >= 3 ? record->pointer_size : 0) +

@@ -85,7 +85,7 @@ static inline enum ww_outcome decode_body(struct decoding *decoding, ww_body_dec
                                           struct ww_event *event)
 {
     const struct ww_prefix *prefix = &decoding->prefix;
-    *event = ww_event_at(WW_EVENT_DESCRIBE, prefix->time, prefix->cpu);
+    ww_event_reset(event, WW_EVENT_DESCRIBE, prefix->time, prefix->cpu);
     event->tid = prefix->tid;
     event->pid = prefix->pid;
     decoding->body.text = prefix->rest;

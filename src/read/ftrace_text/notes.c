@@ -74,7 +74,7 @@ bool ww_note_loss(struct ww_line line, struct ww_event *event)
     if (at_start ? !ww_scan_decimal(&line, &cpu) || !ww_line_take(&line, " buffer started")
                  : !scan_lost(line, &cpu, &count))
         return false;
-    *event = ww_event_at(WW_EVENT_LOSS, WW_TIMELESS, ww_cpu_number(cpu));
+    ww_event_reset(event, WW_EVENT_LOSS, WW_TIMELESS, ww_cpu_number(cpu));
     event->loss.count = count;
     return true;
 }

@@ -201,7 +201,7 @@ static inline bool translate(struct ww_kdebug *file, const struct ww_kdebug_reco
         if (file->has_switches)
             return true;
         ww_stream_add(file->source->stream, event);
-        *event = ww_event_at(WW_EVENT_SWITCH, event->time, event->cpu);
+        ww_event_reset(event, WW_EVENT_SWITCH, event->time, event->cpu);
         set_switch(event, WW_UNKNOWN, ww_kdebug_tid(file, first));
         return true;
     default:
@@ -209,9 +209,35 @@ static inline bool translate(struct ww_kdebug *file, const struct ww_kdebug_reco
     }
 }
 
-static void translate_block(struct ww_kdebug *file, const struct ww_kdebug_block *block)
+/* Returns its time. */
+static inline int64_t take_record(struct ww_kdebug *file, const struct ww_kdebug_record *record,
+                                  struct ww_kdebug_cpu *cpu)
 {
     struct ww_stream *stream = file->source->stream;
+    int64_t time = ww_ticks_ns(file->timebase, record->ticks);
+    if (record->id == WW_KD_DISPATCH) { /* its switch has looked ahead to it */
+        ww_stream_skip(stream, time);
+        return time;
+    }
+    /* The frequent kinds add no other event, so theirs can be made in place. */
+    bool frequent = record->id == WW_KD_SWITCH || record->id == WW_KD_HANDOFF ||
+                    record->id == WW_KD_MAKE_RUNNABLE;
+    struct ww_event rare;
+    struct ww_event *event = frequent ? ww_stream_draft(stream) : &rare;
+    ww_event_reset(event, WW_EVENT_DESCRIBE, time, (uint16_t)record->cpu);
+    event->tid =
+        cpu->borrowed && record->tid == cpu->borrowed ? 0 : ww_kdebug_tid(file, record->tid);
+    if (!translate(file, record, cpu, event))
+        ww_stream_skip(stream, time);
+    else if (frequent)
+        ww_stream_commit(stream);
+    else
+        ww_stream_add(stream, event);
+    return time;
+}
+
+static void translate_block(struct ww_kdebug *file, const struct ww_kdebug_block *block)
+{
     for (const uint8_t *at = block->start; at < block->end; at += ww_kdebug_record_size(file)) {
         struct ww_kdebug_record record = ww_kdebug_record_at(file->wide, at);
         ww_prefetch_ahead(at, 4096);
@@ -219,15 +245,7 @@ static void translate_block(struct ww_kdebug *file, const struct ww_kdebug_block
             !record.id)
             continue;
         struct ww_kdebug_cpu *cpu = &file->cpus.items[record.cpu];
-        struct ww_event event = ww_event_at(
-            WW_EVENT_DESCRIBE, ww_ticks_ns(file->timebase, record.ticks), (uint16_t)record.cpu);
-        event.tid =
-            cpu->borrowed && record.tid == cpu->borrowed ? 0 : ww_kdebug_tid(file, record.tid);
-        if (translate(file, &record, cpu, &event))
-            ww_stream_add(stream, &event);
-        else
-            ww_stream_skip(stream, event.time);
-        file->latest = event.time;
+        file->latest = take_record(file, &record, cpu);
     }
 }
 

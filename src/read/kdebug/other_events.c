@@ -22,7 +22,7 @@ static size_t string_size(const struct translation *it)
 static bool set_task(const struct translation *it, enum ww_event_kind kind, int64_t tid,
                      int32_t pid, ww_name name)
 {
-    *it->event = ww_event_at(kind, it->event->time, WW_NO_CPU);
+    ww_event_reset(it->event, kind, it->event->time, WW_NO_CPU);
     ww_event_set_task(it->event, tid, pid, name);
     return true;
 }
@@ -145,7 +145,7 @@ static bool loss(const struct translation *it)
         return false;
     for (size_t i = 0; i < file->cpus.count; i++)
         file->cpus.items[i].borrowed = 0;
-    *it->event = ww_event_at(WW_EVENT_LOSS, WW_MIN(file->latest, it->event->time), WW_NO_CPU);
+    ww_event_reset(it->event, WW_EVENT_LOSS, WW_MIN(file->latest, it->event->time), WW_NO_CPU);
     return true;
 }
 

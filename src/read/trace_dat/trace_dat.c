@@ -100,7 +100,7 @@ static inline void take_record(struct reading *reading, struct ww_dat_buffer *bu
     if (!type->layout)
         return;
     struct ww_event *event = reading->stream ? ww_stream_draft(reading->stream) : &buffer->held;
-    *event = ww_event_at(WW_EVENT_DESCRIBE, time, buffer->cpu);
+    ww_event_reset(event, WW_EVENT_DESCRIBE, time, buffer->cpu);
     if (!ww_tracepoint_decode(&file->tracepoints, type->layout, record.at, ww_cursor_left(&record),
                               event) ||
         !reading->stream)

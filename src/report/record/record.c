@@ -1,5 +1,5 @@
 /* record: captures a trace, and ends with its worst stalls. */
-#include "live/record/procfs.h"
+#include "live/proc/proc.h"
 #include "live/record/recorder.h"
 #include "report/report.h"
 
@@ -32,7 +32,7 @@ static struct ww_error *read_pids(struct ww_job *job, int32_t *pids, size_t *cou
         for (int64_t pid = ranges->list.items[i].low; pid <= ranges->list.items[i].high; pid++) {
             if (*count == MOST_PIDS)
                 return ww_error_new(WW_ERROR_LIMIT, "more than %d pids; use -a", MOST_PIDS);
-            if (pid > INT32_MAX || !(pids[(*count)++] = ww_procfs_living_process((int32_t)pid)))
+            if (pid > INT32_MAX || !(pids[(*count)++] = ww_proc_living_process((int32_t)pid)))
                 return ww_error_new(WW_ERROR_USAGE, "no process has the pid %" PRId64, pid);
         }
     }
