@@ -7,6 +7,8 @@
 #define WW_PRINTF(format_at, first) __attribute__((format(printf, format_at, first)))
 #define WW_NEVER_NULL __attribute__((returns_nonnull))
 #define WW_HOT static inline __attribute__((always_inline))
+/* For a rare case that a frequent function ends with, which then has no registers to save. */
+#define WW_COLD static __attribute__((noinline))
 #define WW_LENGTH(array) (sizeof(array) / sizeof((array)[0]))
 #define WW_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define WW_MAX(a, b) ((a) > (b) ? (a) : (b))

@@ -36,3 +36,10 @@ ww_name ww_names_add(struct ww_names *names, const void *text, size_t size)
     }
     return (ww_name)names->texts.count;
 }
+
+void ww_names_cache_comm(struct ww_names *names, const uint8_t *comm, struct ww_comm_entry *entry)
+{
+    entry->first = ww_load64(comm, ww_host_is_big_endian());
+    entry->second = ww_load64(comm + 8, ww_host_is_big_endian());
+    entry->name = ww_names_add(names, comm, WW_COMM_SIZE);
+}

@@ -3,6 +3,7 @@
 #define WW_BASE_NAMES_H
 
 #include "base/arena.h"
+#include "base/cursor.h"
 #include "base/error.h"
 #include "base/map.h"
 #include "base/vec.h"
@@ -22,8 +23,9 @@ struct ww_names {
     /* The first failure. The event stream checks it, so readers need not. */
     struct ww_error *error;
     struct ww_comm_entry {
-        uint64_t words[2];
+        uint64_t first, second; /* its halves */
         ww_name name;
+        uint32_t unused[3]; /* a size of 32 makes it quicker to find */
     } comms[1 << WW_COMM_CACHE_BITS];
 };
 
@@ -37,16 +39,19 @@ static inline ww_name ww_names_add_string(struct ww_names *names, const char *te
     return ww_names_add(names, text, strlen(text));
 }
 
-/* The same for a field of exactly WW_COMM_SIZE bytes, cheap enough for every event. */
+/* For the function below. */
+__attribute__((cold)) void ww_names_cache_comm(struct ww_names *names, const uint8_t *comm,
+                                               struct ww_comm_entry *entry);
+
+/* The id for a field of exactly WW_COMM_SIZE bytes, cheap enough for every event. */
 static inline ww_name ww_names_add_comm(struct ww_names *names, const void *comm)
 {
-    uint64_t words[2];
-    memcpy(words, comm, sizeof words);
-    uint64_t hash = (words[0] + (words[1] << 7 | words[1] >> 57)) * WW_HASH_FACTOR;
+    uint64_t first = ww_load64(comm, ww_host_is_big_endian());
+    uint64_t second = ww_load64((const uint8_t *)comm + 8, ww_host_is_big_endian());
+    uint64_t hash = (first + (second << 7 | second >> 57)) * WW_HASH_FACTOR;
     struct ww_comm_entry *entry = &names->comms[hash >> (64 - WW_COMM_CACHE_BITS)];
-    if (WW_UNLIKELY(entry->words[0] != words[0] || entry->words[1] != words[1]))
-        *entry =
-            (struct ww_comm_entry){{words[0], words[1]}, ww_names_add(names, comm, WW_COMM_SIZE)};
+    if (WW_UNLIKELY(entry->first != first || entry->second != second))
+        ww_names_cache_comm(names, comm, entry);
     return entry->name;
 }
 

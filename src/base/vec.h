@@ -41,7 +41,8 @@
 #define WW_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 /* Returns the moved items, or the old ones with `*capacity` unchanged. */
-void *ww_vec_grow(void *items, size_t *capacity, size_t wanted, size_t item_size);
+__attribute__((cold)) void *ww_vec_grow(void *items, size_t *capacity, size_t wanted,
+                                        size_t item_size);
 bool ww_vec_zero_to(void *items, size_t *count, size_t wanted, size_t item_size);
 /* qsort that accepts an empty array at NULL. */
 void ww_sort(void *items, size_t count, size_t item_size,

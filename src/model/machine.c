@@ -250,6 +250,7 @@ struct ww_error *ww_machine_feed(struct ww_machine *machine, const struct ww_eve
         apply(machine, event->cpu == WW_NO_CPU ? NULL : &machine->cpus.items[event->cpu], event);
         if (WW_UNLIKELY(machine->event_number == machine->correction_event))
             ww_hindsight_apply(machine);
+        event = ww_apply_usual(machine, event + 1, events + count, &any_stack) - 1;
     }
     machine->facts->events = machine->event_number;
     machine->facts->recorded |= any_stack ? WW_RECORDED_STACKS : 0;

@@ -49,8 +49,8 @@ struct ww_thread {
     bool seen;              /* it took part in an event, as against only being listed */
     bool slice_seen_in, woken_early;
     bool queued_blind; /* on a CPU whose state was not known then */
+    bool newborn;      /* it was born inside the trace, and has not run yet */
     bool born;         /* inside the trace */
-    bool newborn;      /* and has not run yet */
     bool exiting, leaving, killed;
     int64_t slice_start, slice_delay, last_out;
     int64_t migrated_at;

@@ -71,6 +71,13 @@ void ww_apply_wake(struct ww_machine *machine, struct ww_cpu *cpu, const struct 
 void ww_apply_interrupt(struct ww_machine *machine, struct ww_cpu *cpu,
                         const struct ww_event *event);
 
+/* ---- usual.c ---- */
+
+/* Applies events for as long as they are switches and wake-ups that need no repair and no look at
+ * the clock, with the same result as the functions above. Returns the first that is left. */
+const struct ww_event *ww_apply_usual(struct ww_machine *machine, const struct ww_event *event,
+                                      const struct ww_event *end, ww_name *any_stack);
+
 /* ---- waker.c ---- */
 
 /* `cpu` and `actor` may be NULL. */

@@ -1,15 +1,5 @@
 /* The states of threads and CPUs: switches, wake-ups, interrupts, and their repair. */
-#include "model/machine_parts.h"
-
-WW_HOT void enter(struct ww_machine *machine, struct ww_thread *thread, int64_t time,
-                  enum ww_state state, const struct ww_waker *waker)
-{
-    if (ww_state_in(thread->state, machine->observer.interval_states))
-        machine->observer.interval(machine->observer.context, thread, time, state, waker);
-    thread->state = (uint8_t)state;
-    thread->since = time;
-    thread->since_event = machine->event_number;
-}
+#include "model/moves.h"
 
 void ww_thread_enter(struct ww_machine *machine, struct ww_thread *thread, int64_t time,
                      enum ww_state state, const struct ww_waker *waker)
@@ -48,29 +38,6 @@ void ww_thread_doubt_queueing(struct ww_machine *machine, struct ww_thread *thre
         relabel(machine, thread, WW_UNKNOWN);
 }
 
-/* Ends the CPU's piece and begins one with `thread`, which is NULL for unknown. */
-WW_HOT void occupy(struct ww_machine *machine, struct ww_cpu *cpu, int64_t time,
-                   struct ww_thread *thread)
-{
-    enum ww_cpu_state state = cpu->depth      ? WW_CPU_INTERRUPT
-                              : !thread       ? WW_CPU_UNKNOWN
-                              : thread->index ? WW_CPU_RUN
-                                              : WW_CPU_IDLE;
-    if (machine->observer.piece)
-        machine->observer.piece(machine->observer.context, cpu, time, state, thread);
-    cpu->state = (uint8_t)state;
-    cpu->thread = thread;
-    cpu->since = time;
-    cpu->opens_slice = false;
-    cpu->active |= state != WW_CPU_UNKNOWN;
-}
-
-WW_HOT void take_as_evidence(struct ww_machine *machine, struct ww_cpu *cpu)
-{
-    cpu->evidence = machine->now;
-    cpu->evidence_event = machine->event_number;
-}
-
 static void report_slice(struct ww_machine *machine, const struct ww_thread *thread,
                          struct ww_slice slice)
 {
@@ -86,8 +53,8 @@ static void report_slice(struct ww_machine *machine, const struct ww_thread *thr
 }
 
 /* All CPUs share the idle thread, so its slices are kept in the CPU. */
-static void end_slice(struct ww_machine *machine, const struct ww_cpu *cpu,
-                      struct ww_thread *thread, struct ww_slice slice)
+void ww_end_slice(struct ww_machine *machine, const struct ww_cpu *cpu, struct ww_thread *thread,
+                  struct ww_slice slice)
 {
     if (cpu && !thread->index) {
         thread->cpu = cpu->number;
@@ -105,8 +72,8 @@ static void drop_thread(struct ww_machine *machine, const struct ww_cpu *cpu,
     thread->reason = thread->stack = 0;
     thread->wait_flags = 0;
     if (machine->observer.slice)
-        end_slice(machine, cpu, thread,
-                  (struct ww_slice){.end = time, .end_state = (uint8_t)end_state});
+        ww_end_slice(machine, cpu, thread,
+                     (struct ww_slice){.end = time, .end_state = (uint8_t)end_state});
     thread->last_out = WW_NONE;
     thread->left_as = WW_UNKNOWN;
     if (thread->index && end_state == WW_UNKNOWN)
@@ -190,32 +157,6 @@ static void explain_arrival(struct ww_machine *machine, struct ww_thread *thread
         relabel(machine, thread, WW_RUNNABLE);
     } else if (machine->facts->recorded & WW_RECORDED_WAKEUPS) {
         ww_count_repair(machine, WW_REPAIR_MISSED_WAKEUP);
-    }
-}
-
-WW_HOT void arrive(struct ww_machine *machine, struct ww_cpu *cpu, struct ww_thread *thread,
-                   bool seen_in)
-{
-    if (thread->index) {
-        thread->slice_delay = seen_in && ww_state_in(thread->state, WW_QUEUED_STATES)
-                                  ? machine->now - thread->since
-                                  : WW_NONE;
-        thread->cpu = cpu ? cpu->number : WW_NO_CPU;
-        enter(machine, thread, machine->now, cpu && cpu->depth ? WW_INTERRUPTED : WW_RUNNING, NULL);
-        thread->slice_start = machine->now;
-        thread->slice_priority = thread->priority;
-        thread->slice_seen_in = seen_in;
-        thread->seen = true;
-        thread->newborn = thread->woken_early = thread->queued_blind = false;
-    } else if (cpu) {
-        cpu->idle_start = machine->now;
-        cpu->idle_seen_in = seen_in;
-        machine->idle_seen = true;
-    }
-    if (cpu) {
-        occupy(machine, cpu, machine->now, thread);
-        cpu->opens_slice = seen_in;
-        take_as_evidence(machine, cpu);
     }
 }
 
@@ -308,39 +249,6 @@ static void abandon_interrupts(struct ww_machine *machine, struct ww_cpu *cpu, u
     ww_cpu_unwind(machine, cpu, depth, reach_back(machine, cpu->evidence));
 }
 
-WW_HOT void leave(struct ww_machine *machine, struct ww_cpu *cpu, struct ww_thread *thread,
-                  const struct ww_thread *next, const struct ww_event *event)
-{
-    enum ww_state state = thread == next ? WW_RUNNING : event->change.state;
-    if (WW_UNLIKELY(thread->leaving) && !ww_state_in(state, WW_QUEUED_STATES | WW_ON_CPU_STATES))
-        state = WW_EXITED;
-    if (event->name)
-        thread->name = event->name;
-    if (event->change.priority != WW_NO_PRIORITY)
-        thread->priority = event->change.priority;
-    thread->reason = event->change.reason;
-    thread->stack = event->stack;
-    thread->wait_flags = event->flags & WW_WAIT_MASK;
-    learn_from(machine, thread, event);
-    if (machine->observer.slice)
-        end_slice(machine, cpu, thread,
-                  (struct ww_slice){.next = next,
-                                    .end = machine->now,
-                                    .end_state = (uint8_t)state,
-                                    .letter = event->change.letter,
-                                    .complete = true});
-    thread->last_out = machine->now;
-    thread->left_as = (uint8_t)state;
-    if (!thread->index) {
-        if (cpu)
-            cpu->idle_last_out = machine->now;
-    } else if (WW_UNLIKELY(state == WW_EXITED)) {
-        ww_thread_end(machine, thread);
-    } else if (thread != next) {
-        enter(machine, thread, machine->now, state, NULL);
-    }
-}
-
 WW_HOT struct ww_thread *meet_next(struct ww_machine *machine, const struct ww_event *event,
                                    const struct ww_thread *leaver)
 {
@@ -389,8 +297,14 @@ void ww_apply_switch(struct ww_machine *machine, struct ww_cpu *cpu, const struc
     machine->facts->switches += !(event->flags & WW_SWITCH_UNCOUNTED);
     machine->switch_states |= WW_STATE_BIT(event->change.state);
     struct ww_thread *next = meet_next(machine, event, previous);
-    if (previous)
-        leave(machine, cpu, previous, next, event);
+    if (previous) {
+        enum ww_state state = previous == next ? WW_RUNNING : event->change.state;
+        if (WW_UNLIKELY(previous->leaving) &&
+            !ww_state_in(state, WW_QUEUED_STATES | WW_ON_CPU_STATES))
+            state = WW_EXITED;
+        learn_from(machine, previous, event);
+        leave(machine, cpu, previous, next, event, state);
+    }
     complete_switch(machine, cpu, event, previous, next);
 }
 

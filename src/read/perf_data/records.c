@@ -1,7 +1,5 @@
 #include "read/perf_data/records.h"
 
-#include "read/tracepoint/frequent.h"
-
 enum { MISC_SWITCH_OUT = 0x2000, MISC_PREEMPTED = 0x4000 };
 
 void ww_perf_records_settle(struct ww_perf_records *records)
@@ -11,13 +9,16 @@ void ww_perf_records_settle(struct ww_perf_records *records)
         struct ww_perf_attr *attr = &file->attrs.items[i];
         if (attr->type == WW_PERF_TYPE_TRACEPOINT && attr->has_raw && attr->time_at)
             attr->tracepoint = ww_tracepoints_find(&file->tracepoints, attr->config);
-        if (attr->tracepoint && (attr->tracepoint->kind->recorded & WW_RECORDED_SWITCHES))
+        if (attr->tracepoint && (attr->tracepoint->kind->recorded & WW_RECORDED_SWITCHES)) {
             records->switch_samples = true;
+            records->usual_attr = *attr;
+        }
         attr->shows_stack =
             attr->tracepoint && attr->has_callchain &&
             (attr->tracepoint->kind->recorded & (WW_RECORDED_SWITCHES | WW_RECORDED_WAKEUPS));
     }
     memset(records->ids, 0, sizeof records->ids);
+
     records->settled = true;
 }
 
@@ -28,18 +29,8 @@ static const struct ww_perf_attr *look_up_attr(struct ww_perf_records *records, 
     const struct ww_perf_attr *attr = place ? &file->attrs.items[place - 1] : NULL;
     struct ww_perf_cached_id *cached = &records->ids[id % WW_PERF_ID_CACHE];
     *cached = (struct ww_perf_cached_id){.id = id, .attr = attr};
-    if (!attr || !attr->tid_at || !attr->time_at || !attr->cpu_at || attr->is_fault)
-        return attr;
-    const struct ww_tracepoint *layout = attr->tracepoint;
-    bool is_switch = layout && strcmp(layout->kind->name, "sched_switch") == 0;
-    bool is_waking = layout && strcmp(layout->kind->name, "sched_waking") == 0;
-    size_t least_size = attr->fixed_size + (layout ? 4 + layout->least_size : 0);
-    if (!layout || ((is_switch || is_waking) && layout->usual && !attr->has_read &&
-                    !attr->has_callchain && least_size <= UINT16_MAX))
-        *cached = (struct ww_perf_cached_id){
-            id,           attr,          layout,       (uint16_t)least_size,
-            attr->tid_at, attr->time_at, attr->cpu_at, (uint16_t)(attr->fixed_size + 4),
-            is_switch};
+    if (attr)
+        ww_perf_plan_usual(records, cached);
     return attr;
 }
 
@@ -143,61 +134,6 @@ static void take_sample(struct ww_perf_records *records, const uint8_t *record, 
                     (tid != event->tid && tid != WW_NONE && records->first_look)))
         translate_ids(records, event, tid);
     ww_stream_commit(records->stream);
-}
-
-/* Takes the samples that are nearly all of a file, for as long as they come from one CPU in time
- * order, with everything in registers. Returns the first record that take_sample must see to. */
-static __attribute__((noinline)) const uint8_t *take_usual_samples(struct ww_perf_records *records,
-                                                                   const uint8_t *record,
-                                                                   const uint8_t *end, uint16_t cpu)
-{
-    enum { LOOK_AHEAD = 4096, PAST_ANY_ID = 64 };
-    const bool order = ww_host_is_big_endian();
-    const size_t id_at = records->file->attrs.items->id_at;
-    struct ww_stream *stream = records->stream;
-    struct ww_event *event = stream->next;
-    const struct ww_event *limit = stream->limit;
-    const uint8_t *first = record;
-    uint64_t latest = (uint64_t)WW_MAX(stream->previous_time, records->cpus.items[cpu].last_time);
-    while (end - record >= PAST_ANY_ID && event != limit) {
-        size_t size = ww_load16(record + 6, order);
-        uint64_t id = ww_load64(record + id_at, order);
-        const struct ww_perf_cached_id *plan = &records->ids[id % WW_PERF_ID_CACHE];
-        if (ww_load32(record, order) != WW_PERF_SAMPLE || plan->id != id || !plan->least_size ||
-            size < plan->least_size || size > (size_t)(end - record))
-            break;
-        uint64_t time = ww_load64(record + plan->time_at, order);
-        if (time < latest || time >= WW_MAX_TIME || ww_load32(record + plan->cpu_at, order) != cpu)
-            break;
-        latest = time;
-        /* Each record's place depends on the one before, so the processor cannot fetch ahead. */
-        ww_prefetch_ahead(record, LOOK_AHEAD);
-        ww_prefetch_ahead(record, LOOK_AHEAD + 64);
-        if (plan->layout) {
-            struct ww_payload payload = {&records->file->tracepoints, plan->layout,
-                                         record + plan->payload_at, 0};
-            ww_prefetch_ahead(event, 512);
-            event->time = (int64_t)time;
-            event->cpu = cpu;
-            event->pid = (int32_t)ww_load32(record + plan->tid_at, order);
-            event->name = event->stack = 0;
-            if (plan->is_switch) {
-                ww_decode_switch(&payload, event, true);
-            } else {
-                event->tid = (int32_t)ww_load32(payload.data + payload.layout->pid.offset, order);
-                ww_decode_wake(&payload, event, true);
-            }
-            event++;
-        }
-        record += size;
-    }
-    if (record != first) {
-        stream->next = event;
-        stream->previous_time = (int64_t)latest;
-        ww_stream_skip(stream, (int64_t)latest);
-        note_time(records, cpu, (int64_t)latest);
-    }
-    return record;
 }
 
 /* An event with the time, CPU and actor from a record's trailer, which it takes off `body`. */
@@ -373,7 +309,7 @@ struct ww_error *ww_perf_translate(void *context, const uint8_t *data, size_t si
         }
         take_sample(records, record, length, big_endian);
         if (usual && records->sample_cpu < records->cpus.count)
-            at = (size_t)(take_usual_samples(records, data + at, data + size, records->sample_cpu) -
+            at = (size_t)(ww_perf_take_usual(records, data + at, data + size, records->sample_cpu) -
                           data);
     }
     *used = at;

@@ -34,12 +34,25 @@ struct ww_perf_records {
     struct ww_perf_cached_id {
         uint64_t id;
         const struct ww_perf_attr *attr;
-        /* What the short way through a sample needs. Others have a `least_size` of 0. */
-        const struct ww_tracepoint *layout; /* NULL if the sample is skipped */
-        uint16_t least_size, tid_at, time_at, cpu_at, payload_at;
-        bool is_switch;
+        /* For the short way; zero where the sample cannot take it. */
+        const struct ww_tracepoint *layout;
+        uint16_t least_size, spare_size;
+        uint8_t kind;
     } ids[WW_PERF_ID_CACHE];
+    struct ww_perf_attr
+        usual_attr; /* sched_switch's, whose fixed fields those samples must share */
+    bool has_unusual_offsets;
 };
+
+/* usual.c */
+
+/* Opens the short way to the samples of an id whose attr has just been found, if they suit it. */
+void ww_perf_plan_usual(struct ww_perf_records *records, struct ww_perf_cached_id *cached);
+/* Takes samples of this CPU by that way. Returns the first record that needs the long one. */
+const uint8_t *ww_perf_take_usual(struct ww_perf_records *records, const uint8_t *record,
+                                  const uint8_t *end, uint16_t cpu);
+
+/* records.c */
 
 /* A ww_perf_consumer whose context is a struct ww_perf_records. */
 struct ww_error *ww_perf_translate(void *context, const uint8_t *data, size_t size, size_t *used);

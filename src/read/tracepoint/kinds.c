@@ -5,14 +5,24 @@
 
 static bool decode_switch(const struct ww_payload *payload, struct ww_event *event)
 {
-    return payload->layout->usual ? ww_decode_switch(payload, event, true)
-                                  : ww_decode_switch(payload, event, false);
+    struct ww_tracepoints *set = payload->set;
+    if (payload->layout->usual)
+        ww_payload_to_switch(payload, set->names, event, WW_LAYOUT_USUAL);
+    else
+        ww_payload_to_switch(payload, set->names, event, WW_LAYOUT_ANY);
+    if (WW_UNLIKELY(set->evidence))
+        ww_state_evidence_add(set->evidence, (uint32_t)ww_payload_int(payload, 2), event->tid,
+                              ww_names_text(set->names, event->name));
+    return true;
 }
 
 static bool decode_waking(const struct ww_payload *payload, struct ww_event *event)
 {
-    return payload->layout->usual ? ww_decode_wake(payload, event, true)
-                                  : ww_decode_wake(payload, event, false);
+    if (payload->layout->usual)
+        ww_payload_to_wake(payload, payload->set->names, event, WW_LAYOUT_USUAL);
+    else
+        ww_payload_to_wake(payload, payload->set->names, event, WW_LAYOUT_ANY);
+    return true;
 }
 
 static bool decode_wakeup(const struct ww_payload *payload, struct ww_event *event)

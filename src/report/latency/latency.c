@@ -16,6 +16,8 @@ static const char sort_words[] = "avg,max,switch,runtime,pid,total,p50,p90,p99";
 
 struct latency {
     struct ww_job *job;
+    struct ww_window window;
+    bool all_cpus;
     WW_VEC(struct ww_delays) rows; /* by thread index, until merged */
     WW_VEC(struct ww_delay_bins)
     bins; /* by thread index; exact, which the percentiles' buckets are not */
@@ -23,6 +25,7 @@ struct latency {
     /* A delay's bucket is rarely in the cache. Counted in one go, the misses overlap. */
     struct pending_delay {
         uint32_t index;
+        bool preempted;
         int64_t start, length;
     } pending[256];
     size_t pending_count;
@@ -39,7 +42,7 @@ static bool add_to_bins(struct latency *latency, uint32_t index, int64_t delay)
     return bins;
 }
 
-static bool count_pending(struct latency *latency)
+WW_COLD void count_pending(struct latency *latency)
 {
     bool fits = true;
     for (size_t i = 0; i < latency->pending_count; i++) {
@@ -47,34 +50,37 @@ static bool count_pending(struct latency *latency)
         struct ww_delays *row = &latency->rows.items[delay->index];
         if (delay->length > row->all.max || !row->all.count)
             row->max_start = delay->start;
+        row->preempt_count += delay->preempted;
+        row->preempt_total += delay->preempted * delay->length;
         fits &= ww_histogram_add(&row->all, delay->length) &&
                 (!latency->wants_bins || add_to_bins(latency, delay->index, delay->length));
     }
     latency->pending_count = 0;
-    return fits;
+    if (!fits)
+        ww_machine_fail(latency->job->trace->machine, ww_error_no_memory());
 }
 
-static bool take_interval(struct latency *latency, const struct ww_thread *thread, int64_t end,
+WW_HOT void take_interval(struct latency *latency, const struct ww_thread *thread, int64_t end,
                           enum ww_state next)
 {
-    struct ww_window window = latency->job->trace->window;
-    struct ww_delays *row = WW_VEC_AT(&latency->rows, thread->index);
-    if (WW_UNLIKELY(!row))
-        return false;
-    if (ww_state_in(thread->state, WW_ON_CPU_STATES)) {
-        row->runtime += ww_window_overlap(window, thread->since, end);
-        return true;
+    if (thread->state <= WW_INTERRUPTED) {
+        latency->rows.items[thread->index].runtime +=
+            ww_window_overlap(latency->window, thread->since, end);
+    } else if (next <= WW_INTERRUPTED && ww_window_holds(latency->window, end)) {
+        latency->pending[latency->pending_count++] = (struct pending_delay){
+            thread->index, thread->state == WW_PREEMPTED, thread->since, end - thread->since};
+        if (latency->pending_count == WW_LENGTH(latency->pending))
+            count_pending(latency);
     }
-    if (!ww_state_in(next, WW_ON_CPU_STATES) || !ww_window_holds(window, end))
-        return true;
-    int64_t delay = end - thread->since;
-    bool preempted = thread->state == WW_PREEMPTED;
+}
 
-    row->preempt_count += preempted;
-    row->preempt_total += preempted ? delay : 0;
-    latency->pending[latency->pending_count++] =
-        (struct pending_delay){thread->index, thread->since, delay};
-    return latency->pending_count < WW_LENGTH(latency->pending) || count_pending(latency);
+WW_COLD void take_if_chosen(struct latency *latency, const struct ww_thread *thread, int64_t end,
+                            enum ww_state next)
+{
+    if (!WW_VEC_REACH(&latency->rows, thread->index))
+        ww_machine_fail(latency->job->trace->machine, ww_error_no_memory());
+    else if (ww_choice_has_cpu(&latency->job->choice, thread->cpu))
+        take_interval(latency, thread, end, next);
 }
 
 static void on_interval(void *context, const struct ww_thread *thread, int64_t end,
@@ -82,9 +88,23 @@ static void on_interval(void *context, const struct ww_thread *thread, int64_t e
 {
     struct latency *latency = context;
     (void)waker;
-    if (ww_choice_has_cpu(&latency->job->choice, thread->cpu) &&
-        !take_interval(latency, thread, end, next))
-        ww_machine_fail(latency->job->trace->machine, ww_error_no_memory());
+    if (WW_UNLIKELY(thread->index >= latency->rows.count || !latency->all_cpus))
+        take_if_chosen(latency, thread, end, next);
+    else
+        take_interval(latency, thread, end, next);
+}
+
+static void on_begin(void *context, struct ww_machine *machine)
+{
+    struct latency *latency = context;
+    (void)machine;
+    latency->window = latency->job->trace->window;
+    latency->all_cpus = !latency->job->choice.cpus.list.count;
+}
+
+static void on_end(void *context)
+{
+    count_pending(context);
 }
 
 static bool merge_into(struct ww_delays *into, const struct ww_delays *from)
@@ -219,10 +239,11 @@ static struct ww_error *report(struct latency *latency)
     latency->wants_bins = ww_job_option(job, "histogram") || ww_job_option(job, "hist-mode");
     WW_TRY(ww_trace_replay(
         job->trace, &(struct ww_observer){.context = latency,
+                                          .begin = on_begin,
+                                          .end = on_end,
                                           .interval = on_interval,
                                           .interval_states = WW_ON_CPU_STATES | WW_QUEUED_STATES}));
-    if (!count_pending(latency))
-        return ww_error_no_memory();
+
     if (!(job->trace->facts.recorded & WW_RECORDED_WAKEUPS))
         ww_warn(&job->warnings,
                 "the trace holds no wake-ups, so only delays after preemption are counted; record "

@@ -85,7 +85,8 @@ struct ww_covers {
     WW_VEC(struct ww_cover) of_process;
     struct ww_cover_change *queue; /* a ring of WW_COVER_QUEUE, in time order */
     size_t applied, queued;
-    bool too_late; /* a change reached back further than the queue */
+    int64_t reached, latest; /* the times of the last applied and the last queued */
+    bool too_late;           /* a change reached back further than the queue */
 };
 
 struct ww_summary_cpu {
@@ -120,8 +121,8 @@ struct ww_summary {
 
 /* ---- summary_tally.c ---- */
 
-struct ww_tally *ww_tally_add(struct ww_summary *summary, struct ww_tallies *tallies,
-                              uint32_t index);
+__attribute__((cold)) struct ww_tally *ww_tally_add(struct ww_summary *summary,
+                                                    struct ww_tallies *tallies, uint32_t index);
 
 /* NULL if there is none. */
 static inline struct ww_tally *ww_tally_find(const struct ww_tallies *tallies, uint32_t index)
@@ -145,8 +146,24 @@ void ww_summary_release(struct ww_summary *summary);
 
 /* ---- summary_cover.c ---- */
 
-/* `from` and `to` differ, and `of_process` reaches both. */
-void ww_covers_change(struct ww_summary *summary, struct ww_cover_change change);
+/* These two serve the next. `count` is above 0. */
+void ww_covers_insert(struct ww_covers *covers, struct ww_cover_change change);
+void ww_covers_apply(struct ww_summary *summary, size_t count);
+
+/* `from` and `to` differ or are both nothing, and `of_process` reaches both. */
+static inline void ww_covers_change(struct ww_summary *summary, struct ww_cover_change change)
+{
+    struct ww_covers *covers = &summary->covers;
+    if (WW_UNLIKELY(change.time < covers->latest)) {
+        ww_covers_insert(covers, change);
+    } else {
+        covers->queue[covers->queued++ % WW_COVER_QUEUE] = change;
+        covers->latest = change.time;
+    }
+    if (WW_UNLIKELY(covers->queued - covers->applied == WW_COVER_QUEUE))
+        ww_covers_apply(summary, 256);
+}
+
 /* Counts everything up to `time` into the open step. */
 void ww_covers_settle(struct ww_summary *summary, int64_t time);
 

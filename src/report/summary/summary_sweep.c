@@ -1,7 +1,7 @@
 /* Sweeps through the trace once and fills the summary's steps. */
 #include "report/summary/summary.h"
 
-static struct ww_summary_cpu *cpu_state(struct ww_summary *summary, unsigned number)
+WW_HOT struct ww_summary_cpu *cpu_state(struct ww_summary *summary, unsigned number)
 {
     struct ww_summary_cpu *state = WW_VEC_AT(&summary->cpus, number);
     if (WW_UNLIKELY(!state))
@@ -9,7 +9,7 @@ static struct ww_summary_cpu *cpu_state(struct ww_summary *summary, unsigned num
     return state ? state : &summary->spare_cpu;
 }
 
-static struct ww_tally *thread_tally(struct ww_summary *summary, const struct ww_thread *thread)
+WW_HOT struct ww_tally *thread_tally(struct ww_summary *summary, const struct ww_thread *thread)
 {
     return ww_tally_of(summary, &summary->now->threads, thread->index);
 }
@@ -30,8 +30,8 @@ static void look_ahead(struct ww_step *step, const struct ww_thread *thread, str
     tally->sums[WW_SUM_FUTURE] = WW_MIN(tally->sums[WW_SUM_FUTURE] + ns, tally->kept_off);
 }
 
-static void look_ahead_at_piece(struct ww_summary *summary, const struct ww_cpu *cpu, int64_t end,
-                                enum ww_cpu_state next)
+WW_COLD void look_ahead_at_piece(struct ww_summary *summary, const struct ww_cpu *cpu, int64_t end,
+                                 enum ww_cpu_state next)
 {
     const struct ww_thread *thread = cpu->thread;
     bool stops = !ww_state_in(thread->state, WW_ON_CPU_STATES | WW_QUEUED_STATES);
@@ -45,13 +45,16 @@ static void look_ahead_at_piece(struct ww_summary *summary, const struct ww_cpu 
 
 /* ---- CPUs ---- */
 
-static inline void count_piece(struct ww_summary *summary, const struct ww_cpu *cpu,
-                               struct ww_summary_cpu *state, int64_t end)
+WW_HOT void count_piece(struct ww_summary *summary, const struct ww_cpu *cpu,
+                        struct ww_summary_cpu *state, int64_t end)
 {
     struct ww_step *step = summary->now;
-    if (!ww_window_touches(step->window, cpu->since, end))
-        return;
-    int64_t ns = ww_window_overlap(step->window, cpu->since, end);
+    int64_t ns = end - cpu->since;
+    if (WW_UNLIKELY(cpu->since < step->window.start || end >= step->window.end || ns < 0)) {
+        if (!ww_window_touches(step->window, cpu->since, end))
+            return;
+        ns = ww_window_overlap(step->window, cpu->since, end);
+    }
     struct ww_tally *of_cpu = ww_tally_of(summary, &step->cpus, cpu->number);
     if (cpu->state == WW_CPU_RUN) {
         struct ww_tally *of_thread = thread_tally(summary, cpu->thread);
