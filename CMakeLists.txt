@@ -56,11 +56,13 @@ write_registry(reader "${sources}" ${generated}/readers.inc)
 write_registry(report "${sources}" ${generated}/reports.inc)
 
 # The whole library with its inner headers, for the command, the tests and the fuzzers.
-add_library(core STATIC ${sources})
-target_include_directories(core PUBLIC include src ${generated})
-target_compile_definitions(core PUBLIC WW_VERSION="${PROJECT_VERSION}"
+add_library(objects OBJECT ${sources})
+target_include_directories(objects PUBLIC include src ${generated})
+target_compile_definitions(objects PUBLIC WW_VERSION="${PROJECT_VERSION}"
                            WW_LIVE=$<BOOL:${WHYWAIT_LIVE}>)
-target_link_libraries(core PUBLIC ${libraries})
+target_link_libraries(objects PUBLIC ${libraries})
+add_library(core STATIC)
+target_link_libraries(core PUBLIC objects)
 
 file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(whywait ${command_sources})
@@ -82,7 +84,7 @@ if(WHYWAIT_TESTS)
   add_subdirectory(tests)
 endif()
 
-file(GLOB parts CONFIGURE_DEPENDS cmake/parts/*.cmake)
-foreach(part ${parts})
-  include(${part})
-endforeach()
+include(cmake/viewer.cmake)
+if(NOT WHYWAIT_SANITIZE)
+  include(packaging/install.cmake)
+endif()

@@ -91,6 +91,93 @@ enum ww_verdict {
 WW_API const char *ww_cause_name(enum ww_cause cause);
 WW_API const char *ww_verdict_name(enum ww_verdict verdict);
 
+/* ---- Analyses: open a trace, walk its intervals, and ask why ----
+ *
+ * The structs of this part belong to the library, and later releases may add members at their end.
+ * Threads and warnings last as long as the analysis; the others until the same function is next
+ * called on it. Names are untrusted bytes from the trace, or NULL. */
+
+/* A window of a trace, in memory. It takes about 50 bytes for each context switch. */
+struct ww_analysis;
+
+/* Set `size` to sizeof(struct ww_analysis_options), and zero what is not needed. */
+struct ww_analysis_options {
+    size_t size;
+    int64_t start, stop;    /* the window, from the trace's start; a `stop` of 0 is its end */
+    int64_t shortest_stall; /* 0 for 5 ms */
+};
+
+/* Reads a trace in any format; "-" is standard input. `options` may be NULL. The file is mapped,
+ * so the process gets SIGBUS if it shrinks during this call. */
+WW_API struct ww_error *ww_analysis_create(const char *path,
+                                           const struct ww_analysis_options *options,
+                                           struct ww_analysis **analysis);
+/* Accepts NULL. */
+WW_API void ww_analysis_destroy(struct ww_analysis *analysis);
+
+/* What was lost, cut short or guessed. Like the other `_at` functions, it counts from 0 and gives
+ * NULL past the last. */
+WW_API const char *ww_analysis_warning_at(const struct ww_analysis *analysis, size_t index);
+
+/* One life of a tid, with the last names that it had. */
+struct ww_thread_info {
+    int64_t tid, pid; /* `pid` may be WW_NONE */
+    const char *name, *process;
+    int64_t start, end; /* of its life within the window */
+};
+
+/* The threads that lived in the window. */
+WW_API const struct ww_thread_info *ww_analysis_thread_at(const struct ww_analysis *analysis,
+                                                          size_t index);
+
+struct ww_interval_info {
+    int64_t start, end; /* cut to the window */
+    enum ww_state state;
+    int cpu;                            /* where it ran or was queued; otherwise WW_NONE */
+    const struct ww_thread_info *waker; /* NULL unless a thread ended this wait */
+    bool inferred;                      /* the waker or the CPU is a guess */
+};
+
+/* A thread's states in time order. They fill its life. A migration in a queue begins a new one. */
+WW_API const struct ww_interval_info *ww_analysis_interval_at(struct ww_analysis *analysis,
+                                                              const struct ww_thread_info *thread,
+                                                              size_t index);
+
+struct ww_stall_info {
+    const struct ww_thread_info *thread;
+    int64_t start, end;
+    int64_t count; /* of that thread's stalls, of which this is the longest */
+};
+
+/* Each thread's worst stall, worst first. */
+WW_API const struct ww_stall_info *ww_analysis_stall_at(struct ww_analysis *analysis, size_t index);
+
+struct ww_answer {
+    enum ww_verdict verdict;
+    const struct ww_thread_info *by; /* whom the verdict names, or NULL */
+    const char *sentence;            /* safe for a terminal */
+    bool inferred;                   /* the verdict rests mostly on guesses */
+};
+
+/* Explains what the thread did in [start, end), which must overlap its life and is cut to that. */
+WW_API struct ww_error *ww_analysis_why(struct ww_analysis *analysis,
+                                        const struct ww_thread_info *thread, int64_t start,
+                                        int64_t end, const struct ww_answer **answer);
+
+struct ww_cause_info {
+    int64_t ns;
+    enum ww_cause cause;
+    /* The thread that was asked about, the one that it waited for, and so on. */
+    const struct ww_thread_info *const *chain;
+    size_t chain_length;
+    const struct ww_thread_info *by; /* who held the CPU or used the disk, or NULL */
+    bool inferred;
+};
+
+/* The causes behind the last answer, longest first. They add up to the time that was asked about.
+ */
+WW_API const struct ww_cause_info *ww_analysis_cause_at(struct ww_analysis *analysis, size_t index);
+
 /* ---- Reports: each subcommand of whywait, as text, JSON, CSV or rows ---- */
 
 struct ww_option {

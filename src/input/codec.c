@@ -10,9 +10,9 @@
 static struct ww_error *make_room(struct ww_unpacked *to, uint64_t offset)
 {
     enum { LEAST_ROOM = 4096 };
-    if (to->count >= WW_FREE_EXPANSION)
+    if (to->count >= WW_MAX_BLOCK_BYTES)
         return ww_error_at(offset, "a compressed block unpacks to more than the limit of %d MiB",
-                           (int)(WW_FREE_EXPANSION >> 20));
+                           (int)(WW_MAX_BLOCK_BYTES >> 20));
     return to->count < to->capacity || WW_VEC_RESERVE(to, to->count + LEAST_ROOM)
                ? NULL
                : ww_error_no_memory();

@@ -22,7 +22,7 @@ struct ww_unpacked {
 };
 
 /* Replaces the content of `to`, which is a vector. Errors name `offset`. One block may unpack to
- * WW_FREE_EXPANSION. */
+ * WW_MAX_BLOCK_BYTES. */
 struct ww_error *ww_codec_unpack(struct ww_codec *codec, struct ww_cursor block, uint64_t offset,
                                  struct ww_unpacked *to);
 void ww_codec_deinit(struct ww_codec *codec);

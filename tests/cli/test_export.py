@@ -1,7 +1,6 @@
 """`export` and `sql`."""
 
 import json
-import lzma
 import sqlite3
 
 import apple_builder as apple
@@ -48,11 +47,6 @@ class Perfetto(Case):
             only(self.rows("stalls", "cut.pftrace", "--all"), tid=154)["verdict"], "inversion"
         )
 
-    def test_an_export_of_the_first_release_opens(self):
-        self.assertEqual(
-            self.rows("stalls", DATA / "released" / "1.pftrace.xz")[0]["by_name"], "planner"
-        )
-
 
 class Chrome(Case):
     def test_cpus_and_states_add_up_as_in_threads(self):
@@ -89,13 +83,6 @@ class Sql(Case):
         self.assertEqual(database.execute("PRAGMA user_version").fetchone(), (1,))
         plan = database.execute("EXPLAIN QUERY PLAN SELECT * FROM state WHERE thread_id = 3")
         self.assertIn("INDEX", str(plan.fetchall()))
-
-    def test_an_export_of_the_first_release_opens(self):
-        old = self.write(
-            "old.db", lzma.decompress((DATA / "released" / "1.sqlite.xz").read_bytes())
-        )
-        query = "SELECT max(ns) AS ns FROM state WHERE name = 'control' AND waker = 'thread'"
-        self.assertEqual(only(self.rows("sql", old, query))["ns"], 154_939_700)
 
     def test_only_a_select_is_run(self):
         for query in (

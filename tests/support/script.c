@@ -94,7 +94,7 @@ void script_improvise(struct script *script, uint64_t seed, size_t count, unsign
     script->faulty = faulty;
     while (script->events.count < count) {
         uint16_t cpu = (uint16_t)roll(&seed, CPUS);
-        uint64_t choice = roll(&seed, 10);
+        uint64_t choice = roll(&seed, 11);
         int64_t other = 1 + (int64_t)roll(&seed, THREADS - 1);
         time += (int64_t)roll(&seed, 8);
         if (choice < 3) {
@@ -104,7 +104,12 @@ void script_improvise(struct script *script, uint64_t seed, size_t count, unsign
                 script_add(script, roll(&seed, 2) ? WW_EVENT_ACTIVITY_BEGIN : WW_EVENT_ACTIVITY_END,
                            time, cpu, on[cpu]);
             event->activity.id = (uint64_t)other;
+            event->activity.kind = other % 2 ? WW_ACTIVITY_IO : WW_ACTIVITY_FAULT;
             event->activity.bytes = 512;
+        } else if (choice == 10) {
+            script_add(script, roll(&seed, 2) ? WW_EVENT_MESSAGE_SEND : WW_EVENT_MESSAGE_RECEIVE,
+                       time, cpu, on[cpu])
+                ->message.id = (uint64_t)other;
         } else if (choice == 4 || interrupted[cpu]) {
             script_interrupt(script,
                              interrupted[cpu] ? WW_EVENT_INTERRUPT_EXIT : WW_EVENT_INTERRUPT_ENTER,
@@ -196,8 +201,11 @@ static struct ww_error *read_script(struct ww_source *source)
     source->facts->advice = "a longer script";
     for (size_t i = 0; i < script->names.texts.count; i++)
         ww_names_add_string(source->names, script->names.texts.items[i]);
-    for (size_t i = 0; i < script->events.count; i++)
+    for (size_t i = 0; i < script->events.count; i++) {
         ww_stream_add(source->stream, &script->events.items[i]);
+        if (script->buffer_events && (i + 1) % script->buffer_events == 0)
+            WW_TRY(ww_stream_flush(source->stream, INT64_MAX));
+    }
     return NULL;
 }
 

@@ -7,7 +7,8 @@
 
 struct script {
     WW_VEC(struct ww_event) events;
-    bool faulty; /* some improvised events contradict others */
+    bool faulty;          /* some improvised events contradict others */
+    size_t buffer_events; /* script_report feeds this many at a time; 0 for all */
     struct ww_names names;
     struct ww_facts facts;
     struct ww_machine machine;

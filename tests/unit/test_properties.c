@@ -89,6 +89,29 @@ static void check_pieces_and_passes(struct script *script)
     free(hindsight.corrections.items);
 }
 
+/* Fed one by one, every event takes the machine's long way. */
+static void check_buffers(struct script *script)
+{
+    static const struct {
+        const char *name, *options[5];
+    } reports[] = {{"summary", {"by", "cpu,process,thread"}},
+                   {"summary", {"step", "97ns"}},
+                   {"ipc", {NULL}},
+                   {"states", {NULL}},
+                   {"timehist", {NULL}},
+                   {"stalls", {"min", "1ns"}}};
+    for (size_t i = 0; i < WW_LENGTH(reports); i++) {
+        char *texts[3];
+        for (size_t way = 0; way < WW_LENGTH(texts); way++) {
+            script->buffer_events = way < 2 ? way : script->events.count / 2 + 1;
+            texts[way] = script_report(script, reports[i].name, reports[i].options);
+            assert_string_equal(texts[way], texts[0]);
+        }
+        for (size_t way = 0; way < WW_LENGTH(texts); way++)
+            free(texts[way]);
+    }
+}
+
 static void compare_steps(struct script *script, const char *levels, const char *const *keys)
 {
     /* With --stop the whole is read with hindsight too, as steps always are. */
@@ -126,6 +149,10 @@ TEST(cpus_add_up_and_no_thread_is_on_two)
 TEST(any_split_and_any_pass_gives_the_same)
 {
     for_each_script(check_pieces_and_passes);
+}
+TEST(reports_do_not_depend_on_the_buffers)
+{
+    for_each_script(check_buffers);
 }
 TEST(steps_add_up_to_the_whole)
 {
@@ -172,6 +199,7 @@ int main(void)
         cmocka_unit_test(states_add_up_to_the_lifetime),
         cmocka_unit_test(cpus_add_up_and_no_thread_is_on_two),
         cmocka_unit_test(any_split_and_any_pass_gives_the_same),
+        cmocka_unit_test(reports_do_not_depend_on_the_buffers),
         cmocka_unit_test(steps_add_up_to_the_whole),
         cmocka_unit_test(the_stream_sorts_stably_in_memory_and_on_disk),
     };

@@ -2,7 +2,7 @@
  * and they are then read in time order. */
 #include "read/etw/etw.h"
 
-enum { BUFFER_HEADER = 72, LARGEST_BUFFER = 64 << 20, RELEASE_BYTES = 4 << 20 };
+enum { BUFFER_HEADER = 72, RELEASE_BYTES = 4 << 20 };
 enum { EVENTS_LOST = 0x02, BUFFER_LOST = 0x04, WIDE_CPU = 0x20, COMPRESSED = 0x40 };
 
 struct buffer {
@@ -144,7 +144,7 @@ static struct ww_error *read_buffer(struct etl *etl, struct buffer *buffer)
     size_t stored = WW_MIN(ww_load32(head, false), input->size - buffer->offset) - BUFFER_HEADER;
     size_t used = ww_load32(head + 48, false) - (size_t)BUFFER_HEADER;
     bool cut = stored + BUFFER_HEADER < ww_load32(head, false);
-    bool whole = used <= LARGEST_BUFFER;
+    bool whole = used <= WW_MAX_BLOCK_BYTES;
     if (whole && (ww_load16(head + 52, false) & COMPRESSED)) {
         WW_TRY(etl->pass == SURVEY ? ww_check_expansion(input->size, etl->unpacked_total += used)
                                    : NULL);
@@ -177,7 +177,7 @@ static struct ww_error *survey(struct etl *etl, uint64_t *unreadable, bool *cut)
         unsigned flags = ww_load16(head + 52, false);
         if (!size && !ww_load32(head + 48, false)) /* an unfinished file ends in zeros */
             return NULL;
-        if (size < BUFFER_HEADER || size > LARGEST_BUFFER)
+        if (size < BUFFER_HEADER || size > WW_MAX_BLOCK_BYTES)
             return ww_error_at(offset, "a buffer is damaged: it gives its size as %u", size);
         struct buffer found = {
             offset,

@@ -1,0 +1,58 @@
+"""1,024 CPUs with 500,000 short-lived threads beside a tenth of that, and a trace of 4 GB."""
+
+import pathlib
+import subprocess
+import sys
+
+from measure import PROGRAM, WORK, Table, count, measure, sched_trace
+
+COMMANDS = [
+    "threads",
+    "latency",
+    "timehist",
+    "states",
+    "map",
+    "summary --by cpu,process,thread",
+    "summary --step 10ms",
+    "stalls --min 1us",
+    "why --name parent",
+    "dump --at 100ms",
+    "check --budget *:p99<1s",
+    "batch --min 1us",
+    "export -o -",
+    "view -o -",
+]
+
+
+def churn_trace(threads: int) -> pathlib.Path:
+    path = WORK / f"churn-{threads}.txt"
+    WORK.mkdir(parents=True, exist_ok=True)
+    with path.open("wb") as text:
+        maker = [str(PROGRAM.parent / "tests" / "make_churn"), "1024", str(threads)]
+        subprocess.run(maker, stdout=text, check=True)
+    return path
+
+
+def main() -> int:
+    traces = [churn_trace(50_000), churn_trace(500_000)]
+    table = Table("1,024 CPUs and 500,000 threads")
+    for command in [*COMMANDS, "diff"]:
+        operands = 2 if command == "diff" else 1
+        runs = ([PROGRAM, *command.split(), *[trace] * operands] for trace in traces)
+        small, large = measure(*runs, rounds=3)
+        table.cost(command, large)
+        table.at_most("growth from a tenth (quadratic would be 100)", large.cpu / small.cpu, 25)
+    missed = table.missed
+
+    huge = sched_trace(32)
+    table = Table(f"{huge.stat().st_size / 1e9:.1f} GB, {count(huge, 'switches')} switches")
+    for command in ("latency", "summary", "timehist", "export -o -", "stalls"):
+        (cost,) = measure([PROGRAM, *command.split(), huge], rounds=1)
+        table.cost(command, cost)
+        room = count(huge, "switches") * 64 >> 20 if command == "stalls" else 0
+        table.at_most("MiB", cost.mib, 64 + room)
+    return missed or table.missed
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,47 @@
+"""What was released keeps working: each name, and each kind of stored file."""
+
+import lzma
+import re
+
+import interface
+from harness import DATA, Case, only
+
+RELEASED = DATA / "released"
+
+
+class Names(Case):
+    def test_none_disappears_and_each_is_listed(self):
+        listed = set((RELEASED / "interface.txt").read_text().splitlines())
+        if "top" not in interface.commands():
+            live = re.compile(r"\w+ (record|top)\b|key dump\[--interval\]")
+            listed = {line for line in listed if not live.match(line)}
+        present = interface.names()
+        self.assertEqual(sorted(listed - present), [], "programs rely on these")
+        self.assertEqual(sorted(present - listed), [], "add these to interface.txt")
+
+
+class Version1(Case):
+    def test_recording(self):
+        answer = self.json("stalls", RELEASED / "1.data.xz")
+        self.assertEqual(answer["warnings"], [])
+        self.assertIn("in pipe_read for loader", only(answer["rows"], name="cache")["sentence"])
+
+    def test_perfetto_export(self):
+        self.assertEqual(self.rows("stalls", RELEASED / "1.pftrace.xz")[0]["by_name"], "planner")
+
+    def test_sqlite_export(self):
+        old = self.write("old.db", lzma.decompress((RELEASED / "1.sqlite.xz").read_bytes()))
+        query = "SELECT max(ns) AS ns FROM state WHERE name = 'control' AND waker = 'thread'"
+        self.assertEqual(only(self.rows("sql", old, query))["ns"], 154_939_700)
+
+    def test_batch_lines(self):
+        answer = self.json("batch", "--merge", RELEASED / "1.jsonl.xz")
+        control = only(answer["rows"], name="control")
+        latency = only(self.rows("latency", DATA / "c-invert.data.xz"), name="control")
+        self.assertEqual((control["p50_ns"], control["by_name"]), (latency["p50_ns"], "planner"))
+        self.assertEqual(answer["failed_traces"], 1)
+
+    def test_budgets(self):
+        command = ["check", DATA / "c-invert.data.xz", "--budgets", RELEASED / "1.budgets.txt"]
+        results = [row["result"] for row in self.rows(*command, status=(1,))]
+        self.assertEqual(results, ["broken"] + ["kept"] * 5)
