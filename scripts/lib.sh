@@ -22,10 +22,10 @@ need_packages() {
         apt-get install -y -qq --no-install-recommends $missing >/dev/null
 }
 
-# Installs the packages of one group: the lists packages/GROUP and packages/GROUP.*.
+# Installs the packages that scripts/packages/GROUP lists.
 need_group() {
     # shellcheck disable=SC2046 # a list of words
-    need_packages $(cat "scripts/packages/$1" "scripts/packages/$1".* 2>/dev/null | sed 's/#.*//')
+    need_packages $(sed 's/#.*//' "scripts/packages/$1")
 }
 
 # Installs the JavaScript development tools that package-lock.json names.

@@ -26,6 +26,9 @@ foreach(source ${unit_tests} ${tools})
   endif()
 endforeach()
 
+add_executable(worst_stall ${PROJECT_SOURCE_DIR}/examples/worst_stall.c)
+target_link_libraries(worst_stall PRIVATE core)
+
 add_executable(fuzz_replay fuzz/target.c)
 target_link_libraries(fuzz_replay PRIVATE core)
 

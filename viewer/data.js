@@ -25,6 +25,7 @@ import { byId } from "./format.js";
  * @property {number} length
  * @property {number} cpus
  * @property {number} switches
+ * @property {boolean} hasWakeups
  * @property {number} shortest
  * @property {string[]} warnings
  * @property {{pid: ?number, name: ?string, threads: [string, ?string][]}[]} processes

@@ -36,12 +36,12 @@ export function fillPanels({ facts, threads }, choose) {
     button.onclick = () => choose(place);
     byId("stalls").append(element("li", button));
   });
-  if (!facts.stalls.length) {
-    byId("stalls").append(
-      Object.assign(element("li", `None of ${sayLength(facts.shortest)} or more.`), {
-        className: "none",
-      }),
-    );
+  const remarks = [
+    !facts.stalls.length && `None of ${sayLength(facts.shortest)} or more was seen.`,
+    !facts.hasWakeups && "The trace holds no wake-ups, so waits for other threads cannot be seen.",
+  ];
+  for (const remark of remarks.filter(Boolean)) {
+    byId("stalls").append(Object.assign(element("li", String(remark)), { className: "none" }));
   }
 }
 

@@ -26,7 +26,7 @@ static struct ww_error *run(struct ww_job *job)
 const struct ww_report ww_report_export = {
     .info = {"export", "[TRACE]", "write a trace, or a cut of it, for Perfetto, Chrome or SQLite",
              "whywait export trace.etl --to perfetto -o trace.pftrace\n"
-             "whywait export huge.pftrace --start 61s --stop 62s -o cut.pftrace",
+             "whywait export perf.data --start 1s --stop 1.5s -o cut.pftrace",
              0},
     .rank = 140,
     .takes =

@@ -140,7 +140,8 @@ def xctrace(rows, table="thread-state"):
     columns = "".join(f"<col><mnemonic>{name}</mnemonic><name>N</name></col>" for name in names)
     body = "".join(
         f"<row>{thread(tid)}{cell('start-time', start)}{cell('thread-state', state)}"
-        f"{cell('duration', length)}{cell('duration', 1)}{cell('core', core)}{thread(waker)}</row>\n"
+        f"{cell('duration', length)}{cell('duration', 1)}{cell('core', core)}"
+        f"{thread(waker)}</row>\n"
         for start, length, tid, state, core, waker in rows
     )
     return (

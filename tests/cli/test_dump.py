@@ -19,6 +19,10 @@ class Files(Case):
         self.assertEqual([bool(row["deadlock"]) for row in rows], [False, True, True])
         self.assertIn("deadlock", self.text("dump", path).lower())
 
+    def test_a_dump_copied_from_a_web_page(self):
+        clean, copied = art_dump(), art_dump().replace(" ", "\u00a0")
+        self.assertEqual(*(self.rows("dump", self.write("d", text)) for text in (clean, copied)))
+
     def test_a_zipped_bug_report(self):
         with zipfile.ZipFile(self.folder / "report.zip", "w") as archive:
             archive.writestr("version.txt", "2.0")

@@ -91,8 +91,10 @@ class Screen(Live):
     def open(self):
         if not shutil.which("tmux"):
             self.skipTest("tmux is not installed")
-        top = f"sh -c 'echo $$ >{self.folder}/pid; exec {PROGRAM} top -d 200ms -p {self.start_rivals().pid}'"
-        script = f'before=$(stty -g); {top}; echo status $?; [ "$(stty -g)" = "$before" ] && echo restored; cat'
+        command = f"{PROGRAM} top -d 200ms -p {self.start_rivals().pid}"
+        top = f"sh -c 'echo $$ >{self.folder}/pid; exec {command}'"
+        script = f"before=$(stty -g); {top}; echo status $?; "
+        script += '[ "$(stty -g)" = "$before" ] && echo restored; cat'
         self.tmux("new-session", "-d", "-x", 100, "-y", 20, "sh", "-c", script)
         self.addCleanup(self.tmux, "kill-server")
         self.wait_for(r"(?s)5 threads.*WAIT%.*rival-.*live_workload")

@@ -43,6 +43,12 @@ class Containers(Case):
             archive.writestr("other.etl", WIDE.etl(WIDE.story()))
         check_story(self, self.folder / "t.etl.zip")
 
+    def test_chromium_events_that_lack_a_field_are_warned_of(self):
+        whole = Windows().chromium(Windows().story())
+        for value in ("null", '"n/a"'):
+            path = self.write("t", whole.replace('"op": 36', f'"op": {value}', 1))
+            self.assertIn("damaged", str(self.json("info", path)["warnings"]))
+
     def test_chromium_counts_microseconds(self):
         for windows in (WIDE, Windows(4)):
             path = self.write("t.json", windows.chromium(windows.story(2)))

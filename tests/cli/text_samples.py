@@ -59,7 +59,8 @@ swapper 0 [000] 1.008000: sched:sched_switch: swapper/0:0 [120] R ==> a b:11 [12
 def systrace_page(text):
     return (
         "<!DOCTYPE html>\n<html><title>Android System Trace</title>\n<!-- BEGIN TRACE -->\n"
-        f'<script class="trace-data" type="application/text">\n{text}</script>\n<!-- END TRACE -->\n'
+        f'<script class="trace-data" type="application/text">\n{text}</script>\n'
+        "<!-- END TRACE -->\n"
     )
 
 

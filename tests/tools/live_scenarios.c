@@ -210,7 +210,7 @@ static void feeder(void)
 
 static void holder(void)
 {
-    every(period / 2, period, holder_step);
+    every(period / 2.0, period, holder_step);
     close(request[1]);
 }
 static void frames(void)
@@ -272,11 +272,11 @@ static void high(void)
 }
 static void medium(void)
 {
-    every(period / 2 + work / 2, period, medium_step);
+    every((period + work) / 2.0, period, medium_step);
 }
 static void low(void)
 {
-    every(period / 2, period, low_step);
+    every(period / 2.0, period, low_step);
 }
 
 static void invert(void)
@@ -457,7 +457,7 @@ int main(int argc, char **argv)
     int *values[] = {&total, &period, &delay, &work, &count, &cpu};
     struct utsname host;
 
-    if (uname(&host) || strcmp(host.nodename, "guest"))
+    if (uname(&host) != 0 || strcmp(host.nodename, "guest") != 0)
         errx(2, "run this in the guest only");
     for (int c; (c = getopt(argc, argv, "t:p:d:w:n:c:")) != -1;) {
         if (c == '?')

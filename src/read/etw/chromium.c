@@ -54,9 +54,12 @@ static void take_element(struct chromium *reader)
     if (reader->is_sync && (reader->present >> WALL_TIME & 3) == 3)
         reader->clock_shift = numbers[TICK] - numbers[WALL_TIME];
     int group = ww_etw_group((uint32_t)numbers[GUID]);
-    if (~reader->present & ((1U << WALL_TIME) - 1) || group == WW_NONE ||
-        numbers[OPCODE] > UINT8_MAX)
+    if (reader->is_sync || !(reader->present & 1U << GUID) || group == WW_NONE)
         return;
+    if (~reader->present & ((1U << WALL_TIME) - 1) || numbers[OPCODE] > UINT8_MAX) {
+        reader->etw.damaged++;
+        return;
+    }
     struct ww_etw_record record = {
         ww_ticks_ns((struct ww_timebase){1000, 1}, numbers[TIME] + reader->clock_shift),
         WW_NONE,
@@ -116,9 +119,10 @@ static int on_key(void *context, const unsigned char *text, size_t size)
 static void read_number(struct chromium *reader, const char *text, size_t size, int base)
 {
     char digits[24] = "";
+    char *end;
     memcpy(digits, text, WW_MIN(size, sizeof digits - 1));
-    reader->numbers[reader->key] = strtoull(digits, NULL, base);
-    reader->present |= 1U << reader->key;
+    reader->numbers[reader->key] = strtoull(digits, &end, base);
+    reader->present |= (unsigned)(end != digits) << reader->key;
 }
 
 static int on_number(void *context, const char *text, size_t size)
@@ -134,7 +138,7 @@ static void read_payload(struct chromium *reader, const unsigned char *text, siz
     uint32_t bits = 0;
     reader->payload_size = 0;
     for (size_t i = 0; i < size && text[i] != '='; i++) {
-        const char *digit = memchr(digits, text[i], 64);
+        const char *digit = text[i] ? strchr(digits, text[i]) : NULL;
         if (!digit || reader->payload_size == sizeof reader->payload) {
             reader->etw.damaged++;
             return;

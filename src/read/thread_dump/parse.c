@@ -22,6 +22,7 @@ struct parser {
     struct channels channels;
     uint64_t first_damaged, damaged_count; /* lines */
     int64_t failed_pid;
+    WW_VEC(char) respaced;
 };
 
 /* ---- Wait channels ---- */
@@ -242,6 +243,22 @@ static bool read_stack_line(struct parser *parser, struct ww_line line)
 
 /* ---- The file ---- */
 
+/* A dump that was copied from a web page has no-break spaces. */
+static struct ww_line with_plain_spaces(struct parser *parser, struct ww_line line)
+{
+    static const char no_break[] = "\xc2\xa0";
+    if (!ww_line_find(line, no_break))
+        return line;
+    if (!WW_VEC_RESERVE(&parser->respaced, ww_line_length(line))) {
+        ww_error_keep(&parser->dump->names.error, ww_error_no_memory());
+        return line;
+    }
+    char *to = parser->respaced.items;
+    while (line.at < line.end)
+        *to++ = (char)(ww_line_take(&line, no_break) ? ' ' : *line.at++);
+    return (struct ww_line){parser->respaced.items, to};
+}
+
 static void read_line(struct parser *parser, struct ww_line whole)
 {
     struct ww_line line = ww_line_trim(whole);
@@ -284,7 +301,7 @@ static struct ww_error *read_lines(struct parser *parser)
 {
     do {
         for (struct ww_line line; ww_lines_next(&parser->lines, &line);) {
-            read_line(parser, line);
+            read_line(parser, with_plain_spaces(parser, line));
             if (parser->dump->names.error) {
                 char place[32];
                 snprintf(place, sizeof place, "line %" PRIu64, parser->lines.number);
@@ -325,6 +342,7 @@ struct ww_error *ww_dump_parse(struct ww_dump *dump, const void *data, size_t si
                             .failed_pid = WW_NONE};
     struct ww_error *error = read_lines(&parser);
     ww_map_deinit(&parser.channels.by_tid);
+    free(parser.respaced.items);
     if (parser.damaged_count)
         ww_warn(warnings,
                 "line %" PRIu64 " is damaged (%" PRIu64

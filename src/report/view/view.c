@@ -98,7 +98,7 @@ static struct ww_error *run(struct ww_job *job)
 
 const struct ww_report ww_report_view = {
     .info = {"view", "[TRACE]", "write the timeline and its stalls as one page for a browser",
-             "whywait view perf.data\nwhywait view trace.etl --start 2s --stop 3s -o bug.html",
+             "whywait view perf.data\nwhywait view perf.data --start 1s --stop 1.5s -o bug.html",
              WW_REPORT_WRITES_PAGE},
     .rank = 130,
     .takes = (WW_ANALYSIS & ~WW_TAKES_FORMAT) | WW_TAKES_SYMBOLS,

@@ -72,6 +72,13 @@ static void write_stall(const struct ww_view *view, const struct ww_account *acc
     const struct ww_charge *main = finding->main;
     const struct ww_link *links = account->links.items;
     int64_t origin = view->timeline.window.start;
+    /* Interrupts cut a charge into stretches, so the whole stay around the longest is marked. */
+    const struct ww_lifeline *line = &view->timeline.lines.items[links[main->link].thread];
+    size_t stay = ww_lifeline_find(line, main->longest_start);
+    struct ww_window marked = {main->longest_start, main->longest_start + main->longest};
+    if (line->stays.count)
+        marked = (struct ww_window){WW_MAX(line->stays.items[stay].start, worst->stall.start),
+                                    WW_MIN(ww_stay_end(line, stay), worst->stall.end)};
     ww_out_printf(out,
                   "{\"thread\":%u,\"start\":%" PRId64 ",\"end\":%" PRId64
                   ",\"verdict\":\"%s\",\"by\":%u,\"sentence\":",
@@ -83,8 +90,8 @@ static void write_stall(const struct ww_view *view, const struct ww_account *acc
                   ",\"cause\":{\"thread\":%u,\"cpu\":%d,\"start\":%" PRId64 ",\"end\":%" PRId64
                   "},\"wakes\":[",
                   ww_view_place(view, links[main->link].thread),
-                  main->cpu == WW_NO_CPU ? WW_NONE : main->cpu, main->longest_start - origin,
-                  main->longest_start + main->longest - origin);
+                  main->cpu == WW_NO_CPU ? WW_NONE : main->cpu, marked.start - origin,
+                  marked.end - origin);
     /* From the cause towards the subject. A long chain keeps both its ends. */
     const char *comma = "";
     for (uint32_t at = main->link; at; at = links[at].parent) {
@@ -103,7 +110,9 @@ static struct ww_error *write_stalls(const struct ww_view *view, struct ww_stall
 {
     WW_TRY(ww_job_stall_rule(view->job, finder));
     WW_TRY(ww_find_worst_stalls(finder));
-    ww_out_printf(view->job->out, ",\"shortest\":%" PRId64 ",\"stalls\":[", finder->shortest);
+    bool has_wakeups = view->job->trace->facts.recorded & WW_RECORDED_WAKEUPS;
+    ww_out_printf(view->job->out, ",\"hasWakeups\":%s,\"shortest\":%" PRId64 ",\"stalls\":[",
+                  has_wakeups ? "true" : "false", finder->shortest);
     for (size_t i = 0; i < WW_MIN(finder->worst.count, MOST_STALLS); i++) {
         struct ww_finding finding;
         WW_TRY(ww_stall_judge(account, &finder->worst.items[i].stall, &finding));

@@ -108,7 +108,7 @@ static struct ww_error *run(struct ww_job *job)
 const struct ww_report ww_report_why = {
     .info = {"why", "[TRACE]", "a thread's time by cause, and its worst stalls as trees",
              "whywait why perf.data --name control\n"
-             "whywait why perf.data --tid 154 --time 24.44,24.60 --format dot",
+             "whywait why perf.data --tid 442 --time 32.91,33.11 --format dot",
              0},
     .rank = 20,
     .takes = WW_ANALYSIS | WW_TAKES_SYMBOLS,
