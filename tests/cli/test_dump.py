@@ -41,6 +41,11 @@ class Files(Case):
         self.assertIsNone(only(other["rows"], tid=100)["run_ns"])
         self.assertIn("another process", str(other["warnings"]))
 
+    def test_a_queued_thread_waits_for_whoever_gives_up_the_cpu(self):
+        rows = self.rows("dump", DATA / "c-invert.data.xz", "--at-clock", "24.5")
+        logger = only(rows, name="logger")
+        self.assertEqual((logger["waker"], logger["waker_name"]), ("cpu", "planner"))
+
     def test_an_instant_of_a_trace(self):
         rows = self.rows("dump", DATA / "c-invert.data.xz", "--at-clock", "24.5")
         control = only(rows, name="control")

@@ -148,7 +148,7 @@ static struct ww_value total_cell(const struct ww_trace *trace, const struct sig
 static void write_row(struct ww_job *job, const struct ww_thread *thread, const struct sight *sight)
 {
     const struct ww_trace *trace = job->trace;
-    const char *waker = ww_waker_name(sight->waker_kind);
+    const char *waker = sight->waker_kind == FREED_CPU ? "cpu" : ww_waker_name(sight->waker_kind);
     int64_t counters[WW_COUNTER_COUNT] = {sight->ns[WW_RUNNING] + sight->ns[WW_INTERRUPTED],
                                           sight->ns[WW_RUNNABLE] + sight->ns[WW_PREEMPTED]};
     if (!ww_state_is_recorded(trace->facts.recorded, WW_RUNNABLE))
