@@ -3,6 +3,8 @@
 import gzip
 import xml.etree.ElementTree as xml
 
+import apple_builder as apple
+import etw_builder as etw
 from harness import DATA, Case, only
 
 NAMES = {0: "swapper", 1: "audio", 2: "indexer", 3: "worker-1", 4: "worker-2", 5: "a<b>:&c#1"}
@@ -93,6 +95,16 @@ class Diff(Case):
     def test_matches_threads_whose_process_one_format_lacks(self):
         answer = self.json("diff", DATA / "mixed-zstd.data", DATA / "mixed-ftrace.v7.dat.xz")
         self.assertEqual([pool["name"] for pool in answer["only_in_a"]], ["perf"])
+
+    def test_matches_threads_whose_process_two_formats_call_differently(self):
+        windows = self.write("etl", etw.Windows().etl(etw.Windows().story(9)))
+        mac = self.write("kdebug", apple.kdebug(apple.story(9)))
+        answer = self.json("diff", windows, mac, "--name", "task*")
+        self.assertEqual([answer[key] for key in ("rows", "only_in_a", "only_in_b")], [[]] * 3)
+
+    def test_the_victim_comes_before_a_newcomer(self):
+        after = self.write("after", run(9).replace("indexer", "backup"))
+        self.assertRegex(self.rows("diff", self.before, after)[0]["sentence"], "^audio .* backup$")
 
     def test_shows_threads_of_one_side(self):
         rows = self.rows("diff", DATA / "a-chain.data.xz", DATA / "b-contend.data.xz")

@@ -32,7 +32,7 @@ struct ww_diff_side {
 /* The threads that stand for each other in the two traces. */
 struct ww_pool {
     const char *name;
-    const char *process; /* NULL where some thread of that name has no known process */
+    const char *process; /* NULL where the name alone has to do */
     struct ww_pool_side {
         uint32_t threads, first_thread;
         int64_t stalled_ns;

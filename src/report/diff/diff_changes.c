@@ -96,6 +96,9 @@ struct ww_error *ww_diff_compare(struct ww_diff *diff, struct ww_pool *pool)
         if (!WW_VEC_PUSH(&diff->changes, change))
             return ww_error_no_memory();
     }
+    /* A newcomer is more often the cause than the victim, and all its figures count as change. */
+    if (ww_pool_only_side(pool) != WW_NONE)
+        pool->weight /= 4;
     return NULL;
 }
 

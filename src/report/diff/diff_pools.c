@@ -45,27 +45,42 @@ static const char *process_of(const struct ww_diff_side *side, size_t thread)
                            ww_timeline_thread(&side->run.timeline, thread)->process);
 }
 
-/* Some formats do not say to which process a thread belongs. Its name then has to do. */
-static struct ww_error *note_homeless(struct ww_diff *diff, const struct ww_diff_side *side,
-                                      struct ww_map *homeless)
+/* What is known of a name: the sides that have it, and whether in one process or in none. */
+enum { IN_A = 1 << WW_BEFORE, IN_B = 1 << WW_AFTER, IN_SAME_PROCESS = 4, HOMELESS = 8 };
+
+static struct ww_error *note_homes(struct ww_diff *diff, int which, struct ww_map *homes)
 {
+    const struct ww_diff_side *side = &diff->sides[which];
     for (size_t i = 1; i < side->run.timeline.lines.count; i++) {
-        if (!takes_part(diff, side, i) || process_of(side, i))
+        if (!takes_part(diff, side, i))
             continue;
-        const char *name = ww_diff_label(diff, ww_timeline_name(&side->run.timeline, i));
-        if (!ww_map_put(homeless, (uintptr_t)name, 1))
+        uintptr_t name = (uintptr_t)ww_diff_label(diff, ww_timeline_name(&side->run.timeline, i));
+        uint64_t pair = ww_hash_add(name, (uintptr_t)ww_diff_label(diff, process_of(side, i)));
+        uint64_t sides = ww_map_get(homes, pair) | 1U << which;
+        uint64_t known = ww_map_get(homes, name) | 1U << which |
+                         (sides == (IN_A | IN_B) ? IN_SAME_PROCESS : 0) |
+                         (process_of(side, i) ? 0 : HOMELESS);
+        if (!ww_map_put(homes, pair, sides) || !ww_map_put(homes, name, known))
             return ww_error_no_memory();
     }
     return NULL;
 }
 
+/* Some formats do not say to which process a thread belongs, and two may name it differently. */
+static bool name_has_to_do(const struct ww_diff *diff, uint64_t known)
+{
+    return (known & HOMELESS) ||
+           (known == (IN_A | IN_B) && strcmp(diff->sides[WW_BEFORE].trace->facts.format,
+                                             diff->sides[WW_AFTER].trace->facts.format) != 0);
+}
+
 /* NULL without memory. */
 static struct ww_pool *pool_of(struct ww_diff *diff, const struct ww_diff_side *side, size_t thread,
-                               const struct ww_map *homeless, struct ww_map *places)
+                               const struct ww_map *homes, struct ww_map *places)
 {
     struct ww_pool pool = {.name =
                                ww_diff_label(diff, ww_timeline_name(&side->run.timeline, thread))};
-    if (!ww_map_get(homeless, (uintptr_t)pool.name))
+    if (!name_has_to_do(diff, ww_map_get(homes, (uintptr_t)pool.name)))
         pool.process = ww_diff_label(diff, process_of(side, thread));
     uint64_t key = ww_hash_add((uintptr_t)pool.name, (uintptr_t)pool.process);
     if (diff->texts.error ||
@@ -75,7 +90,7 @@ static struct ww_pool *pool_of(struct ww_diff *diff, const struct ww_diff_side *
     return &diff->pools.items[ww_map_get(places, key) - 1];
 }
 
-static struct ww_error *add_side(struct ww_diff *diff, int which, const struct ww_map *homeless,
+static struct ww_error *add_side(struct ww_diff *diff, int which, const struct ww_map *homes,
                                  struct ww_map *places)
 {
     struct ww_diff_side *side = &diff->sides[which];
@@ -84,7 +99,7 @@ static struct ww_error *add_side(struct ww_diff *diff, int which, const struct w
     for (uint32_t i = 1; i < side->run.timeline.lines.count; i++) {
         if (!takes_part(diff, side, i))
             continue;
-        struct ww_pool *pool = pool_of(diff, side, i, homeless, places);
+        struct ww_pool *pool = pool_of(diff, side, i, homes, places);
         if (!pool || !ww_figures_merge(&pool->sides[which].figures, &side->run.figures.items[i]))
             return ww_error_no_memory();
         struct ww_pool_side *sum = &pool->sides[which];
@@ -100,16 +115,16 @@ static struct ww_error *add_side(struct ww_diff *diff, int which, const struct w
 
 struct ww_error *ww_diff_find_pools(struct ww_diff *diff)
 {
-    struct ww_map homeless = {0};
+    struct ww_map homes = {0};
     struct ww_map places = {0};
     struct ww_error *error = NULL;
     for (int which = 0; !error && which < WW_SIDES; which++)
         error = note_labels(diff, &diff->sides[which]);
     for (int which = 0; !error && which < WW_SIDES; which++)
-        error = note_homeless(diff, &diff->sides[which], &homeless);
+        error = note_homes(diff, which, &homes);
     for (int which = 0; !error && which < WW_SIDES; which++)
-        error = add_side(diff, which, &homeless, &places);
-    ww_map_deinit(&homeless);
+        error = add_side(diff, which, &homes, &places);
+    ww_map_deinit(&homes);
     ww_map_deinit(&places);
     return error;
 }
