@@ -97,7 +97,7 @@ WW_API const char *ww_verdict_name(enum ww_verdict verdict);
  * Threads and warnings last as long as the analysis; the others until the same function is next
  * called on it. Names are untrusted bytes from the trace, or NULL. */
 
-/* A window of a trace, in memory. It takes about 50 bytes for each context switch. */
+/* A window of a trace, in memory. It takes about 40 bytes for each context switch. */
 struct ww_analysis;
 
 /* Set `size` to sizeof(struct ww_analysis_options), and zero what is not needed. */

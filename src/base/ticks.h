@@ -27,8 +27,11 @@ static inline int64_t ww_ticks_ns(struct ww_timebase base, uint64_t ticks)
 {
     uint64_t fraction = 0;
     uint64_t ns;
+    /* Apple silicon's 125/3 is the one common fraction, and a constant divisor is cheaper. */
     if (!__builtin_mul_overflow(ticks, base.numerator, &ns) && ns <= (uint64_t)WW_MAX_TIME)
-        return (int64_t)(base.denominator > 1 ? ns / base.denominator : ns);
+        return (int64_t)(base.denominator <= 1   ? ns
+                         : base.denominator == 3 ? ns / 3
+                                                 : ns / base.denominator);
     if (base.denominator > 1) {
         fraction = ticks % base.denominator * base.numerator / base.denominator;
         ticks /= base.denominator;

@@ -177,13 +177,21 @@ static size_t merge_pair(struct run *a, struct run *b, int64_t until, struct ww_
     return count;
 }
 
+/* The latest time up to `until` at which no other run has an event before the earliest run's. */
+static int64_t lead_of_first(const struct ww_sorter *sorter, int64_t until)
+{
+    const struct run *heap = sorter->heap.items;
+    for (size_t child = 1; child <= 2 && child < sorter->heap.count; child++)
+        until = WW_MIN(until, heap[child].time - (heap[child].order < heap->order));
+    return until;
+}
+
 /* Moves the earliest run's events to `to`, for as long as no other run has an earlier one. */
 static struct ww_error *take_from_one(struct ww_sorter *sorter, int64_t until, struct ww_event *to,
                                       size_t *count)
 {
     struct run *heap = sorter->heap.items;
-    for (size_t child = 1; child <= 2 && child < sorter->heap.count; child++)
-        until = WW_MIN(until, heap[child].time - (heap[child].order < heap->order));
+    until = lead_of_first(sorter, until);
     do
         to[(*count)++] = *heap->at++;
     while (heap->at < heap->end && heap->at->time <= until && *count < BATCH_EVENTS);
@@ -229,6 +237,17 @@ static struct ww_error *merge(struct ww_sorter *sorter, int64_t until, ww_event_
     struct ww_event batch[BATCH_EVENTS];
     size_t count = 0;
     while (sorter->heap.count && sorter->heap.items->time <= until) {
+        struct run *first = sorter->heap.items;
+        /* A long run that nothing interrupts, as in a file that is in order, needs no copying. */
+        if (first->end - first->at > BATCH_EVENTS &&
+            first->end[-1].time <= lead_of_first(sorter, until)) {
+            WW_TRY(count ? sink(context, batch, count) : NULL);
+            WW_TRY(sink(context, first->at, (size_t)(first->end - first->at)));
+            count = 0;
+            first->at = first->end;
+            WW_TRY(put_back(sorter, pop_run(sorter)));
+            continue;
+        }
         size_t filled = count;
         /* Each call of take_from_one makes progress; take_from_two may not, at a tie. */
         if (count == 0 && two_lead(sorter))

@@ -82,7 +82,7 @@ static struct ww_error *survey(struct ww_kdebug *file)
 }
 
 /* The thread that comes says, soon after on the same CPU, in what state the other has left. */
-static bool find_dispatch(const struct ww_kdebug *file, const struct ww_kdebug_record *change,
+WW_HOT bool find_dispatch(const struct ww_kdebug *file, const struct ww_kdebug_record *change,
                           uint64_t *bits)
 {
     enum { REACH = 256 };
@@ -103,7 +103,7 @@ static bool find_dispatch(const struct ww_kdebug *file, const struct ww_kdebug_r
     return false;
 }
 
-static enum ww_state state_after(const struct ww_kdebug *file,
+WW_HOT enum ww_state state_after(const struct ww_kdebug *file,
                                  const struct ww_kdebug_record *record,
                                  const struct ww_kdebug_cpu *cpu)
 {
@@ -138,7 +138,7 @@ static void set_switch(struct ww_event *event, enum ww_state state, int64_t next
 }
 
 /* Idling on a thread's own stack has no switches, so they are made up. */
-static bool translate_idle(struct ww_kdebug *file, const struct ww_kdebug_record *record,
+WW_HOT bool translate_idle(struct ww_kdebug *file, const struct ww_kdebug_record *record,
                            struct ww_kdebug_cpu *cpu, struct ww_event *event)
 {
     uint64_t next = ww_kdebug_argument(file, record, 3);
@@ -157,8 +157,8 @@ static bool translate_idle(struct ww_kdebug *file, const struct ww_kdebug_record
     return true;
 }
 
-static inline bool translate(struct ww_kdebug *file, const struct ww_kdebug_record *record,
-                             struct ww_kdebug_cpu *cpu, struct ww_event *event)
+WW_HOT bool translate(struct ww_kdebug *file, const struct ww_kdebug_record *record,
+                      struct ww_kdebug_cpu *cpu, struct ww_event *event)
 {
     enum { TIMED_OUT = 1, TIMER = 2 };
     uint64_t first = ww_kdebug_argument(file, record, 1);
@@ -204,21 +204,20 @@ static inline bool translate(struct ww_kdebug *file, const struct ww_kdebug_reco
         ww_event_reset(event, WW_EVENT_SWITCH, event->time, event->cpu);
         set_switch(event, WW_UNKNOWN, ww_kdebug_tid(file, first));
         return true;
-    default:
-        return ww_kdebug_translate_other(file, record, cpu, event);
+    default: {
+        struct ww_kdebug_record copy =
+            *record; /* so that the frequent kinds' can stay in registers */
+        return ww_kdebug_translate_other(file, &copy, cpu, event);
+    }
     }
 }
 
 /* Returns its time. */
-static inline int64_t take_record(struct ww_kdebug *file, const struct ww_kdebug_record *record,
-                                  struct ww_kdebug_cpu *cpu)
+WW_HOT int64_t take_record(struct ww_kdebug *file, const struct ww_kdebug_record *record,
+                           struct ww_kdebug_cpu *cpu)
 {
     struct ww_stream *stream = file->source->stream;
     int64_t time = ww_ticks_ns(file->timebase, record->ticks);
-    if (record->id == WW_KD_DISPATCH) { /* its switch has looked ahead to it */
-        ww_stream_skip(stream, time);
-        return time;
-    }
     /* The frequent kinds add no other event, so theirs can be made in place. */
     bool frequent = record->id == WW_KD_SWITCH || record->id == WW_KD_HANDOFF ||
                     record->id == WW_KD_MAKE_RUNNABLE;
@@ -236,17 +235,36 @@ static inline int64_t take_record(struct ww_kdebug *file, const struct ww_kdebug
     return time;
 }
 
-static void translate_block(struct ww_kdebug *file, const struct ww_kdebug_block *block)
+/* `wide` is a constant. */
+WW_HOT void translate_records(struct ww_kdebug *file, struct ww_kdebug_block block, bool wide)
 {
-    for (const uint8_t *at = block->start; at < block->end; at += ww_kdebug_record_size(file)) {
-        struct ww_kdebug_record record = ww_kdebug_record_at(file->wide, at);
+    uint64_t first_dispatch = UINT64_MAX;
+    uint64_t last_dispatch = 0;
+    for (const uint8_t *at = block.start; at < block.end; at += wide ? 64 : 32) {
+        struct ww_kdebug_record record = ww_kdebug_record_at(wide, at);
         ww_prefetch_ahead(at, 4096);
         if (record.cpu >= file->cpus.count || file->cpus.items[record.cpu].coprocessor ||
             !record.id)
             continue;
-        struct ww_kdebug_cpu *cpu = &file->cpus.items[record.cpu];
-        file->latest = take_record(file, &record, cpu);
+        if (record.id == WW_KD_DISPATCH) { /* its switch has looked ahead to it */
+            first_dispatch = WW_MIN(first_dispatch, record.ticks);
+            last_dispatch = WW_MAX(last_dispatch, record.ticks);
+        } else {
+            file->latest = take_record(file, &record, &file->cpus.items[record.cpu]);
+        }
     }
+    if (first_dispatch <= last_dispatch) {
+        ww_stream_skip(file->source->stream, ww_ticks_ns(file->timebase, first_dispatch));
+        ww_stream_skip(file->source->stream, ww_ticks_ns(file->timebase, last_dispatch));
+    }
+}
+
+static void translate_block(struct ww_kdebug *file, const struct ww_kdebug_block *block)
+{
+    if (file->wide)
+        translate_records(file, *block, true);
+    else
+        translate_records(file, *block, false);
 }
 
 static struct ww_error *read_file(struct ww_kdebug *file)
