@@ -249,7 +249,7 @@ static struct ww_line with_plain_spaces(struct parser *parser, struct ww_line li
     static const char no_break[] = "\xc2\xa0";
     if (!ww_line_find(line, no_break))
         return line;
-    if (!WW_VEC_RESERVE(&parser->respaced, ww_line_length(line))) {
+    if (!WW_VEC_RESERVE(&parser->respaced, ww_line_length(line)) || !parser->respaced.items) {
         ww_error_keep(&parser->dump->names.error, ww_error_no_memory());
         return line;
     }
