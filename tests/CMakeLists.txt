@@ -37,6 +37,9 @@ foreach(source ${cli_tests})
   add_test(NAME cli_${name} COMMAND Python3::Interpreter -B -m unittest -v ${name}
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/cli)
   set_tests_properties(cli_${name} PROPERTIES ENVIRONMENT WHYWAIT_BUILD=${PROJECT_BINARY_DIR})
+  if(name MATCHES "^test_live_") # they watch the real scheduler, which other tests would disturb
+    set_tests_properties(cli_${name} PROPERTIES RUN_SERIAL ON)
+  endif()
 endforeach()
 
 add_test(NAME viewer COMMAND node --test tests/viewer/viewer.test.js

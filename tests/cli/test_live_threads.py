@@ -18,17 +18,15 @@ class Live(Case):
         self.addCleanup(child.communicate)
         return child
 
-    def start_rivals(self):
-        child = self.start(
-            10**6,
-            [f"rival-{i}" for i in range(4)],
-            "taskset",
-            "-c",
-            str(min(os.sched_getaffinity(0))),
-        )
-        while len(self.rows("dump", "-p", child.pid, "--name", "rival-*")) < 4:
+    def start_rivals(self, count=4):
+        """Returns once they compete for one CPU, and the main thread sleeps."""
+        names = [f"rival-{i}" for i in range(count)]
+        child = self.start(10**6, names, "taskset", "-c", str(min(os.sched_getaffinity(0))))
+        while True:
+            rows = self.rows("dump", "-p", child.pid)
+            if [row["name"] for row in rows[1:]] == names and rows[0]["state"] == "S":
+                return child
             time.sleep(0.01)
-        return child
 
 
 class Dump(Live):
@@ -61,7 +59,8 @@ class Top(Live):
         self.assertGreater(rows[0]["wait_percent"], rows[0]["run_percent"])
 
     def test_trace_adds_the_map_and_stalls(self):
-        done = self.whywait("top", "-p", self.start_rivals().pid, "--trace", status=(0, 2))
+        # So many that each waits for over 5 ms, however short the kernel makes a turn.
+        done = self.whywait("top", "-p", self.start_rivals(24).pid, "--trace", status=(0, 2))
         if done.returncode:
             self.skipTest("no tracing rights")
         self.assertRegex(done.stdout.decode(), r"(?s)CPU \d+ +[A-Z.?#]{72}.* ms  rival-")
