@@ -123,9 +123,10 @@ const struct ww_interval_info *ww_analysis_interval_at(struct ww_analysis *analy
                    stay->cpu != WW_LINE_NO_CPU;
     bool has_waker =
         ww_state_in(stay->state, WW_WAITING_STATES) && stay->waker_kind == WW_WAKER_THREAD;
+    struct ww_window part = ww_stay_within(line, index, analysis->timeline.window);
     analysis->interval =
-        (struct ww_interval_info){WW_MAX(stay->start, thread->start),
-                                  WW_MIN(ww_stay_end(line, index), thread->end),
+        (struct ww_interval_info){part.start,
+                                  part.end,
                                   stay->state,
                                   has_cpu ? (int)stay->cpu : WW_NONE,
                                   has_waker ? analysis->by_index.items[stay->waker] : NULL,

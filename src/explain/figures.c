@@ -61,9 +61,3 @@ void ww_measured_run_deinit(struct ww_measured_run *run)
     ww_timeline_deinit(&run->timeline);
     *run = (struct ww_measured_run){0};
 }
-
-bool ww_measured_run_has(const struct ww_measured_run *run, size_t thread)
-{
-    return run->timeline.lines.items[thread].stays.count &&
-           ww_timeline_thread(&run->timeline, thread)->seen;
-}

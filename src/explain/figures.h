@@ -25,7 +25,4 @@ struct ww_measured_run {
 struct ww_error *ww_measured_run_load(struct ww_measured_run *run, struct ww_trace *trace);
 void ww_measured_run_deinit(struct ww_measured_run *run);
 
-/* Whether the thread lived in the window and took part in the trace. */
-bool ww_measured_run_has(const struct ww_measured_run *run, size_t thread);
-
 #endif

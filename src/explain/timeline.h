@@ -100,9 +100,24 @@ static inline const char *ww_timeline_name(const struct ww_timeline *timeline, s
     return ww_thread_name(timeline->machine->names, ww_timeline_thread(timeline, index));
 }
 
+/* Whether the thread lived in the window and took part in the trace, as against only being listed.
+ */
+static inline bool ww_timeline_shows(const struct ww_timeline *timeline, size_t index)
+{
+    return timeline->lines.items[index].stays.count && ww_timeline_thread(timeline, index)->seen;
+}
+
 static inline int64_t ww_stay_end(const struct ww_lifeline *line, size_t place)
 {
     return place + 1 < line->stays.count ? line->stays.items[place + 1].start : line->end;
+}
+
+/* The part of a stay that lies in the window. */
+static inline struct ww_window ww_stay_within(const struct ww_lifeline *line, size_t place,
+                                              struct ww_window window)
+{
+    return (struct ww_window){WW_MAX(line->stays.items[place].start, window.start),
+                              WW_MIN(ww_stay_end(line, place), window.end)};
 }
 
 static inline int64_t ww_turn_end(const struct ww_cpu_line *cpu, size_t place)

@@ -2,7 +2,7 @@
 
 #include "export/export.h"
 #include "trace/messages.h"
-#include "write/table.h"
+#include "write/cells.h"
 
 enum table { TRACE, PROCESS, THREAD, SLICE, STATE, WAKEUP, INTERRUPT, IO, MESSAGE, TABLES };
 
@@ -162,13 +162,12 @@ static void on_slice(void *context, const struct ww_slice *slice)
     struct ww_window window = filler->trace->window;
     const struct ww_thread *thread = slice->thread;
     if (thread->index && ww_window_touches(window, slice->start, slice->end))
-        insert(
-            filler, SLICE,
-            (struct ww_value[]){EXTENT_OF(window, slice->start, slice->end), WHO_IS(thread),
-                                ww_integer_if(slice->cpu != WW_NO_CPU, slice->cpu),
-                                ww_string(ww_state_name(slice->end_state)),
-                                ww_integer_if(thread->priority != WW_NO_PRIORITY, thread->priority),
-                                ww_optional(slice->delay), ww_integer(slice->complete)});
+        insert(filler, SLICE,
+               (struct ww_value[]){EXTENT_OF(window, slice->start, slice->end), WHO_IS(thread),
+                                   ww_cpu_cell(slice->cpu),
+                                   ww_string(ww_state_name(slice->end_state)),
+                                   ww_priority_cell(thread->priority), ww_optional(slice->delay),
+                                   ww_integer(slice->complete)});
 }
 
 static void on_interval(void *context, const struct ww_thread *thread, int64_t end,
@@ -200,8 +199,7 @@ static void on_wake(void *context, const struct ww_thread *thread, const struct 
     if (ww_window_holds(filler->trace->window, now))
         insert(filler, WAKEUP,
                (struct ww_value[]){ww_integer(now), WHO_IS(thread), WAKER_IS(waker),
-                                   ww_integer_if(waker->cpu != WW_NO_CPU, waker->cpu),
-                                   text_of(filler, waker->interrupt),
+                                   ww_cpu_cell(waker->cpu), text_of(filler, waker->interrupt),
                                    text_of(filler, waker->stack)});
 }
 
@@ -276,12 +274,11 @@ static void insert_census(struct filler *filler)
     for (size_t i = 1; i < trace->census.threads.count; i++) {
         const struct ww_thread *thread = trace->census.threads.items[i];
         insert(filler, THREAD,
-               (struct ww_value[]){
-                   WHO_IS(thread),
-                   thread->process ? ww_integer(thread->process->index + 1) : ww_null(),
-                   ww_optional(ww_thread_pid(thread)), ww_integer(thread->start),
-                   ww_optional(thread->end),
-                   ww_integer_if(thread->priority != WW_NO_PRIORITY, thread->priority)});
+               (struct ww_value[]){WHO_IS(thread),
+                                   thread->process ? ww_integer(thread->process->index + 1)
+                                                   : ww_null(),
+                                   ww_optional(ww_thread_pid(thread)), ww_integer(thread->start),
+                                   ww_optional(thread->end), ww_priority_cell(thread->priority)});
     }
 }
 

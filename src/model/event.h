@@ -192,15 +192,8 @@ struct ww_event {
     };
 };
 
-/* An event with no actor, names or flags. */
-static inline struct ww_event ww_event_at(enum ww_event_kind kind, int64_t time, uint16_t cpu)
-{
-    return (struct ww_event){
-        .time = time, .tid = WW_NONE, .pid = WW_NONE, .cpu = cpu, .kind = (uint8_t)kind};
-}
-
-/* The same in place. Copying an event that was just built piece by piece stalls the processor, so
- * the frequent kinds are made where they stay. */
+/* Makes it an event with no actor, names or flags. Copying an event that was just built piece by
+ * piece stalls the processor, so the frequent kinds are made where they stay. */
 static inline struct ww_event *ww_event_reset(struct ww_event *event, enum ww_event_kind kind,
                                               int64_t time, uint16_t cpu)
 {
@@ -210,6 +203,12 @@ static inline struct ww_event *ww_event_reset(struct ww_event *event, enum ww_ev
     event->cpu = cpu;
     event->kind = (uint8_t)kind;
     return event;
+}
+
+static inline struct ww_event ww_event_at(enum ww_event_kind kind, int64_t time, uint16_t cpu)
+{
+    struct ww_event event;
+    return *ww_event_reset(&event, kind, time, cpu);
 }
 
 /* Fills `task`, with no old tid or priority. */

@@ -6,7 +6,7 @@
 #include "base/file.h"
 #include "trace/choice.h"
 #include "trace/trace.h"
-#include "write/table.h"
+#include "write/cells.h"
 
 /* The shared options that a report takes, and what is done for it. An option of its own replaces
  * a shared one of the same name, and takes away a letter that they have in common. */
@@ -118,7 +118,7 @@ static inline bool ww_job_has_thread(const struct ww_job *job, const struct ww_t
     return ww_choice_has_thread(&job->choice, &job->trace->names, thread);
 }
 
-/* Cells for a thread, which may be NULL, and for other parts of the model. */
+/* Cells for a thread, which may be NULL. */
 
 static inline struct ww_value ww_tid_cell(const struct ww_thread *thread)
 {
@@ -129,15 +129,6 @@ static inline struct ww_value ww_name_cell(const struct ww_trace *trace,
                                            const struct ww_thread *thread)
 {
     return ww_string(thread ? ww_thread_name(&trace->names, thread) : NULL);
-}
-
-static inline struct ww_value ww_cpu_cell(unsigned cpu)
-{
-    return ww_integer_if(cpu != WW_NO_CPU, cpu);
-}
-static inline struct ww_value ww_priority_cell(int priority)
-{
-    return ww_integer_if(priority != WW_NO_PRIORITY, priority);
 }
 
 /* Whether the trace can tell time in this state from time in others. */

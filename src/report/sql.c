@@ -128,7 +128,6 @@ static struct ww_error *report(struct sql *sql)
                     : ww_database_create("", &sql->database));
     WW_TRY(prepare(sql, query));
     if (!exported) {
-
         WW_TRY(ww_trace_create(path, &job->trace_options, &job->trace));
         job->trace->options.allow_no_switches =
             !(sql->tables & (ww_database_table("slice") | ww_database_table("state")));

@@ -273,7 +273,6 @@ struct ww_error *ww_tasks_scan(struct ww_tasks *tasks, const struct ww_capture *
     struct ww_error *error = some ? NULL : ww_proc_list(ww_proc_file(AT_FDCWD, "/proc"), &everyone);
     for (size_t i = 0; !error && i < capture->pids.count + everyone.count; i++) {
         int32_t pid = some ? capture->pids.items[i] : everyone.items[i];
-
         error = ww_proc_list(ww_proc_file(AT_FDCWD, "/proc/%d/task", pid), &tids);
         for (size_t j = 0; !error && j < tids.count; j++)
             error = scan_thread(tasks, pid, tids.items[j], capture->stacks ? &known : NULL);

@@ -21,7 +21,7 @@ static void release(const struct ww_kdebug *file, const struct ww_kdebug_block *
     size_t start = (size_t)(block->start - file->input->data);
     size_t end = (size_t)(block->end - file->input->data);
     if (start >> 21 != end >> 21)
-        ww_input_release(file->input, start - WW_MIN(start, 1 << 21), end >> 21 << 21);
+        ww_input_release(file->input, start, end >> 21 << 21);
 }
 
 /* A CPU's idle thread shows itself by idling. On an old kernel a waiting thread may do so too, and
@@ -205,8 +205,8 @@ WW_HOT bool translate(struct ww_kdebug *file, const struct ww_kdebug_record *rec
         set_switch(event, WW_UNKNOWN, ww_kdebug_tid(file, first));
         return true;
     default: {
-        struct ww_kdebug_record copy =
-            *record; /* so that the frequent kinds' can stay in registers */
+        /* Were its own address passed on, the record could not stay in registers. */
+        struct ww_kdebug_record copy = *record;
         return ww_kdebug_translate_other(file, &copy, cpu, event);
     }
     }

@@ -18,7 +18,6 @@ void ww_perf_records_settle(struct ww_perf_records *records)
             (attr->tracepoint->kind->recorded & (WW_RECORDED_SWITCHES | WW_RECORDED_WAKEUPS));
     }
     memset(records->ids, 0, sizeof records->ids);
-
     records->settled = true;
 }
 

@@ -39,8 +39,8 @@ struct ww_perf_records {
         uint16_t least_size, spare_size;
         uint8_t kind;
     } ids[WW_PERF_ID_CACHE];
-    struct ww_perf_attr
-        usual_attr; /* sched_switch's, whose fixed fields those samples must share */
+    /* sched_switch's, whose fixed fields those samples must share. */
+    struct ww_perf_attr usual_attr;
     bool has_unusual_offsets;
 };
 

@@ -178,14 +178,7 @@ static void write_pools(struct fleet *fleet, size_t limit)
                                                {"verdict", "mostly", WW_PLAIN},
                                                {"by_name", "by", WW_PLAIN},
                                                {"inferred", "inferred", WW_PLAIN},
-                                               {.key = "running_ns"},
-                                               {.key = "interrupted_ns"},
-                                               {.key = "runnable_ns"},
-                                               {.key = "preempted_ns"},
-                                               {.key = "sleeping_ns"},
-                                               {.key = "blocked_ns"},
-                                               {.key = "stopped_ns"},
-                                               {.key = "unknown_ns"}};
+                                               WW_STATE_COLUMNS};
     ww_table_begin(&fleet->job->table, columns, WW_LENGTH(columns));
     for (size_t i = 0; i < WW_MIN(fleet->pools.count, limit); i++) {
         const struct pool *pool = &fleet->pools.items[i];

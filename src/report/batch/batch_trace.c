@@ -10,14 +10,7 @@ const struct ww_column ww_batch_columns[WW_BATCH_FIELDS] = {{.key = "schema"},
                                                             {.key = "process"},
                                                             {.key = "pool"},
                                                             {.key = "process_pool"},
-                                                            {.key = "running_ns"},
-                                                            {.key = "interrupted_ns"},
-                                                            {.key = "runnable_ns"},
-                                                            {.key = "preempted_ns"},
-                                                            {.key = "sleeping_ns"},
-                                                            {.key = "blocked_ns"},
-                                                            {.key = "stopped_ns"},
-                                                            {.key = "unknown_ns"},
+                                                            WW_STATE_COLUMNS,
                                                             {.key = "switches"},
                                                             {.key = "stalls"},
                                                             {.key = "stall_ns"},
@@ -137,7 +130,7 @@ static struct ww_error *analyse(struct analysis *analysis, const struct ww_job *
     WW_TRY(ww_trace_create(path, &options, &analysis->trace));
     WW_TRY(ww_measured_run_load(&analysis->run, analysis->trace));
     for (size_t i = 1; i < timeline->lines.count; i++)
-        if (ww_measured_run_has(&analysis->run, i) &&
+        if (ww_timeline_shows(timeline, i) &&
             ww_choice_has_thread(&job->choice, &analysis->trace->names,
                                  ww_timeline_thread(timeline, i)))
             WW_TRY(add_line(analysis, path, i));

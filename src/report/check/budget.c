@@ -80,10 +80,9 @@ static struct ww_error *add_budget(struct ww_check *check, struct ww_line line)
 /* A name may hold a '#' too, so a comment begins the line or follows a limit. */
 static struct ww_line without_comment(struct ww_line line)
 {
-    line = ww_line_trim(line);
     const char *sign = ww_line_find(line, "<");
     const char *comment = sign ? ww_line_find((struct ww_line){sign, line.end}, " #") : NULL;
-    if (line.at < line.end && *line.at == '#')
+    if (*line.at == '#')
         comment = line.at;
     return (struct ww_line){line.at, comment ? comment : line.end};
 }

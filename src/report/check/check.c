@@ -94,7 +94,7 @@ static struct ww_error *take_readings(struct ww_check *check, const struct ww_bu
     for (size_t i = 1; i < timeline->lines.count; i++) {
         const struct ww_thread *thread = ww_timeline_thread(timeline, i);
         struct ww_reading reading;
-        if (!ww_measured_run_has(&check->run, i) || !ww_job_has_thread(check->job, thread) ||
+        if (!ww_timeline_shows(timeline, i) || !ww_job_has_thread(check->job, thread) ||
             !(ww_name_matches(budget->pattern, ww_thread_name(names, thread)) ||
               ww_name_matches(budget->pattern, ww_process_name(names, thread->process))))
             continue;

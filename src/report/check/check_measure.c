@@ -83,12 +83,12 @@ static struct ww_error *add_delays(struct ww_check *check, struct stretches it)
     while (find_next(&it))
         if (!WW_VEC_PUSH(&check->delays, length_of(it.found)))
             return ww_error_no_memory();
-    WW_VEC_SORT(&check->delays, ascending);
     return NULL;
 }
 
-static int64_t percentile_of(const struct ww_check *check, double percent)
+static int64_t percentile_of(struct ww_check *check, double percent)
 {
+    WW_VEC_SORT(&check->delays, ascending);
     size_t rank = (size_t)ceil(percent * (double)check->delays.count / 100 - 1e-9);
     return check->delays.count ? check->delays.items[WW_MAX(rank, 1) - 1] : WW_NONE;
 }
@@ -104,11 +104,12 @@ static struct ww_error *measure_delays(struct ww_check *check, double percent,
     int64_t counted = check->run.figures.items[reading->thread].delays.count;
     if (counted && !WW_VEC_REACH(&check->delays, (size_t)counted - 1))
         return ww_error_no_memory();
-    WW_VEC_SORT(&check->delays, ascending);
     reading->value = percentile_of(check, percent);
     reading->longest = longest_of(queued, false);
+    size_t certain = check->delays.count;
     WW_TRY(add_delays(check, gaps_of(check, reading->thread)));
-    reading->worst_case = percentile_of(check, percent);
+    reading->worst_case =
+        check->delays.count > certain ? percentile_of(check, percent) : reading->value;
     return NULL;
 }
 

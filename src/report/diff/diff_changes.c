@@ -134,8 +134,7 @@ static struct ww_error *add_thread(struct ww_diff *diff, int which, size_t threa
     const struct ww_timeline *timeline = finder->timeline;
     const struct ww_lifeline *line = &timeline->lines.items[thread];
     for (size_t i = 0; i < line->stays.count; i++) {
-        struct ww_window window = {WW_MAX(line->stays.items[i].start, timeline->window.start),
-                                   WW_MIN(ww_stay_end(line, i), timeline->window.end)};
+        struct ww_window window = ww_stay_within(line, i, timeline->window);
         if (ww_state_in(line->stays.items[i].state, WW_QUEUED_STATES) && window.end > window.start)
             WW_TRY(add_account(diff, which, thread, window, places));
     }

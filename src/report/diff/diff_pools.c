@@ -34,7 +34,7 @@ static struct ww_error *note_labels(struct ww_diff *diff, const struct ww_diff_s
 
 static bool takes_part(const struct ww_diff *diff, const struct ww_diff_side *side, size_t thread)
 {
-    return ww_measured_run_has(&side->run, thread) &&
+    return ww_timeline_shows(&side->run.timeline, thread) &&
            ww_choice_has_thread(&diff->job->choice, &side->trace->names,
                                 ww_timeline_thread(&side->run.timeline, thread));
 }

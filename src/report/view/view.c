@@ -21,7 +21,6 @@ static int busiest_process_first(const void *left, const void *right)
     return a->tid != b->tid ? WW_COMPARE(a->tid, b->tid) : WW_COMPARE(a->index, b->index);
 }
 
-/* Leaves out the threads that are only listed, and those that did not live in the window. */
 static bool rank_threads(struct ww_view *view, struct ranked *ranked, int64_t *process_ns)
 {
     const struct ww_timeline *timeline = &view->timeline;
@@ -29,7 +28,7 @@ static bool rank_threads(struct ww_view *view, struct ranked *ranked, int64_t *p
     for (uint32_t index = 1; index < timeline->lines.count; index++) {
         const struct ww_thread *thread = ww_timeline_thread(timeline, index);
         const struct ww_lifeline *line = &timeline->lines.items[index];
-        if (!thread->seen || !line->stays.count)
+        if (!ww_timeline_shows(timeline, index))
             continue;
         ranked[count] = (struct ranked){0, thread->process ? thread->process->index + 1 : 0,
                                         thread->tid, index};

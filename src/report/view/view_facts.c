@@ -77,8 +77,7 @@ static void write_stall(const struct ww_view *view, const struct ww_account *acc
     size_t stay = ww_lifeline_find(line, main->longest_start);
     struct ww_window marked = {main->longest_start, main->longest_start + main->longest};
     if (line->stays.count)
-        marked = (struct ww_window){WW_MAX(line->stays.items[stay].start, worst->stall.start),
-                                    WW_MIN(ww_stay_end(line, stay), worst->stall.end)};
+        marked = ww_stay_within(line, stay, ww_stall_window(&worst->stall));
     ww_out_printf(out,
                   "{\"thread\":%u,\"start\":%" PRId64 ",\"end\":%" PRId64
                   ",\"verdict\":\"%s\",\"by\":%u,\"sentence\":",
