@@ -112,6 +112,16 @@ class Kdebug(Case):
         info = self.json("info", self.trace(record(1_050_000, 0, 0, 0x07020008, 1), *later))
         self.assertEqual((info["switches"], info["repairs"]["loss_gaps"]), (12, 1))
 
+    def test_a_loss_begins_after_the_last_record_also_if_that_is_a_dispatch(self):
+        dispatch = record(1_020_000, 0, 11, apple.DISPATCH, 1, 0, 0x84)
+        lost = record(1_050_000, 0, 0, 0x07020008, 1)
+        later = [(ticks + 100_000, *rest) for ticks, *rest in apple.story()]
+        path = self.write("t", apple.kdebug([*apple.story()[:2], dispatch, lost, *later]))
+        first = self.rows("states", path, "--tid", 11)[0]
+        self.assertEqual((first["state"], first["end_ns"]), ("running", 1_020_000))
+        path = self.write("t", apple.kdebug([dispatch, lost, *later]))
+        self.assertEqual(self.json("info", path)["repairs"]["loss_gaps"], 1)
+
     def test_damage(self):
         self.assert_survives_damage(apple.kdebug(apple.story(9), 3))
         self.assert_survives_damage(apple.lz4(apple.kdebug(apple.story(9))))

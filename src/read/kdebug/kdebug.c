@@ -235,6 +235,17 @@ WW_HOT int64_t take_record(struct ww_kdebug *file, const struct ww_kdebug_record
     return time;
 }
 
+/* Dispatch records are no events, but show how far the trace has come. */
+static void pass_dispatches(struct ww_kdebug *file, uint64_t first_ticks, uint64_t last_ticks)
+{
+    if (first_ticks > last_ticks)
+        return;
+    int64_t last = ww_ticks_ns(file->timebase, last_ticks);
+    ww_stream_skip(file->source->stream, ww_ticks_ns(file->timebase, first_ticks));
+    ww_stream_skip(file->source->stream, last);
+    file->latest = WW_MAX(file->latest, last);
+}
+
 /* `wide` is a constant. */
 WW_HOT void translate_records(struct ww_kdebug *file, struct ww_kdebug_block block, bool wide)
 {
@@ -249,14 +260,13 @@ WW_HOT void translate_records(struct ww_kdebug *file, struct ww_kdebug_block blo
         if (record.id == WW_KD_DISPATCH) { /* its switch has looked ahead to it */
             first_dispatch = WW_MIN(first_dispatch, record.ticks);
             last_dispatch = WW_MAX(last_dispatch, record.ticks);
-        } else {
-            file->latest = take_record(file, &record, &file->cpus.items[record.cpu]);
+            continue;
         }
+        if (WW_UNLIKELY(record.id == WW_KD_LOST))
+            pass_dispatches(file, first_dispatch, last_dispatch);
+        file->latest = take_record(file, &record, &file->cpus.items[record.cpu]);
     }
-    if (first_dispatch <= last_dispatch) {
-        ww_stream_skip(file->source->stream, ww_ticks_ns(file->timebase, first_dispatch));
-        ww_stream_skip(file->source->stream, ww_ticks_ns(file->timebase, last_dispatch));
-    }
+    pass_dispatches(file, first_dispatch, last_dispatch);
 }
 
 static void translate_block(struct ww_kdebug *file, const struct ww_kdebug_block *block)
