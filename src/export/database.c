@@ -176,8 +176,7 @@ static void on_interval(void *context, const struct ww_thread *thread, int64_t e
     static const struct ww_waker nobody;
     struct filler *filler = context;
     struct ww_window window = filler->trace->window;
-    bool left_so =
-        thread->since == thread->last_out && !ww_state_in(thread->state, WW_ON_CPU_STATES);
+    bool left_so = ww_thread_just_left(thread);
     bool has_cpu =
         thread->cpu != WW_NO_CPU && ww_state_in(thread->state, WW_ON_CPU_STATES | WW_QUEUED_STATES);
     (void)next;

@@ -247,6 +247,12 @@ static inline struct ww_thread *ww_machine_thread(const struct ww_machine *machi
     return (struct ww_thread *)(uintptr_t)ww_map_get(&machine->by_tid, (uint64_t)tid);
 }
 
+/* Whether its open interval began as it left a CPU, so that `reason` and `stack` belong to that. */
+static inline bool ww_thread_just_left(const struct ww_thread *thread)
+{
+    return thread->since == thread->last_out && !ww_state_in(thread->state, WW_ON_CPU_STATES);
+}
+
 static inline int32_t ww_thread_pid(const struct ww_thread *thread)
 {
     return thread->process ? thread->process->pid : WW_NONE;

@@ -105,8 +105,7 @@ static void on_interval(void *context, const struct ww_thread *thread, int64_t e
     release(states, thread->index);
     if (!is_wanted(states, thread, end, next))
         return;
-    bool left_so =
-        thread->since == thread->last_out && !ww_state_in(thread->state, WW_ON_CPU_STATES);
+    bool left_so = ww_thread_just_left(thread);
     struct interval interval = {
         .start = WW_MAX(thread->since, trace->window.start),
         .end = WW_MIN(end, trace->window.end),

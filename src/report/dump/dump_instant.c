@@ -69,7 +69,7 @@ static void capture(const struct ww_trace *trace, struct sight *sight,
     sight->until = trace->machine->finishing ? WW_NONE : end;
     sight->tid = thread->tid;
     sight->name = ww_thread_name(&trace->names, thread);
-    left_so |= thread->since == thread->last_out && !ww_state_in(thread->state, WW_ON_CPU_STATES);
+    left_so |= ww_thread_just_left(thread);
     sight->reason = left_so && thread->since == thread->last_out ? thread->reason : 0;
     sight->stack = left_so ? thread->stack : 0;
     sight->seen_queued = ww_state_in(thread->state, WW_QUEUED_STATES);
