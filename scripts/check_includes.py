@@ -12,8 +12,9 @@ def is_allowed(folder: str, included: str) -> bool:
     if folder == "cli" or target not in LAYERS:
         return target == folder
     if folder in ("report", "explain", "export") and target == "read":
-        # A thread dump is no trace, so `dump` has to name that parser itself.
-        return included.startswith("read/thread_dump/")
+        # A thread dump is no trace, so `dump` has to name that parser itself. The Perfetto export
+        # shares its field numbers with the reader.
+        return included.startswith(("read/thread_dump/", "read/perfetto/extension.h"))
     return LAYERS.index(target) <= LAYERS.index(folder)
 
 

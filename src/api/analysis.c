@@ -115,22 +115,22 @@ const struct ww_interval_info *ww_analysis_interval_at(struct ww_analysis *analy
                                                        const struct ww_thread_info *thread,
                                                        size_t index)
 {
-    const struct ww_lifeline *line = &analysis->timeline.lines.items[index_of(thread)];
-    if (index >= line->stays.count || line->stays.items[index].start >= thread->end)
+    const struct ww_thread_track *line = &analysis->timeline.lines.items[index_of(thread)];
+    if (index >= line->intervals.count || line->intervals.items[index].start >= thread->end)
         return NULL;
-    const struct ww_stay *stay = &line->stays.items[index];
-    bool has_cpu = ww_state_in(stay->state, WW_ON_CPU_STATES | WW_QUEUED_STATES) &&
-                   stay->cpu != WW_LINE_NO_CPU;
+    const struct ww_track_interval *interval = &line->intervals.items[index];
+    bool has_cpu = ww_state_in(interval->state, WW_ON_CPU_STATES | WW_QUEUED_STATES) &&
+                   interval->cpu != WW_TRACK_NO_CPU;
     bool has_waker =
-        ww_state_in(stay->state, WW_WAITING_STATES) && stay->waker_kind == WW_WAKER_THREAD;
-    struct ww_window part = ww_stay_within(line, index, analysis->timeline.window);
+        ww_state_in(interval->state, WW_WAITING_STATES) && interval->waker_kind == WW_WAKER_THREAD;
+    struct ww_window part = ww_track_within(line, index, analysis->timeline.window);
     analysis->interval =
         (struct ww_interval_info){part.start,
                                   part.end,
-                                  stay->state,
-                                  has_cpu ? (int)stay->cpu : WW_NONE,
-                                  has_waker ? analysis->by_index.items[stay->waker] : NULL,
-                                  stay->inferred};
+                                  interval->state,
+                                  has_cpu ? (int)interval->cpu : WW_NONE,
+                                  has_waker ? analysis->by_index.items[interval->waker] : NULL,
+                                  interval->inferred};
     return &analysis->interval;
 }
 
@@ -149,7 +149,7 @@ static struct ww_error *explain(struct ww_analysis *analysis, uint32_t thread,
 {
     struct ww_account *account = &analysis->account;
     struct ww_finding finding;
-    WW_TRY(ww_account_draw_up(account, thread, window));
+    WW_TRY(ww_attribute_time(account, thread, window));
     WW_TRY(ww_account_judge(account, &finding));
     analysis->sentence = ww_say_finding(account, &finding, NULL);
     analysis->answer = (struct ww_answer){finding.verdict, analysis->by_index.items[finding.by],

@@ -21,7 +21,7 @@ const char *ww_cause_name(enum ww_cause cause)
 }
 
 /* False for a wait that is passed on to the thread that ended it. */
-static bool find_cause(const struct ww_timeline *timeline, const struct ww_stay *wait,
+static bool find_cause(const struct ww_timeline *timeline, const struct ww_track_interval *wait,
                        ww_name reason, enum ww_cause *cause, bool *inferred)
 {
     unsigned recorded = timeline->machine->facts->recorded;
@@ -56,9 +56,9 @@ static void charge(struct ww_account *account, const struct ww_visit *visit,
     stretch.inferred |= visit->inferred;
     uint64_t key = (uint64_t)visit->link << 32 | (uint64_t)stretch.by << 4 |
                    (uint64_t)stretch.cause << 1 | stretch.inferred;
-    uint64_t place = ww_map_get(&account->charge_places, key);
+    uint64_t place = ww_map_get(&account->charge_indices, key);
     if (!place && !(WW_VEC_PUSH(&account->charges, (struct ww_charge){0}) &&
-                    ww_map_put(&account->charge_places, key, place = account->charges.count))) {
+                    ww_map_put(&account->charge_indices, key, place = account->charges.count))) {
         account->failed = true;
         return;
     }
@@ -85,23 +85,24 @@ static void charge_unknown(struct ww_account *account, const struct ww_visit *vi
 }
 
 static void charge_queueing(struct ww_account *account, const struct ww_visit *visit,
-                            struct ww_window window, const struct ww_stay *stay)
+                            struct ww_window window, const struct ww_track_interval *interval)
 {
     const struct ww_timeline *timeline = account->timeline;
-    static const struct ww_cpu_line nowhere;
-    const struct ww_cpu_line *cpu =
-        stay->cpu < timeline->cpus.count ? &timeline->cpus.items[stay->cpu] : &nowhere;
-    struct ww_charge unknown = {.cause = WW_CAUSE_UNKNOWN, .cpu = WW_NO_CPU, .state = stay->state};
-    for (size_t at = ww_cpu_line_find(cpu, window.start);
-         at < cpu->turns.count && window.start < window.end; at++) {
-        const struct ww_turn *turn = &cpu->turns.items[at];
+    static const struct ww_cpu_track nowhere;
+    const struct ww_cpu_track *cpu =
+        interval->cpu < timeline->cpus.count ? &timeline->cpus.items[interval->cpu] : &nowhere;
+    struct ww_charge unknown = {
+        .cause = WW_CAUSE_UNKNOWN, .cpu = WW_NO_CPU, .state = interval->state};
+    for (size_t at = ww_cpu_track_find(cpu, window.start);
+         at < cpu->intervals.count && window.start < window.end; at++) {
+        const struct ww_cpu_track_interval *turn = &cpu->intervals.items[at];
         int64_t start = WW_MIN(WW_MAX(turn->start, window.start), window.end);
-        int64_t end = WW_MAX(WW_MIN(ww_turn_end(cpu, at), window.end), start);
+        int64_t end = WW_MAX(WW_MIN(ww_cpu_track_end(cpu, at), window.end), start);
         struct ww_charge held = {.cause = turn->thread ? WW_CAUSE_CPU : WW_CAUSE_IDLE_CPU,
                                  .by = turn->thread,
-                                 .inferred = stay->inferred,
-                                 .cpu = stay->cpu,
-                                 .state = stay->state};
+                                 .inferred = interval->inferred,
+                                 .cpu = interval->cpu,
+                                 .state = interval->state};
         charge(account, visit, (struct ww_window){window.start, start}, unknown);
         charge(account, visit, (struct ww_window){start, end}, turn->known ? held : unknown);
         window.start = end;
@@ -111,7 +112,7 @@ static void charge_queueing(struct ww_account *account, const struct ww_visit *v
 
 /* Finds the thread outside the chain that kept the disk busiest. */
 static void blame_disk(struct ww_account *account, struct ww_window window,
-                       const struct ww_stay *wait, struct ww_charge *stretch)
+                       const struct ww_track_interval *wait, struct ww_charge *stretch)
 {
     const struct ww_timeline *timeline = account->timeline;
     const struct ww_request *requests = timeline->requests.items;
@@ -138,24 +139,25 @@ static void begin_visit(struct ww_account *account, uint32_t link, struct ww_win
                         bool inferred)
 {
     uint32_t thread = account->links.items[link].thread;
-    struct ww_visit visit = {
-        window, ww_lifeline_find(&account->timeline->lines.items[thread], window.start), link,
-        inferred};
+    struct ww_visit visit = {window,
+                             ww_track_find(&account->timeline->lines.items[thread], window.start),
+                             link, inferred};
     account->failed |= !WW_VEC_PUSH(&account->visits, visit);
     account->scratch.items[thread].on_chain = true;
 }
 
 /* Passes a wait on to the thread that ended it. This moves the visits. */
 static void follow(struct ww_account *account, const struct ww_visit *visit,
-                   struct ww_window window, const struct ww_stay *wait, struct ww_whereabouts where)
+                   struct ww_window window, const struct ww_track_interval *wait,
+                   struct ww_wait_site where)
 {
     uint64_t key = (uint64_t)visit->link << 32 | wait->waker;
-    uint64_t place = ww_map_get(&account->link_places, key);
+    uint64_t place = ww_map_get(&account->link_indices, key);
     struct ww_link longer = {.thread = wait->waker,
                              .parent = visit->link,
                              .length = account->links.items[visit->link].length + 1};
     if (!place && !(WW_VEC_PUSH(&account->links, longer) &&
-                    ww_map_put(&account->link_places, key, place = account->links.count - 1))) {
+                    ww_map_put(&account->link_indices, key, place = account->links.count - 1))) {
         account->failed = true;
         return;
     }
@@ -169,31 +171,33 @@ static void follow(struct ww_account *account, const struct ww_visit *visit,
 }
 
 static void charge_stay(struct ww_account *account, const struct ww_visit *visit,
-                        struct ww_window window, const struct ww_lifeline *line, size_t place)
+                        struct ww_window window, const struct ww_thread_track *line, size_t place)
 {
-    const struct ww_stay *stay = &line->stays.items[place];
-    struct ww_charge stretch = {.cause = WW_CAUSE_UNKNOWN, .cpu = WW_NO_CPU, .state = stay->state};
-    if (ww_state_in(stay->state, WW_QUEUED_STATES)) {
-        charge_queueing(account, visit, window, stay);
+    const struct ww_track_interval *interval = &line->intervals.items[place];
+    struct ww_charge stretch = {
+        .cause = WW_CAUSE_UNKNOWN, .cpu = WW_NO_CPU, .state = interval->state};
+    if (ww_state_in(interval->state, WW_QUEUED_STATES)) {
+        charge_queueing(account, visit, window, interval);
         return;
     }
-    if (ww_state_in(stay->state, WW_ON_CPU_STATES)) {
-        stretch.cause = stay->state == WW_RUNNING ? WW_CAUSE_RUNNING : WW_CAUSE_INTERRUPT;
-        stretch.cpu = stay->cpu == WW_LINE_NO_CPU ? WW_NO_CPU : stay->cpu;
-    } else if (stay->state != WW_UNKNOWN) {
+    if (ww_state_in(interval->state, WW_ON_CPU_STATES)) {
+        stretch.cause = interval->state == WW_RUNNING ? WW_CAUSE_RUNNING : WW_CAUSE_INTERRUPT;
+        stretch.cpu = interval->cpu == WW_TRACK_NO_CPU ? WW_NO_CPU : interval->cpu;
+    } else if (interval->state != WW_UNKNOWN) {
         enum ww_cause cause = WW_CAUSE_UNKNOWN;
-        stretch.where = ww_stay_whereabouts(line, place);
+        stretch.where = ww_track_site(line, place);
         /* Only a damaged trace has threads that end each other's waits at one instant. */
-        if (!find_cause(account->timeline, stay, stretch.where.reason, &cause, &stretch.inferred) &&
-            !account->scratch.items[stay->waker].on_chain) {
-            follow(account, visit, window, stay, stretch.where);
+        if (!find_cause(account->timeline, interval, stretch.where.reason, &cause,
+                        &stretch.inferred) &&
+            !account->scratch.items[interval->waker].on_chain) {
+            follow(account, visit, window, interval, stretch.where);
             return;
         }
         stretch.cause = (uint8_t)cause;
         if (cause == WW_CAUSE_INTERRUPT)
-            stretch.interrupt = stay->interrupt;
+            stretch.interrupt = interval->interrupt;
         else if (cause == WW_CAUSE_IO)
-            blame_disk(account, window, stay, &stretch);
+            blame_disk(account, window, interval, &stretch);
     }
     charge(account, visit, window, stretch);
 }
@@ -203,18 +207,18 @@ static void step(struct ww_account *account)
 {
     struct ww_visit *visit = &account->visits.items[account->visits.count - 1];
     uint32_t thread = account->links.items[visit->link].thread;
-    const struct ww_lifeline *line = &account->timeline->lines.items[thread];
+    const struct ww_thread_track *line = &account->timeline->lines.items[thread];
     struct ww_window left = visit->left;
     size_t place = visit->place++;
-    if (place >= line->stays.count || line->stays.items[place].start >= left.end ||
-        ww_stay_end(line, place) <= left.start) {
+    if (place >= line->intervals.count || line->intervals.items[place].start >= left.end ||
+        ww_track_end(line, place) <= left.start) {
         charge_unknown(account, visit, left.start, left.end);
         account->scratch.items[thread].on_chain = false;
         account->visits.count--;
         return;
     }
-    struct ww_window window = {WW_MAX(line->stays.items[place].start, left.start),
-                               WW_MIN(ww_stay_end(line, place), left.end)};
+    struct ww_window window = {WW_MAX(line->intervals.items[place].start, left.start),
+                               WW_MIN(ww_track_end(line, place), left.end)};
     charge_unknown(account, visit, left.start, window.start); /* before its birth */
     visit->left.start = window.end;
     charge_stay(account, visit, window, line, place);
@@ -248,8 +252,8 @@ static bool add_up(struct ww_account *account)
     return WW_VEC_RESERVE(&account->chain, longest_chain);
 }
 
-struct ww_error *ww_account_draw_up(struct ww_account *account, size_t thread,
-                                    struct ww_window window)
+struct ww_error *ww_attribute_time(struct ww_account *account, size_t thread,
+                                   struct ww_window window)
 {
     account->window = window;
     account->links.count = account->charges.count = 0;
@@ -260,8 +264,8 @@ struct ww_error *ww_account_draw_up(struct ww_account *account, size_t thread,
     begin_visit(account, 0, window, false);
     while (account->visits.count && !account->failed)
         step(account);
-    ww_map_deinit(&account->link_places);
-    ww_map_deinit(&account->charge_places);
+    ww_map_deinit(&account->link_indices);
+    ww_map_deinit(&account->charge_indices);
     return !account->failed && add_up(account) ? NULL : ww_error_no_memory();
 }
 

@@ -12,7 +12,7 @@ struct ww_link {
     uint32_t length;
     /* Of the longest wait that led here. */
     int64_t longest, longest_end;
-    struct ww_whereabouts where;
+    struct ww_wait_site where;
 };
 
 struct ww_charge {
@@ -25,7 +25,7 @@ struct ww_charge {
     double byte_ns, own_byte_ns;
     /* Of its longest stretch. */
     int64_t longest, longest_start;
-    struct ww_whereabouts where;
+    struct ww_wait_site where;
     ww_name interrupt;
     uint16_t cpu;
     uint8_t state;
@@ -39,15 +39,15 @@ struct ww_account {
     WW_VEC(struct ww_charge) charges; /* longest first */
     int64_t inferred_ns, unknown_ns;
 
-    struct ww_map link_places, charge_places;
+    struct ww_map link_indices, charge_indices;
     WW_VEC(struct ww_visit) visits;
     WW_VEC(struct ww_thread_scratch) scratch;
     WW_VEC(int64_t) chain;
     bool failed;
 };
 
-struct ww_error *ww_account_draw_up(struct ww_account *account, size_t thread,
-                                    struct ww_window window);
+struct ww_error *ww_attribute_time(struct ww_account *account, size_t thread,
+                                   struct ww_window window);
 void ww_account_deinit(struct ww_account *account);
 
 /* The link's thread indices from the subject on, valid until the next call. They may be changed. */

@@ -4,10 +4,10 @@
 
 enum { OUTLIER = 3 }; /* times the median */
 
-static bool is_sleep(const struct ww_stay *stay)
+static bool is_sleep(const struct ww_track_interval *interval)
 {
-    return stay->state == WW_SLEEPING && stay->waker_kind != WW_WAKER_NONE &&
-           !(stay->wait_flags & WW_WAIT_FOR_WORK);
+    return interval->state == WW_SLEEPING && interval->waker_kind != WW_WAKER_NONE &&
+           !(interval->wait_flags & WW_WAIT_FOR_WORK);
 }
 
 static struct ww_spread spread_of(struct ww_histogram *lengths)
@@ -22,14 +22,14 @@ static struct ww_spread spread_of(struct ww_histogram *lengths)
 }
 
 /* The only waker that can have a majority (Boyer and Moore's vote); 0 stands for no thread. */
-static uint32_t leading_waker(const struct ww_lifeline *line)
+static uint32_t leading_waker(const struct ww_thread_track *line)
 {
     uint32_t leader = 0;
     size_t lead = 0;
-    for (size_t i = 0; i < line->stays.count; i++) {
-        const struct ww_stay *stay = &line->stays.items[i];
-        uint32_t waker = stay->waker_kind == WW_WAKER_THREAD ? stay->waker : 0;
-        if (!is_sleep(stay))
+    for (size_t i = 0; i < line->intervals.count; i++) {
+        const struct ww_track_interval *interval = &line->intervals.items[i];
+        uint32_t waker = interval->waker_kind == WW_WAKER_THREAD ? interval->waker : 0;
+        if (!is_sleep(interval))
             continue;
         leader = lead ? leader : waker;
         lead = leader == waker ? lead + 1 : lead - 1;
@@ -40,46 +40,46 @@ static uint32_t leading_waker(const struct ww_lifeline *line)
 struct ww_error *ww_habit_learn(struct ww_habit *habit, const struct ww_timeline *timeline,
                                 size_t thread, int64_t shortest)
 {
-    const struct ww_lifeline *line = &timeline->lines.items[thread];
+    const struct ww_thread_track *line = &timeline->lines.items[thread];
     struct ww_histogram all = {0};
     struct ww_histogram own = {0};
-    struct ww_histogram usual = {0};
+    struct ww_histogram native = {0};
     int64_t in_state[WW_STATE_COUNT] = {0};
     int64_t longest_own = 0;
     bool after_own = false;
-    bool fits = true;
+    bool ok = true;
     *habit = (struct ww_habit){timeline, (uint32_t)thread, .usual_waker = leading_waker(line)};
-    for (size_t i = 0; i < line->stays.count; i++) {
-        const struct ww_stay *stay = &line->stays.items[i];
-        int64_t length = ww_stay_end(line, i) - stay->start;
-        in_state[stay->state] += length;
-        if (!is_sleep(stay))
+    for (size_t i = 0; i < line->intervals.count; i++) {
+        const struct ww_track_interval *interval = &line->intervals.items[i];
+        int64_t length = ww_track_end(line, i) - interval->start;
+        in_state[interval->state] += length;
+        if (!is_sleep(interval))
             continue;
-        bool is_own = stay->waker_kind != WW_WAKER_THREAD;
-        fits &= ww_histogram_add(&all, length);
-        if (is_own || stay->waker == habit->usual_waker)
-            fits &= ww_histogram_add(is_own ? &own : &usual, length);
+        bool is_own = interval->waker_kind != WW_WAKER_THREAD;
+        ok &= ww_histogram_add(&all, length);
+        if (is_own || interval->waker == habit->usual_waker)
+            ok &= ww_histogram_add(is_own ? &own : &native, length);
         habit->held_rounds += after_own && !is_own && length >= shortest;
         after_own = is_own;
         if (is_own && length > longest_own) {
             longest_own = length;
-            habit->idle_stack = ww_stay_whereabouts(line, i).stack;
+            habit->idle_stack = ww_track_site(line, i).stack;
         }
     }
     habit->all = spread_of(&all);
     habit->own = spread_of(&own);
-    habit->usual = spread_of(&usual);
-    if (habit->usual.count * 2 <= habit->all.count)
+    habit->native = spread_of(&native);
+    if (habit->native.count * 2 <= habit->all.count)
         habit->usual_waker = 0;
-    int64_t known = line->end - line->stays.items[0].start - in_state[WW_UNKNOWN];
+    int64_t known = line->end - line->intervals.items[0].start - in_state[WW_UNKNOWN];
     habit->works = in_state[WW_RUNNING] >= known / 200;
     habit->idles_blocked = !habit->all.count && in_state[WW_BLOCKED] > known - known / 50;
-    return fits ? NULL : ww_error_no_memory();
+    return ok ? NULL : ww_error_no_memory();
 }
 
 /* Whether the waker was the thread's child process, or woke it by ending. */
-static bool is_join(const struct ww_timeline *timeline, uint32_t index, const struct ww_stay *wait,
-                    int64_t end)
+static bool is_join(const struct ww_timeline *timeline, uint32_t index,
+                    const struct ww_track_interval *wait, int64_t end)
 {
     enum { GENERATIONS = 8, LAST_STAYS = 16 };
     const struct ww_thread *thread = ww_timeline_thread(timeline, index);
@@ -90,12 +90,13 @@ static bool is_join(const struct ww_timeline *timeline, uint32_t index, const st
         if (ancestor == thread && waker->start >= wait->start - (end - wait->start))
             return true;
 
-    const struct ww_lifeline *line = &timeline->lines.items[wait->waker];
-    size_t place = ww_lifeline_find(line, end - 1);
-    if (waker->end == WW_NONE || waker->end > line->end || place + LAST_STAYS < line->stays.count)
+    const struct ww_thread_track *line = &timeline->lines.items[wait->waker];
+    size_t place = ww_track_find(line, end - 1);
+    if (waker->end == WW_NONE || waker->end > line->end ||
+        place + LAST_STAYS < line->intervals.count)
         return false;
-    for (; place < line->stays.count; place++)
-        if (line->stays.items[place].state == WW_SLEEPING)
+    for (; place < line->intervals.count; place++)
+        if (line->intervals.items[place].state == WW_SLEEPING)
             return false;
     /* Between siblings it may as well be a lock, let go just before the end. */
     return apart || waker->parent == thread || !waker->parent ||
@@ -103,32 +104,35 @@ static bool is_join(const struct ww_timeline *timeline, uint32_t index, const st
 }
 
 /* Whether the waker was awake for most of the wait. Samples keep the cost apart from its length. */
-static bool waker_was_busy(const struct ww_timeline *timeline, const struct ww_stay *wait,
+static bool waker_was_busy(const struct ww_timeline *timeline, const struct ww_track_interval *wait,
                            int64_t end)
 {
     enum { SAMPLES = 8, NEEDED = 6 };
-    const struct ww_lifeline *line = &timeline->lines.items[wait->waker];
+    const struct ww_thread_track *line = &timeline->lines.items[wait->waker];
     int64_t start = WW_MAX(wait->start, timeline->window.start);
     int64_t step = (WW_MIN(end, timeline->window.end) - start) / SAMPLES;
     int busy = 0;
-    for (int i = 0; i < SAMPLES && line->stays.count; i++) {
+    for (int i = 0; i < SAMPLES && line->intervals.count; i++) {
         int64_t time = start + step * i + step / 2;
-        const struct ww_stay *stay = &line->stays.items[ww_lifeline_find(line, time)];
-        busy += stay->start <= time && stay->state != WW_SLEEPING && stay->state != WW_UNKNOWN;
+        const struct ww_track_interval *interval =
+            &line->intervals.items[ww_track_find(line, time)];
+        busy += interval->start <= time && interval->state != WW_SLEEPING &&
+                interval->state != WW_UNKNOWN;
     }
     return busy >= NEEDED;
 }
 
 /* Whether the thread woke its waker just before it began to wait. */
-static bool is_call(const struct ww_habit *habit, const struct ww_stay *wait)
+static bool is_call(const struct ww_habit *habit, const struct ww_track_interval *wait)
 {
     enum { REACH = 16 }; /* interrupts cut a slice into several stays */
-    const struct ww_lifeline *line = &habit->timeline->lines.items[wait->waker];
-    size_t place = ww_lifeline_find(line, wait->start);
-    for (size_t back = 0; back < REACH && back <= place && line->stays.count; back++) {
-        const struct ww_stay *stay = &line->stays.items[place - back];
-        if (stay->state == WW_SLEEPING)
-            return back && stay->waker_kind == WW_WAKER_THREAD && stay->waker == habit->thread;
+    const struct ww_thread_track *line = &habit->timeline->lines.items[wait->waker];
+    size_t place = ww_track_find(line, wait->start);
+    for (size_t back = 0; back < REACH && back <= place && line->intervals.count; back++) {
+        const struct ww_track_interval *interval = &line->intervals.items[place - back];
+        if (interval->state == WW_SLEEPING)
+            return back && interval->waker_kind == WW_WAKER_THREAD &&
+                   interval->waker == habit->thread;
     }
     return false;
 }
@@ -144,51 +148,52 @@ static bool is_steady(const struct ww_spread *spread)
 }
 
 /* The place of the sleep before this one, or the same place if there is none. */
-static size_t previous_sleep(const struct ww_lifeline *line, size_t place)
+static size_t previous_sleep(const struct ww_thread_track *line, size_t place)
 {
     for (size_t at = place; at--;)
-        if (line->stays.items[at].state == WW_SLEEPING)
+        if (line->intervals.items[at].state == WW_SLEEPING)
             return at;
     return place;
 }
 
 /* Whether the waker fell asleep during the thread's last round, and slept through half the wait,
  * as one does that sleeps with a lock held. */
-static bool waker_slept_on_it(const struct ww_timeline *timeline, const struct ww_stay *wait,
-                              int64_t end, int64_t round_start)
+static bool waker_slept_on_it(const struct ww_timeline *timeline,
+                              const struct ww_track_interval *wait, int64_t end,
+                              int64_t round_start)
 {
-    const struct ww_lifeline *line = &timeline->lines.items[wait->waker];
-    size_t place = ww_lifeline_find(line, wait->start + (end - wait->start) / 2);
-    if (!line->stays.count || line->stays.items[place].state != WW_SLEEPING)
+    const struct ww_thread_track *line = &timeline->lines.items[wait->waker];
+    size_t place = ww_track_find(line, wait->start + (end - wait->start) / 2);
+    if (!line->intervals.count || line->intervals.items[place].state != WW_SLEEPING)
         return false;
-    int64_t start = line->stays.items[place].start;
-    return start >= round_start && ww_stay_end(line, place) - start >= (end - wait->start) / 2;
+    int64_t start = line->intervals.items[place].start;
+    return start >= round_start && ww_track_end(line, place) - start >= (end - wait->start) / 2;
 }
 
-static bool sleep_held_up(const struct ww_habit *habit, const struct ww_lifeline *line,
+static bool sleep_held_up(const struct ww_habit *habit, const struct ww_thread_track *line,
                           size_t place)
 {
-    const struct ww_stay *wait = &line->stays.items[place];
+    const struct ww_track_interval *wait = &line->intervals.items[place];
     const struct ww_spread *own = &habit->own;
-    int64_t end = ww_stay_end(line, place);
+    int64_t end = ww_track_end(line, place);
     int64_t length = end - wait->start;
     size_t before = previous_sleep(line, place);
-    ww_name stack = ww_stay_whereabouts(line, place).stack;
+    ww_name stack = ww_track_site(line, place).stack;
     bool busy = waker_was_busy(habit->timeline, wait, end);
     bool call = is_call(habit, wait);
     bool outlier = habit->all.count >= 3 && length >= OUTLIER * habit->all.median;
     bool every_round = habit->held_rounds >= 2 && habit->held_rounds * 3 >= own->count * 2;
     const struct ww_thread *thread = ww_timeline_thread(habit->timeline, habit->thread);
     bool first_work = thread->born &&
-                      (before == place || line->stays.items[before].start == thread->start) &&
-                      line->stays.items[0].start == thread->start;
+                      (before == place || line->intervals.items[before].start == thread->start) &&
+                      line->intervals.items[0].start == thread->start;
     if (first_work || (stack && stack == habit->idle_stack))
         return false;
     /* A caller and its server both wake the other, wait, and sleep on their own while the other
      * waits. The longer of the two waits is taken for the idle one. */
     if (every_round && call && !busy)
         return length < own->median;
-    const struct ww_stay *last = &line->stays.items[before];
+    const struct ww_track_interval *last = &line->intervals.items[before];
     bool holds = busy || (before != place && is_sleep(last) &&
                           waker_slept_on_it(habit->timeline, wait, end, last->start));
     bool unusual = stands_out(own, length) || (outlier && length > own->high);
@@ -206,8 +211,8 @@ static bool sleep_held_up(const struct ww_habit *habit, const struct ww_lifeline
     if (!habit->works)
         return false;
     /* Another thread brings it work at a steady pace, and a third broke that. */
-    if (habit->usual_waker && wait->waker != habit->usual_waker && habit->usual.count >= 8 &&
-        is_steady(&habit->usual) && stands_out(&habit->usual, length) && holds)
+    if (habit->usual_waker && wait->waker != habit->usual_waker && habit->native.count >= 8 &&
+        is_steady(&habit->native) && stands_out(&habit->native, length) && holds)
         return true;
     /* Input from another process comes when it comes; a thread of its own may be holding a lock. */
     bool familiar = ww_timeline_thread(habit->timeline, wait->waker)->process == thread->process;
@@ -216,9 +221,9 @@ static bool sleep_held_up(const struct ww_habit *habit, const struct ww_lifeline
 
 bool ww_habit_was_held_up(const struct ww_habit *habit, size_t place)
 {
-    const struct ww_lifeline *line = &habit->timeline->lines.items[habit->thread];
-    const struct ww_stay *wait = &line->stays.items[place];
-    int64_t end = ww_stay_end(line, place);
+    const struct ww_thread_track *line = &habit->timeline->lines.items[habit->thread];
+    const struct ww_track_interval *wait = &line->intervals.items[place];
+    int64_t end = ww_track_end(line, place);
     if (wait->wait_flags & (WW_WAIT_FOR_WORK | WW_WAIT_FOR_TIMER))
         return false;
     if (wait->state == WW_BLOCKED)
@@ -226,7 +231,7 @@ bool ww_habit_was_held_up(const struct ww_habit *habit, size_t place)
                (wait->wait_flags & WW_WAIT_FOR_IO) ||
                (wait->waker_kind == WW_WAKER_INTERRUPT && !wait->interrupt);
     /* Windows lets a thread sleep on its own synchronous IO, and always gives a reason. */
-    if (wait->waker_kind == WW_WAKER_IO && ww_stay_whereabouts(line, place).reason)
+    if (wait->waker_kind == WW_WAKER_IO && ww_track_site(line, place).reason)
         return true;
     return wait->state == WW_SLEEPING && wait->waker_kind == WW_WAKER_THREAD &&
            sleep_held_up(habit, line, place) && !is_join(habit->timeline, habit->thread, wait, end);

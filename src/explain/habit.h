@@ -14,13 +14,13 @@ struct ww_habit {
     const struct ww_timeline *timeline;
     uint32_t thread;
     struct ww_spread all;
-    struct ww_spread own;   /* ended by a timer or a device */
-    struct ww_spread usual; /* ended by `usual_waker` */
-    uint32_t usual_waker;   /* the thread that ended more than half of all, or 0 */
-    int64_t held_rounds;    /* own sleeps after which it at once waited long for a thread */
-    ww_name idle_stack;     /* of its longest own sleep: a wait there merely beat its timeout */
-    bool works;             /* it is on a CPU for more than a moment now and then */
-    bool idles_blocked;     /* its only way to wait is uninterruptible, and it does little else */
+    struct ww_spread own;    /* ended by a timer or a device */
+    struct ww_spread native; /* ended by `usual_waker` */
+    uint32_t usual_waker;    /* the thread that ended more than half of all, or 0 */
+    int64_t held_rounds;     /* own sleeps after which it at once waited long for a thread */
+    ww_name idle_stack;      /* of its longest own sleep: a wait there merely beat its timeout */
+    bool works;              /* it is on a CPU for more than a moment now and then */
+    bool idles_blocked;      /* its only way to wait is uninterruptible, and it does little else */
 };
 
 /* `shortest` is the least that counts as long. */

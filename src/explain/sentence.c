@@ -94,7 +94,7 @@ const char *ww_telling_frames(const char *stack)
     return stack;
 }
 
-struct ww_words ww_say_place(const struct ww_timeline *timeline, struct ww_whereabouts where)
+struct ww_words ww_say_place(const struct ww_timeline *timeline, struct ww_wait_site where)
 {
     const struct ww_names *names = timeline->machine->names;
     const char *frame = where.reason ? ww_names_text(names, where.reason)

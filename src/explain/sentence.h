@@ -33,7 +33,7 @@ struct ww_words ww_say_thread_fully(const struct ww_timeline *timeline, size_t t
 /* The stack without the tracer's and scheduler's frames on top; NULL for NULL or no others. */
 const char *ww_telling_frames(const char *stack);
 /* " in futex_wait", from the wait's reason or stack; "" if neither says. */
-struct ww_words ww_say_place(const struct ww_timeline *timeline, struct ww_whereabouts where);
+struct ww_words ww_say_place(const struct ww_timeline *timeline, struct ww_wait_site where);
 
 /* What the threads of a pool have in common: "encode-*" for "encode-2", "Binder:*_*" for
  * "Binder:612_A". A name without a number is its own stem. */

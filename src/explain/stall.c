@@ -10,25 +10,25 @@ static int64_t length_of(const struct ww_stall *stall)
 struct ww_error *ww_find_stalls(struct ww_stall_finder *finder, size_t thread)
 {
     const struct ww_timeline *timeline = finder->timeline;
-    const struct ww_lifeline *line = &timeline->lines.items[thread];
-    const struct ww_stay *stays = line->stays.items;
+    const struct ww_thread_track *line = &timeline->lines.items[thread];
+    const struct ww_track_interval *intervals = line->intervals.items;
     struct ww_habit habit = {0};
     finder->stalls.count = 0;
-    for (size_t first = 0, last; first < line->stays.count; first = last + 1) {
+    for (size_t first = 0, last; first < line->intervals.count; first = last + 1) {
         last = first;
-        bool queued = ww_state_in(stays[first].state, WW_QUEUED_STATES);
-        while (queued && last + 1 < line->stays.count && stays[last + 1].moved)
+        bool queued = ww_state_in(intervals[first].state, WW_QUEUED_STATES);
+        while (queued && last + 1 < line->intervals.count && intervals[last + 1].moved)
             last++;
-        int64_t end = ww_stay_end(line, last);
-        if (end - stays[first].start < finder->shortest || stays[last].cut ||
-            !(queued || ww_state_in(stays[first].state, WW_WAITING_STATES)))
+        int64_t end = ww_track_end(line, last);
+        if (end - intervals[first].start < finder->shortest || intervals[last].cut ||
+            !(queued || ww_state_in(intervals[first].state, WW_WAITING_STATES)))
             continue;
-        struct ww_stall stall = {WW_MAX(stays[first].start, timeline->window.start),
+        struct ww_stall stall = {WW_MAX(intervals[first].start, timeline->window.start),
                                  WW_MIN(end, timeline->window.end),
                                  (uint32_t)thread,
-                                 stays[last].cpu,
-                                 queued ? WW_RUNNABLE : stays[first].state,
-                                 ww_stay_whereabouts(line, first)};
+                                 intervals[last].cpu,
+                                 queued ? WW_RUNNABLE : intervals[first].state,
+                                 ww_track_site(line, first)};
         if (length_of(&stall) < finder->shortest ||
             (finder->only && !ww_choice_has_cpu(finder->only, stall.cpu)))
             continue;

@@ -12,7 +12,7 @@ struct ww_stall {
     uint32_t thread;
     uint16_t cpu;  /* where it was queued, or last ran */
     uint8_t state; /* WW_RUNNABLE also stands for preempted */
-    struct ww_whereabouts where;
+    struct ww_wait_site where;
 };
 
 /* A thread's worst stall, and what is known of its others. */

@@ -12,18 +12,20 @@ static void on_begin(void *context, struct ww_machine *machine)
     timeline->window = *timeline->asked;
 }
 
-static inline struct ww_lifeline *line_of(struct ww_timeline *timeline,
-                                          const struct ww_thread *thread)
+static inline struct ww_thread_track *line_of(struct ww_timeline *timeline,
+                                              const struct ww_thread *thread)
 {
-    struct ww_lifeline *line = WW_VEC_AT(&timeline->lines, thread->index);
+    struct ww_thread_track *line = WW_VEC_AT(&timeline->lines, thread->index);
     if (WW_UNLIKELY(!line))
         fail(timeline);
     return line;
 }
 
 /* Adds the thread's open interval, or what is left of it, if that is in the window. */
-static inline struct ww_stay *add_stay(struct ww_timeline *timeline, struct ww_lifeline *line,
-                                       const struct ww_thread *thread, int64_t end, unsigned cpu)
+static inline struct ww_track_interval *add_stay(struct ww_timeline *timeline,
+                                                 struct ww_thread_track *line,
+                                                 const struct ww_thread *thread, int64_t end,
+                                                 unsigned cpu)
 {
     int64_t start = WW_MAX(thread->since, line->end);
     if (WW_UNLIKELY(start >= timeline->window.end && !line->open_stays) || end <= start)
@@ -31,41 +33,41 @@ static inline struct ww_stay *add_stay(struct ww_timeline *timeline, struct ww_l
     line->end = end;
     if (WW_UNLIKELY(end <= timeline->window.start))
         return NULL;
-    struct ww_stay stay = {.start = start,
-                           .priority = thread->priority,
-                           .cpu = cpu & WW_LINE_NO_CPU,
-                           .state = thread->state,
-                           .moved = line->open_stays != 0};
-    if (WW_VEC_PUSH(&line->stays, stay))
-        return &line->stays.items[line->stays.count - 1];
+    struct ww_track_interval interval = {.start = start,
+                                         .priority = thread->priority,
+                                         .cpu = cpu & WW_TRACK_NO_CPU,
+                                         .state = thread->state,
+                                         .moved = line->open_stays != 0};
+    if (WW_VEC_PUSH(&line->intervals, interval))
+        return &line->intervals.items[line->intervals.count - 1];
     fail(timeline);
     return NULL;
 }
 
-static void note_whereabouts(struct ww_timeline *timeline, struct ww_lifeline *line,
-                             struct ww_whereabouts whereabouts)
+static void note_whereabouts(struct ww_timeline *timeline, struct ww_thread_track *line,
+                             struct ww_wait_site sites)
 {
-    if (WW_VEC_REACH(&line->whereabouts, line->stays.count - 1))
-        line->whereabouts.items[line->stays.count - 1] = whereabouts;
+    if (WW_VEC_REACH(&line->sites, line->intervals.count - 1))
+        line->sites.items[line->intervals.count - 1] = sites;
     else
         fail(timeline);
 }
 
-static inline void describe_wait(struct ww_timeline *timeline, struct ww_lifeline *line,
-                                 struct ww_stay *stay, const struct ww_thread *thread,
+static inline void describe_wait(struct ww_timeline *timeline, struct ww_thread_track *line,
+                                 struct ww_track_interval *interval, const struct ww_thread *thread,
                                  const struct ww_waker *waker)
 {
-    struct ww_whereabouts where = {line->early_reason ? line->early_reason : thread->reason,
-                                   thread->stack, waker ? waker->stack : 0};
-    stay->wait_flags = thread->wait_flags | line->early_flags;
-    stay->waker = 0;
+    struct ww_wait_site where = {line->early_reason ? line->early_reason : thread->reason,
+                                 thread->stack, waker ? waker->stack : 0};
+    interval->wait_flags = thread->wait_flags | line->early_flags;
+    interval->waker = 0;
     if (waker) {
-        stay->waker_kind = waker->kind;
-        stay->inferred = waker->inferred;
-        stay->has_device = waker->has_device;
-        stay->waker = waker->thread       ? waker->thread->index
-                      : waker->has_device ? waker->device
-                                          : waker->interrupt;
+        interval->waker_kind = waker->kind;
+        interval->inferred = waker->inferred;
+        interval->has_device = waker->has_device;
+        interval->waker = waker->thread       ? waker->thread->index
+                          : waker->has_device ? waker->device
+                                              : waker->interrupt;
     }
     if (where.reason | where.stack | where.waker_stack)
         note_whereabouts(timeline, line, where);
@@ -75,19 +77,20 @@ static void on_interval(void *context, const struct ww_thread *thread, int64_t e
                         enum ww_state next, const struct ww_waker *waker)
 {
     struct ww_timeline *timeline = context;
-    struct ww_lifeline *line = line_of(timeline, thread);
+    struct ww_thread_track *line = line_of(timeline, thread);
     if (!line)
         return;
     /* A repair may have changed what the interval was since its first parts were noted. */
     for (size_t i = 1; i <= line->open_stays; i++)
-        line->stays.items[line->stays.count - i].state = thread->state;
-    struct ww_stay *stay = add_stay(timeline, line, thread, end, thread->cpu);
-    if (stay) {
-        stay->cut = next == WW_EXITED;
+        line->intervals.items[line->intervals.count - i].state = thread->state;
+    struct ww_track_interval *interval = add_stay(timeline, line, thread, end, thread->cpu);
+    if (interval) {
+        interval->cut = next == WW_EXITED;
         if (ww_state_in(thread->state, WW_WAITING_STATES))
-            describe_wait(timeline, line, stay, thread, waker);
-        else if (thread->state == WW_PREEMPTED && !stay->moved && line->stays.count > 1)
-            stay->inferred = stay[-1].cpu != stay->cpu; /* it migrated, nobody knows when */
+            describe_wait(timeline, line, interval, thread, waker);
+        else if (thread->state == WW_PREEMPTED && !interval->moved && line->intervals.count > 1)
+            interval->inferred =
+                interval[-1].cpu != interval->cpu; /* it migrated, nobody knows when */
     }
     line->open_stays = line->early_reason = line->early_flags = 0;
     line->waker_cpu = waker ? waker->cpu : WW_NO_CPU;
@@ -98,7 +101,7 @@ static void on_migrate(void *context, const struct ww_thread *thread, const stru
 {
     struct ww_timeline *timeline = context;
     const struct ww_machine *machine = timeline->machine;
-    struct ww_lifeline *line = line_of(timeline, thread);
+    struct ww_thread_track *line = line_of(timeline, thread);
     (void)actor;
     if (!line || !ww_state_in(thread->state, WW_QUEUED_STATES))
         return;
@@ -115,7 +118,7 @@ static void on_wait_reason(void *context, const struct ww_thread *thread, ww_nam
 {
     enum { REACH = 3 }; /* the reason comes before the thread has left the CPU again */
     struct ww_timeline *timeline = context;
-    struct ww_lifeline *line = line_of(timeline, thread);
+    struct ww_thread_track *line = line_of(timeline, thread);
     if (line && ww_state_in(thread->state, WW_WAITING_STATES)) {
         line->early_reason = reason;
         line->early_flags = (uint8_t)wait_flags;
@@ -123,30 +126,30 @@ static void on_wait_reason(void *context, const struct ww_thread *thread, ww_nam
     }
     if (!line || line->end < thread->since)
         return;
-    for (size_t i = line->stays.count; i-- && i + REACH >= line->stays.count;) {
-        if (!ww_state_in(line->stays.items[i].state, WW_WAITING_STATES))
+    for (size_t i = line->intervals.count; i-- && i + REACH >= line->intervals.count;) {
+        if (!ww_state_in(line->intervals.items[i].state, WW_WAITING_STATES))
             continue;
-        line->stays.items[i].wait_flags |= wait_flags;
-        if (!WW_VEC_REACH(&line->whereabouts, i))
+        line->intervals.items[i].wait_flags |= wait_flags;
+        if (!WW_VEC_REACH(&line->sites, i))
             fail(timeline);
         else if (reason)
-            line->whereabouts.items[i].reason = reason;
+            line->sites.items[i].reason = reason;
         return;
     }
 }
 
-static void on_piece(void *context, const struct ww_cpu *cpu, int64_t end, enum ww_cpu_state next,
-                     const struct ww_thread *next_thread)
+static void on_cpu_interval(void *context, const struct ww_cpu *cpu, int64_t end,
+                            enum ww_cpu_state next, const struct ww_thread *next_thread)
 {
     struct ww_timeline *timeline = context;
     (void)next;
     (void)next_thread;
     if (ww_window_overlap(timeline->window, cpu->since, end) == 0)
         return;
-    struct ww_cpu_line *line = WW_VEC_AT(&timeline->cpus, cpu->number);
-    struct ww_turn turn = {cpu->since, cpu->thread ? cpu->thread->index : 0, cpu->state,
-                           cpu->thread != NULL};
-    if (line && WW_VEC_PUSH(&line->turns, turn))
+    struct ww_cpu_track *line = WW_VEC_AT(&timeline->cpus, cpu->number);
+    struct ww_cpu_track_interval turn = {cpu->since, cpu->thread ? cpu->thread->index : 0,
+                                         cpu->state, cpu->thread != NULL};
+    if (line && WW_VEC_PUSH(&line->intervals, turn))
         line->end = end;
     else
         fail(timeline);
@@ -209,7 +212,7 @@ struct ww_observer ww_timeline_observer(struct ww_timeline *timeline,
                                 .interval = on_interval,
                                 .interval_states = WW_ALL_STATES,
                                 .wants_wakers = true,
-                                .piece = on_piece,
+                                .piece = on_cpu_interval,
                                 .migrate = on_migrate,
                                 .wait_reason = on_wait_reason,
                                 .activity = on_activity,
@@ -226,11 +229,11 @@ struct ww_error *ww_timeline_load(struct ww_timeline *timeline, struct ww_trace 
 void ww_timeline_deinit(struct ww_timeline *timeline)
 {
     for (size_t i = 0; i < timeline->lines.count; i++) {
-        free(timeline->lines.items[i].stays.items);
-        free(timeline->lines.items[i].whereabouts.items);
+        free(timeline->lines.items[i].intervals.items);
+        free(timeline->lines.items[i].sites.items);
     }
     for (size_t i = 0; i < timeline->cpus.count; i++)
-        free(timeline->cpus.items[i].turns.items);
+        free(timeline->cpus.items[i].intervals.items);
     free(timeline->lines.items);
     free(timeline->cpus.items);
     free(timeline->requests.items);

@@ -4,10 +4,10 @@
 
 #include "trace/trace.h"
 
-enum { WW_LINE_NO_CPU = 0x3fff };
+enum { WW_TRACK_NO_CPU = 0x3fff };
 
 /* One state of a thread. It lasts until the next one starts, and is never empty. */
-struct ww_stay {
+struct ww_track_interval {
     int64_t start;
     union {
         uint32_t waker;    /* a wait that a thread ended: its index */
@@ -26,14 +26,14 @@ struct ww_stay {
 };
 
 /* Where a wait began, and where its waker was. */
-struct ww_whereabouts {
+struct ww_wait_site {
     ww_name reason, stack, waker_stack;
 };
 
 /* A thread's stays that overlap the window. The first and last keep their true extent. */
-struct ww_lifeline {
-    WW_VEC(struct ww_stay) stays;
-    WW_VEC(struct ww_whereabouts) whereabouts; /* by stay, as far as the last that has any */
+struct ww_thread_track {
+    WW_VEC(struct ww_track_interval) intervals;
+    WW_VEC(struct ww_wait_site) sites; /* by stay, as far as the last that has any */
     int64_t end;
 
     /* While it is built. */
@@ -44,15 +44,15 @@ struct ww_lifeline {
 };
 
 /* One state of a CPU, until the next. */
-struct __attribute__((packed, aligned(4))) ww_turn {
+struct __attribute__((packed, aligned(4))) ww_cpu_track_interval {
     int64_t start;
     unsigned thread : 29; /* an index; 0 for idle, and where it is not known */
     unsigned state : 2;   /* enum ww_cpu_state */
     unsigned known : 1;   /* whether the thread is; it need not be during an interrupt */
 };
 
-struct ww_cpu_line {
-    WW_VEC(struct ww_turn) turns;
+struct ww_cpu_track {
+    WW_VEC(struct ww_cpu_track_interval) intervals;
     int64_t end;
 };
 
@@ -75,8 +75,8 @@ struct ww_timeline {
     struct ww_machine *machine;
     struct ww_window window; /* cut to the trace once that has ended */
     const struct ww_window *asked;
-    WW_VEC(struct ww_lifeline) lines; /* by thread index */
-    WW_VEC(struct ww_cpu_line) cpus;
+    WW_VEC(struct ww_thread_track) lines; /* by thread index */
+    WW_VEC(struct ww_cpu_track) cpus;
     WW_VEC(struct ww_request) requests; /* IO, by start */
     WW_VEC(struct ww_kill) kills;
 };
@@ -104,37 +104,36 @@ static inline const char *ww_timeline_name(const struct ww_timeline *timeline, s
  */
 static inline bool ww_timeline_shows(const struct ww_timeline *timeline, size_t index)
 {
-    return timeline->lines.items[index].stays.count && ww_timeline_thread(timeline, index)->seen;
+    return timeline->lines.items[index].intervals.count &&
+           ww_timeline_thread(timeline, index)->seen;
 }
 
-static inline int64_t ww_stay_end(const struct ww_lifeline *line, size_t place)
+static inline int64_t ww_track_end(const struct ww_thread_track *line, size_t place)
 {
-    return place + 1 < line->stays.count ? line->stays.items[place + 1].start : line->end;
+    return place + 1 < line->intervals.count ? line->intervals.items[place + 1].start : line->end;
 }
 
 /* The part of a stay that lies in the window. */
-static inline struct ww_window ww_stay_within(const struct ww_lifeline *line, size_t place,
-                                              struct ww_window window)
+static inline struct ww_window ww_track_within(const struct ww_thread_track *line, size_t place,
+                                               struct ww_window window)
 {
-    return (struct ww_window){WW_MAX(line->stays.items[place].start, window.start),
-                              WW_MIN(ww_stay_end(line, place), window.end)};
+    return (struct ww_window){WW_MAX(line->intervals.items[place].start, window.start),
+                              WW_MIN(ww_track_end(line, place), window.end)};
 }
 
-static inline int64_t ww_turn_end(const struct ww_cpu_line *cpu, size_t place)
+static inline int64_t ww_cpu_track_end(const struct ww_cpu_track *cpu, size_t place)
 {
-    return place + 1 < cpu->turns.count ? cpu->turns.items[place + 1].start : cpu->end;
+    return place + 1 < cpu->intervals.count ? cpu->intervals.items[place + 1].start : cpu->end;
 }
 
-static inline struct ww_whereabouts ww_stay_whereabouts(const struct ww_lifeline *line,
-                                                        size_t place)
+static inline struct ww_wait_site ww_track_site(const struct ww_thread_track *line, size_t place)
 {
-    return place < line->whereabouts.count ? line->whereabouts.items[place]
-                                           : (struct ww_whereabouts){0};
+    return place < line->sites.count ? line->sites.items[place] : (struct ww_wait_site){0};
 }
 
 /* The place of the last one that starts at or before `time`, or else 0. */
-size_t ww_lifeline_find(const struct ww_lifeline *line, int64_t time);
-size_t ww_cpu_line_find(const struct ww_cpu_line *cpu, int64_t time);
+size_t ww_track_find(const struct ww_thread_track *line, int64_t time);
+size_t ww_cpu_track_find(const struct ww_cpu_track *cpu, int64_t time);
 /* The place of the first request that can end after `time`. */
 size_t ww_timeline_first_request(const struct ww_timeline *timeline, int64_t time);
 

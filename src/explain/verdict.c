@@ -46,21 +46,21 @@ static bool find_culprit(const struct ww_account *account, struct ww_finding *fi
 {
     struct ww_map blame = {0};
     uint64_t most = 0;
-    bool fits = true;
-    for (size_t i = 0; fits && i < account->charges.count; i++) {
+    bool ok = true;
+    for (size_t i = 0; ok && i < account->charges.count; i++) {
         const struct ww_charge *charge = &account->charges.items[i];
         uint32_t culprit = culprit_of(account, charge, finding->verdict);
         if (ww_charge_verdict(account, charge) != finding->verdict)
             continue;
         uint64_t ns = ww_map_get(&blame, culprit) + (uint64_t)charge->ns;
-        fits = ww_map_put(&blame, culprit, ns);
+        ok = ww_map_put(&blame, culprit, ns);
         if (ns > most) {
             most = ns;
             finding->by = culprit;
         }
     }
     ww_map_deinit(&blame);
-    return fits;
+    return ok;
 }
 
 struct ww_error *ww_account_judge(const struct ww_account *account, struct ww_finding *finding)

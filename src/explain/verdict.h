@@ -20,7 +20,7 @@ struct ww_error *ww_account_judge(const struct ww_account *account, struct ww_fi
 static inline struct ww_error *
 ww_stall_judge(struct ww_account *account, const struct ww_stall *stall, struct ww_finding *finding)
 {
-    WW_TRY(ww_account_draw_up(account, stall->thread, ww_stall_window(stall)));
+    WW_TRY(ww_attribute_time(account, stall->thread, ww_stall_window(stall)));
     return ww_account_judge(account, finding);
 }
 

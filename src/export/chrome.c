@@ -96,7 +96,7 @@ static void on_interval(void *context, const struct ww_thread *thread, int64_t e
 struct ww_error *ww_export_chrome(struct ww_trace *trace, struct ww_out *out)
 {
     struct chrome chrome = {trace, out, 0};
-    WW_TRY(ww_trace_survey(trace));
+    WW_TRY(ww_trace_prescan(trace));
     ww_out_printf(out,
                   "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n{\"ph\":\"M\",\"name\":\"process_"
                   "name\",\"pid\":%d",
@@ -106,8 +106,8 @@ struct ww_error *ww_export_chrome(struct ww_trace *trace, struct ww_out *out)
         begin_event(out, "M", "thread_name", CPUS_PID, cpu);
         ww_out_printf(out, ",\"args\":{\"name\":\"CPU %u\"}}", cpu);
     }
-    for (size_t i = 1; i < trace->census.threads.count; i++) {
-        const struct ww_thread *thread = trace->census.threads.items[i];
+    for (size_t i = 1; i < trace->first_pass.threads.count; i++) {
+        const struct ww_thread *thread = trace->first_pass.threads.items[i];
         if (!thread->seen || !ww_window_touches(trace->window, thread->start,
                                                 ww_thread_end_time(&trace->facts, thread)))
             continue;

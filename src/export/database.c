@@ -93,7 +93,7 @@ unsigned ww_database_table(const char *name)
 }
 
 /* Other programs' bindings refuse text that is not UTF-8. */
-static void bind_text(struct filler *filler, sqlite3_stmt *insert, int place, const char *text)
+static void bind_text(struct filler *filler, sqlite3_stmt *insert, int position, const char *text)
 {
     size_t size = 0;
     if (!WW_VEC_RESERVE(&filler->text, strlen(text) * 3 + 1)) {
@@ -102,7 +102,7 @@ static void bind_text(struct filler *filler, sqlite3_stmt *insert, int place, co
     }
     while (*text)
         size += ww_text_encode(filler->text.items + size, ww_text_next(&text));
-    sqlite3_bind_text(insert, place, filler->text.items, (int)size, SQLITE_TRANSIENT);
+    sqlite3_bind_text(insert, position, filler->text.items, (int)size, SQLITE_TRANSIENT);
 }
 
 static void insert(struct filler *filler, enum table table, const struct ww_value *values)
@@ -248,7 +248,7 @@ static void on_other(void *context, const struct ww_event *event, const struct w
     ww_messages_note(&filler->messages, filler->trace->machine, event, actor);
 }
 
-static void insert_census(struct filler *filler)
+static void insert_tasks(struct filler *filler)
 {
     const struct ww_trace *trace = filler->trace;
     const struct ww_facts *facts = &trace->facts;
@@ -263,15 +263,15 @@ static void insert_census(struct filler *filler)
         {ww_string("lost_events"), ww_integer((int64_t)facts->lost_events)}};
     for (size_t i = 0; i < WW_LENGTH(pairs); i++)
         insert(filler, TRACE, pairs[i]);
-    for (size_t i = 0; i < trace->census.processes.count; i++) {
-        const struct ww_process *process = trace->census.processes.items[i];
+    for (size_t i = 0; i < trace->first_pass.processes.count; i++) {
+        const struct ww_process *process = trace->first_pass.processes.items[i];
         insert(filler, PROCESS,
                (struct ww_value[]){ww_integer(process->index + 1), ww_integer(process->pid),
                                    ww_string(ww_process_name(&trace->names, process)),
                                    ww_integer(process->start), ww_optional(process->end)});
     }
-    for (size_t i = 1; i < trace->census.threads.count; i++) {
-        const struct ww_thread *thread = trace->census.threads.items[i];
+    for (size_t i = 1; i < trace->first_pass.threads.count; i++) {
+        const struct ww_thread *thread = trace->first_pass.threads.items[i];
         insert(filler, THREAD,
                (struct ww_value[]){WHO_IS(thread),
                                    thread->process ? ww_integer(thread->process->index + 1)
@@ -298,9 +298,9 @@ static struct ww_error *fill(struct filler *filler, unsigned wanted, bool indexe
     sqlite3_stmt *const *inserts = filler->inserts;
     for (enum table table = 0; table < TABLES; table++)
         WW_TRY(wanted >> table & 1 ? prepare_insert(filler, table) : NULL);
-    WW_TRY(ww_trace_survey(filler->trace));
+    WW_TRY(ww_trace_prescan(filler->trace));
     WW_TRY(execute(filler->database, sqlite3_mprintf("BEGIN")));
-    insert_census(filler);
+    insert_tasks(filler);
     struct ww_observer observer = {.context = filler,
                                    .slice = inserts[SLICE] ? on_slice : NULL,
                                    .interval = inserts[STATE] ? on_interval : NULL,

@@ -22,9 +22,9 @@ static struct ww_error *take_all(const struct ww_input *input, ww_line_taker *ta
         line = ww_line_trim(line);
         struct ww_error *error = ww_line_length(line) ? take(context, line, lines.cut) : NULL;
         if (error) {
-            char place[32];
-            snprintf(place, sizeof place, "line %" PRIu64, lines.number);
-            return ww_error_within(place, error);
+            char index[32];
+            snprintf(index, sizeof index, "line %" PRIu64, lines.number);
+            return ww_error_within(index, error);
         }
         if (offset - released > RELEASE_STEP) {
             ww_input_release(input, released, offset);

@@ -8,22 +8,22 @@ static uint64_t key_of(unsigned kind, uint64_t id)
 
 void ww_activity_forget(struct ww_machine *machine, uint64_t key)
 {
-    size_t place = (size_t)ww_map_get(&machine->by_activity, key);
-    if (!place)
+    size_t index = (size_t)ww_map_get(&machine->by_activity, key);
+    if (!index)
         return;
     ww_map_remove(&machine->by_activity, key);
     struct ww_activity last = machine->activities.items[--machine->activities.count];
-    if (place > machine->activities.count)
+    if (index > machine->activities.count)
         return;
-    machine->activities.items[place - 1] = last;
-    ww_map_slot(&machine->by_activity, key_of(last.kind, last.id))->value = place;
+    machine->activities.items[index - 1] = last;
+    ww_map_slot(&machine->by_activity, key_of(last.kind, last.id))->value = index;
 }
 
 static void drop_unpaired(struct ww_machine *machine, const struct ww_activity *activity)
 {
     uint64_t key = key_of(activity->kind, activity->id);
     ww_count_repair(machine, WW_REPAIR_UNPAIRED_ACTIVITY);
-    ww_hindsight_note(machine, WW_CORRECT_ACTIVITY, activity->begin_event, key, 0);
+    ww_corrections_note(machine, WW_CORRECT_ACTIVITY, activity->begin_event, key, 0);
     ww_activity_forget(machine, key);
 }
 
@@ -56,9 +56,9 @@ static void begin(struct ww_machine *machine, const struct ww_event *event,
     if (activity.kind == WW_ACTIVITY_FAULT)
         machine->facts->recorded |= WW_RECORDED_FAULT_TIMES;
     uint64_t key = key_of(activity.kind, activity.id);
-    size_t place = (size_t)ww_map_get(&machine->by_activity, key);
-    if (place)
-        drop_unpaired(machine, &machine->activities.items[place - 1]);
+    size_t index = (size_t)ww_map_get(&machine->by_activity, key);
+    if (index)
+        drop_unpaired(machine, &machine->activities.items[index - 1]);
     if (!ww_map_put(&machine->by_activity, key, machine->activities.count + 1) ||
         !WW_VEC_PUSH(&machine->activities, activity)) {
         ww_map_remove(&machine->by_activity, key);
@@ -76,15 +76,15 @@ void ww_apply_activity(struct ww_machine *machine, struct ww_cpu *cpu, const str
         return;
     }
     uint64_t key = key_of(event->activity.kind, event->activity.id);
-    size_t place = (size_t)ww_map_get(&machine->by_activity, key);
+    size_t index = (size_t)ww_map_get(&machine->by_activity, key);
     if (is_io && in_interrupt) {
         struct ww_open_interrupt *interrupt = &cpu->interrupts[cpu->depth - 1];
         interrupt->completed_io = true;
         interrupt->device =
-            place ? machine->activities.items[place - 1].device : event->activity.device;
+            index ? machine->activities.items[index - 1].device : event->activity.device;
     }
-    if (place) {
-        report(machine, &machine->activities.items[place - 1]);
+    if (index) {
+        report(machine, &machine->activities.items[index - 1]);
         ww_activity_forget(machine, key);
     }
 }

@@ -8,23 +8,23 @@ void ww_machine_fail(struct ww_machine *machine, struct ww_error *error)
 
 struct ww_error *ww_machine_init(struct ww_machine *machine, struct ww_facts *facts,
                                  const struct ww_names *names, const struct ww_observer *observer,
-                                 struct ww_hindsight *hindsight)
+                                 struct ww_corrections *corrections)
 {
     *machine = (struct ww_machine){.observer = *observer,
                                    .facts = facts,
                                    .names = names,
                                    .now = WW_TIMELESS,
                                    .next_tick = INT64_MAX,
-                                   .hindsight = hindsight,
+                                   .corrections = corrections,
                                    .stand_in = {.state = WW_UNKNOWN, .cpu = WW_NO_CPU},
                                    .wants_wakers = observer->wake || observer->wants_wakers};
     if (!observer->interval)
         machine->observer.interval_states = 0;
-    if (hindsight && !hindsight->complete)
-        hindsight->corrections.count = 0;
+    if (corrections && !corrections->complete)
+        corrections->list.count = 0;
     facts->start = facts->end = WW_NONE;
     machine->idle = ww_thread_create(machine, 0, WW_NONE);
-    ww_hindsight_apply(machine);
+    ww_corrections_apply(machine);
     return ww_error_take(&machine->error);
 }
 
@@ -249,8 +249,8 @@ struct ww_error *ww_machine_feed(struct ww_machine *machine, const struct ww_eve
         any_stack |= event->stack;
         apply(machine, event->cpu == WW_NO_CPU ? NULL : &machine->cpus.items[event->cpu], event);
         if (WW_UNLIKELY(machine->event_number == machine->correction_event))
-            ww_hindsight_apply(machine);
-        event = ww_apply_usual(machine, event + 1, events + count, &any_stack) - 1;
+            ww_corrections_apply(machine);
+        event = ww_apply_fast_path(machine, event + 1, events + count, &any_stack) - 1;
     }
     machine->facts->events = machine->event_number;
     machine->facts->recorded |= any_stack ? WW_RECORDED_STACKS : 0;
@@ -291,7 +291,7 @@ struct ww_error *ww_machine_finish(struct ww_machine *machine, int64_t time)
     machine->finishing = true;
     if (machine->facts->start != WW_NONE)
         close_all(machine);
-    ww_hindsight_complete(machine);
+    ww_corrections_complete(machine);
     if (machine->observer.end && !machine->error)
         machine->observer.end(machine->observer.context);
     return ww_error_take(&machine->error);

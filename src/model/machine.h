@@ -186,14 +186,14 @@ struct ww_observer {
 /* Some repairs reach back: a switch can show that a CPU's state had been unknown since the event
  * before. A pass notes them here, and a later pass over the same events makes each on time, so
  * that an observer which sweeps through time never has to take anything back. */
-struct ww_hindsight {
+struct ww_corrections {
     WW_VEC(struct ww_correction {
         uint64_t after_event, shown_by_event;
         uint64_t subject;
         uint8_t kind;
         uint8_t state;
     })
-    corrections;
+    list;
     bool complete; /* false while it is being gathered */
 };
 
@@ -215,7 +215,7 @@ struct ww_machine {
 
     struct ww_map by_tid, by_pid, by_activity;
     struct ww_arena arena;
-    struct ww_hindsight *hindsight;
+    struct ww_corrections *corrections;
     size_t next_correction;
     uint64_t correction_event;
     unsigned switch_states; /* in which threads have left a CPU */
@@ -228,7 +228,7 @@ struct ww_machine {
  * The machine needs ww_machine_deinit even if this fails. */
 struct ww_error *ww_machine_init(struct ww_machine *machine, struct ww_facts *facts,
                                  const struct ww_names *names, const struct ww_observer *observer,
-                                 struct ww_hindsight *hindsight);
+                                 struct ww_corrections *corrections);
 void ww_machine_deinit(struct ww_machine *machine);
 
 /* Begins the trace earlier than its first event. Does nothing once it has begun. */

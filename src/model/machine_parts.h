@@ -71,12 +71,12 @@ void ww_apply_wake(struct ww_machine *machine, struct ww_cpu *cpu, const struct 
 void ww_apply_interrupt(struct ww_machine *machine, struct ww_cpu *cpu,
                         const struct ww_event *event);
 
-/* ---- usual.c ---- */
+/* ---- fast_path.c ---- */
 
 /* Applies events for as long as they are switches and wake-ups that need no repair and no look at
  * the clock, with the same result as the functions above. Returns the first that is left. */
-const struct ww_event *ww_apply_usual(struct ww_machine *machine, const struct ww_event *event,
-                                      const struct ww_event *end, ww_name *any_stack);
+const struct ww_event *ww_apply_fast_path(struct ww_machine *machine, const struct ww_event *event,
+                                          const struct ww_event *end, ww_name *any_stack);
 
 /* ---- waker.c ---- */
 
@@ -92,7 +92,7 @@ void ww_apply_activity(struct ww_machine *machine, struct ww_cpu *cpu,
 void ww_activity_forget(struct ww_machine *machine, uint64_t key);
 void ww_activities_close(struct ww_machine *machine);
 
-/* ---- hindsight.c ---- */
+/* ---- corrections.c ---- */
 
 enum ww_correction_kind {
     WW_CORRECT_CPU,
@@ -101,10 +101,10 @@ enum ww_correction_kind {
     WW_CORRECT_ACTIVITY
 };
 
-void ww_hindsight_note(struct ww_machine *machine, enum ww_correction_kind kind,
-                       uint64_t after_event, uint64_t subject, unsigned state);
+void ww_corrections_note(struct ww_machine *machine, enum ww_correction_kind kind,
+                         uint64_t after_event, uint64_t subject, unsigned state);
 /* Makes the corrections that are due, and sets machine->correction_event. */
-void ww_hindsight_apply(struct ww_machine *machine);
-void ww_hindsight_complete(struct ww_machine *machine);
+void ww_corrections_apply(struct ww_machine *machine);
+void ww_corrections_complete(struct ww_machine *machine);
 
 #endif

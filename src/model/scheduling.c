@@ -1,5 +1,5 @@
 /* The states of threads and CPUs: switches, wake-ups, interrupts, and their repair. */
-#include "model/moves.h"
+#include "model/transitions.h"
 
 void ww_thread_enter(struct ww_machine *machine, struct ww_thread *thread, int64_t time,
                      enum ww_state state, const struct ww_waker *waker)
@@ -11,7 +11,7 @@ void ww_thread_enter(struct ww_machine *machine, struct ww_thread *thread, int64
  * repairs on time, and takes nothing back for the rare one that only it finds. */
 static int64_t reach_back(const struct ww_machine *machine, int64_t time)
 {
-    return machine->hindsight && machine->hindsight->complete ? machine->now : time;
+    return machine->corrections && machine->corrections->complete ? machine->now : time;
 }
 
 /* The open interval turns out to have been in another state all along. */
@@ -20,7 +20,7 @@ static void relabel(struct ww_machine *machine, struct ww_thread *thread, enum w
     if (reach_back(machine, thread->since) != thread->since)
         return;
     if (thread->state != state && thread->since_event != machine->event_number)
-        ww_hindsight_note(machine, WW_CORRECT_THREAD, thread->since_event, thread->index, state);
+        ww_corrections_note(machine, WW_CORRECT_THREAD, thread->since_event, thread->index, state);
     thread->state = (uint8_t)state;
 }
 
@@ -100,7 +100,7 @@ void ww_cpu_lose_track(struct ww_machine *machine, struct ww_cpu *cpu)
     if (cpu->state == WW_CPU_UNKNOWN)
         return;
     if (cpu->evidence < machine->now)
-        ww_hindsight_note(machine, WW_CORRECT_CPU, cpu->evidence_event, cpu->number, 0);
+        ww_corrections_note(machine, WW_CORRECT_CPU, cpu->evidence_event, cpu->number, 0);
     int64_t time = reach_back(machine, cpu->evidence);
     ww_cpu_unwind(machine, cpu, 0, time);
     if (cpu->thread)
@@ -245,7 +245,7 @@ static void abandon_interrupts(struct ww_machine *machine, struct ww_cpu *cpu, u
 {
     ww_count_repair(machine, WW_REPAIR_OPEN_INTERRUPT);
     if (cpu->evidence < machine->now)
-        ww_hindsight_note(machine, WW_CORRECT_INTERRUPT, cpu->evidence_event, cpu->number, depth);
+        ww_corrections_note(machine, WW_CORRECT_INTERRUPT, cpu->evidence_event, cpu->number, depth);
     ww_cpu_unwind(machine, cpu, depth, reach_back(machine, cpu->evidence));
 }
 

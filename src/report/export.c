@@ -7,9 +7,9 @@ enum target { PERFETTO, CHROME, SQLITE };
 static enum target target_by_name(const char *path)
 {
     const char *ending = path ? strrchr(path, '.') : NULL;
-    int place =
-        ending ? ww_word_place(".json,.db,.sqlite,.sqlite3", ending, strlen(ending)) : WW_NONE;
-    return place == WW_NONE ? PERFETTO : place ? SQLITE : CHROME;
+    int index =
+        ending ? ww_word_index(".json,.db,.sqlite,.sqlite3", ending, strlen(ending)) : WW_NONE;
+    return index == WW_NONE ? PERFETTO : index ? SQLITE : CHROME;
 }
 
 static struct ww_error *run(struct ww_job *job)

@@ -43,11 +43,11 @@ static void put_fact(struct info *info, const char *key, struct ww_value value)
         ww_table_row(&info->job->table, (struct ww_value[]){ww_string(key), value});
 }
 
-static size_t count_threads(const struct ww_machine *census)
+static size_t count_threads(const struct ww_machine *first_pass)
 {
     size_t count = 0;
-    for (size_t i = 1; i < census->threads.count; i++)
-        count += census->threads.items[i]->seen;
+    for (size_t i = 1; i < first_pass->threads.count; i++)
+        count += first_pass->threads.items[i]->seen;
     return count;
 }
 
@@ -66,7 +66,7 @@ static void write_facts(struct info *info)
     put_fact(info, "events", ww_integer((int64_t)facts->events));
     put_fact(info, "switches", ww_integer((int64_t)facts->switches));
     put_fact(info, "lost_events", ww_integer((int64_t)facts->lost_events));
-    put_fact(info, "threads", ww_integer((int64_t)count_threads(&trace->census)));
+    put_fact(info, "threads", ww_integer((int64_t)count_threads(&trace->first_pass)));
     put_fact(info, "partial", ww_boolean(facts->partial));
     for (size_t i = 0; i < WW_MAX_DETAILS && facts->details[i].key; i++)
         put_fact(info, facts->details[i].key, ww_string(facts->details[i].text));
@@ -114,7 +114,8 @@ static void print_facts(struct ww_out *out, const struct ww_trace *trace)
     ww_out_printf(out,
                   "events        %" PRIu64 "\nswitches      %" PRIu64 "\nlost events   %" PRIu64
                   "\nthreads       %zu%s\n",
-                  facts->events, facts->switches, facts->lost_events, count_threads(&trace->census),
+                  facts->events, facts->switches, facts->lost_events,
+                  count_threads(&trace->first_pass),
                   facts->partial ? " (only some were traced)" : "");
     print_recorded(out, "recorded", facts->recorded);
     print_recorded(out, "not recorded", ~facts->recorded & ((1U << WW_RECORDED_COUNT) - 1));
@@ -126,7 +127,7 @@ static void print_facts(struct ww_out *out, const struct ww_trace *trace)
             repaired = true;
         }
     ww_out_text(out, repaired ? "" : "repairs       none\n");
-    if (!trace->census.switch_states)
+    if (!trace->first_pass.switch_states)
         ww_out_printf(out, "\nThere are no context switches; record them with: %s\n",
                       facts->advice);
 }
@@ -179,16 +180,16 @@ static void write_member(struct ww_job *job, const struct ww_process *process,
 static struct ww_error *write_members(struct info *info, bool by_thread)
 {
     struct ww_job *job = info->job;
-    const struct ww_machine *census = &job->trace->census;
-    struct member *members = calloc(census->processes.count + 1, sizeof *members);
+    const struct ww_machine *first_pass = &job->trace->first_pass;
+    struct member *members = calloc(first_pass->processes.count + 1, sizeof *members);
     if (!members)
         return ww_error_no_memory();
     ww_table_begin(&job->table, member_columns, WW_LENGTH(member_columns));
-    for (size_t i = 1; i < census->threads.count; i++) {
-        const struct ww_thread *thread = census->threads.items[i];
+    for (size_t i = 1; i < first_pass->threads.count; i++) {
+        const struct ww_thread *thread = first_pass->threads.items[i];
         struct io_totals io = i < info->io.count ? info->io.items[i] : (struct io_totals){0};
         struct member *member =
-            &members[thread->process ? thread->process->index : census->processes.count];
+            &members[thread->process ? thread->process->index : first_pass->processes.count];
         member->threads++;
         member->io = (struct io_totals){member->io.ops + io.ops, member->io.ns + io.ns,
                                         member->io.bytes + io.bytes, member->io.faults + io.faults};
@@ -196,8 +197,8 @@ static struct ww_error *write_members(struct info *info, bool by_thread)
             write_member(job, thread->process, thread,
                          (struct member){1, io, {thread->start, thread->end}});
     }
-    for (size_t i = 0; !by_thread && i < census->processes.count; i++) {
-        const struct ww_process *process = census->processes.items[i];
+    for (size_t i = 0; !by_thread && i < first_pass->processes.count; i++) {
+        const struct ww_process *process = first_pass->processes.items[i];
         members[i].life = (struct ww_window){process->start, process->end};
         write_member(job, process, NULL, members[i]);
     }
@@ -214,7 +215,7 @@ static struct ww_error *describe(struct info *info)
     WW_TRY(ww_trace_replay(job->trace,
                            &(struct ww_observer){.context = info, .activity = on_activity}));
     bool keyless = job->table.format == WW_FORMAT_CSV || job->table.format == WW_FORMAT_ROWS;
-    bool lists = ww_job_option(job, "by") || (!job->trace->census.switch_states && !keyless);
+    bool lists = ww_job_option(job, "by") || (!job->trace->first_pass.switch_states && !keyless);
     info->facts_are_rows = keyless && !lists;
     if (ww_job_is_text(job)) {
         print_facts(job->out, job->trace);

@@ -19,16 +19,16 @@ static struct ww_error *read_format(struct ww_job *job)
     const char *name = ww_job_option(job, "format");
     const char *own = job->report->own_formats;
     job->format_name = name = name ? name : "text";
-    int place = ww_word_place("text,json,csv", name, strlen(name));
-    if (place == WW_NONE && ww_word_place(own, name, strlen(name)) == WW_NONE)
+    int index = ww_word_index("text,json,csv", name, strlen(name));
+    if (index == WW_NONE && ww_word_index(own, name, strlen(name)) == WW_NONE)
         return ww_error_new(WW_ERROR_USAGE, "--format takes one of text,json,csv%s%s, not '%s'",
                             own ? "," : "", own ? own : "", name);
     if (job->table.callback)
         job->table.format = WW_FORMAT_ROWS;
     else
-        job->table.format = place == WW_NONE || !(job->report->takes & WW_TAKES_FORMAT)
+        job->table.format = index == WW_NONE || !(job->report->takes & WW_TAKES_FORMAT)
                                 ? WW_FORMAT_OWN
-                                : (enum ww_format)place;
+                                : (enum ww_format)index;
     return NULL;
 }
 
@@ -117,7 +117,7 @@ struct ww_error *ww_job_protect_inputs(const struct ww_job *job, const char *tra
     for (size_t i = 0; i < job->operand_count; i++)
         is_input |= ww_same_file(job->operands[i], output);
     for (size_t i = 0; i < job->setting_count; i++)
-        if (ww_word_place("input,kallsyms,vmlinux,budgets", job->settings[i].name,
+        if (ww_word_index("input,kallsyms,vmlinux,budgets", job->settings[i].name,
                           strlen(job->settings[i].name)) != WW_NONE)
             is_input |= ww_same_file(job->settings[i].value, output);
     if (is_input)
@@ -141,11 +141,11 @@ static struct ww_error *open_output(struct ww_job *job, const char *trace)
 
 static void warn_if_nobody_is_chosen(struct ww_job *job)
 {
-    const struct ww_machine *census = &job->trace->census;
-    for (size_t i = 0; i < census->threads.count; i++)
-        if (ww_job_has_thread(job, census->threads.items[i]))
+    const struct ww_machine *first_pass = &job->trace->first_pass;
+    for (size_t i = 0; i < first_pass->threads.count; i++)
+        if (ww_job_has_thread(job, first_pass->threads.items[i]))
             return;
-    if (job->trace->surveyed && !job->table.row_count)
+    if (job->trace->scanned && !job->table.row_count)
         ww_warn(&job->warnings, "no thread ends the trace with that --pid, --tid or --name; "
                                 "`whywait threads` lists them");
 }

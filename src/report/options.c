@@ -55,29 +55,29 @@ struct ww_error *ww_job_ranges(const struct ww_job *job, const char *name, struc
     return NULL;
 }
 
-int ww_word_place(const char *words, const char *word, size_t size)
+int ww_word_index(const char *words, const char *word, size_t size)
 {
-    for (int place = 0; words && *words; place++) {
+    for (int index = 0; words && *words; index++) {
         size_t length = strcspn(words, ",");
         if (length == size && memcmp(words, word, size) == 0)
-            return place;
+            return index;
         words += length + (words[length] != 0);
     }
     return WW_NONE;
 }
 
 struct ww_error *ww_job_words(const struct ww_job *job, const char *name, const char *words,
-                              unsigned *places, size_t *count)
+                              unsigned *indices, size_t *count)
 {
     const char *at = ww_job_option(job, name);
     size_t room = *count;
     for (size_t read = 0; at; read++) {
         size_t size = strcspn(at, ",");
-        int place = ww_word_place(words, at, size);
-        if (place == WW_NONE || read == room)
+        int index = ww_word_index(words, at, size);
+        if (index == WW_NONE || read == room)
             return ww_error_new(WW_ERROR_USAGE, "--%s takes %s of %s, not '%s'", name,
                                 room == 1 ? "one" : "some", words, ww_job_option(job, name));
-        places[read] = (unsigned)place;
+        indices[read] = (unsigned)index;
         *count = read + 1;
         at = at[size] ? at + size + 1 : NULL;
     }
@@ -87,13 +87,13 @@ struct ww_error *ww_job_words(const struct ww_job *job, const char *name, const 
 struct ww_error *ww_job_word_mask(const struct ww_job *job, const char *name, const char *words,
                                   unsigned *mask)
 {
-    unsigned places[32] = {0};
-    size_t count = WW_LENGTH(places);
+    unsigned indices[32] = {0};
+    size_t count = WW_LENGTH(indices);
     if (!ww_job_option(job, name))
         return NULL;
-    WW_TRY(ww_job_words(job, name, words, places, &count));
+    WW_TRY(ww_job_words(job, name, words, indices, &count));
     *mask = 0;
     for (size_t i = 0; i < count; i++)
-        *mask |= 1U << places[i];
+        *mask |= 1U << indices[i];
     return NULL;
 }

@@ -30,7 +30,7 @@ struct ww_job;
 
 struct ww_report {
     struct ww_report_info info;
-    unsigned rank; /* its place in the manual */
+    unsigned rank; /* its index in the manual */
     unsigned takes;
     size_t max_operands;
     const struct ww_option *options; /* ended by one with no name; may be NULL */
@@ -91,16 +91,16 @@ struct ww_error *ww_job_integer(const struct ww_job *job, const char *name, int6
                                 int64_t high, int64_t *value);
 struct ww_error *ww_job_ranges(const struct ww_job *job, const char *name,
                                struct ww_ranges *ranges);
-/* Reads a comma-separated list drawn from `words`, which is such a list too, as places in it.
+/* Reads a comma-separated list drawn from `words`, which is such a list too, as indices in it.
  * `*count` is the room in `places` and becomes the number read; it stays if the option is absent.
  */
 struct ww_error *ww_job_words(const struct ww_job *job, const char *name, const char *words,
-                              unsigned *places, size_t *count);
+                              unsigned *indices, size_t *count);
 /* The same, as a mask with bit N for the Nth word. */
 struct ww_error *ww_job_word_mask(const struct ww_job *job, const char *name, const char *words,
                                   unsigned *mask);
-/* The place of the first `size` bytes of `word` in a comma-separated list, or WW_NONE. */
-int ww_word_place(const char *words, const char *word, size_t size);
+/* The index of the first `size` bytes of `word` in a comma-separated list, or WW_NONE. */
+int ww_word_index(const char *words, const char *word, size_t size);
 
 static inline bool ww_job_is_text(const struct ww_job *job)
 {

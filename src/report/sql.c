@@ -77,13 +77,13 @@ static struct ww_error *open_export(struct sql *sql, const char *path)
     return NULL;
 }
 
-static struct ww_value value_at(sqlite3_stmt *statement, int place)
+static struct ww_value value_at(sqlite3_stmt *statement, int index)
 {
-    int type = sqlite3_column_type(statement, place);
+    int type = sqlite3_column_type(statement, index);
     if (type == SQLITE_INTEGER)
-        return ww_integer(sqlite3_column_int64(statement, place));
-    return type == SQLITE_FLOAT ? ww_real(sqlite3_column_double(statement, place))
-                                : ww_string((const char *)sqlite3_column_text(statement, place));
+        return ww_integer(sqlite3_column_int64(statement, index));
+    return type == SQLITE_FLOAT ? ww_real(sqlite3_column_double(statement, index))
+                                : ww_string((const char *)sqlite3_column_text(statement, index));
 }
 
 static struct ww_error *write_rows(struct sql *sql)

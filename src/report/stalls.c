@@ -17,7 +17,7 @@ struct stalls {
     struct ww_stall_finder finder;
     struct ww_account account;
     WW_VEC(struct line) lines;
-    struct ww_map line_places;
+    struct ww_map line_indices;
     int64_t total_ns, inferred_ns, unknown_ns;
 };
 
@@ -85,11 +85,11 @@ static bool add_line(struct stalls *stalls, const struct ww_stall *stall,
     line.stem = name ? ww_pool_stem(name) : line.name;
     uint64_t key =
         ww_hash_add(ww_hash_bytes(line.stem.text, strlen(line.stem.text)), finding->verdict);
-    uint64_t place = ww_map_get(&stalls->line_places, key);
-    if (!place)
+    uint64_t position = ww_map_get(&stalls->line_indices, key);
+    if (!position)
         return WW_VEC_PUSH(&stalls->lines, line) &&
-               ww_map_put(&stalls->line_places, key, stalls->lines.count);
-    struct line *shared = &stalls->lines.items[place - 1];
+               ww_map_put(&stalls->line_indices, key, stalls->lines.count);
+    struct line *shared = &stalls->lines.items[position - 1];
     shared->threads++;
     if (strcmp(shared->name.text, line.name.text) != 0)
         shared->name = shared->stem;
@@ -245,7 +245,7 @@ static struct ww_error *run(struct ww_job *job)
     stalls.finder.only = &job->choice;
     struct ww_error *error = report(&stalls);
     free(stalls.lines.items);
-    ww_map_deinit(&stalls.line_places);
+    ww_map_deinit(&stalls.line_indices);
     ww_account_deinit(&stalls.account);
     ww_stall_finder_deinit(&stalls.finder);
     ww_timeline_deinit(&stalls.timeline);

@@ -25,7 +25,7 @@ struct states {
     /* By thread index: a blocked wait whose reason may still come, just after its wake-up. */
     WW_VEC(struct interval) held;
     WW_VEC(struct folded) folded;
-    struct ww_map folded_places;
+    struct ww_map folded_indices;
 };
 
 static const struct ww_column columns[] = {
@@ -43,12 +43,12 @@ static bool fold(struct states *states, const struct interval *interval)
 {
     ww_name stack = interval->stack ? interval->stack : interval->reason;
     uint64_t key = ww_hash_add(ww_hash_add((uintptr_t)interval->name, stack), interval->state);
-    uint64_t place = ww_map_get(&states->folded_places, key);
-    if (!place && !(WW_VEC_PUSH(&states->folded,
-                                (struct folded){interval->name, stack, interval->state, 0}) &&
-                    ww_map_put(&states->folded_places, key, place = states->folded.count)))
+    uint64_t position = ww_map_get(&states->folded_indices, key);
+    if (!position && !(WW_VEC_PUSH(&states->folded,
+                                   (struct folded){interval->name, stack, interval->state, 0}) &&
+                       ww_map_put(&states->folded_indices, key, position = states->folded.count)))
         return false;
-    states->folded.items[place - 1].ns += interval->end - interval->start;
+    states->folded.items[position - 1].ns += interval->end - interval->start;
     return true;
 }
 
@@ -190,7 +190,7 @@ static struct ww_error *run(struct ww_job *job)
     struct ww_error *error = report(&states);
     free(states.held.items);
     free(states.folded.items);
-    ww_map_deinit(&states.folded_places);
+    ww_map_deinit(&states.folded_indices);
     return error;
 }
 

@@ -80,7 +80,7 @@ enum { FIRST_STATE_COLUMN = 6 };
 static void write_row(struct ww_job *job, const struct totals *totals)
 {
     const struct ww_trace *trace = job->trace;
-    const struct ww_thread *thread = trace->census.threads.items[totals->index];
+    const struct ww_thread *thread = trace->first_pass.threads.items[totals->index];
     struct ww_window window = ww_trace_extent(trace);
     char bar[BAR_SIZE];
     struct ww_value row[WW_LENGTH(columns)] = {
@@ -132,7 +132,7 @@ static struct ww_error *report(struct threads *threads)
 
     size_t kept = 0;
     for (uint32_t i = 1; i < threads->totals.count; i++) {
-        const struct ww_thread *thread = job->trace->census.threads.items[i];
+        const struct ww_thread *thread = job->trace->first_pass.threads.items[i];
         struct totals totals = threads->totals.items[i];
         totals.index = i;
         totals.key = sort < WW_STATE_COUNT ? totals.ns[sort] : -thread->tid;

@@ -13,23 +13,23 @@ struct ww_binary {
 uint32_t ww_spaces_binary(struct ww_spaces *spaces, ww_name path, struct ww_build_id id)
 {
     uint64_t key = ww_hash_add(ww_hash_bytes(id.bytes, sizeof id.bytes), path);
-    uint64_t place = ww_map_get(&spaces->binary_places, key);
-    if (place)
-        return (uint32_t)place;
+    uint64_t index = ww_map_get(&spaces->binary_indices, key);
+    if (index)
+        return (uint32_t)index;
     struct ww_binary *binary = calloc(1, sizeof *binary);
     if (!binary || !WW_VEC_PUSH(&spaces->binaries, binary)) {
         free(binary);
         return 0;
     }
     *binary = (struct ww_binary){.path = path, .id = id};
-    ww_map_put(&spaces->binary_places, key, spaces->binaries.count);
+    ww_map_put(&spaces->binary_indices, key, spaces->binaries.count);
     return (uint32_t)spaces->binaries.count;
 }
 
 bool ww_spaces_list_id(struct ww_spaces *spaces, ww_name path, struct ww_build_id id)
 {
     return WW_VEC_PUSH(&spaces->listed_ids, id) &&
-           ww_map_put(&spaces->listed_places, path, spaces->listed_ids.count);
+           ww_map_put(&spaces->listed_indices, path, spaces->listed_ids.count);
 }
 
 bool ww_spaces_add(struct ww_spaces *spaces, struct ww_mapping change)
@@ -61,12 +61,12 @@ void ww_spaces_deinit(struct ww_spaces *spaces)
     free(spaces->binaries.items);
     free(spaces->changes.items);
     free(spaces->listed_ids.items);
-    ww_map_deinit(&spaces->binary_places);
-    ww_map_deinit(&spaces->listed_places);
+    ww_map_deinit(&spaces->binary_indices);
+    ww_map_deinit(&spaces->listed_indices);
     ww_map_deinit(&spaces->frames);
 }
 
-/* A view is the place of the process's latest change, plus 1. */
+/* A view is the index of the process's latest change, plus 1. */
 size_t ww_spaces_view(const struct ww_spaces *spaces, int32_t pid, int64_t time)
 {
     const struct ww_mapping now = {.time = time, .pid = pid, .order = SIZE_MAX};
@@ -106,7 +106,7 @@ static void load(struct ww_spaces *spaces, struct ww_binary *binary)
 {
     const char *recorded = ww_names_text(spaces->names, binary->path);
     const char *root = spaces->root ? spaces->root : "";
-    uint64_t listed = ww_map_get(&spaces->listed_places, binary->path);
+    uint64_t listed = ww_map_get(&spaces->listed_indices, binary->path);
     char path[8192];
     binary->tried = true;
     if (!binary->id.size && listed)

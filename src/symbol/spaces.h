@@ -25,10 +25,10 @@ struct ww_spaces {
 
     WW_VEC(struct ww_mapping) changes;
     WW_VEC(struct ww_binary *) binaries;
-    struct ww_map binary_places;
+    struct ww_map binary_indices;
     WW_VEC(struct ww_build_id) listed_ids;
-    struct ww_map listed_places; /* by path */
-    struct ww_map frames;        /* by binary and offset */
+    struct ww_map listed_indices; /* by path */
+    struct ww_map frames;         /* by binary and offset */
 };
 
 /* These three return 0 or false without memory. `id` is what was recorded, and may be empty. */

@@ -50,13 +50,13 @@ static void carry_voucher(struct ww_messages *messages, struct ww_machine *machi
 static bool take_pending(struct ww_messages *messages, const struct ww_machine *machine,
                          uint64_t id, struct ww_message *message)
 {
-    size_t place = (size_t)ww_map_get(&messages->pending_by_id, id);
-    if (!place)
+    size_t position = (size_t)ww_map_get(&messages->pending_by_id, id);
+    if (!position)
         return false;
-    struct ww_pending_message taken = messages->pending.items[place - 1];
+    struct ww_pending_message taken = messages->pending.items[position - 1];
     struct ww_pending_message last = messages->pending.items[--messages->pending.count];
-    messages->pending.items[place - 1] = last;
-    ww_map_slot(&messages->pending_by_id, last.message.id)->value = place;
+    messages->pending.items[position - 1] = last;
+    ww_map_slot(&messages->pending_by_id, last.message.id)->value = position;
     ww_map_remove(&messages->pending_by_id, id);
     if (messages->ids_are_reused && machine->last_loss_event > taken.event) {
         report(messages, taken.message, WW_SEND_ONLY);

@@ -16,7 +16,7 @@ enum ww_message_status {
 
 /* Which voucher something carries. */
 struct ww_voucher_use {
-    uint32_t number; /* one more than its place in `vouchers`; 0 for the null voucher */
+    uint32_t number; /* one more than its index in `vouchers`; 0 for the null voucher */
     bool known;      /* false if there is none, or the trace does not say */
 };
 
@@ -62,7 +62,7 @@ struct ww_messages {
     })
     pending;
     WW_VEC(struct ww_holding) holdings; /* the open ones, by thread index */
-    struct ww_map pending_by_id;        /* one more than the place */
+    struct ww_map pending_by_id;        /* one more than the index */
     struct ww_map freed;                /* id to the number of the event that freed it */
     struct ww_map living_vouchers;      /* address to number */
     bool ids_are_reused;

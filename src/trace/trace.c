@@ -49,7 +49,7 @@ struct ww_error *ww_trace_create(const char *path, const struct ww_trace_options
         return ww_error_no_memory();
     }
     made->options = *options;
-    made->machine = &made->census;
+    made->machine = &made->first_pass;
     struct ww_error *error = ww_input_open(&made->input, path, is_trace, options->warnings);
     if (error)
         made->input = (struct ww_input){0};
@@ -66,9 +66,9 @@ void ww_trace_destroy(struct ww_trace *trace)
 {
     if (!trace)
         return;
-    ww_machine_deinit(&trace->census);
+    ww_machine_deinit(&trace->first_pass);
     ww_machine_deinit(&trace->replayer);
-    free(trace->hindsight.corrections.items);
+    free(trace->corrections.list.items);
     ww_names_deinit(&trace->names);
     ww_input_close(&trace->input);
     free(trace->path);
@@ -157,9 +157,9 @@ static struct ww_error *check_usable(const struct ww_trace *trace)
 {
     const struct ww_facts *facts = &trace->facts;
     struct ww_window window = trace->window;
-    if (!trace->census.switch_states && trace->options.allow_no_switches)
+    if (!trace->first_pass.switch_states && trace->options.allow_no_switches)
         return NULL;
-    if (!trace->census.switch_states)
+    if (!trace->first_pass.switch_states)
         return ww_error_new(WW_ERROR_INPUT,
                             "the trace holds no context switches; record them with: %s",
                             facts->advice);
@@ -174,7 +174,7 @@ static struct ww_error *check_usable(const struct ww_trace *trace)
 static struct ww_error *make_pass(struct ww_trace *trace, const struct ww_observer *observer,
                                   bool header_is_enough)
 {
-    struct ww_facts *facts = trace->surveyed ? &trace->replay_facts : &trace->facts;
+    struct ww_facts *facts = trace->scanned ? &trace->replay_facts : &trace->facts;
     struct pass pass = {.trace = trace, .header_is_enough = header_is_enough};
     pass.source = (struct ww_source){&trace->input,
                                      &trace->options.read,
@@ -184,16 +184,16 @@ static struct ww_error *make_pass(struct ww_trace *trace, const struct ww_observ
                                      trace->options.warnings,
                                      0};
     *facts = (struct ww_facts){0};
-    trace->machine = trace->surveyed ? &trace->replayer : &trace->census;
+    trace->machine = trace->scanned ? &trace->replayer : &trace->first_pass;
     ww_machine_deinit(trace->machine);
-    WW_TRY(ww_machine_init(trace->machine, facts, &trace->names, observer, &trace->hindsight));
+    WW_TRY(ww_machine_init(trace->machine, facts, &trace->names, observer, &trace->corrections));
     WW_TRY(ww_stream_init(&pass.stream, WW_STREAM_HOLD, feed, &pass));
     struct ww_error *error = play(&pass);
     ww_stream_deinit(&pass.stream);
     WW_TRY(error);
-    if (!trace->surveyed)
+    if (!trace->scanned)
         warn_of_repairs(trace);
-    trace->surveyed = true;
+    trace->scanned = true;
     return check_usable(trace);
 }
 
@@ -202,15 +202,15 @@ struct ww_error *ww_trace_replay(struct ww_trace *trace, const struct ww_observe
     return ww_error_within(ww_input_title(trace->path), make_pass(trace, observer, false));
 }
 
-struct ww_error *ww_trace_survey(struct ww_trace *trace)
+struct ww_error *ww_trace_prescan(struct ww_trace *trace)
 {
-    return trace->surveyed ? NULL : ww_trace_replay(trace, &(struct ww_observer){0});
+    return trace->scanned ? NULL : ww_trace_replay(trace, &(struct ww_observer){0});
 }
 
 struct ww_error *ww_trace_describe(struct ww_trace *trace, unsigned *cpus, unsigned *recorded)
 {
     struct ww_error *error =
-        trace->surveyed ? NULL : make_pass(trace, &(struct ww_observer){0}, true);
+        trace->scanned ? NULL : make_pass(trace, &(struct ww_observer){0}, true);
     *cpus = trace->facts.cpus;
     *recorded = trace->facts.recorded;
     if (*cpus > WW_MAX_CPUS)

@@ -49,17 +49,17 @@ struct ww_trace {
     struct ww_names names;
     /* Known from the observer's `begin` on. An open end stays INT64_MAX: see ww_trace_extent. */
     struct ww_window window;
-    /* Being filled during the first pass, and complete once `surveyed`. */
+    /* Being filled during the first pass, and complete once `prescanned`. */
     struct ww_facts facts;
-    bool surveyed;
+    bool scanned;
     /* The machine of the first whole pass. It keeps each thread's last name, tid and process. */
-    struct ww_machine census;
+    struct ww_machine first_pass;
     /* The machine of the running or latest pass: `census` or `replayer`. */
     struct ww_machine *machine;
 
     struct ww_machine replayer;
     struct ww_facts replay_facts;
-    struct ww_hindsight hindsight;
+    struct ww_corrections corrections;
 };
 
 /* Opens the file and finds its format. Errors here and below begin with the path. */
@@ -68,30 +68,31 @@ struct ww_error *ww_trace_create(const char *path, const struct ww_trace_options
 /* Accepts NULL. */
 void ww_trace_destroy(struct ww_trace *trace);
 
-/* Plays the whole trace to the observer. The first pass is also the survey. Fails if there are no
+/* Plays the whole trace to the observer. The first pass is also the prescan. Fails if there are no
  * context switches, or if the window lies outside the trace. */
 struct ww_error *ww_trace_replay(struct ww_trace *trace, const struct ww_observer *observer);
 /* Makes a first pass if there has been none. Later passes know the facts and each thread's final
  * identity from the start, and never take back what they have said. */
-struct ww_error *ww_trace_survey(struct ww_trace *trace);
-/* Finds the number of CPUs and what was recorded: from the header, or else by a survey. */
+struct ww_error *ww_trace_prescan(struct ww_trace *trace);
+/* Finds the number of CPUs and what was recorded: from the header, or else by a prescan. */
 struct ww_error *ww_trace_describe(struct ww_trace *trace, unsigned *cpus, unsigned *recorded);
 
-/* The window within the trace, once that is surveyed. */
+/* The window within the trace, once that is prescanned. */
 static inline struct ww_window ww_trace_extent(const struct ww_trace *trace)
 {
     return (struct ww_window){trace->window.start, WW_MIN(trace->window.end, trace->facts.end)};
 }
 
-/* Refuses a step that cuts a surveyed trace's window into more than WW_MAX_STEPS. */
+/* Refuses a step that cuts a prescanned trace's window into more than WW_MAX_STEPS. */
 struct ww_error *ww_trace_check_step(const struct ww_trace *trace, int64_t step);
 
 /* The thread as it is at the end of the trace or, during the first pass, as it is now. */
 static inline const struct ww_thread *ww_trace_final(const struct ww_trace *trace,
                                                      const struct ww_thread *thread)
 {
-    return thread->index < trace->census.threads.count ? trace->census.threads.items[thread->index]
-                                                       : thread;
+    return thread->index < trace->first_pass.threads.count
+               ? trace->first_pass.threads.items[thread->index]
+               : thread;
 }
 
 /* The file's name without its folders. */

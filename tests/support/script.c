@@ -16,7 +16,7 @@ void script_destroy(struct script *script)
 {
     free(script->events.items);
     free(script->intervals.items);
-    free(script->pieces.items);
+    free(script->cpu_intervals.items);
     ww_machine_deinit(&script->machine);
     ww_names_deinit(&script->names);
     free(script);
@@ -144,28 +144,28 @@ static void on_interval(void *context, const struct ww_thread *thread, int64_t e
     assert_true(WW_VEC_PUSH(&script->intervals, interval));
 }
 
-static void on_piece(void *context, const struct ww_cpu *cpu, int64_t end, enum ww_cpu_state next,
-                     const struct ww_thread *next_thread)
+static void on_cpu_interval(void *context, const struct ww_cpu *cpu, int64_t end,
+                            enum ww_cpu_state next, const struct ww_thread *next_thread)
 {
     struct script *script = context;
     (void)next, (void)next_thread;
-    struct script_piece piece = {cpu->since, end, cpu->thread ? cpu->thread->index : 0, cpu->number,
-                                 cpu->state};
-    assert_true(WW_VEC_PUSH(&script->pieces, piece));
+    struct script_cpu_interval piece = {cpu->since, end, cpu->thread ? cpu->thread->index : 0,
+                                        cpu->number, cpu->state};
+    assert_true(WW_VEC_PUSH(&script->cpu_intervals, piece));
 }
 
-void script_play(struct script *script, size_t piece, struct ww_hindsight *hindsight)
+void script_play(struct script *script, size_t piece, struct ww_corrections *corrections)
 {
     struct ww_observer observer = {.context = script,
                                    .interval = on_interval,
                                    .interval_states = WW_ALL_STATES,
                                    .wants_wakers = true,
-                                   .piece = on_piece};
+                                   .piece = on_cpu_interval};
     ww_machine_deinit(&script->machine);
     script->facts = (struct ww_facts){0};
-    script->intervals.count = script->pieces.count = 0;
+    script->intervals.count = script->cpu_intervals.count = 0;
     assert_succeeds(
-        ww_machine_init(&script->machine, &script->facts, &script->names, &observer, hindsight));
+        ww_machine_init(&script->machine, &script->facts, &script->names, &observer, corrections));
     for (size_t at = 0, count; at < script->events.count; at += count) {
         count = WW_MIN(piece, script->events.count - at);
         assert_succeeds(ww_machine_feed(&script->machine, script->events.items + at, count));

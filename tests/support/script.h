@@ -19,13 +19,13 @@ struct script {
         uint8_t state, waker_kind;
     })
     intervals;
-    WW_VEC(struct script_piece {
+    WW_VEC(struct script_cpu_interval {
         int64_t start, end;
         uint32_t thread;
         uint16_t cpu;
         uint8_t state;
     })
-    pieces;
+    cpu_intervals;
 };
 
 struct script *script_create(void);
@@ -46,7 +46,7 @@ struct ww_event *script_interrupt(struct script *script, enum ww_event_kind kind
 void script_improvise(struct script *script, uint64_t seed, size_t count, unsigned faulty);
 
 /* Feeds the events `piece` at a time to a fresh machine. */
-void script_play(struct script *script, size_t piece, struct ww_hindsight *hindsight);
+void script_play(struct script *script, size_t piece, struct ww_corrections *corrections);
 /* A thread's nonempty intervals, as in "running 0-10, sleeping 10-25". The text is static. */
 const char *script_story(const struct script *script, const struct ww_thread *thread);
 

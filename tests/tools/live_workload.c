@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 static long long work_ns;
-static bool stay;
+static bool interval;
 
 static long long cpu_time(void)
 {
@@ -37,7 +37,7 @@ static void *work(void *name)
         fclose(file);
     dprintf(STDOUT_FILENO, "%d %lld\n", gettid(),
             *figures ? strtoll(figures, NULL, 10) : cpu_time());
-    if (stay)
+    if (interval)
         pause();
     return NULL;
 }
@@ -45,17 +45,17 @@ static void *work(void *name)
 int main(int count, char **arguments)
 {
     static pthread_t threads[4096];
-    stay = count > 1 && strcmp(arguments[1], "-w") == 0;
-    int first = 2 + stay;
+    interval = count > 1 && strcmp(arguments[1], "-w") == 0;
+    int first = 2 + interval;
     if (count < first || count > 4096)
         return 2;
     work_ns = strtoll(arguments[first - 1], NULL, 10) * 1000000;
     for (int i = first; i < count; i++)
         if (pthread_create(&threads[i], NULL, work, arguments[i]) != 0)
             return 1;
-    while (stay && getchar() != EOF)
+    while (interval && getchar() != EOF)
         continue;
-    for (int i = first; !stay && i < count; i++)
+    for (int i = first; !interval && i < count; i++)
         pthread_join(threads[i], NULL);
     return 0;
 }

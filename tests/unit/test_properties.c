@@ -39,13 +39,13 @@ static void check_cpus(struct script *script)
     int64_t run = 0;
     for (size_t cpu = 0; cpu < WW_LENGTH(reached); cpu++)
         reached[cpu] = script->facts.start;
-    for (size_t i = 0; i < script->pieces.count; i++) {
-        const struct script_piece *piece = &script->pieces.items[i];
+    for (size_t i = 0; i < script->cpu_intervals.count; i++) {
+        const struct script_cpu_interval *piece = &script->cpu_intervals.items[i];
         assert_int_equal(piece->start, reached[piece->cpu]);
         assert_true(piece->end >= piece->start);
         reached[piece->cpu] = piece->end;
         run += piece->state == WW_CPU_RUN ? piece->end - piece->start : 0;
-        for (const struct script_piece *other = script->pieces.items;
+        for (const struct script_cpu_interval *other = script->cpu_intervals.items;
              piece->thread && other < piece; other++)
             assert_false(other->thread == piece->thread &&
                          WW_MAX(other->start, piece->start) < WW_MIN(other->end, piece->end));
@@ -75,18 +75,18 @@ static uint64_t digest(const struct script *script)
 static void check_pieces_and_passes(struct script *script)
 {
     uint64_t whole = digest(script);
-    struct ww_hindsight hindsight = {0};
+    struct ww_corrections corrections = {0};
     for (size_t piece = 1; piece < 100; piece += 33) {
-        hindsight.complete = false;
-        script_play(script, piece, &hindsight);
+        corrections.complete = false;
+        script_play(script, piece, &corrections);
         assert_int_equal(digest(script), whole);
     }
-    script_play(script, SIZE_MAX, &hindsight);
+    script_play(script, SIZE_MAX, &corrections);
     check_lifetimes(script);
     check_cpus(script);
     if (!script->faulty)
         assert_int_equal(digest(script), whole);
-    free(hindsight.corrections.items);
+    free(corrections.list.items);
 }
 
 /* Fed one by one, every event takes the machine's long way. */

@@ -249,7 +249,7 @@ TEST(a_chain_is_as_long_as_it_is)
     }
     explain_all(&it, script);
     assert_succeeds(
-        ww_account_draw_up(&it.account, index_of(&it, THREADS), (struct ww_window){0, 50 * MS}));
+        ww_attribute_time(&it.account, index_of(&it, THREADS), (struct ww_window){0, 50 * MS}));
     assert_int_equal(it.account.charges.count, 1);
     assert_string_equal(ww_say_cause(&it.account, it.account.charges.items).text,
                         "waited for thread 99999, and through 99997 more threads for thread 1, "
@@ -266,7 +266,7 @@ TEST(threads_that_wake_each_other_at_one_instant_are_unknown)
     wake_by_thread(script, 10, WW_NO_CPU, 1, 2);
     wake_by_thread(script, 10, WW_NO_CPU, 2, 1);
     explain_all(&it, script);
-    assert_succeeds(ww_account_draw_up(&it.account, index_of(&it, 1), (struct ww_window){0, 10}));
+    assert_succeeds(ww_attribute_time(&it.account, index_of(&it, 1), (struct ww_window){0, 10}));
     assert_int_equal(it.account.unknown_ns, 10);
     forget(&it);
 }
@@ -286,7 +286,7 @@ TEST(every_account_adds_up_to_its_window)
                                              ww_thread_end_time(&script->facts, known));
             struct ww_finding finding;
             assert_succeeds(
-                ww_account_draw_up(&it.account, thread, ww_timeline_life(&it.timeline, thread)));
+                ww_attribute_time(&it.account, thread, ww_timeline_life(&it.timeline, thread)));
             assert_succeeds(ww_account_judge(&it.account, &finding));
             assert_int_equal(it.account.links.items[0].ns, life);
             assert_int_equal(finding.main != NULL, life > 0);

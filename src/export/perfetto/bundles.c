@@ -72,7 +72,7 @@ bool ww_draft_begin(struct ww_exporter *writer, struct ww_draft *draft, unsigned
         return false;
     }
     draft->lane = lane;
-    draft->annex_end = draft->annex;
+    draft->extension_end = draft->extension;
     draft->event = ww_proto_open(own->bundle.items + own->bundle.count, BUNDLE_EVENT);
     char *to = ww_proto_number(ww_proto_number(draft->event, EVENT_TIME, time), EVENT_ACTOR, id);
     draft->to = draft->payload = ww_proto_open(to, payload);
@@ -82,13 +82,13 @@ bool ww_draft_begin(struct ww_exporter *writer, struct ww_draft *draft, unsigned
 void ww_draft_end(struct ww_exporter *writer, struct ww_draft *draft, int common_flags)
 {
     struct ww_lane *own = &writer->lanes[draft->lane];
-    size_t annex_size = (size_t)(draft->annex_end - draft->annex);
+    size_t extension_size = (size_t)(draft->extension_end - draft->extension);
     char *to = ww_proto_close(draft->payload, draft->to);
     if (common_flags != WW_NONE)
         to = ww_proto_number(to, WW_FTRACE_COMMON_FLAGS, common_flags);
-    if (annex_size) {
-        to = ww_proto_header(to, WW_ANNEX_FIELD, annex_size);
-        to = (char *)memcpy(to, draft->annex, annex_size) + annex_size;
+    if (extension_size) {
+        to = ww_proto_header(to, WW_EXTENSION_FIELD, extension_size);
+        to = (char *)memcpy(to, draft->extension, extension_size) + extension_size;
     }
     size_t count = (size_t)(ww_proto_close(draft->event, to) - own->bundle.items);
     writer->buffered += count - own->bundle.count;

@@ -51,21 +51,22 @@ static bool begin_switch(struct ww_exporter *writer, struct ww_draft *draft, uns
     ww_draft_number(draft, NEXT_TID, next_id);
     put_priority(draft, NEXT_PRIORITY, next);
     if (WW_UNLIKELY(!is_cpu(writer, lane)))
-        ww_draft_correct(draft, WW_ANNEX_NO_CPU, 1);
+        ww_draft_correct(draft, WW_EXTENSION_NO_CPU, 1);
     own->thread = next;
     return true;
 }
 
 /* A switch that the trace does not hold. What it means concerns `subject`. */
 static void write_edge(struct ww_exporter *writer, unsigned lane, int64_t time,
-                       const struct ww_thread *next, enum ww_annex_meaning meaning,
+                       const struct ww_thread *next, enum ww_extension_meaning meaning,
                        const struct ww_thread *subject)
 {
     struct ww_draft draft;
     if (!begin_switch(writer, &draft, lane, time, next))
         return;
-    ww_draft_correct(&draft, WW_ANNEX_MEANING, meaning);
-    ww_draft_identify(&draft, WW_ANNEX_SUBJECT, subject, next ? writer->tasks[next->index].id : 0);
+    ww_draft_correct(&draft, WW_EXTENSION_MEANING, meaning);
+    ww_draft_identify(&draft, WW_EXTENSION_SUBJECT, subject,
+                      next ? writer->tasks[next->index].id : 0);
     ww_draft_end(writer, &draft, WW_NONE);
 }
 
@@ -74,14 +75,14 @@ static void explain_wait(struct ww_exporter *writer, struct ww_draft *draft,
 {
     unsigned flags = thread->wait_flags & (WW_WAIT_FOR_WORK | WW_WAIT_FOR_IO | WW_WAIT_FOR_TIMER);
     if (departure.state == WW_UNKNOWN || departure.state == WW_RUNNABLE)
-        ww_draft_correct(draft, WW_ANNEX_STATE, departure.state);
+        ww_draft_correct(draft, WW_EXTENSION_STATE, departure.state);
     if (flags && raw_state(departure) != STATE_I)
-        ww_draft_correct(draft, WW_ANNEX_CAUSE,
-                         flags & WW_WAIT_FOR_WORK ? WW_ANNEX_NO_WORK
-                         : flags & WW_WAIT_FOR_IO ? WW_ANNEX_DISK
-                                                  : WW_ANNEX_TIMER);
-    draft->annex_end = ww_proto_text(draft->annex_end, WW_ANNEX_REASON,
-                                     ww_names_text(&writer->trace->names, thread->reason));
+        ww_draft_correct(draft, WW_EXTENSION_CAUSE,
+                         flags & WW_WAIT_FOR_WORK ? WW_EXTENSION_NO_WORK
+                         : flags & WW_WAIT_FOR_IO ? WW_EXTENSION_DISK
+                                                  : WW_EXTENSION_TIMER);
+    draft->extension_end = ww_proto_text(draft->extension_end, WW_EXTENSION_REASON,
+                                         ww_names_text(&writer->trace->names, thread->reason));
 }
 
 static void write_switch(struct ww_exporter *writer, unsigned lane, int64_t time,
@@ -91,12 +92,12 @@ static void write_switch(struct ww_exporter *writer, unsigned lane, int64_t time
     struct ww_draft draft;
     if (!begin_switch(writer, &draft, lane, time, next))
         return;
-    ww_draft_identify(&draft, WW_ANNEX_ACTOR, previous, writer->tasks[previous->index].id);
-    ww_draft_identify(&draft, WW_ANNEX_SUBJECT, next, next ? writer->tasks[next->index].id : 0);
+    ww_draft_identify(&draft, WW_EXTENSION_ACTOR, previous, writer->tasks[previous->index].id);
+    ww_draft_identify(&draft, WW_EXTENSION_SUBJECT, next, next ? writer->tasks[next->index].id : 0);
     if (previous->index)
         explain_wait(writer, &draft, previous, writer->lanes[lane].departure);
     else if (writer->lanes[lane].departure.state != WW_PREEMPTED)
-        ww_draft_correct(&draft, WW_ANNEX_STATE, writer->lanes[lane].departure.state);
+        ww_draft_correct(&draft, WW_EXTENSION_STATE, writer->lanes[lane].departure.state);
     ww_draft_end(writer, &draft, WW_NONE);
 }
 
@@ -110,13 +111,14 @@ void ww_export_change(struct ww_exporter *writer, unsigned lane, int64_t time,
         return;
     }
     if (own->thread) {
-        write_edge(writer, lane, time, NULL, WW_ANNEX_PRESENCE, own->thread);
+        write_edge(writer, lane, time, NULL, WW_EXTENSION_PRESENCE, own->thread);
         /* The mark of a loss makes the CPU unknown; otherwise the arrival of nobody has to. */
         if (machine->last_loss_event != machine->event_number)
-            write_edge(writer, lane, time, NULL, WW_ANNEX_ARRIVAL, NULL);
+            write_edge(writer, lane, time, NULL, WW_EXTENSION_ARRIVAL, NULL);
     }
     if (next)
-        write_edge(writer, lane, time, next, seen_in ? WW_ANNEX_ARRIVAL : WW_ANNEX_PRESENCE, next);
+        write_edge(writer, lane, time, next, seen_in ? WW_EXTENSION_ARRIVAL : WW_EXTENSION_PRESENCE,
+                   next);
 }
 
 void ww_export_cut(struct ww_exporter *writer, unsigned lane, int64_t time)
@@ -127,12 +129,12 @@ void ww_export_cut(struct ww_exporter *writer, unsigned lane, int64_t time)
         ww_export_exit_interrupt(writer, lane, time);
     own->departure = (struct ww_departure){.state = WW_RUNNING};
     if (own->thread)
-        write_edge(writer, lane, time, NULL, WW_ANNEX_PRESENCE, own->thread);
+        write_edge(writer, lane, time, NULL, WW_EXTENSION_PRESENCE, own->thread);
 }
 
 void ww_export_mark_time(struct ww_exporter *writer, int64_t time)
 {
-    write_edge(writer, 0, time, NULL, WW_ANNEX_PRESENCE, NULL);
+    write_edge(writer, 0, time, NULL, WW_EXTENSION_PRESENCE, NULL);
 }
 
 /* The lane for an event on this CPU, made ready for it. */
@@ -149,9 +151,10 @@ static void name_actor(struct ww_exporter *writer, struct ww_draft *draft,
 {
     const struct ww_thread *holder = writer->lanes[draft->lane].thread;
     if (actor || !holder || holder->index)
-        ww_draft_identify(draft, WW_ANNEX_ACTOR, actor, actor ? writer->tasks[actor->index].id : 0);
+        ww_draft_identify(draft, WW_EXTENSION_ACTOR, actor,
+                          actor ? writer->tasks[actor->index].id : 0);
     if (draft->lane != cpu || (actor && actor != holder))
-        ww_draft_correct(draft, WW_ANNEX_NO_CPU, 1);
+        ww_draft_correct(draft, WW_EXTENSION_NO_CPU, 1);
 }
 
 static int wake_context(const struct ww_exporter *writer, const struct ww_waker *waker)
@@ -184,11 +187,11 @@ void ww_export_wake(struct ww_exporter *writer, int64_t time, const struct ww_th
     if (thread->cpu != WW_NO_CPU)
         ww_draft_number(&draft, TARGET_CPU, thread->cpu);
     name_actor(writer, &draft, waker->thread, waker->kind ? waker->cpu : WW_NO_CPU);
-    ww_draft_identify(&draft, WW_ANNEX_SUBJECT, thread, id);
+    ww_draft_identify(&draft, WW_EXTENSION_SUBJECT, thread, id);
     if (waker->kind == WW_WAKER_TIMER && !waker->interrupt)
-        ww_draft_correct(&draft, WW_ANNEX_CAUSE, WW_ANNEX_TIMER);
+        ww_draft_correct(&draft, WW_EXTENSION_CAUSE, WW_EXTENSION_TIMER);
     else if (waker->kind == WW_WAKER_IO)
-        ww_draft_correct(&draft, WW_ANNEX_CAUSE, WW_ANNEX_DISK);
+        ww_draft_correct(&draft, WW_EXTENSION_CAUSE, WW_EXTENSION_DISK);
     ww_draft_end(writer, &draft, wake_context(writer, waker));
 }
 
@@ -206,7 +209,7 @@ void ww_export_migrate(struct ww_exporter *writer, const struct ww_thread *threa
     ww_draft_number(&draft, FROM, event->migrate.from);
     ww_draft_number(&draft, TO, event->migrate.to);
     name_actor(writer, &draft, NULL, event->cpu);
-    ww_draft_identify(&draft, WW_ANNEX_SUBJECT, thread, id);
+    ww_draft_identify(&draft, WW_EXTENSION_SUBJECT, thread, id);
     ww_draft_end(writer, &draft, WW_NONE);
 }
 
@@ -239,11 +242,12 @@ static void write_interrupt(struct ww_exporter *writer, unsigned lane, int64_t t
         ww_draft_text(&draft, NAME, ww_names_text(&writer->trace->names, id->name));
     else if (!softirq)
         ww_draft_number(&draft, HANDLED, 1);
-    ww_draft_identify(&draft, WW_ANNEX_ACTOR, holder, holder_id);
+    ww_draft_identify(&draft, WW_EXTENSION_ACTOR, holder, holder_id);
     if (id->soft && !softirq)
-        ww_draft_correct(&draft, WW_ANNEX_SOFT, 1);
+        ww_draft_correct(&draft, WW_EXTENSION_SOFT, 1);
     if (enters && (from_disk || id->source == WW_SOURCE_TIMER))
-        ww_draft_correct(&draft, WW_ANNEX_CAUSE, from_disk ? WW_ANNEX_DISK : WW_ANNEX_TIMER);
+        ww_draft_correct(&draft, WW_EXTENSION_CAUSE,
+                         from_disk ? WW_EXTENSION_DISK : WW_EXTENSION_TIMER);
     ww_draft_end(writer, &draft, WW_NONE);
 }
 

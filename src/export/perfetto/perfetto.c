@@ -99,8 +99,8 @@ static void on_slice(void *context, const struct ww_slice *slice)
     }
 }
 
-static void on_piece(void *context, const struct ww_cpu *cpu, int64_t end, enum ww_cpu_state next,
-                     const struct ww_thread *thread)
+static void on_cpu_interval(void *context, const struct ww_cpu *cpu, int64_t end,
+                            enum ww_cpu_state next, const struct ww_thread *thread)
 {
     struct ww_exporter *writer = resume(context);
     (void)next;
@@ -266,7 +266,7 @@ static struct ww_error *play(struct ww_exporter *writer)
                                      .tick = on_tick,
                                      .interval = on_interval,
                                      .interval_states = WW_ALL_STATES & ~WW_ON_CPU_STATES,
-                                     .piece = on_piece,
+                                     .piece = on_cpu_interval,
                                      .slice = on_slice,
                                      .change = on_change,
                                      .wake = on_wake,
@@ -278,15 +278,15 @@ static struct ww_error *play(struct ww_exporter *writer)
 
 struct ww_error *ww_export_perfetto(struct ww_trace *trace, struct ww_out *out)
 {
-    WW_TRY(ww_trace_survey(trace));
-    struct ww_exporter writer = {.trace = trace,
-                                 .out = out,
-                                 .lanes = calloc(WW_MAX_CPUS, sizeof *writer.lanes),
-                                 .lane_count = WW_MAX(trace->facts.cpus, 1),
-                                 .tasks = calloc(trace->census.threads.count, sizeof *writer.tasks),
-                                 .process_introduced =
-                                     calloc(trace->census.processes.count + 1, sizeof(bool)),
-                                 .spare_id = INT32_MAX};
+    WW_TRY(ww_trace_prescan(trace));
+    struct ww_exporter writer = {
+        .trace = trace,
+        .out = out,
+        .lanes = calloc(WW_MAX_CPUS, sizeof *writer.lanes),
+        .lane_count = WW_MAX(trace->facts.cpus, 1),
+        .tasks = calloc(trace->first_pass.threads.count, sizeof *writer.tasks),
+        .process_introduced = calloc(trace->first_pass.processes.count + 1, sizeof(bool)),
+        .spare_id = INT32_MAX};
     struct ww_error *error = play(&writer);
     for (unsigned lane = 0; writer.lanes && lane < writer.lane_count; lane++)
         free(writer.lanes[lane].bundle.items);

@@ -45,13 +45,15 @@ static void write_system(struct ww_exporter *writer)
     to = ww_proto_number(ww_proto_close(uname, to), CPU_COUNT, facts->cpus);
     ww_export_packet(writer, packet, ww_proto_close(info, to));
 
-    char *annex = ww_proto_open(packet, WW_ANNEX_FIELD);
-    to = ww_proto_text(annex, WW_ANNEX_OS, facts->os);
-    to = ww_proto_number(to, WW_ANNEX_HIGHER_PRIORITY_WINS, facts->higher_priority_wins);
-    to = ww_proto_number(to, WW_ANNEX_NO_PREEMPTIONS, !(facts->recorded & WW_RECORDED_PREEMPTIONS));
-    to = ww_proto_number(to, WW_ANNEX_NO_WAIT_STATES, !(facts->recorded & WW_RECORDED_WAIT_STATES));
-    to = ww_proto_number(to, WW_ANNEX_CPUS, facts->cpus);
-    ww_export_packet(writer, packet, ww_proto_close(annex, to));
+    char *extension = ww_proto_open(packet, WW_EXTENSION_FIELD);
+    to = ww_proto_text(extension, WW_EXTENSION_OS, facts->os);
+    to = ww_proto_number(to, WW_EXTENSION_HIGHER_PRIORITY_WINS, facts->higher_priority_wins);
+    to = ww_proto_number(to, WW_EXTENSION_NO_PREEMPTIONS,
+                         !(facts->recorded & WW_RECORDED_PREEMPTIONS));
+    to = ww_proto_number(to, WW_EXTENSION_NO_WAIT_STATES,
+                         !(facts->recorded & WW_RECORDED_WAIT_STATES));
+    to = ww_proto_number(to, WW_EXTENSION_CPUS, facts->cpus);
+    ww_export_packet(writer, packet, ww_proto_close(extension, to));
 }
 
 static void list_process(struct ww_exporter *writer, const struct ww_process *process)
@@ -92,18 +94,18 @@ static bool is_listed(const struct ww_trace *trace, const struct ww_thread *fina
 
 void ww_export_write_preamble(struct ww_exporter *writer)
 {
-    const struct ww_machine *census = &writer->trace->census;
+    const struct ww_machine *first_pass = &writer->trace->first_pass;
     write_system(writer);
     /* Perfetto invents a thread for each process. Where a real one has that number as its tid, the
      * one that is listed later gets the events. */
-    for (size_t i = 1; i < census->threads.count; i++) {
-        const struct ww_thread *final = census->threads.items[i];
+    for (size_t i = 1; i < first_pass->threads.count; i++) {
+        const struct ww_thread *final = first_pass->threads.items[i];
         if (is_listed(writer->trace, final) && !writer->process_introduced[final->process->index])
             list_process(writer, final->process);
     }
-    for (size_t i = 1; i < census->threads.count; i++)
-        if (is_listed(writer->trace, census->threads.items[i]))
-            list_thread(writer, census->threads.items[i]);
+    for (size_t i = 1; i < first_pass->threads.count; i++)
+        if (is_listed(writer->trace, first_pass->threads.items[i]))
+            list_thread(writer, first_pass->threads.items[i]);
 }
 
 /* Perfetto puts a new task into its creator's process, or makes it a process. `thread` is NULL for
@@ -127,13 +129,13 @@ static void write_new_task(struct ww_exporter *writer, const struct ww_thread *t
                   joins ? ww_exported_name(writer, thread)
                         : ww_process_name(&writer->trace->names, process));
     ww_draft_number(&draft, CLONE_FLAGS, joins ? CLONE_THREAD_FLAG : 0);
-    ww_draft_identify(&draft, WW_ANNEX_ACTOR, parent, creator);
-    ww_draft_correct(&draft, WW_ANNEX_NO_CPU, 1);
-    ww_draft_correct(&draft, WW_ANNEX_PID, process->pid);
+    ww_draft_identify(&draft, WW_EXTENSION_ACTOR, parent, creator);
+    ww_draft_correct(&draft, WW_EXTENSION_NO_CPU, 1);
+    ww_draft_correct(&draft, WW_EXTENSION_PID, process->pid);
     if (thread)
-        ww_draft_identify(&draft, WW_ANNEX_SUBJECT, thread, id);
+        ww_draft_identify(&draft, WW_EXTENSION_SUBJECT, thread, id);
     else
-        ww_draft_correct(&draft, WW_ANNEX_MEANING, WW_ANNEX_PROCESS);
+        ww_draft_correct(&draft, WW_EXTENSION_MEANING, WW_EXTENSION_PROCESS);
     ww_draft_end(writer, &draft, WW_NONE);
     writer->process_introduced[process->index] = true;
 }
@@ -171,7 +173,7 @@ static void write_exec(struct ww_exporter *writer, const struct ww_thread *threa
         return;
     ww_draft_number(&draft, TID, is_heir ? thread->tid : before);
     ww_draft_number(&draft, OLD_TID, is_heir ? before : thread->tid);
-    ww_draft_identify(&draft, WW_ANNEX_ACTOR, NULL, 0);
+    ww_draft_identify(&draft, WW_EXTENSION_ACTOR, NULL, 0);
     ww_draft_end(writer, &draft, WW_NONE);
     ww_map_remove(&writer->by_tid, (uint64_t)before);
     remember_tid(writer, thread);
@@ -207,8 +209,8 @@ void ww_export_bury(struct ww_exporter *writer, const struct ww_thread *thread, 
         return;
     ww_draft_text(&draft, NAME, ww_exported_name(writer, thread));
     ww_draft_number(&draft, TID, id);
-    ww_draft_identify(&draft, WW_ANNEX_ACTOR, NULL, 0);
-    ww_draft_identify(&draft, WW_ANNEX_SUBJECT, thread, id);
-    ww_draft_correct(&draft, WW_ANNEX_MEANING, WW_ANNEX_END);
+    ww_draft_identify(&draft, WW_EXTENSION_ACTOR, NULL, 0);
+    ww_draft_identify(&draft, WW_EXTENSION_SUBJECT, thread, id);
+    ww_draft_correct(&draft, WW_EXTENSION_MEANING, WW_EXTENSION_END);
     ww_draft_end(writer, &draft, WW_NONE);
 }

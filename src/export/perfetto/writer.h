@@ -4,7 +4,7 @@
 
 #include "export/export.h"
 #include "export/perfetto/protobuf.h"
-#include "model/annex.h"
+#include "read/perfetto/extension.h"
 
 /* The fields of FtraceEvent. */
 enum ww_ftrace_field {
@@ -46,7 +46,7 @@ struct ww_lane {
 
 /* A thread of the output. Perfetto knows it under one id for its whole life. */
 struct ww_task {
-    int64_t tid; /* as a reader of the annexes knows it; 0 until it is mentioned */
+    int64_t tid; /* as a reader of the extensions knows it; 0 until it is mentioned */
     int32_t id;  /* 0 until it is introduced */
     uint16_t lane;
     bool awaits_first_wake;
@@ -74,13 +74,13 @@ struct ww_exporter {
     const struct ww_thread *woken; /* its wake-up is still to be written */
 };
 
-/* An event being written. Corrections are gathered in `annex` until it ends. */
+/* An event being written. Corrections are gathered in `extension` until it ends. */
 struct ww_draft {
     char *event, *payload; /* the starts of their bodies */
     char *to;
-    char *annex_end;
+    char *extension_end;
     unsigned lane;
-    char annex[WW_PROTO_MAX_TEXT + 200];
+    char extension[WW_PROTO_MAX_TEXT + 200];
 };
 
 /* ---- bundles.c ---- */
@@ -104,7 +104,7 @@ static inline void ww_draft_text(struct ww_draft *draft, unsigned field, const c
 
 static inline void ww_draft_correct(struct ww_draft *draft, unsigned field, int64_t value)
 {
-    draft->annex_end = ww_proto_number(draft->annex_end, field, value);
+    draft->extension_end = ww_proto_number(draft->extension_end, field, value);
 }
 
 /* Names the actor or the subject, if its `id` does not. `thread` is NULL if it is not known. */

@@ -80,14 +80,14 @@ struct ww_error *ww_proc_list(int folder, struct ww_proc_ids *ids)
             close(folder);
         return error;
     }
-    bool fits = true;
-    for (const struct dirent *entry; fits && (entry = readdir(entries));) {
+    bool ok = true;
+    for (const struct dirent *entry; ok && (entry = readdir(entries));) {
         int32_t id = (int32_t)strtol(entry->d_name, NULL, 10);
-        fits = id <= 0 || WW_VEC_PUSH(ids, id);
+        ok = id <= 0 || WW_VEC_PUSH(ids, id);
     }
     closedir(entries);
     sort_without_repeats(ids);
-    return fits ? NULL : ww_error_no_memory();
+    return ok ? NULL : ww_error_no_memory();
 }
 
 const char *ww_proc_value(const char *text, const char *key)

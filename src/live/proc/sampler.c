@@ -138,7 +138,7 @@ static bool sample_thread(struct ww_sampler *sampler, struct ww_sampled_thread *
     return true;
 }
 
-static struct ww_error *sample_process(struct ww_sampler *sampler, int32_t pid, size_t *place)
+static struct ww_error *sample_process(struct ww_sampler *sampler, int32_t pid, size_t *index)
 {
     struct ww_sampled_threads *earlier = &sampler->earlier;
     WW_TRY(ww_proc_list(ww_proc_file(sampler->proc, "%d/task", pid), &sampler->tids));
@@ -148,8 +148,8 @@ static struct ww_error *sample_process(struct ww_sampler *sampler, int32_t pid, 
         struct ww_sampled_thread *thread = &sampler->threads.items[sampler->threads.count];
         *thread = (struct ww_sampled_thread){
             .pid = pid, .tid = sampler->tids.items[i], .stat_fd = -1, .schedstat_fd = -1};
-        for (; *place < earlier->count; ++*place) {
-            struct ww_sampled_thread *old = &earlier->items[*place];
+        for (; *index < earlier->count; ++*index) {
+            struct ww_sampled_thread *old = &earlier->items[*index];
             if (old->pid > pid || (old->pid == pid && old->tid > thread->tid))
                 break;
             if (old->pid == pid && old->tid == thread->tid) {
@@ -197,8 +197,8 @@ struct ww_error *ww_sampler_sample(struct ww_sampler *sampler)
     sampler->threads = emptied;
     const struct ww_proc_ids *pids = sampler->pids ? sampler->pids : &sampler->everyone;
     struct ww_error *error = NULL;
-    for (size_t i = 0, place = 0; !error && i < pids->count; i++)
-        error = sample_process(sampler, pids->items[i], &place);
+    for (size_t i = 0, index = 0; !error && i < pids->count; i++)
+        error = sample_process(sampler, pids->items[i], &index);
     while (sampler->earlier.count)
         close_files(sampler, &sampler->earlier.items[--sampler->earlier.count]);
     forget_unused_groups(sampler, false);

@@ -15,7 +15,7 @@
 #include <tracefs.h>
 #include <unistd.h>
 
-enum { USUAL_RING = 8 << 20, SMALLEST_USUAL_RING = 512 << 10, ALL_RINGS = 256 << 20 };
+enum { DEFAULT_RING = 8 << 20, SMALLEST_DEFAULT_RING = 512 << 10, ALL_RINGS = 256 << 20 };
 enum { WITH_STACK = 1, X86_ONLY = 2 };
 enum { READS_LOSSES = 1 << 4 }; /* PERF_FORMAT_LOST, which headers before Linux 6.0 lack */
 
@@ -164,10 +164,10 @@ static struct ww_error *open_rings(struct ww_capture *capture, int32_t tid)
 static struct ww_error *make_rings(struct ww_capture *capture, size_t wanted, int32_t tid)
 {
     size_t page = (size_t)getpagesize();
-    size_t usual = USUAL_RING;
-    while (usual > SMALLEST_USUAL_RING && usual > ALL_RINGS / capture->cpus)
-        usual /= 2;
-    for (capture->ring_size = page; capture->ring_size < (wanted ? wanted : usual);)
+    size_t default_size = DEFAULT_RING;
+    while (default_size > SMALLEST_DEFAULT_RING && default_size > ALL_RINGS / capture->cpus)
+        default_size /= 2;
+    for (capture->ring_size = page; capture->ring_size < (wanted ? wanted : default_size);)
         capture->ring_size *= 2;
     if (!WW_VEC_RESERVE(&capture->rings, capture->cpus))
         return ww_error_no_memory();

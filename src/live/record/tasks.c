@@ -175,7 +175,7 @@ struct ww_error *ww_tasks_apply(struct ww_tasks *tasks, const struct perf_event_
 
 /* Build ids by device and inode, since most processes map the same few libraries. */
 struct known_ids {
-    struct ww_map places;
+    struct ww_map indices;
     WW_VEC(struct ww_build_id) ids;
 };
 
@@ -184,16 +184,16 @@ static struct ww_build_id build_id_of(struct known_ids *known, const struct mapp
 {
     uint64_t key =
         ww_hash_add(ww_hash_add(record->file.major, record->file.minor), record->file.inode);
-    uint64_t place = ww_map_get(&known->places, key);
-    if (place)
-        return known->ids.items[place - 1];
+    uint64_t index = ww_map_get(&known->indices, key);
+    if (index)
+        return known->ids.items[index - 1];
     /* This leads to the mapped file even if its name now belongs to another, or to none. */
     char path[96];
     snprintf(path, sizeof path, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid, record->start,
              record->start + record->size);
     struct ww_build_id id = ww_build_id_of_file(path);
     if (id.size && WW_VEC_PUSH(&known->ids, id))
-        ww_map_put(&known->places, key, known->ids.count);
+        ww_map_put(&known->indices, key, known->ids.count);
     return id;
 }
 
@@ -277,7 +277,7 @@ struct ww_error *ww_tasks_scan(struct ww_tasks *tasks, const struct ww_capture *
         for (size_t j = 0; !error && j < tids.count; j++)
             error = scan_thread(tasks, pid, tids.items[j], capture->stacks ? &known : NULL);
     }
-    ww_map_deinit(&known.places);
+    ww_map_deinit(&known.indices);
     free(known.ids.items);
     free(everyone.items);
     free(tids.items);

@@ -37,7 +37,7 @@ struct record {
 
 struct dtrace {
     struct ww_source *source;
-    enum { BETWEEN, IN_RECORD, AFTER_RECORD, IN_STACK } place;
+    enum { BETWEEN, IN_RECORD, AFTER_RECORD, IN_STACK } index;
     struct record record;
     WW_VEC(struct cpu {
         int64_t time;     /* of its latest record, or 0 */
@@ -159,7 +159,7 @@ static bool translate(struct dtrace *reader, struct cpu *cpu, int64_t subject, i
 static void note_damage(struct dtrace *reader, uint64_t line)
 {
     reader->first_damaged_line = reader->damaged++ ? reader->first_damaged_line : line;
-    reader->place = BETWEEN;
+    reader->index = BETWEEN;
 }
 
 static struct ww_error *end_record(struct dtrace *reader, uint64_t line)
@@ -167,17 +167,17 @@ static struct ww_error *end_record(struct dtrace *reader, uint64_t line)
     static const size_t field_counts[PROBES] = {4, 5, 3, 4, 4, 4, 5, 6, 4};
     struct ww_source *source = reader->source;
     struct record *record = &reader->record;
-    if (reader->place == BETWEEN)
+    if (reader->index == BETWEEN)
         return NULL;
     int64_t subject = subject_of(record);
     int64_t bits = take_number(&record->fields[1]);
-    if (reader->place == IN_RECORD || record->probe < 0 || record->probe >= PROBES ||
+    if (reader->index == IN_RECORD || record->probe < 0 || record->probe >= PROBES ||
         record->tid <= 0 || record->field_count != field_counts[record->probe] || subject <= 0 ||
         bits < 0 || record->time <= 0 || record->cpu < 0 || record->cpu >= WW_MAX_CPUS) {
         note_damage(reader, line);
         return NULL;
     }
-    reader->place = BETWEEN;
+    reader->index = BETWEEN;
     reader->records++;
     struct cpu *cpu = WW_VEC_AT(&reader->cpus, (size_t)record->cpu);
     /* The waker need not be of the traced process, but whatever else is named is. */
@@ -272,7 +272,7 @@ static struct ww_error *take_line(struct dtrace *reader, struct ww_line line, ui
 {
     struct record *record = &reader->record;
     if (ww_line_take(&line, "dtrace: ")) {
-        WW_TRY(reader->place == AFTER_RECORD && record->probe == EXIT ? end_record(reader, number)
+        WW_TRY(reader->index == AFTER_RECORD && record->probe == EXIT ? end_record(reader, number)
                                                                       : NULL);
         take_message(reader, line);
     } else if (ww_line_is(line, RUN_HEADER)) {
@@ -285,17 +285,17 @@ static struct ww_error *take_line(struct dtrace *reader, struct ww_line line, ui
         record->tid = take_number(&line);
         record->time = take_number(&line);
         record->time = line.at == line.end ? record->time : WW_NONE;
-        reader->place = IN_RECORD;
-    } else if (reader->place == IN_RECORD && ww_line_is(line, "</e>")) {
-        reader->place = AFTER_RECORD;
-    } else if (reader->place == IN_RECORD && line.at != line.end) {
+        reader->index = IN_RECORD;
+    } else if (reader->index == IN_RECORD && ww_line_is(line, "</e>")) {
+        reader->index = AFTER_RECORD;
+    } else if (reader->index == IN_RECORD && line.at != line.end) {
         if (record->field_count++ < MOST_FIELDS)
             record->fields[record->field_count - 1] = line;
-    } else if (reader->place == AFTER_RECORD && ww_line_is(line, "<s>")) {
-        reader->place = IN_STACK;
-    } else if (reader->place == IN_STACK && ww_line_is(line, "</s>")) {
+    } else if (reader->index == AFTER_RECORD && ww_line_is(line, "<s>")) {
+        reader->index = IN_STACK;
+    } else if (reader->index == IN_STACK && ww_line_is(line, "</s>")) {
         return end_record(reader, number);
-    } else if (reader->place == IN_STACK) {
+    } else if (reader->index == IN_STACK) {
         add_frame(reader, line);
     }
     return NULL;
@@ -315,10 +315,10 @@ static struct ww_error *read_lines(struct dtrace *reader)
         }
     }
     WW_TRY(ww_lines_check(&lines));
-    if (reader->place == IN_RECORD || reader->place == IN_STACK)
+    if (reader->index == IN_RECORD || reader->index == IN_STACK)
         ww_warn(source->warnings, "the file is cut short in its last record");
-    reader->record.stack_size = reader->place == IN_STACK ? 0 : reader->record.stack_size;
-    WW_TRY(reader->place == IN_RECORD ? NULL : end_record(reader, lines.number));
+    reader->record.stack_size = reader->index == IN_STACK ? 0 : reader->record.stack_size;
+    WW_TRY(reader->index == IN_RECORD ? NULL : end_record(reader, lines.number));
     end_run(reader, false);
     if (reader->damaged > reader->records)
         return ww_error_new(

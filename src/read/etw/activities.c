@@ -59,7 +59,7 @@ static bool read_activity(struct ww_etw *etw, const struct ww_etw_record *record
     return sound;
 }
 
-void ww_etw_survey_activity(struct ww_etw *etw, const struct ww_etw_record *record)
+void ww_etw_prescan_activity(struct ww_etw *etw, const struct ww_etw_record *record)
 {
     struct activity found;
     bool timed = etw->timebase.denominator;
@@ -98,8 +98,8 @@ void ww_etw_sort_issues(struct ww_etw *etw)
 static void complete_from_issue(const struct ww_etw *etw, int64_t time, struct activity *found)
 {
     const struct ww_etw_issue now = {found->id, time, 0};
-    size_t place = WW_VEC_RANK(&etw->issues, &now, by_request_and_time);
-    const struct ww_etw_issue *issue = place ? &etw->issues.items[place - 1] : NULL;
+    size_t index = WW_VEC_RANK(&etw->issues, &now, by_request_and_time);
+    const struct ww_etw_issue *issue = index ? &etw->issues.items[index - 1] : NULL;
     if (!issue || issue->request != found->id)
         return;
     found->tid = found->tid == WW_NONE ? issue->tid : found->tid;

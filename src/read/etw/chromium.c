@@ -11,7 +11,7 @@ enum key { GUID, OPCODE, VERSION, CPU, TIME, PAYLOAD, WALL_TIME, TICK, OTHER_KEY
 
 struct chromium {
     struct ww_etw etw;
-    enum { GUESS, SURVEY, TRANSLATE } pass;
+    enum { GUESS, PRESCAN, TRANSLATE } pass;
     size_t depth;
     bool in_section, in_content;
     enum key key;
@@ -70,8 +70,8 @@ static void take_element(struct chromium *reader)
         reader->pointer_size};
     if (reader->pass == GUESS)
         guess_pointer_size(reader, &record);
-    else if (reader->pass == SURVEY)
-        ww_etw_survey(&reader->etw, &record);
+    else if (reader->pass == PRESCAN)
+        ww_etw_prescan(&reader->etw, &record);
     else
         ww_etw_translate(&reader->etw, &record);
 }
@@ -204,7 +204,7 @@ static struct ww_error *read_passes(struct chromium *reader)
         yajl_free(parser);
         WW_TRY(error);
         reader->pointer_size = reader->pointer_size ? reader->pointer_size : 8;
-        if (reader->pass == SURVEY)
+        if (reader->pass == PRESCAN)
             ww_etw_settle(&reader->etw);
     }
     return NULL;

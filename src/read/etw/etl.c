@@ -1,4 +1,4 @@
-/* .etl files: buffers of one CPU each, in no promised order. A survey lists them with their times,
+/* .etl files: buffers of one CPU each, in no promised order. A prescan lists them with their times,
  * and they are then read in time order. */
 #include "read/etw/etw.h"
 
@@ -21,7 +21,7 @@ struct etl {
     WW_VEC(uint8_t) unpacked;
     uint64_t unpacked_total;
     size_t unreleased;
-    enum { SURVEY, MARK, TRANSLATE } pass;
+    enum { PRESCAN, MARK, TRANSLATE } pass;
 };
 
 static int probe(const uint8_t *data, size_t size)
@@ -104,8 +104,8 @@ static void note_leaver(struct ww_etw *etw, uint16_t cpu, const struct ww_etw_sw
     etw->earliest = WW_MIN(etw->earliest, change->time);
 }
 
-static inline void survey_record(struct etl *etl, struct buffer *buffer,
-                                 const struct ww_etw_record *record)
+static inline void prescan_record(struct etl *etl, struct buffer *buffer,
+                                  const struct ww_etw_record *record)
 {
     buffer->first = WW_MIN(buffer->first, record->time);
     buffer->last = WW_MAX(buffer->last, record->time);
@@ -114,7 +114,7 @@ static inline void survey_record(struct etl *etl, struct buffer *buffer,
         ww_etw_read_switches(&etl->etw, record, note_leaver);
         ww_etw_end_batch(&etl->etw, record->cpu, WW_NONE, note_leaver);
     }
-    ww_etw_survey(&etl->etw, record);
+    ww_etw_prescan(&etl->etw, record);
 }
 
 /* Returns false if part of the buffer could not be read. */
@@ -129,8 +129,8 @@ static bool read_records(struct etl *etl, struct buffer *buffer, const uint8_t *
         at += (length + 7) & ~(size_t)7;
         if (record.hook && etl->pass == TRANSLATE)
             ww_etw_translate(&etl->etw, &record);
-        else if (record.hook && etl->pass == SURVEY)
-            survey_record(etl, buffer, &record);
+        else if (record.hook && etl->pass == PRESCAN)
+            prescan_record(etl, buffer, &record);
         else if (record.hook)
             ww_etw_mark(&etl->etw, &record);
     }
@@ -146,8 +146,8 @@ static struct ww_error *read_buffer(struct etl *etl, struct buffer *buffer)
     bool cut = stored + BUFFER_HEADER < ww_load32(head, false);
     bool whole = used <= WW_MAX_BLOCK_BYTES;
     if (whole && (ww_load16(head + 52, false) & COMPRESSED)) {
-        WW_TRY(etl->pass == SURVEY ? ww_check_expansion(input->size, etl->unpacked_total += used)
-                                   : NULL);
+        WW_TRY(etl->pass == PRESCAN ? ww_check_expansion(input->size, etl->unpacked_total += used)
+                                    : NULL);
         if (!WW_VEC_RESERVE(&etl->unpacked, used + 1))
             return ww_error_no_memory();
         whole = ww_xpress_expand(ww_cursor_over(head + BUFFER_HEADER, stored, false),
@@ -166,7 +166,7 @@ static struct ww_error *read_buffer(struct etl *etl, struct buffer *buffer)
     return NULL;
 }
 
-static struct ww_error *survey(struct etl *etl, uint64_t *unreadable, bool *cut)
+static struct ww_error *prescan(struct etl *etl, uint64_t *unreadable, bool *cut)
 {
     struct ww_source *source = etl->etw.source;
     const struct ww_input *input = source->input;
@@ -259,7 +259,7 @@ static struct ww_error *read_file(struct etl *etl)
     uint64_t unreadable = 0;
     bool cut = false;
     WW_TRY(read_session(etl));
-    WW_TRY(survey(etl, &unreadable, &cut));
+    WW_TRY(prescan(etl, &unreadable, &cut));
     WW_TRY(link_buffers(etl, cut));
     ww_etw_settle(etw);
     etl->pass = MARK;

@@ -100,7 +100,7 @@ void ww_etw_deinit(struct ww_etw *etw)
     ww_spaces_deinit(&etw->images);
 }
 
-static void survey_switch(struct ww_etw *etw, uint16_t number, const struct ww_etw_switch *change)
+static void prescan_switch(struct ww_etw *etw, uint16_t number, const struct ww_etw_switch *change)
 {
     struct ww_etw_cpu *cpu = ww_etw_cpu(etw, number);
     etw->switches++;
@@ -110,23 +110,23 @@ static void survey_switch(struct ww_etw *etw, uint16_t number, const struct ww_e
     etw->latest = WW_MAX(etw->latest, change->time);
 }
 
-void ww_etw_survey(struct ww_etw *etw, const struct ww_etw_record *record)
+void ww_etw_prescan(struct ww_etw *etw, const struct ww_etw_record *record)
 {
     enum family family = family_of(etw, record);
     if (family == SWITCH) {
         etw->has_batches |= record->hook == WW_ETW_SWITCH_BATCH;
-        ww_etw_read_switches(etw, record, survey_switch);
+        ww_etw_read_switches(etw, record, prescan_switch);
     } else if (family == READY) {
         etw->source->facts->recorded |= WW_RECORDED_WAKEUPS;
         etw->latest = WW_MAX(etw->latest, record->time);
     } else if (family == TASK) {
-        ww_etw_survey_task(etw, record);
+        ww_etw_prescan_task(etw, record);
     } else if (family == ACTIVITY) {
-        ww_etw_survey_activity(etw, record);
+        ww_etw_prescan_activity(etw, record);
     } else if (family == STACK) {
         etw->source->facts->recorded |= WW_RECORDED_STACKS;
     } else if (family == KEY && etw->source->options->stacks) {
-        ww_etw_survey_key(etw, record);
+        ww_etw_prescan_key(etw, record);
     }
 }
 

@@ -1,6 +1,6 @@
 /* The Windows kernel's events, whichever container they come in. A container gives its records to
- * ww_etw_survey, then calls ww_etw_settle, then gives them to ww_etw_translate. The first two steps
- * may be left out, at the price of names, stacks and the detection of filtering. */
+ * ww_etw_prescan, then calls ww_etw_settle, then gives them to ww_etw_translate. The first two
+ * steps may be left out, at the price of names, stacks and the detection of filtering. */
 #ifndef WW_READ_ETW_ETW_H
 #define WW_READ_ETW_ETW_H
 
@@ -86,7 +86,7 @@ struct ww_etw {
     uint64_t unknown_versions, damaged;
     int64_t floor; /* no event may be earlier; the container keeps it up to date */
 
-    /* From the survey. */
+    /* From the prescan. */
     int64_t earliest,
         latest; /* of the events that are no listing; the container may reset the first */
     uint64_t switches, mismatches;
@@ -99,7 +99,7 @@ struct ww_etw {
         int64_t time, tid;
     })
     issues;
-    WW_VEC(uint64_t) entry_addresses; /* a listing's traits.entry is a place here */
+    WW_VEC(uint64_t) entry_addresses; /* a listing's traits.entry is an index here */
     struct ww_spaces images;
     struct ww_map routines;
 
@@ -120,7 +120,7 @@ struct ww_etw {
 void ww_etw_init(struct ww_etw *etw);
 /* Also warns of what was skipped. */
 void ww_etw_deinit(struct ww_etw *etw);
-void ww_etw_survey(struct ww_etw *etw, const struct ww_etw_record *record);
+void ww_etw_prescan(struct ww_etw *etw, const struct ww_etw_record *record);
 /* Adds the listings to the stream. */
 void ww_etw_settle(struct ww_etw *etw);
 void ww_etw_translate(struct ww_etw *etw, const struct ww_etw_record *record);
@@ -133,9 +133,9 @@ static inline int64_t ww_etw_time(const struct ww_etw *etw, uint64_t ticks)
 }
 
 /* Failures are kept where the stream looks for them. */
-static inline void ww_etw_check(struct ww_etw *etw, bool fits)
+static inline void ww_etw_check(struct ww_etw *etw, bool ok)
 {
-    if (WW_UNLIKELY(!fits))
+    if (WW_UNLIKELY(!ok))
         ww_error_keep(&etw->source->names->error, ww_error_no_memory());
 }
 
@@ -163,20 +163,20 @@ void ww_etw_name_reasons(struct ww_etw *etw);
 /* ---- tasks.c ---- */
 
 /* For the records of processes, threads and images. */
-void ww_etw_survey_task(struct ww_etw *etw, const struct ww_etw_record *record);
+void ww_etw_prescan_task(struct ww_etw *etw, const struct ww_etw_record *record);
 void ww_etw_add_listings(struct ww_etw *etw);
 void ww_etw_add_task(struct ww_etw *etw, const struct ww_etw_record *record);
 
 /* ---- activities.c ---- */
 
 /* For the records of interrupts, disks and faults. These are logged as they end. */
-void ww_etw_survey_activity(struct ww_etw *etw, const struct ww_etw_record *record);
+void ww_etw_prescan_activity(struct ww_etw *etw, const struct ww_etw_record *record);
 void ww_etw_sort_issues(struct ww_etw *etw);
 void ww_etw_add_activity(struct ww_etw *etw, const struct ww_etw_record *record);
 
 /* ---- stacks.c ---- */
 
-void ww_etw_survey_key(struct ww_etw *etw, const struct ww_etw_record *record);
+void ww_etw_prescan_key(struct ww_etw *etw, const struct ww_etw_record *record);
 /* If this is true after ww_etw_settle, the records go to ww_etw_mark and then ww_etw_sort_marks is
  * called, before they are translated. */
 bool ww_etw_wants_marks(const struct ww_etw *etw);

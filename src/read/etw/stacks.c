@@ -29,7 +29,7 @@ static size_t read_addresses(struct ww_etw *etw, struct ww_cursor rest, size_t s
     return count;
 }
 
-void ww_etw_survey_key(struct ww_etw *etw, const struct ww_etw_record *record)
+void ww_etw_prescan_key(struct ww_etw *etw, const struct ww_etw_record *record)
 {
     struct ww_cursor rest = record->payload;
     struct ww_etw_key key = {ww_cursor_word(&rest, record->pointer_size), record->time,
@@ -87,8 +87,8 @@ static void take_stack(struct ww_etw *etw, const struct ww_etw_record *record)
     uint64_t ticks = ww_cursor_u64(&rest);
     int32_t pid = (int32_t)ww_cursor_u32(&rest);
     int64_t tid = ww_cursor_u32(&rest);
-    size_t place = ww_etw_cpu(etw, record->cpu)->last_mark;
-    struct ww_etw_mark *mark = place ? &etw->marks.items[place - 1] : NULL;
+    size_t index = ww_etw_cpu(etw, record->cpu)->last_mark;
+    struct ww_etw_mark *mark = index ? &etw->marks.items[index - 1] : NULL;
     if (!mark || !etw->timebase.denominator || mark->time != ww_etw_time(etw, ticks) ||
         (mark->key >= 0 && mark->key != tid))
         return;
@@ -99,9 +99,9 @@ static void take_stack(struct ww_etw *etw, const struct ww_etw_record *record)
     } else { /* a key is defined as it leaves the cache, and is used again afterwards */
         struct ww_etw_key use = {ww_cursor_word(&rest, record->pointer_size), record->time - 1, 0,
                                  0};
-        place = WW_VEC_RANK(&etw->keys, &use, by_key_and_time);
-        if (place < etw->keys.count && etw->keys.items[place].key == use.key)
-            part = etw->keys.items[place];
+        index = WW_VEC_RANK(&etw->keys, &use, by_key_and_time);
+        if (index < etw->keys.count && etw->keys.items[index].key == use.key)
+            part = etw->keys.items[index];
     }
     if (part.count)
         extend(etw, mark, pid, part);
@@ -148,8 +148,8 @@ void ww_etw_sort_marks(struct ww_etw *etw)
 ww_name ww_etw_stack_from(const struct ww_etw *etw, int64_t key, int64_t time)
 {
     const struct ww_etw_mark before = {time - 1, key, 0};
-    size_t place = WW_VEC_RANK(&etw->marks, &before, by_owner_and_time);
-    return place < etw->marks.count && etw->marks.items[place].key == key
-               ? etw->marks.items[place].stack
+    size_t index = WW_VEC_RANK(&etw->marks, &before, by_owner_and_time);
+    return index < etw->marks.count && etw->marks.items[index].key == key
+               ? etw->marks.items[index].stack
                : 0;
 }

@@ -1,7 +1,7 @@
 /* The records of processes, threads and loaded images.
  *
  * A rundown lists what exists, at either end of a session and often seconds away from the events.
- * So a listing is kept by the survey, and then applies from the start if it is of a task that was
+ * So a listing is kept by the prescan, and then applies from the start if it is of a task that was
  * never seen to start. */
 #include "read/etw/etw.h"
 
@@ -93,7 +93,7 @@ static bool read_thread(struct ww_etw *etw, const struct ww_etw_record *record,
     return true;
 }
 
-static void survey_image(struct ww_etw *etw, const struct ww_etw_record *record)
+static void prescan_image(struct ww_etw *etw, const struct ww_etw_record *record)
 {
     struct ww_cursor rest = record->payload;
     size_t size = record->pointer_size;
@@ -118,14 +118,14 @@ static void note_start(struct ww_etw *etw, uint64_t key, int64_t time)
         ww_etw_check(etw, ww_map_put(&etw->first_starts, key, (uint64_t)time + 1));
 }
 
-void ww_etw_survey_task(struct ww_etw *etw, const struct ww_etw_record *record)
+void ww_etw_prescan_task(struct ww_etw *etw, const struct ww_etw_record *record)
 {
     unsigned life = record->hook & 0xff;
     unsigned group = record->hook - life;
     struct ww_event process;
     struct thread thread;
     if (group == WW_ETW_IMAGE || record->hook == WW_ETW_IMAGE_LOAD) {
-        survey_image(etw, record);
+        prescan_image(etw, record);
         return;
     }
     if (life == WW_ETW_START || life == WW_ETW_END)

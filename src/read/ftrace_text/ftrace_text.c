@@ -1,7 +1,7 @@
 /* The text of the kernel's trace file, of trace-cmd report and of perf script. */
 #include "read/ftrace_text/ftrace_text.h"
 
-#include "base/relay.h"
+#include "base/ordered_pool.h"
 #include "base/text.h"
 #include "read/ftrace_text/sequence.h"
 
@@ -240,9 +240,9 @@ static struct ww_error *read_chunks(struct reading *reading)
     reading->sequence.declared_cpus = reading->source->facts->cpus;
     reading->sequence.ordered_from = find_last_step_back(reading);
     ww_input_release(reading->input, 0, reading->input->size);
-    WW_TRY(
-        ww_relay_run(&(struct ww_relay){ww_chunk_count(reading->text), ww_relay_cores(MOST_THREADS),
-                                        CHUNK_SLOTS, decode_chunk, pass_chunk_on, reading}));
+    WW_TRY(ww_ordered_pool_run(&(struct ww_ordered_pool){ww_chunk_count(reading->text),
+                                                         ww_core_count(MOST_THREADS), CHUNK_SLOTS,
+                                                         decode_chunk, pass_chunk_on, reading}));
     if (!reading->total.event_lines)
         return refuse_eventless(reading);
     conclude(reading);

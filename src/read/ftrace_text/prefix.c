@@ -208,8 +208,8 @@ bool ww_prefix_parse(struct ww_line line, struct ww_prefix *prefix)
 
 bool ww_prefix_may_begin(struct ww_line line)
 {
-    enum { LONGEST_USUAL_PREFIX = 80 };
-    return ww_line_length(line) < LONGEST_USUAL_PREFIX &&
+    enum { LONGEST_COMMON_PREFIX = 80 };
+    return ww_line_length(line) < LONGEST_COMMON_PREFIX &&
            (ww_is_blank(*line.at) || ww_line_find(line, " ["));
 }
 

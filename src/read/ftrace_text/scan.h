@@ -81,7 +81,7 @@ static inline bool ww_scan_number(struct ww_line *line, uint64_t *value)
     return found;
 }
 
-/* Steps past the next `text`, for which a short way is expected. Returns its place or NULL. */
+/* Steps past the next `text`, for which a fast path is expected. Returns its place or NULL. */
 static inline const char *ww_scan_past(struct ww_line *line, const char *text)
 {
     for (const char *at = line->at; at < line->end; at++) {

@@ -96,8 +96,8 @@ static uint64_t number_of_letters(struct ww_line letters, bool by_plugin)
                             : "SDTtXZPI";
     uint64_t number = 0;
     for (const char *at = letters.at; at < letters.end; at++) {
-        const char *place = *at ? strchr(table, *at) : NULL;
-        number |= place ? 1U << (place - table) : 0;
+        const char *index = *at ? strchr(table, *at) : NULL;
+        number |= index ? 1U << (index - table) : 0;
     }
     return number;
 }

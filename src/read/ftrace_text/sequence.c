@@ -75,8 +75,8 @@ struct ww_error *ww_sequence_add(struct ww_sequence *sequence, struct ww_chunk *
     for (size_t i = 0; i < chunk->events.count; i++) {
         struct ww_event *event = ww_stream_draft(source->stream);
         *event = chunk->events.items[i];
-        size_t place = (uint16_t)(event->cpu + 1); /* WW_NO_CPU comes first */
-        struct ww_cpu_trail *cpu = WW_VEC_AT(&sequence->cpus, place);
+        size_t index = (uint16_t)(event->cpu + 1); /* WW_NO_CPU comes first */
+        struct ww_cpu_trail *cpu = WW_VEC_AT(&sequence->cpus, index);
         if (!cpu)
             return ww_error_no_memory();
         /* Each chunk has events that only show a CPU to exist. */

@@ -82,7 +82,7 @@ struct ww_kdebug {
     struct ww_map processes; /* the living, by pid: their unique id plus 1 */
     struct ww_map user_threads;
 
-    /* From the survey. */
+    /* From the prescan. */
     bool has_switches, has_dispatches, has_blocks;
     struct ww_map idle_threads;
 
@@ -124,9 +124,9 @@ static inline int64_t ww_kdebug_tid(const struct ww_kdebug *file, uint64_t tid)
 }
 
 /* Failures are kept where the stream looks for them. */
-static inline void ww_kdebug_check(struct ww_kdebug *file, bool fits)
+static inline void ww_kdebug_check(struct ww_kdebug *file, bool ok)
 {
-    if (WW_UNLIKELY(!fits))
+    if (WW_UNLIKELY(!ok))
         ww_error_keep(&file->source->names->error, ww_error_no_memory());
 }
 

@@ -1,4 +1,4 @@
-/* Darwin's kernel trace: the survey of its records, and the scheduler's events. */
+/* Darwin's kernel trace: the prescan of its records, and the scheduler's events. */
 #include "read/kdebug/file.h"
 
 /* The bits of a thread's state, and of the reason for a switch. */
@@ -26,7 +26,7 @@ static void release(const struct ww_kdebug *file, const struct ww_kdebug_block *
 
 /* A CPU's idle thread shows itself by idling. On an old kernel a waiting thread may do so too, and
  * then gives its own id. */
-static void survey_scheduler(struct ww_kdebug *file, const struct ww_kdebug_record *record)
+static void prescan_scheduler(struct ww_kdebug *file, const struct ww_kdebug_record *record)
 {
     uint64_t idler = 0;
     file->has_switches |= record->id == WW_KD_SWITCH || record->id == WW_KD_HANDOFF;
@@ -42,7 +42,7 @@ static void survey_scheduler(struct ww_kdebug *file, const struct ww_kdebug_reco
                                   ww_map_put(&file->idle_threads, idler, 1));
 }
 
-static struct ww_error *survey(struct ww_kdebug *file)
+static struct ww_error *prescan(struct ww_kdebug *file)
 {
     size_t size = ww_kdebug_record_size(file);
     for (size_t i = 0; i < file->blocks.count; i++) {
@@ -63,7 +63,7 @@ static struct ww_error *survey(struct ww_kdebug *file)
             /* Without a map of CPUs, a coprocessor is one that schedules nothing. */
             cpu->active |= record.id >> 16 == WW_KD_SWITCH >> 16 || record.id == WW_KD_ON_CPU;
             if (record.id >> 16 == WW_KD_SWITCH >> 16)
-                survey_scheduler(file, &record);
+                prescan_scheduler(file, &record);
         }
         release(file, block);
     }
@@ -281,7 +281,7 @@ static struct ww_error *read_file(struct ww_kdebug *file)
 {
     struct ww_source *source = file->source;
     WW_TRY(ww_kdebug_read_container(file));
-    WW_TRY(survey(file));
+    WW_TRY(prescan(file));
     if (file->has_switches)
         source->facts->recorded |= WW_RECORDED_SWITCHES | WW_RECORDED_PREEMPTIONS |
                                    (file->has_dispatches ? WW_RECORDED_WAIT_STATES : 0);

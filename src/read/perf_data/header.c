@@ -24,7 +24,7 @@ enum {
 };
 
 /* Where the next field of 8 bytes lies if the attr has it, otherwise 0. */
-static uint16_t place(const struct ww_perf_attr *attr, uint64_t field, uint16_t *next)
+static uint16_t next_field(const struct ww_perf_attr *attr, uint64_t field, uint16_t *next)
 {
     if (!(attr->sample_type & field))
         return 0;
@@ -35,16 +35,16 @@ static uint16_t place(const struct ww_perf_attr *attr, uint64_t field, uint16_t 
 static void lay_out(struct ww_perf_attr *attr)
 {
     uint16_t next = WW_PERF_RECORD_HEADER;
-    uint16_t identifier = place(attr, SAMPLE_IDENTIFIER, &next);
-    place(attr, SAMPLE_IP, &next);
-    attr->tid_at = place(attr, SAMPLE_TID, &next);
-    attr->time_at = place(attr, SAMPLE_TIME, &next);
-    place(attr, SAMPLE_ADDR, &next);
-    uint16_t id = place(attr, SAMPLE_ID, &next);
+    uint16_t identifier = next_field(attr, SAMPLE_IDENTIFIER, &next);
+    next_field(attr, SAMPLE_IP, &next);
+    attr->tid_at = next_field(attr, SAMPLE_TID, &next);
+    attr->time_at = next_field(attr, SAMPLE_TIME, &next);
+    next_field(attr, SAMPLE_ADDR, &next);
+    uint16_t id = next_field(attr, SAMPLE_ID, &next);
     attr->id_at = identifier ? identifier : id;
-    place(attr, SAMPLE_STREAM_ID, &next);
-    attr->cpu_at = place(attr, SAMPLE_CPU, &next);
-    place(attr, SAMPLE_PERIOD, &next);
+    next_field(attr, SAMPLE_STREAM_ID, &next);
+    attr->cpu_at = next_field(attr, SAMPLE_CPU, &next);
+    next_field(attr, SAMPLE_PERIOD, &next);
     attr->fixed_size = next;
     attr->has_read = attr->sample_type & SAMPLE_READ;
     attr->has_callchain = attr->sample_type & SAMPLE_CALLCHAIN;
@@ -53,13 +53,13 @@ static void lay_out(struct ww_perf_attr *attr)
         return;
 
     next = 8;
-    identifier = place(attr, SAMPLE_IDENTIFIER, &next);
-    attr->cpu_back = place(attr, SAMPLE_CPU, &next);
-    place(attr, SAMPLE_STREAM_ID, &next);
-    id = place(attr, SAMPLE_ID, &next);
+    identifier = next_field(attr, SAMPLE_IDENTIFIER, &next);
+    attr->cpu_back = next_field(attr, SAMPLE_CPU, &next);
+    next_field(attr, SAMPLE_STREAM_ID, &next);
+    id = next_field(attr, SAMPLE_ID, &next);
     attr->id_back = identifier ? identifier : id;
-    attr->time_back = place(attr, SAMPLE_TIME, &next);
-    attr->tid_back = place(attr, SAMPLE_TID, &next);
+    attr->time_back = next_field(attr, SAMPLE_TIME, &next);
+    attr->tid_back = next_field(attr, SAMPLE_TID, &next);
     attr->trailer_size = next - 8;
 }
 

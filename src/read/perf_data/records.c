@@ -11,7 +11,7 @@ void ww_perf_records_settle(struct ww_perf_records *records)
             attr->tracepoint = ww_tracepoints_find(&file->tracepoints, attr->config);
         if (attr->tracepoint && (attr->tracepoint->kind->recorded & WW_RECORDED_SWITCHES)) {
             records->switch_samples = true;
-            records->usual_attr = *attr;
+            records->switch_attr = *attr;
         }
         attr->shows_stack =
             attr->tracepoint && attr->has_callchain &&
@@ -24,12 +24,12 @@ void ww_perf_records_settle(struct ww_perf_records *records)
 static const struct ww_perf_attr *look_up_attr(struct ww_perf_records *records, uint64_t id)
 {
     struct ww_perf_file *file = records->file;
-    uint64_t place = id && file->attrs.count > 1 ? ww_map_get(&file->attr_by_id, id) : 1;
-    const struct ww_perf_attr *attr = place ? &file->attrs.items[place - 1] : NULL;
+    uint64_t index = id && file->attrs.count > 1 ? ww_map_get(&file->attr_by_id, id) : 1;
+    const struct ww_perf_attr *attr = index ? &file->attrs.items[index - 1] : NULL;
     struct ww_perf_cached_id *cached = &records->ids[id % WW_PERF_ID_CACHE];
     *cached = (struct ww_perf_cached_id){.id = id, .attr = attr};
     if (attr)
-        ww_perf_plan_usual(records, cached);
+        ww_perf_plan_fast_path(records, cached);
     return attr;
 }
 
@@ -280,7 +280,7 @@ struct ww_error *ww_perf_translate(void *context, const uint8_t *data, size_t si
 {
     struct ww_perf_records *records = context;
     const bool big_endian = records->file->big_endian;
-    bool usual =
+    bool fast_path =
         !records->first_look && !records->foreign_ids && big_endian == ww_host_is_big_endian();
     size_t at = 0;
     while (size - at >= WW_PERF_RECORD_HEADER) {
@@ -307,8 +307,9 @@ struct ww_error *ww_perf_translate(void *context, const uint8_t *data, size_t si
             continue;
         }
         take_sample(records, record, length, big_endian);
-        if (usual && records->sample_cpu < records->cpus.count)
-            at = (size_t)(ww_perf_take_usual(records, data + at, data + size, records->sample_cpu) -
+        if (fast_path && records->sample_cpu < records->cpus.count)
+            at = (size_t)(ww_perf_take_fast_path(records, data + at, data + size,
+                                                 records->sample_cpu) -
                           data);
     }
     *used = at;

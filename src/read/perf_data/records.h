@@ -34,23 +34,23 @@ struct ww_perf_records {
     struct ww_perf_cached_id {
         uint64_t id;
         const struct ww_perf_attr *attr;
-        /* For the short way; zero where the sample cannot take it. */
+        /* For the fast path; zero where the sample cannot take it. */
         const struct ww_tracepoint *layout;
         uint16_t least_size, spare_size;
         uint8_t kind;
     } ids[WW_PERF_ID_CACHE];
     /* sched_switch's, whose fixed fields those samples must share. */
-    struct ww_perf_attr usual_attr;
-    bool has_unusual_offsets;
+    struct ww_perf_attr switch_attr;
+    bool has_uncommon_offsets;
 };
 
-/* usual.c */
+/* fast_path.c */
 
-/* Opens the short way to the samples of an id whose attr has just been found, if they suit it. */
-void ww_perf_plan_usual(struct ww_perf_records *records, struct ww_perf_cached_id *cached);
-/* Takes samples of this CPU by that way. Returns the first record that needs the long one. */
-const uint8_t *ww_perf_take_usual(struct ww_perf_records *records, const uint8_t *record,
-                                  const uint8_t *end, uint16_t cpu);
+/* Opens the fast path to the samples of an id whose attr has just been found, if they suit it. */
+void ww_perf_plan_fast_path(struct ww_perf_records *records, struct ww_perf_cached_id *cached);
+/* Takes samples of this CPU by that way. Returns the first record that needs the slow path. */
+const uint8_t *ww_perf_take_fast_path(struct ww_perf_records *records, const uint8_t *record,
+                                      const uint8_t *end, uint16_t cpu);
 
 /* records.c */
 

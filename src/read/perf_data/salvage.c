@@ -36,15 +36,15 @@ static void vote(struct ballot *ballot, struct ww_cursor record)
 {
     struct ww_perf_file *file = ballot->file;
     struct ww_cursor id = ww_cursor_slice(record, file->attrs.items->id_at, 8);
-    uint64_t place = file->attrs.count > 1 ? ww_map_get(&file->attr_by_id, ww_cursor_u64(&id)) : 1;
-    const struct ww_perf_attr *attr = place ? &file->attrs.items[place - 1] : NULL;
+    uint64_t index = file->attrs.count > 1 ? ww_map_get(&file->attr_by_id, ww_cursor_u64(&id)) : 1;
+    const struct ww_perf_attr *attr = index ? &file->attrs.items[index - 1] : NULL;
     if (!attr || attr->type != WW_PERF_TYPE_TRACEPOINT || !attr->has_raw)
         return;
     ww_cursor_take(&record, attr->fixed_size);
     ww_perf_skip_to_payload(attr, &record);
     uint32_t size = ww_cursor_u32(&record);
     const uint8_t *raw = ww_cursor_take(&record, size);
-    struct votes *votes = &ballot->votes[place - 1];
+    struct votes *votes = &ballot->votes[index - 1];
     votes->samples++;
     if (!raw || (size != SWITCH_SIZE && size != WAKE_SIZE))
         return;

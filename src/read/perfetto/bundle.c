@@ -250,7 +250,7 @@ WW_HOT void add_plain(struct bundle *bundle, struct ww_cursor message)
     enum { WAKEUP_NEW = WW_WIRE_BYTES(114) };
     struct ww_perfetto *reader = bundle->reader;
     struct ww_wire_field payload = {0};
-    struct ww_cursor annex = {0};
+    struct ww_cursor extension = {0};
     int64_t time = WW_NONE;
     int64_t tid = WW_NONE;
     uint8_t context = 0;
@@ -259,8 +259,8 @@ WW_HOT void add_plain(struct bundle *bundle, struct ww_cursor message)
             time = ww_perfetto_time(reader, field.value);
         else if (field.key == WW_WIRE_NUMBER(2))
             tid = (int32_t)field.value;
-        else if (WW_UNLIKELY(field.key == WW_WIRE_BYTES(WW_ANNEX_FIELD)))
-            annex = ww_wire_bytes(&field);
+        else if (WW_UNLIKELY(field.key == WW_WIRE_BYTES(WW_EXTENSION_FIELD)))
+            extension = ww_wire_bytes(&field);
         else if ((field.key & 7) == WW_WIRE_LENGTH)
             payload = field;
         else if (field.key == WW_WIRE_NUMBER(5))
@@ -286,8 +286,8 @@ WW_HOT void add_plain(struct bundle *bundle, struct ww_cursor message)
             return;
         }
     }
-    if (WW_UNLIKELY(annex.at))
-        ww_perfetto_correct(reader, annex, event);
+    if (WW_UNLIKELY(extension.at))
+        ww_perfetto_correct(reader, extension, event);
     if (!bundle->damaged)
         ww_stream_commit(reader->stream);
 }

@@ -60,8 +60,8 @@ static bool parse_packet(struct ww_cursor body, struct ww_perfetto_packet *packe
         case WW_WIRE_NUMBER(98):
             packet->machine = field.value;
             break;
-        case WW_WIRE_BYTES(WW_ANNEX_FIELD):
-            packet->annex = ww_wire_bytes(&field);
+        case WW_WIRE_BYTES(WW_EXTENSION_FIELD):
+            packet->extension = ww_wire_bytes(&field);
             break;
         case DEFLATED:
         case ZSTD_PACKED:

@@ -1,16 +1,17 @@
-/* What the files of the Perfetto reader share. A file is walked three times: a survey of when its
+/* What the files of the Perfetto reader share. A file is walked three times: a prescan of when its
  * bundles begin, a first look at its switches, and the translation. */
 #ifndef WW_READ_PERFETTO_PARTS_H
 #define WW_READ_PERFETTO_PARTS_H
 
-#include "model/annex.h"
 #include "read/etw/etw.h"
+#include "read/perfetto/extension.h"
 #include "read/perfetto/wire.h"
 #include "read/tracepoint/tracepoint.h"
 
 /* The parts of a TracePacket that are read. An absent message has a NULL `at`. */
 struct ww_perfetto_packet {
-    struct ww_cursor ftrace, etw, process_tree, interned, system_info, ftrace_stats, clocks, annex;
+    struct ww_cursor ftrace, etw, process_tree, interned, system_info, ftrace_stats, clocks,
+        extension;
     uint64_t time, machine;
     uint32_t sequence;
     bool follows_loss, clears_interned;
@@ -58,7 +59,7 @@ struct ww_perfetto {
     struct ww_map clearings, symbols; /* by sequence; by sequence, clearing and key */
     WW_VEC(ww_name) compact_names;
 
-    /* From the survey. */
+    /* From the prescan. */
     WW_VEC(struct ww_perfetto_mark) marks;
     WW_VEC(struct ww_perfetto_task) tasks; /* in time order */
     const char *release;
@@ -96,10 +97,10 @@ int ww_perfetto_probe(const uint8_t *data, size_t size);
 struct ww_error *ww_perfetto_walk(struct ww_perfetto *reader, ww_perfetto_visitor *visit,
                                   void *context);
 
-/* ---- survey.c ---- */
+/* ---- prescan.c ---- */
 
 /* Fills its part of the reader, and the facts that the file states. */
-struct ww_error *ww_perfetto_survey(struct ww_perfetto *reader);
+struct ww_error *ww_perfetto_prescan(struct ww_perfetto *reader);
 
 /* ---- processes.c ---- */
 
@@ -117,10 +118,10 @@ struct ww_perfetto_cpu *ww_perfetto_cpu(struct ww_perfetto *reader, uint16_t num
 void ww_perfetto_add_loss(struct ww_perfetto *reader, uint16_t number);
 struct ww_error *ww_perfetto_add_bundle(struct ww_perfetto *reader, struct ww_cursor message);
 
-/* ---- annex.c ---- */
+/* ---- extension.c ---- */
 
-void ww_perfetto_read_facts_annex(struct ww_perfetto *reader, struct ww_cursor annex);
-void ww_perfetto_correct(struct ww_perfetto *reader, struct ww_cursor annex,
+void ww_perfetto_read_facts_extension(struct ww_perfetto *reader, struct ww_cursor extension);
+void ww_perfetto_correct(struct ww_perfetto *reader, struct ww_cursor extension,
                          struct ww_event *event);
 
 /* ---- etw_bundle.c ---- */

@@ -115,7 +115,7 @@ static struct ww_error *take_first_look(struct ww_perfetto *reader)
 
 static struct ww_error *read_packets(struct ww_perfetto *reader)
 {
-    WW_TRY(ww_perfetto_survey(reader));
+    WW_TRY(ww_perfetto_prescan(reader));
     WW_TRY(reader->has_ftrace ? take_first_look(reader) : NULL);
     WW_TRY(ww_perfetto_walk(reader, translate, reader));
     ww_perfetto_add_tasks(reader, INT64_MAX);

@@ -1,5 +1,5 @@
 /* Process trees. They have a buffer of their own, which the file often holds last, so they are
- * collected by the survey and then added on time: a tid may belong to another thread later. */
+ * collected by the prescan and then added on time: a tid may belong to another thread later. */
 #include "read/perfetto/parts.h"
 
 static struct ww_error *collect(struct ww_perfetto *reader, struct ww_perfetto_task task)

@@ -51,7 +51,7 @@ static struct ww_error *read_file(struct ww_dump *dump, const struct ww_input *f
 
 struct ww_error *ww_dump_read(struct ww_dump *dump, const char *path, struct ww_warnings *warnings)
 {
-    const char *place = ww_input_title(path);
+    const char *index = ww_input_title(path);
     struct ww_warnings found = {0};
     struct ww_input file;
     struct ww_error *error = ww_input_open(&file, path, NULL, &found);
@@ -60,7 +60,7 @@ struct ww_error *ww_dump_read(struct ww_dump *dump, const char *path, struct ww_
         ww_input_close(&file);
     }
     for (size_t i = 0; !error && i < found.messages.count; i++)
-        ww_warn(warnings, "%s: %s", place, found.messages.items[i]);
+        ww_warn(warnings, "%s: %s", index, found.messages.items[i]);
     ww_warnings_deinit(&found);
-    return ww_error_within(place, error);
+    return ww_error_within(index, error);
 }

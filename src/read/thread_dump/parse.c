@@ -303,9 +303,9 @@ static struct ww_error *read_lines(struct parser *parser)
         for (struct ww_line line; ww_lines_next(&parser->lines, &line);) {
             read_line(parser, with_plain_spaces(parser, line));
             if (parser->dump->names.error) {
-                char place[32];
-                snprintf(place, sizeof place, "line %" PRIu64, parser->lines.number);
-                return ww_error_within(place, ww_error_take(&parser->dump->names.error));
+                char index[32];
+                snprintf(index, sizeof index, "line %" PRIu64, parser->lines.number);
+                return ww_error_within(index, ww_error_take(&parser->dump->names.error));
             }
             if (parser->fields.damaged && !parser->damaged_count++)
                 parser->first_damaged = parser->lines.number;

@@ -7,7 +7,7 @@
 
 enum ww_layout_class {
     WW_LAYOUT_ANY,
-    WW_LAYOUT_USUAL,     /* marked `usual`, so that a field is a plain load */
+    WW_LAYOUT_NATIVE,    /* marked `native`, so that a field is a plain load */
     WW_LAYOUT_COMMONEST, /* and at the offsets below, as in mainline kernels of 64 bits */
 };
 
@@ -21,7 +21,7 @@ static inline bool ww_has_commonest_offsets(const struct ww_tracepoint *layout, 
     for (size_t i = 0; i < (is_switch ? sizeof ww_switch_offsets : sizeof ww_wake_offsets); i++)
         if (layout->fields[i].offset != offsets[i])
             return false;
-    return layout->usual && layout->flags.offset == 2 && layout->pid.offset == 4;
+    return layout->native && layout->flags.offset == 2 && layout->pid.offset == 4;
 }
 
 WW_HOT const uint8_t *ww_field_at(const struct ww_payload *payload, const uint8_t *offsets,
@@ -74,7 +74,7 @@ WW_HOT void ww_payload_to_wake(const struct ww_payload *payload, struct ww_names
     /* Older kernels have a field "success" before this one, so its offset is never a constant. */
     event->wake.cpu = class || ww_payload_has(payload, 3)
                           ? ww_cpu_number((uint32_t)ww_int_at(
-                                payload, NULL, 3, class ? WW_LAYOUT_USUAL : WW_LAYOUT_ANY))
+                                payload, NULL, 3, class ? WW_LAYOUT_NATIVE : WW_LAYOUT_ANY))
                           : WW_NO_CPU;
 }
 

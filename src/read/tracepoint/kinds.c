@@ -6,8 +6,8 @@
 static bool decode_switch(const struct ww_payload *payload, struct ww_event *event)
 {
     struct ww_tracepoints *set = payload->set;
-    if (payload->layout->usual)
-        ww_payload_to_switch(payload, set->names, event, WW_LAYOUT_USUAL);
+    if (payload->layout->native)
+        ww_payload_to_switch(payload, set->names, event, WW_LAYOUT_NATIVE);
     else
         ww_payload_to_switch(payload, set->names, event, WW_LAYOUT_ANY);
     if (WW_UNLIKELY(set->evidence))
@@ -18,8 +18,8 @@ static bool decode_switch(const struct ww_payload *payload, struct ww_event *eve
 
 static bool decode_waking(const struct ww_payload *payload, struct ww_event *event)
 {
-    if (payload->layout->usual)
-        ww_payload_to_wake(payload, payload->set->names, event, WW_LAYOUT_USUAL);
+    if (payload->layout->native)
+        ww_payload_to_wake(payload, payload->set->names, event, WW_LAYOUT_NATIVE);
     else
         ww_payload_to_wake(payload, payload->set->names, event, WW_LAYOUT_ANY);
     return true;

@@ -1,4 +1,4 @@
-/* Reading a payload's fields by their place in the tracepoint kind's list. */
+/* Reading a payload's fields by their index in the tracepoint kind's list. */
 #ifndef WW_READ_TRACEPOINT_PAYLOAD_H
 #define WW_READ_TRACEPOINT_PAYLOAD_H
 
@@ -32,12 +32,12 @@ static inline struct ww_cursor ww_payload_text(const struct ww_payload *payload,
 {
     struct ww_field field = payload->layout->fields[index];
     struct ww_cursor all = ww_cursor_over(payload->data, payload->size, false);
-    if (field.place == WW_FIELD_INLINE)
+    if (field.storage == WW_FIELD_INLINE)
         return ww_cursor_slice(all, field.offset,
                                field.size == UINT16_MAX ? payload->size - field.offset
                                                         : field.size);
     uint64_t location = ww_payload_number(payload, index);
-    uint64_t base = field.place == WW_FIELD_REL_LOC ? field.offset + 4U : 0;
+    uint64_t base = field.storage == WW_FIELD_REL_LOC ? field.offset + 4U : 0;
     return ww_cursor_slice(all, base + (location & 0xffff), location >> 16);
 }
 

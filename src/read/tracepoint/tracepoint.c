@@ -39,9 +39,9 @@ struct ww_field ww_format_field(const char *format, const char *name)
             struct ww_field field = {(uint16_t)offset, size ? (uint16_t)size : UINT16_MAX,
                                      WW_FIELD_INLINE};
             if (size == 4 && strncmp(line, "field:__data_loc", 16) == 0)
-                field.place = WW_FIELD_DATA_LOC;
+                field.storage = WW_FIELD_DATA_LOC;
             if (size == 4 && strncmp(line, "field:__rel_loc", 15) == 0)
-                field.place = WW_FIELD_REL_LOC;
+                field.storage = WW_FIELD_REL_LOC;
             return field;
         }
         line = end;
@@ -67,14 +67,14 @@ static struct ww_error *add_layout(struct ww_tracepoints *set,
     layout->decode = kind->decode;
     layout->flags = claim(layout, format, "common_flags");
     layout->pid = claim(layout, format, "common_pid");
-    layout->usual = set->big_endian == ww_host_is_big_endian() && layout->flags.size == 1;
+    layout->native = set->big_endian == ww_host_is_big_endian() && layout->flags.size == 1;
     const char *missing = layout->pid.size == 4 ? NULL : "common_pid";
     for (size_t i = 0; i < WW_TRACEPOINT_FIELDS && kind->fields[i]; i++) {
         struct ww_field field = layout->fields[i] = claim(layout, format, kind->fields[i]);
         bool is_name = strstr(kind->fields[i], "comm");
         bool is_long = field.size == 8 && !ww_host_is_big_endian(); /* its low half comes first */
-        layout->usual &= field.place == WW_FIELD_INLINE &&
-                         (is_name ? field.size == WW_COMM_SIZE : field.size == 4 || is_long);
+        layout->native &= field.storage == WW_FIELD_INLINE &&
+                          (is_name ? field.size == WW_COMM_SIZE : field.size == 4 || is_long);
         if (!field.size && i < kind->required)
             missing = kind->fields[i];
     }

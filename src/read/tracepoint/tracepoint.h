@@ -17,7 +17,7 @@ enum {
 struct ww_field {
     uint16_t offset;
     uint16_t size; /* 0 if the format lacks the field; an array of no stated length has 0xffff */
-    enum { WW_FIELD_INLINE, WW_FIELD_DATA_LOC, WW_FIELD_REL_LOC } place;
+    enum { WW_FIELD_INLINE, WW_FIELD_DATA_LOC, WW_FIELD_REL_LOC } storage;
 };
 
 struct ww_tracepoints;
@@ -48,7 +48,7 @@ struct ww_tracepoint {
     ww_tracepoint_decoder *decode;
     const struct ww_tracepoint_kind *kind;
     size_t least_size;
-    bool usual; /* the numbers have 4 bytes, in the host's order, and the names have 16 */
+    bool native; /* the numbers have 4 bytes, in the host's order, and the names have 16 */
     struct ww_field flags, pid;
     struct ww_field fields[WW_TRACEPOINT_FIELDS];
 };

@@ -39,7 +39,7 @@ struct xctrace {
 
     char other_table[64];
     bool in_table, has_table, in_row;
-    size_t places[COLUMNS], column_count; /* a place counts from 1; 0 if the schema lacks it */
+    size_t indices[COLUMNS], column_count; /* a place counts from 1; 0 if the schema lacks it */
     size_t cell_count;
     struct value cells[COLUMNS];
     struct ww_xctrace_rows rows;
@@ -104,7 +104,7 @@ static void begin_schema(struct xctrace *reader, const char *name)
     reader->in_table = name && strcmp(name, "thread-state") == 0;
     reader->has_table |= reader->in_table;
     snprintf(reader->other_table, sizeof reader->other_table, "%s", name ? name : "?");
-    memset(reader->places, 0, sizeof reader->places);
+    memset(reader->indices, 0, sizeof reader->indices);
     reader->column_count = 0;
 }
 
@@ -194,7 +194,7 @@ static void add_column(struct xctrace *reader)
     reader->column_count++;
     for (size_t i = 0; i < COLUMNS; i++)
         if (strcmp(reader->text, mnemonics[i]) == 0)
-            reader->places[i] = reader->column_count;
+            reader->indices[i] = reader->column_count;
 }
 
 static void on_end(void *context, const char *tag)
@@ -231,7 +231,7 @@ static void on_end(void *context, const char *tag)
     if (reader->in_row && reader->depth == ROW_DEPTH) {
         reader->cell_count++;
         for (size_t i = 0; i < COLUMNS; i++)
-            reader->cells[i] = reader->places[i] == reader->cell_count ? *value : reader->cells[i];
+            reader->cells[i] = reader->indices[i] == reader->cell_count ? *value : reader->cells[i];
     } else if (reader->in_row && reader->depth < ROW_DEPTH) {
         end_row(reader);
     }

@@ -1,7 +1,7 @@
 /* batch: many traces side by side, as one line for each trace and thread. */
 #include "report/batch/batch.h"
 
-#include "base/relay.h"
+#include "base/ordered_pool.h"
 
 #include <dirent.h>
 #include <sys/stat.h>
@@ -55,20 +55,20 @@ static struct ww_error *push_entries(struct batch *batch, const char *folder)
     int count = scandir(folder, &entries, is_visible, in_byte_order);
     if (count < 0) /* its error line will say why */
         return WW_VEC_PUSH(&batch->paths, folder) ? NULL : ww_error_no_memory();
-    bool fits = true;
+    bool ok = true;
     while (count--) {
         struct stat status;
         const char *path = join(batch, folder, entries[count]->d_name);
         free(entries[count]);
-        fits &= path != NULL;
+        ok &= path != NULL;
         /* A link to a folder could lead in a circle, and a pipe would block. */
         if (!path || (lstat(path, &status) == 0 && !S_ISDIR(status.st_mode) &&
                       stat(path, &status) == 0 && !S_ISREG(status.st_mode)))
             continue;
-        fits &= WW_VEC_PUSH(&batch->waiting, path);
+        ok &= WW_VEC_PUSH(&batch->waiting, path);
     }
     free(entries);
-    return fits ? NULL : ww_error_no_memory();
+    return ok ? NULL : ww_error_no_memory();
 }
 
 static struct ww_error *list_paths(struct batch *batch)
@@ -143,9 +143,9 @@ static struct ww_error *write_result(void *context, size_t number)
 static struct ww_error *report(struct batch *batch)
 {
     struct ww_job *job = batch->job;
-    int64_t threads = (int64_t)ww_relay_cores(WW_RELAY_MAX_THREADS);
+    int64_t threads = (int64_t)ww_core_count(WW_POOL_MAX_THREADS);
     bool merges = ww_job_option(job, "merge");
-    WW_TRY(ww_job_integer(job, "jobs", 1, WW_RELAY_MAX_THREADS, &threads));
+    WW_TRY(ww_job_integer(job, "jobs", 1, WW_POOL_MAX_THREADS, &threads));
     WW_TRY(ww_job_stall_rule(job, &batch->rule));
     if (merges && !job->operand_count)
         return ww_batch_merge(job, (const char *[]){"-"}, 1);
@@ -159,8 +159,8 @@ static struct ww_error *report(struct batch *batch)
     batch->slots = (size_t)threads * SLOTS_PER_THREAD;
     if (!ww_job_is_text(job))
         ww_table_begin(&job->table, ww_batch_columns, WW_BATCH_FIELDS);
-    WW_TRY(ww_relay_run(&(struct ww_relay){batch->paths.count, (size_t)threads, batch->slots,
-                                           analyse, write_result, batch}));
+    WW_TRY(ww_ordered_pool_run(&(struct ww_ordered_pool){
+        batch->paths.count, (size_t)threads, batch->slots, analyse, write_result, batch}));
     job->status = batch->failures == batch->paths.count ? WW_STATUS_UNUSABLE : 0;
     return NULL;
 }

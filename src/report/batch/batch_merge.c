@@ -30,7 +30,7 @@ struct fleet {
     struct ww_names texts;
     WW_VEC(struct pool) pools;
     WW_VEC(struct culprit) culprits;
-    struct ww_map pool_places, culprit_places, traces;
+    struct ww_map pool_indices, culprit_indices, traces;
     int64_t threads, failures;
 };
 
@@ -49,11 +49,11 @@ static bool blame(struct fleet *fleet, struct culprit culprit, int64_t ns, bool 
 {
     uint64_t key =
         ww_hash_add(ww_hash_add((uintptr_t)culprit.verdict, (uintptr_t)culprit.by), culprit.pool);
-    if (!ww_map_get(&fleet->culprit_places, key) &&
+    if (!ww_map_get(&fleet->culprit_indices, key) &&
         !(WW_VEC_PUSH(&fleet->culprits, culprit) &&
-          ww_map_put(&fleet->culprit_places, key, fleet->culprits.count)))
+          ww_map_put(&fleet->culprit_indices, key, fleet->culprits.count)))
         return false;
-    struct culprit *sum = &fleet->culprits.items[ww_map_get(&fleet->culprit_places, key) - 1];
+    struct culprit *sum = &fleet->culprits.items[ww_map_get(&fleet->culprit_indices, key) - 1];
     sum->threads++;
     sum->ns += ns;
     sum->inferred += inferred;
@@ -98,11 +98,11 @@ static bool add_thread(struct fleet *fleet, const struct ww_value *values)
     struct pool fresh = {.process = keep(fleet, values[WW_BATCH_PROCESS_POOL].text),
                          .name = keep(fleet, values[WW_BATCH_POOL].text)};
     uint64_t key = ww_hash_add((uintptr_t)fresh.name, (uintptr_t)fresh.process);
-    if (!ww_map_get(&fleet->pool_places, key) &&
+    if (!ww_map_get(&fleet->pool_indices, key) &&
         !(WW_VEC_PUSH(&fleet->pools, fresh) &&
-          ww_map_put(&fleet->pool_places, key, fleet->pools.count)))
+          ww_map_put(&fleet->pool_indices, key, fleet->pools.count)))
         return false;
-    struct pool *pool = &fleet->pools.items[ww_map_get(&fleet->pool_places, key) - 1];
+    struct pool *pool = &fleet->pools.items[ww_map_get(&fleet->pool_indices, key) - 1];
     const char *trace = values[WW_BATCH_TRACE].text;
     fleet->threads++;
     pool->threads++;
@@ -273,8 +273,8 @@ struct ww_error *ww_batch_merge(struct ww_job *job, const char *const *paths, si
         ww_histogram_deinit(&fleet.pools.items[i].delays);
     free(fleet.pools.items);
     free(fleet.culprits.items);
-    ww_map_deinit(&fleet.pool_places);
-    ww_map_deinit(&fleet.culprit_places);
+    ww_map_deinit(&fleet.pool_indices);
+    ww_map_deinit(&fleet.culprit_indices);
     ww_map_deinit(&fleet.traces);
     ww_names_deinit(&fleet.texts);
     return error;

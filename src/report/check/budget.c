@@ -16,10 +16,10 @@ static const char *copy_of(struct ww_check *check, const char *at, const char *e
 
 static bool parse_quantity(struct ww_budget *budget, const char *word)
 {
-    int place = ww_word_place(quantity_words, word, strlen(word));
+    int index = ww_word_index(quantity_words, word, strlen(word));
     int64_t millionths = 0;
-    budget->quantity = place == WW_NONE ? WW_QUANTITY_PERCENTILE : (enum ww_quantity)place;
-    if (place != WW_NONE)
+    budget->quantity = index == WW_NONE ? WW_QUANTITY_PERCENTILE : (enum ww_quantity)index;
+    if (index != WW_NONE)
         return true;
     if (*word++ != 'p' || !ww_parse_scaled(&word, MILLION, &millionths) || *word)
         return false;

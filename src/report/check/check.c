@@ -42,7 +42,7 @@ static struct ww_error *say_reading(struct ww_check *check, const struct ww_budg
         ww_sentence_add(sentence, ", but time that the trace does not show may hide a breach");
     if (reading->outcome != WW_BROKEN || longest.end <= longest.start)
         return NULL;
-    WW_TRY(ww_account_draw_up(&check->account, reading->thread, longest));
+    WW_TRY(ww_attribute_time(&check->account, reading->thread, longest));
     WW_TRY(ww_account_judge(&check->account, finding));
     if (longest.end - longest.start != reading->value)
         ww_sentence_add(sentence, "; the longest was %s",

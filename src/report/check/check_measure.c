@@ -24,47 +24,49 @@ static int64_t length_of(struct ww_window window)
 }
 
 /* The stretches of a thread in some states, cut to the window. A migration does not end one. */
-struct stretches {
+struct interval_search {
     const struct ww_timeline *timeline;
-    const struct ww_lifeline *line;
+    const struct ww_thread_track *line;
     unsigned states;
     size_t next;
     struct ww_window found;
     bool cut; /* by the end of the trace */
 };
 
-static struct stretches stretches_of(const struct ww_check *check, size_t thread, unsigned states)
+static struct interval_search search_intervals(const struct ww_check *check, size_t thread,
+                                               unsigned states)
 {
     const struct ww_timeline *timeline = &check->run.timeline;
-    return (struct stretches){
+    return (struct interval_search){
         .timeline = timeline, .line = &timeline->lines.items[thread], .states = states};
 }
 
 /* Every thread is unknown until the trace first shows it, which is no reason for doubt. */
-static struct stretches gaps_of(const struct ww_check *check, size_t thread)
+static struct interval_search gaps_of(const struct ww_check *check, size_t thread)
 {
-    struct stretches gaps = stretches_of(check, thread, WW_STATE_BIT(WW_UNKNOWN));
-    gaps.next = gaps.line->stays.items[0].start <= ww_timeline_thread(gaps.timeline, thread)->start;
+    struct interval_search gaps = search_intervals(check, thread, WW_STATE_BIT(WW_UNKNOWN));
+    gaps.next =
+        gaps.line->intervals.items[0].start <= ww_timeline_thread(gaps.timeline, thread)->start;
     return gaps;
 }
 
-static bool find_next(struct stretches *it)
+static bool find_next(struct interval_search *it)
 {
-    const struct ww_stay *stays = it->line->stays.items;
-    size_t count = it->line->stays.count;
-    while (it->next < count && !ww_state_in(stays[it->next].state, it->states))
+    const struct ww_track_interval *intervals = it->line->intervals.items;
+    size_t count = it->line->intervals.count;
+    while (it->next < count && !ww_state_in(intervals[it->next].state, it->states))
         it->next++;
     if (it->next >= count)
         return false;
-    it->found.start = WW_MAX(stays[it->next].start, it->timeline->window.start);
-    while (++it->next < count && stays[it->next].moved) {
+    it->found.start = WW_MAX(intervals[it->next].start, it->timeline->window.start);
+    while (++it->next < count && intervals[it->next].moved) {
     }
-    it->found.end = WW_MIN(ww_stay_end(it->line, it->next - 1), it->timeline->window.end);
-    it->cut = stays[it->next - 1].cut;
+    it->found.end = WW_MIN(ww_track_end(it->line, it->next - 1), it->timeline->window.end);
+    it->cut = intervals[it->next - 1].cut;
     return true;
 }
 
-static struct ww_window longest_of(struct stretches it, bool only_cut)
+static struct ww_window longest_of(struct interval_search it, bool only_cut)
 {
     struct ww_window longest = {0};
     while (find_next(&it))
@@ -78,7 +80,7 @@ static int ascending(const void *left, const void *right)
     return WW_COMPARE(*(const int64_t *)left, *(const int64_t *)right);
 }
 
-static struct ww_error *add_delays(struct ww_check *check, struct stretches it)
+static struct ww_error *add_delays(struct ww_check *check, struct interval_search it)
 {
     while (find_next(&it))
         if (!WW_VEC_PUSH(&check->delays, length_of(it.found)))
@@ -97,7 +99,7 @@ static int64_t percentile_of(struct ww_check *check, double percent)
 static struct ww_error *measure_delays(struct ww_check *check, double percent,
                                        struct ww_reading *reading)
 {
-    struct stretches queued = stretches_of(check, reading->thread, WW_QUEUED_STATES);
+    struct interval_search queued = search_intervals(check, reading->thread, WW_QUEUED_STATES);
     check->delays.count = 0;
     WW_TRY(add_delays(check, queued));
     /* The timeline leaves out delays of no length. */
@@ -120,7 +122,7 @@ static struct ww_error *measure_stalls(struct ww_check *check, const struct ww_b
     size_t thread = reading->thread;
     check->finder.shortest = WW_MAX(WW_MIN(budget->limit, WW_DEFAULT_SHORTEST_STALL), 1);
     WW_TRY(ww_find_stalls(&check->finder, thread));
-    reading->longest = longest_of(stretches_of(check, thread, WW_QUEUED_STATES), false);
+    reading->longest = longest_of(search_intervals(check, thread, WW_QUEUED_STATES), false);
     for (size_t i = 0; i < check->finder.stalls.count; i++) {
         struct ww_window stall = ww_stall_window(&check->finder.stalls.items[i]);
         reading->longest =
@@ -128,7 +130,7 @@ static struct ww_error *measure_stalls(struct ww_check *check, const struct ww_b
     }
     int64_t gap = length_of(longest_of(gaps_of(check, thread), false));
     int64_t open =
-        length_of(longest_of(stretches_of(check, thread, WW_STATE_BIT(WW_BLOCKED)), true));
+        length_of(longest_of(search_intervals(check, thread, WW_STATE_BIT(WW_BLOCKED)), true));
     reading->value = length_of(reading->longest);
     reading->worst_case = WW_MAX(reading->value, WW_MAX(gap, open));
     return NULL;
@@ -148,8 +150,8 @@ static void measure_total(const struct ww_check *check, const struct ww_budget *
     }
     reading->value = reading->worst_case = figures->ns[budget->quantity];
     reading->longest =
-        longest_of(stretches_of(check, thread, WW_STATE_BIT(budget->quantity)), false);
-    for (struct stretches gaps = gaps_of(check, thread); find_next(&gaps);)
+        longest_of(search_intervals(check, thread, WW_STATE_BIT(budget->quantity)), false);
+    for (struct interval_search gaps = gaps_of(check, thread); find_next(&gaps);)
         reading->worst_case += budget->quantity == (int)WW_UNKNOWN ? 0 : length_of(gaps.found);
     if (budget->is_share) {
         double scale =

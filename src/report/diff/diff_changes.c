@@ -104,10 +104,10 @@ struct ww_error *ww_diff_compare(struct ww_diff *diff, struct ww_pool *pool)
 
 /* Adds the account of a time for which the thread was held up. `places` leads to `changes`. */
 static struct ww_error *add_account(struct ww_diff *diff, int which, size_t thread,
-                                    struct ww_window window, struct ww_map *places)
+                                    struct ww_window window, struct ww_map *indices)
 {
     struct ww_account *account = &diff->sides[which].account;
-    WW_TRY(ww_account_draw_up(account, thread, window));
+    WW_TRY(ww_attribute_time(account, thread, window));
     for (size_t i = 0; i < account->charges.count; i++) {
         const struct ww_charge *charge = &account->charges.items[i];
         struct ww_change cause = {.measure = WW_MEASURE_CAUSE, .cause = charge->cause};
@@ -118,31 +118,32 @@ static struct ww_error *add_account(struct ww_diff *diff, int which, size_t thre
             cause.by = ww_diff_label(diff, ww_timeline_name(account->timeline, charge->by));
         uint64_t key =
             ww_hash_add(ww_hash_add((uintptr_t)cause.through, (uintptr_t)cause.by), cause.cause);
-        if (!ww_map_get(places, key) &&
-            !(WW_VEC_PUSH(&diff->changes, cause) && ww_map_put(places, key, diff->changes.count)))
+        if (!ww_map_get(indices, key) &&
+            !(WW_VEC_PUSH(&diff->changes, cause) && ww_map_put(indices, key, diff->changes.count)))
             return ww_error_no_memory();
-        diff->changes.items[ww_map_get(places, key) - 1].values[which] += charge->ns;
+        diff->changes.items[ww_map_get(indices, key) - 1].values[which] += charge->ns;
     }
     return ww_error_take(&diff->texts.error);
 }
 
 /* Takes all waits for a CPU, and of the other waits those that are stalls. */
 static struct ww_error *add_thread(struct ww_diff *diff, int which, size_t thread,
-                                   struct ww_map *places)
+                                   struct ww_map *indices)
 {
     struct ww_stall_finder *finder = &diff->sides[which].finder;
     const struct ww_timeline *timeline = finder->timeline;
-    const struct ww_lifeline *line = &timeline->lines.items[thread];
-    for (size_t i = 0; i < line->stays.count; i++) {
-        struct ww_window window = ww_stay_within(line, i, timeline->window);
-        if (ww_state_in(line->stays.items[i].state, WW_QUEUED_STATES) && window.end > window.start)
-            WW_TRY(add_account(diff, which, thread, window, places));
+    const struct ww_thread_track *line = &timeline->lines.items[thread];
+    for (size_t i = 0; i < line->intervals.count; i++) {
+        struct ww_window window = ww_track_within(line, i, timeline->window);
+        if (ww_state_in(line->intervals.items[i].state, WW_QUEUED_STATES) &&
+            window.end > window.start)
+            WW_TRY(add_account(diff, which, thread, window, indices));
     }
     WW_TRY(ww_find_stalls(finder, thread));
     for (size_t i = 0; i < finder->stalls.count; i++)
         if (finder->stalls.items[i].state != WW_RUNNABLE)
             WW_TRY(add_account(diff, which, thread, ww_stall_window(&finder->stalls.items[i]),
-                               places));
+                               indices));
     return NULL;
 }
 
@@ -160,13 +161,13 @@ struct ww_error *ww_diff_add_causes(struct ww_diff *diff, const struct ww_pool *
 {
     size_t first = diff->changes.count;
     size_t kept = first;
-    struct ww_map places = {0};
+    struct ww_map indices = {0};
     struct ww_error *error = NULL;
     for (int which = 0; which < WW_SIDES && (diff->recorded & WW_RECORDED_WAKEUPS); which++)
         for (uint32_t thread = pool->sides[which].first_thread; thread && !error;
              thread = diff->sides[which].next_of_pool.items[thread])
-            error = add_thread(diff, which, thread, &places);
-    ww_map_deinit(&places);
+            error = add_thread(diff, which, thread, &indices);
+    ww_map_deinit(&indices);
     for (size_t i = first; i < diff->changes.count; i++) {
         struct ww_change cause = diff->changes.items[i];
         for (int which = 0; which < WW_SIDES; which++)

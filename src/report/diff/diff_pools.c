@@ -76,7 +76,7 @@ static bool name_has_to_do(const struct ww_diff *diff, uint64_t known)
 
 /* NULL without memory. */
 static struct ww_pool *pool_of(struct ww_diff *diff, const struct ww_diff_side *side, size_t thread,
-                               const struct ww_map *homes, struct ww_map *places)
+                               const struct ww_map *homes, struct ww_map *indices)
 {
     struct ww_pool pool = {.name =
                                ww_diff_label(diff, ww_timeline_name(&side->run.timeline, thread))};
@@ -84,14 +84,14 @@ static struct ww_pool *pool_of(struct ww_diff *diff, const struct ww_diff_side *
         pool.process = ww_diff_label(diff, process_of(side, thread));
     uint64_t key = ww_hash_add((uintptr_t)pool.name, (uintptr_t)pool.process);
     if (diff->texts.error ||
-        (!ww_map_get(places, key) &&
-         !(WW_VEC_PUSH(&diff->pools, pool) && ww_map_put(places, key, diff->pools.count))))
+        (!ww_map_get(indices, key) &&
+         !(WW_VEC_PUSH(&diff->pools, pool) && ww_map_put(indices, key, diff->pools.count))))
         return NULL;
-    return &diff->pools.items[ww_map_get(places, key) - 1];
+    return &diff->pools.items[ww_map_get(indices, key) - 1];
 }
 
 static struct ww_error *add_side(struct ww_diff *diff, int which, const struct ww_map *homes,
-                                 struct ww_map *places)
+                                 struct ww_map *indices)
 {
     struct ww_diff_side *side = &diff->sides[which];
     if (!WW_VEC_REACH(&side->next_of_pool, side->run.timeline.lines.count))
@@ -99,7 +99,7 @@ static struct ww_error *add_side(struct ww_diff *diff, int which, const struct w
     for (uint32_t i = 1; i < side->run.timeline.lines.count; i++) {
         if (!takes_part(diff, side, i))
             continue;
-        struct ww_pool *pool = pool_of(diff, side, i, homes, places);
+        struct ww_pool *pool = pool_of(diff, side, i, homes, indices);
         if (!pool || !ww_figures_merge(&pool->sides[which].figures, &side->run.figures.items[i]))
             return ww_error_no_memory();
         struct ww_pool_side *sum = &pool->sides[which];
@@ -116,15 +116,15 @@ static struct ww_error *add_side(struct ww_diff *diff, int which, const struct w
 struct ww_error *ww_diff_find_pools(struct ww_diff *diff)
 {
     struct ww_map homes = {0};
-    struct ww_map places = {0};
+    struct ww_map indices = {0};
     struct ww_error *error = NULL;
     for (int which = 0; !error && which < WW_SIDES; which++)
         error = note_labels(diff, &diff->sides[which]);
     for (int which = 0; !error && which < WW_SIDES; which++)
         error = note_homes(diff, which, &homes);
     for (int which = 0; !error && which < WW_SIDES; which++)
-        error = add_side(diff, which, &homes, &places);
+        error = add_side(diff, which, &homes, &indices);
     ww_map_deinit(&homes);
-    ww_map_deinit(&places);
+    ww_map_deinit(&indices);
     return error;
 }

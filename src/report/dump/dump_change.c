@@ -211,7 +211,7 @@ static void subtract(struct comparison *comparison, struct earlier *earlier,
     comparison->subtracted++;
 }
 
-/* The place of the first earlier dump that comes after this pid and time. */
+/* The index of the first earlier dump that comes after this pid and time. */
 static size_t place_after(const struct comparison *comparison, int64_t pid, int64_t time)
 {
     size_t low = 0;
@@ -232,9 +232,9 @@ static void compare_process(struct comparison *comparison, const struct ww_dump_
     size_t first = place_after(comparison, process->pid, INT64_MIN);
     size_t end = place_after(comparison, process->pid, INT64_MAX);
     /* One that seems to be later is tried too: the wall clock may have been set. */
-    size_t place = WW_MIN(place_after(comparison, process->pid, process->wall_ns) + 1, end);
-    for (size_t tried = 0; place > first && tried < MOST_TRIED; tried++) {
-        struct earlier *earlier = &comparison->earlier.items[--place];
+    size_t index = WW_MIN(place_after(comparison, process->pid, process->wall_ns) + 1, end);
+    for (size_t tried = 0; index > first && tried < MOST_TRIED; tried++) {
+        struct earlier *earlier = &comparison->earlier.items[--index];
         if (!(why_not = objection(comparison, earlier->process, process))) {
             subtract(comparison, earlier, process);
             return;

@@ -44,7 +44,7 @@ static const char *place_of(const struct ww_dump *dump, const struct ww_dump_thr
 static void write_step(const struct ww_dump_view *view, const struct ww_lock_link *link)
 {
     struct ww_out *out = view->job->out;
-    const char *place = place_of(view->dump, link->thread);
+    const char *index = place_of(view->dump, link->thread);
     ww_out_text(out, "  * ");
     write_thread(out, link->thread);
     if (link->awaited && link->awaited->kind == WW_LINE_ENTERING) {
@@ -56,8 +56,8 @@ static void write_step(const struct ww_dump_view *view, const struct ww_lock_lin
     } else {
         ww_out_printf(out, " is at the end, in state %s", ww_say_name(link->thread->vm_state).text);
     }
-    if (place)
-        ww_out_printf(out, "\n      in %s", ww_say_name(place).text);
+    if (index)
+        ww_out_printf(out, "\n      in %s", ww_say_name(index).text);
     ww_out_char(out, '\n');
 }
 
@@ -131,7 +131,7 @@ static void write_starved(struct ww_out *out, const struct starved *starved, siz
 static struct ww_error *find_starved(const struct ww_dump_view *view)
 {
     WW_VEC(struct starved) starved = {0};
-    bool fits = true;
+    bool ok = true;
     for (size_t number = 0; number < view->dump->processes.count; number++) {
         const struct ww_dump_process *process = &view->dump->processes.items[number];
         for (size_t i = 0; i < process->thread_count; i++) {
@@ -139,13 +139,13 @@ static struct ww_error *find_starved(const struct ww_dump_view *view)
                 &view->dump->threads.items[process->first_thread + i];
             if (ww_starved_cell(thread->counters).integer &&
                 ww_dump_is_chosen(view->job, process, thread))
-                fits &= WW_VEC_PUSH(&starved, (struct starved){process, thread});
+                ok &= WW_VEC_PUSH(&starved, (struct starved){process, thread});
         }
     }
     WW_VEC_SORT(&starved, by_wait);
     write_starved(view->job->out, starved.items, starved.count);
     free(starved.items);
-    return fits ? NULL : ww_error_no_memory();
+    return ok ? NULL : ww_error_no_memory();
 }
 
 struct ww_error *ww_dump_write_findings(const struct ww_dump_view *view)

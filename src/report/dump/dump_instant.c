@@ -211,7 +211,7 @@ struct ww_error *ww_dump_write_instant(struct ww_job *job)
         ww_table_begin(&job->table, columns, WW_LENGTH(columns));
     }
     for (size_t i = 1; !error && i < instant.sights.count; i++) {
-        const struct ww_thread *thread = job->trace->census.threads.items[i];
+        const struct ww_thread *thread = job->trace->first_pass.threads.items[i];
         if (is_listed(job, thread, &instant.sights.items[i]))
             write_row(job, thread, &instant.sights.items[i]);
     }

@@ -4,16 +4,16 @@
 
 #include <inttypes.h>
 
-enum place { IN_LINE, IN_WORD };
+enum index { IN_LINE, IN_WORD };
 
 /* Escapes what a terminal would act on and what the parser would take amiss, reversibly. */
-static void write_text(struct ww_out *out, const char *text, enum place place)
+static void write_text(struct ww_out *out, const char *text, enum index index)
 {
     while (text && *text) {
         uint32_t character = ww_text_next(&text);
         if (ww_text_is_control(character) ||
             (character == '\\' && (*text == 'x' || *text == 'u')) ||
-            (place == IN_WORD && (character == ' ' || character == '"'))) {
+            (index == IN_WORD && (character == ' ' || character == '"'))) {
             ww_out_printf(out, character < 0x100 ? "\\x%02x" : "\\u%04x", character);
         } else {
             char *to = ww_out_room(out, WW_TEXT_GROWTH);

@@ -192,7 +192,7 @@ static struct ww_error *explain_absence(struct ipc *ipc)
                       "on an Intel Mac";
     if (of_vouchers ? ipc->messages.vouchers.count : trace->facts.recorded & WW_RECORDED_MESSAGES)
         return NULL;
-    if (!trace->census.switch_states)
+    if (!trace->first_pass.switch_states)
         return ww_error_new(WW_ERROR_INPUT, "%s: %s", trace->path, absence);
     ww_warn(&ipc->job->warnings, "%s: %s", ww_trace_title(trace), absence);
     return NULL;
@@ -221,7 +221,7 @@ static struct ww_error *report(struct ipc *ipc)
     WW_TRY(ww_job_duration(job, "min", &ipc->least_delivery));
     ipc->with_kernel = ww_job_option(job, "kernel");
     job->trace->options.allow_no_switches = true;
-    WW_TRY(ww_trace_survey(job->trace));
+    WW_TRY(ww_trace_prescan(job->trace));
     begin_view(ipc);
     WW_TRY(ww_trace_replay(
         job->trace, &(struct ww_observer){.context = ipc, .other = on_other, .end = on_end}));

@@ -16,7 +16,7 @@ struct ww_ipc_pairs {
         struct ww_histogram delivery;
     })
     list;
-    struct ww_map places;
+    struct ww_map indices;
 };
 
 /* The message's threads must be the final ones. False without memory. */

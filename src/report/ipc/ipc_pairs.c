@@ -19,14 +19,14 @@ bool ww_ipc_pairs_add(struct ww_ipc_pairs *pairs, const struct ww_message *messa
     const struct ww_thread *sender = message->send.thread;
     const struct ww_thread *receiver = message->receive.thread;
     uint64_t key = key_of(pairs, sender) << 32 | key_of(pairs, receiver);
-    size_t place = (size_t)ww_map_get(&pairs->places, key);
-    if (!place) {
+    size_t position = (size_t)ww_map_get(&pairs->indices, key);
+    if (!position) {
         struct ww_ipc_pair pair = {.sender = sender, .receiver = receiver, .key = key};
-        place = pairs->list.count + 1;
-        if (!WW_VEC_PUSH(&pairs->list, pair) || !ww_map_put(&pairs->places, key, place))
+        position = pairs->list.count + 1;
+        if (!WW_VEC_PUSH(&pairs->list, pair) || !ww_map_put(&pairs->indices, key, position))
             return false;
     }
-    struct ww_ipc_pair *pair = &pairs->list.items[place - 1];
+    struct ww_ipc_pair *pair = &pairs->list.items[position - 1];
     pair->count++;
     pair->with_voucher += message->voucher.number != 0;
     return message->status != WW_DELIVERED ||
@@ -86,5 +86,5 @@ void ww_ipc_pairs_deinit(struct ww_ipc_pairs *pairs)
     for (size_t i = 0; i < pairs->list.count; i++)
         ww_histogram_deinit(&pairs->list.items[i].delivery);
     free(pairs->list.items);
-    ww_map_deinit(&pairs->places);
+    ww_map_deinit(&pairs->indices);
 }

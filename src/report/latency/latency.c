@@ -44,7 +44,7 @@ static bool add_to_bins(struct latency *latency, uint32_t index, int64_t delay)
 
 WW_COLD void count_pending(struct latency *latency)
 {
-    bool fits = true;
+    bool ok = true;
     for (size_t i = 0; i < latency->pending_count; i++) {
         const struct pending_delay *delay = &latency->pending[i];
         struct ww_delays *row = &latency->rows.items[delay->index];
@@ -52,11 +52,11 @@ WW_COLD void count_pending(struct latency *latency)
             row->max_start = delay->start;
         row->preempt_count += delay->preempted;
         row->preempt_total += delay->preempted * delay->length;
-        fits &= ww_histogram_add(&row->all, delay->length) &&
-                (!latency->wants_bins || add_to_bins(latency, delay->index, delay->length));
+        ok &= ww_histogram_add(&row->all, delay->length) &&
+              (!latency->wants_bins || add_to_bins(latency, delay->index, delay->length));
     }
     latency->pending_count = 0;
-    if (!fits)
+    if (!ok)
         ww_machine_fail(latency->job->trace->machine, ww_error_no_memory());
 }
 
@@ -123,29 +123,29 @@ static struct ww_error *gather(struct latency *latency, bool merge, struct ww_de
 {
     struct ww_job *job = latency->job;
     struct ww_delays *rows = latency->rows.items;
-    struct ww_map places = {0};
+    struct ww_map indices = {0};
     size_t kept = 0;
     bool good = true;
     for (size_t i = 1; i < latency->rows.count; i++) {
         struct ww_delays row = rows[i];
         rows[i] = (struct ww_delays){0};
-        row.thread = job->trace->census.threads.items[i];
+        row.thread = job->trace->first_pass.threads.items[i];
         row.name = ww_thread_name(&job->trace->names, row.thread);
         row.threads = 1;
         bool chosen = row.all.count && ww_job_has_thread(job, row.thread);
         for (size_t bin = 0; chosen && i < latency->bins.count && bin < WW_DELAY_BINS; bin++)
             bins->counts[bin] += latency->bins.items[i].counts[bin];
-        uint64_t place = ww_map_get(&places, (uintptr_t)row.name);
-        if (chosen && !place) {
+        uint64_t position = ww_map_get(&indices, (uintptr_t)row.name);
+        if (chosen && !position) {
             rows[kept++] = row;
-            good &= !merge || !row.name || ww_map_put(&places, (uintptr_t)row.name, kept);
+            good &= !merge || !row.name || ww_map_put(&indices, (uintptr_t)row.name, kept);
             continue;
         }
-        good &= !chosen || merge_into(&rows[place - 1], &row);
+        good &= !chosen || merge_into(&rows[position - 1], &row);
         ww_histogram_deinit(&row.all);
     }
     latency->rows.count = kept;
-    ww_map_deinit(&places);
+    ww_map_deinit(&indices);
     return good ? NULL : ww_error_no_memory();
 }
 

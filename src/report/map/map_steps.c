@@ -19,7 +19,7 @@ struct steps {
     double queued_ns;
 };
 
-static void count_piece(struct steps *steps, const struct ww_cpu *cpu, int64_t end)
+static void count_cpu_interval(struct steps *steps, const struct ww_cpu *cpu, int64_t end)
 {
     int64_t ns = ww_window_overlap(steps->step, cpu->since, end);
     if (!ns || cpu->number >= steps->cpus)
@@ -32,11 +32,11 @@ static void count_piece(struct steps *steps, const struct ww_cpu *cpu, int64_t e
         steps->longest[cpu->number] = (struct holder){cpu->thread, ns};
 }
 
-static void on_piece(void *context, const struct ww_cpu *cpu, int64_t end, enum ww_cpu_state next,
-                     const struct ww_thread *next_thread)
+static void on_cpu_interval(void *context, const struct ww_cpu *cpu, int64_t end,
+                            enum ww_cpu_state next, const struct ww_thread *next_thread)
 {
     (void)next, (void)next_thread;
-    count_piece(context, cpu, end);
+    count_cpu_interval(context, cpu, end);
 }
 
 static void count_queued(struct steps *steps, const struct ww_thread *thread, int64_t end)
@@ -61,7 +61,7 @@ static bool has_column(const struct steps *steps, size_t cpu)
 {
     const struct ww_job *job = steps->grid->job;
     return ww_choice_has_cpu(&job->choice, (unsigned)cpu) &&
-           (!steps->grid->compact || job->trace->census.cpus.items[cpu].active);
+           (!steps->grid->compact || job->trace->first_pass.cpus.items[cpu].active);
 }
 
 static void print_step(struct steps *steps, struct ww_value waiting)
@@ -132,7 +132,7 @@ static void on_tick(void *context, int64_t time)
     struct steps *steps = context;
     const struct ww_machine *machine = steps->grid->job->trace->machine;
     for (size_t i = 0; i < machine->cpus.count; i++)
-        count_piece(steps, &machine->cpus.items[i], time);
+        count_cpu_interval(steps, &machine->cpus.items[i], time);
     ww_queue_watch_prune(&steps->watch);
     for (size_t i = 0; i < steps->watch.threads.count; i++)
         count_queued(steps, steps->watch.threads.items[i], time);
@@ -145,9 +145,9 @@ struct ww_error *ww_map_steps(struct ww_map_grid *grid, int64_t step)
     static const struct ww_column columns[] = {
         {.key = "start_ns"}, {.key = "end_ns"}, {.key = "tids"}, {.key = "waiting"}};
     struct ww_trace *trace = grid->job->trace;
-    WW_TRY(ww_trace_survey(trace));
+    WW_TRY(ww_trace_prescan(trace));
     WW_TRY(ww_trace_check_step(trace, step));
-    size_t cpus = trace->census.cpus.count;
+    size_t cpus = trace->first_pass.cpus.count;
     struct steps steps = {.grid = grid,
                           .length = step,
                           .cpus = cpus,
@@ -158,7 +158,7 @@ struct ww_error *ww_map_steps(struct ww_map_grid *grid, int64_t step)
                                    .tick = on_tick,
                                    .interval = on_interval,
                                    .interval_states = WW_ALL_STATES,
-                                   .piece = on_piece};
+                                   .piece = on_cpu_interval};
     ww_table_begin(&grid->job->table, columns, WW_LENGTH(columns));
     struct ww_error *error =
         steps.longest && steps.tids ? ww_trace_replay(trace, &observer) : ww_error_no_memory();

@@ -19,10 +19,10 @@ struct switches {
 
 static bool add_column(struct switches *switches, uint16_t cpu)
 {
-    uint32_t *place = WW_VEC_AT(&switches->column_of, cpu);
-    if (!place || !WW_VEC_PUSH(&switches->columns, (struct column){.cpu = cpu}))
+    uint32_t *position = WW_VEC_AT(&switches->column_of, cpu);
+    if (!position || !WW_VEC_PUSH(&switches->columns, (struct column){.cpu = cpu}))
         return false;
-    *place = (uint32_t)switches->columns.count;
+    *position = (uint32_t)switches->columns.count;
     return true;
 }
 
@@ -64,11 +64,12 @@ static void write_row(struct ww_job *job, uint16_t cpu, const struct ww_thread *
             ww_string(previous && previous->index ? ww_state_name(previous->left_as) : NULL)});
 }
 
-static void place_label(struct switches *switches, size_t place, const struct ww_map_label *label)
+static void place_label(struct switches *switches, size_t position,
+                        const struct ww_map_label *label)
 {
-    switches->columns.items[place].label = *label;
+    switches->columns.items[position].label = *label;
     switches->plain &= !label->text[2];
-    memcpy(&switches->cells[place * PLAIN_CELL + 1], label->text, 2);
+    memcpy(&switches->cells[position * PLAIN_CELL + 1], label->text, 2);
 }
 
 static void on_change(void *context, uint16_t cpu, const struct ww_thread *previous,
@@ -126,7 +127,7 @@ static struct ww_error *report(struct switches *switches)
     ww_table_begin(&job->table, columns, WW_LENGTH(columns));
     WW_TRY(ww_trace_replay(job->trace,
                            &(struct ww_observer){.context = switches, .change = on_change}));
-    if (ww_job_is_text(job) && !(job->trace->census.cpus.count && switches->columns.count))
+    if (ww_job_is_text(job) && !(job->trace->first_pass.cpus.count && switches->columns.count))
         ww_warn(&job->warnings, "no switch names a chosen CPU, so the map is empty");
     return NULL;
 }

@@ -3,13 +3,13 @@
 
 /* Whether a first pass may have got a union of times wrong: a repair reached far back, or a thread
  * ran before its process was known and beside others of that process. */
-static bool needs_hindsight(const struct ww_summary *summary)
+static bool needs_corrections(const struct ww_summary *summary)
 {
     const struct ww_trace *trace = summary->job->trace;
     const struct ww_step *step = summary->now;
     for (size_t i = 0; (summary->levels & WW_BY_PROCESS) && i < step->threads.list.count; i++) {
         const struct ww_tally *tally = &step->threads.list.items[i];
-        const struct ww_process *process = trace->census.threads.items[tally->index]->process;
+        const struct ww_process *process = trace->first_pass.threads.items[tally->index]->process;
         if (tally->ran_unplaced && process &&
             ww_tally_find(&step->processes, process->index)->threads > 1)
             return true;
@@ -29,11 +29,11 @@ static struct ww_error *report(struct ww_summary *summary)
     WW_TRY(ww_job_duration(job, "step", &summary->length));
     WW_TRY(ww_job_integer(job, "limit", 1, INT32_MAX, &summary->limit));
     summary->stepping = summary->length || trace->options.window.end;
-    WW_TRY(summary->stepping ? ww_trace_survey(trace) : NULL);
+    WW_TRY(summary->stepping ? ww_trace_prescan(trace) : NULL);
     WW_TRY(summary->length ? ww_trace_check_step(trace, summary->length) : NULL);
     ww_summary_begin_table(summary);
     WW_TRY(ww_summary_sweep(summary));
-    if (!summary->stepping && needs_hindsight(summary)) {
+    if (!summary->stepping && needs_corrections(summary)) {
         ww_summary_release(summary);
         WW_TRY(ww_summary_sweep(summary));
     }

@@ -173,7 +173,7 @@ static bool read_cpu(const struct ww_summary *summary, const struct ww_step *ste
     *power = cpu < step->power.count ? step->power.items[cpu] : (struct ww_power_tally){0};
     tally->sums[WW_SUM_UNKNOWN] = step->window.end - step->window.start - tally->sums[WW_SUM_RUN] -
                                   tally->sums[WW_SUM_IDLE] - tally->sums[WW_SUM_INTERRUPT];
-    return summary->job->trace->census.cpus.items[cpu].active &&
+    return summary->job->trace->first_pass.cpus.items[cpu].active &&
            ww_choice_has_cpu(&summary->job->choice, cpu);
 }
 
@@ -186,7 +186,7 @@ static void write_machine(struct ww_summary *summary, const struct ww_step *step
     struct ww_tally tally;
     struct ww_power_tally power;
     uint32_t cpus = 0;
-    for (unsigned cpu = 0; cpu < job->trace->census.cpus.count; cpu++) {
+    for (unsigned cpu = 0; cpu < job->trace->first_pass.cpus.count; cpu++) {
         if (!read_cpu(summary, step, cpu, &tally, &power))
             continue;
         cpus++;
@@ -203,7 +203,7 @@ static void write_machine(struct ww_summary *summary, const struct ww_step *step
     row[ALL_IDLE] = ww_integer_if(job->trace->facts.recorded & WW_RECORDED_IDLE,
                                   cpus && step->most_idle == cpus ? step->most_idle_ns : 0);
     ww_table_row(&job->table, row);
-    for (unsigned cpu = 0; (summary->levels & WW_BY_CPU) && cpu < job->trace->census.cpus.count;
+    for (unsigned cpu = 0; (summary->levels & WW_BY_CPU) && cpu < job->trace->first_pass.cpus.count;
          cpu++) {
         if (!read_cpu(summary, step, cpu, &tally, &power))
             continue;
@@ -229,7 +229,7 @@ static const struct ww_process *process_of(const struct ww_summary *summary,
                                            const struct ww_tally *tally)
 {
     const struct ww_trace *trace = summary->job->trace;
-    return (tally->index < trace->census.processes.count ? &trace->census : trace->machine)
+    return (tally->index < trace->first_pass.processes.count ? &trace->first_pass : trace->machine)
         ->processes.items[tally->index];
 }
 
@@ -272,7 +272,7 @@ void ww_summary_write(struct ww_summary *summary, struct ww_step *step)
 {
     const struct ww_job *job = summary->job;
     /* A trace that names no processes would otherwise show the total alone. */
-    bool threads_stand_in = !ww_job_option(job, "by") && !job->trace->census.processes.count;
+    bool threads_stand_in = !ww_job_option(job, "by") && !job->trace->first_pass.processes.count;
     write_machine(summary, step);
     if (summary->levels & WW_BY_PROCESS)
         write_members(summary, step, false);

@@ -30,8 +30,8 @@ static void look_ahead(struct ww_step *step, const struct ww_thread *thread, str
     tally->sums[WW_SUM_FUTURE] = WW_MIN(tally->sums[WW_SUM_FUTURE] + ns, tally->kept_off);
 }
 
-WW_COLD void look_ahead_at_piece(struct ww_summary *summary, const struct ww_cpu *cpu, int64_t end,
-                                 enum ww_cpu_state next)
+WW_COLD void look_ahead_at_interval(struct ww_summary *summary, const struct ww_cpu *cpu,
+                                    int64_t end, enum ww_cpu_state next)
 {
     const struct ww_thread *thread = cpu->thread;
     bool stops = !ww_state_in(thread->state, WW_ON_CPU_STATES | WW_QUEUED_STATES);
@@ -45,8 +45,8 @@ WW_COLD void look_ahead_at_piece(struct ww_summary *summary, const struct ww_cpu
 
 /* ---- CPUs ---- */
 
-WW_HOT void count_piece(struct ww_summary *summary, const struct ww_cpu *cpu,
-                        struct ww_summary_cpu *state, int64_t end)
+WW_HOT void count_cpu_interval(struct ww_summary *summary, const struct ww_cpu *cpu,
+                               struct ww_summary_cpu *state, int64_t end)
 {
     struct ww_step *step = summary->now;
     int64_t ns = end - cpu->since;
@@ -91,22 +91,22 @@ static inline uint32_t cover_of(struct ww_summary *summary, enum ww_cpu_state st
     if (state != WW_CPU_RUN)
         return state == WW_CPU_IDLE ? WW_COVER_IDLE : WW_COVER_NOTHING;
     const struct ww_process *process =
-        trace->surveyed ? ww_trace_final(trace, thread)->process : thread->process;
+        trace->scanned ? ww_trace_final(trace, thread)->process : thread->process;
     return process && WW_VEC_REACH(&summary->covers.of_process, process->index)
                ? WW_COVER_PROCESS + process->index
                : WW_COVER_RUN;
 }
 
-static void on_piece(void *context, const struct ww_cpu *cpu, int64_t end, enum ww_cpu_state next,
-                     const struct ww_thread *next_thread)
+static void on_cpu_interval(void *context, const struct ww_cpu *cpu, int64_t end,
+                            enum ww_cpu_state next, const struct ww_thread *next_thread)
 {
     struct ww_summary *summary = context;
     if (!ww_choice_has_cpu(&summary->job->choice, cpu->number))
         return;
     struct ww_summary_cpu *state = cpu_state(summary, cpu->number);
-    count_piece(summary, cpu, state, end);
+    count_cpu_interval(summary, cpu, state, end);
     if (summary->oldest < summary->newest && cpu->state == WW_CPU_RUN)
-        look_ahead_at_piece(summary, cpu, end, next);
+        look_ahead_at_interval(summary, cpu, end, next);
     uint32_t cover = cover_of(summary, next, next_thread);
     if (cover != state->cover)
         ww_covers_change(summary, (struct ww_cover_change){end, state->cover, cover});
@@ -259,7 +259,7 @@ static void close_step(struct ww_summary *summary, int64_t time)
         struct ww_summary_cpu *state = cpu_state(summary, i);
         if (!ww_choice_has_cpu(&summary->job->choice, i))
             continue;
-        count_piece(summary, &machine->cpus.items[i], state, time);
+        count_cpu_interval(summary, &machine->cpus.items[i], state, time);
         count_power(summary, i, time);
     }
     ww_covers_settle(summary, time);
@@ -336,7 +336,7 @@ struct ww_error *ww_summary_sweep(struct ww_summary *summary)
                                                         .interval_states = summary->stepping
                                                                                ? WW_ALL_STATES
                                                                                : WW_QUEUED_STATES,
-                                                        .piece = on_piece,
+                                                        .piece = on_cpu_interval,
                                                         .activity = on_activity,
                                                         .kill = on_kill,
                                                         .other = on_other,

@@ -4,13 +4,13 @@
 struct ww_tally *ww_tally_add(struct ww_summary *summary, struct ww_tallies *tallies,
                               uint32_t index)
 {
-    uint32_t *place = WW_VEC_AT(&tallies->place_of, index);
-    if (!place || !WW_VEC_PUSH(&tallies->list, (struct ww_tally){.index = index})) {
+    uint32_t *position = WW_VEC_AT(&tallies->place_of, index);
+    if (!position || !WW_VEC_PUSH(&tallies->list, (struct ww_tally){.index = index})) {
         ww_machine_fail(summary->job->trace->machine, ww_error_no_memory());
         return &summary->spare;
     }
-    *place = (uint32_t)tallies->list.count;
-    return &tallies->list.items[*place - 1];
+    *position = (uint32_t)tallies->list.count;
+    return &tallies->list.items[*position - 1];
 }
 
 static void empty(struct ww_tallies *tallies)

@@ -132,11 +132,11 @@ static void print_idle(struct ww_timehist *hist, int64_t window)
 {
     struct ww_job *job = hist->job;
     ww_out_text(job->out, "\nIdle stats:\n");
-    for (unsigned cpu = 0; cpu < job->trace->census.cpus.count; cpu++) {
+    for (unsigned cpu = 0; cpu < job->trace->first_pass.cpus.count; cpu++) {
         int64_t idle = cpu < hist->per_cpu.count ? hist->per_cpu.items[cpu].idle : 0;
         if (!ww_choice_has_cpu(&job->choice, cpu))
             continue;
-        if (!job->trace->census.cpus.items[cpu].active ||
+        if (!job->trace->first_pass.cpus.items[cpu].active ||
             !(job->trace->facts.recorded & WW_RECORDED_IDLE)) {
             ww_out_printf(job->out, "    CPU %2u unknown\n", cpu);
             continue;
@@ -174,9 +174,9 @@ void ww_timehist_write_summary(struct ww_timehist *hist)
     for (size_t i = 1; i < hist->totals.count; i++) {
         const struct ww_timehist_totals *totals = &hist->totals.items[i];
         if (totals->count && text)
-            print_row(hist, job->trace->census.threads.items[i], totals);
+            print_row(hist, job->trace->first_pass.threads.items[i], totals);
         else if (totals->count)
-            write_row(job, job->trace->census.threads.items[i], totals);
+            write_row(job, job->trace->first_pass.threads.items[i], totals);
         tasks += totals->count > 0;
         switches += totals->count;
         run += totals->run;

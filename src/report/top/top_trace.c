@@ -41,16 +41,17 @@ struct ww_error *ww_top_trace_poll(struct ww_top_trace *trace)
 }
 
 /* The turn that stands for a stretch: one whose thread held most of it, if any did. */
-static struct ww_turn main_turn(const struct ww_cpu_line *cpu, struct ww_window window)
+static struct ww_cpu_track_interval main_interval(const struct ww_cpu_track *cpu,
+                                                  struct ww_window window)
 {
-    struct ww_turn leader = {0};
+    struct ww_cpu_track_interval leader = {0};
     int64_t lead = 0;
-    for (size_t at = ww_cpu_line_find(cpu, window.start);
-         at < cpu->turns.count && cpu->turns.items[at].start < window.end; at++) {
-        struct ww_turn turn = cpu->turns.items[at];
-        int64_t ns = ww_window_overlap(window, turn.start, ww_turn_end(cpu, at));
-        lead += turn.thread == leader.thread && turn.known == leader.known ? ns : -ns;
-        leader = lead < 0 ? turn : leader;
+    for (size_t at = ww_cpu_track_find(cpu, window.start);
+         at < cpu->intervals.count && cpu->intervals.items[at].start < window.end; at++) {
+        struct ww_cpu_track_interval interval = cpu->intervals.items[at];
+        int64_t ns = ww_window_overlap(window, interval.start, ww_cpu_track_end(cpu, at));
+        lead += interval.thread == leader.thread && interval.known == leader.known ? ns : -ns;
+        leader = lead < 0 ? interval : leader;
         lead = lead < 0 ? -lead : lead;
     }
     return leader;
@@ -69,19 +70,19 @@ static bool draw_map(struct ww_top *top, const struct ww_timeline *timeline)
         struct ww_sentence line = {0};
         ww_sentence_add(&line, "CPU %-3zu ", cpu);
         for (int64_t time = start; time < timeline->window.end; time += step) {
-            struct ww_turn turn =
-                main_turn(&timeline->cpus.items[cpu], (struct ww_window){time, time + step});
+            struct ww_cpu_track_interval interval =
+                main_interval(&timeline->cpus.items[cpu], (struct ww_window){time, time + step});
             size_t letter = 0;
-            while (letter < letters && lettered[letter] != turn.thread)
+            while (letter < letters && lettered[letter] != interval.thread)
                 letter++;
-            if (turn.thread && letter == letters && letters < LETTERS) {
-                lettered[letters++] = turn.thread;
+            if (interval.thread && letter == letters && letters < LETTERS) {
+                lettered[letters++] = interval.thread;
                 ww_sentence_add(&legend, "  %c %s", (int)('A' + letter),
-                                ww_say_thread(timeline, turn.thread).text);
+                                ww_say_thread(timeline, interval.thread).text);
             }
             ww_sentence_add(&line, "%c",
-                            !turn.known        ? '?'
-                            : !turn.thread     ? '.'
+                            !interval.known    ? '?'
+                            : !interval.thread ? '.'
                             : letter < letters ? (int)('A' + letter)
                                                : '#');
         }

@@ -27,26 +27,26 @@ static bool rank_threads(struct ww_view *view, struct ranked *ranked, int64_t *p
     size_t count = 0;
     for (uint32_t index = 1; index < timeline->lines.count; index++) {
         const struct ww_thread *thread = ww_timeline_thread(timeline, index);
-        const struct ww_lifeline *line = &timeline->lines.items[index];
+        const struct ww_thread_track *line = &timeline->lines.items[index];
         if (!ww_timeline_shows(timeline, index))
             continue;
         ranked[count] = (struct ranked){0, thread->process ? thread->process->index + 1 : 0,
                                         thread->tid, index};
-        for (size_t i = 0; i < line->stays.count; i++)
-            if (line->stays.items[i].state == WW_RUNNING)
+        for (size_t i = 0; i < line->intervals.count; i++)
+            if (line->intervals.items[i].state == WW_RUNNING)
                 process_ns[ranked[count].process] +=
-                    ww_stay_end(line, i) - line->stays.items[i].start;
+                    ww_track_end(line, i) - line->intervals.items[i].start;
         count++;
     }
     for (size_t i = 0; i < count; i++)
         ranked[i].process_ns = process_ns[ranked[i].process];
     ww_sort(ranked, count, sizeof *ranked, busiest_process_first);
-    if (!WW_VEC_REACH(&view->places, timeline->lines.count) ||
+    if (!WW_VEC_REACH(&view->indices, timeline->lines.count) ||
         !WW_VEC_RESERVE(&view->threads, count))
         return false;
     for (size_t i = 0; i < count; i++) {
         view->threads.items[view->threads.count++] = ranked[i].index;
-        view->places.items[ranked[i].index] = (uint32_t)i + 1;
+        view->indices.items[ranked[i].index] = (uint32_t)i + 1;
     }
     return true;
 }
@@ -60,10 +60,10 @@ static struct ww_error *report(struct ww_view *view)
     WW_TRY(ww_timeline_load(&view->timeline, job->trace));
     struct ranked *ranked = calloc(view->timeline.lines.count, sizeof *ranked);
     int64_t *process_ns = calloc(view->timeline.machine->processes.count + 1, sizeof *process_ns);
-    bool fits = ranked && process_ns && rank_threads(view, ranked, process_ns);
+    bool ok = ranked && process_ns && rank_threads(view, ranked, process_ns);
     free(ranked);
     free(process_ns);
-    if (!fits)
+    if (!ok)
         return ww_error_no_memory();
     ww_view_choose_grain(view, (size_t)most);
     if (view->grain)
@@ -87,9 +87,9 @@ static struct ww_error *run(struct ww_job *job)
     view->job = job;
     struct ww_error *error = report(view);
     ww_timeline_deinit(&view->timeline);
-    ww_map_deinit(&view->text_places);
+    ww_map_deinit(&view->text_indices);
     free(view->threads.items);
-    free(view->places.items);
+    free(view->indices.items);
     free(view->texts.items);
     free(view);
     return error;

@@ -20,15 +20,15 @@ struct ww_view {
     struct ww_timeline timeline;
     int64_t grain;            /* shorter intervals are merged; 0 if none are */
     WW_VEC(uint32_t) threads; /* those shown, process by process */
-    WW_VEC(uint32_t) places;  /* by thread index: its place among those, plus 1 */
+    WW_VEC(uint32_t) indices; /* by thread index: its index among those, plus 1 */
     WW_VEC(ww_name) texts;    /* the reasons and stacks that were used */
-    struct ww_map text_places;
+    struct ww_map text_indices;
     struct ww_page_data data;
 };
 
-static inline uint32_t ww_view_place(const struct ww_view *view, size_t thread)
+static inline uint32_t ww_view_number(const struct ww_view *view, size_t thread)
 {
-    return view->places.items[thread];
+    return view->indices.items[thread];
 }
 
 /* view_tracks.c: sets `grain`, so that there are at most that many intervals. */

@@ -46,11 +46,11 @@ static void write_load(const struct ww_view *view, const char *key, unsigned sta
      */
     double changes[LOAD_STEPS + 2] = {0};
     for (size_t thread = 1; thread < timeline->lines.count; thread++) {
-        const struct ww_lifeline *line = &timeline->lines.items[thread];
-        for (size_t i = 0; i < 2 * line->stays.count; i++) {
-            if (!ww_state_in(line->stays.items[i / 2].state, states))
+        const struct ww_thread_track *line = &timeline->lines.items[thread];
+        for (size_t i = 0; i < 2 * line->intervals.count; i++) {
+            if (!ww_state_in(line->intervals.items[i / 2].state, states))
                 continue;
-            int64_t time = i % 2 ? ww_stay_end(line, i / 2) : line->stays.items[i / 2].start;
+            int64_t time = i % 2 ? ww_track_end(line, i / 2) : line->intervals.items[i / 2].start;
             double at = (double)ww_window_overlap(window, window.start, time) / step;
             size_t whole = WW_MIN((size_t)at, LOAD_STEPS);
             changes[whole] += (i % 2 ? -1 : 1) * ((double)whole + 1 - at);
@@ -73,22 +73,22 @@ static void write_stall(const struct ww_view *view, const struct ww_account *acc
     const struct ww_link *links = account->links.items;
     int64_t origin = view->timeline.window.start;
     /* Interrupts cut a charge into stretches, so the whole stay around the longest is marked. */
-    const struct ww_lifeline *line = &view->timeline.lines.items[links[main->link].thread];
-    size_t stay = ww_lifeline_find(line, main->longest_start);
+    const struct ww_thread_track *line = &view->timeline.lines.items[links[main->link].thread];
+    size_t interval = ww_track_find(line, main->longest_start);
     struct ww_window marked = {main->longest_start, main->longest_start + main->longest};
-    if (line->stays.count)
-        marked = ww_stay_within(line, stay, ww_stall_window(&worst->stall));
+    if (line->intervals.count)
+        marked = ww_track_within(line, interval, ww_stall_window(&worst->stall));
     ww_out_printf(out,
                   "{\"thread\":%u,\"start\":%" PRId64 ",\"end\":%" PRId64
                   ",\"verdict\":\"%s\",\"by\":%u,\"sentence\":",
-                  ww_view_place(view, worst->stall.thread), worst->stall.start - origin,
+                  ww_view_number(view, worst->stall.thread), worst->stall.start - origin,
                   worst->stall.end - origin, ww_verdict_name(finding->verdict),
-                  ww_view_place(view, finding->by));
+                  ww_view_number(view, finding->by));
     ww_out_json_string(out, ww_say_finding(account, finding, worst).text);
     ww_out_printf(out,
                   ",\"cause\":{\"thread\":%u,\"cpu\":%d,\"start\":%" PRId64 ",\"end\":%" PRId64
                   "},\"wakes\":[",
-                  ww_view_place(view, links[main->link].thread),
+                  ww_view_number(view, links[main->link].thread),
                   main->cpu == WW_NO_CPU ? WW_NONE : main->cpu, marked.start - origin,
                   marked.end - origin);
     /* From the cause towards the subject. A long chain keeps both its ends. */
@@ -97,8 +97,8 @@ static void write_stall(const struct ww_view *view, const struct ww_account *acc
         if (links[at].length > MOST_ARROWS && at != main->link)
             continue;
         ww_out_printf(out, "%s{\"time\":%" PRId64 ",\"from\":%u,\"to\":%u}", comma,
-                      links[at].longest_end - origin, ww_view_place(view, links[at].thread),
-                      ww_view_place(view, links[links[at].parent].thread));
+                      links[at].longest_end - origin, ww_view_number(view, links[at].thread),
+                      ww_view_number(view, links[links[at].parent].thread));
         comma = ",";
     }
     ww_out_text(out, "]}");

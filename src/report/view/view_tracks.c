@@ -1,7 +1,7 @@
 /* The intervals of every CPU and thread, packed for the page. */
 #include "report/view/view.h"
 
-enum { MERGED = 0x80, HAS_PLACE = 0x40 };
+enum { MERGED = 0x80, HAS_SITE = 0x40 };
 
 static void write_base64(struct ww_out *out, const uint8_t *bytes, size_t size)
 {
@@ -44,17 +44,18 @@ static inline void put(struct ww_page_data *data, uint64_t number)
 
 /* A thread's stays or a CPU's turns, cut to the window. */
 struct track {
-    const struct ww_lifeline *line;
-    const struct ww_cpu_line *cpu;
+    const struct ww_thread_track *line;
+    const struct ww_cpu_track *cpu;
     struct ww_window window;
     size_t count;
 };
 
-static inline struct ww_window extent_of(const struct track *track, size_t place)
+static inline struct ww_window extent_of(const struct track *track, size_t index)
 {
-    int64_t start =
-        track->line ? track->line->stays.items[place].start : track->cpu->turns.items[place].start;
-    int64_t end = track->line ? ww_stay_end(track->line, place) : ww_turn_end(track->cpu, place);
+    int64_t start = track->line ? track->line->intervals.items[index].start
+                                : track->cpu->intervals.items[index].start;
+    int64_t end =
+        track->line ? ww_track_end(track->line, index) : ww_cpu_track_end(track->cpu, index);
     start = WW_MAX(start, track->window.start);
     return (struct ww_window){start, WW_MAX(WW_MIN(end, track->window.end), start)};
 }
@@ -64,35 +65,35 @@ static struct track track_at(const struct ww_view *view, size_t number)
     const struct ww_timeline *timeline = &view->timeline;
     if (number < timeline->cpus.count)
         return (struct track){NULL, &timeline->cpus.items[number], timeline->window,
-                              timeline->cpus.items[number].turns.count};
-    const struct ww_lifeline *line =
+                              timeline->cpus.items[number].intervals.count};
+    const struct ww_thread_track *line =
         &timeline->lines.items[view->threads.items[number - timeline->cpus.count]];
-    return (struct track){line, NULL, timeline->window, line->stays.count};
+    return (struct track){line, NULL, timeline->window, line->intervals.count};
 }
 
-/* Intervals under the grain join their like until they reach it. Returns the place after them, and
+/* Intervals under the grain join their like until they reach it. Returns the index after them, and
  * sets the longest, which stands for all. */
 static inline size_t merge_from(const struct track *track, size_t first, int64_t grain,
                                 size_t *longest)
 {
     int64_t start = extent_of(track, first).start;
     int64_t most = 0;
-    size_t place = *longest = first;
-    for (; place < track->count; place++) {
-        struct ww_window extent = extent_of(track, place);
-        if (place > first && (extent.start - start >= grain || extent.end - extent.start >= grain))
+    size_t index = *longest = first;
+    for (; index < track->count; index++) {
+        struct ww_window extent = extent_of(track, index);
+        if (index > first && (extent.start - start >= grain || extent.end - extent.start >= grain))
             break;
-        *longest = extent.end - extent.start > most ? place : *longest;
+        *longest = extent.end - extent.start > most ? index : *longest;
         most = WW_MAX(most, extent.end - extent.start);
     }
-    return place;
+    return index;
 }
 
 static size_t count_merged(const struct track *track, int64_t grain)
 {
     size_t count = 0;
-    for (size_t place = 0, longest; grain && place < track->count; count++)
-        place = merge_from(track, place, grain, &longest);
+    for (size_t index = 0, longest; grain && index < track->count; count++)
+        index = merge_from(track, index, grain, &longest);
     return grain ? count : track->count;
 }
 
@@ -111,30 +112,30 @@ void ww_view_choose_grain(struct ww_view *view, size_t most)
     }
 }
 
-/* Its place among the texts, plus 1; 0 for none, and without memory. */
-static uint64_t text_place(struct ww_view *view, ww_name name)
+/* Its index among the texts, plus 1; 0 for none, and without memory. */
+static uint64_t text_index(struct ww_view *view, ww_name name)
 {
-    uint64_t place = name ? ww_map_get(&view->text_places, name) : 0;
-    if (name && !place && WW_VEC_PUSH(&view->texts, name))
-        ww_map_put(&view->text_places, name, place = view->texts.count);
-    return place;
+    uint64_t index = name ? ww_map_get(&view->text_indices, name) : 0;
+    if (name && !index && WW_VEC_PUSH(&view->texts, name))
+        ww_map_put(&view->text_indices, name, index = view->texts.count);
+    return index;
 }
 
-static void put_stay(struct ww_view *view, const struct ww_lifeline *line, size_t place,
-                     unsigned merged)
+static void put_interval(struct ww_view *view, const struct ww_thread_track *line, size_t index,
+                         unsigned merged)
 {
-    const struct ww_stay *stay = &line->stays.items[place];
-    struct ww_whereabouts where = ww_stay_whereabouts(line, place);
-    bool has_place = where.reason || where.stack;
+    const struct ww_track_interval *interval = &line->intervals.items[index];
+    struct ww_wait_site where = ww_track_site(line, index);
+    bool has_site = where.reason || where.stack;
     view->data.plain[view->data.plain_size++] =
-        (uint8_t)(stay->state | stay->waker_kind << 3 | (has_place ? HAS_PLACE : 0) | merged);
-    if (ww_state_in(stay->state, WW_ON_CPU_STATES | WW_QUEUED_STATES))
-        put(&view->data, stay->cpu == WW_LINE_NO_CPU ? 0 : stay->cpu + 1U);
-    else if (stay->waker_kind == WW_WAKER_THREAD)
-        put(&view->data, ww_view_place(view, stay->waker) * 2ULL + stay->inferred);
-    if (has_place) {
-        put(&view->data, text_place(view, where.reason));
-        put(&view->data, text_place(view, where.stack));
+        (uint8_t)(interval->state | interval->waker_kind << 3 | (has_site ? HAS_SITE : 0) | merged);
+    if (ww_state_in(interval->state, WW_ON_CPU_STATES | WW_QUEUED_STATES))
+        put(&view->data, interval->cpu == WW_TRACK_NO_CPU ? 0 : interval->cpu + 1U);
+    else if (interval->waker_kind == WW_WAKER_THREAD)
+        put(&view->data, ww_view_number(view, interval->waker) * 2ULL + interval->inferred);
+    if (has_site) {
+        put(&view->data, text_index(view, where.reason));
+        put(&view->data, text_index(view, where.stack));
     }
 }
 
@@ -150,17 +151,17 @@ struct ww_error *ww_view_write_tracks(struct ww_view *view)
         struct track track = track_at(view, number);
         put(data, count_merged(&track, view->grain));
         put(data, track.count ? (uint64_t)(extent_of(&track, 0).start - track.window.start) : 0);
-        for (size_t place = 0, next, longest; place < track.count; place = next) {
-            next = merge_from(&track, place, view->grain, &longest);
-            unsigned merged = next > place + 1 ? MERGED : 0;
+        for (size_t index = 0, next, longest; index < track.count; index = next) {
+            next = merge_from(&track, index, view->grain, &longest);
+            unsigned merged = next > index + 1 ? MERGED : 0;
             /* A length has at most 8 bytes, which leaves room for the byte that follows. */
-            put(data, (uint64_t)(extent_of(&track, next - 1).end - extent_of(&track, place).start));
+            put(data, (uint64_t)(extent_of(&track, next - 1).end - extent_of(&track, index).start));
             if (track.line) {
-                put_stay(view, track.line, longest, merged);
+                put_interval(view, track.line, longest, merged);
             } else {
                 data->plain[data->plain_size++] =
-                    (uint8_t)(track.cpu->turns.items[longest].state | merged);
-                put(data, ww_view_place(view, track.cpu->turns.items[longest].thread));
+                    (uint8_t)(track.cpu->intervals.items[longest].state | merged);
+                put(data, ww_view_number(view, track.cpu->intervals.items[longest].thread));
             }
         }
     }

@@ -65,7 +65,7 @@ static struct ww_error *report(struct ww_why *why)
     for (size_t i = 0; i < why->subjects.count && !job->out->failure; i++) {
         uint32_t subject = why->subjects.items[i];
         WW_TRY(
-            ww_account_draw_up(&why->account, subject, ww_timeline_life(&why->timeline, subject)));
+            ww_attribute_time(&why->account, subject, ww_timeline_life(&why->timeline, subject)));
         inferred_ns += why->account.inferred_ns;
         unknown_ns += why->account.unknown_ns;
         if (graph) {
@@ -98,7 +98,7 @@ static struct ww_error *run(struct ww_job *job)
     struct ww_error *error = report(&why);
     free(why.subjects.items);
     free(why.edges.items);
-    ww_map_deinit(&why.edge_places);
+    ww_map_deinit(&why.edge_indices);
     ww_account_deinit(&why.account);
     ww_stall_finder_deinit(&why.finder);
     ww_timeline_deinit(&why.timeline);

@@ -28,7 +28,7 @@ struct ww_why {
         int64_t ns;
     })
     edges;
-    struct ww_map edge_places;
+    struct ww_map edge_indices;
 };
 
 /* why_subject.c: plays the trace, and fills `timeline`, `span` and `subjects`. */

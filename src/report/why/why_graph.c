@@ -36,27 +36,27 @@ void ww_why_write_folded(const struct ww_why *why)
 static bool add_edge(struct ww_why *why, struct ww_why_edge edge)
 {
     uint64_t key = (uint64_t)edge.from << 32 | (uint64_t)edge.to << 4 | (uint64_t)(edge.cause + 1);
-    uint64_t place = ww_map_get(&why->edge_places, key);
-    if (place)
-        why->edges.items[place - 1].ns += edge.ns;
-    return place ||
-           (WW_VEC_PUSH(&why->edges, edge) && ww_map_put(&why->edge_places, key, why->edges.count));
+    uint64_t index = ww_map_get(&why->edge_indices, key);
+    if (index)
+        why->edges.items[index - 1].ns += edge.ns;
+    return index || (WW_VEC_PUSH(&why->edges, edge) &&
+                     ww_map_put(&why->edge_indices, key, why->edges.count));
 }
 
 struct ww_error *ww_why_add_to_graph(struct ww_why *why)
 {
     const struct ww_account *account = &why->account;
     const struct ww_link *links = account->links.items;
-    bool fits = true;
+    bool ok = true;
     for (size_t i = 1; i < account->links.count; i++)
-        fits &= add_edge(why, (struct ww_why_edge){links[links[i].parent].thread, links[i].thread,
-                                                   WW_NONE, links[i].ns});
+        ok &= add_edge(why, (struct ww_why_edge){links[links[i].parent].thread, links[i].thread,
+                                                 WW_NONE, links[i].ns});
     for (size_t i = 0; i < account->charges.count; i++) {
         const struct ww_charge *charge = &account->charges.items[i];
-        fits &= add_edge(why, (struct ww_why_edge){links[charge->link].thread, charge->by,
-                                                   charge->cause, charge->ns});
+        ok &= add_edge(why, (struct ww_why_edge){links[charge->link].thread, charge->by,
+                                                 charge->cause, charge->ns});
     }
-    return fits ? NULL : ww_error_no_memory();
+    return ok ? NULL : ww_error_no_memory();
 }
 
 static void write_node(const struct ww_why *why, struct ww_map *written, uint32_t thread)

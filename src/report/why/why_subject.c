@@ -58,7 +58,7 @@ static struct ww_error *find_span(struct ww_why *why, const char *pattern)
 {
     struct ww_trace *trace = why->job->trace;
     struct span_search search = {.why = why, .pattern = pattern};
-    WW_TRY(ww_choice_names_threads(&why->job->choice) ? ww_trace_survey(trace) : NULL);
+    WW_TRY(ww_choice_names_threads(&why->job->choice) ? ww_trace_prescan(trace) : NULL);
     struct ww_error *error =
         ww_trace_replay(trace, &(struct ww_observer){.context = &search, .other = on_marker});
     for (size_t i = 0; i < search.threads.count; i++)

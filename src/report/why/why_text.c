@@ -85,10 +85,10 @@ static void write_charges(const struct tree *tree, uint32_t link, size_t depth)
     }
 }
 
-static void write_link(const struct tree *tree, uint32_t place, size_t depth)
+static void write_link(const struct tree *tree, uint32_t index, size_t depth)
 {
     const struct ww_why *why = tree->why;
-    const struct ww_link *link = &why->account.links.items[place];
+    const struct ww_link *link = &why->account.links.items[index];
     struct ww_words where = ww_say_place(&why->timeline, link->where);
     ww_out_printf(
         indent(tree, depth), "%s: %s%s%swoken by %s\n", ww_say_duration(link->ns).text,
@@ -172,7 +172,7 @@ struct ww_error *ww_why_write_text(struct ww_why *why)
     write_causes(why);
     WW_TRY(ww_find_stalls(finder, subject));
     /* A window around one wait hides the thread's habits, and says that this wait is meant. */
-    if (!finder->stalls.count && why->timeline.lines.items[subject].stays.count < 8) {
+    if (!finder->stalls.count && why->timeline.lines.items[subject].intervals.count < 8) {
         bool every_wait = finder->every_wait;
         finder->every_wait |= job->trace_options.window.start || job->trace_options.window.end;
         WW_TRY(ww_find_stalls(finder, subject));

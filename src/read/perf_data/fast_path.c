@@ -1,11 +1,11 @@
-/* The short way through the samples that are nearly all of a file: switches, wake-ups and those
+/* The fast path through the samples that are nearly all of a file: switches, wake-ups and those
  * that are skipped, for as long as they come from one CPU in time order. */
 #include "read/perf_data/records.h"
 
 #include "read/tracepoint/frequent.h"
 
-enum { NOT_USUAL, SKIPPED, SWITCH, WAKING };
-/* This much can be read at any record that takes the short way. */
+enum { SLOW_PATH, SKIPPED, SWITCH, WAKING };
+/* This much can be read at any record that takes the fast path. */
 enum { LARGEST_SAMPLE = 256 };
 
 static bool share_fixed_fields(const struct ww_perf_attr *a, const struct ww_perf_attr *b)
@@ -14,22 +14,22 @@ static bool share_fixed_fields(const struct ww_perf_attr *a, const struct ww_per
            a->fixed_size == b->fixed_size;
 }
 
-void ww_perf_plan_usual(struct ww_perf_records *records, struct ww_perf_cached_id *cached)
+void ww_perf_plan_fast_path(struct ww_perf_records *records, struct ww_perf_cached_id *cached)
 {
     const struct ww_perf_attr *attr = cached->attr;
     const struct ww_tracepoint *layout = attr->tracepoint;
     size_t least_size = attr->fixed_size + (layout ? 4 + layout->least_size : 0);
-    int kind = !layout                                                   ? SKIPPED
-               : !layout->usual || attr->has_read || attr->has_callchain ? NOT_USUAL
-               : strcmp(layout->kind->name, "sched_switch") == 0         ? SWITCH
-               : strcmp(layout->kind->name, "sched_waking") == 0         ? WAKING
-                                                                         : NOT_USUAL;
+    int kind = !layout                                                    ? SKIPPED
+               : !layout->native || attr->has_read || attr->has_callchain ? SLOW_PATH
+               : strcmp(layout->kind->name, "sched_switch") == 0          ? SWITCH
+               : strcmp(layout->kind->name, "sched_waking") == 0          ? WAKING
+                                                                          : SLOW_PATH;
     if (!kind || !attr->tid_at || !attr->time_at || !attr->cpu_at || attr->is_fault ||
         least_size > LARGEST_SAMPLE)
         return;
-    if (!share_fixed_fields(attr, &records->usual_attr))
+    if (!share_fixed_fields(attr, &records->switch_attr))
         return;
-    records->has_unusual_offsets |= layout && !ww_has_commonest_offsets(layout, kind == SWITCH);
+    records->has_uncommon_offsets |= layout && !ww_has_commonest_offsets(layout, kind == SWITCH);
     cached->layout = layout;
     cached->kind = (uint8_t)kind;
     cached->least_size = (uint16_t)least_size;
@@ -42,7 +42,7 @@ WW_HOT const uint8_t *take_samples(struct ww_perf_records *records, const uint8_
     enum { LOOK_AHEAD = 4096 };
     const uint64_t longest_gap = (uint64_t)1 << 40;
     const bool order = ww_host_is_big_endian();
-    const struct ww_perf_attr attr = records->usual_attr;
+    const struct ww_perf_attr attr = records->switch_attr;
     const size_t id_at = records->file->attrs.items->id_at;
     struct ww_tracepoints *set = &records->file->tracepoints;
     struct ww_names *names = set->names;
@@ -79,7 +79,7 @@ WW_HOT const uint8_t *take_samples(struct ww_perf_records *records, const uint8_
                 ww_payload_to_wake(&payload, names, event, class);
             }
             event++;
-        } else if (WW_UNLIKELY(kind == NOT_USUAL)) {
+        } else if (WW_UNLIKELY(kind == SLOW_PATH)) {
             break;
         }
         latest = time;
@@ -94,14 +94,14 @@ WW_HOT const uint8_t *take_samples(struct ww_perf_records *records, const uint8_
     return record;
 }
 
-const uint8_t *ww_perf_take_usual(struct ww_perf_records *records, const uint8_t *record,
-                                  const uint8_t *end, uint16_t cpu)
+const uint8_t *ww_perf_take_fast_path(struct ww_perf_records *records, const uint8_t *record,
+                                      const uint8_t *end, uint16_t cpu)
 {
-    if (end - record < LARGEST_SAMPLE || !records->usual_attr.time_at ||
+    if (end - record < LARGEST_SAMPLE || !records->switch_attr.time_at ||
         records->latest >= WW_MAX_TIME)
         return record;
     const uint8_t *last = end - LARGEST_SAMPLE;
-    return records->has_unusual_offsets
-               ? take_samples(records, record, last, cpu, WW_LAYOUT_USUAL)
+    return records->has_uncommon_offsets
+               ? take_samples(records, record, last, cpu, WW_LAYOUT_NATIVE)
                : take_samples(records, record, last, cpu, WW_LAYOUT_COMMONEST);
 }

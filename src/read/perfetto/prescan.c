@@ -5,7 +5,7 @@
 enum { MARK_STRIDE = 16 << 10 };
 enum { CLOCK_BOOT, CLOCK_UNKNOWN, CLOCK_GLOBAL, CLOCK_LOCAL, CLOCK_RAW, CLOCK_COUNT };
 
-struct survey {
+struct prescan {
     struct ww_perfetto *reader;
     bool machine_chosen, other_machines;
     uint64_t clock;
@@ -64,24 +64,24 @@ static struct ww_error *note_time(struct ww_perfetto *reader, int64_t time)
     return NULL;
 }
 
-static struct ww_error *survey_ftrace(struct survey *survey,
-                                      const struct ww_perfetto_packet *packet)
+static struct ww_error *prescan_ftrace(struct prescan *prescan,
+                                       const struct ww_perfetto_packet *packet)
 {
     enum { CPU = 1, LOST = 3, CLOCK = 5, FTRACE_NOW = 6, BOOT_NOW = 7 };
-    struct ww_perfetto *reader = survey->reader;
+    struct ww_perfetto *reader = prescan->reader;
     struct ww_facts *facts = reader->source->facts;
     uint64_t numbers[8] = {0};
     int64_t begin = scan_bundle(packet->ftrace, numbers);
     uint16_t cpu = ww_cpu_number(numbers[CPU]);
     reader->has_ftrace = true;
     facts->cpus = WW_MAX(facts->cpus, cpu + 1U);
-    survey->clock = numbers[CLOCK] ? numbers[CLOCK] : survey->clock;
+    prescan->clock = numbers[CLOCK] ? numbers[CLOCK] : prescan->clock;
     /* One offset for the whole trace keeps every duration as it was measured. */
-    if (numbers[CLOCK] && numbers[FTRACE_NOW] && numbers[BOOT_NOW] && !survey->offset_known) {
+    if (numbers[CLOCK] && numbers[FTRACE_NOW] && numbers[BOOT_NOW] && !prescan->offset_known) {
         reader->clock_offset = (int64_t)(numbers[BOOT_NOW] - numbers[FTRACE_NOW]);
-        survey->offset_known = true;
+        prescan->offset_known = true;
     }
-    int64_t *last_begin = WW_VEC_AT(&survey->last_begin, cpu);
+    int64_t *last_begin = WW_VEC_AT(&prescan->last_begin, cpu);
     if (!last_begin)
         return ww_error_no_memory();
     /* A loss is stamped with the last event before it. */
@@ -90,7 +90,7 @@ static struct ww_error *survey_ftrace(struct survey *survey,
         return NULL;
     *last_begin = begin;
     reader->earliest = WW_MIN(reader->earliest, begin);
-    if (!ww_map_put(&survey->sequence_begin, packet->sequence, (uint64_t)begin + 1))
+    if (!ww_map_put(&prescan->sequence_begin, packet->sequence, (uint64_t)begin + 1))
         return ww_error_no_memory();
     return note_time(reader, begin);
 }
@@ -100,7 +100,7 @@ static const char *text_of(struct ww_perfetto *reader, const struct ww_wire_fiel
     return ww_names_text(reader->source->names, ww_perfetto_name(reader, field));
 }
 
-static void survey_system(struct ww_perfetto *reader, struct ww_cursor message)
+static void prescan_system(struct ww_perfetto *reader, struct ww_cursor message)
 {
     enum { UTSNAME = 1, FINGERPRINT = 2, SDK = 5, CPUS = 8, SYSTEM = 1, RELEASE = 3, MACHINE = 4 };
     struct ww_facts *facts = reader->source->facts;
@@ -124,10 +124,10 @@ static void survey_system(struct ww_perfetto *reader, struct ww_cursor message)
 }
 
 /* The kernel's counters for each CPU, at the start or the end. */
-static void survey_stats(struct survey *survey, struct ww_cursor stats)
+static void prescan_stats(struct prescan *prescan, struct ww_cursor stats)
 {
     enum { AT_START = 1, CPU = 1, OVERRUN = 3, COMMIT_OVERRUN = 4, DROPPED = 8 };
-    struct ww_facts *facts = survey->reader->source->facts;
+    struct ww_facts *facts = prescan->reader->source->facts;
     uint64_t phase = 0;
     uint64_t lost = 0;
     struct ww_wire_record cpu;
@@ -141,10 +141,10 @@ static void survey_stats(struct survey *survey, struct ww_cursor stats)
         lost += cpu.fields[OVERRUN].value + cpu.fields[COMMIT_OVERRUN].value +
                 cpu.fields[DROPPED].value;
     }
-    *(phase == AT_START ? &survey->lost_at_start : &survey->lost_at_end) = lost;
+    *(phase == AT_START ? &prescan->lost_at_start : &prescan->lost_at_end) = lost;
 }
 
-static void survey_clocks(struct survey *survey, struct ww_cursor snapshot)
+static void prescan_clocks(struct prescan *prescan, struct ww_cursor snapshot)
 {
     enum { ID = 1, NOW = 2, RAW = 5, BOOT = 6 };
     uint64_t now[BOOT + 1] = {0};
@@ -154,57 +154,57 @@ static void survey_clocks(struct survey *survey, struct ww_cursor snapshot)
             ww_wire_read_record(ww_wire_bytes(&field), &clock, NOW + 1) &&
             clock.fields[ID].value <= BOOT)
             now[clock.fields[ID].value] = clock.fields[NOW].value;
-    if (now[RAW] && now[BOOT] && !survey->raw_offset_known) {
-        survey->raw_offset = (int64_t)(now[BOOT] - now[RAW]);
-        survey->raw_offset_known = true;
+    if (now[RAW] && now[BOOT] && !prescan->raw_offset_known) {
+        prescan->raw_offset = (int64_t)(now[BOOT] - now[RAW]);
+        prescan->raw_offset_known = true;
     }
 }
 
-static struct ww_error *survey_packet(void *context, const struct ww_perfetto_packet *packet)
+static struct ww_error *prescan_packet(void *context, const struct ww_perfetto_packet *packet)
 {
-    struct survey *survey = context;
-    struct ww_perfetto *reader = survey->reader;
-    if (!survey->machine_chosen)
+    struct prescan *prescan = context;
+    struct ww_perfetto *reader = prescan->reader;
+    if (!prescan->machine_chosen)
         reader->machine = packet->machine;
-    survey->machine_chosen = true;
+    prescan->machine_chosen = true;
     if (packet->machine != reader->machine) {
-        survey->other_machines |= packet->ftrace.at || packet->etw.at;
+        prescan->other_machines |= packet->ftrace.at || packet->etw.at;
         return NULL;
     }
-    uint64_t last_begin = ww_map_get(&survey->sequence_begin, packet->sequence);
+    uint64_t last_begin = ww_map_get(&prescan->sequence_begin, packet->sequence);
     WW_TRY(packet->follows_loss && last_begin ? note_time(reader, (int64_t)last_begin - 1) : NULL);
     if (packet->system_info.at)
-        survey_system(reader, packet->system_info);
-    if (packet->annex.at)
-        ww_perfetto_read_facts_annex(reader, packet->annex);
+        prescan_system(reader, packet->system_info);
+    if (packet->extension.at)
+        ww_perfetto_read_facts_extension(reader, packet->extension);
     if (packet->ftrace_stats.at)
-        survey_stats(survey, packet->ftrace_stats);
+        prescan_stats(prescan, packet->ftrace_stats);
     if (packet->clocks.at)
-        survey_clocks(survey, packet->clocks);
+        prescan_clocks(prescan, packet->clocks);
     if (packet->etw.at) {
         int64_t begin = scan_bundle(packet->etw, (uint64_t[8]){0});
         reader->earliest = WW_MIN(reader->earliest, begin);
         WW_TRY(note_time(reader, begin));
     }
     WW_TRY(packet->process_tree.at ? ww_perfetto_collect_tasks(reader, packet) : NULL);
-    return packet->ftrace.at ? survey_ftrace(survey, packet) : NULL;
+    return packet->ftrace.at ? prescan_ftrace(prescan, packet) : NULL;
 }
 
-static void settle_clock(struct survey *survey)
+static void settle_clock(struct prescan *prescan)
 {
     static const char *const own[CLOCK_COUNT] = {"boot", "unknown", "global", "local", "mono_raw"};
     static const char *const moved[CLOCK_COUNT] = {"boot", "boot, from unknown",
                                                    "boot, from global", "boot, from local",
                                                    "boot, from mono_raw"};
-    struct ww_perfetto *reader = survey->reader;
-    if (survey->clock == CLOCK_RAW && !survey->offset_known && survey->raw_offset_known) {
-        reader->clock_offset = survey->raw_offset;
-        survey->offset_known = true;
+    struct ww_perfetto *reader = prescan->reader;
+    if (prescan->clock == CLOCK_RAW && !prescan->offset_known && prescan->raw_offset_known) {
+        reader->clock_offset = prescan->raw_offset;
+        prescan->offset_known = true;
     }
-    size_t clock = survey->clock < CLOCK_COUNT ? (size_t)survey->clock : CLOCK_UNKNOWN;
+    size_t clock = prescan->clock < CLOCK_COUNT ? (size_t)prescan->clock : CLOCK_UNKNOWN;
     if (reader->has_ftrace)
         ww_facts_detail(reader->source->facts, "clock",
-                        (survey->offset_known ? moved : own)[clock]);
+                        (prescan->offset_known ? moved : own)[clock]);
     int64_t earliest = INT64_MAX;
     for (size_t i = reader->marks.count; i-- > 0;) {
         earliest = WW_MIN(earliest, reader->marks.items[i].earliest);
@@ -213,22 +213,23 @@ static void settle_clock(struct survey *survey)
     reader->earliest = ww_perfetto_time(reader, (uint64_t)reader->earliest);
 }
 
-struct ww_error *ww_perfetto_survey(struct ww_perfetto *reader)
+struct ww_error *ww_perfetto_prescan(struct ww_perfetto *reader)
 {
     struct ww_source *source = reader->source;
-    struct survey survey = {.reader = reader};
+    struct prescan prescan = {.reader = reader};
     reader->earliest = INT64_MAX;
-    struct ww_error *error = ww_perfetto_walk(reader, survey_packet, &survey);
-    free(survey.last_begin.items);
-    ww_map_deinit(&survey.sequence_begin);
+    struct ww_error *error = ww_perfetto_walk(reader, prescan_packet, &prescan);
+    free(prescan.last_begin.items);
+    ww_map_deinit(&prescan.sequence_begin);
     WW_TRY(error);
-    settle_clock(&survey);
+    settle_clock(&prescan);
     ww_perfetto_sort_tasks(reader);
     if (reader->has_ftrace && !source->facts->os)
         source->facts->os = "linux";
-    if (survey.lost_at_end > survey.lost_at_start)
-        source->facts->lost_events += WW_MIN(survey.lost_at_end - survey.lost_at_start, UINT32_MAX);
-    if (survey.other_machines)
+    if (prescan.lost_at_end > prescan.lost_at_start)
+        source->facts->lost_events +=
+            WW_MIN(prescan.lost_at_end - prescan.lost_at_start, UINT32_MAX);
+    if (prescan.other_machines)
         ww_warn(source->warnings, "the trace holds several machines; only the first was read");
     return NULL;
 }

@@ -1,14 +1,14 @@
 /* Numbered jobs that several threads prepare and the calling thread finishes, in order. */
-#ifndef WW_BASE_RELAY_H
-#define WW_BASE_RELAY_H
+#ifndef WW_BASE_ORDERED_POOL_H
+#define WW_BASE_ORDERED_POOL_H
 
 #include "base/error.h"
 
-enum { WW_RELAY_MAX_THREADS = 256, WW_RELAY_MAX_SLOTS = 8 * WW_RELAY_MAX_THREADS };
+enum { WW_POOL_MAX_THREADS = 256, WW_POOL_MAX_SLOTS = 8 * WW_POOL_MAX_THREADS };
 
 /* A job keeps its result in the slot `number % slots`, which is its own from the start of
  * `prepare` to the end of `finish`. */
-struct ww_relay {
+struct ww_ordered_pool {
     size_t jobs;
     size_t threads; /* the caller's included */
     size_t slots;
@@ -18,9 +18,9 @@ struct ww_relay {
 };
 
 /* Stops at the first failure. No thread outlives the call. */
-struct ww_error *ww_relay_run(const struct ww_relay *relay);
+struct ww_error *ww_ordered_pool_run(const struct ww_ordered_pool *pool);
 
 /* The machine's cores, from 1 to `most`. */
-size_t ww_relay_cores(size_t most);
+size_t ww_core_count(size_t most);
 
 #endif

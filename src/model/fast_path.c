@@ -1,6 +1,6 @@
-/* The short way through the events that are nearly all of a trace. The first event of each piece
- * takes the long way, so feeding a trace event by event checks that the two agree. */
-#include "model/moves.h"
+/* The fast path through the events that are nearly all of a trace. The first event of each piece
+ * takes the slow path, so feeding a trace event by event checks that the two agree. */
+#include "model/transitions.h"
 
 WW_HOT bool apply_switch(struct ww_machine *machine, struct ww_cpu *cpu,
                          const struct ww_event *event)
@@ -59,10 +59,10 @@ WW_HOT bool apply_wake(struct ww_machine *machine, struct ww_cpu *cpu, const str
     return true;
 }
 
-const struct ww_event *ww_apply_usual(struct ww_machine *machine, const struct ww_event *event,
-                                      const struct ww_event *end, ww_name *any_stack)
+const struct ww_event *ww_apply_fast_path(struct ww_machine *machine, const struct ww_event *event,
+                                          const struct ww_event *end, ww_name *any_stack)
 {
-    /* The event after which hindsight has a correction takes the long way. */
+    /* The event after which hindsight has a correction takes the slow path. */
     uint64_t until_correction = machine->correction_event - machine->event_number - 1;
     if (until_correction < (uint64_t)(end - event))
         end = event + until_correction;

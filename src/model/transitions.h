@@ -1,4 +1,4 @@
-/* The moves of threads and CPUs, compiled into both scheduling.c and usual.c. */
+/* The moves of threads and CPUs, compiled into both scheduling.c and fast_path.c. */
 #ifndef WW_MODEL_MOVES_H
 #define WW_MODEL_MOVES_H
 

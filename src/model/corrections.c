@@ -1,13 +1,13 @@
 /* Noting the repairs that reach back, and making them on time in a later pass. */
 #include "model/machine_parts.h"
 
-void ww_hindsight_note(struct ww_machine *machine, enum ww_correction_kind kind,
-                       uint64_t after_event, uint64_t subject, unsigned state)
+void ww_corrections_note(struct ww_machine *machine, enum ww_correction_kind kind,
+                         uint64_t after_event, uint64_t subject, unsigned state)
 {
-    struct ww_hindsight *hindsight = machine->hindsight;
-    if (!hindsight || hindsight->complete)
+    struct ww_corrections *corrections = machine->corrections;
+    if (!corrections || corrections->complete)
         return;
-    if (!WW_VEC_PUSH(&hindsight->corrections,
+    if (!WW_VEC_PUSH(&corrections->list,
                      (struct ww_correction){after_event, machine->event_number, subject,
                                             (uint8_t)kind, (uint8_t)state}))
         ww_machine_fail(machine, ww_error_no_memory());
@@ -22,12 +22,12 @@ static int by_event(const void *left, const void *right)
     return a->kind != b->kind ? WW_COMPARE(a->kind, b->kind) : WW_COMPARE(a->subject, b->subject);
 }
 
-void ww_hindsight_complete(struct ww_machine *machine)
+void ww_corrections_complete(struct ww_machine *machine)
 {
-    if (!machine->hindsight || machine->hindsight->complete)
+    if (!machine->corrections || machine->corrections->complete)
         return;
-    WW_VEC_SORT(&machine->hindsight->corrections, by_event);
-    machine->hindsight->complete = true;
+    WW_VEC_SORT(&machine->corrections->list, by_event);
+    machine->corrections->complete = true;
 }
 
 static void correct(struct ww_machine *machine, const struct ww_correction *correction)
@@ -55,14 +55,13 @@ static void correct(struct ww_machine *machine, const struct ww_correction *corr
     }
 }
 
-void ww_hindsight_apply(struct ww_machine *machine)
+void ww_corrections_apply(struct ww_machine *machine)
 {
-    const struct ww_hindsight *hindsight = machine->hindsight;
+    const struct ww_corrections *corrections = machine->corrections;
     machine->correction_event = UINT64_MAX;
-    while (hindsight && hindsight->complete &&
-           machine->next_correction < hindsight->corrections.count) {
-        const struct ww_correction *correction =
-            &hindsight->corrections.items[machine->next_correction];
+    while (corrections && corrections->complete &&
+           machine->next_correction < corrections->list.count) {
+        const struct ww_correction *correction = &corrections->list.items[machine->next_correction];
         if (correction->after_event > machine->event_number) {
             machine->correction_event = correction->after_event;
             return;

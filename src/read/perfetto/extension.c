@@ -1,0 +1,93 @@
+/* The corrections that whywait's own export adds; see extension.h. */
+#include "read/perfetto/parts.h"
+
+void ww_perfetto_read_facts_extension(struct ww_perfetto *reader, struct ww_cursor extension)
+{
+    struct ww_facts *facts = reader->source->facts;
+    struct ww_wire_record record;
+    const struct ww_wire_field *fields = record.fields;
+    if (!ww_wire_read_record(extension, &record, WW_EXTENSION_CPUS + 1))
+        return;
+    reader->is_export = true;
+    reader->unrecorded = (fields[WW_EXTENSION_NO_PREEMPTIONS].value ? WW_RECORDED_PREEMPTIONS : 0) |
+                         (fields[WW_EXTENSION_NO_WAIT_STATES].value ? WW_RECORDED_WAIT_STATES : 0) |
+                         WW_RECORDED_IDLE;
+    facts->os =
+        ww_names_text(reader->source->names, ww_perfetto_name(reader, &fields[WW_EXTENSION_OS]));
+    facts->higher_priority_wins = fields[WW_EXTENSION_HIGHER_PRIORITY_WINS].value;
+    reader->exported_cpus = ww_cpu_number(fields[WW_EXTENSION_CPUS].value);
+    ww_facts_detail(facts, "kernel", "not kept by the export");
+}
+
+static int64_t tid_in(const struct ww_wire_field *field)
+{
+    return (int64_t)(field->value & INT64_MAX) - 1;
+}
+
+static void correct_switch(struct ww_perfetto *reader, const struct ww_wire_field *fields,
+                           struct ww_event *event)
+{
+    static const uint8_t waits[] = {0, WW_WAIT_FOR_TIMER, WW_WAIT_FOR_IO, WW_WAIT_FOR_WORK};
+    bool has_next = event->change.next_tid != 0;
+    if (fields[WW_EXTENSION_SUBJECT].key)
+        event->change.next_tid = tid_in(&fields[WW_EXTENSION_SUBJECT]);
+    if (fields[WW_EXTENSION_STATE].key) {
+        event->change.state =
+            (uint8_t)WW_MIN(WW_MAX(fields[WW_EXTENSION_STATE].value, WW_RUNNABLE), WW_UNKNOWN);
+        event->change.letter = 0;
+    }
+    event->flags |= waits[fields[WW_EXTENSION_CAUSE].value % WW_LENGTH(waits)];
+    event->change.reason = ww_perfetto_name(reader, &fields[WW_EXTENSION_REASON]);
+    if (fields[WW_EXTENSION_MEANING].value == WW_EXTENSION_ARRIVAL) {
+        event->kind = WW_EVENT_ON_CPU;
+        event->tid = WW_NONE;
+    } else if (fields[WW_EXTENSION_MEANING].value == WW_EXTENSION_PRESENCE) {
+        /* A switch to nobody names the thread as the one that leaves. */
+        ww_name name = has_next ? event->change.next_name : event->name;
+        int16_t priority =
+            (int16_t)(has_next ? event->change.next_priority : event->change.priority);
+        event->kind = WW_EVENT_DESCRIBE;
+        event->tid = fields[WW_EXTENSION_SUBJECT].key || has_next ? event->change.next_tid : 0;
+        event->name = 0;
+        ww_event_set_task(event, event->tid, WW_NONE, name);
+        event->task.priority = priority;
+    }
+}
+
+void ww_perfetto_correct(struct ww_perfetto *reader, struct ww_cursor extension,
+                         struct ww_event *event)
+{
+    struct ww_wire_record record;
+    const struct ww_wire_field *fields = record.fields;
+    if (!ww_wire_read_record(extension, &record, WW_EXTENSION_PID + 1))
+        return;
+    uint64_t cause = fields[WW_EXTENSION_CAUSE].value;
+    const struct ww_wire_field *subject =
+        fields[WW_EXTENSION_SUBJECT].key ? &fields[WW_EXTENSION_SUBJECT] : NULL;
+    if (fields[WW_EXTENSION_ACTOR].key)
+        event->tid = tid_in(&fields[WW_EXTENSION_ACTOR]);
+    if (fields[WW_EXTENSION_NO_CPU].value)
+        event->cpu = WW_NO_CPU;
+    if (event->kind == WW_EVENT_SWITCH) {
+        correct_switch(reader, fields, event);
+    } else if (event->kind == WW_EVENT_WAKE) {
+        event->wake.tid = subject ? tid_in(subject) : event->wake.tid;
+        event->flags |= cause == WW_EXTENSION_TIMER  ? WW_WAKE_BY_TIMER
+                        : cause == WW_EXTENSION_DISK ? WW_WAKE_BY_IO
+                                                     : 0;
+    } else if (event->kind == WW_EVENT_MIGRATE) {
+        event->migrate.tid = subject ? tid_in(subject) : event->migrate.tid;
+    } else if (event->kind == WW_EVENT_INTERRUPT_ENTER || event->kind == WW_EVENT_INTERRUPT_EXIT) {
+        event->interrupt.soft |= fields[WW_EXTENSION_SOFT].value != 0;
+        if (cause)
+            event->interrupt.source = cause == WW_EXTENSION_DISK ? WW_SOURCE_DISK : WW_SOURCE_TIMER;
+    } else if (event->kind == WW_EVENT_FORK || event->kind == WW_EVENT_GONE) {
+        event->task.tid = subject ? tid_in(subject) : event->task.tid;
+        event->task.pid = fields[WW_EXTENSION_PID].key ? (int32_t)fields[WW_EXTENSION_PID].value
+                                                       : event->task.pid;
+        event->flags |=
+            fields[WW_EXTENSION_MEANING].value == WW_EXTENSION_END ? WW_GONE_AT_ONCE : 0;
+        if (fields[WW_EXTENSION_MEANING].value == WW_EXTENSION_PROCESS)
+            event->kind = WW_EVENT_PROCESS_START;
+    }
+}

@@ -1,0 +1,43 @@
+/* What whywait's Perfetto export adds to the standard fields, so that it reads back as it was.
+ *
+ * Perfetto's events cannot say that a CPU's state is unknown, that a switch was not seen, or that a
+ * thread changed its id. The export writes the nearest standard event, and corrects it in a field
+ * that Perfetto skips. These numbers are stored in files: never change or reuse one. */
+#ifndef WW_READ_PERFETTO_EXTENSION_H
+#define WW_READ_PERFETTO_EXTENSION_H
+
+/* The extension's field number, both in an FtraceEvent and in a TracePacket. */
+enum { WW_EXTENSION_FIELD = 7777 };
+
+/* In an FtraceEvent. Each replaces what the event says. */
+enum {
+    WW_EXTENSION_ACTOR = 1,   /* one more than its tid; 0 if it is not known */
+    WW_EXTENSION_SUBJECT = 2, /* the same for the thread that arrives, is woken, is born or ends */
+    WW_EXTENSION_MEANING = 3, /* enum ww_extension_meaning */
+    WW_EXTENSION_NO_CPU = 4,  /* the event claims nothing about its bundle's CPU */
+    WW_EXTENSION_STATE = 5,   /* the enum ww_state in which the actor leaves */
+    WW_EXTENSION_REASON = 6,  /* text: why it waits */
+    WW_EXTENSION_CAUSE = 7,   /* of a wait, wake-up or interrupt: enum ww_extension_cause */
+    WW_EXTENSION_SOFT = 8,    /* the interrupt is a soft one, such as a DPC */
+    WW_EXTENSION_PID = 9,     /* the process of a new thread */
+};
+
+enum ww_extension_meaning {
+    WW_EXTENSION_PRESENCE = 1, /* a switch only shows that its subject is on the CPU */
+    WW_EXTENSION_ARRIVAL = 2,  /* a switch has an arrival, and no departure */
+    WW_EXTENSION_PROCESS = 3,  /* a new task is a process, and no thread */
+    WW_EXTENSION_END = 4,      /* the subject ends at once */
+};
+
+enum ww_extension_cause { WW_EXTENSION_TIMER = 1, WW_EXTENSION_DISK = 2, WW_EXTENSION_NO_WORK = 3 };
+
+/* In a TracePacket: facts about the original trace. */
+enum {
+    WW_EXTENSION_OS = 1, /* text */
+    WW_EXTENSION_HIGHER_PRIORITY_WINS = 2,
+    WW_EXTENSION_NO_PREEMPTIONS = 3,
+    WW_EXTENSION_NO_WAIT_STATES = 4,
+    WW_EXTENSION_CPUS = 5,
+};
+
+#endif
