@@ -66,7 +66,7 @@ enum ww_state {
 /* The word that reports use: "running", "preempted"... */
 WW_API const char *ww_state_name(enum ww_state state);
 
-/* What a stretch of time is charged to. docs/why.md defines these and the verdicts. */
+/* What a span of time is charged to. docs/why.md defines these and the verdicts. */
 enum ww_cause {
     WW_CAUSE_RUNNING,
     WW_CAUSE_INTERRUPT, /* one that it served, or that ended its wait */
@@ -75,6 +75,9 @@ enum ww_cause {
     WW_CAUSE_IO,
     WW_CAUSE_TIMER,
     WW_CAUSE_UNKNOWN,
+    WW_CAUSE_THROTTLED, /* its cgroup had used up its CPU quota */
+    WW_CAUSE_REPLY,     /* it waited for an answer from another machine, or one that never came */
+    WW_CAUSE_DEADLOCK,  /* it waited for a thread that waits for it */
 };
 
 /* What most of a stall was. */
@@ -85,6 +88,7 @@ enum ww_verdict {
     WW_VERDICT_IO,
     WW_VERDICT_THROTTLED,
     WW_VERDICT_OTHER,
+    WW_VERDICT_DEADLOCK,
 };
 
 /* The words that reports use: "idle_cpu", "inversion"... */
@@ -97,7 +101,7 @@ WW_API const char *ww_verdict_name(enum ww_verdict verdict);
  * Threads and warnings last as long as the analysis; the others until the same function is next
  * called on it. Names are untrusted bytes from the trace, or NULL. */
 
-/* A window of a trace, in memory. It takes about 40 bytes for each context switch. */
+/* A trace in memory, and a window on it. It takes about 40 bytes for each context switch. */
 struct ww_analysis;
 
 /* Set `size` to sizeof(struct ww_analysis_options), and zero what is not needed. */
@@ -123,7 +127,8 @@ WW_API const char *ww_analysis_warning_at(const struct ww_analysis *analysis, si
 struct ww_thread_info {
     int64_t tid, pid; /* `pid` may be WW_NONE */
     const char *name, *process;
-    int64_t start, end; /* of its life within the window */
+    int64_t start, end;           /* of its life within the window */
+    const char *command, *cgroup; /* its process's command line, and the path of its cgroup */
 };
 
 /* The threads that lived in the window. */
@@ -136,6 +141,10 @@ struct ww_interval_info {
     int cpu;                            /* where it ran or was queued; otherwise WW_NONE */
     const struct ww_thread_info *waker; /* NULL unless a thread ended this wait */
     bool inferred;                      /* the waker or the CPU is a guess */
+    bool open;                          /* the trace ended first */
+    /* What it waited on: the system's reason, the system call, the object, the program's function,
+     * the innermost marker, and the stack with a function to a line. */
+    const char *reason, *call, *object, *code, *span, *stack;
 };
 
 /* A thread's states in time order. They fill its life. A migration in a queue begins a new one. */
@@ -145,18 +154,32 @@ WW_API const struct ww_interval_info *ww_analysis_interval_at(struct ww_analysis
 
 struct ww_stall_info {
     const struct ww_thread_info *thread;
-    int64_t start, end;
-    int64_t count; /* of that thread's stalls, of which this is the longest */
+    int64_t start, end; /* whole, also where the window cuts it */
+    int64_t count;      /* of the stalls that it stands for */
+    int64_t total;      /* their time */
+    bool open;          /* the trace ended first, so it lasted at least this long */
+    const char *kind;   /* "cpu", "disk", "lock", "call"... */
+    const char *call, *object, *code, *span; /* as in ww_interval_info */
+    /* Only from ww_analysis_stall_at: */
+    int incident;         /* from 1; equal for stalls with one cause */
+    const char *sentence; /* safe for a terminal */
 };
 
-/* Each thread's worst stall, worst first. */
+/* Each thread's worst stall, which stands for all of them, in the order of `whywait stalls`. */
 WW_API const struct ww_stall_info *ww_analysis_stall_at(struct ww_analysis *analysis, size_t index);
+
+/* Each of a thread's stalls of `shortest_stall` or more, in time order. */
+WW_API const struct ww_stall_info *ww_analysis_thread_stall_at(struct ww_analysis *analysis,
+                                                               const struct ww_thread_info *thread,
+                                                               size_t index);
 
 struct ww_answer {
     enum ww_verdict verdict;
     const struct ww_thread_info *by; /* whom the verdict names, or NULL */
     const char *sentence;            /* safe for a terminal */
     bool inferred;                   /* the verdict rests mostly on guesses */
+    const char *by_code;             /* the function in which `by` spent the time, or NULL */
+    const char *advice;              /* what usually helps, or NULL */
 };
 
 /* Explains what the thread did in [start, end), which must overlap its life and is cut to that. */
@@ -172,6 +195,8 @@ struct ww_cause_info {
     size_t chain_length;
     const struct ww_thread_info *by; /* who held the CPU or used the disk, or NULL */
     bool inferred;
+    const char *call, *object; /* what the chain's last thread waited on, or NULL */
+    const char *code;          /* the function in which it spent the time, or NULL */
 };
 
 /* The causes behind the last answer, longest first. They add up to the time that was asked about.

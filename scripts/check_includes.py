@@ -4,17 +4,23 @@ import pathlib
 import re
 import sys
 
-LAYERS = "base input model symbol read write trace explain export live report api".split()
+LAYERS = "base input model timeline explain symbol read write trace export live report api".split()
 
 
 def is_allowed(folder: str, included: str) -> bool:
     target = included.split("/")[0]
     if folder == "cli" or target not in LAYERS:
         return target == folder
-    if folder in ("report", "explain", "export") and target == "read":
+    if folder in ("timeline", "explain") and included in ("model/machine.h", "model/stream.h"):
+        return False
+    if included in ("model/machine_parts.h", "model/transitions.h"):
+        return folder == "model"
+    if folder in ("report", "export") and target == "read":
         # A thread dump is no trace, so `dump` has to name that parser itself. The Perfetto export
         # shares its field numbers with the reader.
-        return included.startswith(("read/thread_dump/", "read/perfetto/extension.h"))
+        return included.startswith(
+            ("read/thread_dump/", "read/perfetto/extension.h", "read/perfetto/stored")
+        )
     return LAYERS.index(target) <= LAYERS.index(folder)
 
 

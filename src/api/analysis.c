@@ -1,5 +1,6 @@
 /* The public face of the timeline, its stalls and their accounts. */
-#include "explain/sentence.h"
+#include "explain/incident.h"
+#include "trace/timeline_loader.h"
 
 /* The public struct comes first, so that a pointer to it leads here. */
 struct thread {
@@ -10,11 +11,11 @@ struct thread {
 struct ww_analysis {
     struct ww_warnings warnings;
     struct ww_trace *trace;
-    struct ww_timeline timeline;
-    struct ww_stall_finder finder;
-    struct ww_account account;
-    WW_VEC(struct thread) threads;
-    WW_VEC(const struct ww_thread_info *) by_index; /* NULL for one outside the window */
+    struct ww_explainer explainer;
+    struct ww_incidents incidents;
+    const struct ww_thread_info *stalled; /* the thread whose stalls the finder holds */
+    WW_VEC(struct thread) threads;        /* those outside the window lie past its count */
+    WW_VEC(const struct ww_thread_info *) by_index; /* NULL for idle */
 
     /* What was handed out last. */
     struct ww_interval_info interval;
@@ -32,19 +33,22 @@ static uint32_t index_of(const struct ww_thread_info *thread)
 
 static struct ww_error *list_threads(struct ww_analysis *analysis)
 {
-    const struct ww_timeline *timeline = &analysis->timeline;
-    if (!WW_VEC_RESERVE(&analysis->threads, timeline->lines.count) ||
-        !WW_VEC_REACH(&analysis->by_index, timeline->lines.count))
+    const struct ww_timeline *timeline = &analysis->explainer.timeline;
+    if (!WW_VEC_RESERVE(&analysis->threads, timeline->tracks.count) ||
+        !WW_VEC_REACH(&analysis->by_index, timeline->tracks.count))
         return ww_error_no_memory();
-    for (uint32_t i = 1; i < timeline->lines.count; i++) {
+    size_t unlisted = timeline->tracks.count;
+    for (uint32_t i = 1; i < timeline->tracks.count; i++) {
         const struct ww_thread *thread = ww_timeline_thread(timeline, i);
         struct ww_window life = ww_timeline_life(timeline, i);
-        if (life.end <= life.start)
-            continue;
-        struct thread *listed = &analysis->threads.items[analysis->threads.count++];
+        /* A chain can lead out of the window, to a thread that had ended or was not born yet. */
+        size_t slot = life.end > life.start ? analysis->threads.count++ : --unlisted;
+        struct thread *listed = &analysis->threads.items[slot];
         *listed = (struct thread){
             {thread->tid, ww_thread_pid(thread), ww_timeline_name(timeline, i),
-             ww_process_name(&analysis->trace->names, thread->process), life.start, life.end},
+             ww_process_name(&analysis->trace->tables.names, thread->process), life.start, life.end,
+             ww_timeline_text(timeline, thread->process ? thread->process->command : 0),
+             ww_cgroup_path(&timeline->tables->objects, thread->cgroup)},
             i};
         analysis->by_index.items[i] = &listed->info;
     }
@@ -61,12 +65,13 @@ static struct ww_error *load(struct ww_analysis *analysis, const char *path,
     struct ww_trace_options trace_options = {.read.stacks = true,
                                              .window = {options.start, options.stop},
                                              .warnings = &analysis->warnings};
-    analysis->finder.timeline = analysis->account.timeline = &analysis->timeline;
-    analysis->finder.shortest =
+    analysis->incidents.explainer = &analysis->explainer;
+    analysis->explainer.finder.rule.shortest =
         options.shortest_stall ? options.shortest_stall : WW_DEFAULT_SHORTEST_STALL;
     WW_TRY(ww_trace_create(path, &trace_options, &analysis->trace));
-    WW_TRY(ww_timeline_load(&analysis->timeline, analysis->trace));
-    WW_TRY(ww_find_worst_stalls(&analysis->finder));
+    WW_TRY(ww_timeline_load(&analysis->explainer.timeline, analysis->trace));
+    ww_explainer_start(&analysis->explainer);
+    WW_TRY(ww_find_incidents(&analysis->incidents, SIZE_MAX));
     return list_threads(analysis);
 }
 
@@ -92,9 +97,8 @@ void ww_analysis_destroy(struct ww_analysis *analysis)
     free(analysis->threads.items);
     free(analysis->by_index.items);
     free(analysis->chain.items);
-    ww_account_deinit(&analysis->account);
-    ww_stall_finder_deinit(&analysis->finder);
-    ww_timeline_deinit(&analysis->timeline);
+    ww_incidents_deinit(&analysis->incidents);
+    ww_explainer_deinit(&analysis->explainer);
     ww_trace_destroy(analysis->trace);
     ww_warnings_deinit(&analysis->warnings);
     free(analysis);
@@ -115,45 +119,97 @@ const struct ww_interval_info *ww_analysis_interval_at(struct ww_analysis *analy
                                                        const struct ww_thread_info *thread,
                                                        size_t index)
 {
-    const struct ww_thread_track *line = &analysis->timeline.lines.items[index_of(thread)];
-    if (index >= line->intervals.count || line->intervals.items[index].start >= thread->end)
+    struct ww_timeline *timeline = &analysis->explainer.timeline;
+    const struct ww_thread_track *track = &timeline->tracks.items[index_of(thread)];
+    struct ww_index_range range = ww_track_range(track, timeline->window);
+    if (index >= range.after - range.first)
         return NULL;
-    const struct ww_track_interval *interval = &line->intervals.items[index];
-    bool has_cpu = ww_state_in(interval->state, WW_ON_CPU_STATES | WW_QUEUED_STATES) &&
-                   interval->cpu != WW_TRACK_NO_CPU;
-    bool has_waker =
-        ww_state_in(interval->state, WW_WAITING_STATES) && interval->waker_kind == WW_WAKER_THREAD;
-    struct ww_window part = ww_track_within(line, index, analysis->timeline.window);
+    index += range.first;
+    const struct ww_track_interval *interval = &track->intervals.items[index];
+    const struct ww_wait_site *site = &ww_track_detail(timeline, track, index)->site;
+    struct ww_window part = ww_track_within(track, index, timeline->window);
+    struct ww_wait wait = ww_single_wait(track, index_of(thread), index);
+    struct ww_wait_texts texts = ww_describe_wait(&analysis->explainer.waits, &wait);
+    bool on_cpu = ww_state_in(interval->state, WW_ON_CPU_STATES);
+    bool waits = ww_state_in(interval->state, WW_WAITING_STATES);
+    bool has_cpu = !waits && interval->state != WW_UNKNOWN && interval->cpu != WW_TRACK_NO_CPU;
+    bool has_waker = waits && interval->waker_kind == WW_WAKER_THREAD && part.end == wait.end;
     analysis->interval =
         (struct ww_interval_info){part.start,
                                   part.end,
                                   interval->state,
                                   has_cpu ? (int)interval->cpu : WW_NONE,
                                   has_waker ? analysis->by_index.items[interval->waker] : NULL,
-                                  interval->inferred};
+                                  interval->inferred && (!waits || part.end == wait.end),
+                                  interval->open,
+                                  ww_timeline_text(timeline, site->reason),
+                                  texts.call,
+                                  texts.object,
+                                  texts.code,
+                                  on_cpu || interval->state == WW_UNKNOWN ? NULL : texts.span,
+                                  ww_stack_text(&timeline->tables->stacks, site->stack)};
     return &analysis->interval;
+}
+
+static const struct ww_stall_info *describe_stall(struct ww_analysis *analysis,
+                                                  const struct ww_wait *stall, int64_t count,
+                                                  int64_t total)
+{
+    struct ww_wait_texts texts = ww_describe_wait(&analysis->explainer.waits, stall);
+    analysis->stall = (struct ww_stall_info){.thread = analysis->by_index.items[stall->thread],
+                                             .start = stall->start,
+                                             .end = stall->end,
+                                             .count = count,
+                                             .total = total,
+                                             .open = stall->open,
+                                             .kind = ww_wait_kind_name(stall->kind),
+                                             .call = texts.call,
+                                             .object = texts.object,
+                                             .code = texts.code,
+                                             .span = texts.span};
+    return &analysis->stall;
 }
 
 const struct ww_stall_info *ww_analysis_stall_at(struct ww_analysis *analysis, size_t index)
 {
-    if (index >= analysis->finder.worst.count)
+    if (index >= analysis->incidents.rows.count)
         return NULL;
-    const struct ww_worst_stall *worst = &analysis->finder.worst.items[index];
-    analysis->stall = (struct ww_stall_info){analysis->by_index.items[worst->stall.thread],
-                                             worst->stall.start, worst->stall.end, worst->count};
+    const struct ww_stall_row *row = &analysis->incidents.rows.items[index];
+    describe_stall(analysis, &row->worst.group.longest, row->worst.count, row->worst.total_ns);
+    analysis->stall.incident = (int)row->incident;
+    analysis->stall.sentence = row->sentence;
     return &analysis->stall;
+}
+
+const struct ww_stall_info *ww_analysis_thread_stall_at(struct ww_analysis *analysis,
+                                                        const struct ww_thread_info *thread,
+                                                        size_t index)
+{
+    struct ww_stall_finder *finder = &analysis->explainer.finder;
+    struct ww_error *error =
+        analysis->stalled == thread ? NULL : ww_find_stalls(finder, index_of(thread));
+    analysis->stalled = error ? NULL : thread;
+    ww_error_destroy(error);
+    if (error || index >= finder->stalls.count)
+        return NULL;
+    return describe_stall(analysis, &finder->stalls.items[index], 1,
+                          ww_wait_length(&finder->stalls.items[index]));
 }
 
 static struct ww_error *explain(struct ww_analysis *analysis, uint32_t thread,
                                 struct ww_window window)
 {
-    struct ww_account *account = &analysis->account;
+    struct ww_account *account = &analysis->explainer.account;
     struct ww_finding finding;
-    WW_TRY(ww_attribute_time(account, thread, window));
-    WW_TRY(ww_account_judge(account, &finding));
+    const struct ww_timeline *timeline = &analysis->explainer.timeline;
+    WW_TRY(ww_explain_time(&analysis->explainer, thread, window, &finding));
     analysis->sentence = ww_say_finding(account, &finding, NULL);
-    analysis->answer = (struct ww_answer){finding.verdict, analysis->by_index.items[finding.by],
-                                          analysis->sentence.text, finding.inferred};
+    analysis->answer = (struct ww_answer){finding.verdict,
+                                          analysis->by_index.items[finding.by],
+                                          analysis->sentence.text,
+                                          finding.inferred,
+                                          ww_timeline_text(timeline, finding.by_code.function),
+                                          ww_advise_on_finding(account, &finding, NULL)};
     return WW_VEC_RESERVE(&analysis->chain, account->chain.capacity) ? NULL : ww_error_no_memory();
 }
 
@@ -167,13 +223,13 @@ struct ww_error *ww_analysis_why(struct ww_analysis *analysis, const struct ww_t
             : ww_error_new(WW_ERROR_USAGE, "the time asked about lies outside the thread's life");
     *answer = error ? NULL : &analysis->answer;
     if (error)
-        analysis->account.charges.count = 0;
+        analysis->explainer.account.charges.count = 0;
     return error;
 }
 
 const struct ww_cause_info *ww_analysis_cause_at(struct ww_analysis *analysis, size_t index)
 {
-    const struct ww_account *account = &analysis->account;
+    const struct ww_account *account = &analysis->explainer.account;
     if (index >= account->charges.count)
         return NULL;
     const struct ww_charge *charge = &account->charges.items[index];
@@ -181,11 +237,18 @@ const struct ww_cause_info *ww_analysis_cause_at(struct ww_analysis *analysis, s
     size_t length = account->links.items[charge->link].length;
     for (size_t i = 0; i < length; i++)
         analysis->chain.items[i] = analysis->by_index.items[chain[i]];
-    analysis->cause = (struct ww_cause_info){charge->ns,
-                                             charge->cause,
-                                             analysis->chain.items,
-                                             length,
-                                             analysis->by_index.items[charge->by],
-                                             charge->inferred};
+    struct ww_wait_texts texts = charge->wait.thread
+                                     ? ww_describe_wait(&analysis->explainer.waits, &charge->wait)
+                                     : (struct ww_wait_texts){0};
+    analysis->cause = (struct ww_cause_info){
+        charge->ns,
+        charge->cause,
+        analysis->chain.items,
+        length,
+        analysis->by_index.items[charge->by],
+        charge->inferred,
+        texts.call,
+        texts.object,
+        ww_timeline_text(&analysis->explainer.timeline, ww_charge_code(account, charge).function)};
     return &analysis->cause;
 }

@@ -1,57 +1,102 @@
-/* Charges every nanosecond of a thread's window to a cause, through the threads that it waited
- * for. docs/why.md has the rules. Time and memory follow the intervals and wake-ups visited. */
+/* Charges every nanosecond of a thread's time to a cause, through the threads that it waited for.
+ *
+ * The walk goes backwards in time. At a wake-up it goes to the waker. It comes back at the start of
+ * that wait if the wait held the thread up. If the thread was only idle, it stays with the waker:
+ * what an event loop did for others before is no part of this request. docs/why.md has the rules.
+ * Time and memory follow the intervals that are visited. */
 #ifndef WW_EXPLAIN_ACCOUNT_H
 #define WW_EXPLAIN_ACCOUNT_H
 
-#include "explain/timeline.h"
+#include "explain/wait.h"
 
-/* A chain of threads: its parent's, and one more. Link 0 is the subject alone. */
+/* A chain of threads: its parent's chain, and one more thread. Link 0 is the subject alone. */
 struct ww_link {
-    int64_t ns; /* charged to this chain and to the longer ones that begin with it */
-    uint32_t thread, parent;
-    uint32_t length;
-    /* Of the longest wait that led here. */
-    int64_t longest, longest_end;
-    struct ww_wait_site where;
+    int64_t ns;      /* charged to this chain and to the longer ones that begin with it */
+    uint32_t thread; /* the last one's index */
+    uint32_t parent; /* the index of a link */
+    uint32_t length; /* in threads */
+    /* Of the waits of the parent's thread that led here, the one that passed on the most time. */
+    struct ww_wait wait;
+    int64_t longest;
 };
 
+/* The time of one chain that has one cause. */
 struct ww_charge {
     int64_t ns;
     uint32_t link;
-    uint32_t by;   /* a thread's index, or 0 */
+    uint32_t by;   /* the index of the thread that was in the way, or 0 */
+    uint32_t id;   /* stays the same when the charges are sorted */
     uint8_t cause; /* enum ww_cause */
     bool inferred;
-    /* For IO: what `by` and what the chain had in flight, times how long. */
+    /* For IO: the bytes that `by` and that the chain had in flight, times for how long. */
     double byte_ns, own_byte_ns;
-    /* Of its longest stretch. */
+
+    /* The rest is of its longest unbroken part. */
     int64_t longest, longest_start;
-    struct ww_wait_site where;
-    ww_name interrupt;
-    uint16_t cpu;
-    uint8_t state;
+    struct ww_wait wait; /* if `state` is a waiting one */
+    ww_name interrupt;   /* that ended the wait, or 0 */
+    uint32_t cgroup;     /* that was throttled, or 0 */
+    uint16_t cpu;        /* or WW_NO_CPU */
+    uint8_t state;       /* enum ww_state */
 };
 
-/* Set `timeline` and zero the rest. It can be drawn up again and again. */
+/* A sample that fell into a `running` charge. */
+struct ww_charged_sample {
+    int64_t time;
+    ww_stack stack;
+    uint32_t charge; /* its id */
+    uint32_t visit;  /* equal for samples between which the thread did not idle */
+};
+
+/* Set `waits` and zero the rest. It can be used again and again. */
 struct ww_account {
-    const struct ww_timeline *timeline;
-    struct ww_window window;
+    struct ww_waits *waits;
+    /* Optional: gets each unbroken part of a charge, the latest first. */
+    void (*on_part)(void *context, const struct ww_charge *part, struct ww_window window);
+    void *context;
+
+    struct ww_window window;          /* from the first to the last instant that was charged */
     WW_VEC(struct ww_link) links;     /* a parent comes before its children */
     WW_VEC(struct ww_charge) charges; /* longest first */
+    WW_VEC(struct ww_charged_sample) samples; /* by charge, then by time */
     int64_t inferred_ns, unknown_ns;
 
-    struct ww_map link_indices, charge_indices;
+    struct ww_map link_indices, charge_numbers;
     WW_VEC(struct ww_visit) visits;
-    WW_VEC(struct ww_thread_scratch) scratch;
+    WW_VEC(struct ww_thread_scratch) scratch; /* by thread index */
     WW_VEC(int64_t) chain;
+    uint32_t visit_count;
     bool failed;
 };
 
+void ww_account_deinit(struct ww_account *account);
+
+/* Accounts for all of the thread's time in the window. */
 struct ww_error *ww_attribute_time(struct ww_account *account, size_t thread,
                                    struct ww_window window);
-void ww_account_deinit(struct ww_account *account);
+/* Accounts for some waits of one thread, together. `count` must not be 0. */
+struct ww_error *ww_attribute_waits(struct ww_account *account, const struct ww_wait *waits,
+                                    size_t count);
+/* Accounts for the window along its critical path: the walk also stays with the wakers of the
+ * subject's own idle waits, as with the child that a shell waited for. */
+struct ww_error *ww_attribute_path(struct ww_account *account, size_t thread,
+                                   struct ww_window window);
 
 /* The link's thread indices from the subject on, valid until the next call. They may be changed. */
 int64_t *ww_account_chain(const struct ww_account *account, uint32_t link);
+/* The range of `samples` that belong to the charge. */
+struct ww_index_range ww_charge_samples(const struct ww_account *account,
+                                        const struct ww_charge *charge);
+
+static inline const struct ww_timeline *ww_account_timeline(const struct ww_account *account)
+{
+    return account->waits->timeline;
+}
+
+static inline int64_t ww_account_total(const struct ww_account *account)
+{
+    return account->links.items->ns;
+}
 
 static inline uint32_t ww_charge_thread(const struct ww_account *account,
                                         const struct ww_charge *charge)
@@ -64,5 +109,50 @@ static inline int64_t ww_charge_bytes(const struct ww_charge *charge, double byt
 {
     return (int64_t)WW_MIN(byte_ns / (double)charge->ns, 1e18);
 }
+
+/* ---- For account.c, charges.c and walk.c ---- */
+
+/* A thread on the chain, with the part of its time that is still to be charged. */
+struct ww_visit {
+    struct ww_window left;
+    /* The walk has come back to here. It is later than `left.end` while the walk is on its way from
+     * the end of a wait that the window cuts. */
+    int64_t cursor;
+    int64_t arrival; /* where the cursor began */
+    size_t index;    /* of the interval that holds the instant before the cursor, plus 1 */
+    uint32_t link;
+    uint32_t number;
+    uint32_t earlier_link, earlier_wait; /* what the thread's scratch held before this visit */
+    bool inferred;
+    bool stays;      /* with the wakers of its idle waits */
+    bool past_timer; /* its own timer has ended a later idle wait */
+};
+
+struct ww_thread_scratch {
+    double byte_ns;
+    uint32_t link;      /* plus 1, while it is on the chain */
+    uint32_t following; /* the first interval of the wait that is being followed, plus 1 */
+};
+
+/* Walks until no visit is left. */
+void ww_walk(struct ww_account *account);
+/* Starts a visit of the link's thread, from `cursor` back. */
+void ww_walk_visit(struct ww_account *account, uint32_t link, struct ww_window left, int64_t cursor,
+                   bool inferred, bool stays);
+/* Charges `window` of a wait of the latest visit's thread, or starts a visit that will. */
+void ww_walk_wait(struct ww_account *account, const struct ww_wait *wait, struct ww_window window);
+
+/* Each charges a window of the visit's thread. `part` has all but its link and lengths. */
+uint32_t ww_charge_part(struct ww_account *account, const struct ww_visit *visit,
+                        struct ww_window window, struct ww_charge part);
+void ww_charge_unknown(struct ww_account *account, const struct ww_visit *visit,
+                       struct ww_window window);
+void ww_charge_running(struct ww_account *account, const struct ww_visit *visit,
+                       struct ww_window window, const struct ww_track_interval *interval);
+void ww_charge_queueing(struct ww_account *account, const struct ww_visit *visit,
+                        struct ww_window window, const struct ww_track_interval *interval);
+/* For a wait that leads to no other thread. */
+void ww_charge_wait(struct ww_account *account, const struct ww_visit *visit,
+                    struct ww_window window, const struct ww_wait *wait);
 
 #endif

@@ -1,283 +1,397 @@
 #include "explain/sentence.h"
 
-#include <ctype.h>
 #include <inttypes.h>
-#include <stdarg.h>
 
-void ww_sentence_add(struct ww_sentence *sentence, const char *format, ...)
+/* A longer chain is told by its first and its last threads. */
+enum { MOST_HOPS = 4 };
+
+static const char *verb_of(const struct ww_wait *wait)
 {
-    size_t room = sizeof sentence->text - sentence->used;
-    va_list arguments;
-    va_start(arguments, format);
-    int size = vsnprintf(sentence->text + sentence->used, room, format, arguments);
-    va_end(arguments);
-    if (size >= 0 && (size_t)size < room)
-        sentence->used += (size_t)size;
-    sentence->text[sentence->used] = 0;
+    return wait->open ? "still waits" : "waited";
 }
 
-struct ww_words ww_pool_stem(const char *name)
+static bool is_kind(const struct ww_timeline *timeline, const struct ww_wait *wait,
+                    enum ww_object_kind kind)
 {
-    struct ww_words whole = ww_say_name(name);
-    struct ww_words stem = {0};
-    size_t used = 0;
-    for (const char *at = whole.text; *at;) {
-        /* Binder counts its threads in hexadecimal. */
-        bool counter = used >= 2 && !memcmp(stem.text + used - 2, "*_", 2) &&
-                       !at[strspn(at, "0123456789ABCDEF")];
-        size_t digits = counter ? strlen(at) : strspn(at, "0123456789");
-        /* The digits in "cc1plus" and "jbd2/" belong to the word, and those in \x1b to the escape.
-         */
-        bool in_word = digits && !counter &&
-                       (isalpha((unsigned char)at[digits]) || at == whole.text ||
-                        (at[digits] == '/' && isalpha((unsigned char)at[-1])));
-        if (!digits || in_word)
-            stem.text[used++] = *at++;
-        else
-            stem.text[used++] = '*';
-        at += in_word ? 0 : digits;
+    const struct ww_object *object =
+        ww_object_at(&timeline->tables->objects, ww_wait_object(timeline, wait));
+    return object && object->kind == kind;
+}
+
+static bool is_connecting(const struct ww_timeline *timeline, const struct ww_wait *wait)
+{
+    const char *call = ww_timeline_text(
+        timeline, ww_site_call(&timeline->tables->stacks, &ww_wait_detail(timeline, wait)->site));
+    return call && strcmp(call, "connect") == 0;
+}
+
+static bool timed_out(const struct ww_timeline *timeline, const struct ww_wait *wait)
+{
+    return !wait->call && ww_wait_ending(timeline, wait)->waker_kind == WW_WAKER_TIMER;
+}
+
+/* `name` is the callee's, or NULL if that is not a thread of the trace. */
+static void add_call(struct ww_sentence *sentence, struct ww_waits *waits,
+                     const struct ww_wait *wait, const char *name)
+{
+    const struct ww_timeline *timeline = waits->timeline;
+    struct ww_words address = ww_say_object(timeline, ww_wait_object(timeline, wait));
+    ww_sentence_add(sentence, "%s%s %s",
+                    timed_out(timeline, wait) ? "timed out waiting" : verb_of(wait),
+                    ww_say_code(waits, wait).text,
+                    is_connecting(timeline, wait) ? "to connect" : "for a reply");
+    if (name || *address.text)
+        ww_sentence_add(sentence, " %s %s", is_connecting(timeline, wait) ? "to" : "from",
+                        name ? name : address.text);
+    if (name && *address.text)
+        ww_sentence_add(sentence, " (%s)", address.text);
+}
+
+static void add_room(struct ww_sentence *sentence, struct ww_waits *waits,
+                     const struct ww_wait *wait)
+{
+    const struct ww_timeline *timeline = waits->timeline;
+    struct ww_words object = ww_say_object(timeline, ww_wait_object(timeline, wait));
+    ww_sentence_add(sentence, "%s%s to write to %s%s", verb_of(wait), ww_say_code(waits, wait).text,
+                    !*object.text                               ? "a full pipe or socket"
+                    : is_kind(timeline, wait, WW_OBJECT_SOCKET) ? "a full socket to "
+                                                                : "the full ",
+                    object.text);
+}
+
+struct ww_sentence ww_say_wait_for(struct ww_waits *waits, const struct ww_wait *wait,
+                                   const char *name)
+{
+    const struct ww_timeline *timeline = waits->timeline;
+    struct ww_sentence sentence = {0};
+    if (wait->kind == WW_KIND_CALL) {
+        add_call(&sentence, waits, wait, name);
+    } else if (wait->kind == WW_KIND_LOCK) {
+        ww_sentence_add(&sentence, "%s%s for %s, held by %s", verb_of(wait),
+                        ww_say_code(waits, wait).text, ww_say_lock(waits, wait).text, name);
+    } else if (wait->kind == WW_KIND_ROOM) {
+        add_room(&sentence, waits, wait);
+        ww_sentence_add(&sentence, ", read by %s", name);
+    } else if (wait->kind == WW_KIND_STOPPED) {
+        ww_sentence_add(&sentence, "was stopped until a signal from %s", name);
+    } else if (is_kind(timeline, wait, WW_OBJECT_PIPE)) {
+        ww_sentence_add(&sentence, "%s%s to read %s from %s", verb_of(wait),
+                        ww_say_code(waits, wait).text,
+                        ww_say_object(timeline, ww_wait_object(timeline, wait)).text, name);
+    } else {
+        /* Where a thread idles is plumbing: its loop, or its pool's queue. */
+        bool idles = wait->kind == WW_KIND_IDLE || wait->kind == WW_KIND_CHILD;
+        ww_sentence_add(&sentence, "%s%s for %s", verb_of(wait),
+                        idles ? "" : ww_say_place(waits, wait).text, name);
     }
-    return stem;
-}
-
-struct ww_words ww_say_thread(const struct ww_timeline *timeline, size_t thread)
-{
-    const char *name = ww_timeline_name(timeline, thread);
-    struct ww_words words = ww_say_name(name);
-    if (!name)
-        snprintf(words.text, sizeof words.text, "thread %" PRId64,
-                 ww_timeline_thread(timeline, thread)->tid);
-    return words;
-}
-
-struct ww_words ww_say_thread_fully(const struct ww_timeline *timeline, size_t thread, int64_t time)
-{
-    enum { LINUX_REAL_TIME = 100, LINUX_NORMAL = 120 };
-    int priority = ww_timeline_priority(timeline, thread, time);
-    char rank[32] = "";
-    if (priority == WW_NO_PRIORITY)
-        rank[0] = 0;
-    else if (timeline->machine->facts->higher_priority_wins)
-        snprintf(rank, sizeof rank, ", priority %d", priority);
-    else if (priority < 0)
-        snprintf(rank, sizeof rank, ", deadline");
-    else if (priority < LINUX_REAL_TIME) /* a trace does not tell FIFO from RR */
-        snprintf(rank, sizeof rank, ", RT %d", LINUX_REAL_TIME - 1 - priority);
-    else if (priority != LINUX_NORMAL)
-        snprintf(rank, sizeof rank, ", nice %d", priority - LINUX_NORMAL);
-    char name[96];
-    const char *raw = ww_timeline_name(timeline, thread);
-    ww_text_printable(name, sizeof name, raw ? raw : "thread");
-    struct ww_words words;
-    snprintf(words.text, sizeof words.text, "%s (%" PRId64 "%s)", name,
-             ww_timeline_thread(timeline, thread)->tid, rank);
-    return words;
-}
-
-/* Every wait passes through the tracer and the scheduler, so their frames say nothing. */
-static bool says_nothing(const char *frame)
-{
-    static const char *const starts[] = {
-        "perf_trace_", "trace_event_", "traceiter_",       "schedule", "io_schedule",
-        "switch_to",   "ftrace_",      "preempt_schedule", "bpf_",     "[unknown]"};
-    frame += strspn(frame, "_");
-    for (size_t i = 0; i < WW_LENGTH(starts); i++)
-        if (strncmp(frame, starts[i], strlen(starts[i])) == 0)
-            return true;
-    return false;
-}
-
-const char *ww_telling_frames(const char *stack)
-{
-    while (stack && says_nothing(stack))
-        stack = strchr(stack, '\n') ? strchr(stack, '\n') + 1 : NULL;
-    return stack;
-}
-
-struct ww_words ww_say_place(const struct ww_timeline *timeline, struct ww_wait_site where)
-{
-    const struct ww_names *names = timeline->machine->names;
-    const char *frame = where.reason ? ww_names_text(names, where.reason)
-                                     : ww_telling_frames(ww_names_text(names, where.stack));
-    struct ww_words words = {""};
-    if (!frame || strncmp(frame, "0x", 2) == 0)
-        return words;
-    char line[100];
-    snprintf(line, sizeof line, "%.*s", (int)strcspn(frame, "\n"), frame);
-    ww_text_printable(stpcpy(words.text, " in "), sizeof words.text - 4, line);
-    return words;
+    return sentence;
 }
 
 static void add_disk_user(struct ww_sentence *sentence, const struct ww_account *account,
                           const struct ww_charge *charge)
 {
-
     if (charge->own_byte_ns > charge->byte_ns)
         ww_sentence_add(sentence, "; its own requests had %s in flight",
                         ww_say_bytes(ww_charge_bytes(charge, charge->own_byte_ns)).text);
     else if (charge->by)
         ww_sentence_add(sentence, "; %s had %s in flight",
-                        ww_say_thread(account->timeline, charge->by).text,
+                        ww_say_thread(ww_account_timeline(account), charge->by).text,
                         ww_say_bytes(ww_charge_bytes(charge, charge->byte_ns)).text);
+}
+
+static void add_running(struct ww_sentence *sentence, const struct ww_timeline *timeline,
+                        struct ww_code code)
+{
+    ww_sentence_add(sentence, "ran%s%s", code.function ? " " : "",
+                    ww_say_function(timeline, code.function).text);
+    if (code.leaf)
+        ww_sentence_add(sentence, " (mostly in %s)", ww_say_function(timeline, code.leaf).text);
+    else if (code.caller)
+        ww_sentence_add(sentence, " (from %s)", ww_say_function(timeline, code.caller).text);
+}
+
+static void add_throttling(struct ww_sentence *sentence, const struct ww_timeline *timeline,
+                           uint32_t id)
+{
+    const struct ww_cgroup *cgroup = ww_cgroup_at(&timeline->tables->objects, id);
+    ww_sentence_add(sentence, "throttled by cpu.max of %s",
+                    ww_say_name(ww_timeline_text(timeline, cgroup->path)).text);
+    if (cgroup->quota_ns)
+        ww_sentence_add(sentence, " (%g ms per %g ms)", (double)cgroup->quota_ns / 1e6,
+                        (double)cgroup->period_ns / 1e6);
+}
+
+/* For a wait that no thread, disk or interrupt is known to have ended. */
+static void add_unended(struct ww_sentence *sentence, struct ww_waits *waits,
+                        const struct ww_charge *charge)
+{
+    const struct ww_wait *wait = &charge->wait;
+    const struct ww_timeline *timeline = waits->timeline;
+    if (wait->kind == WW_KIND_LOCK)
+        ww_sentence_add(sentence, "%s%s for %s",
+                        timed_out(timeline, wait) ? "timed out waiting" : verb_of(wait),
+                        ww_say_code(waits, wait).text, ww_say_lock(waits, wait).text);
+    else if (wait->kind == WW_KIND_ROOM)
+        add_room(sentence, waits, wait);
+    else if (wait->kind == WW_KIND_STOPPED)
+        ww_sentence_add(sentence,
+                        wait->open ? "is stopped, by a signal or a debugger" : "was stopped");
+    else if (charge->cause == WW_CAUSE_TIMER && *ww_say_code(waits, wait).text && !charge->inferred)
+        ww_sentence_add(sentence, "%s%s", wait->open ? "sleeps" : "slept",
+                        ww_say_code(waits, wait).text);
+    else if (charge->cause == WW_CAUSE_TIMER)
+        ww_sentence_add(sentence, "%s on a timer", wait->open ? "sleeps" : "slept");
+    else if (wait->open)
+        ww_sentence_add(sentence, "%s%s",
+                        charge->state == WW_BLOCKED  ? "is still blocked"
+                        : wait->kind == WW_KIND_IDLE ? "is idle"
+                                                     : "still waits",
+                        ww_say_place(waits, wait).text);
+    else
+        ww_sentence_add(sentence, "was %s%s, with no waker recorded", ww_state_name(charge->state),
+                        ww_say_place(waits, wait).text);
+}
+
+static void add_charge(struct ww_sentence *sentence, const struct ww_account *account,
+                       const struct ww_charge *charge, bool by_pool)
+{
+    const struct ww_timeline *timeline = ww_account_timeline(account);
+    const struct ww_wait *wait = &charge->wait;
+    const char *interrupt = ww_timeline_text(timeline, charge->interrupt);
+    struct ww_words by = !charge->by ? (struct ww_words){""}
+                         : by_pool   ? ww_say_pool(timeline, charge->by)
+                                     : ww_say_thread(timeline, charge->by);
+    bool waited = ww_state_in(charge->state, WW_WAITING_STATES);
+    if (charge->cause == WW_CAUSE_RUNNING) {
+        add_running(sentence, timeline, ww_charge_code(account, charge));
+    } else if (charge->cause == WW_CAUSE_INTERRUPT && !waited) {
+        ww_sentence_add(sentence, "was interrupted");
+    } else if (charge->cause == WW_CAUSE_INTERRUPT) {
+        ww_sentence_add(sentence, "waited%s for %s%s", ww_say_place(account->waits, wait).text,
+                        interrupt ? "interrupt " : "an interrupt",
+                        interrupt ? ww_say_name(interrupt).text : "");
+    } else if (charge->cause == WW_CAUSE_CPU && by_pool) {
+        ww_sentence_add(sentence, "waited for a CPU behind %s", by.text);
+    } else if (charge->cause == WW_CAUSE_CPU) {
+        ww_sentence_add(sentence, "waited for CPU %u behind %s", charge->cpu, by.text);
+    } else if (charge->cause == WW_CAUSE_IDLE_CPU) {
+        ww_sentence_add(sentence,
+                        by_pool ? "was runnable beside an idle CPU"
+                                : "was runnable beside idle CPU %u",
+                        charge->cpu);
+    } else if (charge->cause == WW_CAUSE_THROTTLED) {
+        ww_sentence_add(sentence, "was ");
+        add_throttling(sentence, timeline, charge->cgroup);
+    } else if (charge->cause == WW_CAUSE_IO) {
+        ww_sentence_add(sentence, "%s for the disk%s", verb_of(wait),
+                        ww_say_place(account->waits, wait).text);
+        if (!by_pool)
+            add_disk_user(sentence, account, charge);
+    } else if (charge->cause == WW_CAUSE_REPLY) {
+        add_call(sentence, account->waits, wait, NULL);
+    } else if (charge->cause == WW_CAUSE_DEADLOCK) {
+        ww_sentence_add(sentence, "%s", ww_say_wait_for(account->waits, wait, by.text).text);
+    } else if (waited) {
+        add_unended(sentence, account->waits, charge);
+    } else {
+        ww_sentence_add(sentence, charge->state == WW_UNKNOWN
+                                      ? "was out of the trace's sight"
+                                      : "waited for a CPU that the trace does not show");
+    }
 }
 
 struct ww_sentence ww_say_charge(const struct ww_account *account, const struct ww_charge *charge)
 {
-    const struct ww_timeline *timeline = account->timeline;
-    struct ww_words place = ww_say_place(timeline, charge->where);
     struct ww_sentence sentence = {0};
-    const char *interrupt = ww_names_text(timeline->machine->names, charge->interrupt);
-    bool waited = ww_state_in(charge->state, WW_WAITING_STATES);
-    if (charge->cause == WW_CAUSE_RUNNING) {
-        ww_sentence_add(&sentence, "ran");
-    } else if (charge->cause == WW_CAUSE_INTERRUPT && !waited) {
-        ww_sentence_add(&sentence, "was interrupted");
-    } else if (charge->cause == WW_CAUSE_INTERRUPT) {
-        ww_sentence_add(&sentence, "waited%s for %s%s", place.text,
-                        interrupt ? "interrupt " : "an interrupt",
-                        interrupt ? ww_say_name(interrupt).text : "");
-    } else if (charge->cause == WW_CAUSE_CPU) {
-        ww_sentence_add(&sentence, "waited for CPU %u behind %s", charge->cpu,
-                        ww_say_thread(timeline, charge->by).text);
-    } else if (charge->cause == WW_CAUSE_IDLE_CPU) {
-        ww_sentence_add(&sentence, "was runnable beside idle CPU %u", charge->cpu);
-    } else if (charge->cause == WW_CAUSE_IO) {
-        ww_sentence_add(&sentence, "waited%s for the disk", place.text);
-        add_disk_user(&sentence, account, charge);
-    } else if (charge->cause == WW_CAUSE_TIMER) {
-        ww_sentence_add(&sentence, "slept%s on a timer", place.text);
-    } else if (waited) {
-        ww_sentence_add(&sentence, "was %s%s, with no waker recorded", ww_state_name(charge->state),
-                        place.text);
-    } else {
-        ww_sentence_add(&sentence, charge->state == WW_UNKNOWN
-                                       ? "was out of the trace's sight"
-                                       : "waited for a CPU that the trace does not show");
-    }
+    add_charge(&sentence, account, charge, false);
     return sentence;
 }
 
-/* The threads of one pool that held the CPU. */
-struct holders {
-    struct ww_words stem;
-    uint32_t first;
-    bool several, one_name;
-    int64_t ns;
+/* A step of a chain as it is told: a wait, and the thread that it is put down to. */
+struct hop {
+    const struct ww_wait *wait;
+    uint32_t thread;
 };
 
-static int most_first(const void *left, const void *right)
+struct chain {
+    struct hop hops[MOST_HOPS]; /* the last ones first; the first hop of all is always kept */
+    size_t count;
+    size_t skipped; /* after the first hop */
+};
+
+/* Whether the thread in the middle was only ahead in the same queue, or handed work to a namesake.
+ */
+static bool only_passes_on(const struct ww_account *account, const struct ww_link *link,
+                           struct hop next)
 {
-    const struct holders *a = left;
-    const struct holders *b = right;
-    return a->ns != b->ns ? WW_COMPARE(b->ns, a->ns) : WW_COMPARE(a->first, b->first);
+    const struct ww_timeline *timeline = ww_account_timeline(account);
+    const struct ww_wait_site *site = &ww_wait_detail(timeline, &link->wait)->site;
+    const struct ww_wait_site *next_site = &ww_wait_detail(timeline, next.wait)->site;
+    if (link->wait.kind != next.wait->kind || next.wait->open)
+        return false;
+    if (link->wait.kind == WW_KIND_IDLE)
+        return ww_timeline_name(timeline, link->thread) ==
+                   ww_timeline_name(timeline, next.thread) &&
+               ww_timeline_name(timeline, next.thread);
+    ww_name code = ww_read_stack(&account->waits->stacks, site->stack).code;
+    return (link->wait.kind == WW_KIND_LOCK || link->wait.kind == WW_KIND_THREAD) &&
+           ((site->object && site->object == next_site->object) ||
+            (site->stack && site->stack == next_site->stack) ||
+            (code && code == ww_read_stack(&account->waits->stacks, next_site->stack).code));
 }
 
-/* Returns how many pools there are, of which those past `room` are left out. */
-static size_t gather_holders(const struct ww_account *account, struct holders *pools, size_t room)
+static struct chain chain_to(const struct ww_account *account, uint32_t index)
 {
-    size_t count = 0;
-    for (size_t i = 0; i < account->charges.count; i++) {
-        const struct ww_charge *charge = &account->charges.items[i];
-        if (charge->link || charge->cause != WW_CAUSE_CPU)
+    struct chain chain = {0};
+    for (; index; index = account->links.items[index].parent) {
+        const struct ww_link *link = &account->links.items[index];
+        if (chain.count && only_passes_on(account, link, chain.hops[chain.count - 1])) {
+            chain.hops[chain.count - 1].wait = &link->wait;
             continue;
-        const char *name = ww_timeline_name(account->timeline, charge->by);
-        struct ww_words stem =
-            name ? ww_pool_stem(name) : ww_say_thread(account->timeline, charge->by);
-        size_t at = 0;
-        while (at < count && strcmp(pools[at].stem.text, stem.text) != 0)
-            at++;
-        if (at == room)
-            continue;
-        if (at == count)
-            pools[count++] = (struct holders){stem, charge->by, false, true, 0};
-        pools[at].several |= pools[at].first != charge->by;
-        pools[at].one_name &= name == ww_timeline_name(account->timeline, pools[at].first);
-        pools[at].ns += charge->ns;
+        }
+        chain.skipped += chain.count == MOST_HOPS;
+        chain.count -= chain.count == MOST_HOPS;
+        chain.hops[chain.count++] = (struct hop){&link->wait, link->thread};
     }
-    ww_sort(pools, count, sizeof *pools, most_first);
-    return count;
+    return chain;
 }
 
-static void say_contention(struct ww_sentence *sentence, const struct ww_account *account,
-                           const struct ww_finding *finding)
+/* Its name, with its tid if the subject or another thread of the chain has that name too. */
+static struct ww_words name_in_chain(const struct ww_account *account, const struct chain *chain,
+                                     uint32_t thread)
 {
-    enum { ROOM = 64, NAMED = 3 };
-    struct holders pools[ROOM];
-    size_t count = gather_holders(account, pools, ROOM);
-    size_t named = 1;
-    int64_t length = account->window.end - account->window.start;
-    while (named < WW_MIN(count, NAMED) && pools[named].ns >= length / 10)
-        named++;
-    ww_sentence_add(sentence, "CPU %u taken by ", finding->main->cpu);
-    for (size_t i = 0; i < WW_MIN(named, count); i++) {
-        struct ww_words name =
-            pools[i].one_name ? ww_say_thread(account->timeline, pools[i].first) : pools[i].stem;
-        ww_sentence_add(sentence, "%s%s%s",
-                        !i               ? ""
-                        : i + 1 == named ? " and "
-                                         : ", ",
-                        name.text, pools[i].several && pools[i].one_name ? " threads" : "");
-        if (pools[i].ns < length - length / 20)
-            ww_sentence_add(sentence, " (%s)", ww_say_duration(pools[i].ns).text);
+    const struct ww_timeline *timeline = ww_account_timeline(account);
+    const char *name = ww_timeline_name(timeline, thread);
+    uint32_t subject = account->links.items->thread;
+    bool shared = subject != thread && name == ww_timeline_name(timeline, subject);
+    for (size_t i = 0; i < chain->count; i++)
+        shared |= chain->hops[i].thread != thread &&
+                  name == ww_timeline_name(timeline, chain->hops[i].thread);
+    struct ww_words words = ww_say_thread(timeline, thread);
+    size_t used = strlen(words.text);
+    if (name && shared)
+        snprintf(words.text + used, sizeof words.text - used, " %" PRId64,
+                 ww_timeline_thread(timeline, thread)->tid);
+    return words;
+}
+
+/* "waited for a, which waited for b, which ". It adds nothing for link 0. */
+static void add_chain(struct ww_sentence *sentence, const struct ww_account *account, uint32_t link,
+                      bool by_pool)
+{
+    struct chain chain = chain_to(account, link);
+    for (size_t i = chain.count; i--;) {
+        const struct hop *hop = &chain.hops[i];
+        struct ww_words name = by_pool ? ww_say_pool(ww_account_timeline(account), hop->thread)
+                                       : name_in_chain(account, &chain, hop->thread);
+        if (chain.skipped && i == 0)
+            ww_sentence_add(sentence, ", and through %zu more threads for %s",
+                            chain.skipped + MOST_HOPS - 2, name.text);
+        else if (!chain.skipped || i + 1 == chain.count)
+            ww_sentence_add(sentence, "%s%s", i + 1 == chain.count ? "" : ", which ",
+                            ww_say_wait_for(account->waits, hop->wait, name.text).text);
     }
-    int idle = (int)(ww_timeline_idle_cpus(account->timeline, account->window) + 0.5);
-    if (idle)
-        ww_sentence_add(sentence, ", while %d CPU%s idle", idle, idle == 1 ? " was" : "s were");
+    ww_sentence_add(sentence, "%s", link ? ", which " : "");
 }
 
-/* "waited for a, which waited for b". The middle of a long chain is only counted. */
-static void say_chain(struct ww_sentence *sentence, const struct ww_account *account, uint32_t link)
-{
-    enum { NAMED = 4 };
-    const int64_t *chain = ww_account_chain(account, link);
-    size_t length = account->links.items[link].length;
-    uint32_t first = link;
-    while (account->links.items[first].parent)
-        first = account->links.items[first].parent;
-    ww_sentence_add(sentence, "waited%s for %s",
-                    ww_say_place(account->timeline, account->links.items[first].where).text,
-                    ww_say_thread(account->timeline, (size_t)chain[1]).text);
-    if (length > NAMED + 1)
-        ww_sentence_add(sentence, ", and through %zu more threads for %s", length - 3,
-                        ww_say_thread(account->timeline, (size_t)chain[length - 1]).text);
-    for (size_t i = 2; length <= NAMED + 1 && i < length; i++)
-        ww_sentence_add(sentence, ", which waited for %s",
-                        ww_say_thread(account->timeline, (size_t)chain[i]).text);
-}
-
-struct ww_sentence ww_say_cause(const struct ww_account *account, const struct ww_charge *charge)
+struct ww_sentence ww_say_cause(const struct ww_account *account, const struct ww_charge *charge,
+                                bool by_pool)
 {
     struct ww_sentence sentence = {0};
-    if (charge->link)
-        say_chain(&sentence, account, charge->link);
-    ww_sentence_add(&sentence, "%s%s", charge->link ? ", which " : "",
-                    ww_say_charge(account, charge).text);
+    add_chain(&sentence, account, charge->link, by_pool);
+    add_charge(&sentence, account, charge, by_pool);
     return sentence;
 }
 
-static void say_verdict(struct ww_sentence *sentence, const struct ww_account *account,
-                        const struct ww_finding *finding)
+/* A program's disk wait often goes on in the kernel's threads. It is told where the program waits.
+ */
+static void add_disk_wait(struct ww_sentence *sentence, const struct ww_account *account,
+                          const struct ww_charge *main)
 {
-    const struct ww_timeline *timeline = account->timeline;
+    const struct ww_wait *wait = &main->wait;
+    uint32_t link = main->link;
+    for (const struct ww_link *last;
+         link &&
+         ((last = &account->links.items[link])->wait.kind == WW_KIND_DISK ||
+          last->wait.kind == WW_KIND_KERNEL || last->wait.kind == WW_KIND_IDLE) &&
+         (last->wait.kind != WW_KIND_IDLE ||
+          ww_timeline_thread(ww_account_timeline(account), last->wait.thread)->in_kernel);
+         link = last->parent)
+        wait = &last->wait;
+    add_chain(sentence, account, link, false);
+    ww_sentence_add(sentence, "%s%s", link ? "waited for the disk" : "disk wait",
+                    ww_say_place(account->waits, wait).text);
+    if (link != main->link)
+        ww_sentence_add(
+            sentence, " through %s",
+            ww_say_thread(ww_account_timeline(account), ww_charge_thread(account, main)).text);
+    add_disk_user(sentence, account, main);
+}
+
+static void add_idle_cpu(struct ww_sentence *sentence, const struct ww_account *account,
+                         const struct ww_charge *main, bool regular)
+{
+    const struct ww_timeline *timeline = ww_account_timeline(account);
+    ww_sentence_add(sentence, "runnable beside an idle CPU");
+    if (ww_cpu_track_stolen(&timeline->cpus.items[main->cpu], account->window) >= main->ns / 2)
+        ww_sentence_add(sentence, ": the host took the virtual CPU");
+    else if (timeline->facts.recorded & WW_RECORDED_CGROUPS)
+        ww_sentence_add(sentence, " that was slow to wake; no quota was in force");
+    else if (!timeline->facts.higher_priority_wins)
+        ww_sentence_add(sentence, regular ? ": probably a CPU quota"
+                                          : ": a CPU quota, or a host that took the virtual CPU");
+}
+
+static void add_verdict(struct ww_sentence *sentence, const struct ww_account *account,
+                        const struct ww_finding *finding, bool regular)
+{
+    const struct ww_timeline *timeline = ww_account_timeline(account);
     const struct ww_charge *main = finding->main;
-    struct ww_words last = ww_say_thread(timeline, ww_charge_thread(account, main));
-    int64_t length = account->window.end - account->window.start;
     if (finding->verdict == WW_VERDICT_CONTENTION) {
-        say_contention(sentence, account, finding);
+        ww_say_contention(sentence, account, finding);
     } else if (finding->verdict == WW_VERDICT_INVERSION) {
-        ww_sentence_add(sentence, "priority inversion: %s could not run behind %s", last.text,
+        ww_sentence_add(sentence, "priority inversion: %s could not run behind %s",
+                        ww_say_thread(timeline, ww_charge_thread(account, main)).text,
                         ww_say_thread(timeline, finding->by).text);
     } else if (finding->verdict == WW_VERDICT_IO) {
-        ww_sentence_add(sentence, "disk wait%s%s%s", main->link ? " through " : "",
-                        main->link ? last.text : "", ww_say_place(timeline, main->where).text);
-        add_disk_user(sentence, account, main);
+        add_disk_wait(sentence, account, main);
+    } else if (finding->verdict == WW_VERDICT_THROTTLED && main->cgroup) {
+        add_throttling(sentence, timeline, main->cgroup);
     } else if (finding->verdict == WW_VERDICT_THROTTLED) {
-        ww_sentence_add(sentence, "runnable beside an idle CPU");
+        add_idle_cpu(sentence, account, main, regular);
+    } else if (finding->verdict == WW_VERDICT_DEADLOCK) {
+        ww_sentence_add(sentence, "deadlock: %s", ww_say_cause(account, main, false).text);
     } else {
-        *sentence = ww_say_cause(account, main);
-        if (main->ns < length / 2)
-            ww_sentence_add(sentence, " (%s of it)", ww_say_duration(main->ns).text);
+        *sentence = ww_say_cause(account, main, false);
+        if (main->ns < ww_account_total(account) / 2)
+            ww_sentence_add(sentence, " (%.0f%% of it)",
+                            100.0 * (double)main->ns / (double)ww_account_total(account));
     }
+}
+
+static void add_recurrence(struct ww_sentence *sentence, const struct ww_timeline *timeline,
+                           const struct ww_worst_stall *worst)
+{
+    const struct ww_stall_group *group = &worst->group;
+    const struct ww_wait *longest = &group->longest;
+    const struct ww_span *span =
+        ww_track_span_at(&timeline->tracks.items[longest->thread], longest->start);
+    if (span && span->name && !group->adds_up)
+        ww_sentence_add(sentence, ", during %s",
+                        ww_say_name(ww_timeline_text(timeline, span->name)).text);
+    if (group->adds_up)
+        ww_sentence_add(sentence, "; %s %s of up to %s", ww_say_count(group->count).text,
+                        longest->kind == WW_KIND_CALL ? "calls" : "waits",
+                        ww_say_duration(ww_wait_length(longest)).text);
+    else if (worst->alike > 1)
+        ww_sentence_add(sentence, "; %s times", ww_say_count(worst->alike).text);
+    if (!group->adds_up && worst->period != WW_NONE)
+        ww_sentence_add(sentence, ", every %s", ww_say_duration(worst->period).text);
+    if (group->counts_short && !group->adds_up && group->count > 2 * worst->alike)
+        ww_sentence_add(sentence, "; with shorter ones, %s in all",
+                        ww_say_duration(group->total_ns).text);
+    if (longest->open && !group->adds_up)
+        ww_sentence_add(sentence, "; at least %s", ww_say_duration(ww_wait_length(longest)).text);
 }
 
 struct ww_sentence ww_say_finding(const struct ww_account *account,
@@ -285,42 +399,12 @@ struct ww_sentence ww_say_finding(const struct ww_account *account,
                                   const struct ww_worst_stall *worst)
 {
     struct ww_sentence sentence = {0};
-    bool regular = worst && worst->period != WW_NONE;
     if (!finding->main)
         return sentence;
-    say_verdict(&sentence, account, finding);
-    if (finding->verdict == WW_VERDICT_THROTTLED &&
-        !account->timeline->machine->facts->higher_priority_wins)
-        ww_sentence_add(&sentence, regular ? ": probably a CPU quota"
-                                           : ": a CPU quota, or a host that took the virtual CPU");
+    add_verdict(&sentence, account, finding, worst && worst->period != WW_NONE);
     if (finding->inferred)
         ww_sentence_add(&sentence, " (inferred)");
-    if (worst && worst->alike > 1)
-        ww_sentence_add(&sentence, "; %" PRId64 " times%s%s", worst->alike,
-                        regular ? ", every " : "",
-                        regular ? ww_say_duration(worst->period).text : "");
+    if (worst)
+        add_recurrence(&sentence, ww_account_timeline(account), worst);
     return sentence;
-}
-
-const char *ww_advise_on_doubt(const struct ww_timeline *timeline, bool inferred)
-{
-    const struct ww_facts *facts = timeline->machine->facts;
-    bool on_linux = !facts->higher_priority_wins;
-    if (!(facts->recorded & WW_RECORDED_WAKEUPS))
-        return on_linux
-                   ? "record sched_waking too, as `whywait record` does with tracing rights"
-                   : "record wake-ups too (ReadyThread on Windows, MACH_MAKE_RUNNABLE on a Mac)";
-    if (inferred && !(facts->recorded & WW_RECORDED_INTERRUPTS))
-        return on_linux
-                   ? "record the irq, irq_vectors and block events too, as `whywait record` does"
-                   : "record interrupts and disk IO too";
-    if (inferred)
-        return on_linux ? "record sched_waking and sched_migrate_task, as `whywait record` does"
-                        : NULL;
-    if (facts->repairs[WW_REPAIR_LOSS])
-        return "record with larger buffers, so that no events are lost";
-    if (facts->partial)
-        return "record all threads on all CPUs";
-    return facts->repairs[WW_REPAIR_WRONG_THREAD] ? NULL
-                                                  : "start the recording earlier and stop it later";
 }

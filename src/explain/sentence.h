@@ -2,41 +2,41 @@
 #ifndef WW_EXPLAIN_SENTENCE_H
 #define WW_EXPLAIN_SENTENCE_H
 
-#include "base/text.h"
+#include "explain/phrases.h"
+#include "explain/stall.h"
 #include "explain/verdict.h"
 
-/* A zeroed one is empty. What does not fit is dropped. */
-struct ww_sentence {
-    char text[1024];
-    size_t used;
-};
-
-WW_PRINTF(2, 3) void ww_sentence_add(struct ww_sentence *sentence, const char *format, ...);
-
-/* "priority inversion: logger could not run behind planner". `worst` adds how often it happens,
- * and may be NULL. */
+/* "waited for a reply from redis-server (127.0.0.1:6379), which ran keysCommand; 3 times". `worst`
+ * adds the marker that it lay in and how often it happens, and may be NULL. */
 struct ww_sentence ww_say_finding(const struct ww_account *account,
                                   const struct ww_finding *finding,
                                   const struct ww_worst_stall *worst);
-/* What the last thread of the charge's chain did: "slept on a timer in do_nanosleep". */
+/* What the last thread of the charge's chain did: "slept in pg_sleep". */
 struct ww_sentence ww_say_charge(const struct ww_account *account, const struct ww_charge *charge);
-/* The same with the chain before it: "waited for loader, which slept on a timer". */
-struct ww_sentence ww_say_cause(const struct ww_account *account, const struct ww_charge *charge);
-/* What to record to settle an account's inferred and unknown time; NULL if nothing would. */
-const char *ww_advise_on_doubt(const struct ww_timeline *timeline, bool inferred);
+/* The same with the chain before it: "waited for loader, which slept on a timer". With `by_pool`,
+ * the threads of a pool are not told apart. */
+struct ww_sentence ww_say_cause(const struct ww_account *account, const struct ww_charge *charge,
+                                bool by_pool);
+/* A wait and the thread that it led to: "waited for a monitor, held by NAME". */
+struct ww_sentence ww_say_wait_for(struct ww_waits *waits, const struct ww_wait *wait,
+                                   const char *name);
 
-/* Its name, or "thread 12". */
-struct ww_words ww_say_thread(const struct ww_timeline *timeline, size_t thread);
-/* "control (154, RT 30)", with its priority at that time. */
-struct ww_words ww_say_thread_fully(const struct ww_timeline *timeline, size_t thread,
-                                    int64_t time);
-/* The stack without the tracer's and scheduler's frames on top; NULL for NULL or no others. */
-const char *ww_telling_frames(const char *stack);
-/* " in futex_wait", from the wait's reason or stack; "" if neither says. */
-struct ww_words ww_say_place(const struct ww_timeline *timeline, struct ww_wait_site where);
+/* ---- contention.c ---- */
 
-/* What the threads of a pool have in common: "encode-*" for "encode-2", "Binder:*_*" for
- * "Binder:612_A". A name without a number is its own stem. */
-struct ww_words ww_pool_stem(const char *name);
+/* "CPU 5 taken by encode-* (50.0 ms) and indexer (44.5 ms), while 14 CPUs were idle" */
+void ww_say_contention(struct ww_sentence *sentence, const struct ww_account *account,
+                       const struct ww_finding *finding);
+/* How many CPUs were idle meanwhile, on average. */
+double ww_contention_idle_cpus(const struct ww_account *account, const struct ww_finding *finding);
+
+/* ---- advice.c ---- */
+
+/* What usually helps; NULL unless the evidence settles that. `worst` may be NULL. */
+const char *ww_advise_on_finding(const struct ww_account *account, const struct ww_finding *finding,
+                                 const struct ww_worst_stall *worst);
+/* What to record to settle inferred time, or else unknown time; NULL if nothing would. */
+const char *ww_advise_on_doubt(const struct ww_facts *facts, bool inferred);
+/* What to record so that waits can be classed; NULL if nothing would. */
+const char *ww_advise_on_unclassed(const struct ww_facts *facts);
 
 #endif

@@ -1,120 +1,342 @@
 #include "explain/stall.h"
 
-#include "explain/habit.h"
+enum {
+    /* Short waits are a stall if the thread would get a quarter more done without them: they take
+     * one part in five of its time. They must also be many, and ten times the shortest stall. */
+    SHARE = 5,
+    MANY = 10,
+    /* Getting onto a free CPU takes less than this, however often. */
+    WAKE_UP_NS = 500000,
+    MOST_SAMPLED = 2000,
+};
 
-static int64_t length_of(const struct ww_stall *stall)
+static uint64_t key_of(const struct ww_timeline *timeline, const struct ww_thread_track *track,
+                       size_t index, enum ww_wait_kind kind, uint32_t object)
 {
-    return stall->end - stall->start;
+    const struct ww_wait_site *site = &ww_track_detail(timeline, track, index)->site;
+    const struct ww_object *socket = ww_object_at(&timeline->tables->objects, object);
+    if (kind == WW_KIND_CPU)
+        return kind;
+    /* One fsync waits for data, for the journal and for a flush. */
+    if (kind == WW_KIND_DISK || kind == WW_KIND_KERNEL)
+        return (uint64_t)ww_site_call(&timeline->tables->stacks, site) << 8 | WW_KIND_DISK;
+    if (kind == WW_KIND_CALL && socket)
+        return (uint64_t)socket->remote << 8 | kind;
+    return ww_hash_add(kind, ww_site_key(timeline, track, index));
+}
+
+uint64_t ww_stall_group_key(const struct ww_timeline *timeline, const struct ww_wait *stall)
+{
+    return key_of(timeline, &timeline->tracks.items[stall->thread], stall->last, stall->kind,
+                  ww_wait_object(timeline, stall));
+}
+
+/* NULL without memory. */
+static struct ww_stall_group *group_of(struct ww_stall_finder *finder, uint64_t key)
+{
+    uint64_t number = ww_map_get(&finder->group_numbers, key);
+    if (!number && !(WW_VEC_PUSH(&finder->groups, (struct ww_stall_group){.key = key}) &&
+                     ww_map_put(&finder->group_numbers, key, number = finder->groups.count)))
+        return NULL;
+    return &finder->groups.items[number - 1];
+}
+
+/* Where a thread is in the rule's hands: it goes through the waits from first to last. */
+struct scan {
+    struct ww_stall_finder *finder;
+    const struct ww_timeline *timeline;
+    const struct ww_thread_track *track;
+    size_t thread;
+    struct ww_index_range intervals, calls;
+    int64_t counted_until; /* an event loop's calls overlap, and their time counts once */
+    /* Gets each wait that holds up. A short one has only its kind, extent and indices. */
+    bool (*take)(struct scan *scan, const struct ww_wait *wait, uint64_t key);
+    const struct ww_stall_group *sampled;
+    int64_t seen;
+    bool only_long;
+};
+
+static bool is_on_chosen_cpu(const struct scan *scan, size_t index)
+{
+    const struct ww_stall_rule *rule = &scan->finder->rule;
+    return !rule->has_cpu || rule->has_cpu(rule->context, scan->track->intervals.items[index].cpu);
+}
+
+static bool is_in_span(const struct scan *scan, const struct ww_wait *wait)
+{
+    const struct ww_span *span = ww_track_span_at(scan->track, wait->start);
+    return span && !span->unfinished && span->end >= wait->end;
+}
+
+/* Whether a long call of an event loop ends with this interval, which is then part of that. */
+static bool ends_long_call(const struct scan *scan, size_t index)
+{
+    enum { DELIVERY_NS = 1000000 };
+    int64_t end = ww_track_end(scan->track, index);
+    struct ww_index_range calls =
+        ww_track_calls(scan->track, (struct ww_window){end - DELIVERY_NS, end});
+    for (size_t i = calls.first; scan->track->intervals.items[index].by_reply && i < calls.after;
+         i++)
+        if (end - scan->track->extras->calls.items[i].start >= scan->finder->rule.shortest)
+            return true;
+    return false;
+}
+
+/* Takes the wait that an interval is part of, and returns the index of its last interval. */
+static size_t scan_whole_wait(struct scan *scan, size_t index, bool *ok)
+{
+    struct ww_stall_finder *finder = scan->finder;
+    struct ww_wait wait = ww_wait_at(finder->waits, scan->thread, index);
+    if (!is_on_chosen_cpu(scan, wait.last) || ends_long_call(scan, wait.last))
+        return wait.last;
+    bool is_long = ww_wait_length(&wait) >= finder->rule.shortest;
+    if (!ww_kind_holds_up(wait.kind) && is_long && is_in_span(scan, &wait))
+        wait.kind = WW_KIND_SPAN;
+    if (wait.kind == WW_KIND_UNCLASSED && is_long && !finder->rule.every_wait &&
+        ww_wait_length(&wait) > ww_wait_length(&finder->unclassed))
+        finder->unclassed = wait;
+    /* With every wait for a stall, those that never end would be all the idle threads. */
+    if (ww_kind_holds_up(wait.kind) || (finder->rule.every_wait && is_long && !wait.open))
+        *ok &= scan->take(scan, &wait, ww_stall_group_key(scan->timeline, &wait));
+    return wait.last;
+}
+
+static bool scan_short_wait(struct scan *scan, size_t index, bool queued)
+{
+    const struct ww_thread_track *track = scan->track;
+    enum ww_wait_kind kind =
+        queued ? WW_KIND_CPU : ww_short_wait_kind(scan->finder->waits, scan->thread, index);
+    if (kind == WW_KIND_IDLE || !is_on_chosen_cpu(scan, index) ||
+        (track->extras && ends_long_call(scan, index)))
+        return true;
+    struct ww_wait wait = ww_single_wait(track, scan->thread, index);
+    wait.kind = (uint8_t)kind;
+    return scan->take(scan, &wait, ww_stall_group_key(scan->timeline, &wait));
+}
+
+/* Takes the long calls that end by `time`. */
+static bool scan_calls(struct scan *scan, int64_t time)
+{
+    bool ok = true;
+    for (; scan->calls.first < scan->calls.after; scan->calls.first++) {
+        const struct ww_track_call *call = &scan->track->extras->calls.items[scan->calls.first];
+        if (call->end > time)
+            break;
+        if (call->end - call->start < scan->finder->rule.shortest ||
+            call->start >= scan->timeline->window.end)
+            continue;
+        struct ww_wait wait = ww_wait_of_call(scan->finder->waits, scan->thread, scan->calls.first);
+        ok &= scan->take(scan, &wait, ww_stall_group_key(scan->timeline, &wait));
+    }
+    return ok;
+}
+
+static bool scan_thread(struct scan *scan)
+{
+    const struct ww_thread_track *track = scan->track;
+    const int64_t shortest = scan->finder->rule.shortest;
+    bool ok = true;
+    for (size_t i = scan->intervals.first; ok && i < scan->intervals.after; i++) {
+        const struct ww_track_interval *interval = &track->intervals.items[i];
+        bool queued = ww_state_in(interval->state, WW_QUEUED_STATES);
+        if (!queued && !ww_state_in(interval->state, WW_WAITING_STATES))
+            continue;
+        int64_t ns = ww_track_length(track, i);
+        if (WW_UNLIKELY(track->extras))
+            ok = scan_calls(scan, interval->start + ns);
+        bool goes_on =
+            queued ? i + 1 < track->intervals.count && (interval[1].moved || interval->moved)
+                   : interval->waker_kind == WW_WAKER_TIMER && track->details.count &&
+                         ww_may_be_retried(scan->finder->waits, scan->thread, i);
+        if (ns >= shortest || goes_on)
+            i = scan_whole_wait(scan, i, &ok);
+        else if (!scan->only_long && (!queued || ns >= WAKE_UP_NS))
+            ok &= scan_short_wait(scan, i, queued);
+    }
+    return ok && scan_calls(scan, INT64_MAX);
+}
+
+static struct scan begin_scan(struct ww_stall_finder *finder, size_t thread)
+{
+    const struct ww_timeline *timeline = finder->waits->timeline;
+    const struct ww_thread_track *track = &timeline->tracks.items[thread];
+    return (struct scan){
+        .finder = finder,
+        .timeline = timeline,
+        .track = track,
+        .thread = thread,
+        .intervals = ww_track_range(track, timeline->window),
+        .calls = ww_track_calls(track, (struct ww_window){timeline->window.start, INT64_MAX}),
+        .counted_until = INT64_MIN,
+        .only_long = finder->rule.every_wait};
+}
+
+static bool count_wait(struct scan *scan, const struct ww_wait *wait, uint64_t key)
+{
+    struct ww_stall_group *group = group_of(scan->finder, key);
+    int64_t length = ww_wait_length(wait);
+    int64_t fresh = WW_MAX(wait->end - WW_MAX(wait->start, scan->counted_until), 0);
+    scan->counted_until = WW_MAX(scan->counted_until, wait->end);
+    if (!group)
+        return false;
+    scan->finder->calls += wait->kind == WW_KIND_CALL;
+    if (length > ww_wait_length(&group->longest))
+        group->longest = *wait;
+    if (length < scan->finder->rule.shortest) {
+        group->short_count++;
+        group->short_total_ns += fresh;
+        return true;
+    }
+    group->count++;
+    group->total_ns += fresh;
+    return WW_VEC_PUSH(&scan->finder->stalls, *wait);
+}
+
+/* Decides whether the group's short waits count. Returns whether it has any stall. */
+static bool settle_group(const struct ww_stall_finder *finder, struct ww_stall_group *group,
+                         int64_t life)
+{
+    int64_t count = group->count + group->short_count;
+    int64_t total = group->total_ns + group->short_total_ns;
+    group->counts_short =
+        count >= MANY && total >= life / SHARE && total / MANY >= finder->rule.shortest;
+    group->adds_up = group->counts_short && total / MANY > ww_wait_length(&group->longest);
+    if (group->counts_short) {
+        group->count = count;
+        group->total_ns = total;
+    }
+    return group->count;
 }
 
 struct ww_error *ww_find_stalls(struct ww_stall_finder *finder, size_t thread)
 {
-    const struct ww_timeline *timeline = finder->timeline;
-    const struct ww_thread_track *line = &timeline->lines.items[thread];
-    const struct ww_track_interval *intervals = line->intervals.items;
-    struct ww_habit habit = {0};
-    finder->stalls.count = 0;
-    for (size_t first = 0, last; first < line->intervals.count; first = last + 1) {
-        last = first;
-        bool queued = ww_state_in(intervals[first].state, WW_QUEUED_STATES);
-        while (queued && last + 1 < line->intervals.count && intervals[last + 1].moved)
-            last++;
-        int64_t end = ww_track_end(line, last);
-        if (end - intervals[first].start < finder->shortest || intervals[last].cut ||
-            !(queued || ww_state_in(intervals[first].state, WW_WAITING_STATES)))
-            continue;
-        struct ww_stall stall = {WW_MAX(intervals[first].start, timeline->window.start),
-                                 WW_MIN(end, timeline->window.end),
-                                 (uint32_t)thread,
-                                 intervals[last].cpu,
-                                 queued ? WW_RUNNABLE : intervals[first].state,
-                                 ww_track_site(line, first)};
-        if (length_of(&stall) < finder->shortest ||
-            (finder->only && !ww_choice_has_cpu(finder->only, stall.cpu)))
-            continue;
-        if (!queued && !finder->every_wait) {
-            WW_TRY(habit.timeline ? NULL
-                                  : ww_habit_learn(&habit, timeline, thread, finder->shortest));
-            if (!ww_habit_was_held_up(&habit, first))
-                continue;
+    struct scan scan = begin_scan(finder, thread);
+    scan.take = count_wait;
+    for (size_t i = 0; i < finder->groups.count; i++)
+        ww_map_remove(&finder->group_numbers, finder->groups.items[i].key);
+    finder->stalls.count = finder->groups.count = 0;
+    finder->unclassed = (struct ww_wait){0};
+    finder->calls = 0;
+    bool ok = scan_thread(&scan);
+    size_t kept = 0;
+    int64_t life = ww_window_length(ww_timeline_life(scan.timeline, thread));
+    for (size_t i = 0; i < finder->groups.count; i++) {
+        struct ww_stall_group *group = &finder->groups.items[i];
+        if (settle_group(finder, group, life)) {
+            ww_map_slot(&finder->group_numbers, group->key)->value = kept + 1;
+            finder->groups.items[kept++] = *group;
+        } else {
+            ww_map_remove(&finder->group_numbers, group->key);
         }
-        if (!WW_VEC_PUSH(&finder->stalls, stall))
+    }
+    finder->groups.count = kept;
+    return ok && !finder->waits->failed ? NULL : ww_error_no_memory();
+}
+
+const struct ww_stall_group *ww_group_of_stall(const struct ww_stall_finder *finder,
+                                               const struct ww_wait *stall)
+{
+    uint64_t number =
+        ww_map_get(&finder->group_numbers, ww_stall_group_key(finder->waits->timeline, stall));
+    return number ? &finder->groups.items[number - 1] : NULL;
+}
+
+static bool sample_wait(struct scan *scan, const struct ww_wait *wait, uint64_t key)
+{
+    int64_t stride = scan->sampled->count / MOST_SAMPLED + 1;
+    return key != scan->sampled->key || scan->seen++ % stride ||
+           WW_VEC_PUSH(&scan->finder->sample, *wait);
+}
+
+struct ww_error *ww_sample_group(struct ww_stall_finder *finder, const struct ww_stall_group *group)
+{
+    finder->sample.count = 0;
+    if (group->adds_up) {
+        struct scan scan = begin_scan(finder, group->longest.thread);
+        struct ww_wait unclassed = finder->unclassed;
+        scan.take = sample_wait;
+        scan.sampled = group;
+        bool ok = scan_thread(&scan);
+        finder->unclassed = unclassed;
+        if (!ok)
             return ww_error_no_memory();
     }
-    return NULL;
+    return finder->sample.count || WW_VEC_PUSH(&finder->sample, group->longest)
+               ? NULL
+               : ww_error_no_memory();
 }
 
-static bool is_alike(const struct ww_stall *stall, const struct ww_stall *worst)
+/* One long wait hurts more than the same time in many parts, so a total counts a quarter. Taking
+ * turns, on a CPU or behind a producer, is how work is shared, and counts a quarter of that. */
+static int64_t harm_of(const struct ww_stall_group *group)
 {
-    return stall->state == worst->state && length_of(stall) >= length_of(worst) / 3;
+    return WW_MAX(ww_wait_length(&group->longest),
+                  group->total_ns /
+                      (group->longest.kind == WW_KIND_CPU || group->longest.kind == WW_KIND_STARVED
+                           ? 16
+                           : 4));
 }
 
-/* The mean gap between the ends of the stalls that are alike, if none is a tenth off it. */
-static int64_t find_period(const struct ww_stall_finder *finder, const struct ww_worst_stall *worst)
+/* Counts the stalls that are like the group's longest. They have a period if no gap between their
+ * ends is a tenth off the mean. */
+static void find_rhythm(const struct ww_stall_finder *finder, struct ww_worst_stall *worst)
 {
     int64_t first = WW_NONE;
     int64_t last = WW_NONE;
     int64_t shortest = INT64_MAX;
     int64_t longest = 0;
     for (size_t i = 0; i < finder->stalls.count; i++) {
-        const struct ww_stall *stall = &finder->stalls.items[i];
-        if (!is_alike(stall, &worst->stall))
+        const struct ww_wait *stall = &finder->stalls.items[i];
+        if (ww_wait_length(stall) < ww_wait_length(&worst->group.longest) / 3 ||
+            ww_stall_group_key(finder->waits->timeline, stall) != worst->group.key)
             continue;
-        if (first == WW_NONE) {
-            first = stall->end;
-        } else {
+        if (worst->alike++) {
             shortest = WW_MIN(shortest, stall->end - last);
             longest = WW_MAX(longest, stall->end - last);
+        } else {
+            first = stall->end;
         }
         last = stall->end;
     }
     int64_t mean = worst->alike >= 3 ? (last - first) / (worst->alike - 1) : 0;
-    return mean && WW_MAX(longest - mean, mean - shortest) <= mean / 10 ? mean : WW_NONE;
+    worst->period = mean && WW_MAX(longest - mean, mean - shortest) <= mean / 10 ? mean : WW_NONE;
+}
+
+struct ww_worst_stall ww_summarise_group(const struct ww_stall_finder *finder,
+                                         const struct ww_stall_group *group)
+{
+    struct ww_worst_stall worst = {.group = *group, .harm = harm_of(group)};
+    for (size_t i = 0; i < finder->groups.count; i++) {
+        worst.count += finder->groups.items[i].count;
+        worst.total_ns += finder->groups.items[i].total_ns;
+    }
+    find_rhythm(finder, &worst);
+    return worst;
 }
 
 struct ww_worst_stall ww_worst_of_stalls(const struct ww_stall_finder *finder)
 {
-    const struct ww_stall *stalls = finder->stalls.items;
-    struct ww_worst_stall worst = {.stall = stalls[0], .count = (int64_t)finder->stalls.count};
-    for (size_t i = 0; i < finder->stalls.count; i++) {
-        worst.total_ns += length_of(&stalls[i]);
-        if (length_of(&stalls[i]) > length_of(&worst.stall))
-            worst.stall = stalls[i];
-    }
-    for (size_t i = 0; i < finder->stalls.count; i++)
-        worst.alike += is_alike(&stalls[i], &worst.stall);
-    worst.period = find_period(finder, &worst);
-    return worst;
+    const struct ww_stall_group *worst = finder->groups.items;
+    for (const struct ww_stall_group *group = worst;
+         group < finder->groups.items + finder->groups.count; group++)
+        worst = harm_of(group) > harm_of(worst) ? group : worst;
+    return ww_summarise_group(finder, worst);
 }
 
-int ww_longest_stall_first(const void *left, const void *right)
+int ww_longest_wait_first(const void *left, const void *right)
 {
-    const struct ww_stall *a = left;
-    const struct ww_stall *b = right;
-    if (length_of(a) != length_of(b))
-        return WW_COMPARE(length_of(b), length_of(a));
+    const struct ww_wait *a = left;
+    const struct ww_wait *b = right;
+    if (ww_wait_length(a) != ww_wait_length(b))
+        return WW_COMPARE(ww_wait_length(b), ww_wait_length(a));
     return a->start != b->start ? WW_COMPARE(a->start, b->start) : WW_COMPARE(a->thread, b->thread);
-}
-
-struct ww_error *ww_find_worst_stalls(struct ww_stall_finder *finder)
-{
-    const struct ww_timeline *timeline = finder->timeline;
-    finder->worst.count = 0;
-    for (size_t i = 1; i < timeline->lines.count; i++) {
-        if (finder->only && !ww_choice_has_thread(finder->only, timeline->machine->names,
-                                                  ww_timeline_thread(timeline, i)))
-            continue;
-        WW_TRY(ww_find_stalls(finder, i));
-        if (finder->stalls.count && !WW_VEC_PUSH(&finder->worst, ww_worst_of_stalls(finder)))
-            return ww_error_no_memory();
-    }
-    WW_VEC_SORT(&finder->worst, ww_longest_stall_first);
-    return NULL;
 }
 
 void ww_stall_finder_deinit(struct ww_stall_finder *finder)
 {
     free(finder->stalls.items);
-    free(finder->worst.items);
+    free(finder->groups.items);
+    free(finder->sample.items);
+    ww_map_deinit(&finder->group_numbers);
     *finder = (struct ww_stall_finder){0};
 }

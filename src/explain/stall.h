@@ -1,52 +1,87 @@
-/* Which of a thread's waits are stalls. docs/why.md gives the rule and its reasons. */
+/* The one stall rule, which every report and the C API use. docs/why.md gives its reasons.
+ *
+ * A stall is a wait that held a thread up for `shortest` or more, or many shorter ones at one site
+ * that together take a large share of its time. A wait that overlaps the timeline's window counts
+ * with its whole length. */
 #ifndef WW_EXPLAIN_STALL_H
 #define WW_EXPLAIN_STALL_H
 
-#include "explain/timeline.h"
-#include "trace/choice.h"
+#include "explain/wait.h"
 
 enum { WW_DEFAULT_SHORTEST_STALL = 5000000 };
 
-struct ww_stall {
-    int64_t start, end; /* cut to the timeline's window */
-    uint32_t thread;
-    uint16_t cpu;  /* where it was queued, or last ran */
-    uint8_t state; /* WW_RUNNABLE also stands for preempted */
-    struct ww_wait_site where;
-};
-
-/* A thread's worst stall, and what is known of its others. */
-struct ww_worst_stall {
-    struct ww_stall stall;
-    int64_t count, total_ns; /* of all its stalls */
-    int64_t alike;           /* of the same state and at least a third as long, itself included */
-    int64_t period;          /* at which those end, or WW_NONE if there is no rhythm */
-};
-
-/* Set the first group of members and zero the rest. */
-struct ww_stall_finder {
-    const struct ww_timeline *timeline;
+struct ww_stall_rule {
     int64_t shortest;
-    bool every_wait;              /* turns the rule off */
-    const struct ww_choice *only; /* may be NULL */
-
-    WW_VEC(struct ww_stall) stalls;      /* from ww_find_stalls, in time order */
-    WW_VEC(struct ww_worst_stall) worst; /* from ww_find_worst_stalls, worst first */
+    bool every_wait; /* takes every wait of that length for a stall */
+    /* Optional: whether waits on this CPU count. */
+    bool (*has_cpu)(const void *context, unsigned cpu);
+    const void *context;
 };
 
-struct ww_error *ww_find_stalls(struct ww_stall_finder *finder, size_t thread);
-/* Sums up `stalls`, which must not be empty. */
-struct ww_worst_stall ww_worst_of_stalls(const struct ww_stall_finder *finder);
-/* One for each chosen thread that has any. */
-struct ww_error *ww_find_worst_stalls(struct ww_stall_finder *finder);
+/* A thread's stalls at one site. */
+struct ww_stall_group {
+    uint64_t key;
+    struct ww_wait longest;
+    int64_t count, total_ns;             /* of the waits that count */
+    int64_t short_count, short_total_ns; /* of those under the rule's `shortest` */
+    bool counts_short; /* they take so much of its time that the short ones count too */
+    bool adds_up;      /* and their total says more than their longest */
+};
+
+/* A thread's most harmful group of stalls, and what is known of its others. */
+struct ww_worst_stall {
+    struct ww_stall_group group;
+    int64_t count, total_ns; /* of all its stalls */
+    int64_t alike;           /* of the group, at least a third as long as its longest */
+    int64_t period;          /* at which those end, or WW_NONE if there is no rhythm */
+    int64_t harm;            /* in nanoseconds, for ranking */
+};
+
+/* Set `waits` and `rule`, and zero the rest. */
+struct ww_stall_finder {
+    struct ww_waits *waits;
+    struct ww_stall_rule rule;
+
+    /* Of the thread that ww_find_stalls was last called for. */
+    WW_VEC(struct ww_wait) stalls;        /* of `shortest` or more, by their end */
+    WW_VEC(struct ww_stall_group) groups; /* none if it has no stall */
+    struct ww_wait unclassed;             /* its longest such wait; of length 0 if it has none */
+    int64_t calls;                        /* how many it made, long or short */
+
+    WW_VEC(struct ww_wait) sample; /* from ww_sample_group */
+    struct ww_map group_numbers;
+};
+
 void ww_stall_finder_deinit(struct ww_stall_finder *finder);
 
-/* For qsort, on stalls or worst stalls. */
-int ww_longest_stall_first(const void *left, const void *right);
+struct ww_error *ww_find_stalls(struct ww_stall_finder *finder, size_t thread);
+/* Sums up `groups`, which must not be empty. */
+struct ww_worst_stall ww_worst_of_stalls(const struct ww_stall_finder *finder);
+/* The same with this group in the lead. */
+struct ww_worst_stall ww_summarise_group(const struct ww_stall_finder *finder,
+                                         const struct ww_stall_group *group);
+/* Fills `sample` with the waits that explain a group: its longest or, if it adds up, many. */
+struct ww_error *ww_sample_group(struct ww_stall_finder *finder,
+                                 const struct ww_stall_group *group);
+/* The key of the group that a stall belongs to. */
+uint64_t ww_stall_group_key(const struct ww_timeline *timeline, const struct ww_wait *stall);
 
-static inline struct ww_window ww_stall_window(const struct ww_stall *stall)
+/* The one of `groups` that a wait in `stalls` belongs to. */
+const struct ww_stall_group *ww_group_of_stall(const struct ww_stall_finder *finder,
+                                               const struct ww_wait *stall);
+
+/* For qsort, on waits. */
+int ww_longest_wait_first(const void *left, const void *right);
+
+static inline int64_t ww_wait_length(const struct ww_wait *wait)
 {
-    return (struct ww_window){stall->start, stall->end};
+    return wait->end - wait->start;
+}
+
+/* The length to show for a group. */
+static inline int64_t ww_group_headline(const struct ww_stall_group *group)
+{
+    return group->adds_up ? group->total_ns : ww_wait_length(&group->longest);
 }
 
 #endif

@@ -1,8 +1,7 @@
 /* The Trace Event JSON of chrome://tracing: a row of slices for each CPU, a row of states for each
  * thread, and a flow for each wake-up by a thread. */
+#include "explain/interval_facts.h"
 #include "export/export.h"
-
-#include <inttypes.h>
 
 /* The made-up processes of the CPUs, and of threads whose own is not known. */
 enum { CPUS_PID = INT32_MAX, UNKNOWN_PID = INT32_MAX - 1 };
@@ -11,6 +10,7 @@ struct chrome {
     struct ww_trace *trace;
     struct ww_out *out;
     uint64_t flows;
+    struct ww_interval_describer describer;
 };
 
 static void put_microseconds(struct ww_out *out, const char *key, int64_t ns)
@@ -62,26 +62,54 @@ static void on_slice(void *context, const struct ww_slice *slice)
     if (!thread->index || slice->cpu == WW_NO_CPU ||
         !ww_window_overlap(chrome->trace->window, slice->start, slice->end))
         return;
-    begin_event(chrome->out, "X", ww_thread_name(&chrome->trace->names, thread), CPUS_PID,
+    begin_event(chrome->out, "X", ww_thread_name(&chrome->trace->tables.names, thread), CPUS_PID,
                 slice->cpu);
     put_extent(chrome, ",\"cat\":\"cpu\",\"args\":{\"tid\":", slice->start, slice->end);
     ww_out_integer(chrome->out, thread->tid);
     ww_out_text(chrome->out, "}}");
 }
 
-static void on_interval(void *context, const struct ww_thread *thread, int64_t end,
-                        enum ww_state next, const struct ww_waker *waker)
+static void put_argument(struct ww_out *out, const char *key, const char *text)
+{
+    if (!text)
+        return;
+    ww_out_printf(out, ",\"%s\":", key);
+    ww_out_json_string(out, text);
+}
+
+static void put_arguments(struct chrome *chrome, const struct ww_interval_facts *facts)
+{
+    const struct ww_thread *waker = facts->waker->thread;
+    struct ww_out *out = chrome->out;
+    if (!waker && !facts->reason && !facts->call && !facts->object)
+        return;
+    ww_out_text(out, ",\"args\":{\"waker_tid\":");
+    if (waker)
+        ww_out_integer(out, ww_trace_final(chrome->trace, waker)->tid);
+    else
+        ww_out_text(out, "null");
+    put_argument(out, "reason", facts->reason);
+    put_argument(out, "call", facts->call);
+    put_argument(out, "object", facts->object);
+    put_argument(out, "code", facts->code);
+    ww_out_char(out, '}');
+}
+
+static void on_interval(void *context, const struct ww_thread_interval *interval)
 {
     struct chrome *chrome = context;
     struct ww_out *out = chrome->out;
-    (void)next;
-    if (!ww_window_overlap(chrome->trace->window, thread->since, end))
+    const struct ww_thread *thread = interval->thread;
+    const struct ww_waker *waker = interval->waker;
+    int64_t end = interval->end;
+    if (interval->state == WW_UNKNOWN ||
+        !ww_window_overlap(chrome->trace->window, interval->start, end))
         return;
-    begin_thread_event(chrome, "X", ww_state_name(thread->state), thread);
-    put_extent(chrome, ",\"cat\":\"state\"", thread->since, end);
-    if (waker && waker->thread)
-        ww_out_printf(out, ",\"args\":{\"waker_tid\":%" PRId64 "}",
-                      ww_trace_final(chrome->trace, waker->thread)->tid);
+    struct ww_interval_facts facts =
+        ww_describe_interval(&chrome->describer, interval, chrome->trace->window);
+    begin_thread_event(chrome, "X", ww_state_name(interval->state), thread);
+    put_extent(chrome, ",\"cat\":\"state\"", interval->start, end);
+    put_arguments(chrome, &facts);
     ww_out_char(out, '}');
     for (int side = 0; side < 2 && waker && waker->thread && end < chrome->trace->window.end;
          side++) {
@@ -95,7 +123,7 @@ static void on_interval(void *context, const struct ww_thread *thread, int64_t e
 
 struct ww_error *ww_export_chrome(struct ww_trace *trace, struct ww_out *out)
 {
-    struct chrome chrome = {trace, out, 0};
+    struct chrome chrome = {trace, out, .describer.stacks.tables = &trace->tables};
     WW_TRY(ww_trace_prescan(trace));
     ww_out_printf(out,
                   "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n{\"ph\":\"M\",\"name\":\"process_"
@@ -106,23 +134,22 @@ struct ww_error *ww_export_chrome(struct ww_trace *trace, struct ww_out *out)
         begin_event(out, "M", "thread_name", CPUS_PID, cpu);
         ww_out_printf(out, ",\"args\":{\"name\":\"CPU %u\"}}", cpu);
     }
-    for (size_t i = 1; i < trace->first_pass.threads.count; i++) {
-        const struct ww_thread *thread = trace->first_pass.threads.items[i];
+    for (size_t i = 1; i < trace->tables.tasks.threads.count; i++) {
+        const struct ww_thread *thread = trace->tables.tasks.threads.items[i];
         if (!thread->seen || !ww_window_touches(trace->window, thread->start,
                                                 ww_thread_end_time(&trace->facts, thread)))
             continue;
         begin_thread_event(&chrome, "M", "process_name", thread);
-        put_name(out, thread->process ? ww_process_name(&trace->names, thread->process)
+        put_name(out, thread->process ? ww_process_name(&trace->tables.names, thread->process)
                                       : "unknown processes");
         begin_thread_event(&chrome, "M", "thread_name", thread);
-        put_name(out, ww_thread_name(&trace->names, thread));
+        put_name(out, ww_thread_name(&trace->tables.names, thread));
     }
-    WW_TRY(ww_trace_replay(
-        trace, &(struct ww_observer){.context = &chrome,
-                                     .slice = on_slice,
-                                     .interval = on_interval,
-                                     .interval_states = WW_ALL_STATES & ~WW_STATE_BIT(WW_UNKNOWN),
-                                     .wants_wakers = true}));
-    ww_out_text(out, "\n]}\n");
-    return NULL;
+    struct ww_error *error = ww_trace_replay(trace, &(struct ww_observer){.context = &chrome,
+                                                                          .slice = on_slice,
+                                                                          .interval = on_interval,
+                                                                          .wants_details = true});
+    ww_interval_describer_deinit(&chrome.describer);
+    ww_out_text(out, error ? "" : "\n]}\n");
+    return error;
 }

@@ -1,34 +1,38 @@
-#include "export/database.h"
-
+/* The database's schema, and the tables that need no pass of their own. */
+#include "export/database_parts.h"
 #include "export/export.h"
-#include "trace/messages.h"
-#include "write/cells.h"
-
-enum table { TRACE, PROCESS, THREAD, SLICE, STATE, WAKEUP, INTERRUPT, IO, MESSAGE, TABLES };
 
 #define EXTENT "start_ns INTEGER, end_ns INTEGER, ns INTEGER, "
 #define WHO "thread_id INTEGER REFERENCES thread, tid INTEGER, name TEXT, "
+#define BY "by_thread_id INTEGER REFERENCES thread, by_tid INTEGER, by_name TEXT, "
 #define WAKER \
     "waker TEXT, waker_thread_id INTEGER REFERENCES thread, waker_tid INTEGER, waker_inferred " \
     "INTEGER, "
 
 static const struct {
     const char *name, *columns, *indexes[2];
-} tables[TABLES] = {
+} tables[WW_SQL_TABLES] = {
     {"trace", "key TEXT PRIMARY KEY, value", {NULL}},
     {"process",
-     "id INTEGER PRIMARY KEY, pid INTEGER, name TEXT, start_ns INTEGER, end_ns INTEGER",
+     "id INTEGER PRIMARY KEY, pid INTEGER, name TEXT, start_ns INTEGER, end_ns INTEGER, parent_id "
+     "INTEGER REFERENCES process, command TEXT",
      {"pid"}},
     {"thread",
      "id INTEGER PRIMARY KEY, tid INTEGER, name TEXT, process_id INTEGER REFERENCES process, pid "
      "INTEGER, "
-     "start_ns INTEGER, end_ns INTEGER, priority INTEGER",
+     "start_ns INTEGER, end_ns INTEGER, priority INTEGER, cgroup TEXT",
      {"tid", "process_id"}},
+    {"object",
+     "id INTEGER PRIMARY KEY, kind TEXT, text TEXT, local TEXT, remote TEXT, side TEXT",
+     {NULL}},
     {"slice",
      EXTENT WHO "cpu INTEGER, end_state TEXT, priority INTEGER, delay_ns INTEGER, complete INTEGER",
      {"thread_id, start_ns", "cpu, start_ns"}},
     {"state",
-     EXTENT WHO "state TEXT, cpu INTEGER, " WAKER "reason TEXT, stack TEXT",
+     EXTENT WHO
+     "state TEXT, cpu INTEGER, " WAKER
+     "reason TEXT, stack TEXT, call TEXT, object_id INTEGER REFERENCES object, object TEXT, code "
+     "TEXT, span TEXT, ending TEXT, holder_thread_id INTEGER REFERENCES thread, cut INTEGER",
      {"thread_id, start_ns", "start_ns"}},
     {"wakeup",
      "time_ns INTEGER, " WHO WAKER "cpu INTEGER, interrupt TEXT, stack TEXT",
@@ -43,15 +47,15 @@ static const struct {
      "receiver_thread_id INTEGER REFERENCES thread, receiver_tid INTEGER, code INTEGER, voucher "
      "TEXT, status TEXT",
      {"send_ns"}},
-};
-
-struct filler {
-    sqlite3 *database;
-    struct ww_trace *trace;
-    sqlite3_stmt *inserts[TABLES]; /* NULL for a table that is not wanted */
-    struct ww_messages messages;
-    WW_VEC(char) text;
-    struct ww_error *error;
+    {"stall",
+     "id INTEGER PRIMARY KEY, " EXTENT WHO
+     "kind TEXT, open INTEGER, count INTEGER, total_ns INTEGER, verdict TEXT, " BY
+     "by_code TEXT, inferred INTEGER, call TEXT, object TEXT, code TEXT, span TEXT, sentence TEXT",
+     {"thread_id, start_ns"}},
+    {"cause",
+     "stall_id INTEGER REFERENCES stall, ns INTEGER, cause TEXT, " WHO "depth INTEGER, " BY
+     "inferred INTEGER, call TEXT, object TEXT, code TEXT",
+     {"stall_id"}},
 };
 
 struct ww_error *ww_database_error(sqlite3 *database)
@@ -78,7 +82,7 @@ struct ww_error *ww_database_create(const char *path, sqlite3 **database)
         sqlite3_mprintf("PRAGMA journal_mode=OFF; PRAGMA synchronous=OFF; PRAGMA application_id=%d;"
                         "PRAGMA user_version=%d",
                         WW_SCHEMA_APPLICATION, WW_SCHEMA_VERSION)));
-    for (size_t i = 0; i < TABLES; i++)
+    for (size_t i = 0; i < WW_SQL_TABLES; i++)
         WW_TRY(execute(*database,
                        sqlite3_mprintf("CREATE TABLE %s (%s)", tables[i].name, tables[i].columns)));
     return NULL;
@@ -86,14 +90,15 @@ struct ww_error *ww_database_create(const char *path, sqlite3 **database)
 
 unsigned ww_database_table(const char *name)
 {
-    for (unsigned i = 0; i < TABLES; i++)
+    for (unsigned i = 0; i < WW_SQL_TABLES; i++)
         if (sqlite3_stricmp(name, tables[i].name) == 0)
             return 1U << i;
     return 0;
 }
 
 /* Other programs' bindings refuse text that is not UTF-8. */
-static void bind_text(struct filler *filler, sqlite3_stmt *insert, int position, const char *text)
+static void bind_text(struct ww_filler *filler, sqlite3_stmt *insert, int position,
+                      const char *text)
 {
     size_t size = 0;
     if (!WW_VEC_RESERVE(&filler->text, strlen(text) * 3 + 1)) {
@@ -105,7 +110,7 @@ static void bind_text(struct filler *filler, sqlite3_stmt *insert, int position,
     sqlite3_bind_text(insert, position, filler->text.items, (int)size, SQLITE_TRANSIENT);
 }
 
-static void insert(struct filler *filler, enum table table, const struct ww_value *values)
+void ww_sql_insert(struct ww_filler *filler, enum ww_sql_table table, const struct ww_value *values)
 {
     sqlite3_stmt *statement = filler->inserts[table];
     if (!statement || filler->error)
@@ -121,134 +126,10 @@ static void insert(struct filler *filler, enum table table, const struct ww_valu
         ww_error_keep(&filler->error, ww_database_error(filler->database));
     sqlite3_reset(statement);
     if (filler->error)
-        ww_machine_fail(filler->trace->machine, ww_error_stopped());
+        ww_trace_fail(filler->trace, ww_error_stopped());
 }
 
-static struct ww_value id_of(const struct ww_thread *thread)
-{
-    return thread && thread->index ? ww_integer(thread->index) : ww_null();
-}
-
-static struct ww_value tid_of(const struct filler *filler, const struct ww_thread *thread)
-{
-    return thread && thread->index ? ww_integer(ww_trace_final(filler->trace, thread)->tid)
-                                   : ww_null();
-}
-
-static struct ww_value name_of(const struct filler *filler, const struct ww_thread *thread)
-{
-    return ww_string(
-        thread ? ww_thread_name(&filler->trace->names, ww_trace_final(filler->trace, thread))
-               : NULL);
-}
-
-static struct ww_value text_of(const struct filler *filler, ww_name name)
-{
-    return ww_string(ww_names_text(&filler->trace->names, name));
-}
-
-/* The values of EXTENT, WHO and WAKER. */
-#define EXTENT_OF(window, from, to) \
-    ww_integer(WW_MAX(from, (window).start)), ww_integer(WW_MIN(to, (window).end)), \
-        ww_integer(ww_window_overlap(window, from, to))
-#define WHO_IS(thread) id_of(thread), tid_of(filler, thread), name_of(filler, thread)
-#define WAKER_IS(waker) \
-    ww_string(ww_waker_name((waker)->kind)), id_of((waker)->thread), \
-        tid_of(filler, (waker)->thread), ww_integer_if((waker)->kind, (waker)->inferred)
-
-static void on_slice(void *context, const struct ww_slice *slice)
-{
-    struct filler *filler = context;
-    struct ww_window window = filler->trace->window;
-    const struct ww_thread *thread = slice->thread;
-    if (thread->index && ww_window_touches(window, slice->start, slice->end))
-        insert(filler, SLICE,
-               (struct ww_value[]){EXTENT_OF(window, slice->start, slice->end), WHO_IS(thread),
-                                   ww_cpu_cell(slice->cpu),
-                                   ww_string(ww_state_name(slice->end_state)),
-                                   ww_priority_cell(thread->priority), ww_optional(slice->delay),
-                                   ww_integer(slice->complete)});
-}
-
-static void on_interval(void *context, const struct ww_thread *thread, int64_t end,
-                        enum ww_state next, const struct ww_waker *waker)
-{
-    static const struct ww_waker nobody;
-    struct filler *filler = context;
-    struct ww_window window = filler->trace->window;
-    bool left_so = ww_thread_just_left(thread);
-    bool has_cpu =
-        thread->cpu != WW_NO_CPU && ww_state_in(thread->state, WW_ON_CPU_STATES | WW_QUEUED_STATES);
-    (void)next;
-    waker = waker ? waker : &nobody;
-    if (ww_window_overlap(window, thread->since, end) &&
-        ww_trace_final(filler->trace, thread)->seen)
-        insert(filler, STATE,
-               (struct ww_value[]){EXTENT_OF(window, thread->since, end), WHO_IS(thread),
-                                   ww_string(ww_state_name(thread->state)),
-                                   ww_integer_if(has_cpu, thread->cpu), WAKER_IS(waker),
-                                   text_of(filler, left_so ? thread->reason : 0),
-                                   text_of(filler, left_so ? thread->stack : 0)});
-}
-
-static void on_wake(void *context, const struct ww_thread *thread, const struct ww_waker *waker)
-{
-    struct filler *filler = context;
-    int64_t now = filler->trace->machine->now;
-    if (ww_window_holds(filler->trace->window, now))
-        insert(filler, WAKEUP,
-               (struct ww_value[]){ww_integer(now), WHO_IS(thread), WAKER_IS(waker),
-                                   ww_cpu_cell(waker->cpu), text_of(filler, waker->interrupt),
-                                   text_of(filler, waker->stack)});
-}
-
-static void on_interrupt(void *context, const struct ww_cpu *cpu,
-                         const struct ww_open_interrupt *open, int64_t end)
-{
-    struct filler *filler = context;
-    struct ww_window window = filler->trace->window;
-    if (ww_window_touches(window, open->start, end))
-        insert(filler, INTERRUPT,
-               (struct ww_value[]){EXTENT_OF(window, open->start, end), ww_integer(cpu->number),
-                                   ww_integer(open->id.number), text_of(filler, open->id.name),
-                                   ww_integer(open->id.soft), ww_integer(cpu->depth - 1)});
-}
-
-static void on_activity(void *context, const struct ww_activity *activity)
-{
-    struct filler *filler = context;
-    struct ww_window window = filler->trace->window;
-    if (activity->kind == WW_ACTIVITY_IO &&
-        ww_window_touches(window, activity->start, activity->end))
-        insert(filler, IO,
-               (struct ww_value[]){EXTENT_OF(window, activity->start, activity->end),
-                                   WHO_IS(activity->thread), ww_integer(activity->device),
-                                   ww_integer((int64_t)activity->bytes),
-                                   ww_integer((activity->flags & WW_ACTIVITY_WRITE) != 0)});
-}
-
-static void on_message(void *context, const struct ww_message *message)
-{
-    struct filler *filler = context;
-    struct ww_words voucher = ww_say_voucher(&filler->messages, message->voucher);
-    if (ww_window_holds(filler->trace->window,
-                        message->send.time == WW_NONE ? message->receive.time : message->send.time))
-        insert(filler, MESSAGE,
-               (struct ww_value[]){
-                   ww_optional(message->send.time), ww_optional(message->receive.time),
-                   id_of(message->send.thread), tid_of(filler, message->send.thread),
-                   id_of(message->receive.thread), tid_of(filler, message->receive.thread),
-                   ww_integer(message->code), ww_string(*voucher.text ? voucher.text : NULL),
-                   ww_string(ww_message_status_name(message->status))});
-}
-
-static void on_other(void *context, const struct ww_event *event, const struct ww_thread *actor)
-{
-    struct filler *filler = context;
-    ww_messages_note(&filler->messages, filler->trace->machine, event, actor);
-}
-
-static void insert_tasks(struct filler *filler)
+static void insert_tasks(struct ww_filler *filler)
 {
     const struct ww_trace *trace = filler->trace;
     const struct ww_facts *facts = &trace->facts;
@@ -262,26 +143,47 @@ static void insert_tasks(struct filler *filler)
         {ww_string("end_ns"), ww_integer(window.end)},
         {ww_string("lost_events"), ww_integer((int64_t)facts->lost_events)}};
     for (size_t i = 0; i < WW_LENGTH(pairs); i++)
-        insert(filler, TRACE, pairs[i]);
-    for (size_t i = 0; i < trace->first_pass.processes.count; i++) {
-        const struct ww_process *process = trace->first_pass.processes.items[i];
-        insert(filler, PROCESS,
-               (struct ww_value[]){ww_integer(process->index + 1), ww_integer(process->pid),
-                                   ww_string(ww_process_name(&trace->names, process)),
-                                   ww_integer(process->start), ww_optional(process->end)});
+        ww_sql_insert(filler, WW_SQL_TRACE, pairs[i]);
+    for (size_t i = 0; i < trace->tables.tasks.processes.count; i++) {
+        const struct ww_process *process = trace->tables.tasks.processes.items[i];
+        const struct ww_process *parent = ww_process_parent(process);
+        ww_sql_insert(filler, WW_SQL_PROCESS,
+                      (struct ww_value[]){ww_integer(process->index + 1), ww_integer(process->pid),
+                                          ww_string(ww_process_name(&trace->tables.names, process)),
+                                          ww_integer(process->start), ww_optional(process->end),
+                                          parent ? ww_integer(parent->index + 1) : ww_null(),
+                                          ww_string(ww_trace_text(trace, process->command))});
     }
-    for (size_t i = 1; i < trace->first_pass.threads.count; i++) {
-        const struct ww_thread *thread = trace->first_pass.threads.items[i];
-        insert(filler, THREAD,
-               (struct ww_value[]){WHO_IS(thread),
-                                   thread->process ? ww_integer(thread->process->index + 1)
-                                                   : ww_null(),
-                                   ww_optional(ww_thread_pid(thread)), ww_integer(thread->start),
-                                   ww_optional(thread->end), ww_priority_cell(thread->priority)});
+    for (size_t i = 1; i < trace->tables.tasks.threads.count; i++) {
+        const struct ww_thread *thread = trace->tables.tasks.threads.items[i];
+        ww_sql_insert(filler, WW_SQL_THREAD,
+                      (struct ww_value[]){
+                          WW_SQL_WHO(filler, thread),
+                          thread->process ? ww_integer(thread->process->index + 1) : ww_null(),
+                          ww_optional(ww_thread_pid(thread)), ww_integer(thread->start),
+                          ww_optional(thread->end), ww_priority_cell(thread->priority),
+                          ww_string(ww_cgroup_path(&trace->tables.objects, thread->cgroup))});
     }
 }
 
-static struct ww_error *prepare_insert(struct filler *filler, enum table table)
+static void insert_objects(struct ww_filler *filler)
+{
+    static const char *const sides[] = {NULL, "connected", "accepted", "listening"};
+    const struct ww_trace *trace = filler->trace;
+    const struct ww_objects *objects = &trace->tables.objects;
+    for (uint32_t id = 1; id <= objects->list.count; id++) {
+        const struct ww_object *object = ww_object_at(objects, id);
+        ww_sql_insert(filler, WW_SQL_OBJECT,
+                      (struct ww_value[]){ww_integer(id),
+                                          ww_string(ww_object_kind_name(object->kind)),
+                                          ww_string(ww_object_text(objects, id)),
+                                          ww_string(ww_trace_text(trace, object->local)),
+                                          ww_string(ww_trace_text(trace, object->remote)),
+                                          ww_string(sides[object->side])});
+    }
+}
+
+static struct ww_error *prepare_insert(struct ww_filler *filler, enum ww_sql_table table)
 {
     char text[256];
     int used = snprintf(text, sizeof text, "INSERT INTO %s VALUES (?", tables[table].name);
@@ -293,29 +195,20 @@ static struct ww_error *prepare_insert(struct filler *filler, enum table table)
                : NULL;
 }
 
-static struct ww_error *fill(struct filler *filler, unsigned wanted, bool indexed)
+static struct ww_error *fill(struct ww_filler *filler, unsigned wanted, bool indexed)
 {
-    sqlite3_stmt *const *inserts = filler->inserts;
-    for (enum table table = 0; table < TABLES; table++)
+    for (enum ww_sql_table table = 0; table < WW_SQL_TABLES; table++)
         WW_TRY(wanted >> table & 1 ? prepare_insert(filler, table) : NULL);
     WW_TRY(ww_trace_prescan(filler->trace));
     WW_TRY(execute(filler->database, sqlite3_mprintf("BEGIN")));
     insert_tasks(filler);
-    struct ww_observer observer = {.context = filler,
-                                   .slice = inserts[SLICE] ? on_slice : NULL,
-                                   .interval = inserts[STATE] ? on_interval : NULL,
-                                   .interval_states = WW_ALL_STATES,
-                                   .wants_wakers = true,
-                                   .wake = inserts[WAKEUP] ? on_wake : NULL,
-                                   .interrupt = inserts[INTERRUPT] ? on_interrupt : NULL,
-                                   .activity = on_activity,
-                                   .other = inserts[MESSAGE] ? on_other : NULL};
-    ww_error_keep(&filler->error,
-                  wanted >> SLICE ? ww_trace_replay(filler->trace, &observer) : NULL);
-    if (!filler->error)
-        ww_messages_finish(&filler->messages, filler->trace->machine);
+    insert_objects(filler);
+    if (wanted & ((1U << WW_SQL_STALL) - (1U << WW_SQL_SLICE)))
+        ww_error_keep(&filler->error, ww_sql_fill_events(filler));
+    if (wanted >> WW_SQL_STALL && !filler->error)
+        ww_error_keep(&filler->error, ww_sql_fill_stalls(filler));
     WW_TRY(ww_error_take(&filler->error));
-    for (size_t i = 0; indexed && i < 2 * TABLES; i++)
+    for (size_t i = 0; indexed && i < 2 * WW_SQL_TABLES; i++)
         if (tables[i / 2].indexes[i % 2])
             WW_TRY(execute(filler->database,
                            sqlite3_mprintf("CREATE INDEX %s_%d ON %s (%s)", tables[i / 2].name,
@@ -327,12 +220,10 @@ static struct ww_error *fill(struct filler *filler, unsigned wanted, bool indexe
 struct ww_error *ww_database_fill(sqlite3 *database, struct ww_trace *trace, unsigned wanted,
                                   bool indexed)
 {
-    struct filler filler = {database, trace,
-                            .messages = {.context = &filler, .message = on_message}};
+    struct ww_filler filler = {.database = database, .trace = trace};
     struct ww_error *error = fill(&filler, wanted, indexed);
-    for (size_t i = 0; i < TABLES; i++)
+    for (size_t i = 0; i < WW_SQL_TABLES; i++)
         sqlite3_finalize(filler.inserts[i]);
-    ww_messages_deinit(&filler.messages);
     free(filler.text.items);
     return error;
 }
@@ -341,7 +232,7 @@ struct ww_error *ww_export_sqlite(struct ww_trace *trace, const char *path)
 {
     sqlite3 *database;
     struct ww_error *error = ww_database_create(path, &database);
-    error = error ? error : ww_database_fill(database, trace, (1U << TABLES) - 1, true);
+    error = error ? error : ww_database_fill(database, trace, (1U << WW_SQL_TABLES) - 1, true);
     sqlite3_close(database);
     return error;
 }

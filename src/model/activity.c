@@ -6,25 +6,31 @@ static uint64_t key_of(unsigned kind, uint64_t id)
     return ww_hash_add(kind, id);
 }
 
-void ww_activity_forget(struct ww_machine *machine, uint64_t key)
+struct ww_open_activity *ww_activity_find(const struct ww_machine *machine, uint64_t key)
 {
-    size_t index = (size_t)ww_map_get(&machine->by_activity, key);
-    if (!index)
-        return;
-    ww_map_remove(&machine->by_activity, key);
-    struct ww_activity last = machine->activities.items[--machine->activities.count];
-    if (index > machine->activities.count)
-        return;
-    machine->activities.items[index - 1] = last;
-    ww_map_slot(&machine->by_activity, key_of(last.kind, last.id))->value = index;
+    size_t number = (size_t)ww_map_get(&machine->by_activity, key);
+    return number ? &machine->activities.items[number - 1] : NULL;
 }
 
-static void drop_unpaired(struct ww_machine *machine, const struct ww_activity *activity)
+static void forget(struct ww_machine *machine, struct ww_open_activity *open)
 {
-    uint64_t key = key_of(activity->kind, activity->id);
+    ww_map_remove(&machine->by_activity, key_of(open->activity.kind, open->activity.id));
+    struct ww_open_activity *last = &machine->activities.items[--machine->activities.count];
+    if (open == last)
+        return;
+    *open = *last;
+    ww_map_slot(&machine->by_activity, key_of(open->activity.kind, open->activity.id))->value =
+        (uint64_t)(open - machine->activities.items) + 1;
+}
+
+static void drop_unpaired(struct ww_machine *machine, struct ww_open_activity *open)
+{
     ww_count_repair(machine, WW_REPAIR_UNPAIRED_ACTIVITY);
-    ww_corrections_note(machine, WW_CORRECT_ACTIVITY, activity->begin_event, key, 0);
-    ww_activity_forget(machine, key);
+    ww_note_correction(machine,
+                       (struct ww_correction){open->begin_event,
+                                              key_of(open->activity.kind, open->activity.id),
+                                              WW_CORRECT_ACTIVITY, 0});
+    forget(machine, open);
 }
 
 static void report(struct ww_machine *machine, struct ww_activity *activity)
@@ -44,7 +50,7 @@ static void begin(struct ww_machine *machine, const struct ww_event *event,
                                    .end = WW_NONE,
                                    .id = event->activity.id,
                                    .bytes = event->activity.bytes,
-                                   .begin_event = machine->event_number,
+
                                    .device = event->activity.device,
                                    .kind = event->activity.kind,
                                    .flags = event->flags};
@@ -56,36 +62,80 @@ static void begin(struct ww_machine *machine, const struct ww_event *event,
     if (activity.kind == WW_ACTIVITY_FAULT)
         machine->facts->recorded |= WW_RECORDED_FAULT_TIMES;
     uint64_t key = key_of(activity.kind, activity.id);
-    size_t index = (size_t)ww_map_get(&machine->by_activity, key);
-    if (index)
-        drop_unpaired(machine, &machine->activities.items[index - 1]);
+    struct ww_open_activity *open = ww_activity_find(machine, key);
+    /* A driver that is busy hands a request back, and the kernel issues it again. */
+    if (open && activity.kind == WW_ACTIVITY_IO && open->activity.bytes == activity.bytes &&
+        open->begin_event > machine->last_loss_event)
+        return;
+    if (open)
+        drop_unpaired(machine, open);
     if (!ww_map_put(&machine->by_activity, key, machine->activities.count + 1) ||
-        !WW_VEC_PUSH(&machine->activities, activity)) {
+        !WW_VEC_PUSH(&machine->activities,
+                     (struct ww_open_activity){activity, machine->event_number, false})) {
         ww_map_remove(&machine->by_activity, key);
         ww_machine_fail(machine, ww_error_no_memory());
     }
 }
 
-void ww_apply_activity(struct ww_machine *machine, struct ww_cpu *cpu, const struct ww_event *event)
+/* Remembers who asked for a block request. */
+static void submit(struct ww_machine *machine, const struct ww_event *event,
+                   const struct ww_thread *actor)
 {
-    const struct ww_thread *actor = ww_event_actor(machine, cpu, event);
+    /* What is merged into another request is never issued, so the oldest entries must go. Two
+     * generations of this size hold far more than the queues of any machine. */
+    enum { GENERATION = 1 << 16 };
+    struct ww_map *submitters = machine->submitters;
+    uint64_t id = event->activity.id;
+    if (!actor || ((event->flags & WW_ACTIVITY_MAY_BE_RELAYED) && ww_map_get(&submitters[0], id)))
+        return;
+    if (submitters[0].count == GENERATION) {
+        ww_map_deinit(&submitters[1]);
+        submitters[1] = submitters[0];
+        submitters[0] = (struct ww_map){0};
+    }
+    if (!ww_map_put(&submitters[0], id, (uintptr_t)actor))
+        ww_machine_fail(machine, ww_error_no_memory());
+}
+
+static const struct ww_thread *take_submitter(struct ww_machine *machine, uint64_t id)
+{
+    for (size_t i = 0; i < WW_LENGTH(machine->submitters); i++) {
+        uint64_t thread = ww_map_get(&machine->submitters[i], id);
+        if (thread) {
+            ww_map_remove(&machine->submitters[i], id);
+            return (const struct ww_thread *)(uintptr_t)thread;
+        }
+    }
+    return NULL;
+}
+
+void ww_apply_activity(struct ww_machine *machine, struct ww_cpu *cpu, const struct ww_event *event,
+                       const struct ww_thread *actor)
+{
     bool in_interrupt = cpu && cpu->depth;
     bool is_io = event->activity.kind == WW_ACTIVITY_IO;
-    if (event->kind == WW_EVENT_ACTIVITY_BEGIN) {
-        begin(machine, event, actor == machine->idle || (in_interrupt && is_io) ? NULL : actor);
+    if (actor && (!actor->index || (in_interrupt && is_io)))
+        actor = NULL;
+    if (event->kind == WW_EVENT_ACTIVITY_SUBMIT) {
+        submit(machine, event, actor);
         return;
     }
-    uint64_t key = key_of(event->activity.kind, event->activity.id);
-    size_t index = (size_t)ww_map_get(&machine->by_activity, key);
-    if (is_io && in_interrupt) {
-        struct ww_open_interrupt *interrupt = &cpu->interrupts[cpu->depth - 1];
-        interrupt->completed_io = true;
-        interrupt->device =
-            index ? machine->activities.items[index - 1].device : event->activity.device;
+    if (event->kind == WW_EVENT_ACTIVITY_BEGIN) {
+        const struct ww_thread *submitter =
+            is_io ? take_submitter(machine, event->activity.id) : NULL;
+        begin(machine, event, submitter ? submitter : actor);
+        return;
     }
-    if (index) {
-        report(machine, &machine->activities.items[index - 1]);
-        ww_activity_forget(machine, key);
+    struct ww_open_activity *open =
+        ww_activity_find(machine, key_of(event->activity.kind, event->activity.id));
+    if (is_io && in_interrupt) {
+        struct ww_interrupt *interrupt = &cpu->interrupts[cpu->depth - 1];
+        interrupt->completed_io = true;
+        interrupt->device = open ? open->activity.device : event->activity.device;
+    }
+    if (open) {
+        report(machine, &open->activity);
+        forget(machine, open);
     }
 }
 

@@ -1,15 +1,31 @@
-/* Noting the repairs that reach back, and making them on time in a later pass. */
+/* Gathers the repairs that reach back in time, and shows them on time in a later pass. */
 #include "model/machine_parts.h"
 
-void ww_corrections_note(struct ww_machine *machine, enum ww_correction_kind kind,
-                         uint64_t after_event, uint64_t subject, unsigned state)
+void ww_corrections_clear(struct ww_corrections *corrections)
 {
-    struct ww_corrections *corrections = machine->corrections;
-    if (!corrections || corrections->complete)
+    free(corrections->list.items);
+    free(corrections->relabels.items);
+    *corrections = (struct ww_corrections){0};
+}
+
+static bool is_gathering(const struct ww_machine *machine)
+{
+    return machine->corrections && !machine->corrections->complete;
+}
+
+void ww_note_correction(struct ww_machine *machine, struct ww_correction correction)
+{
+    if (is_gathering(machine) && !WW_VEC_PUSH(&machine->corrections->list, correction))
+        ww_machine_fail(machine, ww_error_no_memory());
+}
+
+void ww_note_relabel(struct ww_machine *machine, uint64_t serial, enum ww_state state)
+{
+    if (!is_gathering(machine))
         return;
-    if (!WW_VEC_PUSH(&corrections->list,
-                     (struct ww_correction){after_event, machine->event_number, subject,
-                                            (uint8_t)kind, (uint8_t)state}))
+    struct ww_relabel relabel = {serial, (uint32_t)machine->corrections->relabels.count,
+                                 (uint8_t)state};
+    if (!WW_VEC_PUSH(&machine->corrections->relabels, relabel))
         ww_machine_fail(machine, ww_error_no_memory());
 }
 
@@ -22,36 +38,44 @@ static int by_event(const void *left, const void *right)
     return a->kind != b->kind ? WW_COMPARE(a->kind, b->kind) : WW_COMPARE(a->subject, b->subject);
 }
 
+static int by_serial(const void *left, const void *right)
+{
+    const struct ww_relabel *a = left;
+    const struct ww_relabel *b = right;
+    return a->serial != b->serial ? WW_COMPARE(a->serial, b->serial)
+                                  : WW_COMPARE(a->order, b->order);
+}
+
 void ww_corrections_complete(struct ww_machine *machine)
 {
-    if (!machine->corrections || machine->corrections->complete)
+    if (!is_gathering(machine))
         return;
     WW_VEC_SORT(&machine->corrections->list, by_event);
+    WW_VEC_SORT(&machine->corrections->relabels, by_serial);
     machine->corrections->complete = true;
 }
 
-static void correct(struct ww_machine *machine, const struct ww_correction *correction)
+enum ww_state ww_corrections_take_relabel(struct ww_machine *machine)
 {
-    /* The bounds hold unless the file changed between the passes. */
-    size_t subject = (size_t)correction->subject;
-    struct ww_cpu *cpu = subject < machine->cpus.count ? &machine->cpus.items[subject] : NULL;
-    if (correction->kind == WW_CORRECT_CPU && cpu) {
-        cpu->foreseen_until = correction->shown_by_event;
-        if (cpu->thread)
-            cpu->thread->foreseen_until = correction->shown_by_event;
-        ww_cpu_lose_track(machine, cpu);
-    } else if (correction->kind == WW_CORRECT_INTERRUPT && cpu) {
-        ww_cpu_unwind(machine, cpu, correction->state, machine->now);
-    } else if (correction->kind == WW_CORRECT_THREAD && subject < machine->threads.count) {
-        struct ww_thread *thread = machine->threads.items[subject];
-        thread->foreseen_until = correction->shown_by_event;
-        if (!ww_state_in(thread->state, WW_QUEUED_STATES | WW_WAITING_STATES))
-            return;
-        if (thread->since < machine->now) /* an earlier correction has changed its course */
-            ww_thread_enter(machine, thread, machine->now, correction->state, NULL);
-        thread->state = correction->state;
-    } else if (correction->kind == WW_CORRECT_ACTIVITY) {
-        ww_activity_forget(machine, correction->subject);
+    const struct ww_relabel *relabels = machine->corrections->relabels.items;
+    size_t count = machine->corrections->relabels.count;
+    size_t next = machine->next_relabel;
+    while (next < count && relabels[next].serial == machine->serial)
+        next++;
+    machine->next_relabel = next;
+    machine->relabel_serial = next < count ? relabels[next].serial : UINT64_MAX;
+    return relabels[next - 1].state;
+}
+
+static void show(struct ww_machine *machine, const struct ww_correction *correction)
+{
+    /* The subject exists unless the file changed between the passes. */
+    if (correction->kind == WW_CORRECT_ACTIVITY) {
+        struct ww_open_activity *activity = ww_activity_find(machine, correction->subject);
+        if (activity)
+            activity->unpaired = true;
+    } else if (correction->subject < machine->cpus.count) {
+        ww_cpu_show_repair(machine, &machine->cpus.items[correction->subject], correction);
     }
 }
 
@@ -59,14 +83,14 @@ void ww_corrections_apply(struct ww_machine *machine)
 {
     const struct ww_corrections *corrections = machine->corrections;
     machine->correction_event = UINT64_MAX;
-    while (corrections && corrections->complete &&
-           machine->next_correction < corrections->list.count) {
+    if (!corrections || !corrections->complete)
+        return;
+    for (; machine->next_correction < corrections->list.count; machine->next_correction++) {
         const struct ww_correction *correction = &corrections->list.items[machine->next_correction];
         if (correction->after_event > machine->event_number) {
             machine->correction_event = correction->after_event;
             return;
         }
-        correct(machine, correction);
-        machine->next_correction++;
+        show(machine, correction);
     }
 }

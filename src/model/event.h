@@ -3,13 +3,12 @@
 #define WW_MODEL_EVENT_H
 
 #include "base/limits.h"
-#include "base/names.h"
+#include "model/interval.h"
 
 /* The time of a listing, such as the threads that already exist, that belongs to no instant.
  * It sorts first and does not begin the trace. */
 #define WW_TIMELESS ((int64_t)-1)
 
-enum { WW_NO_CPU = 0xffff, WW_NO_PRIORITY = INT16_MIN };
 /* As the pid of a FORK: the new thread belongs to its creator's process. */
 enum { WW_PARENTS_PID = -2 };
 
@@ -34,26 +33,37 @@ enum ww_event_kind {
      * Its counterpart is a SWITCH to WW_NONE. Both may have WW_NO_CPU. */
     WW_EVENT_ON_CPU,
     WW_EVENT_WAKE,            /* wake: by the actor, unless an interrupt is open or flagged */
-    WW_EVENT_MIGRATE,         /* migrate */
     WW_EVENT_INTERRUPT_ENTER, /* interrupt */
     WW_EVENT_INTERRUPT_EXIT,  /* interrupt: ends the innermost one with this `soft` and `number` */
-    WW_EVENT_FORK,            /* task: the actor creates it. Repeats before it runs are merged */
-    WW_EVENT_EXEC,            /* task: it had `old_tid` until just now */
-    WW_EVENT_EXITING,         /* task: it is on its way out; its last switch will say WW_EXITED */
-    WW_EVENT_GONE,            /* task: it ends now or, if on a CPU, when it leaves */
-    WW_EVENT_DESCRIBE,        /* task: a name, pid or priority; no evidence of any state */
-    WW_EVENT_TRAITS,          /* traits: how a thread is set up; no evidence of any state */
-    WW_EVENT_PROCESS_START,   /* task: `pid` is a new process from now on, called `name` */
-    WW_EVENT_PROCESS_NAME,    /* task: `pid` is called `name` */
-    WW_EVENT_WAIT_REASON,     /* task: `name` says where its latest wait was */
-    WW_EVENT_ACTIVITY_BEGIN,  /* activity: charged to the actor */
+    WW_EVENT_MIGRATE,         /* migrate */
+    /* site: what the actor will wait on when it next leaves the CPU. See also WW_SITE_LISTED */
+    WW_EVENT_WAIT_SITE,
+    WW_EVENT_WAIT_REASON, /* task: `name` says where its latest wait was */
+    WW_EVENT_SYSTEM_CALL, /* system_call: the actor enters it or, with no name, returns */
+    WW_EVENT_STATE,       /* site: the actor, which is on no CPU, is in `state` from now on */
+    WW_EVENT_REPLY,       /* reply: an event loop's request is answered. It takes WAKE's flags */
+    WW_EVENT_ACTIVITY_SUBMIT, /* activity: the actor asks for IO that may be issued later */
+    WW_EVENT_ACTIVITY_BEGIN,  /* activity: charged to its submitter, or else to the actor */
     WW_EVENT_ACTIVITY_END,    /* activity: paired by `kind` and `id` */
+    WW_EVENT_CPU_OFFLINE,     /* power: the CPU's state is unknown until its next event */
+
+    WW_EVENT_FORK,          /* task: the actor creates it. Repeats before it runs are merged */
+    WW_EVENT_EXEC,          /* task: it had `old_tid` until just now */
+    WW_EVENT_EXITING,       /* task: it is on its way out; its last switch will say WW_EXITED */
+    WW_EVENT_GONE,          /* task: it ends now or, if on a CPU, when it leaves */
+    WW_EVENT_PROCESS_START, /* task: `pid` is a new process from now on, called `name` */
+    /* The next five describe, and are no evidence of any state. They may be timeless. */
+    WW_EVENT_DESCRIBE,        /* task: a name, pid or priority */
+    WW_EVENT_TRAITS,          /* traits: how a thread is set up */
+    WW_EVENT_PLACEMENT,       /* placement: a thread's cgroup, and whether it is the kernel's */
+    WW_EVENT_PROCESS_DETAILS, /* process: its parent and command line */
+    WW_EVENT_PROCESS_NAME,    /* task: `pid` is called `name` */
     WW_EVENT_KILL, /* task: killed for memory, by `tid` or by `pid`; the actor caused it */
     /* loss: events of this CPU, or with WW_NO_CPU of all, are missing from here to the next one.
      * Stamp it with the time of the last event before the gap. */
     WW_EVENT_LOSS,
 
-    /* The machine passes the following on to its observer. */
+    /* The following change no state, and are only passed on to the observer. */
     WW_EVENT_MESSAGE_SEND,    /* message */
     WW_EVENT_MESSAGE_RECEIVE, /* message */
     WW_EVENT_MESSAGE_FREE,    /* message */
@@ -64,18 +74,21 @@ enum ww_event_kind {
     WW_EVENT_SPAN_END,
     WW_EVENT_FREQUENCY,  /* power: `value` in kHz */
     WW_EVENT_IDLE_STATE, /* power: `value` is the C-state entered, or WW_NONE on leaving it */
+    WW_EVENT_SAMPLE,     /* a profiler found the actor running at `stack` */
+    WW_EVENT_THROTTLE,   /* throttle: a cgroup has used up its quota on a CPU */
+    WW_EVENT_STEAL,      /* steal: the host ran something else on a virtual CPU */
 };
 
 /* Flags, by the kinds that take them. */
 enum {
-    /* SWITCH, WAIT_REASON */
-    WW_WAIT_FOR_WORK = 1, /* an idle kernel thread or pool worker: never a stall */
-    WW_WAIT_FOR_IO = 2,
-    WW_WAIT_FOR_TIMER = 4,     /* the thread asked to sleep for a time */
-    WW_WAIT_IN_USER_MODE = 32, /* Windows says on whose behalf a thread waits */
-    WW_WAIT_IN_KERNEL_MODE = 64,
-    WW_WAIT_MASK = 7 | 32 | 64,
+    /* SWITCH and WAIT_REASON take the WW_WAIT_ bits of this mask. */
+    WW_SWITCH_WAIT_FLAGS = 0x77,
     WW_SWITCH_UNCOUNTED = 8, /* derived by the reader: not a switch record of the file */
+
+    /* WAIT_SITE. A listed site is that of a wait under way, in `state`. It counts only for a thread
+     * that no event has shown yet or, with WW_SITE_ADDS, adds to the wait that is open. */
+    WW_SITE_LISTED = 1,
+    WW_SITE_ADDS = 2,
 
     /* WAKE */
     WW_WAKE_NEW = 1,           /* the first of a thread's life */
@@ -83,8 +96,9 @@ enum {
     WW_WAKE_CONTEXT_KNOWN = 4, /* the next two flags can be relied on, also when clear */
     WW_WAKE_IN_HARD_INTERRUPT = 8,
     WW_WAKE_IN_SOFT_INTERRUPT = 16,
-    WW_WAKE_BY_TIMER = 32, /* the wait timed out */
-    WW_WAKE_BY_IO = 64,    /* the waker has just completed a request of the woken thread's */
+    WW_WAKE_BY_TIMER = 32,  /* the wait timed out */
+    WW_WAKE_BY_IO = 64,     /* the waker has just completed a request of the woken thread's */
+    WW_WAKE_INFERRED = 128, /* the reader guessed the waker */
 
     /* GONE */
     WW_GONE_AT_ONCE = 1, /* no switch-out will follow */
@@ -92,9 +106,10 @@ enum {
     /* PROCESS_NAME */
     WW_PROCESS_OVER = 1, /* it ends now, unless threads of its own are known and say otherwise */
 
-    /* ACTIVITY_BEGIN */
+    /* ACTIVITY_SUBMIT, ACTIVITY_BEGIN */
     WW_ACTIVITY_INSTANT = 1, /* no end is recorded */
     WW_ACTIVITY_WRITE = 2,
+    WW_ACTIVITY_MAY_BE_RELAYED = 4, /* a worker may do this for the submitter, who then stays */
 
     /* MESSAGE_SEND, MESSAGE_RECEIVE */
     WW_MESSAGE_HAS_VOUCHER = 1,
@@ -103,15 +118,13 @@ enum {
     WW_MESSAGE_REPLY = 8,
 };
 
-enum ww_interrupt_source { WW_SOURCE_OTHER, WW_SOURCE_TIMER, WW_SOURCE_DISK };
-enum ww_activity_kind { WW_ACTIVITY_IO, WW_ACTIVITY_FAULT, WW_ACTIVITY_PRESSURE };
+enum ww_argument_kind { WW_ARGUMENT_OTHER, WW_ARGUMENT_DESCRIPTOR, WW_ARGUMENT_FUTEX };
 
-/* How a thread is set up, where the system lists that. Zeroed, nothing is known. */
-struct ww_traits {
-    uint64_t affinity; /* a mask of CPUs */
-    ww_name entry;     /* its start address, as module+offset */
-    uint8_t base_priority, page_priority, io_priority;
-    bool has_priorities;
+/* A system call that a thread is in. */
+struct ww_current_call {
+    uint64_t argument; /* the first */
+    ww_name name;
+    uint8_t argument_kind; /* enum ww_argument_kind */
 };
 
 /* Tid 0 is idle, so a reader maps its system's idle threads to 0. Ids that the file does not give
@@ -125,8 +138,8 @@ struct ww_event {
     uint16_t cpu;
     uint8_t kind;
     uint8_t flags;
-    ww_name name;  /* the actor's. Except in a SWITCH, it only names a thread that has no name */
-    ww_name stack; /* the actor's frames, innermost first, joined by newlines */
+    ww_name name;   /* the actor's. Except in a SWITCH, it only names a thread that has no name */
+    ww_stack stack; /* the actor's */
     union {
         struct {
             int64_t next_tid;
@@ -140,18 +153,29 @@ struct ww_event {
             int64_t tid;
             ww_name name;
             int16_t priority;
-            uint16_t cpu; /* where it is queued */
+            uint16_t cpu;    /* where it is queued */
+            uint32_t object; /* the descriptor that ended its poll, or 0 */
+            bool by_signal, by_reply;
+            bool by_packet; /* the reader knows that, and the machine need not work it out */
         } wake;
+        struct {
+            int64_t tid; /* the caller */
+            int64_t start;
+            uint32_t object;
+        } reply;
+        struct {
+            int32_t holder; /* a tid, or 0 */
+            ww_name call;
+            uint32_t object, stack_pointer;
+            uint32_t flags; /* WW_WAIT_ bits */
+            uint8_t state;  /* enum ww_state */
+        } site;
+        struct ww_current_call system_call;
         struct {
             int64_t tid;
             uint16_t from, to;
         } migrate;
-        struct ww_interrupt_id {
-            uint32_t number;
-            ww_name name;
-            uint8_t source; /* enum ww_interrupt_source */
-            bool soft;      /* a softirq or DPC */
-        } interrupt;
+        struct ww_interrupt_id interrupt;
         struct {
             int64_t tid;
             int32_t pid;
@@ -159,6 +183,15 @@ struct ww_event {
             int32_t old_tid;
             int16_t priority;
         } task;
+        struct {
+            int32_t pid, parent_pid; /* the parent is 0 if not known */
+            ww_name command;         /* or 0 */
+        } process;
+        struct {
+            int64_t tid;
+            uint32_t cgroup;
+            bool in_kernel;
+        } placement;
         struct {
             int64_t tid;
             struct ww_traits values;
@@ -189,11 +222,20 @@ struct ww_event {
             int64_t value;
             uint16_t cpu; /* which can differ from the CPU that logged it */
         } power;
+        struct {
+            int64_t until; /* the quota's next refill */
+            uint32_t cgroup;
+            uint16_t cpu;
+        } throttle;
+        struct {
+            int64_t ns, since; /* how much the host took, between `since` and the event */
+            uint16_t cpu;
+        } steal;
     };
 };
 
-/* Makes it an event with no actor, names or flags. Copying an event that was just built piece by
- * piece stalls the processor, so the frequent kinds are made where they stay. */
+/* Makes it an event with no actor, names or flags. Readers build frequent events directly in the
+ * stream, because copying one that was just written field by field stalls the processor. */
 static inline struct ww_event *ww_event_reset(struct ww_event *event, enum ww_event_kind kind,
                                               int64_t time, uint16_t cpu)
 {
@@ -209,6 +251,14 @@ static inline struct ww_event ww_event_at(enum ww_event_kind kind, int64_t time,
 {
     struct ww_event event;
     return *ww_event_reset(&event, kind, time, cpu);
+}
+
+/* Makes it a WAKE about which nothing more is known than the thread and its CPU. */
+static inline void ww_event_make_wake(struct ww_event *event)
+{
+    event->kind = WW_EVENT_WAKE;
+    event->wake.object = 0;
+    event->wake.by_signal = event->wake.by_reply = event->wake.by_packet = false;
 }
 
 /* Fills `task`, with no old tid or priority. */

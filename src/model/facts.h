@@ -24,7 +24,12 @@
     X(MESSAGES, "messages") \
     X(SPANS, "spans") \
     X(FREQUENCY, "frequency") \
-    X(IDLE_STATES, "idle_states")
+    X(IDLE_STATES, "idle_states") \
+    X(CALLS, "calls")     /* the system call of each wait */ \
+    X(OBJECTS, "objects") /* what each wait is on */ \
+    X(SAMPLES, "samples") /* the stacks of running threads */ \
+    X(CGROUPS, "cgroups") /* each thread's cgroup, and when it is throttled */ \
+    X(STEAL, "steal")
 
 #define WW_AS_BIT_NUMBER(constant, key) WW_RECORDED_BIT_##constant,
 enum { WW_RECORDED_LIST(WW_AS_BIT_NUMBER) WW_RECORDED_COUNT };
@@ -58,13 +63,16 @@ struct ww_facts {
     unsigned recorded;  /* WW_RECORDED_ bits. Declare what was enabled even if it never fired */
     bool declared;      /* `cpus` and `recorded` were complete before the first event */
     bool partial;       /* only some threads were traced, so a CPU's silence proves nothing */
+    bool states_are_explicit;  /* an export states each repair, so none is made again */
     bool higher_priority_wins; /* false on Linux, where 0 is the most urgent */
+    int32_t recorder_pid;      /* of whywait itself, if it made the recording; otherwise 0 */
     /* Further keys for `info`: the kernel's release, what had to be inferred... */
     struct ww_detail {
         const char *key, *text;
     } details[WW_MAX_DETAILS];
 
     int64_t start, end; /* WW_NONE in a trace without events */
+    bool has_switches;  /* some event moved a thread on or off a CPU, even if none is counted */
     uint64_t events, switches;
     uint64_t lost_events; /* a reader may add what it cannot place in time */
     uint64_t repairs[WW_REPAIR_COUNT];

@@ -1,54 +1,50 @@
-/* The fast path through the events that are nearly all of a trace. The first event of each piece
- * takes the slow path, so feeding a trace event by event checks that the two agree. */
+/* The fast path for the events that are nearly all of a trace. The first event of each batch takes
+ * the slow path, so feeding a trace event by event checks that the two agree. */
 #include "model/transitions.h"
 
 WW_HOT bool apply_switch(struct ww_machine *machine, struct ww_cpu *cpu,
                          const struct ww_event *event)
 {
-    struct ww_thread *previous = cpu->thread;
-    struct ww_thread *next = ww_machine_thread(machine, event->change.next_tid);
+    struct ww_tracked_thread *previous = cpu->thread;
+    struct ww_tracked_thread *next = ww_thread_find(machine, event->change.next_tid);
     enum ww_state state = event->change.state;
     if (WW_UNLIKELY(!next || next == previous || cpu->depth || previous->leaving ||
                     state == WW_EXITED || (event->flags & WW_SWITCH_UNCOUNTED)))
         return false;
-    if (next->index && WW_UNLIKELY(!ww_state_in(next->state, WW_QUEUED_STATES) ||
-                                   machine->last_loss_event > next->since_event))
+    if (next->id.index && WW_UNLIKELY(!ww_state_in(next->state, WW_QUEUED_STATES) ||
+                                      machine->last_loss_event > next->since_event))
         return false;
     machine->now = event->time;
     machine->event_number++;
     machine->facts->switches++;
     machine->switch_states |= WW_STATE_BIT(state);
     if (event->change.next_name)
-        next->name = event->change.next_name;
+        next->id.name = event->change.next_name;
     leave(machine, cpu, previous, next, event, state);
     if (event->change.next_priority != WW_NO_PRIORITY)
-        next->priority = event->change.next_priority;
+        next->id.priority = event->change.next_priority;
     arrive(machine, cpu, next, true);
     cpu->seen_switch = true;
-    if (machine->observer.change)
-        machine->observer.change(machine->observer.context, event->cpu, previous, next);
+    report_switch(machine, event->cpu, previous, state, next);
     return true;
 }
 
 WW_HOT bool apply_wake(struct ww_machine *machine, struct ww_cpu *cpu, const struct ww_event *event)
 {
-    struct ww_thread *thread = ww_machine_thread(machine, event->wake.tid);
-    if (WW_UNLIKELY(!thread || !ww_state_in(thread->state, WW_WAITING_STATES) || !thread->seen ||
-                    (event->flags & (WW_WAKE_NEW | WW_WAKE_LATE)) ||
-                    !machine->seen_early_kind_of_wake || (event->name && !cpu->thread->name) ||
-                    machine->event_number < thread->foreseen_until))
+    struct ww_tracked_thread *thread = ww_thread_find(machine, event->wake.tid);
+    if (WW_UNLIKELY(!thread || !ww_state_in(thread->state, WW_WAITING_STATES) || !thread->id.seen ||
+                    (event->flags & (WW_WAKE_NEW | WW_WAKE_LATE)) || !machine->seen_waking ||
+                    (event->name && !cpu->thread->id.name)))
         return false;
     machine->now = event->time;
     machine->event_number++;
     take_as_evidence(machine, cpu);
-    if (event->wake.name)
-        thread->name = event->wake.name;
-    if (event->wake.priority != WW_NO_PRIORITY)
-        thread->priority = event->wake.priority;
+    learn_from_wake(thread, event);
     if (machine->wants_wakers) {
-        struct ww_waker waker = ww_find_waker(machine, cpu, event, cpu->thread);
+        struct ww_waker waker = ww_find_waker(machine, cpu, event, &cpu->thread->id);
+        waker.ends_wait = true;
         if (machine->observer.wake)
-            machine->observer.wake(machine->observer.context, thread, &waker);
+            machine->observer.wake(machine->observer.context, &thread->id, &waker);
         enter(machine, thread, event->time, WW_RUNNABLE, &waker);
     } else {
         enter(machine, thread, event->time, WW_RUNNABLE, NULL);
@@ -60,21 +56,21 @@ WW_HOT bool apply_wake(struct ww_machine *machine, struct ww_cpu *cpu, const str
 }
 
 const struct ww_event *ww_apply_fast_path(struct ww_machine *machine, const struct ww_event *event,
-                                          const struct ww_event *end, ww_name *any_stack)
+                                          const struct ww_event *end, ww_stack *any_stack)
 {
-    /* The event after which hindsight has a correction takes the slow path. */
+    /* An event after which a correction is due takes the slow path. */
     uint64_t until_correction = machine->correction_event - machine->event_number - 1;
     if (until_correction < (uint64_t)(end - event))
         end = event + until_correction;
-    ww_name stacks = 0;
+    ww_stack stacks = 0;
     for (; event < end; event++) {
         if (WW_UNLIKELY(event->time < machine->now || event->time >= machine->alarm ||
                         event->cpu >= machine->cpus.count))
             break;
         struct ww_cpu *cpu = &machine->cpus.items[event->cpu];
-        const struct ww_thread *actor = cpu->thread;
-        if (WW_UNLIKELY(!actor || actor->tid != event->tid) ||
-            (WW_UNLIKELY(!actor->process) && actor->index && event->pid >= 0))
+        const struct ww_tracked_thread *actor = cpu->thread;
+        if (WW_UNLIKELY(!actor || actor->id.tid != event->tid) ||
+            (WW_UNLIKELY(!actor->id.process) && actor->id.index && event->pid >= 0))
             break;
         if (!(event->kind == WW_EVENT_SWITCH
                   ? apply_switch(machine, cpu, event)

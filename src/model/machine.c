@@ -6,40 +6,62 @@ void ww_machine_fail(struct ww_machine *machine, struct ww_error *error)
     ww_error_keep(&machine->error, error);
 }
 
-struct ww_error *ww_machine_init(struct ww_machine *machine, struct ww_facts *facts,
-                                 const struct ww_names *names, const struct ww_observer *observer,
-                                 struct ww_corrections *corrections)
+struct ww_error *ww_machine_create(struct ww_facts *facts, struct ww_tasks *tasks,
+                                   struct ww_objects *objects, const struct ww_observer *observer,
+                                   struct ww_corrections *corrections, struct ww_machine **machine)
 {
-    *machine = (struct ww_machine){.observer = *observer,
-                                   .facts = facts,
-                                   .names = names,
-                                   .now = WW_TIMELESS,
-                                   .next_tick = INT64_MAX,
-                                   .corrections = corrections,
-                                   .stand_in = {.state = WW_UNKNOWN, .cpu = WW_NO_CPU},
-                                   .wants_wakers = observer->wake || observer->wants_wakers};
-    if (!observer->interval)
-        machine->observer.interval_states = 0;
+    struct ww_machine *made = *machine = malloc(sizeof *made);
+    if (!made)
+        return ww_error_no_memory();
+    *made = (struct ww_machine){
+        .observer = *observer,
+        .facts = facts,
+        .tasks = tasks,
+        .objects = objects,
+        .now = WW_TIMELESS,
+        .next_tick = WW_NO_TICK,
+        .corrections = corrections,
+        .relabel_serial = UINT64_MAX,
+        .stand_in = {.state = WW_UNKNOWN, .open = {&made->stand_in.id, .cpu = WW_NO_CPU}},
+        .wants_wakers = observer->wake || observer->wants_details,
+        .wants_sites = observer->slice || observer->wants_details};
+    /* A held interval is released by the one that follows it, whatever that one's state. */
+    if (!observer->interval || observer->wants_details)
+        made->observer.interval_states = observer->interval ? WW_ALL_STATES : 0;
     if (corrections && !corrections->complete)
-        corrections->list.count = 0;
+        ww_corrections_clear(corrections);
+    else if (corrections && corrections->relabels.count)
+        made->relabel_serial = corrections->relabels.items->serial;
     facts->start = facts->end = WW_NONE;
-    machine->idle = ww_thread_create(machine, 0, WW_NONE);
-    ww_corrections_apply(machine);
-    return ww_error_take(&machine->error);
+    made->idle = ww_thread_create(made, 0, WW_NONE);
+    ww_corrections_apply(made);
+    return ww_error_take(&made->error);
 }
 
-void ww_machine_deinit(struct ww_machine *machine)
+static void free_extras(struct ww_tracked_thread *thread)
 {
-    free(machine->threads.items);
-    free(machine->processes.items);
+    if (thread->extras)
+        free(thread->extras->migrations.items);
+    free(thread->extras);
+    thread->extras = NULL;
+}
+
+void ww_machine_destroy(struct ww_machine *machine)
+{
+    if (!machine)
+        return;
+    for (size_t i = 0; i < machine->tasks->threads.count; i++)
+        free_extras(ww_tracked(machine->tasks->threads.items[i]));
+    free_extras(&machine->stand_in);
     free(machine->cpus.items);
     free(machine->activities.items);
     ww_map_deinit(&machine->by_tid);
     ww_map_deinit(&machine->by_pid);
     ww_map_deinit(&machine->by_activity);
-    ww_arena_deinit(&machine->arena);
+    ww_map_deinit(&machine->submitters[0]);
+    ww_map_deinit(&machine->submitters[1]);
     ww_error_destroy(machine->error);
-    *machine = (struct ww_machine){0};
+    free(machine);
 }
 
 static bool have_cpus(struct ww_machine *machine, unsigned count)
@@ -51,10 +73,10 @@ static bool have_cpus(struct ww_machine *machine, unsigned count)
         return false;
     }
     while (machine->cpus.count < count) {
-        struct ww_cpu cpu = {.number = (uint16_t)machine->cpus.count,
-                             .since = machine->facts->start,
-                             .evidence = machine->facts->start,
-                             .idle_last_out = WW_NONE};
+        struct ww_cpu cpu = {
+            .open = {.start = machine->facts->start, .cpu = (uint16_t)machine->cpus.count},
+            .evidence = machine->facts->start,
+            .idle_last_out = WW_NONE};
         if (!WW_VEC_PUSH(&machine->cpus, cpu)) {
             ww_machine_fail(machine, ww_error_no_memory());
             return false;
@@ -75,18 +97,19 @@ void ww_machine_begin(struct ww_machine *machine, int64_t time)
     if (machine->facts->start != WW_NONE || time < 0)
         return;
     machine->facts->start = machine->now = WW_MIN(time, WW_MAX_TIME);
-    for (size_t i = 0; i < machine->threads.count; i++) {
-        struct ww_thread *thread = machine->threads.items[i];
-        thread->start = thread->since = machine->now;
+    const struct ww_tasks *tasks = machine->tasks;
+    for (size_t i = 0; i < tasks->threads.count; i++) {
+        struct ww_tracked_thread *thread = ww_tracked(tasks->threads.items[i]);
+        thread->id.start = thread->open.start = machine->now;
     }
-    for (size_t i = 0; i < machine->processes.count; i++)
-        machine->processes.items[i]->start = machine->now;
+    for (size_t i = 0; i < tasks->processes.count; i++)
+        tasks->processes.items[i]->start = machine->now;
     if (have_cpus(machine, machine->facts->cpus) && machine->observer.begin)
-        machine->observer.begin(machine->observer.context, machine);
+        machine->next_tick = machine->observer.begin(machine->observer.context);
     set_alarm(machine);
 }
 
-/* Does what is due on the way to `time`. */
+/* Begins the trace if need be, and gives the ticks up to `time`. False if the pass has failed. */
 static bool approach(struct ww_machine *machine, int64_t time)
 {
     ww_machine_begin(machine, time);
@@ -97,7 +120,8 @@ static bool approach(struct ww_machine *machine, int64_t time)
                 WW_ERROR_LIMIT,
                 "a timestamp is damaged, or the trace is longer than the limit of 6 days"));
     while (!machine->error && machine->next_tick <= time)
-        machine->observer.tick(machine->observer.context, machine->now = machine->next_tick);
+        machine->next_tick =
+            machine->observer.tick(machine->observer.context, machine->now = machine->next_tick);
     set_alarm(machine);
     return !machine->error;
 }
@@ -108,6 +132,7 @@ static void apply_loss(struct ww_machine *machine, const struct ww_event *event)
     machine->facts->lost_events += WW_MIN(event->loss.count, UINT32_MAX);
     machine->last_loss_event = machine->event_number;
     ww_count_repair(machine, WW_REPAIR_LOSS);
+    machine->applying_loss = true;
     for (size_t i = all ? 0 : event->cpu; i < (all ? machine->cpus.count : event->cpu + 1U); i++) {
         struct ww_cpu *cpu = &machine->cpus.items[i];
         if (event->time == machine->now) { /* the marker stands where the good events end */
@@ -118,29 +143,7 @@ static void apply_loss(struct ww_machine *machine, const struct ww_event *event)
         cpu->loss_event = machine->event_number;
         cpu->seen_switch = false;
     }
-}
-
-static void apply_migrate(struct ww_machine *machine, const struct ww_event *event,
-                          const struct ww_thread *actor)
-{
-    struct ww_thread *thread =
-        event->migrate.tid > 0 ? ww_machine_thread(machine, event->migrate.tid) : NULL;
-    machine->facts->recorded |= WW_RECORDED_MIGRATIONS;
-    if (!thread || thread->state == WW_EXITED || event->migrate.to >= WW_MAX_CPUS)
-        return;
-    if (machine->observer.migrate)
-        machine->observer.migrate(machine->observer.context, thread, event, actor);
-    thread->migrated_at = machine->now;
-    if (!ww_state_in(thread->state, WW_ON_CPU_STATES))
-        ww_thread_queue_on(machine, thread, event->migrate.to);
-}
-
-static void apply_wait_reason(struct ww_machine *machine, const struct ww_event *event)
-{
-    struct ww_thread *thread = ww_machine_thread(machine, event->task.tid);
-    if (thread && thread->index && machine->observer.wait_reason)
-        machine->observer.wait_reason(machine->observer.context, thread, event->task.name,
-                                      event->flags & WW_WAIT_MASK);
+    machine->applying_loss = false;
 }
 
 static unsigned recorded_by(enum ww_event_kind kind)
@@ -155,32 +158,80 @@ static unsigned recorded_by(enum ww_event_kind kind)
         return WW_RECORDED_FREQUENCY;
     case WW_EVENT_IDLE_STATE:
         return WW_RECORDED_IDLE_STATES;
+    case WW_EVENT_SAMPLE:
+        return WW_RECORDED_SAMPLES;
+    case WW_EVENT_STEAL:
+        return WW_RECORDED_STEAL;
     default:
         return 0;
     }
 }
 
+static void apply_reply(struct ww_machine *machine, const struct ww_cpu *cpu,
+                        const struct ww_event *event, const struct ww_thread *actor)
+{
+    if (event->reply.tid <= 0 || event->reply.start < 0 || event->reply.start > machine->now)
+        return;
+    struct ww_event wake = ww_event_at(WW_EVENT_WAKE, event->time, event->cpu);
+    wake.flags = event->flags;
+    wake.wake.cpu = WW_NO_CPU;
+    wake.wake.object = event->reply.object;
+    wake.wake.by_reply = true;
+    struct ww_call call = {&ww_thread_latest(machine, event->reply.tid)->id,
+                           WW_MAX(event->reply.start, machine->facts->start), machine->now,
+                           ww_find_waker(machine, cpu, &wake, actor)};
+    if (machine->observer.call)
+        machine->observer.call(machine->observer.context, &call);
+}
+
+static void apply_offline(struct ww_machine *machine, const struct ww_event *event)
+{
+    struct ww_cpu *cpu = ww_cpu_numbered(machine, event->power.cpu);
+    if (!cpu)
+        return;
+    cpu->evidence = machine->now;
+    cpu->evidence_event = machine->event_number;
+    cpu->seen_switch = false;
+    ww_cpu_lose_track(machine, cpu);
+}
+
+static void pass_on(struct ww_machine *machine, const struct ww_event *event,
+                    const struct ww_thread *actor)
+{
+    bool power = event->kind == WW_EVENT_FREQUENCY || event->kind == WW_EVENT_IDLE_STATE;
+    machine->facts->recorded |= recorded_by(event->kind);
+    if ((!power || have_cpus(machine, event->power.cpu + 1U)) && machine->observer.other)
+        machine->observer.other(machine->observer.context, event, actor);
+}
+
 static void apply_rare(struct ww_machine *machine, struct ww_cpu *cpu, const struct ww_event *event)
 {
     enum ww_event_kind kind = event->kind;
-    struct ww_thread *actor = NULL;
-    if (kind == WW_EVENT_LOSS)
+    if (kind == WW_EVENT_LOSS) {
         apply_loss(machine, event);
-    else
-        actor = ww_event_actor(machine, cpu, event);
-
-    if (kind == WW_EVENT_MIGRATE) {
-        apply_migrate(machine, event, actor);
+        pass_on(machine, event, NULL);
+        return;
+    }
+    struct ww_tracked_thread *actor = ww_event_actor(machine, cpu, event);
+    if (kind == WW_EVENT_WAIT_SITE) {
+        if (!ww_apply_wait_site(machine, event, actor))
+            return;
+    } else if (kind == WW_EVENT_MIGRATE) {
+        ww_apply_migrate(machine, event, actor);
     } else if (kind == WW_EVENT_WAIT_REASON) {
-        apply_wait_reason(machine, event);
+        ww_apply_wait_reason(machine, event, actor);
+    } else if (kind == WW_EVENT_SYSTEM_CALL) {
+        ww_apply_system_call(machine, event, actor);
+    } else if (kind == WW_EVENT_STATE) {
+        ww_apply_state(machine, event);
+    } else if (kind == WW_EVENT_REPLY) {
+        apply_reply(machine, cpu, event, ww_identity(actor));
+    } else if (kind == WW_EVENT_CPU_OFFLINE) {
+        apply_offline(machine, event);
     } else if (kind < WW_EVENT_LOSS) {
         ww_apply_life_event(machine, event, actor);
-    } else {
-        bool power = kind == WW_EVENT_FREQUENCY || kind == WW_EVENT_IDLE_STATE;
-        machine->facts->recorded |= recorded_by(kind);
-        if ((!power || have_cpus(machine, event->power.cpu + 1U)) && machine->observer.other)
-            machine->observer.other(machine->observer.context, event, actor);
     }
+    pass_on(machine, event, ww_identity(actor));
 }
 
 static inline void apply(struct ww_machine *machine, struct ww_cpu *cpu,
@@ -196,14 +247,16 @@ static inline void apply(struct ww_machine *machine, struct ww_cpu *cpu,
             ww_apply_interrupt(machine, cpu, event);
     } else if (kind == WW_EVENT_ON_CPU) {
         ww_apply_on_cpu(machine, cpu, event);
-    } else if (kind == WW_EVENT_ACTIVITY_BEGIN || kind == WW_EVENT_ACTIVITY_END) {
-        ww_apply_activity(machine, cpu, event);
+    } else if (kind >= WW_EVENT_ACTIVITY_SUBMIT && kind <= WW_EVENT_ACTIVITY_END) {
+        const struct ww_thread *actor = ww_identity(ww_event_actor(machine, cpu, event));
+        ww_apply_activity(machine, cpu, event, actor);
+        pass_on(machine, event, actor);
     } else {
         apply_rare(machine, cpu, event);
     }
 }
 
-/* Takes an event that has no time, or one that time has passed. Returns whether to apply it. */
+/* For an event that is timeless or out of order. Returns whether it is still to be applied. */
 static bool admit_early(struct ww_machine *machine, const struct ww_event *event)
 {
     if (event->time >= 0) {
@@ -211,8 +264,7 @@ static bool admit_early(struct ww_machine *machine, const struct ww_event *event
             ww_count_repair(machine, WW_REPAIR_LATE_EVENT);
         return true;
     }
-    if (event->kind == WW_EVENT_DESCRIBE || event->kind == WW_EVENT_TRAITS ||
-        event->kind == WW_EVENT_PROCESS_NAME)
+    if (event->kind >= WW_EVENT_DESCRIBE && event->kind <= WW_EVENT_PROCESS_NAME)
         ww_apply_life_event(machine, event, NULL);
     else if (event->kind == WW_EVENT_LOSS)
         machine->facts->lost_events += WW_MIN(event->loss.count, UINT32_MAX);
@@ -222,6 +274,7 @@ static bool admit_early(struct ww_machine *machine, const struct ww_event *event
 static void note_what_switches_say(struct ww_machine *machine)
 {
     unsigned states = machine->switch_states;
+    machine->facts->has_switches = states;
     machine->facts->recorded |= (states ? WW_RECORDED_SWITCHES : 0) |
                                 (ww_state_in(WW_PREEMPTED, states) ? WW_RECORDED_PREEMPTIONS : 0) |
                                 (ww_state_in(WW_BLOCKED, states) ? WW_RECORDED_WAIT_STATES : 0) |
@@ -232,7 +285,7 @@ struct ww_error *ww_machine_feed(struct ww_machine *machine, const struct ww_eve
                                  size_t count)
 {
     WW_TRY(ww_error_take(&machine->error)); /* of ww_machine_begin */
-    ww_name any_stack = 0;
+    ww_stack any_stack = 0;
     for (const struct ww_event *event = events; event < events + count; event++) {
         if (WW_UNLIKELY(event->time < machine->now || event->time < 0)) {
             if (!admit_early(machine, event))
@@ -269,16 +322,15 @@ static void close_all(struct ww_machine *machine)
         ww_cpu_close(machine, &machine->cpus.items[i]);
     }
     ww_activities_close(machine);
-    for (size_t i = 1; i < machine->threads.count; i++) {
-        struct ww_thread *thread = machine->threads.items[i];
+    for (size_t i = 1; i < machine->tasks->threads.count; i++) {
+        struct ww_tracked_thread *thread = ww_tracked(machine->tasks->threads.items[i]);
         if (thread->state == WW_EXITED)
             continue;
-        if (thread->cpu == WW_NO_CPU && thread->state == WW_RUNNING)
+        if (thread->open.cpu == WW_NO_CPU && thread->state == WW_RUNNING)
             ww_thread_vanish(machine, thread, true);
         ww_thread_doubt_queueing(machine, thread);
-        uint8_t last_state = thread->state;
+        thread->open.open = true;
         ww_thread_enter(machine, thread, machine->now, WW_EXITED, NULL);
-        thread->state = last_state;
     }
 }
 
@@ -288,7 +340,8 @@ struct ww_error *ww_machine_finish(struct ww_machine *machine, int64_t time)
         machine->now = time;
     WW_TRY(ww_error_take(&machine->error));
     machine->facts->end = machine->now;
-    machine->finishing = true;
+    if (machine->observer.closing)
+        machine->observer.closing(machine->observer.context);
     if (machine->facts->start != WW_NONE)
         close_all(machine);
     ww_corrections_complete(machine);

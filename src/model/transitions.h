@@ -1,99 +1,164 @@
-/* The moves of threads and CPUs, compiled into both scheduling.c and fast_path.c. */
-#ifndef WW_MODEL_MOVES_H
-#define WW_MODEL_MOVES_H
+/* The transitions of threads and CPUs, which the fast path and the slow one both compile in. */
+#ifndef WW_MODEL_TRANSITIONS_H
+#define WW_MODEL_TRANSITIONS_H
 
 #include "model/machine_parts.h"
 
-/* Completes the slice and reports it. `cpu` may be NULL. */
-void ww_end_slice(struct ww_machine *machine, const struct ww_cpu *cpu, struct ww_thread *thread,
-                  struct ww_slice slice);
+/* Fills in what `slice` lacks, and reports it. `cpu` may be NULL. */
+void ww_end_slice(struct ww_machine *machine, const struct ww_cpu *cpu,
+                  struct ww_tracked_thread *thread, struct ww_slice slice);
 
-WW_HOT void enter(struct ww_machine *machine, struct ww_thread *thread, int64_t time,
+/* Numbers a new interval, and returns the state that observers are to see for it. */
+WW_HOT enum ww_state number_interval(struct ww_machine *machine, struct ww_tracked_thread *thread,
+                                     enum ww_state state)
+{
+    thread->serial = ++machine->serial;
+    thread->since_event = machine->event_number;
+    thread->state = (uint8_t)state;
+    return WW_UNLIKELY(machine->serial == machine->relabel_serial)
+               ? ww_corrections_take_relabel(machine)
+               : state;
+}
+
+/* Ends the thread's interval at `time`, and opens one in `state`. `waker` may be NULL. */
+WW_HOT void enter(struct ww_machine *machine, struct ww_tracked_thread *thread, int64_t time,
                   enum ww_state state, const struct ww_waker *waker)
 {
-    if (ww_state_in(thread->state, machine->observer.interval_states))
-        machine->observer.interval(machine->observer.context, thread, time, state, waker);
-    thread->state = (uint8_t)state;
-    thread->since = time;
-    thread->since_event = machine->event_number;
+    struct ww_thread_interval *open = &thread->open;
+    enum ww_state shown = number_interval(machine, thread, state);
+    if (ww_state_in(open->state, machine->observer.interval_states)) {
+        open->end = time;
+        open->next = (uint8_t)shown;
+        open->priority = thread->id.priority;
+        if (machine->observer.wants_details)
+            ww_emit_with_details(machine, thread, waker);
+        else
+            machine->observer.interval(machine->observer.context, open);
+    }
+    open->state = (uint8_t)shown;
+    open->start = time;
+    thread->has_site = false;
 }
 
-/* Ends the CPU's piece and begins one with `thread`, which is NULL for unknown. */
+/* Ends the CPU's interval at `time`, and opens one with `thread`, which is NULL for unknown. */
 WW_HOT void occupy(struct ww_machine *machine, struct ww_cpu *cpu, int64_t time,
-                   struct ww_thread *thread)
+                   struct ww_tracked_thread *thread, bool switched_in)
 {
-    enum ww_cpu_state state = cpu->depth      ? WW_CPU_INTERRUPT
-                              : !thread       ? WW_CPU_UNKNOWN
-                              : thread->index ? WW_CPU_RUN
-                                              : WW_CPU_IDLE;
-    if (machine->observer.piece)
-        machine->observer.piece(machine->observer.context, cpu, time, state, thread);
-    cpu->state = (uint8_t)state;
+    struct ww_cpu_interval *open = &cpu->open;
+    enum ww_cpu_state state = cpu->depth         ? WW_CPU_INTERRUPT
+                              : !thread          ? WW_CPU_UNKNOWN
+                              : thread->id.index ? WW_CPU_RUN
+                                                 : WW_CPU_IDLE;
+    if (machine->observer.cpu_interval) {
+        open->end = time;
+        open->next = (uint8_t)state;
+        open->next_thread = ww_identity(thread);
+        open->ends_at_switch = switched_in;
+        machine->observer.cpu_interval(machine->observer.context, open);
+    }
     cpu->thread = thread;
-    cpu->since = time;
-    cpu->opens_slice = false;
+    cpu->changed_at = time;
     cpu->active |= state != WW_CPU_UNKNOWN;
+    open->thread = ww_identity(thread);
+    open->state = (uint8_t)state;
+    open->start = time;
+    open->begins_at_switch = switched_in;
 }
 
+/* Notes that the CPU's state is certain at this instant. */
 WW_HOT void take_as_evidence(struct ww_machine *machine, struct ww_cpu *cpu)
 {
     cpu->evidence = machine->now;
     cpu->evidence_event = machine->event_number;
 }
 
-WW_HOT void arrive(struct ww_machine *machine, struct ww_cpu *cpu, struct ww_thread *thread,
-                   bool seen_in)
+/* Puts the thread on the CPU, which may be NULL. `switched_in` says that a switch shows it. */
+WW_HOT void arrive(struct ww_machine *machine, struct ww_cpu *cpu, struct ww_tracked_thread *thread,
+                   bool switched_in)
 {
-    if (thread->index) {
-        thread->slice_delay = seen_in && ww_state_in(thread->state, WW_QUEUED_STATES)
-                                  ? machine->now - thread->since
+    if (thread->id.index) {
+        thread->slice_delay = switched_in && ww_state_in(thread->state, WW_QUEUED_STATES)
+                                  ? machine->now - thread->open.start
                                   : WW_NONE;
-        thread->cpu = cpu ? cpu->number : WW_NO_CPU;
+        thread->open.cpu = cpu ? cpu->open.cpu : WW_NO_CPU;
         enter(machine, thread, machine->now, cpu && cpu->depth ? WW_INTERRUPTED : WW_RUNNING, NULL);
         thread->slice_start = machine->now;
-        thread->slice_priority = thread->priority;
-        thread->slice_seen_in = seen_in;
-        thread->seen = true;
+        thread->slice_priority = thread->id.priority;
+        thread->switched_in = switched_in;
+        thread->id.seen = true;
         thread->newborn = thread->woken_early = thread->queued_blind = false;
     } else if (cpu) {
         cpu->idle_start = machine->now;
-        cpu->idle_seen_in = seen_in;
+        cpu->idle_switched_in = switched_in;
         machine->idle_seen = true;
     }
     if (cpu) {
-        occupy(machine, cpu, machine->now, thread);
-        cpu->opens_slice = seen_in;
+        occupy(machine, cpu, machine->now, thread, switched_in);
         take_as_evidence(machine, cpu);
     }
 }
 
-WW_HOT void leave(struct ww_machine *machine, struct ww_cpu *cpu, struct ww_thread *thread,
-                  const struct ww_thread *next, const struct ww_event *event, enum ww_state state)
+/* Joins what the switch says of the site with what earlier events said. */
+WW_HOT void complete_site(struct ww_machine *machine, struct ww_tracked_thread *thread,
+                          const struct ww_event *event, enum ww_state state)
+{
+    struct ww_wait_site *site = &thread->site;
+    if (!thread->site_is_next || !ww_state_in(state, WW_WAITING_STATES))
+        *site = (struct ww_wait_site){0};
+    thread->site_is_next = false;
+    site->reason = event->change.reason ? event->change.reason : site->reason;
+    site->stack = event->stack ? event->stack : site->stack;
+    site->flags |= event->flags & WW_SWITCH_WAIT_FLAGS;
+    if (WW_UNLIKELY(thread->call.name) && !site->call && ww_state_in(state, WW_WAITING_STATES))
+        ww_site_take_call(machine, thread);
+}
+
+/* Takes the thread off the CPU, which may be NULL, at a switch to `next`. */
+WW_HOT void leave(struct ww_machine *machine, struct ww_cpu *cpu, struct ww_tracked_thread *thread,
+                  struct ww_tracked_thread *next, const struct ww_event *event, enum ww_state state)
 {
     if (event->name)
-        thread->name = event->name;
+        thread->id.name = event->name;
     if (event->change.priority != WW_NO_PRIORITY)
-        thread->priority = event->change.priority;
-    thread->reason = event->change.reason;
-    thread->stack = event->stack;
-    thread->wait_flags = event->flags & WW_WAIT_MASK;
+        thread->id.priority = event->change.priority;
+    if (machine->wants_sites)
+        complete_site(machine, thread, event, state);
     if (machine->observer.slice)
         ww_end_slice(machine, cpu, thread,
-                     (struct ww_slice){.next = next,
+                     (struct ww_slice){.next = ww_identity(next),
                                        .end = machine->now,
                                        .end_state = (uint8_t)state,
                                        .letter = event->change.letter,
                                        .complete = true});
     thread->last_out = machine->now;
-    thread->left_as = (uint8_t)state;
-    if (!thread->index) {
+    if (!thread->id.index) {
         if (cpu)
             cpu->idle_last_out = machine->now;
     } else if (WW_UNLIKELY(state == WW_EXITED)) {
         ww_thread_end(machine, thread);
     } else if (thread != next) {
         enter(machine, thread, machine->now, state, NULL);
+        thread->has_site = true;
     }
+}
+
+WW_HOT void report_switch(struct ww_machine *machine, uint16_t cpu,
+                          struct ww_tracked_thread *previous, enum ww_state state,
+                          struct ww_tracked_thread *next)
+{
+    if (machine->observer.switched)
+        machine->observer.switched(machine->observer.context,
+                                   &(struct ww_switch){machine->now, ww_identity(previous),
+                                                       ww_identity(next), cpu, (uint8_t)state});
+}
+
+/* Takes what a wake-up says about the woken thread's name and priority. */
+WW_HOT void learn_from_wake(struct ww_tracked_thread *thread, const struct ww_event *event)
+{
+    if (event->wake.name)
+        thread->id.name = event->wake.name;
+    if (event->wake.priority != WW_NO_PRIORITY)
+        thread->id.priority = event->wake.priority;
 }
 
 #endif

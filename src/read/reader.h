@@ -6,6 +6,7 @@
 #include "input/input.h"
 #include "model/facts.h"
 #include "model/stream.h"
+#include "model/tables.h"
 
 /* What the user said about the trace. A zeroed one is the default. */
 struct ww_read_options {
@@ -19,7 +20,9 @@ struct ww_read_options {
 struct ww_source {
     const struct ww_input *input;
     const struct ww_read_options *options;
-    struct ww_names *names;
+    struct ww_names *names; /* the trace's tables */
+    struct ww_stacks *stacks;
+    struct ww_objects *objects;
     struct ww_facts *facts;
     struct ww_stream *stream;
     struct ww_warnings *warnings;

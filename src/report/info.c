@@ -25,7 +25,7 @@ static void on_activity(void *context, const struct ww_activity *activity)
         return;
     struct io_totals *io = WW_VEC_AT(&info->io, activity->thread->index);
     if (!io) {
-        ww_machine_fail(info->job->trace->machine, ww_error_no_memory());
+        ww_trace_fail(info->job->trace, ww_error_no_memory());
         return;
     }
     io->faults += activity->kind == WW_ACTIVITY_FAULT;
@@ -43,11 +43,11 @@ static void put_fact(struct info *info, const char *key, struct ww_value value)
         ww_table_row(&info->job->table, (struct ww_value[]){ww_string(key), value});
 }
 
-static size_t count_threads(const struct ww_machine *first_pass)
+static size_t count_threads(const struct ww_tasks *tasks)
 {
     size_t count = 0;
-    for (size_t i = 1; i < first_pass->threads.count; i++)
-        count += first_pass->threads.items[i]->seen;
+    for (size_t i = 1; i < tasks->threads.count; i++)
+        count += tasks->threads.items[i]->seen;
     return count;
 }
 
@@ -66,7 +66,7 @@ static void write_facts(struct info *info)
     put_fact(info, "events", ww_integer((int64_t)facts->events));
     put_fact(info, "switches", ww_integer((int64_t)facts->switches));
     put_fact(info, "lost_events", ww_integer((int64_t)facts->lost_events));
-    put_fact(info, "threads", ww_integer((int64_t)count_threads(&trace->first_pass)));
+    put_fact(info, "threads", ww_integer((int64_t)count_threads(&trace->tables.tasks)));
     put_fact(info, "partial", ww_boolean(facts->partial));
     for (size_t i = 0; i < WW_MAX_DETAILS && facts->details[i].key; i++)
         put_fact(info, facts->details[i].key, ww_string(facts->details[i].text));
@@ -115,7 +115,7 @@ static void print_facts(struct ww_out *out, const struct ww_trace *trace)
                   "events        %" PRIu64 "\nswitches      %" PRIu64 "\nlost events   %" PRIu64
                   "\nthreads       %zu%s\n",
                   facts->events, facts->switches, facts->lost_events,
-                  count_threads(&trace->first_pass),
+                  count_threads(&trace->tables.tasks),
                   facts->partial ? " (only some were traced)" : "");
     print_recorded(out, "recorded", facts->recorded);
     print_recorded(out, "not recorded", ~facts->recorded & ((1U << WW_RECORDED_COUNT) - 1));
@@ -127,7 +127,7 @@ static void print_facts(struct ww_out *out, const struct ww_trace *trace)
             repaired = true;
         }
     ww_out_text(out, repaired ? "" : "repairs       none\n");
-    if (!trace->first_pass.switch_states)
+    if (!trace->facts.has_switches)
         ww_out_printf(out, "\nThere are no context switches; record them with: %s\n",
                       facts->advice);
 }
@@ -163,7 +163,7 @@ static void write_member(struct ww_job *job, const struct ww_process *process,
         &job->table,
         (struct ww_value[]){
             ww_optional(process ? process->pid : WW_NONE),
-            ww_string(ww_process_name(&trace->names, process)), ww_tid_cell(thread),
+            ww_string(ww_process_name(&trace->tables.names, process)), ww_tid_cell(thread),
             ww_name_cell(trace, thread), ww_integer_if(!thread, member.threads),
             ww_priority_cell(thread ? thread->priority : WW_NO_PRIORITY),
             ww_optional(member.life.start), ww_optional(member.life.end),
@@ -174,22 +174,22 @@ static void write_member(struct ww_job *job, const struct ww_process *process,
             ww_integer_if(traits.has_priorities, traits.page_priority),
             ww_integer_if(traits.has_priorities, traits.io_priority),
             ww_string(traits.affinity ? affinity : NULL),
-            ww_string(ww_names_text(&trace->names, traits.entry))});
+            ww_string(ww_trace_text(trace, traits.entry))});
 }
 
 static struct ww_error *write_members(struct info *info, bool by_thread)
 {
     struct ww_job *job = info->job;
-    const struct ww_machine *first_pass = &job->trace->first_pass;
-    struct member *members = calloc(first_pass->processes.count + 1, sizeof *members);
+    const struct ww_tasks *tasks = &job->trace->tables.tasks;
+    struct member *members = calloc(tasks->processes.count + 1, sizeof *members);
     if (!members)
         return ww_error_no_memory();
     ww_table_begin(&job->table, member_columns, WW_LENGTH(member_columns));
-    for (size_t i = 1; i < first_pass->threads.count; i++) {
-        const struct ww_thread *thread = first_pass->threads.items[i];
+    for (size_t i = 1; i < tasks->threads.count; i++) {
+        const struct ww_thread *thread = tasks->threads.items[i];
         struct io_totals io = i < info->io.count ? info->io.items[i] : (struct io_totals){0};
         struct member *member =
-            &members[thread->process ? thread->process->index : first_pass->processes.count];
+            &members[thread->process ? thread->process->index : tasks->processes.count];
         member->threads++;
         member->io = (struct io_totals){member->io.ops + io.ops, member->io.ns + io.ns,
                                         member->io.bytes + io.bytes, member->io.faults + io.faults};
@@ -197,8 +197,8 @@ static struct ww_error *write_members(struct info *info, bool by_thread)
             write_member(job, thread->process, thread,
                          (struct member){1, io, {thread->start, thread->end}});
     }
-    for (size_t i = 0; !by_thread && i < first_pass->processes.count; i++) {
-        const struct ww_process *process = first_pass->processes.items[i];
+    for (size_t i = 0; !by_thread && i < tasks->processes.count; i++) {
+        const struct ww_process *process = tasks->processes.items[i];
         members[i].life = (struct ww_window){process->start, process->end};
         write_member(job, process, NULL, members[i]);
     }
@@ -215,7 +215,7 @@ static struct ww_error *describe(struct info *info)
     WW_TRY(ww_trace_replay(job->trace,
                            &(struct ww_observer){.context = info, .activity = on_activity}));
     bool keyless = job->table.format == WW_FORMAT_CSV || job->table.format == WW_FORMAT_ROWS;
-    bool lists = ww_job_option(job, "by") || (!job->trace->first_pass.switch_states && !keyless);
+    bool lists = ww_job_option(job, "by") || (!job->trace->facts.has_switches && !keyless);
     info->facts_are_rows = keyless && !lists;
     if (ww_job_is_text(job)) {
         print_facts(job->out, job->trace);

@@ -71,6 +71,10 @@ static struct ww_error *read_choice(struct ww_job *job)
     for (const char *name; (name = ww_job_next_option(job, "name", &cursor));)
         if (!WW_VEC_PUSH(&job->choice.names, name))
             return ww_error_no_memory();
+    cursor = 0;
+    for (const char *path; (path = ww_job_next_option(job, "cgroup", &cursor));)
+        if (!WW_VEC_PUSH(&job->choice.cgroups, path))
+            return ww_error_no_memory();
     return NULL;
 }
 
@@ -141,13 +145,14 @@ static struct ww_error *open_output(struct ww_job *job, const char *trace)
 
 static void warn_if_nobody_is_chosen(struct ww_job *job)
 {
-    const struct ww_machine *first_pass = &job->trace->first_pass;
-    for (size_t i = 0; i < first_pass->threads.count; i++)
-        if (ww_job_has_thread(job, first_pass->threads.items[i]))
+    const struct ww_tasks *tasks = &job->trace->tables.tasks;
+    for (size_t i = 0; i < tasks->threads.count; i++)
+        if (ww_job_has_thread(job, tasks->threads.items[i]))
             return;
     if (job->trace->scanned && !job->table.row_count)
-        ww_warn(&job->warnings, "no thread ends the trace with that --pid, --tid or --name; "
-                                "`whywait threads` lists them");
+        ww_warn(&job->warnings,
+                "no thread ends the trace with that --pid, --tid, --name or --cgroup; "
+                "`whywait threads` lists them");
 }
 
 static struct ww_error *run(struct ww_job *job)

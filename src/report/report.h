@@ -15,7 +15,7 @@ enum {
     WW_TAKES_OUTPUT = 2,   /* -o, to which job->out then leads */
     WW_TAKES_READING = 4,  /* --input-format, --timebase */
     WW_TAKES_WINDOW = 8,   /* --start, --stop, --time */
-    WW_TAKES_THREADS = 16, /* --pid, --tid, --name */
+    WW_TAKES_THREADS = 16, /* --pid, --tid, --name, --cgroup */
     WW_TAKES_SYMBOLS = 32, /* --kallsyms, --vmlinux, --symfs; stacks are read */
     WW_TAKES_TRACE = 64,   /* -i or the first operand, by default perf.data, is job->trace */
     WW_TAKES_CPUS = 128,   /* --cpu */
@@ -115,7 +115,7 @@ static inline const char *ww_job_color(const struct ww_job *job, const char *seq
 
 static inline bool ww_job_has_thread(const struct ww_job *job, const struct ww_thread *thread)
 {
-    return ww_choice_has_thread(&job->choice, &job->trace->names, thread);
+    return ww_choice_has_thread(&job->choice, &job->trace->tables, thread);
 }
 
 /* Cells for a thread, which may be NULL. */
@@ -128,7 +128,12 @@ static inline struct ww_value ww_tid_cell(const struct ww_thread *thread)
 static inline struct ww_value ww_name_cell(const struct ww_trace *trace,
                                            const struct ww_thread *thread)
 {
-    return ww_string(thread ? ww_thread_name(&trace->names, thread) : NULL);
+    return ww_string(thread ? ww_thread_name(&trace->tables.names, thread) : NULL);
+}
+
+static inline struct ww_value ww_stack_cell(struct ww_trace *trace, ww_stack stack)
+{
+    return ww_string(ww_stack_text(&trace->tables.stacks, stack));
 }
 
 /* Whether the trace can tell time in this state from time in others. */

@@ -3,7 +3,8 @@
 
 struct totals {
     int64_t ns[WW_STATE_COUNT];
-    int64_t key; /* to sort by */
+    int64_t elsewhere_ns; /* the part of its unknown time that --cpu left out */
+    int64_t key;          /* to sort by */
     uint32_t index;
     bool on_chosen_cpu;
 };
@@ -13,22 +14,26 @@ struct threads {
     WW_VEC(struct totals) totals; /* by thread index, until sorted */
 };
 
-static void on_interval(void *context, const struct ww_thread *thread, int64_t end,
-                        enum ww_state next, const struct ww_waker *waker)
+static void on_interval(void *context, const struct ww_thread_interval *interval)
 {
     struct threads *threads = context;
     struct ww_job *job = threads->job;
-    (void)next, (void)waker;
-    struct totals *totals = WW_VEC_AT(&threads->totals, thread->index);
+    struct totals *totals = WW_VEC_AT(&threads->totals, interval->thread->index);
     if (WW_UNLIKELY(!totals)) {
-        ww_machine_fail(job->trace->machine, ww_error_no_memory());
+        ww_trace_fail(job->trace, ww_error_no_memory());
         return;
     }
-    int64_t ns = ww_window_overlap(job->trace->window, thread->since, end);
-    totals->ns[thread->state] += ns;
-    if (WW_UNLIKELY(job->choice.cpus.list.count) && ns &&
-        ww_state_in(thread->state, WW_ON_CPU_STATES))
-        totals->on_chosen_cpu |= ww_choice_has_cpu(&job->choice, thread->cpu);
+    int64_t ns = ww_window_overlap(job->trace->window, interval->start, interval->end);
+    /* With --cpu, what a thread did on other CPUs is not looked at. */
+    if (WW_UNLIKELY(job->choice.cpus.list.count) &&
+        ww_state_in(interval->state, WW_ON_CPU_STATES | WW_QUEUED_STATES) &&
+        !ww_choice_has_cpu(&job->choice, interval->cpu)) {
+        totals->ns[WW_UNKNOWN] += ns;
+        totals->elsewhere_ns += ns;
+        return;
+    }
+    totals->ns[interval->state] += ns;
+    totals->on_chosen_cpu |= ns && ww_state_in(interval->state, WW_ON_CPU_STATES);
 }
 
 enum { BAR_CELLS = 20, BAR_SIZE = BAR_CELLS + 10 * (WW_STATE_COUNT + 1) };
@@ -73,6 +78,9 @@ static const struct ww_column columns[] = {
     {"stopped_ns", "stopped", WW_DURATION},
     {"unknown_ns", "unknown", WW_DURATION},
     {"priority", NULL, WW_PLAIN},
+    {"elsewhere_ns", "of which on other CPUs", WW_DURATION},
+    {"cgroup", NULL, WW_PLAIN},
+    {"command", NULL, WW_PLAIN},
     {NULL, "# runs, r p wait for a CPU, D blocked", WW_DRAWING},
 };
 enum { FIRST_STATE_COLUMN = 6 };
@@ -80,14 +88,14 @@ enum { FIRST_STATE_COLUMN = 6 };
 static void write_row(struct ww_job *job, const struct totals *totals)
 {
     const struct ww_trace *trace = job->trace;
-    const struct ww_thread *thread = trace->first_pass.threads.items[totals->index];
+    const struct ww_thread *thread = trace->tables.tasks.threads.items[totals->index];
     struct ww_window window = ww_trace_extent(trace);
     char bar[BAR_SIZE];
     struct ww_value row[WW_LENGTH(columns)] = {
         ww_tid_cell(thread),
         ww_optional(ww_thread_pid(thread)),
         ww_name_cell(trace, thread),
-        ww_string(ww_process_name(&trace->names, thread->process)),
+        ww_string(ww_process_name(&trace->tables.names, thread->process)),
         ww_integer(WW_MAX(thread->start, window.start)),
         ww_integer(WW_MIN(ww_thread_end_time(&trace->facts, thread), window.end))};
     for (unsigned state = 0; state < WW_STATE_COUNT; state++)
@@ -95,7 +103,13 @@ static void write_row(struct ww_job *job, const struct totals *totals)
             ww_integer_if(totals->ns[state] || ww_state_is_recorded(trace->facts.recorded, state),
                           totals->ns[state]);
     row[FIRST_STATE_COLUMN + WW_STATE_COUNT] = ww_priority_cell(thread->priority);
-    row[FIRST_STATE_COLUMN + WW_STATE_COUNT + 1] = ww_string(draw_bar(job, totals, bar));
+    row[FIRST_STATE_COLUMN + WW_STATE_COUNT + 1] =
+        ww_integer_if(job->choice.cpus.list.count, totals->elsewhere_ns);
+    row[FIRST_STATE_COLUMN + WW_STATE_COUNT + 2] =
+        ww_string(ww_cgroup_path(&trace->tables.objects, thread->cgroup));
+    row[FIRST_STATE_COLUMN + WW_STATE_COUNT + 3] =
+        ww_string(ww_trace_text(trace, thread->process ? thread->process->command : 0));
+    row[FIRST_STATE_COLUMN + WW_STATE_COUNT + 4] = ww_string(draw_bar(job, totals, bar));
     ww_table_row(&job->table, row);
 }
 
@@ -132,7 +146,7 @@ static struct ww_error *report(struct threads *threads)
 
     size_t kept = 0;
     for (uint32_t i = 1; i < threads->totals.count; i++) {
-        const struct ww_thread *thread = job->trace->first_pass.threads.items[i];
+        const struct ww_thread *thread = job->trace->tables.tasks.threads.items[i];
         struct totals totals = threads->totals.items[i];
         totals.index = i;
         totals.key = sort < WW_STATE_COUNT ? totals.ns[sort] : -thread->tid;

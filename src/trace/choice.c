@@ -62,19 +62,20 @@ bool ww_choice_matches(const struct ww_choice *choice, int64_t tid, int64_t pid,
     return !choice->names.count;
 }
 
+bool ww_choice_has_cgroup(const struct ww_choice *choice, const char *path)
+{
+    for (size_t i = 0; i < choice->cgroups.count; i++)
+        if (ww_cgroup_is_within(path, choice->cgroups.items[i]) ||
+            ww_name_matches(choice->cgroups.items[i], path))
+            return true;
+    return !choice->cgroups.count;
+}
+
 void ww_choice_deinit(struct ww_choice *choice)
 {
+    free(choice->cgroups.items);
     free(choice->cpus.list.items);
     free(choice->pids.list.items);
     free(choice->tids.list.items);
     free(choice->names.items);
-}
-
-bool ww_is_of_family(const struct ww_thread *thread, int32_t pid)
-{
-    enum { GENERATIONS = 256 };
-    for (int i = 0; thread && i < GENERATIONS; i++, thread = thread->parent)
-        if (thread->tid == pid || ww_thread_pid(thread) == pid)
-            return true;
-    return false;
 }

@@ -2,7 +2,7 @@
 #ifndef WW_TRACE_CHOICE_H
 #define WW_TRACE_CHOICE_H
 
-#include "model/machine.h"
+#include "model/tables.h"
 
 /* Numbers and inclusive ranges. */
 struct ww_ranges {
@@ -21,8 +21,9 @@ static inline bool ww_ranges_allow(const struct ww_ranges *ranges, int64_t numbe
 
 struct ww_choice {
     struct ww_ranges cpus, pids, tids;
-    WW_VEC(const char *) names; /* globs, not owned */
-    int32_t family;             /* a pid: its process, and all that it started; 0 for any */
+    WW_VEC(const char *) names;   /* globs, not owned */
+    WW_VEC(const char *) cgroups; /* paths or globs, not owned */
+    int32_t family;               /* a pid: its process, and all that it started; 0 for any */
 };
 
 /* Whether `name` equals the pattern or matches it as a glob; false for NULL. */
@@ -31,7 +32,7 @@ bool ww_name_matches(const char *pattern, const char *name);
 static inline bool ww_choice_names_threads(const struct ww_choice *choice)
 {
     return choice->pids.list.count || choice->tids.list.count || choice->names.count ||
-           choice->family;
+           choice->cgroups.count || choice->family;
 }
 
 /* Each kind of list that was given must match; a glob may match the thread's or the process's name.
@@ -39,17 +40,19 @@ static inline bool ww_choice_names_threads(const struct ww_choice *choice)
 bool ww_choice_matches(const struct ww_choice *choice, int64_t tid, int64_t pid, const char *name,
                        const char *process);
 
-bool ww_is_of_family(const struct ww_thread *thread, int32_t pid);
+/* Whether the cgroup at `path`, which may be NULL, is a chosen one or lies below one. */
+bool ww_choice_has_cgroup(const struct ww_choice *choice, const char *path);
 
 static inline bool ww_choice_has_thread(const struct ww_choice *choice,
-                                        const struct ww_names *names,
+                                        const struct ww_tables *tables,
                                         const struct ww_thread *thread)
 {
     return !ww_choice_names_threads(choice) ||
            ((!choice->family || ww_is_of_family(thread, choice->family)) &&
+            ww_choice_has_cgroup(choice, ww_cgroup_path(&tables->objects, thread->cgroup)) &&
             ww_choice_matches(choice, thread->tid, ww_thread_pid(thread),
-                              ww_thread_name(names, thread),
-                              ww_process_name(names, thread->process)));
+                              ww_thread_name(&tables->names, thread),
+                              ww_process_name(&tables->names, thread->process)));
 }
 
 static inline bool ww_choice_has_cpu(const struct ww_choice *choice, unsigned cpu)

@@ -47,8 +47,7 @@ static void carry_voucher(struct ww_messages *messages, struct ww_machine *machi
 
 /* Takes the send with this id off the list. One from before a loss is reported on its own, since
  * the id may have gone to another message meanwhile. */
-static bool take_pending(struct ww_messages *messages, const struct ww_machine *machine,
-                         uint64_t id, struct ww_message *message)
+static bool take_pending(struct ww_messages *messages, uint64_t id, struct ww_message *message)
 {
     size_t position = (size_t)ww_map_get(&messages->pending_by_id, id);
     if (!position)
@@ -58,7 +57,7 @@ static bool take_pending(struct ww_messages *messages, const struct ww_machine *
     messages->pending.items[position - 1] = last;
     ww_map_slot(&messages->pending_by_id, last.message.id)->value = position;
     ww_map_remove(&messages->pending_by_id, id);
-    if (messages->ids_are_reused && machine->last_loss_event > taken.event) {
+    if (messages->ids_are_reused && messages->last_loss > taken.event) {
         report(messages, taken.message, WW_SEND_ONLY);
         return false;
     }
@@ -79,11 +78,11 @@ static void note_send(struct ww_messages *messages, struct ww_machine *machine,
                       const struct ww_event *event, const struct ww_thread *actor)
 {
     struct ww_message message;
-    if (take_pending(messages, machine, event->message.id, &message))
+    if (take_pending(messages, event->message.id, &message))
         report(messages, message, WW_SEND_ONLY);
     ww_map_remove(&messages->freed, event->message.id);
     message = message_of(event);
-    message.send = (struct ww_message_side){actor, machine->now, event->cpu};
+    message.send = (struct ww_message_side){actor, ww_machine_now(machine), event->cpu};
     if (actor && actor->index < messages->holdings.count)
         message.sender_voucher = messages->holdings.items[actor->index].voucher;
     carry_voucher(messages, machine, &message, event);
@@ -92,7 +91,7 @@ static void note_send(struct ww_messages *messages, struct ww_machine *machine,
         ww_machine_fail(machine, ww_error_no_memory());
     else
         messages->pending.items[messages->pending.count++] =
-            (struct ww_pending_message){message, machine->event_number};
+            (struct ww_pending_message){message, messages->events};
 }
 
 static void note_receive(struct ww_messages *messages, struct ww_machine *machine,
@@ -100,12 +99,12 @@ static void note_receive(struct ww_messages *messages, struct ww_machine *machin
 {
     struct ww_message message = message_of(event);
     enum ww_message_status status = WW_RECEIVE_ONLY;
-    if (take_pending(messages, machine, message.id, &message))
+    if (take_pending(messages, message.id, &message))
         status = WW_DELIVERED;
-    else if (ww_map_get(&messages->freed, message.id) > machine->last_loss_event)
+    else if (ww_map_get(&messages->freed, message.id) > messages->last_loss)
         status = WW_FROM_KERNEL;
     ww_map_remove(&messages->freed, message.id);
-    message.receive = (struct ww_message_side){actor, machine->now, event->cpu};
+    message.receive = (struct ww_message_side){actor, ww_machine_now(machine), event->cpu};
     carry_voucher(messages, machine, &message, event);
     report(messages, message, status);
 }
@@ -114,9 +113,9 @@ static void note_free(struct ww_messages *messages, struct ww_machine *machine, 
 {
     struct ww_message message;
     messages->ids_are_reused = true;
-    if (take_pending(messages, machine, id, &message))
+    if (take_pending(messages, id, &message))
         report(messages, message, WW_TO_KERNEL);
-    if (!ww_map_put(&messages->freed, id, machine->event_number))
+    if (!ww_map_put(&messages->freed, id, messages->events))
         ww_machine_fail(machine, ww_error_no_memory());
 }
 
@@ -145,8 +144,8 @@ static void note_adoption(struct ww_messages *messages, struct ww_machine *machi
     uint32_t number = voucher_at(messages, machine, event->voucher.address);
     if (number && number == holding->voucher.number)
         return;
-    end_holding(messages, *holding, machine->now);
-    *holding = (struct ww_holding){thread, machine->now, WW_NONE, {number, true}};
+    end_holding(messages, *holding, ww_machine_now(machine));
+    *holding = (struct ww_holding){thread, ww_machine_now(machine), WW_NONE, {number, true}};
     if (number)
         messages->vouchers.items[number - 1].adoptions++;
 }
@@ -156,7 +155,7 @@ static void note_destruction(struct ww_messages *messages, struct ww_machine *ma
 {
     uint32_t number = voucher_at(messages, machine, address);
     if (number)
-        messages->vouchers.items[number - 1].end = machine->now;
+        messages->vouchers.items[number - 1].end = ww_machine_now(machine);
     ww_map_remove(&messages->living_vouchers, address);
 }
 
@@ -164,7 +163,10 @@ void ww_messages_note(struct ww_messages *messages, struct ww_machine *machine,
                       const struct ww_event *event, const struct ww_thread *actor)
 {
     actor = actor && actor->index ? actor : NULL;
-    if (event->kind == WW_EVENT_MESSAGE_SEND)
+    messages->events++;
+    if (event->kind == WW_EVENT_LOSS)
+        messages->last_loss = messages->events;
+    else if (event->kind == WW_EVENT_MESSAGE_SEND)
         note_send(messages, machine, event, actor);
     else if (event->kind == WW_EVENT_MESSAGE_RECEIVE)
         note_receive(messages, machine, event, actor);
@@ -175,9 +177,9 @@ void ww_messages_note(struct ww_messages *messages, struct ww_machine *machine,
     else if (event->kind == WW_EVENT_VOUCHER_DESTROY)
         note_destruction(messages, machine, event->voucher.address);
     else if (event->kind == WW_EVENT_VOUCHER_CREATE && event->voucher.address)
-        add_voucher(
-            messages, machine,
-            (struct ww_voucher){event->voucher.address, machine->now, WW_NONE, actor, 0, 0});
+        add_voucher(messages, machine,
+                    (struct ww_voucher){event->voucher.address, ww_machine_now(machine), WW_NONE,
+                                        actor, 0, 0});
 }
 
 static int by_event(const void *left, const void *right)
@@ -193,7 +195,7 @@ void ww_messages_finish(struct ww_messages *messages, const struct ww_machine *m
     for (size_t i = 0; i < messages->pending.count; i++)
         report(messages, messages->pending.items[i].message, WW_SEND_ONLY);
     for (size_t i = 0; i < messages->holdings.count; i++)
-        end_holding(messages, messages->holdings.items[i], machine->now);
+        end_holding(messages, messages->holdings.items[i], ww_machine_now(machine));
     messages->pending.count = messages->holdings.count = 0;
     ww_map_deinit(&messages->pending_by_id);
 }

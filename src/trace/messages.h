@@ -65,6 +65,7 @@ struct ww_messages {
     struct ww_map pending_by_id;        /* one more than the index */
     struct ww_map freed;                /* id to the number of the event that freed it */
     struct ww_map living_vouchers;      /* address to number */
+    uint64_t events, last_loss;         /* how many were noted, and the number of the last loss */
     bool ids_are_reused;
 };
 

@@ -10,15 +10,14 @@ struct ww_queue_watch {
     WW_VEC(bool) listed; /* by thread index */
 };
 
-/* Call it at the end of each interval. False without memory. */
-static inline bool ww_queue_watch_note(struct ww_queue_watch *watch, const struct ww_thread *thread,
-                                       enum ww_state next)
+/* Call it with each finished interval of a pass with corrections. False without memory. */
+static inline bool ww_queue_watch_note(struct ww_queue_watch *watch,
+                                       const struct ww_thread_interval *interval)
 {
-    /* A wait can turn out to have been a queueing, when a wake-up overtook the switch-out. */
-    if (!ww_state_in(next, WW_QUEUED_STATES | WW_WAITING_STATES))
+    if (!ww_state_in(interval->next, WW_QUEUED_STATES))
         return true;
-    bool *listed = WW_VEC_AT(&watch->listed, thread->index);
-    return listed && (*listed || (*listed = WW_VEC_PUSH(&watch->threads, thread)));
+    bool *listed = WW_VEC_AT(&watch->listed, interval->thread->index);
+    return listed && (*listed || (*listed = WW_VEC_PUSH(&watch->threads, interval->thread)));
 }
 
 /* Leaves in `threads` exactly those that are queued now. */
@@ -27,7 +26,8 @@ static inline void ww_queue_watch_prune(struct ww_queue_watch *watch)
     size_t kept = 0;
     for (size_t i = 0; i < watch->threads.count; i++) {
         const struct ww_thread *thread = watch->threads.items[i];
-        watch->listed.items[thread->index] = ww_state_in(thread->state, WW_QUEUED_STATES);
+        watch->listed.items[thread->index] =
+            ww_state_in(ww_thread_open_interval(thread)->state, WW_QUEUED_STATES);
         if (watch->listed.items[thread->index])
             watch->threads.items[kept++] = thread;
     }

@@ -39,17 +39,31 @@ static struct ww_error *find_reader(struct ww_trace *trace)
                        known);
 }
 
-struct ww_error *ww_trace_create(const char *path, const struct ww_trace_options *options,
-                                 struct ww_trace **trace)
+struct ww_error *ww_trace_create_with(const char *title, const struct ww_reader *reader,
+                                      const void *data, const struct ww_trace_options *options,
+                                      struct ww_trace **trace)
 {
     struct ww_trace *made = calloc(1, sizeof *made);
     *trace = NULL;
-    if (!made || !(made->path = strdup(path))) {
+    if (!made || !(made->path = strdup(title))) {
         free(made);
         return ww_error_no_memory();
     }
     made->options = *options;
-    made->machine = &made->first_pass;
+    made->reader = reader;
+    made->input.data = data;
+    made->tasks = &made->tables.tasks;
+    ww_tables_init(&made->tables);
+    *trace = made;
+    return NULL;
+}
+
+struct ww_error *ww_trace_create(const char *path, const struct ww_trace_options *options,
+                                 struct ww_trace **trace)
+{
+    struct ww_trace *made;
+    *trace = NULL;
+    WW_TRY(ww_trace_create_with(path, NULL, NULL, options, &made));
     struct ww_error *error = ww_input_open(&made->input, path, is_trace, options->warnings);
     if (error)
         made->input = (struct ww_input){0};
@@ -66,10 +80,11 @@ void ww_trace_destroy(struct ww_trace *trace)
 {
     if (!trace)
         return;
-    ww_machine_deinit(&trace->first_pass);
-    ww_machine_deinit(&trace->replayer);
-    free(trace->corrections.list.items);
-    ww_names_deinit(&trace->names);
+    ww_machine_destroy(trace->machine);
+    ww_tasks_clear(&trace->later_tasks);
+    ww_corrections_clear(&trace->corrections);
+    ww_tables_deinit(&trace->tables);
+    free(trace->active_cpus.items);
     ww_input_close(&trace->input);
     free(trace->path);
     free(trace);
@@ -101,7 +116,7 @@ static struct ww_error *feed(void *context, const struct ww_event *events, size_
     struct pass *pass = context;
     struct ww_trace *trace = pass->trace;
     const struct ww_trace_options *options = &trace->options;
-    WW_TRY(ww_error_take(&trace->names.error));
+    WW_TRY(ww_error_take(&trace->tables.names.error));
     if ((pass->header_is_enough && pass->source.facts->declared) ||
         (options->cancelled && options->cancelled(options->context)))
         return ww_error_stopped();
@@ -120,7 +135,7 @@ static struct ww_error *play(struct pass *pass)
     struct ww_trace *trace = pass->trace;
     WW_TRY(trace->reader->read(&pass->source));
     WW_TRY(ww_stream_flush(&pass->stream, INT64_MAX));
-    WW_TRY(ww_error_take(&trace->names.error));
+    WW_TRY(ww_error_take(&trace->tables.names.error));
     if (pass->source.facts->start == WW_NONE)
         begin(pass, INT64_MAX);
     return ww_machine_finish(trace->machine, pass->stream.last_skipped);
@@ -157,9 +172,9 @@ static struct ww_error *check_usable(const struct ww_trace *trace)
 {
     const struct ww_facts *facts = &trace->facts;
     struct ww_window window = trace->window;
-    if (!trace->first_pass.switch_states && trace->options.allow_no_switches)
+    if (!trace->facts.has_switches && trace->options.allow_no_switches)
         return NULL;
-    if (!trace->first_pass.switch_states)
+    if (!trace->facts.has_switches)
         return ww_error_new(WW_ERROR_INPUT,
                             "the trace holds no context switches; record them with: %s",
                             facts->advice);
@@ -171,35 +186,51 @@ static struct ww_error *check_usable(const struct ww_trace *trace)
     return NULL;
 }
 
-static struct ww_error *make_pass(struct ww_trace *trace, const struct ww_observer *observer,
-                                  bool header_is_enough)
+static struct ww_error *note_active_cpus(struct ww_trace *trace)
 {
-    struct ww_facts *facts = trace->scanned ? &trace->replay_facts : &trace->facts;
-    struct pass pass = {.trace = trace, .header_is_enough = header_is_enough};
-    pass.source = (struct ww_source){&trace->input,
-                                     &trace->options.read,
-                                     &trace->names,
-                                     facts,
-                                     &pass.stream,
-                                     trace->options.warnings,
-                                     0};
+    for (size_t cpu = 0; cpu < trace->facts.cpus; cpu++)
+        if (!WW_VEC_PUSH(&trace->active_cpus, ww_machine_saw_cpu(trace->machine, cpu)))
+            return ww_error_no_memory();
+    return NULL;
+}
+
+enum purpose { OBSERVING, READING_HEADER, GATHERING_CORRECTIONS };
+
+static struct ww_error *make_pass(struct ww_trace *trace, const struct ww_observer *observer,
+                                  enum purpose purpose)
+{
+    struct ww_facts *facts = trace->scanned ? &trace->later_facts : &trace->facts;
+    struct pass pass = {.trace = trace, .header_is_enough = purpose == READING_HEADER};
+    pass.source = (struct ww_source){.input = &trace->input,
+                                     .options = &trace->options.read,
+                                     .names = &trace->tables.names,
+                                     .stacks = &trace->tables.stacks,
+                                     .objects = &trace->tables.objects,
+                                     .facts = facts,
+                                     .stream = &pass.stream,
+                                     .warnings = trace->options.warnings};
     *facts = (struct ww_facts){0};
-    trace->machine = trace->scanned ? &trace->replayer : &trace->first_pass;
-    ww_machine_deinit(trace->machine);
-    WW_TRY(ww_machine_init(trace->machine, facts, &trace->names, observer, &trace->corrections));
+    ww_machine_destroy(trace->machine);
+    trace->tasks = trace->scanned ? &trace->later_tasks : &trace->tables.tasks;
+    ww_tasks_clear(trace->tasks);
+    bool corrects = purpose == GATHERING_CORRECTIONS || trace->corrections.complete;
+    WW_TRY(ww_machine_create(facts, trace->tasks, &trace->tables.objects, observer,
+                             corrects ? &trace->corrections : NULL, &trace->machine));
     WW_TRY(ww_stream_init(&pass.stream, WW_STREAM_HOLD, feed, &pass));
     struct ww_error *error = play(&pass);
     ww_stream_deinit(&pass.stream);
     WW_TRY(error);
-    if (!trace->scanned)
+    if (!trace->scanned) {
         warn_of_repairs(trace);
+        WW_TRY(note_active_cpus(trace));
+    }
     trace->scanned = true;
     return check_usable(trace);
 }
 
 struct ww_error *ww_trace_replay(struct ww_trace *trace, const struct ww_observer *observer)
 {
-    return ww_error_within(ww_input_title(trace->path), make_pass(trace, observer, false));
+    return ww_error_within(ww_input_title(trace->path), make_pass(trace, observer, OBSERVING));
 }
 
 struct ww_error *ww_trace_prescan(struct ww_trace *trace)
@@ -207,10 +238,23 @@ struct ww_error *ww_trace_prescan(struct ww_trace *trace)
     return trace->scanned ? NULL : ww_trace_replay(trace, &(struct ww_observer){0});
 }
 
+struct ww_error *ww_trace_prepare_sweep(struct ww_trace *trace)
+{
+    if (trace->corrections.complete)
+        return NULL;
+    return ww_error_within(ww_input_title(trace->path),
+                           make_pass(trace, &(struct ww_observer){0}, GATHERING_CORRECTIONS));
+}
+
+void ww_trace_fail(const struct ww_trace *trace, struct ww_error *error)
+{
+    ww_machine_fail(trace->machine, error);
+}
+
 struct ww_error *ww_trace_describe(struct ww_trace *trace, unsigned *cpus, unsigned *recorded)
 {
     struct ww_error *error =
-        trace->scanned ? NULL : make_pass(trace, &(struct ww_observer){0}, true);
+        trace->scanned ? NULL : make_pass(trace, &(struct ww_observer){0}, READING_HEADER);
     *cpus = trace->facts.cpus;
     *recorded = trace->facts.recorded;
     if (*cpus > WW_MAX_CPUS)

@@ -2,31 +2,9 @@
 #ifndef WW_TRACE_TRACE_H
 #define WW_TRACE_TRACE_H
 
+#include "base/window.h"
 #include "model/machine.h"
 #include "read/reader.h"
-
-/* Start included, end excluded. */
-struct ww_window {
-    int64_t start, end;
-};
-
-/* How long [start, end) lies in the window. */
-static inline int64_t ww_window_overlap(struct ww_window window, int64_t start, int64_t end)
-{
-    int64_t length = WW_MIN(end, window.end) - WW_MAX(start, window.start);
-    return WW_MAX(length, 0);
-}
-
-static inline bool ww_window_holds(struct ww_window window, int64_t time)
-{
-    return time >= window.start && time < window.end;
-}
-
-/* Whether [start, end) overlaps the window or, if empty, lies in it. */
-static inline bool ww_window_touches(struct ww_window window, int64_t start, int64_t end)
-{
-    return start < window.end && (end > window.start || start >= window.start);
-}
 
 /* Everything that it points to must outlive the trace. */
 struct ww_trace_options {
@@ -46,20 +24,21 @@ struct ww_trace {
     struct ww_trace_options options;
     struct ww_input input;
     const struct ww_reader *reader;
-    struct ww_names names;
+    /* Its tasks are those of the first whole pass, and so end with their last names and ids. */
+    struct ww_tables tables;
     /* Known from the observer's `begin` on. An open end stays INT64_MAX: see ww_trace_extent. */
     struct ww_window window;
-    /* Being filled during the first pass, and complete once `prescanned`. */
-    struct ww_facts facts;
-    bool scanned;
-    /* The machine of the first whole pass. It keeps each thread's last name, tid and process. */
-    struct ww_machine first_pass;
-    /* The machine of the running or latest pass: `census` or `replayer`. */
-    struct ww_machine *machine;
+    struct ww_facts facts;    /* being filled during the first pass */
+    bool scanned;             /* a pass has finished, so `tables` and `facts` are complete */
+    WW_VEC(bool) active_cpus; /* once scanned: whether each CPU's state was known at some time */
 
-    struct ww_machine replayer;
-    struct ww_facts replay_facts;
-    struct ww_corrections corrections;
+    /* Of the running or latest pass. */
+    struct ww_machine *machine;
+    struct ww_tasks *tasks; /* `tables.tasks` in the first pass, and then `later_tasks` */
+
+    struct ww_tasks later_tasks;
+    struct ww_facts later_facts;
+    struct ww_corrections corrections; /* complete after ww_trace_prepare_sweep */
 };
 
 /* Opens the file and finds its format. Errors here and below begin with the path. */
@@ -68,12 +47,28 @@ struct ww_error *ww_trace_create(const char *path, const struct ww_trace_options
 /* Accepts NULL. */
 void ww_trace_destroy(struct ww_trace *trace);
 
-/* Plays the whole trace to the observer. The first pass is also the prescan. Fails if there are no
- * context switches, or if the window lies outside the trace. */
+/* A trace whose events come from `reader`, which finds `data` as its input's. */
+struct ww_error *ww_trace_create_with(const char *title, const struct ww_reader *reader,
+                                      const void *data, const struct ww_trace_options *options,
+                                      struct ww_trace **trace);
+
+/* Plays the whole trace to the observer. Fails if there are no context switches, or if the window
+ * lies outside the trace. */
 struct ww_error *ww_trace_replay(struct ww_trace *trace, const struct ww_observer *observer);
-/* Makes a first pass if there has been none. Later passes know the facts and each thread's final
- * identity from the start, and never take back what they have said. */
+/* Makes a first pass if there has been none, so that the facts and each thread's last identity are
+ * known from the start of the next. */
 struct ww_error *ww_trace_prescan(struct ww_trace *trace);
+/* The same for an observer that looks at open intervals: the passes that follow have corrections.
+ */
+struct ww_error *ww_trace_prepare_sweep(struct ww_trace *trace);
+
+/* For an observer: the time of the event in hand, and a way to end the pass with an error. */
+static inline int64_t ww_trace_now(const struct ww_trace *trace)
+{
+    return ww_machine_now(trace->machine);
+}
+void ww_trace_fail(const struct ww_trace *trace, struct ww_error *error);
+
 /* Finds the number of CPUs and what was recorded: from the header, or else by a prescan. */
 struct ww_error *ww_trace_describe(struct ww_trace *trace, unsigned *cpus, unsigned *recorded);
 
@@ -90,9 +85,29 @@ struct ww_error *ww_trace_check_step(const struct ww_trace *trace, int64_t step)
 static inline const struct ww_thread *ww_trace_final(const struct ww_trace *trace,
                                                      const struct ww_thread *thread)
 {
-    return thread->index < trace->first_pass.threads.count
-               ? trace->first_pass.threads.items[thread->index]
-               : thread;
+    const struct ww_tasks *tasks = &trace->tables.tasks;
+    return thread->index < tasks->threads.count ? tasks->threads.items[thread->index] : thread;
+}
+
+/* The same for a process. */
+static inline const struct ww_process *ww_trace_final_process(const struct ww_trace *trace,
+                                                              const struct ww_process *process)
+{
+    const struct ww_tasks *tasks = &trace->tables.tasks;
+    return process->index < tasks->processes.count ? tasks->processes.items[process->index]
+                                                   : process;
+}
+
+/* The end of a thread's life within a scanned trace. */
+static inline int64_t ww_thread_end_time(const struct ww_facts *facts,
+                                         const struct ww_thread *thread)
+{
+    return thread->end == WW_NONE ? facts->end : thread->end;
+}
+
+static inline const char *ww_trace_text(const struct ww_trace *trace, ww_name name)
+{
+    return ww_names_text(&trace->tables.names, name);
 }
 
 /* The file's name without its folders. */

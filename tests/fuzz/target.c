@@ -18,12 +18,8 @@ struct in_memory {
 static struct ww_error *run_in_memory(struct ww_job *job)
 {
     const struct in_memory *it = (const void *)job->report;
-    if (!(job->trace = calloc(1, sizeof *job->trace)))
-        abort();
-    *job->trace = (struct ww_trace){.path = strdup("input"),
-                                    .options = job->trace_options,
-                                    .reader = it->reader,
-                                    .input = it->input};
+    WW_TRY(ww_trace_create_with("input", it->reader, NULL, &job->trace_options, &job->trace));
+    job->trace->input = it->input;
     return it->wrapped->run(job);
 }
 

@@ -17,7 +17,8 @@ void script_destroy(struct script *script)
     free(script->events.items);
     free(script->intervals.items);
     free(script->cpu_intervals.items);
-    ww_machine_deinit(&script->machine);
+    ww_machine_destroy(script->machine);
+    ww_tasks_clear(&script->tasks);
     ww_names_deinit(&script->names);
     free(script);
 }
@@ -129,48 +130,46 @@ void script_improvise(struct script *script, uint64_t seed, size_t count, unsign
     }
 }
 
-static void on_interval(void *context, const struct ww_thread *thread, int64_t end,
-                        enum ww_state next, const struct ww_waker *waker)
+static void on_interval(void *context, const struct ww_thread_interval *interval)
 {
     struct script *script = context;
-    (void)next;
-    struct script_interval interval = {thread->since,
-                                       end,
-                                       waker && waker->thread ? waker->thread->tid : WW_NONE,
-                                       thread->index,
-                                       thread->cpu,
-                                       thread->state,
-                                       waker ? waker->kind : WW_WAKER_NONE};
-    assert_true(WW_VEC_PUSH(&script->intervals, interval));
+    const struct ww_waker *waker = interval->waker;
+    struct script_interval kept = {interval->start,
+                                   interval->end,
+                                   waker && waker->thread ? waker->thread->tid : WW_NONE,
+                                   interval->thread->index,
+                                   interval->cpu,
+                                   interval->state,
+                                   waker ? waker->kind : WW_WAKER_NONE};
+    assert_true(WW_VEC_PUSH(&script->intervals, kept));
 }
 
-static void on_cpu_interval(void *context, const struct ww_cpu *cpu, int64_t end,
-                            enum ww_cpu_state next, const struct ww_thread *next_thread)
+static void on_cpu_interval(void *context, const struct ww_cpu_interval *interval)
 {
     struct script *script = context;
-    (void)next, (void)next_thread;
-    struct script_cpu_interval piece = {cpu->since, end, cpu->thread ? cpu->thread->index : 0,
-                                        cpu->number, cpu->state};
-    assert_true(WW_VEC_PUSH(&script->cpu_intervals, piece));
+    struct script_cpu_interval kept = {interval->start, interval->end,
+                                       interval->thread ? interval->thread->index : 0,
+                                       interval->cpu, interval->state};
+    assert_true(WW_VEC_PUSH(&script->cpu_intervals, kept));
 }
 
-void script_play(struct script *script, size_t piece, struct ww_corrections *corrections)
+void script_play(struct script *script, size_t batch, struct ww_corrections *corrections)
 {
     struct ww_observer observer = {.context = script,
                                    .interval = on_interval,
-                                   .interval_states = WW_ALL_STATES,
-                                   .wants_wakers = true,
-                                   .piece = on_cpu_interval};
-    ww_machine_deinit(&script->machine);
+                                   .wants_details = true,
+                                   .cpu_interval = on_cpu_interval};
+    ww_machine_destroy(script->machine);
+    ww_tasks_clear(&script->tasks);
     script->facts = (struct ww_facts){0};
     script->intervals.count = script->cpu_intervals.count = 0;
-    assert_succeeds(
-        ww_machine_init(&script->machine, &script->facts, &script->names, &observer, corrections));
+    assert_succeeds(ww_machine_create(&script->facts, &script->tasks, NULL, &observer, corrections,
+                                      &script->machine));
     for (size_t at = 0, count; at < script->events.count; at += count) {
-        count = WW_MIN(piece, script->events.count - at);
-        assert_succeeds(ww_machine_feed(&script->machine, script->events.items + at, count));
+        count = WW_MIN(batch, script->events.count - at);
+        assert_succeeds(ww_machine_feed(script->machine, script->events.items + at, count));
     }
-    assert_succeeds(ww_machine_finish(&script->machine, WW_NONE));
+    assert_succeeds(ww_machine_finish(script->machine, WW_NONE));
 }
 
 const char *script_story(const struct script *script, const struct ww_thread *thread)
@@ -192,13 +191,14 @@ const char *script_story(const struct script *script, const struct ww_thread *th
 struct scripted_report {
     struct ww_report report;
     const struct ww_report *wrapped;
-    const struct script *script;
+    struct script *script;
 };
 
 static struct ww_error *read_script(struct ww_source *source)
 {
     const struct script *script = (const void *)source->input->data;
     source->facts->advice = "a longer script";
+    source->facts->higher_priority_wins = script->higher_priority_wins;
     for (size_t i = 0; i < script->names.texts.count; i++)
         ww_names_add_string(source->names, script->names.texts.items[i]);
     for (size_t i = 0; i < script->events.count; i++) {
@@ -209,16 +209,18 @@ static struct ww_error *read_script(struct ww_source *source)
     return NULL;
 }
 
-static struct ww_error *run_on_script(struct ww_job *job)
+struct ww_trace *script_trace(struct script *script, const struct ww_trace_options *options)
 {
     static const struct ww_reader reader = {"script", NULL, read_script};
+    struct ww_trace *trace;
+    assert_succeeds(ww_trace_create_with("script", &reader, script, options, &trace));
+    return trace;
+}
+
+static struct ww_error *run_on_script(struct ww_job *job)
+{
     const struct scripted_report *scripted = (const void *)job->report;
-    if (!(job->trace = calloc(1, sizeof *job->trace)))
-        abort();
-    *job->trace = (struct ww_trace){.path = strdup("script"),
-                                    .options = job->trace_options,
-                                    .reader = &reader,
-                                    .input.data = (const void *)scripted->script};
+    job->trace = script_trace(scripted->script, &job->trace_options);
     return scripted->wrapped->run(job);
 }
 

@@ -2,16 +2,18 @@
 #ifndef WW_TESTS_SCRIPT_H
 #define WW_TESTS_SCRIPT_H
 
-#include "model/machine.h"
 #include "support/check.h"
+#include "trace/trace.h"
 
 struct script {
     WW_VEC(struct ww_event) events;
-    bool faulty;          /* some improvised events contradict others */
+    bool faulty; /* some improvised events contradict others */
+    bool higher_priority_wins;
     size_t buffer_events; /* script_report feeds this many at a time; 0 for all */
     struct ww_names names;
     struct ww_facts facts;
-    struct ww_machine machine;
+    struct ww_tasks tasks;
+    struct ww_machine *machine;
     WW_VEC(struct script_interval {
         int64_t start, end, waker_tid;
         uint32_t thread;
@@ -45,10 +47,13 @@ struct ww_event *script_interrupt(struct script *script, enum ww_event_kind kind
 /* Appends seeded events of every kind; one in `faulty` contradicts the others (0: none does). */
 void script_improvise(struct script *script, uint64_t seed, size_t count, unsigned faulty);
 
-/* Feeds the events `piece` at a time to a fresh machine. */
-void script_play(struct script *script, size_t piece, struct ww_corrections *corrections);
+/* Feeds the events `batch` at a time to a fresh machine. */
+void script_play(struct script *script, size_t batch, struct ww_corrections *corrections);
 /* A thread's nonempty intervals, as in "running 0-10, sleeping 10-25". The text is static. */
 const char *script_story(const struct script *script, const struct ww_thread *thread);
+
+/* A trace of the events, to be destroyed before the script. */
+struct ww_trace *script_trace(struct script *script, const struct ww_trace_options *options);
 
 /* Runs a report on the events and returns its CSV, to be freed. `options` is pairs of name and
  * value, ended by NULL. */

@@ -4,7 +4,7 @@
 static void assert_story(struct script *script, int64_t tid, const char *story)
 {
     script_play(script, SIZE_MAX, NULL);
-    assert_string_equal(script_story(script, ww_machine_thread(&script->machine, tid)), story);
+    assert_string_equal(script_story(script, ww_machine_thread(script->machine, tid)), story);
 }
 
 /* Thread 1 runs on CPU 0 from time 0. */
@@ -109,7 +109,7 @@ TEST(a_reused_tid_is_a_new_thread)
     script_wake(script, 21, 0, 2, 1)->flags = WW_WAKE_NEW;
     script_switch(script, 25, 0, 2, WW_SLEEPING, 1);
     assert_story(script, 1, "sleeping 20-21, runnable 21-25");
-    assert_string_equal(script_story(script, script->machine.threads.items[1]), "running 0-10");
+    assert_string_equal(script_story(script, script->tasks.threads.items[1]), "running 0-10");
     script_destroy(script);
 }
 

@@ -18,8 +18,8 @@ static void for_each_script(void (*check)(struct script *))
 
 static void check_lifetimes(struct script *script)
 {
-    for (size_t index = 1; index < script->machine.threads.count; index++) {
-        const struct ww_thread *thread = script->machine.threads.items[index];
+    for (size_t index = 1; index < script->tasks.threads.count; index++) {
+        const struct ww_thread *thread = script->tasks.threads.items[index];
         int64_t reached = thread->start;
         for (size_t i = 0; i < script->intervals.count; i++) {
             const struct script_interval *interval = &script->intervals.items[i];
@@ -67,12 +67,13 @@ static uint64_t digest(const struct script *script)
         const struct script_interval *interval = &script->intervals.items[i];
         if (interval->end > interval->start)
             sum += ww_hash_add(ww_hash_add((uint64_t)interval->start, (uint64_t)interval->end),
-                               interval->thread << 8 | interval->state);
+                               (uint64_t)(interval->waker_tid + 1) << 40 | interval->thread << 8 |
+                                   interval->state);
     }
     return sum;
 }
 
-static void check_pieces_and_passes(struct script *script)
+static void check_batches_and_passes(struct script *script)
 {
     uint64_t whole = digest(script);
     struct ww_corrections corrections = {0};
@@ -84,9 +85,8 @@ static void check_pieces_and_passes(struct script *script)
     script_play(script, SIZE_MAX, &corrections);
     check_lifetimes(script);
     check_cpus(script);
-    if (!script->faulty)
-        assert_int_equal(digest(script), whole);
-    free(corrections.list.items);
+    assert_int_equal(digest(script), whole);
+    ww_corrections_clear(&corrections);
 }
 
 /* Fed one by one, every event takes the machine's long way. */
@@ -114,10 +114,7 @@ static void check_buffers(struct script *script)
 
 static void compare_steps(struct script *script, const char *levels, const char *const *keys)
 {
-    /* With --stop the whole is read with hindsight too, as steps always are. */
-    char *whole =
-        script_report(script, "summary",
-                      (const char *[]){"by", levels, script->faulty ? "stop" : NULL, "1s", NULL});
+    char *whole = script_report(script, "summary", (const char *[]){"by", levels, NULL});
     char *steps =
         script_report(script, "summary", (const char *[]){"by", levels, "step", "23ns", NULL});
     for (; *keys; keys++)
@@ -148,7 +145,7 @@ TEST(cpus_add_up_and_no_thread_is_on_two)
 }
 TEST(any_split_and_any_pass_gives_the_same)
 {
-    for_each_script(check_pieces_and_passes);
+    for_each_script(check_batches_and_passes);
 }
 TEST(reports_do_not_depend_on_the_buffers)
 {

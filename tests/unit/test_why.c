@@ -1,58 +1,58 @@
 /* Accounts, verdicts and the rule for stalls, on traces small enough to work out on paper. */
-#include "explain/sentence.h"
+#include "explain/explainer.h"
 #include "support/csv.h"
 #include "support/script.h"
+#include "trace/timeline_loader.h"
 
 static const int64_t MS = 1000000;
 
 struct explained {
     struct script *script;
-    struct ww_timeline timeline;
-    struct ww_account account;
+    struct ww_warnings warnings;
+    struct ww_trace *trace;
+    struct ww_explainer explainer;
 };
 
 static void explain(struct explained *it, struct script *script, struct ww_window window)
 {
-    *it = (struct explained){.script = script, .account.timeline = &it->timeline};
-    struct ww_observer observer = ww_timeline_observer(&it->timeline, &window);
-    assert_succeeds(
-        ww_machine_init(&script->machine, &script->facts, &script->names, &observer, NULL));
-    assert_succeeds(ww_machine_feed(&script->machine, script->events.items, script->events.count));
-    assert_succeeds(ww_machine_finish(&script->machine, WW_NONE));
-    it->timeline.asked = NULL;
+    *it = (struct explained){.script = script, .explainer.finder.rule.shortest = 5 * MS};
+    it->trace = script_trace(script, &(struct ww_trace_options){.window = window,
+                                                                .window_on_clock = true,
+                                                                .warnings = &it->warnings});
+    assert_succeeds(ww_timeline_load(&it->explainer.timeline, it->trace));
+    ww_explainer_start(&it->explainer);
 }
 
 static void explain_all(struct explained *it, struct script *script)
 {
-    explain(it, script, (struct ww_window){0, INT64_MAX});
+    explain(it, script, (struct ww_window){0, 0});
 }
 
 static void forget(struct explained *it)
 {
-    ww_account_deinit(&it->account);
-    ww_timeline_deinit(&it->timeline);
+    ww_explainer_deinit(&it->explainer);
+    ww_trace_destroy(it->trace);
+    ww_warnings_deinit(&it->warnings);
     script_destroy(it->script);
 }
 
 static size_t index_of(const struct explained *it, int64_t tid)
 {
-    return ww_machine_thread(&it->script->machine, tid)->index;
+    return ww_machine_thread(it->trace->machine, tid)->index;
 }
 
 /* The sentence for a thread's worst stall, or "". The text is static. */
 static const char *worst_stall(struct explained *it, int64_t tid)
 {
     static struct ww_sentence sentence;
-    struct ww_stall_finder finder = {&it->timeline, .shortest = 5 * MS};
     struct ww_finding finding;
     sentence.text[0] = 0;
-    assert_succeeds(ww_find_stalls(&finder, index_of(it, tid)));
-    if (finder.stalls.count) {
-        struct ww_worst_stall worst = ww_worst_of_stalls(&finder);
-        assert_succeeds(ww_stall_judge(&it->account, &worst.stall, &finding));
-        sentence = ww_say_finding(&it->account, &finding, &worst);
+    assert_succeeds(ww_find_stalls(&it->explainer.finder, index_of(it, tid)));
+    if (it->explainer.finder.groups.count) {
+        struct ww_worst_stall worst = ww_worst_of_stalls(&it->explainer.finder);
+        assert_succeeds(ww_explain_group(&it->explainer, &worst.group, &finding));
+        sentence = ww_say_finding(&it->explainer.account, &finding, &worst);
     }
-    ww_stall_finder_deinit(&finder);
     return sentence.text;
 }
 
@@ -85,7 +85,7 @@ static const char *verdict_on_priorities(const int16_t *priorities, bool higher_
 {
     struct script *script = script_create();
     struct explained it;
-    script->facts.higher_priority_wins = higher_wins;
+    script->higher_priority_wins = higher_wins;
     switch_ranked(script, 0, 3, WW_PREEMPTED, 1, priorities);
     switch_ranked(script, 1 * MS, 1, WW_BLOCKED, 3, priorities);
     switch_ranked(script, 5 * MS, 3, WW_PREEMPTED, 2, priorities);
@@ -95,9 +95,9 @@ static const char *verdict_on_priorities(const int16_t *priorities, bool higher_
     switch_ranked(script, 45 * MS, 1, WW_SLEEPING, 3, priorities);
     explain_all(&it, script);
     const char *sentence = worst_stall(&it, 1);
-    assert_int_equal(it.account.charges.count, 2);
-    assert_int_equal(it.account.charges.items[0].ns, 30 * MS);
-    assert_int_equal(it.account.charges.items[1].ns, 10 * MS);
+    assert_int_equal(it.explainer.account.charges.count, 2);
+    assert_int_equal(it.explainer.account.charges.items[0].ns, 30 * MS);
+    assert_int_equal(it.explainer.account.charges.items[1].ns, 10 * MS);
     forget(&it);
     return sentence;
 }
@@ -248,12 +248,13 @@ TEST(a_chain_is_as_long_as_it_is)
         script_switch(script, 50 * MS + tid, 0, tid, WW_SLEEPING, tid + 1);
     }
     explain_all(&it, script);
-    assert_succeeds(
-        ww_attribute_time(&it.account, index_of(&it, THREADS), (struct ww_window){0, 50 * MS}));
-    assert_int_equal(it.account.charges.count, 1);
-    assert_string_equal(ww_say_cause(&it.account, it.account.charges.items).text,
-                        "waited for thread 99999, and through 99997 more threads for thread 1, "
-                        "which ran");
+    assert_succeeds(ww_attribute_time(&it.explainer.account, index_of(&it, THREADS),
+                                      (struct ww_window){0, 50 * MS}));
+    assert_int_equal(it.explainer.account.charges.count, 1);
+    assert_string_equal(
+        ww_say_cause(&it.explainer.account, it.explainer.account.charges.items, false).text,
+        "waited for thread 99999, and through 99997 more threads for thread 1, "
+        "which ran");
     forget(&it);
 }
 
@@ -266,8 +267,9 @@ TEST(threads_that_wake_each_other_at_one_instant_are_unknown)
     wake_by_thread(script, 10, WW_NO_CPU, 1, 2);
     wake_by_thread(script, 10, WW_NO_CPU, 2, 1);
     explain_all(&it, script);
-    assert_succeeds(ww_attribute_time(&it.account, index_of(&it, 1), (struct ww_window){0, 10}));
-    assert_int_equal(it.account.unknown_ns, 10);
+    assert_succeeds(
+        ww_attribute_time(&it.explainer.account, index_of(&it, 1), (struct ww_window){0, 10}));
+    assert_int_equal(it.explainer.account.unknown_ns, 10);
     forget(&it);
 }
 
@@ -279,16 +281,17 @@ TEST(every_account_adds_up_to_its_window)
         script_improvise(script, round, 300, (unsigned)(round % 3 * 15));
         uint64_t last = (uint64_t)script->events.items[script->events.count - 1].time;
         int64_t start = round % 2 ? (int64_t)roll(&seed, last / 2) : 0;
+        start = WW_MAX(start, script->events.items->time);
         explain(&it, script, (struct ww_window){start, start + 1 + (int64_t)roll(&seed, last)});
-        for (size_t thread = 1; thread < it.timeline.lines.count; thread++) {
-            const struct ww_thread *known = ww_timeline_thread(&it.timeline, thread);
-            int64_t life = ww_window_overlap(it.timeline.window, known->start,
-                                             ww_thread_end_time(&script->facts, known));
+        for (size_t thread = 1; thread < it.explainer.timeline.tracks.count; thread++) {
+            const struct ww_thread *known = ww_timeline_thread(&it.explainer.timeline, thread);
+            int64_t life = ww_window_overlap(it.explainer.timeline.window, known->start,
+                                             ww_thread_end_time(&it.trace->facts, known));
             struct ww_finding finding;
-            assert_succeeds(
-                ww_attribute_time(&it.account, thread, ww_timeline_life(&it.timeline, thread)));
-            assert_succeeds(ww_account_judge(&it.account, &finding));
-            assert_int_equal(it.account.links.items[0].ns, life);
+            assert_succeeds(ww_attribute_time(&it.explainer.account, thread,
+                                              ww_timeline_life(&it.explainer.timeline, thread)));
+            assert_succeeds(ww_account_judge(&it.explainer.account, &finding));
+            assert_int_equal(it.explainer.account.links.items[0].ns, life);
             assert_int_equal(finding.main != NULL, life > 0);
         }
         forget(&it);

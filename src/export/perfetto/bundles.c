@@ -68,7 +68,7 @@ bool ww_draft_begin(struct ww_exporter *writer, struct ww_draft *draft, unsigned
         writer->last_lane = lane;
     }
     if (!WW_VEC_RESERVE(&own->bundle, own->bundle.count + WW_PROTO_ROOM)) {
-        ww_machine_fail(writer->machine, ww_error_no_memory());
+        ww_trace_fail(writer->trace, ww_error_no_memory());
         return false;
     }
     draft->lane = lane;

@@ -71,9 +71,9 @@ static void write_edge(struct ww_exporter *writer, unsigned lane, int64_t time,
 }
 
 static void explain_wait(struct ww_exporter *writer, struct ww_draft *draft,
-                         const struct ww_thread *thread, struct ww_departure departure)
+                         struct ww_departure departure)
 {
-    unsigned flags = thread->wait_flags & (WW_WAIT_FOR_WORK | WW_WAIT_FOR_IO | WW_WAIT_FOR_TIMER);
+    unsigned flags = departure.site.flags & (WW_WAIT_FOR_WORK | WW_WAIT_FOR_IO | WW_WAIT_FOR_TIMER);
     if (departure.state == WW_UNKNOWN || departure.state == WW_RUNNABLE)
         ww_draft_correct(draft, WW_EXTENSION_STATE, departure.state);
     if (flags && raw_state(departure) != STATE_I)
@@ -82,7 +82,10 @@ static void explain_wait(struct ww_exporter *writer, struct ww_draft *draft,
                          : flags & WW_WAIT_FOR_IO ? WW_EXTENSION_DISK
                                                   : WW_EXTENSION_TIMER);
     draft->extension_end = ww_proto_text(draft->extension_end, WW_EXTENSION_REASON,
-                                         ww_names_text(&writer->trace->names, thread->reason));
+                                         ww_trace_text(writer->trace, departure.site.reason));
+    if (departure.site.stack)
+        ww_draft_correct(draft, WW_EXTENSION_STACK,
+                         ww_export_define(writer, WW_DEFINES_STACK, departure.site.stack));
 }
 
 static void write_switch(struct ww_exporter *writer, unsigned lane, int64_t time,
@@ -95,7 +98,7 @@ static void write_switch(struct ww_exporter *writer, unsigned lane, int64_t time
     ww_draft_identify(&draft, WW_EXTENSION_ACTOR, previous, writer->tasks[previous->index].id);
     ww_draft_identify(&draft, WW_EXTENSION_SUBJECT, next, next ? writer->tasks[next->index].id : 0);
     if (previous->index)
-        explain_wait(writer, &draft, previous, writer->lanes[lane].departure);
+        explain_wait(writer, &draft, writer->lanes[lane].departure);
     else if (writer->lanes[lane].departure.state != WW_PREEMPTED)
         ww_draft_correct(&draft, WW_EXTENSION_STATE, writer->lanes[lane].departure.state);
     ww_draft_end(writer, &draft, WW_NONE);
@@ -105,15 +108,18 @@ void ww_export_change(struct ww_exporter *writer, unsigned lane, int64_t time,
                       const struct ww_thread *next, bool seen_in)
 {
     const struct ww_lane *own = &writer->lanes[lane];
-    const struct ww_machine *machine = writer->machine;
     if (own->thread && own->departure.seen) {
+        if (own->thread->index && ww_state_in(own->departure.state, WW_WAITING_STATES)) {
+            ww_export_site(writer, own->thread, &own->departure.site, time, lane);
+            ww_export_show_wait(writer, own->thread, &own->departure.site, time, lane);
+        }
         write_switch(writer, lane, time, next);
         return;
     }
     if (own->thread) {
         write_edge(writer, lane, time, NULL, WW_EXTENSION_PRESENCE, own->thread);
         /* The mark of a loss makes the CPU unknown; otherwise the arrival of nobody has to. */
-        if (machine->last_loss_event != machine->event_number)
+        if (!own->departure.by_loss)
             write_edge(writer, lane, time, NULL, WW_EXTENSION_ARRIVAL, NULL);
     }
     if (next)
@@ -137,8 +143,7 @@ void ww_export_mark_time(struct ww_exporter *writer, int64_t time)
     write_edge(writer, 0, time, NULL, WW_EXTENSION_PRESENCE, NULL);
 }
 
-/* The lane for an event on this CPU, made ready for it. */
-static unsigned lane_for(struct ww_exporter *writer, unsigned cpu)
+unsigned ww_export_lane_for(struct ww_exporter *writer, unsigned cpu)
 {
     unsigned lane = is_cpu(writer, cpu) ? cpu : 0;
     ww_export_enter_interrupts(writer, lane);
@@ -160,18 +165,20 @@ static void name_actor(struct ww_exporter *writer, struct ww_draft *draft,
 static int wake_context(const struct ww_exporter *writer, const struct ww_waker *waker)
 {
     if (waker->kind == WW_WAKER_THREAD || waker->kind == WW_WAKER_NONE)
-        return waker->inferred ? WW_NONE : 0;
-    const struct ww_cpu *cpu =
-        waker->cpu < writer->machine->cpus.count ? &writer->machine->cpus.items[waker->cpu] : NULL;
-    return cpu && cpu->depth && cpu->interrupts[cpu->depth - 1].id.soft ? IN_SOFT_INTERRUPT
-                                                                        : IN_HARD_INTERRUPT;
+        return 0;
+    size_t depth = is_cpu(writer, waker->cpu) ? writer->lanes[waker->cpu].depth : 0;
+    bool in_soft = depth && writer->lanes[waker->cpu].interrupts[depth - 1].id.soft;
+    /* A waker with no name was in an interrupt on top of the one that is open. */
+    bool in_open = waker->interrupt || waker->has_device ||
+                   (depth && !writer->lanes[waker->cpu].interrupts[depth - 1].id.name);
+    return depth && in_soft == in_open ? IN_SOFT_INTERRUPT : IN_HARD_INTERRUPT;
 }
 
 void ww_export_wake(struct ww_exporter *writer, int64_t time, const struct ww_thread *thread,
                     const struct ww_waker *waker)
 {
     enum { NAME = 1, TID = 2, PRIORITY = 3, TARGET_CPU = 5 };
-    unsigned lane = lane_for(writer, waker->cpu);
+    unsigned lane = ww_export_lane_for(writer, waker->cpu);
     int32_t waker_id = ww_export_id(writer, waker->thread, lane);
     int32_t id = ww_export_id(writer, thread, lane);
     struct ww_task *task = &writer->tasks[thread->index];
@@ -184,13 +191,27 @@ void ww_export_wake(struct ww_exporter *writer, int64_t time, const struct ww_th
     ww_draft_text(&draft, NAME, ww_exported_name(writer, thread));
     ww_draft_number(&draft, TID, id);
     put_priority(&draft, PRIORITY, thread);
-    if (thread->cpu != WW_NO_CPU)
-        ww_draft_number(&draft, TARGET_CPU, thread->cpu);
+    uint16_t target =
+        waker->target_cpu < WW_MAX_CPUS ? waker->target_cpu : ww_thread_open_interval(thread)->cpu;
+    int64_t how = (waker->signal ? WW_EXTENSION_BY_SIGNAL : 0) |
+                  (waker->reply ? WW_EXTENSION_BY_REPLY : 0) |
+                  (waker->packet ? WW_EXTENSION_BY_PACKET : 0) |
+                  (waker->inferred ? WW_EXTENSION_BY_GUESS : 0);
+    if (target != WW_NO_CPU)
+        ww_draft_number(&draft, TARGET_CPU, target);
+    if (how)
+        ww_draft_correct(&draft, WW_EXTENSION_WAKE, how);
+    if (waker->stack)
+        ww_draft_correct(&draft, WW_EXTENSION_STACK,
+                         ww_export_define(writer, WW_DEFINES_STACK, waker->stack));
+    if (waker->object)
+        ww_draft_correct(&draft, WW_EXTENSION_OBJECT,
+                         ww_export_define(writer, WW_DEFINES_OBJECT, waker->object));
     name_actor(writer, &draft, waker->thread, waker->kind ? waker->cpu : WW_NO_CPU);
     ww_draft_identify(&draft, WW_EXTENSION_SUBJECT, thread, id);
     if (waker->kind == WW_WAKER_TIMER && !waker->interrupt)
         ww_draft_correct(&draft, WW_EXTENSION_CAUSE, WW_EXTENSION_TIMER);
-    else if (waker->kind == WW_WAKER_IO)
+    else if (waker->kind == WW_WAKER_IO && !waker->has_device)
         ww_draft_correct(&draft, WW_EXTENSION_CAUSE, WW_EXTENSION_DISK);
     ww_draft_end(writer, &draft, wake_context(writer, waker));
 }
@@ -199,10 +220,10 @@ void ww_export_migrate(struct ww_exporter *writer, const struct ww_thread *threa
                        const struct ww_event *event)
 {
     enum { NAME = 1, TID = 2, FROM = 4, TO = 5 };
-    unsigned lane = lane_for(writer, event->cpu);
+    unsigned lane = ww_export_lane_for(writer, event->cpu);
     int32_t id = ww_export_id(writer, thread, lane);
     struct ww_draft draft;
-    if (!ww_draft_begin(writer, &draft, lane, writer->machine->now, 0, WW_FTRACE_MIGRATE))
+    if (!ww_draft_begin(writer, &draft, lane, ww_trace_now(writer->trace), 0, WW_FTRACE_MIGRATE))
         return;
     ww_draft_text(&draft, NAME, ww_exported_name(writer, thread));
     ww_draft_number(&draft, TID, id);
@@ -223,7 +244,7 @@ static bool is_softirq(const struct ww_exporter *writer, const struct ww_interru
 }
 
 static void write_interrupt(struct ww_exporter *writer, unsigned lane, int64_t time,
-                            const struct ww_open_interrupt *interrupt, bool enters)
+                            const struct ww_interrupt *interrupt, bool enters)
 {
     enum { NUMBER = 1, NAME = 2, HANDLED = 2 };
     static const enum ww_ftrace_field kinds[2][2] = {
@@ -233,13 +254,13 @@ static void write_interrupt(struct ww_exporter *writer, unsigned lane, int64_t t
     const struct ww_thread *holder = writer->lanes[lane].thread;
     int32_t holder_id = ww_export_id(writer, holder, lane);
     bool softirq = is_softirq(writer, id);
-    bool from_disk = interrupt->completed_io || id->source == WW_SOURCE_DISK;
+    bool from_disk = id->source == WW_SOURCE_DISK;
     struct ww_draft draft;
     if (!ww_draft_begin(writer, &draft, lane, time, holder_id, kinds[softirq][enters]))
         return;
     ww_draft_number(&draft, NUMBER, (int32_t)id->number);
     if (!softirq && enters)
-        ww_draft_text(&draft, NAME, ww_names_text(&writer->trace->names, id->name));
+        ww_draft_text(&draft, NAME, ww_trace_text(writer->trace, id->name));
     else if (!softirq)
         ww_draft_number(&draft, HANDLED, 1);
     ww_draft_identify(&draft, WW_EXTENSION_ACTOR, holder, holder_id);
@@ -253,40 +274,67 @@ static void write_interrupt(struct ww_exporter *writer, unsigned lane, int64_t t
 
 void ww_export_enter_interrupts(struct ww_exporter *writer, unsigned lane)
 {
-    if (lane >= writer->machine->cpus.count)
-        return;
-    const struct ww_cpu *cpu = &writer->machine->cpus.items[lane];
-    for (struct ww_lane *own = &writer->lanes[lane]; own->depth < cpu->depth; own->depth++) {
-        const struct ww_open_interrupt *interrupt = &cpu->interrupts[own->depth];
-        write_interrupt(writer, lane, WW_MAX(interrupt->start, writer->trace->window.start),
-                        interrupt, true);
+    struct ww_lane *own = &writer->lanes[lane];
+    for (const struct ww_interrupt *open;
+         (open = ww_machine_open_interrupt(writer->trace->machine, lane, own->depth));) {
+        if (!own->interrupts &&
+            !(own->interrupts = calloc(WW_MAX_INTERRUPT_NESTING, sizeof *open))) {
+            ww_trace_fail(writer->trace, ww_error_no_memory());
+            return;
+        }
+        own->interrupts[own->depth++] = *open;
+        write_interrupt(writer, lane, WW_MAX(open->start, writer->trace->window.start), open, true);
     }
 }
 
 void ww_export_exit_interrupt(struct ww_exporter *writer, unsigned lane, int64_t time)
 {
-    const struct ww_cpu *cpu = &writer->machine->cpus.items[lane];
-    write_interrupt(writer, lane, time, &cpu->interrupts[--writer->lanes[lane].depth], false);
+    struct ww_lane *own = &writer->lanes[lane];
+    if (own->depth)
+        write_interrupt(writer, lane, time, &own->interrupts[--own->depth], false);
 }
 
 void ww_export_span(struct ww_exporter *writer, const struct ww_event *event,
                     const struct ww_thread *actor)
 {
     enum { TEXT = 2 };
-    unsigned lane = lane_for(writer, event->cpu);
+    unsigned lane = ww_export_lane_for(writer, event->cpu);
     int32_t id = ww_export_id(writer, actor, lane);
     int32_t pid = ww_thread_pid(ww_trace_final(writer->trace, actor));
-    const char *name = ww_names_text(&writer->trace->names, event->span.name);
+    const char *name = ww_trace_text(writer->trace, event->span.name);
     char text[WW_PROTO_MAX_TEXT];
     if (event->kind == WW_EVENT_SPAN_BEGIN)
         snprintf(text, sizeof text, "B|%" PRId32 "|%s\n", pid > 0 ? pid : id, name ? name : "?");
     else
         snprintf(text, sizeof text, "E|%" PRId32 "\n", pid > 0 ? pid : id);
     struct ww_draft draft;
-    if (!ww_draft_begin(writer, &draft, lane, writer->machine->now, id, WW_FTRACE_PRINT))
+    if (!ww_draft_begin(writer, &draft, lane, ww_trace_now(writer->trace), id, WW_FTRACE_PRINT))
         return;
     ww_draft_text(&draft, TEXT, text);
     name_actor(writer, &draft, actor, event->cpu);
+    ww_draft_end(writer, &draft, WW_NONE);
+}
+
+void ww_export_show_wait(struct ww_exporter *writer, const struct ww_thread *thread,
+                         const struct ww_wait_site *site, int64_t time, unsigned lane)
+{
+    enum { TEXT = 2 };
+    struct ww_task *task = &writer->tasks[thread->index];
+    if (site ? !site->call || task->shows_wait : !task->shows_wait)
+        return;
+    task->shows_wait = site;
+    int32_t id = ww_export_id(writer, thread, lane);
+    int32_t pid = ww_thread_pid(ww_trace_final(writer->trace, thread));
+    const char *object = site ? ww_object_text(&writer->trace->tables.objects, site->object) : NULL;
+    char text[WW_PROTO_MAX_TEXT];
+    snprintf(text, sizeof text, "%c|%" PRId32 "%s%s%s%s\n", site ? 'B' : 'E', pid > 0 ? pid : id,
+             site ? "|" : "", site ? ww_trace_text(writer->trace, site->call) : "",
+             object ? " on " : "", object ? object : "");
+    struct ww_draft draft;
+    if (!ww_draft_begin(writer, &draft, lane, time, id, WW_FTRACE_PRINT))
+        return;
+    ww_draft_text(&draft, TEXT, text);
+    ww_draft_correct(&draft, WW_EXTENSION_MEANING, WW_EXTENSION_DECORATION);
     ww_draft_end(writer, &draft, WW_NONE);
 }
 
@@ -294,9 +342,9 @@ void ww_export_power(struct ww_exporter *writer, enum ww_ftrace_field kind, unsi
                      int64_t value)
 {
     enum { VALUE = 1, CPU = 2 };
-    unsigned lane = lane_for(writer, cpu);
+    unsigned lane = ww_export_lane_for(writer, cpu);
     struct ww_draft draft;
-    if (!ww_draft_begin(writer, &draft, lane, writer->machine->now, 0, kind))
+    if (!ww_draft_begin(writer, &draft, lane, ww_trace_now(writer->trace), 0, kind))
         return;
     ww_draft_number(&draft, VALUE, (uint32_t)value);
     ww_draft_number(&draft, CPU, cpu);

@@ -7,16 +7,17 @@ enum { CLONE_THREAD_FLAG = 0x10000 };
 static void bind(struct ww_exporter *writer, struct ww_map *map, int64_t key, uint32_t index)
 {
     if (!ww_map_put(map, (uint64_t)key, index))
-        ww_machine_fail(writer->machine, ww_error_no_memory());
+        ww_trace_fail(writer->trace, ww_error_no_memory());
 }
 
 const char *ww_exported_name(const struct ww_exporter *writer, const struct ww_thread *thread)
 {
     if (!thread || !thread->index)
         return "swapper";
-    const char *name = ww_thread_name(&writer->trace->names, thread);
+    const char *name = ww_thread_name(&writer->trace->tables.names, thread);
     return name ? name
-                : ww_thread_name(&writer->trace->names, ww_trace_final(writer->trace, thread));
+                : ww_thread_name(&writer->trace->tables.names,
+                                 ww_trace_final(writer->trace, thread));
 }
 
 /* A thread's id is its last tid, as in whywait's totals, unless Perfetto cannot take that. */
@@ -53,6 +54,9 @@ static void write_system(struct ww_exporter *writer)
     to = ww_proto_number(to, WW_EXTENSION_NO_WAIT_STATES,
                          !(facts->recorded & WW_RECORDED_WAIT_STATES));
     to = ww_proto_number(to, WW_EXTENSION_CPUS, facts->cpus);
+    to = ww_proto_number(to, WW_EXTENSION_EXPLICIT_STATES, 1);
+    to = ww_proto_number(to, WW_EXTENSION_RECORDED, facts->recorded);
+    to = ww_proto_number(to, WW_EXTENSION_RECORDER_PID, facts->recorder_pid);
     ww_export_packet(writer, packet, ww_proto_close(extension, to));
 }
 
@@ -63,7 +67,7 @@ static void list_process(struct ww_exporter *writer, const struct ww_process *pr
     char *tree = ww_proto_open(packet, PACKET_PROCESS_TREE);
     char *body = ww_proto_open(tree, PROCESS);
     char *to = ww_proto_number(ww_proto_number(body, PID, process->pid), PARENT, 0);
-    to = ww_proto_text(to, COMMAND, ww_process_name(&writer->trace->names, process));
+    to = ww_proto_text(to, COMMAND, ww_process_name(&writer->trace->tables.names, process));
     ww_export_packet(writer, packet, ww_proto_close(tree, ww_proto_close(body, to)));
     writer->process_introduced[process->index] = true;
 }
@@ -94,18 +98,18 @@ static bool is_listed(const struct ww_trace *trace, const struct ww_thread *fina
 
 void ww_export_write_preamble(struct ww_exporter *writer)
 {
-    const struct ww_machine *first_pass = &writer->trace->first_pass;
+    const struct ww_tasks *tasks = &writer->trace->tables.tasks;
     write_system(writer);
     /* Perfetto invents a thread for each process. Where a real one has that number as its tid, the
      * one that is listed later gets the events. */
-    for (size_t i = 1; i < first_pass->threads.count; i++) {
-        const struct ww_thread *final = first_pass->threads.items[i];
+    for (size_t i = 1; i < tasks->threads.count; i++) {
+        const struct ww_thread *final = tasks->threads.items[i];
         if (is_listed(writer->trace, final) && !writer->process_introduced[final->process->index])
             list_process(writer, final->process);
     }
-    for (size_t i = 1; i < first_pass->threads.count; i++)
-        if (is_listed(writer->trace, first_pass->threads.items[i]))
-            list_thread(writer, first_pass->threads.items[i]);
+    for (size_t i = 1; i < tasks->threads.count; i++)
+        if (is_listed(writer->trace, tasks->threads.items[i]))
+            list_thread(writer, tasks->threads.items[i]);
 }
 
 /* Perfetto puts a new task into its creator's process, or makes it a process. `thread` is NULL for
@@ -119,15 +123,16 @@ static void write_new_task(struct ww_exporter *writer, const struct ww_thread *t
     int32_t id = thread ? writer->tasks[thread->index].id : process->pid;
     int32_t creator = parent ? writer->tasks[parent->index].id : 0;
     if (joins && (!creator || ww_trace_final(writer->trace, parent)->process != process ||
-                  parent->state == WW_EXITED))
+                  parent->end != WW_NONE))
         creator = process->pid;
     struct ww_draft draft;
-    if (!ww_draft_begin(writer, &draft, lane, writer->machine->now, creator, WW_FTRACE_NEW_TASK))
+    if (!ww_draft_begin(writer, &draft, lane, ww_trace_now(writer->trace), creator,
+                        WW_FTRACE_NEW_TASK))
         return;
     ww_draft_number(&draft, TID, id);
     ww_draft_text(&draft, NAME,
                   joins ? ww_exported_name(writer, thread)
-                        : ww_process_name(&writer->trace->names, process));
+                        : ww_process_name(&writer->trace->tables.names, process));
     ww_draft_number(&draft, CLONE_FLAGS, joins ? CLONE_THREAD_FLAG : 0);
     ww_draft_identify(&draft, WW_EXTENSION_ACTOR, parent, creator);
     ww_draft_correct(&draft, WW_EXTENSION_NO_CPU, 1);
@@ -145,7 +150,14 @@ static void write_birth(struct ww_exporter *writer, const struct ww_thread *thre
     const struct ww_thread *final = ww_trace_final(writer->trace, thread);
     const struct ww_process *process = final->process;
     int32_t id = assign_id(writer, final);
-    writer->tasks[thread->index].awaits_first_wake = thread->newborn;
+    writer->tasks[thread->index].awaits_first_wake =
+        thread->born && ww_thread_open_interval(thread)->start == thread->start;
+    /* Perfetto would make a process of a thread that has none. */
+    if (!process && !predates_window(writer->trace, final)) {
+        struct ww_event birth = ww_event_at(WW_EVENT_FORK, ww_trace_now(writer->trace), WW_NO_CPU);
+        ww_event_set_task(&birth, thread->tid, WW_NONE, final->name);
+        ww_export_store(writer, &birth, thread->parent, lane);
+    }
     if (!process || !final->seen)
         return;
     /* Perfetto has a process 0 from the start. */
@@ -167,9 +179,9 @@ static void write_exec(struct ww_exporter *writer, const struct ww_thread *threa
     enum { TID = 2, OLD_TID = 3 };
     int64_t before = writer->tasks[thread->index].tid;
     size_t other = (size_t)ww_map_get(&writer->by_tid, (uint64_t)thread->tid);
-    bool is_heir = thread->process ? thread->process->leader == thread : !thread->leaving;
+    bool is_heir = thread->process ? thread->process->leader == thread : !thread->superseded;
     struct ww_draft draft;
-    if (!ww_draft_begin(writer, &draft, lane, writer->machine->now, 0, WW_FTRACE_EXEC))
+    if (!ww_draft_begin(writer, &draft, lane, ww_trace_now(writer->trace), 0, WW_FTRACE_EXEC))
         return;
     ww_draft_number(&draft, TID, is_heir ? thread->tid : before);
     ww_draft_number(&draft, OLD_TID, is_heir ? before : thread->tid);
@@ -177,35 +189,41 @@ static void write_exec(struct ww_exporter *writer, const struct ww_thread *threa
     ww_draft_end(writer, &draft, WW_NONE);
     ww_map_remove(&writer->by_tid, (uint64_t)before);
     remember_tid(writer, thread);
-    if (other && writer->machine->threads.items[other]->tid == before)
-        remember_tid(writer, writer->machine->threads.items[other]);
+    if (other && writer->trace->tasks->threads.items[other]->tid == before)
+        remember_tid(writer, writer->trace->tasks->threads.items[other]);
 }
 
 void ww_export_introduce(struct ww_exporter *writer, const struct ww_thread *thread, unsigned lane)
 {
     struct ww_task *task = &writer->tasks[thread->index];
     size_t holder = task->tid ? thread->index : ww_map_get(&writer->by_tid, (uint64_t)thread->tid);
-    if (holder && writer->machine->threads.items[holder]->tid != writer->tasks[holder].tid)
-        write_exec(writer, writer->machine->threads.items[holder], lane);
+    if (holder && writer->trace->tasks->threads.items[holder]->tid != writer->tasks[holder].tid)
+        write_exec(writer, writer->trace->tasks->threads.items[holder], lane);
     remember_tid(writer, thread);
     if (!task->id)
         write_birth(writer, thread, lane);
+    ww_export_details(writer, thread, lane);
 }
 
 void ww_export_bury(struct ww_exporter *writer, const struct ww_thread *thread, unsigned lane)
 {
     enum { NAME = 1, TID = 2 };
     const struct ww_thread *final = ww_trace_final(writer->trace, thread);
-    if (!writer->tasks[thread->index].id)
+    if (!writer->tasks[thread->index].id && !final->seen)
         return;
     int32_t id = ww_export_id(writer, thread, lane);
     ww_map_remove(&writer->by_id, (uint64_t)id);
     ww_map_remove(&writer->by_tid, (uint64_t)thread->tid);
     /* In Perfetto the end of the main thread is the end of all the others. */
-    if (id == ww_thread_pid(final) && final->process->end != final->end)
+    if (id == ww_thread_pid(final) && final->process->end != final->end) {
+        struct ww_event end = ww_event_at(WW_EVENT_GONE, ww_trace_now(writer->trace), WW_NO_CPU);
+        ww_event_set_task(&end, thread->tid, WW_NONE, 0);
+        end.flags = WW_GONE_AT_ONCE;
+        ww_export_store(writer, &end, NULL, lane);
         return;
+    }
     struct ww_draft draft;
-    if (!ww_draft_begin(writer, &draft, lane, writer->machine->now, 0, WW_FTRACE_FREE))
+    if (!ww_draft_begin(writer, &draft, lane, ww_trace_now(writer->trace), 0, WW_FTRACE_FREE))
         return;
     ww_draft_text(&draft, NAME, ww_exported_name(writer, thread));
     ww_draft_number(&draft, TID, id);

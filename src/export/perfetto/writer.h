@@ -30,6 +30,8 @@ struct ww_departure {
     bool seen;
     uint8_t state; /* enum ww_state */
     char letter;
+    bool by_loss;
+    struct ww_wait_site site;
 };
 
 /* One CPU of the output. Lanes past the trace's CPUs hold the slices whose CPU is not known. */
@@ -39,7 +41,8 @@ struct ww_lane {
     struct ww_departure departure;
     bool departing; /* the slice is over, and its switch is still to be written */
     bool lost_events;
-    uint8_t depth; /* of the interrupts whose entry is written */
+    struct ww_interrupt *interrupts; /* those whose entry is written; NULL until there is one */
+    uint8_t depth;                   /* how many they are */
     /* The latest values before the window; 0 for none. The idle state is one more than its own. */
     int64_t frequency, idle_state;
 };
@@ -50,12 +53,14 @@ struct ww_task {
     int32_t id;  /* 0 until it is introduced */
     uint16_t lane;
     bool awaits_first_wake;
+    bool is_woken;         /* `waker` is about to end its interval */
+    bool shows_wait;       /* a marker with its call and object is open */
+    uint8_t next_state;    /* the enum ww_state that follows its slice, with all repairs */
     struct ww_waker waker; /* of its latest wake-up */
 };
 
 struct ww_exporter {
     struct ww_trace *trace;
-    struct ww_machine *machine;
     struct ww_out *out;
     bool open; /* time is inside the window */
 
@@ -70,8 +75,7 @@ struct ww_exporter {
     struct ww_map by_id;      /* the living tasks: id to thread index */
     struct ww_map by_tid;     /* the same by `tid` */
     int32_t spare_id;         /* counts down, for threads whose tid cannot be their id */
-
-    const struct ww_thread *woken; /* its wake-up is still to be written */
+    struct ww_map defined;    /* the stacks, objects and cgroups that are written, by id and kind */
 };
 
 /* An event being written. Corrections are gathered in `extension` until it ends. */
@@ -143,7 +147,30 @@ static inline int32_t ww_export_id(struct ww_exporter *writer, const struct ww_t
     return writer->tasks[thread->index].id;
 }
 
+/* ---- stored.c ---- */
+
+/* Writes the definition of a stack, object or cgroup if it is new. Returns `id`, which may be 0. */
+uint32_t ww_export_define(struct ww_exporter *writer, enum ww_definition kind, uint32_t id);
+/* Writes an event of the model as it is, if it is of a kind that can be stored. */
+void ww_export_store(struct ww_exporter *writer, const struct ww_event *event,
+                     const struct ww_thread *actor, unsigned lane);
+/* Says that the thread is in a state which no switch or wake-up shows. */
+void ww_export_state(struct ww_exporter *writer, const struct ww_thread *thread,
+                     enum ww_state state, int64_t time, unsigned lane);
+/* Writes what the thread is about to wait on. */
+void ww_export_site(struct ww_exporter *writer, const struct ww_thread *thread,
+                    const struct ww_wait_site *site, int64_t time, unsigned lane);
+/* Writes the thread's cgroup, and its process's parent and command line. */
+void ww_export_details(struct ww_exporter *writer, const struct ww_thread *thread, unsigned lane);
+
 /* ---- events.c ---- */
+
+/* The lane for an event on this CPU, made ready for it. */
+unsigned ww_export_lane_for(struct ww_exporter *writer, unsigned cpu);
+/* Opens a marker that shows a wait's call and object to Perfetto's users; or, for NULL, closes it.
+ */
+void ww_export_show_wait(struct ww_exporter *writer, const struct ww_thread *thread,
+                         const struct ww_wait_site *site, int64_t time, unsigned lane);
 
 /* Puts `next`, or nobody for NULL, in place of the lane's thread, which leaves as the lane's
  * `departure` says. */

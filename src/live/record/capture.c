@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "live/proc/proc.h"
+#include "read/tracepoint/kinds.h"
 
 #include <errno.h>
 #include <string.h>
@@ -16,42 +17,7 @@
 #include <unistd.h>
 
 enum { DEFAULT_RING = 8 << 20, SMALLEST_DEFAULT_RING = 512 << 10, ALL_RINGS = 256 << 20 };
-enum { WITH_STACK = 1, X86_ONLY = 2 };
 enum { READS_LOSSES = 1 << 4 }; /* PERF_FORMAT_LOST, which headers before Linux 6.0 lack */
-
-/* sched_switch comes first: without it there is no point in the others. */
-static const struct tracepoint {
-    const char *system, *name;
-    unsigned flags;
-} tracepoints[] = {
-    {"sched", "sched_switch", WITH_STACK},
-    {"sched", "sched_waking", WITH_STACK},
-    {"sched", "sched_wakeup_new", WITH_STACK},
-    {"sched", "sched_migrate_task", 0},
-    {"sched", "sched_process_fork", 0},
-    {"sched", "sched_process_exec", 0},
-    {"sched", "sched_process_exit", 0},
-    {"task", "task_rename", 0},
-    {"irq", "irq_handler_entry", 0},
-    {"irq", "irq_handler_exit", 0},
-    {"irq", "softirq_entry", 0},
-    {"irq", "softirq_exit", 0},
-    {"irq_vectors", "local_timer_entry", X86_ONLY},
-    {"irq_vectors", "local_timer_exit", X86_ONLY},
-    {"block", "block_rq_issue", 0},
-    {"block", "block_rq_complete", 0},
-    {"oom", "mark_victim", 0},
-    {"vmscan", "mm_vmscan_direct_reclaim_begin", 0},
-    {"vmscan", "mm_vmscan_direct_reclaim_end", 0},
-    {"vmscan", "mm_vmscan_memcg_reclaim_begin", 0},
-    {"vmscan", "mm_vmscan_memcg_reclaim_end", 0},
-};
-
-#if defined(__x86_64__) || defined(__i386__)
-enum { NOT_EXPECTED = 0 };
-#else
-enum { NOT_EXPECTED = X86_ONLY }; /* elsewhere the timer is a device interrupt */
-#endif
 
 /* Each field costs time in every switch, so there is no period, and a tracepoint has no IP without
  * a stack. perf script insists on one for the other events. */
@@ -209,25 +175,28 @@ static struct ww_error *join_groups(struct ww_capture *capture, struct ww_captur
 }
 
 /* The result has no format if this kernel lacks the tracepoint, or hides it. */
-static struct ww_capture_event describe(const struct tracepoint *tracepoint, bool stacks)
+static struct ww_capture_event describe(const struct ww_tracepoint_kind *tracepoint, bool stacks)
 {
     struct ww_capture_event event = {.system = tracepoint->system, .name = tracepoint->name};
     event.format = tracefs_event_file_read(NULL, event.system, event.name, "format", NULL);
     const char *id = event.format ? strstr(event.format, "\nID:") : NULL;
     event.attr = attr_for(PERF_TYPE_TRACEPOINT, id ? strtoull(id + 4, NULL, 10) : 0);
     event.attr.sample_type |= PERF_SAMPLE_RAW;
-    if (stacks && (tracepoint->flags & WITH_STACK))
+    if (stacks && (tracepoint->flags & WW_KIND_WITH_STACK))
         event.attr.sample_type |= PERF_SAMPLE_IP | PERF_SAMPLE_CALLCHAIN;
     return event;
 }
 
 static struct ww_error *add_tracepoints(struct ww_capture *capture, struct ww_warnings *notes)
 {
-    for (size_t i = 0; i < WW_LENGTH(tracepoints); i++) {
-        struct ww_capture_event event = describe(&tracepoints[i], capture->stacks);
+    const struct ww_tracepoint_kind *kind;
+    for (size_t i = 0; (kind = ww_tracepoint_kind_at(i)); i++) {
+        if (!(kind->flags & WW_KIND_CAPTURED))
+            continue;
+        struct ww_capture_event event = describe(kind, capture->stacks);
         if (event.format)
             WW_TRY(join_groups(capture, event, notes));
-        else if (!(tracepoints[i].flags & NOT_EXPECTED))
+        else if (!(kind->flags & WW_KIND_OPTIONAL))
             ww_warn(notes, "%s:%s is left out: this kernel lacks it", event.system, event.name);
     }
     struct ww_capture_event faults = {
@@ -297,7 +266,7 @@ static enum ww_capture_reach find_reach(void)
 {
     if (!may_open(attr_for(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY)))
         return WW_REACH_TASK_SWITCHES;
-    struct ww_capture_event switches = describe(tracepoints, false);
+    struct ww_capture_event switches = describe(ww_tracepoint_kind_at(0), false);
     bool allowed = switches.format && may_open(switches.attr);
     free(switches.format);
     return allowed ? WW_REACH_TRACEPOINTS : WW_REACH_CPU_SWITCHES;

@@ -2,7 +2,7 @@
 #include "live/record/feed.h"
 
 #include "live/proc/proc.h"
-#include "live/record/tasks.h"
+#include "live/record/listing.h"
 #include "read/perf_data/records.h"
 
 /* An event takes its time a little before it shows in its ring. */
@@ -48,11 +48,11 @@ static struct ww_error *start(struct ww_feed *feed, ww_event_sink *sink, void *c
     WW_TRY(ww_stream_init(&feed->stream, WW_STREAM_HOLD, sink, context));
     WW_TRY(ww_capture_open(&feed->capture, &(struct ww_capture_options){0}, feed->source.warnings));
     WW_TRY(describe_events(feed));
-    struct ww_tasks tasks = {0};
-    struct ww_error *error = ww_tasks_scan(&tasks, &feed->capture);
+    struct ww_listing tasks = {0};
+    struct ww_error *error = ww_listing_scan(&tasks, &feed->capture);
     if (!error)
-        error = ww_tasks_list(&tasks, translate, feed);
-    ww_tasks_deinit(&tasks);
+        error = ww_listing_list(&tasks, translate, feed);
+    ww_listing_deinit(&tasks);
     return error ? error : ww_capture_start(&feed->capture);
 }
 
@@ -63,8 +63,11 @@ struct ww_error *ww_feed_create(struct ww_names *names, struct ww_facts *facts,
     struct ww_feed *made = *feed = calloc(1, sizeof *made);
     if (!made)
         return ww_error_no_memory();
-    made->source =
-        (struct ww_source){NULL, &made->options, names, facts, &made->stream, warnings, 0};
+    made->source = (struct ww_source){.options = &made->options,
+                                      .names = names,
+                                      .facts = facts,
+                                      .stream = &made->stream,
+                                      .warnings = warnings};
     made->file.source = &made->source;
     made->file.big_endian = ww_host_is_big_endian();
     made->records.file = &made->file;

@@ -58,7 +58,7 @@ static struct ww_error *drop_oldest(struct ww_flight *flight)
     }
     WW_VEC_SORT(&records, by_time); /* they come ring by ring */
     for (size_t i = 0; !error && i < records.count; i++)
-        error = ww_tasks_apply(flight->tasks, records.items[i]);
+        error = ww_listing_apply(flight->tasks, records.items[i]);
     free(records.items);
     flight->oldest = round->next;
     flight->bytes -= sizeof *round + round->tasks_size + round->spans_size;
@@ -110,7 +110,7 @@ static struct ww_error *write_rounds(const struct ww_flight *flight, struct ww_p
 
 struct ww_error *ww_flight_write(const struct ww_flight *flight, struct ww_perf_writer *writer)
 {
-    WW_TRY(ww_tasks_list(flight->tasks, ww_perf_writer_add, writer));
+    WW_TRY(ww_listing_list(flight->tasks, ww_perf_writer_add, writer));
     ZSTD_DCtx *unpacker = ZSTD_createDCtx();
     uint8_t *span = malloc(WW_LARGEST_RECORD);
     struct ww_error *error =

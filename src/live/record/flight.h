@@ -2,12 +2,12 @@
 #ifndef WW_LIVE_RECORD_FLIGHT_H
 #define WW_LIVE_RECORD_FLIGHT_H
 
-#include "live/record/tasks.h"
+#include "live/record/listing.h"
 #include "live/record/writer.h"
 
 /* Set the first group and zero the rest. */
 struct ww_flight {
-    struct ww_tasks *tasks; /* moves on as rounds are dropped */
+    struct ww_listing *tasks; /* moves on as rounds are dropped */
     int64_t length_ns;
     size_t most_bytes;
 

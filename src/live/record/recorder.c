@@ -20,7 +20,7 @@ struct recorder {
     const struct ww_recording_plan *plan;
     struct ww_recording_outcome *outcome;
     struct ww_capture capture;
-    struct ww_tasks tasks;
+    struct ww_listing tasks;
     struct ww_perf_writer writer;
     struct ww_flight flight;
     struct ww_child child;
@@ -135,11 +135,11 @@ static struct ww_error *start(struct recorder *recorder)
     *(renumbered ? &recorder->sought : &recorder->outcome->subject) =
         options.pid_count ? options.pids[0] : 0;
     WW_TRY(open_file(recorder));
-    WW_TRY(ww_tasks_scan(&recorder->tasks, &recorder->capture));
+    WW_TRY(ww_listing_scan(&recorder->tasks, &recorder->capture));
     if (plan->last_ns) /* the file was only opened to learn early whether it can be */
         ww_perf_writer_close(&recorder->writer);
     else
-        WW_TRY(ww_tasks_list(&recorder->tasks, ww_perf_writer_add, &recorder->writer));
+        WW_TRY(ww_listing_list(&recorder->tasks, ww_perf_writer_add, &recorder->writer));
     WW_TRY(ww_capture_start(&recorder->capture));
     WW_TRY(child ? ww_child_release(&recorder->child) : NULL);
     if (plan->last_ns)
@@ -224,7 +224,7 @@ struct ww_error *ww_record(const struct ww_recording_plan *plan,
     ww_perf_writer_close(&recorder.writer);
     ww_capture_close(&recorder.capture);
     ww_flight_deinit(&recorder.flight);
-    ww_tasks_deinit(&recorder.tasks);
+    ww_listing_deinit(&recorder.tasks);
     if (recorder.child.pid && recorder.timed_out)
         kill(recorder.child.pid, SIGTERM);
     take_signals(&recorder);

@@ -116,7 +116,7 @@ static bool translate(struct dtrace *reader, struct cpu *cpu, int64_t subject, i
     bool borrowed = cpu->borrowed == record->tid;
     switch (record->probe) {
     case WAKEUP:
-        event->kind = WW_EVENT_WAKE;
+        ww_event_make_wake(event);
         event->tid = borrowed ? 0 : record->tid;
         event->wake.tid = subject;
         event->wake.cpu = WW_NO_CPU;
@@ -190,9 +190,11 @@ static struct ww_error *end_record(struct dtrace *reader, uint64_t line)
     struct ww_event event = ww_event_at(
         WW_EVENT_DESCRIBE, cpu->time = ww_time_ns((uint64_t)record->time), (uint16_t)record->cpu);
     event.tid = record->tid;
-    event.stack = record->stack_size && source->options->stacks
-                      ? ww_names_add(source->names, reader->stack, record->stack_size - 1)
-                      : 0;
+    event.stack =
+        record->stack_size && source->options->stacks
+            ? ww_stacks_add_text(source->stacks,
+                                 ww_names_add(source->names, reader->stack, record->stack_size - 1))
+            : 0;
     source->facts->recorded |= record->stack_size ? WW_RECORDED_STACKS : 0;
     reader->latest = WW_MAX(reader->latest, event.time);
     if (record->probe == WAKEUP && ww_map_get(&reader->threads, (uint64_t)record->tid)) {

@@ -64,18 +64,20 @@ static void extend(struct ww_etw *etw, struct ww_etw_mark *mark, int32_t pid,
     const uint64_t *addresses = etw->key_addresses.items + part.first;
     uint64_t hash = ww_hash_add(ww_hash_add(ww_hash_bytes(addresses, part.count * 8), mark->stack),
                                 ww_spaces_view(&etw->images, pid, mark->time));
-    ww_name stack = (ww_name)ww_map_get(&etw->stack_names, hash);
+    ww_stack stack = (ww_stack)ww_map_get(&etw->stack_names, hash);
     if (!stack) {
-        char text[STACK_ROOM + FRAME_ROOM + 2];
-        int used =
-            sprintf(text, "%.*s", STACK_ROOM, mark->stack ? ww_names_text(names, mark->stack) : "");
-        for (size_t i = 0; i < part.count && used < STACK_ROOM; i++) {
-            const char *frame =
-                ww_names_text(names, ww_etw_frame(etw, pid, mark->time, addresses[i]));
-            used +=
-                sprintf(text + used, "%s%.*s", used ? "\n" : "", FRAME_ROOM, frame ? frame : "?");
+        struct ww_stacks *stacks = etw->source->stacks;
+        struct ww_frame frames[WW_MAX_STACK_FRAMES];
+        size_t depth = 0;
+        for (; depth < ww_stack_depth(stacks, mark->stack); depth++)
+            frames[depth] = *ww_stack_frame(stacks, mark->stack, depth);
+        for (size_t i = 0; i < part.count && depth < WW_LENGTH(frames); i++) {
+            ww_name name = ww_etw_frame(etw, pid, mark->time, addresses[i]);
+            frames[depth++] = (struct ww_frame){
+                .function = name ? name : ww_names_add_string(names, "?"),
+                .flags = WW_FRAME_UNNAMED | (addresses[i] >> 63 ? WW_FRAME_KERNEL : 0)};
         }
-        if ((stack = ww_names_add_string(names, text)))
+        if ((stack = ww_stacks_add(stacks, frames, depth)))
             ww_etw_check(etw, ww_map_put(&etw->stack_names, hash, stack));
     }
     mark->stack = stack;

@@ -4,15 +4,16 @@
 
 #include "read/ftrace_text/prefix.h"
 #include "read/ftrace_text/scan.h"
-#include "read/tracepoint/task_state.h"
+#include "read/tracepoint/tracepoint.h"
 
 /* What no single line tells. The file's opening settles it; decoding then only reads it. */
 struct ww_dialect {
     struct ww_state_code numbers; /* for prev_state as a number */
     struct ww_state_code letters; /* for prev_state as letters, if it has a fault */
-    bool old_plugin;              /* the short form has the letters of libtraceevent before 1.8 */
-    bool counts_faults;           /* each of perf's fault samples is one fault */
-    bool stacks;                  /* whether to collect them */
+    enum ww_architecture architecture;
+    bool old_plugin;     /* the short form has the letters of libtraceevent before 1.8 */
+    bool counts_faults;  /* each of perf's fault samples is one fault */
+    bool stacks;         /* whether to collect them */
     bool foreign_ids;    /* perf ran in a pid namespace: its ids are not the tracepoints' */
     bool switch_samples; /* sched_switch is there, so perf's switch records add nothing */
     bool cpu_switches;   /* perf's switch records are those of whole CPUs */
@@ -29,7 +30,9 @@ struct ww_clues {
 
 struct ww_body {
     struct ww_line text;
-    struct ww_line event_name; /* without its system and colon */
+    struct ww_line event_name;             /* without its system and colon */
+    const struct ww_tracepoint_kind *kind; /* or NULL */
+    struct ww_tracepoints *tracepoints;
     const struct ww_prefix *prefix;
     const struct ww_dialect *dialect;
     struct ww_names *names;
@@ -56,11 +59,14 @@ static inline enum ww_outcome ww_event_if(bool understood)
 typedef enum ww_outcome ww_body_decoder(struct ww_body *body, struct ww_event *event);
 
 /* NULL for an event that the model has no use for. */
-ww_body_decoder *ww_body_decoder_for(struct ww_line event_name);
+ww_body_decoder *ww_body_decoder_for(struct ww_line event_name,
+                                     const struct ww_tracepoint_kind *kind);
 /* The same for perf's events that are not tracepoints. */
 ww_body_decoder *ww_counter_decoder_for(struct ww_line event_name);
 
 ww_body_decoder ww_decode_switch, ww_decode_waking, ww_decode_wakeup, ww_decode_wakeup_new;
+/* For any kind in the table of tracepoints. */
+ww_body_decoder ww_decode_by_fields;
 /* For the lines whose text begins with "PERF_RECORD_". */
 ww_body_decoder ww_decode_perf_record;
 

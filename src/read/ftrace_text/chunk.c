@@ -43,7 +43,16 @@ static void learn_event(struct ww_known_event *known, struct ww_line label, bool
     }
     known->is_stack = ww_line_is(name, "<stack") || ww_line_is(name, "<user") ||
                       ww_line_is(name, "kernel_stack") || ww_line_is(name, "user_stack");
-    if (name.end == label.end) /* a system call or a traced function */
+    /* The kernel prints a system call as "sys_read(fd: 3, ...)", and "sys_read -> 0x1". */
+    struct ww_line call = name;
+    if (ww_line_take(&call, "sys_") && (ww_line_find(call, "(") || name.end == label.end)) {
+        const char *kind = ww_line_find(call, "(") ? WW_NAMED_CALL_PREFIX : "sys_exit";
+        known->kind = ww_tracepoint_kind_named(kind, strlen(kind));
+        known->decode = ww_decode_by_fields;
+        known->recorded = known->kind->recorded;
+        return;
+    }
+    if (name.end == label.end) /* a traced function */
         return;
     known->decode = by_perf ? ww_counter_decoder_for(name) : NULL;
     if (known->decode)
@@ -53,11 +62,9 @@ static void learn_event(struct ww_known_event *known, struct ww_line label, bool
         known->name = (struct ww_line){name.at, name.end};
     const char *modifiers = ww_line_find(known->name, ":");
     known->name.end = modifiers ? modifiers : known->name.end;
-    known->decode = ww_body_decoder_for(known->name);
-    const struct ww_tracepoint_kind *kind =
-        ww_tracepoint_kind_named(known->name.at, ww_line_length(known->name));
-    /* Markers are of many sorts, so the machine decides whether there are spans. */
-    known->recorded = kind && known->decode ? kind->recorded & ~(unsigned)WW_RECORDED_SPANS : 0;
+    known->kind = ww_tracepoint_kind_named(known->name.at, ww_line_length(known->name));
+    known->decode = ww_body_decoder_for(known->name, known->kind);
+    known->recorded = known->kind && known->decode ? known->kind->recorded : 0;
 }
 
 /* Takes the event's name off the prefix's rest, which leaves the body. */
@@ -157,6 +164,7 @@ static inline void decode_event_line(struct decoding *decoding)
     enum ww_outcome outcome = WW_LINE_SKIPPED;
     if (known->decode) {
         decoding->body.event_name = known->name;
+        decoding->body.kind = known->kind;
         decoding->body.cut = decoding->lines.cut;
         outcome = decode_body(decoding, known->decode, event);
         if (WW_UNLIKELY(outcome == WW_LINE_DAMAGED))
@@ -265,9 +273,13 @@ void ww_chunk_decode(struct ww_chunk *chunk, struct ww_lines text, size_t number
     decoding.body = (struct ww_body){.prefix = &decoding.prefix,
                                      .dialect = dialect,
                                      .names = &chunk->names,
+                                     .tracepoints = &chunk->tracepoints,
                                      .clues = clues,
                                      .readable = text.end};
     reset(chunk);
+    chunk->tracepoints = (struct ww_tracepoints){.names = &chunk->names,
+                                                 .big_endian = ww_host_is_big_endian(),
+                                                 .calls.architecture = dialect->architecture};
     for (struct ww_line line; decoding.lines.at < end && ww_lines_next(&decoding.lines, &line);)
         decode_line(&decoding, line);
     chunk->tally.lines = decoding.lines.number;

@@ -30,6 +30,7 @@ struct ww_chunk {
     /* By such an id: the same name in the trace's pool, or 0 if it has not been needed yet. */
     WW_VEC(ww_name) shared_names;
 
+    struct ww_tracepoints tracepoints; /* with no layouts, and the pool above */
     unsigned cpus_named;
     /* By CPU: the event that a stack line would belong to. */
     WW_VEC(struct ww_stack_owner {
@@ -41,6 +42,7 @@ struct ww_chunk {
     struct ww_known_event {
         struct ww_line label; /* as some line has it, system and colon included */
         struct ww_line name;
+        const struct ww_tracepoint_kind *kind;
         ww_body_decoder *decode;
         unsigned recorded;
         bool is_stack;

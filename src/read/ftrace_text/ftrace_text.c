@@ -152,6 +152,7 @@ static void take_first_look(struct reading *reading)
     }
     declare_producer(reading->source, &header, by_perf);
     settle_dialect(reading, &clues, header.release);
+    reading->dialect.architecture = header.architecture;
 }
 
 static void decode_chunk(void *context, size_t number)

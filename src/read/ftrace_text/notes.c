@@ -23,12 +23,12 @@ static void take_counts(struct ww_line line, const char *label, struct ww_text_h
         header->cpus = ww_cpu_number(cpus);
 }
 
-static void take_release(struct ww_line line, struct ww_text_header *header)
+static void take_word(struct ww_line line, char *to, size_t room)
 {
     struct ww_line word = ww_scan_word(&line);
-    size_t length = WW_MIN(ww_line_length(word), sizeof header->release - 1);
-    memcpy(header->release, word.at, length);
-    header->release[length] = '\0';
+    size_t length = WW_MIN(ww_line_length(word), room - 1);
+    memcpy(to, word.at, length);
+    to[length] = '\0';
 }
 
 bool ww_note_header(struct ww_line line, struct ww_text_header *header)
@@ -41,7 +41,11 @@ bool ww_note_header(struct ww_line line, struct ww_text_header *header)
     } else if (ww_line_take(&line, "# latency: ")) {
         take_counts(line, "#", header);
     } else if (ww_line_take(&line, "# os release : ")) {
-        take_release(line, header);
+        take_word(line, header->release, sizeof header->release);
+    } else if (ww_line_take(&line, "# arch : ")) {
+        char machine[32];
+        take_word(line, machine, sizeof machine);
+        header->architecture = ww_architecture_named(machine);
     } else if (ww_line_take(&line, "# nrcpus avail : ") && ww_scan_decimal(&line, &cpus)) {
         header->cpus = ww_cpu_number(cpus);
     } else if (ww_line_take(&line, "cpus=") && ww_scan_decimal(&line, &cpus) &&

@@ -4,12 +4,14 @@
 
 #include "input/lines.h"
 #include "model/event.h"
+#include "read/tracepoint/system_calls.h"
 
 /* A zeroed one says nothing. */
 struct ww_text_header {
     unsigned cpus;
     uint64_t overwritten; /* events that the ring had dropped before it was read */
     char release[64];
+    enum ww_architecture architecture;
     bool by_kernel, by_trace_cmd;
 };
 

@@ -219,7 +219,7 @@ enum ww_outcome ww_decode_waking(struct ww_body *body, struct ww_event *event)
         return WW_LINE_DAMAGED;
     if (!keyed && !has_cpu && ww_line_take(&task.name, "task "))
         has_cpu = ww_scan_past(&line, " [") && ww_scan_decimal(&line, &cpu);
-    event->kind = WW_EVENT_WAKE;
+    ww_event_make_wake(event);
     event->flags = ww_prefix_context(body->prefix);
     event->wake.tid = task.tid;
     event->wake.name = ww_body_name(body, task.name.at, task.name.end);

@@ -14,15 +14,18 @@ static inline void share_names(struct ww_names *pool, struct ww_chunk *chunk,
 {
     unsigned kind = event->kind;
     share(pool, chunk, &event->name);
-    share(pool, chunk, &event->stack);
+    share(pool, chunk, &event->stack); /* a chunk keeps it as text */
     if (kind == WW_EVENT_SWITCH || kind == WW_EVENT_ON_CPU)
         share(pool, chunk, &event->change.next_name);
     else if (kind == WW_EVENT_WAKE)
         share(pool, chunk, &event->wake.name);
     else if (kind == WW_EVENT_INTERRUPT_ENTER || kind == WW_EVENT_INTERRUPT_EXIT)
         share(pool, chunk, &event->interrupt.name);
-    else if ((kind >= WW_EVENT_FORK && kind <= WW_EVENT_WAIT_REASON) || kind == WW_EVENT_KILL)
+    else if ((kind >= WW_EVENT_FORK && kind <= WW_EVENT_DESCRIBE) ||
+             kind == WW_EVENT_PROCESS_NAME || kind == WW_EVENT_WAIT_REASON || kind == WW_EVENT_KILL)
         share(pool, chunk, &event->task.name);
+    else if (kind == WW_EVENT_SYSTEM_CALL)
+        share(pool, chunk, &event->system_call.name);
     else if (kind == WW_EVENT_SPAN_BEGIN)
         share(pool, chunk, &event->span.name);
 }
@@ -94,6 +97,8 @@ struct ww_error *ww_sequence_add(struct ww_sequence *sequence, struct ww_chunk *
         if (says_nothing_new || (event->kind == WW_EVENT_SWITCH && repeats_switch(cpu, event)))
             continue;
         share_names(source->names, chunk, event);
+        if (WW_UNLIKELY(event->stack))
+            event->stack = ww_stacks_add_text(source->stacks, event->stack);
         ww_stream_commit(source->stream);
     }
     return promise(sequence, earliest);

@@ -172,7 +172,7 @@ WW_HOT bool translate(struct ww_kdebug *file, const struct ww_kdebug_record *rec
         cpu->borrowed = cpu->blocking = cpu->served = 0;
         return true;
     case WW_KD_MAKE_RUNNABLE:
-        event->kind = WW_EVENT_WAKE;
+        ww_event_make_wake(event);
         event->flags = ww_kdebug_argument(file, record, 3) == TIMED_OUT ? WW_WAKE_BY_TIMER
                        : first == cpu->served                           ? WW_WAKE_BY_IO
                                                                         : 0;

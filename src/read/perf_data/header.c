@@ -129,6 +129,12 @@ static struct ww_error *read_formats(struct ww_perf_file *file, struct ww_cursor
                           : NULL;
 }
 
+static void take_architecture(struct ww_perf_file *file, const char *machine)
+{
+    ww_facts_detail(file->source->facts, "architecture", machine);
+    file->tracepoints.calls.architecture = ww_architecture_named(machine);
+}
+
 static struct ww_error *read_feature(struct ww_perf_file *file, uint64_t feature,
                                      struct ww_cursor content)
 {
@@ -138,7 +144,7 @@ static struct ww_error *read_feature(struct ww_perf_file *file, uint64_t feature
     if (feature == WW_PERF_FEATURE_RELEASE)
         ww_facts_detail(facts, "kernel", file->release = feature_string(file, content));
     else if (feature == WW_PERF_FEATURE_ARCHITECTURE)
-        ww_facts_detail(facts, "architecture", feature_string(file, content));
+        take_architecture(file, feature_string(file, content));
     else if (feature == WW_PERF_FEATURE_BUILD_IDS && is_in_input(file, content))
         file->build_ids = content;
     else if (feature == WW_PERF_FEATURE_CPUS)

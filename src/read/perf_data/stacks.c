@@ -227,7 +227,9 @@ static ww_name spell_out(struct ww_perf_stacks *stacks, struct ww_cursor chain, 
         is_return = true;
         frames++;
     }
-    return used ? ww_names_add(names, stacks->text, used - 1) : 0;
+    return used ? ww_stacks_add_text(stacks->file->source->stacks,
+                                     ww_names_add(names, stacks->text, used - 1))
+                : 0;
 }
 
 ww_name ww_perf_stack_name(struct ww_perf_stacks *stacks, struct ww_cursor chain, int32_t pid,

@@ -132,7 +132,7 @@ WW_HOT void add_compact_switch(struct bundle *bundle)
 WW_HOT void add_compact_wake(struct bundle *bundle)
 {
     struct ww_event *event = draft(bundle, bundle->next_wake, WW_NONE);
-    event->kind = WW_EVENT_WAKE;
+    ww_event_make_wake(event);
     event->flags = bundle->has_flags ? ww_wake_context((unsigned)next_of(bundle, WAKE_FLAGS)) : 0;
     event->wake.tid = (int32_t)next_of(bundle, WAKE_TID);
     event->wake.name = next_name(bundle, WAKE_NAME);
@@ -227,7 +227,7 @@ WW_HOT void decode_switch(struct bundle *bundle, struct ww_cursor message, struc
 
 WW_HOT void decode_wake(struct bundle *bundle, struct ww_cursor message, struct ww_event *event)
 {
-    event->kind = WW_EVENT_WAKE;
+    ww_event_make_wake(event);
     event->wake.tid = event->wake.name = 0;
     event->wake.priority = WW_NO_PRIORITY;
     event->wake.cpu = WW_NO_CPU;
@@ -286,8 +286,8 @@ WW_HOT void add_plain(struct bundle *bundle, struct ww_cursor message)
             return;
         }
     }
-    if (WW_UNLIKELY(extension.at))
-        ww_perfetto_correct(reader, extension, event);
+    if (WW_UNLIKELY(extension.at) && !ww_perfetto_correct(reader, extension, event))
+        return;
     if (!bundle->damaged)
         ww_stream_commit(reader->stream);
 }

@@ -6,8 +6,17 @@ void ww_perfetto_read_facts_extension(struct ww_perfetto *reader, struct ww_curs
     struct ww_facts *facts = reader->source->facts;
     struct ww_wire_record record;
     const struct ww_wire_field *fields = record.fields;
-    if (!ww_wire_read_record(extension, &record, WW_EXTENSION_CPUS + 1))
+    if (!ww_wire_read_record(extension, &record, WW_EXTENSION_DEFINITION + 1))
         return;
+    if (fields[WW_EXTENSION_DEFINITION].key) {
+        ww_perfetto_read_definition(reader, ww_wire_bytes(&fields[WW_EXTENSION_DEFINITION]));
+        return;
+    }
+    facts->states_are_explicit = fields[WW_EXTENSION_EXPLICIT_STATES].value;
+    facts->recorded |=
+        (unsigned)fields[WW_EXTENSION_RECORDED].value &
+        (WW_RECORDED_INTERRUPTS | WW_RECORDED_WAKEUPS | WW_RECORDED_IO | WW_RECORDED_OBJECTS);
+    facts->recorder_pid = (int32_t)fields[WW_EXTENSION_RECORDER_PID].value;
     reader->is_export = true;
     reader->unrecorded = (fields[WW_EXTENSION_NO_PREEMPTIONS].value ? WW_RECORDED_PREEMPTIONS : 0) |
                          (fields[WW_EXTENSION_NO_WAIT_STATES].value ? WW_RECORDED_WAIT_STATES : 0) |
@@ -54,13 +63,14 @@ static void correct_switch(struct ww_perfetto *reader, const struct ww_wire_fiel
     }
 }
 
-void ww_perfetto_correct(struct ww_perfetto *reader, struct ww_cursor extension,
+bool ww_perfetto_correct(struct ww_perfetto *reader, struct ww_cursor extension,
                          struct ww_event *event)
 {
     struct ww_wire_record record;
     const struct ww_wire_field *fields = record.fields;
-    if (!ww_wire_read_record(extension, &record, WW_EXTENSION_PID + 1))
-        return;
+    if (!ww_wire_read_record(extension, &record, WW_EXTENSION_WAKE + 1))
+        return true;
+    event->stack = ww_perfetto_defined(reader, WW_DEFINES_STACK, fields[WW_EXTENSION_STACK].value);
     uint64_t cause = fields[WW_EXTENSION_CAUSE].value;
     const struct ww_wire_field *subject =
         fields[WW_EXTENSION_SUBJECT].key ? &fields[WW_EXTENSION_SUBJECT] : NULL;
@@ -71,6 +81,13 @@ void ww_perfetto_correct(struct ww_perfetto *reader, struct ww_cursor extension,
     if (event->kind == WW_EVENT_SWITCH) {
         correct_switch(reader, fields, event);
     } else if (event->kind == WW_EVENT_WAKE) {
+        uint64_t how = fields[WW_EXTENSION_WAKE].value;
+        event->wake.object =
+            ww_perfetto_defined(reader, WW_DEFINES_OBJECT, fields[WW_EXTENSION_OBJECT].value);
+        event->wake.by_signal = how & WW_EXTENSION_BY_SIGNAL;
+        event->wake.by_reply = how & WW_EXTENSION_BY_REPLY;
+        event->wake.by_packet = how & WW_EXTENSION_BY_PACKET;
+        event->flags |= how & WW_EXTENSION_BY_GUESS ? WW_WAKE_INFERRED : 0;
         event->wake.tid = subject ? tid_in(subject) : event->wake.tid;
         event->flags |= cause == WW_EXTENSION_TIMER  ? WW_WAKE_BY_TIMER
                         : cause == WW_EXTENSION_DISK ? WW_WAKE_BY_IO
@@ -90,4 +107,5 @@ void ww_perfetto_correct(struct ww_perfetto *reader, struct ww_cursor extension,
         if (fields[WW_EXTENSION_MEANING].value == WW_EXTENSION_PROCESS)
             event->kind = WW_EVENT_PROCESS_START;
     }
+    return fields[WW_EXTENSION_MEANING].value != WW_EXTENSION_DECORATION;
 }

@@ -20,13 +20,24 @@ enum {
     WW_EXTENSION_CAUSE = 7,   /* of a wait, wake-up or interrupt: enum ww_extension_cause */
     WW_EXTENSION_SOFT = 8,    /* the interrupt is a soft one, such as a DPC */
     WW_EXTENSION_PID = 9,     /* the process of a new thread */
+    WW_EXTENSION_STACK = 10,  /* the id of the actor's */
+    WW_EXTENSION_OBJECT = 11, /* the id of the descriptor that ended a poll */
+    WW_EXTENSION_WAKE = 12,   /* WW_EXTENSION_BY_ bits */
 };
 
 enum ww_extension_meaning {
-    WW_EXTENSION_PRESENCE = 1, /* a switch only shows that its subject is on the CPU */
-    WW_EXTENSION_ARRIVAL = 2,  /* a switch has an arrival, and no departure */
-    WW_EXTENSION_PROCESS = 3,  /* a new task is a process, and no thread */
-    WW_EXTENSION_END = 4,      /* the subject ends at once */
+    WW_EXTENSION_PRESENCE = 1,   /* a switch only shows that its subject is on the CPU */
+    WW_EXTENSION_ARRIVAL = 2,    /* a switch has an arrival, and no departure */
+    WW_EXTENSION_PROCESS = 3,    /* a new task is a process, and no thread */
+    WW_EXTENSION_END = 4,        /* the subject ends at once */
+    WW_EXTENSION_DECORATION = 5, /* a marker shows a wait's call and object, and is no span */
+};
+
+enum {
+    WW_EXTENSION_BY_SIGNAL = 1,
+    WW_EXTENSION_BY_REPLY = 2,
+    WW_EXTENSION_BY_PACKET = 4,
+    WW_EXTENSION_BY_GUESS = 8
 };
 
 enum ww_extension_cause { WW_EXTENSION_TIMER = 1, WW_EXTENSION_DISK = 2, WW_EXTENSION_NO_WORK = 3 };
@@ -38,6 +49,21 @@ enum {
     WW_EXTENSION_NO_PREEMPTIONS = 3,
     WW_EXTENSION_NO_WAIT_STATES = 4,
     WW_EXTENSION_CPUS = 5,
+    WW_EXTENSION_EXPLICIT_STATES = 6, /* every repair is written out; not so in version 1 */
+    WW_EXTENSION_RECORDED = 7,        /* the original's WW_RECORDED_ bits */
+    WW_EXTENSION_RECORDER_PID = 8,
+    WW_EXTENSION_DEFINITION = 9, /* a message with the fields below, in a packet of its own */
+};
+
+/* A stack consists of the frames that were defined since the stack before it. */
+enum ww_definition { WW_DEFINES_FRAME = 1, WW_DEFINES_STACK, WW_DEFINES_OBJECT, WW_DEFINES_CGROUP };
+enum {
+    WW_DEFINITION_KIND = 1,
+    WW_DEFINITION_ID = 2,
+    WW_DEFINITION_TEXTS = 3, /* three: function, module, file; or name, local, remote; or path */
+    WW_DEFINITION_NUMBERS =
+        6, /* two: line, flags; or identity, side << 8 | kind; or quota, period */
+    WW_DEFINITION_FIELDS = 8,
 };
 
 #endif

@@ -67,7 +67,9 @@ struct ww_perfetto {
     int64_t clock_offset; /* from ftrace's clock to the boot clock */
     uint64_t machine;     /* the one that is read */
     bool has_ftrace;
-    bool is_export; /* whywait wrote it; the next two are about the original */
+    struct ww_map definitions;      /* of an export: by kind and id */
+    WW_VEC(struct ww_frame) frames; /* of the stack that is being defined */
+    bool is_export;                 /* whywait wrote it; the next two are about the original */
     unsigned unrecorded, exported_cpus;
 
     /* By FtraceEvent's field number. */
@@ -118,10 +120,21 @@ struct ww_perfetto_cpu *ww_perfetto_cpu(struct ww_perfetto *reader, uint16_t num
 void ww_perfetto_add_loss(struct ww_perfetto *reader, uint16_t number);
 struct ww_error *ww_perfetto_add_bundle(struct ww_perfetto *reader, struct ww_cursor message);
 
+/* ---- stored_event.c ---- */
+
+void ww_perfetto_read_definition(struct ww_perfetto *reader, struct ww_cursor message);
+/* The model's id for one of the file's; 0 if that was not defined. */
+uint32_t ww_perfetto_defined(const struct ww_perfetto *reader, enum ww_definition kind,
+                             uint64_t id);
+/* Fills an event that has its time and CPU. False if it is of an unknown kind, or damaged. */
+bool ww_perfetto_decode_stored(struct ww_perfetto *reader, struct ww_cursor message,
+                               struct ww_event *event);
+
 /* ---- extension.c ---- */
 
 void ww_perfetto_read_facts_extension(struct ww_perfetto *reader, struct ww_cursor extension);
-void ww_perfetto_correct(struct ww_perfetto *reader, struct ww_cursor extension,
+/* Returns whether the event is to be kept. */
+bool ww_perfetto_correct(struct ww_perfetto *reader, struct ww_cursor extension,
                          struct ww_event *event);
 
 /* ---- etw_bundle.c ---- */

@@ -140,6 +140,8 @@ static struct ww_error *read_perfetto(struct ww_source *source)
     reader.tracepoints.context = &reader;
     ww_perfetto_find_kinds(&reader);
     struct ww_error *error = read_packets(&reader);
+    ww_map_deinit(&reader.definitions);
+    free(reader.frames.items);
     ww_tracepoints_deinit(&reader.tracepoints);
     if (reader.etw.source)
         ww_etw_deinit(&reader.etw);

@@ -119,7 +119,9 @@ static void prescan_system(struct ww_perfetto *reader, struct ww_cursor message)
         facts->os = "android";
     facts->cpus = WW_MAX(facts->cpus, ww_cpu_number(info.fields[CPUS].value));
     ww_facts_detail(facts, "kernel", release);
-    ww_facts_detail(facts, "architecture", text_of(reader, &uts.fields[MACHINE]));
+    const char *machine = text_of(reader, &uts.fields[MACHINE]);
+    ww_facts_detail(facts, "architecture", machine);
+    reader->tracepoints.calls.architecture = ww_architecture_named(machine);
     ww_facts_detail(facts, "build", text_of(reader, &info.fields[FINGERPRINT]));
 }
 

@@ -172,6 +172,7 @@ static void read_option(struct ww_dat_file *file, unsigned id, struct ww_cursor 
                sscanf(text, "%*s %127s %127s %127s", words[0], words[1], words[2]) == 3) {
         ww_facts_detail(facts, "kernel", keep(file, words[1], sizeof words[1]));
         ww_facts_detail(facts, "architecture", keep(file, words[2], sizeof words[2]));
+        file->tracepoints.calls.architecture = ww_architecture_named(words[2]);
     } else if (id == TSC_TO_NS) {
         uint32_t multiplier = ww_cursor_u32(&body);
         uint32_t shift = ww_cursor_u32(&body);

@@ -38,22 +38,20 @@ static ww_name function_at(void *context, uint64_t address)
     return symbol ? ww_names_add_string(file->source->names, symbol->name) : 0;
 }
 
-static ww_name read_stack(struct ww_dat_file *file, const struct ww_tracepoint *layout,
-                          struct ww_cursor record)
+static ww_stack read_stack(struct ww_dat_file *file, const struct ww_tracepoint *layout,
+                           struct ww_cursor record)
 {
-    enum { FRAME_ROOM = 128, MOST_FRAMES = 128 };
-    char text[FRAME_ROOM * MOST_FRAMES];
-    size_t used = 0;
+    struct ww_frame frames[WW_MAX_STACK_FRAMES];
+    size_t depth = 0;
     ww_cursor_take(&record, layout->fields[0].offset);
-    for (size_t frames = 0; frames < MOST_FRAMES; frames++) {
+    while (depth < WW_LENGTH(frames)) {
         uint64_t address = ww_cursor_word(&record, file->commit.size);
         if (!address || address == UINT64_MAX || address == UINT32_MAX)
             break;
-        const char *name = ww_names_text(file->source->names, function_at(file, address - 1));
-        used += (size_t)(name ? sprintf(text + used, "%.*s\n", FRAME_ROOM - 2, name)
-                              : sprintf(text + used, "0x%" PRIx64 "\n", address));
+        frames[depth++] =
+            ww_kernel_frame(file->source->names, function_at(file, address - 1), address);
     }
-    return used ? ww_names_add(file->source->names, text, used - 1) : 0;
+    return ww_stacks_add(file->source->stacks, frames, depth);
 }
 
 static inline int64_t time_of(const struct ww_dat_file *file, uint64_t ticks)

@@ -65,7 +65,7 @@ WW_HOT void ww_payload_to_wake(const struct ww_payload *payload, struct ww_names
     const uint8_t *offsets = ww_wake_offsets;
     struct ww_field flags =
         class == WW_LAYOUT_COMMONEST ? (struct ww_field){.offset = 2} : payload->layout->flags;
-    event->kind = WW_EVENT_WAKE;
+    ww_event_make_wake(event);
     event->flags = class || flags.size == 1 ? ww_wake_context(payload->data[flags.offset]) : 0;
     event->wake.tid = ww_int_at(payload, offsets, 0, class);
     event->wake.name = class ? ww_names_add_comm(names, ww_field_at(payload, offsets, 1, class))

@@ -1,309 +1,127 @@
-/* The tracepoints that the model uses, and the event that each becomes. */
-#include "read/tracepoint/android.h"
-#include "read/tracepoint/frequent.h"
-#include "read/tracepoint/marker.h"
+#include "read/tracepoint/decoders.h"
+#include "read/tracepoint/tracepoint.h"
 
-static bool decode_switch(const struct ww_payload *payload, struct ww_event *event)
-{
-    struct ww_tracepoints *set = payload->set;
-    if (payload->layout->native)
-        ww_payload_to_switch(payload, set->names, event, WW_LAYOUT_NATIVE);
-    else
-        ww_payload_to_switch(payload, set->names, event, WW_LAYOUT_ANY);
-    if (WW_UNLIKELY(set->evidence))
-        ww_state_evidence_add(set->evidence, (uint32_t)ww_payload_int(payload, 2), event->tid,
-                              ww_names_text(set->names, event->name));
-    return true;
-}
-
-static bool decode_waking(const struct ww_payload *payload, struct ww_event *event)
-{
-    if (payload->layout->native)
-        ww_payload_to_wake(payload, payload->set->names, event, WW_LAYOUT_NATIVE);
-    else
-        ww_payload_to_wake(payload, payload->set->names, event, WW_LAYOUT_ANY);
-    return true;
-}
-
-static bool decode_wakeup(const struct ww_payload *payload, struct ww_event *event)
-{
-    decode_waking(payload, event);
-    event->flags |= WW_WAKE_LATE;
-    return true;
-}
-
-static bool decode_wakeup_new(const struct ww_payload *payload, struct ww_event *event)
-{
-    decode_waking(payload, event);
-    event->flags |= WW_WAKE_NEW;
-    return true;
-}
-
-static bool decode_migrate(const struct ww_payload *payload, struct ww_event *event)
-{
-    event->kind = WW_EVENT_MIGRATE;
-    event->migrate.tid = ww_payload_int(payload, 0);
-    event->migrate.from = ww_cpu_number(ww_payload_number(payload, 1));
-    event->migrate.to = ww_cpu_number(ww_payload_number(payload, 2));
-    return true;
-}
-
-/* For the tracepoints whose first fields are a tid and its name. */
-static bool decode_task(const struct ww_payload *payload, struct ww_event *event,
-                        enum ww_event_kind kind)
-{
-    event->kind = (uint8_t)kind;
-    ww_event_set_task(event, ww_payload_int(payload, 0), WW_NONE, ww_payload_name(payload, 1));
-    return true;
-}
-
-static bool decode_fork(const struct ww_payload *payload, struct ww_event *event)
-{
-    return decode_task(payload, event, WW_EVENT_FORK);
-}
-static bool decode_exit(const struct ww_payload *payload, struct ww_event *event)
-{
-    return decode_task(payload, event, WW_EVENT_EXITING);
-}
-static bool decode_victim(const struct ww_payload *payload, struct ww_event *event)
-{
-    return decode_task(payload, event, WW_EVENT_KILL);
-}
-
-static bool decode_rename(const struct ww_payload *payload, struct ww_event *event)
-{
-    decode_task(payload, event, WW_EVENT_DESCRIBE);
-    /* Linux 6.14 dropped the pid, though one thread may still rename another. */
-    return ww_payload_has(payload, 0);
-}
-
-static bool decode_new_task(const struct ww_payload *payload, struct ww_event *event)
-{
-    enum { SHARES_PROCESS = 0x10000 };
-    decode_task(payload, event, WW_EVENT_FORK);
-    event->task.pid =
-        ww_payload_number(payload, 2) & SHARES_PROCESS ? WW_PARENTS_PID : (int32_t)event->task.tid;
-    return true;
-}
-
-static bool decode_exec(const struct ww_payload *payload, struct ww_event *event)
-{
-    event->kind = WW_EVENT_EXEC;
-    ww_event_set_task(event, ww_payload_int(payload, 0), ww_payload_int(payload, 0), 0);
-    event->task.old_tid = ww_payload_int(payload, 1);
-    return true;
-}
-
-static bool is_entry(const struct ww_payload *payload)
-{
-    return payload->layout->kind->recorded; /* an exit alone records nothing */
-}
-
-static bool decode_interrupt(const struct ww_payload *payload, struct ww_event *event,
-                             struct ww_interrupt_id id)
-{
-    event->kind = is_entry(payload) ? WW_EVENT_INTERRUPT_ENTER : WW_EVENT_INTERRUPT_EXIT;
-    event->interrupt = id;
-    return true;
-}
-
-static bool decode_irq(const struct ww_payload *payload, struct ww_event *event)
-{
-    return decode_interrupt(payload, event,
-                            ww_device_irq(payload->set->names, (uint32_t)ww_payload_int(payload, 0),
-                                          ww_payload_name(payload, 1)));
-}
-
-static bool decode_softirq(const struct ww_payload *payload, struct ww_event *event)
-{
-    return decode_interrupt(payload, event,
-                            ww_softirq(payload->set->names, (uint32_t)ww_payload_int(payload, 0)));
-}
-
-static bool decode_timer_vector(const struct ww_payload *payload, struct ww_event *event)
-{
-    return decode_interrupt(payload, event, ww_timer_vector(payload->set->names));
-}
-
-struct ww_interrupt_id ww_softirq(struct ww_names *names, uint32_t vector)
-{
-    static const char labels[][WW_COMM_SIZE] = {"HI",       "TIMER",   "NET_TX", "NET_RX",  "BLOCK",
-                                                "IRQ_POLL", "TASKLET", "SCHED",  "HRTIMER", "RCU"};
-    enum { TIMER = 1, BLOCK = 4, HRTIMER = 8 };
-    return (struct ww_interrupt_id){
-        .number = vector,
-        .soft = true,
-        .name = vector < WW_LENGTH(labels) ? ww_names_add_comm(names, labels[vector]) : 0,
-        .source = vector == TIMER || vector == HRTIMER ? WW_SOURCE_TIMER
-                  : vector == BLOCK                    ? WW_SOURCE_DISK
-                                                       : WW_SOURCE_OTHER};
-}
-
-struct ww_interrupt_id ww_timer_vector(struct ww_names *names)
-{
-    static const char label[WW_COMM_SIZE] = "local_timer";
-    enum { PAST_DEVICE_IRQS = 0x7fff0000 };
-    return (struct ww_interrupt_id){.number = PAST_DEVICE_IRQS,
-                                    .name = ww_names_add_comm(names, label),
-                                    .source = WW_SOURCE_TIMER};
-}
-
-struct ww_interrupt_id ww_device_irq(const struct ww_names *names, uint32_t irq, ww_name name)
-{
-    /* Arm's tick is a device interrupt: "arch_timer", "arch_mem_timer", "riscv-timer" elsewhere. */
-    bool is_timer = name && strstr(ww_names_text(names, name), "timer");
-    return (struct ww_interrupt_id){
-        .number = irq, .name = name, .source = is_timer ? WW_SOURCE_TIMER : WW_SOURCE_OTHER};
-}
-
-static bool decode_block(const struct ww_payload *payload, struct ww_event *event,
-                         enum ww_event_kind kind)
-{
-    enum { SECTOR_SIZE = 512 };
-    uint64_t sectors = ww_payload_number(payload, 2);
-    struct ww_cursor rwbs = ww_payload_text(payload, 3);
-    event->kind = (uint8_t)kind;
-    event->flags = memchr(rwbs.at, 'W', strnlen((const char *)rwbs.at, ww_cursor_left(&rwbs)))
-                       ? WW_ACTIVITY_WRITE
-                       : 0;
-    event->activity.kind = WW_ACTIVITY_IO;
-    event->activity.device = (uint32_t)ww_payload_number(payload, 0);
-    event->activity.id =
-        ww_block_request_id(event->activity.device, ww_payload_number(payload, 1), sectors);
-    event->activity.bytes = sectors * SECTOR_SIZE;
-    return true;
-}
-
-static bool decode_issue(const struct ww_payload *payload, struct ww_event *event)
-{
-    return decode_block(payload, event, WW_EVENT_ACTIVITY_BEGIN);
-}
-static bool decode_complete(const struct ww_payload *payload, struct ww_event *event)
-{
-    return decode_block(payload, event, WW_EVENT_ACTIVITY_END);
-}
-
-static bool decode_fault(const struct ww_payload *payload, struct ww_event *event)
-{
-    (void)payload;
-    ww_event_set_instant_fault(event);
-    return true;
-}
-
-static bool decode_reclaim(const struct ww_payload *payload, struct ww_event *event)
-{
-    event->kind = strstr(payload->layout->kind->name, "_begin") ? WW_EVENT_ACTIVITY_BEGIN
-                                                                : WW_EVENT_ACTIVITY_END;
-    event->activity.kind = WW_ACTIVITY_PRESSURE;
-    event->activity.id = (uint64_t)event->tid;
-    event->activity.bytes = event->activity.device = 0;
-    return true;
-}
-
-static bool decode_blocked_reason(const struct ww_payload *payload, struct ww_event *event)
-{
-    const struct ww_tracepoints *set = payload->set;
-    ww_name function =
-        set->function_at ? set->function_at(set->context, ww_payload_number(payload, 2)) : 0;
-    ww_event_set_blocked_reason(event, ww_payload_int(payload, 0), ww_payload_number(payload, 1),
-                                function);
-    return true;
-}
-
-static bool decode_frequency(const struct ww_payload *payload, struct ww_event *event)
-{
-    ww_event_set_frequency(event, ww_payload_int(payload, 0), ww_payload_int(payload, 1));
-    return true;
-}
-
-static bool decode_idle_state(const struct ww_payload *payload, struct ww_event *event)
-{
-    ww_event_set_idle_state(event, ww_payload_int(payload, 0), ww_payload_int(payload, 1));
-    return true;
-}
-
-static bool decode_binder_send(const struct ww_payload *payload, struct ww_event *event)
-{
-    ww_event_set_binder_send(event, ww_payload_int(payload, 0), ww_payload_int(payload, 1),
-                             ww_payload_int(payload, 2), ww_payload_int(payload, 3));
-    return true;
-}
-
-static bool decode_binder_receive(const struct ww_payload *payload, struct ww_event *event)
-{
-    ww_event_set_binder_receive(event, ww_payload_int(payload, 0));
-    return true;
-}
-
-static bool decode_marker(const struct ww_payload *payload, struct ww_event *event)
-{
-    size_t offset = payload->layout->fields[0].offset;
-    return ww_marker_decode(payload->set->names, payload->data + offset, payload->size - offset,
-                            event);
-}
-
-/* A stack belongs to the record before it, so only the reader can use it. */
-static bool decode_stack(const struct ww_payload *payload, struct ww_event *event)
-{
-    (void)payload, (void)event;
-    return false;
-}
-
-static const struct ww_tracepoint_kind kinds[] = {
-    {"sched_switch",
-     decode_switch,
-     WW_SWITCH_RECORDS,
-     7,
-     {"prev_pid", "next_pid", "prev_state", "prev_comm", "next_comm", "prev_prio", "next_prio"}},
-    {"sched_waking", decode_waking, WW_RECORDED_WAKEUPS, 3, {"pid", "comm", "prio", "target_cpu"}},
-    {"sched_wakeup", decode_wakeup, WW_RECORDED_WAKEUPS, 3, {"pid", "comm", "prio", "target_cpu"}},
-    {"sched_wakeup_new", decode_wakeup_new, 0, 3, {"pid", "comm", "prio", "target_cpu"}},
-    {"sched_migrate_task",
-     decode_migrate,
-     WW_RECORDED_MIGRATIONS,
-     3,
-     {"pid", "orig_cpu", "dest_cpu"}},
-    {"sched_process_fork", decode_fork, 0, 1, {"child_pid", "child_comm"}},
-    {"sched_process_exec", decode_exec, 0, 1, {"pid", "old_pid"}},
-    {"sched_process_exit", decode_exit, 0, 1, {"pid", "comm"}},
-    {"task_newtask", decode_new_task, 0, 3, {"pid", "comm", "clone_flags"}},
-    {"task_rename", decode_rename, 0, 0, {"pid", "newcomm"}},
-    {"irq_handler_entry", decode_irq, WW_RECORDED_INTERRUPTS, 1, {"irq", "name"}},
-    {"irq_handler_exit", decode_irq, 0, 1, {"irq"}},
-    {"softirq_entry", decode_softirq, WW_RECORDED_INTERRUPTS, 1, {"vec"}},
-    {"softirq_exit", decode_softirq, 0, 1, {"vec"}},
-    {"local_timer_entry", decode_timer_vector, WW_RECORDED_INTERRUPTS, 0, {NULL}},
-    {"local_timer_exit", decode_timer_vector, 0, 0, {NULL}},
-    {"block_rq_issue", decode_issue, WW_RECORDED_IO, 3, {"dev", "sector", "nr_sector", "rwbs"}},
-    {"block_rq_complete", decode_complete, 0, 3, {"dev", "sector", "nr_sector", "rwbs"}},
-    {"page_fault_user", decode_fault, WW_RECORDED_FAULTS, 0, {NULL}},
-    {"mark_victim", decode_victim, WW_RECORDED_KILLS, 1, {"pid", "comm"}},
-    {"mm_vmscan_direct_reclaim_begin", decode_reclaim, WW_RECORDED_MEMORY_PRESSURE, 0, {NULL}},
-    {"mm_vmscan_direct_reclaim_end", decode_reclaim, 0, 0, {NULL}},
-    {"mm_vmscan_memcg_reclaim_begin", decode_reclaim, WW_RECORDED_MEMORY_PRESSURE, 0, {NULL}},
-    {"mm_vmscan_memcg_reclaim_end", decode_reclaim, 0, 0, {NULL}},
-    {"lowmemory_kill", decode_victim, WW_RECORDED_KILLS, 1, {"pid", "comm"}},
-    {"sched_blocked_reason", decode_blocked_reason, 0, 1, {"pid", "io_wait", "caller"}},
-    {"cpu_frequency", decode_frequency, WW_RECORDED_FREQUENCY, 2, {"state", "cpu_id"}},
-    {"cpu_idle", decode_idle_state, WW_RECORDED_IDLE_STATES, 2, {"state", "cpu_id"}},
-    {"binder_transaction",
-     decode_binder_send,
-     WW_RECORDED_MESSAGES,
-     1,
-     {"debug_id", "reply", "code", "flags"}},
-    {"binder_transaction_received", decode_binder_receive, 0, 1, {"debug_id"}},
-    {"print", decode_marker, 0, 1, {"buf"}},
-    {"kernel_stack", decode_stack, WW_RECORDED_STACKS, 1, {"caller"}},
+enum {
+    CAPTURED = WW_KIND_CAPTURED,
+    STACKED = WW_KIND_CAPTURED | WW_KIND_WITH_STACK,
+    IF_THERE = WW_KIND_CAPTURED | WW_KIND_OPTIONAL,
+    ANDROID = WW_KIND_ANDROID,
 };
+
+/* clang-format off */
+#define NUMBER(key, number) {.name = (key), .perfetto = (number)}
+#define TEXT(key, number, next) {(key), (number), WW_FORM_TEXT, (next), NULL}
+#define PRINTED(key, number, printed) {(key), (number), WW_FORM_NUMBER, NULL, (printed)}
+#define NO_FIELDS .fields = {{0}}
+#define WAKE_FIELDS \
+    .fields = {NUMBER("pid", 2), TEXT("comm", 1, "pid="), NUMBER("prio", 3), NUMBER("target_cpu", 5)}
+#define REQUEST_FIELDS(rwbs) \
+    {NUMBER("dev", 1), NUMBER("sector", 2), NUMBER("nr_sector", 3), TEXT("rwbs", rwbs, "")}, \
+    WW_PRINTED_REQUEST
+
+/* System, name, decoder, what it records, flags, Perfetto's number, required fields, fields. */
+static const struct ww_tracepoint_kind kinds[] = {
+    {"sched", "sched_switch", ww_on_switch, WW_SWITCH_RECORDS, STACKED, 4, 7,
+     .fields = {NUMBER("prev_pid", 2), NUMBER("next_pid", 6), NUMBER("prev_state", 4),
+                TEXT("prev_comm", 1, "prev_pid="), TEXT("next_comm", 5, "next_pid="),
+                NUMBER("prev_prio", 3), NUMBER("next_prio", 7)}},
+    {"sched", "sched_waking", ww_on_waking, WW_RECORDED_WAKEUPS, STACKED, 20, 3, WAKE_FIELDS},
+    {"sched", "sched_wakeup", ww_on_wakeup, WW_RECORDED_WAKEUPS, 0, 17, 3, WAKE_FIELDS},
+    {"sched", "sched_wakeup_new", ww_on_wakeup_new, 0, STACKED, 114, 3, WAKE_FIELDS},
+    {"sched", "sched_migrate_task", ww_on_migrate, WW_RECORDED_MIGRATIONS, CAPTURED, 491, 3,
+     .fields = {NUMBER("pid", 2), NUMBER("orig_cpu", 4), NUMBER("dest_cpu", 5)}},
+    {"sched", "sched_blocked_reason", ww_on_blocked_reason, 0, ANDROID, 18, 2,
+     .fields = {NUMBER("pid", 1), PRINTED("io_wait", 3, "iowait"),
+                {"caller", 2, WW_FORM_FUNCTION, NULL, NULL}}},
+
+    {"sched", "sched_process_fork", ww_on_fork, 0, CAPTURED, 239, 1,
+     .fields = {NUMBER("child_pid", 4), TEXT("child_comm", 3, "child_pid=")}},
+    {"sched", "sched_process_exec", ww_on_exec, 0, CAPTURED, 237, 2,
+     .fields = {NUMBER("pid", 2), NUMBER("old_pid", 3)}},
+    {"sched", "sched_process_exit", ww_on_exit, 0, CAPTURED, 238, 1,
+     .fields = {NUMBER("pid", 2), TEXT("comm", 1, "pid=")}},
+    {"task", "task_newtask", ww_on_new_task, 0, 0, 235, 3,
+     .fields = {NUMBER("pid", 1), TEXT("comm", 2, "clone_flags="),
+                {"clone_flags", 3, WW_FORM_HEX, NULL, NULL}}},
+    {"task", "task_rename", ww_on_rename, 0, CAPTURED, 236, 0,
+     .fields = {NUMBER("pid", 1), TEXT("newcomm", 3, "oom_score_adj=")}},
+    {"oom", "mark_victim", ww_on_victim, WW_RECORDED_KILLS, CAPTURED, 334, 1,
+     .fields = {NUMBER("pid", 1), TEXT("comm", 0, "total")}},
+    {"lowmemorykiller", "lowmemory_kill", ww_on_victim, WW_RECORDED_KILLS, ANDROID, 35, 1,
+     {NUMBER("pid", 2), TEXT("comm", 1, "pid=")}, WW_PRINTED_VICTIM},
+
+    {"irq", "irq_handler_entry", ww_on_irq, WW_RECORDED_INTERRUPTS, CAPTURED, 36, 1,
+     .fields = {NUMBER("irq", 1), TEXT("name", 2, NULL)}},
+    {"irq", "irq_handler_exit", ww_on_irq, 0, CAPTURED, 37, 1, .fields = {NUMBER("irq", 1)}},
+    {"irq", "softirq_entry", ww_on_softirq, WW_RECORDED_INTERRUPTS, CAPTURED, 24, 1,
+     .fields = {NUMBER("vec", 1)}},
+    {"irq", "softirq_exit", ww_on_softirq, 0, CAPTURED, 25, 1, .fields = {NUMBER("vec", 1)}},
+    /* Only x86 has these two, and Hyper-V's timer does not pass through them. */
+    {"irq_vectors", "local_timer_entry", ww_on_timer_vector, WW_RECORDED_INTERRUPTS, IF_THERE, 559,
+     0, NO_FIELDS},
+    {"irq_vectors", "local_timer_exit", ww_on_timer_vector, 0, IF_THERE, 560, 0, NO_FIELDS},
+    {"timer", "hrtimer_expire_entry", ww_on_hrtimer, 0, CAPTURED, 553, 0, NO_FIELDS},
+    {"timer", "hrtimer_expire_exit", ww_on_hrtimer, 0, CAPTURED, 554, 0, NO_FIELDS},
+
+    {"block", "block_bio_queue", ww_on_submit, 0, 0, 119, 3, REQUEST_FIELDS(4)},
+    {"block", "block_getrq", ww_on_submit, 0, CAPTURED, 122, 3, REQUEST_FIELDS(4)},
+    {"block", "block_io_start", ww_on_insert, 0, 0, 546, 3, REQUEST_FIELDS(0)},
+    {"block", "block_rq_insert", ww_on_insert, 0, 0, 126, 3, REQUEST_FIELDS(5)},
+    {"block", "block_rq_issue", ww_on_issue, WW_RECORDED_IO, CAPTURED, 45, 3, REQUEST_FIELDS(5)},
+    {"block", "block_rq_complete", ww_on_complete, 0, CAPTURED, 125, 3, REQUEST_FIELDS(5)},
+
+    {"exceptions", "page_fault_user", ww_on_fault, WW_RECORDED_FAULTS, 0, 0, 0, NO_FIELDS},
+    {"vmscan", "mm_vmscan_direct_reclaim_begin", ww_on_reclaim, WW_RECORDED_MEMORY_PRESSURE,
+     CAPTURED, 46, 0, NO_FIELDS},
+    {"vmscan", "mm_vmscan_direct_reclaim_end", ww_on_reclaim, 0, CAPTURED, 47, 0, NO_FIELDS},
+    {"vmscan", "mm_vmscan_memcg_reclaim_begin", ww_on_reclaim, WW_RECORDED_MEMORY_PRESSURE,
+     CAPTURED, 607, 0, NO_FIELDS},
+    {"vmscan", "mm_vmscan_memcg_reclaim_end", ww_on_reclaim, 0, CAPTURED, 608, 0, NO_FIELDS},
+
+    /* Without the returns, nobody can say whether a thread is still in its latest call. */
+    {"raw_syscalls", "sys_enter", ww_on_call, 0, 0, 329, 1,
+     {NUMBER("id", 1), NUMBER("args", 2)}, WW_PRINTED_SYSTEM_CALL},
+    {"raw_syscalls", "sys_exit", ww_on_return, WW_RECORDED_CALLS, 0, 330, 0, NO_FIELDS},
+    {"syscalls", WW_NAMED_CALL_PREFIX, ww_on_named_call, 0, 0, 0, 0,
+     {NUMBER("uaddr", 0), NUMBER("fd", 0), NUMBER("epfd", 0)}, WW_PRINTED_SYSTEM_CALL},
+
+    {"power", "cpu_frequency", ww_on_frequency, WW_RECORDED_FREQUENCY, 0, 11, 2,
+     .fields = {NUMBER("state", 1), NUMBER("cpu_id", 2)}},
+    {"power", "cpu_idle", ww_on_idle_state, WW_RECORDED_IDLE_STATES, 0, 13, 2,
+     .fields = {NUMBER("state", 1), NUMBER("cpu_id", 2)}},
+    {"binder", "binder_transaction", ww_on_binder_send, WW_RECORDED_MESSAGES, ANDROID, 50, 4,
+     .fields = {PRINTED("debug_id", 1, "transaction"), NUMBER("reply", 5), NUMBER("code", 6),
+                NUMBER("flags", 7)}},
+    {"binder", "binder_transaction_received", ww_on_binder_receive, 0, ANDROID, 51, 1,
+     .fields = {PRINTED("debug_id", 1, "transaction")}},
+    {"ftrace", "print", ww_on_marker, 0, 0, 3, 1, .fields = {TEXT("buf", 2, NULL)}},
+    {"ftrace", "kernel_stack", ww_on_stack, WW_RECORDED_STACKS, 0, 0, 1,
+     .fields = {NUMBER("caller", 0)}},
+};
+/* clang-format on */
 _Static_assert(WW_LENGTH(kinds) <= WW_TRACEPOINT_KINDS, "kinds are numbered for bit masks");
+
+const struct ww_tracepoint_kind *ww_tracepoint_kind_at(size_t index)
+{
+    return index < WW_LENGTH(kinds) ? &kinds[index] : NULL;
+}
 
 unsigned ww_tracepoint_kind_number(const struct ww_tracepoint_kind *kind)
 {
     return (unsigned)(kind - kinds);
 }
 
+static bool begins_with(const char *name, size_t length, const char *start)
+{
+    return length > strlen(start) && memcmp(name, start, strlen(start)) == 0;
+}
+
 const struct ww_tracepoint_kind *ww_tracepoint_kind_named(const char *name, size_t length)
 {
+    if (begins_with(name, length, WW_NAMED_CALL_PREFIX))
+        length = strlen(WW_NAMED_CALL_PREFIX);
+    else if (begins_with(name, length, "sys_exit_"))
+        length = strlen("sys_exit");
     for (size_t i = 0; i < WW_LENGTH(kinds); i++)
         if (strlen(kinds[i].name) == length && memcmp(kinds[i].name, name, length) == 0)
             return &kinds[i];

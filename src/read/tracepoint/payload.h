@@ -32,7 +32,7 @@ static inline struct ww_cursor ww_payload_text(const struct ww_payload *payload,
 {
     struct ww_field field = payload->layout->fields[index];
     struct ww_cursor all = ww_cursor_over(payload->data, payload->size, false);
-    if (field.storage == WW_FIELD_INLINE)
+    if (field.storage <= WW_FIELD_TEXT)
         return ww_cursor_slice(all, field.offset,
                                field.size == UINT16_MAX ? payload->size - field.offset
                                                         : field.size);

@@ -69,20 +69,24 @@ static struct ww_error *add_layout(struct ww_tracepoints *set,
     layout->pid = claim(layout, format, "common_pid");
     layout->native = set->big_endian == ww_host_is_big_endian() && layout->flags.size == 1;
     const char *missing = layout->pid.size == 4 ? NULL : "common_pid";
-    for (size_t i = 0; i < WW_TRACEPOINT_FIELDS && kind->fields[i]; i++) {
-        struct ww_field field = layout->fields[i] = claim(layout, format, kind->fields[i]);
-        bool is_name = strstr(kind->fields[i], "comm");
+    for (size_t i = 0; i < WW_TRACEPOINT_FIELDS && kind->fields[i].name; i++) {
+        struct ww_field field = layout->fields[i] = claim(layout, format, kind->fields[i].name);
+        bool is_name = kind->fields[i].form == WW_FORM_TEXT;
         bool is_long = field.size == 8 && !ww_host_is_big_endian(); /* its low half comes first */
         layout->native &= field.storage == WW_FIELD_INLINE &&
                           (is_name ? field.size == WW_COMM_SIZE : field.size == 4 || is_long);
         if (!field.size && i < kind->required)
-            missing = kind->fields[i];
+            missing = kind->fields[i].name;
     }
     if (missing) {
         layout->least_size = SIZE_MAX;
         return ww_error_new(WW_ERROR_INPUT,
                             "the recorded format of %s is damaged: it has no field %s", kind->name,
                             missing);
+    }
+    if (strcmp(kind->name, WW_NAMED_CALL_PREFIX) == 0) {
+        const char *name = strstr(format, kind->name) + strlen(kind->name);
+        layout->call = ww_system_call_named(set->names, name, strcspn(name, "\n"));
     }
     if (strcmp(kind->name, "sched_switch") == 0)
         ww_state_code_from_format(&set->states, format);

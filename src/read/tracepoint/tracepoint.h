@@ -4,9 +4,9 @@
 #define WW_READ_TRACEPOINT_TRACEPOINT_H
 
 #include "base/cursor.h"
+#include "read/tracepoint/kinds.h"
+#include "read/tracepoint/system_calls.h"
 #include "read/tracepoint/task_state.h"
-
-enum { WW_TRACEPOINT_FIELDS = 7, WW_TRACEPOINT_KINDS = 64 };
 
 /* What a trace with sched_switch holds. */
 enum {
@@ -17,7 +17,8 @@ enum {
 struct ww_field {
     uint16_t offset;
     uint16_t size; /* 0 if the format lacks the field; an array of no stated length has 0xffff */
-    enum { WW_FIELD_INLINE, WW_FIELD_DATA_LOC, WW_FIELD_REL_LOC } storage;
+                   /* WW_FIELD_TEXT is inline too, in a format that tells text from numbers. */
+    enum { WW_FIELD_INLINE, WW_FIELD_TEXT, WW_FIELD_DATA_LOC, WW_FIELD_REL_LOC } storage;
 };
 
 struct ww_tracepoints;
@@ -31,19 +32,7 @@ struct ww_payload {
     size_t size;
 };
 
-/* Fills in the event, whose time, CPU and actor are set. Returns false to skip it. */
-typedef bool ww_tracepoint_decoder(const struct ww_payload *payload, struct ww_event *event);
-
-/* A tracepoint that the model uses. */
-struct ww_tracepoint_kind {
-    const char *name;
-    ww_tracepoint_decoder *decode;
-    unsigned recorded; /* WW_RECORDED_ bits */
-    unsigned required; /* how many of the first fields it cannot do without */
-    const char *fields[WW_TRACEPOINT_FIELDS];
-};
-
-/* One of those, with the layout of one kernel. */
+/* A kind of tracepoint, with the layout of one kernel. */
 struct ww_tracepoint {
     ww_tracepoint_decoder *decode;
     const struct ww_tracepoint_kind *kind;
@@ -51,6 +40,7 @@ struct ww_tracepoint {
     bool native; /* the numbers have 4 bytes, in the host's order, and the names have 16 */
     struct ww_field flags, pid;
     struct ww_field fields[WW_TRACEPOINT_FIELDS];
+    struct ww_system_call call; /* that the tracepoint is named after, if any */
 };
 
 struct ww_tracepoints {
@@ -62,6 +52,7 @@ struct ww_tracepoints {
     /* Names the kernel function at an address, or gives 0. May be NULL. */
     ww_name (*function_at)(void *context, uint64_t address);
     void *context;
+    struct ww_system_calls calls;
     struct ww_map by_id;
     struct ww_arena arena;
 };
@@ -82,11 +73,6 @@ static inline const struct ww_tracepoint *ww_tracepoints_find(const struct ww_tr
 
 /* Finds a field in a NUL-ended format text, such as "commit" in header_page. */
 struct ww_field ww_format_field(const char *format, const char *name);
-
-/* NULL for a name that the model does not use. */
-const struct ww_tracepoint_kind *ww_tracepoint_kind_named(const char *name, size_t length);
-/* Below WW_TRACEPOINT_KINDS. */
-unsigned ww_tracepoint_kind_number(const struct ww_tracepoint_kind *kind);
 
 /* Decodes a payload into an event that has its time and CPU. The actor becomes the payload's
  * common_pid. Returns false for a payload that is too short or says nothing of use. */

@@ -10,7 +10,7 @@ enum { SLOTS_PER_THREAD = 4 };
 
 struct batch {
     struct ww_job *job;
-    struct ww_stall_finder rule;
+    struct ww_stall_rule rule;
     WW_VEC(const char *) paths;
     WW_VEC(const char *) waiting; /* a stack of those not yet looked at */
     struct ww_arena texts;

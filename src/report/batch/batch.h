@@ -2,8 +2,8 @@
 #ifndef WW_REPORT_BATCH_H
 #define WW_REPORT_BATCH_H
 
-#include "explain/figures.h"
-#include "report/stalls.h"
+#include "report/explaining.h"
+#include "trace/figures.h"
 
 /* The places of a line's values. That of a file that failed has only the first three. */
 enum ww_batch_field {
@@ -51,8 +51,8 @@ struct ww_batch_result {
 /* batch_trace.c */
 
 /* Only reads the job, so that it may run on any thread. `path` must outlive the result. */
-void ww_batch_analyse(const struct ww_job *job, const struct ww_stall_finder *rule,
-                      const char *path, struct ww_batch_result *result);
+void ww_batch_analyse(const struct ww_job *job, const struct ww_stall_rule *rule, const char *path,
+                      struct ww_batch_result *result);
 /* Leaves the result empty and usable. */
 void ww_batch_result_deinit(struct ww_batch_result *result);
 

@@ -28,9 +28,8 @@ const struct ww_column ww_batch_columns[WW_BATCH_FIELDS] = {{.key = "schema"},
 struct analysis {
     struct ww_batch_result *result;
     struct ww_trace *trace;
-    struct ww_measured_run run;
-    struct ww_stall_finder finder;
-    struct ww_account account;
+    struct ww_explainer explainer;
+    struct ww_thread_figures figures;
     bool out_of_memory;
 };
 
@@ -76,31 +75,33 @@ static struct ww_error *put_delays(struct analysis *analysis, const struct ww_hi
 
 static struct ww_error *put_stall(struct analysis *analysis, size_t thread, struct ww_value *values)
 {
+    struct ww_explainer *explainer = &analysis->explainer;
     struct ww_finding finding;
-    WW_TRY(ww_find_stalls(&analysis->finder, thread));
-    values[WW_BATCH_STALLS] = ww_integer((int64_t)analysis->finder.stalls.count);
-    if (!analysis->finder.stalls.count)
+    WW_TRY(ww_find_stalls(&explainer->finder, thread));
+    values[WW_BATCH_STALLS] = ww_integer(0);
+    if (!explainer->finder.groups.count)
         return NULL;
-    struct ww_worst_stall worst = ww_worst_of_stalls(&analysis->finder);
-    WW_TRY(ww_stall_judge(&analysis->account, &worst.stall, &finding));
-    values[WW_BATCH_STALL_NS] = ww_integer(worst.stall.end - worst.stall.start);
-    values[WW_BATCH_STALL_START] = ww_integer(worst.stall.start);
+    struct ww_worst_stall worst = ww_worst_of_stalls(&explainer->finder);
+    WW_TRY(ww_explain_group(explainer, &worst.group, &finding));
+    values[WW_BATCH_STALLS] = ww_integer(worst.count);
+    values[WW_BATCH_STALL_NS] = ww_integer(ww_wait_length(&worst.group.longest));
+    values[WW_BATCH_STALL_START] = ww_integer(worst.group.longest.start);
     values[WW_BATCH_VERDICT] = ww_string(ww_verdict_name(finding.verdict));
-    values[WW_BATCH_BY_NAME] = name_of(
-        analysis, finding.by ? ww_timeline_name(&analysis->run.timeline, finding.by) : NULL);
+    values[WW_BATCH_BY_NAME] =
+        name_of(analysis, finding.by ? ww_timeline_name(&explainer->timeline, finding.by) : NULL);
     values[WW_BATCH_INFERRED] = ww_boolean(finding.inferred);
     values[WW_BATCH_SENTENCE] =
-        text_of(analysis, ww_say_finding(&analysis->account, &finding, &worst).text);
+        text_of(analysis, ww_say_finding(&explainer->account, &finding, &worst).text);
     return NULL;
 }
 
 static struct ww_error *add_line(struct analysis *analysis, const char *path, size_t index)
 {
     const struct ww_trace *trace = analysis->trace;
-    const struct ww_thread *thread = ww_timeline_thread(&analysis->run.timeline, index);
-    const struct ww_figures *figures = &analysis->run.figures.items[index];
-    const char *name = ww_thread_name(&trace->names, thread);
-    const char *process = ww_process_name(&trace->names, thread->process);
+    const struct ww_thread *thread = ww_timeline_thread(&analysis->explainer.timeline, index);
+    const struct ww_figures *figures = &analysis->figures.items[index];
+    const char *name = ww_thread_name(&trace->tables.names, thread);
+    const char *process = ww_process_name(&trace->tables.names, thread->process);
     struct ww_batch_line line = {{ww_integer(WW_BATCH_VERSION), ww_string(path), ww_null(),
                                   ww_tid_cell(thread), ww_optional(ww_thread_pid(thread)),
                                   name_of(analysis, name), name_of(analysis, process),
@@ -125,26 +126,25 @@ static struct ww_error *analyse(struct analysis *analysis, const struct ww_job *
                                        .window = job->trace_options.window,
                                        .window_on_clock = job->trace_options.window_on_clock,
                                        .warnings = &analysis->result->warnings};
-    const struct ww_timeline *timeline = &analysis->run.timeline;
-    analysis->finder.timeline = analysis->account.timeline = timeline;
+    const struct ww_timeline *timeline = &analysis->explainer.timeline;
     WW_TRY(ww_trace_create(path, &options, &analysis->trace));
-    WW_TRY(ww_measured_run_load(&analysis->run, analysis->trace));
-    for (size_t i = 1; i < timeline->lines.count; i++)
+    WW_TRY(ww_figures_load(&analysis->figures, &analysis->explainer.timeline, analysis->trace));
+    ww_explainer_start(&analysis->explainer);
+    for (size_t i = 1; i < timeline->tracks.count; i++)
         if (ww_timeline_shows(timeline, i) &&
-            ww_choice_has_thread(&job->choice, &analysis->trace->names,
+            ww_choice_has_thread(&job->choice, &analysis->trace->tables,
                                  ww_timeline_thread(timeline, i)))
             WW_TRY(add_line(analysis, path, i));
     return NULL;
 }
 
-void ww_batch_analyse(const struct ww_job *job, const struct ww_stall_finder *rule,
-                      const char *path, struct ww_batch_result *result)
+void ww_batch_analyse(const struct ww_job *job, const struct ww_stall_rule *rule, const char *path,
+                      struct ww_batch_result *result)
 {
-    struct analysis analysis = {.result = result, .finder = *rule};
+    struct analysis analysis = {.result = result, .explainer.finder.rule = *rule};
     result->error = analyse(&analysis, job, path);
-    ww_account_deinit(&analysis.account);
-    ww_stall_finder_deinit(&analysis.finder);
-    ww_measured_run_deinit(&analysis.run);
+    ww_explainer_deinit(&analysis.explainer);
+    ww_thread_figures_deinit(&analysis.figures);
     ww_trace_destroy(analysis.trace);
 }
 

@@ -26,29 +26,32 @@ static struct ww_words say_value(const struct ww_budget *budget, int64_t value)
     return words;
 }
 
-/* `finding` has a main charge only for a breach that a stretch of time explains. */
+/* `finding` has a main charge only for a breach that one interval explains. */
 static struct ww_error *say_reading(struct ww_check *check, const struct ww_budget *budget,
                                     const struct ww_reading *reading, struct ww_finding *finding,
                                     struct ww_sentence *sentence)
 {
     struct ww_window longest = reading->longest;
-    ww_sentence_add(sentence, "%s: ",
-                    ww_say_thread_fully(&check->run.timeline, reading->thread, longest.start).text);
+    ww_sentence_add(
+        sentence, "%s: ",
+        ww_say_thread_fully(&check->explainer.timeline, reading->thread, longest.start).text);
     if (reading->value == WW_NONE)
         ww_sentence_add(sentence, "no wait for a CPU was seen");
     else
-        ww_sentence_add(sentence, "%s", say_value(budget, reading->value).text);
+        ww_sentence_add(sentence, "%s%s", reading->stall.open ? "at least " : "",
+                        say_value(budget, reading->value).text);
     if (reading->outcome == WW_IN_DOUBT)
         ww_sentence_add(sentence, ", but time that the trace does not show may hide a breach");
     if (reading->outcome != WW_BROKEN || longest.end <= longest.start)
         return NULL;
-    WW_TRY(ww_attribute_time(&check->account, reading->thread, longest));
-    WW_TRY(ww_account_judge(&check->account, finding));
+    WW_TRY(reading->stall.thread
+               ? ww_explain_wait(&check->explainer, &reading->stall, finding)
+               : ww_explain_time(&check->explainer, reading->thread, longest, finding));
     if (longest.end - longest.start != reading->value)
         ww_sentence_add(sentence, "; the longest was %s",
                         ww_say_duration(longest.end - longest.start).text);
     ww_sentence_add(sentence, " at %s: %s", ww_say_time(longest.start).text,
-                    ww_say_finding(&check->account, finding, NULL).text);
+                    ww_say_finding(&check->explainer.account, finding, NULL).text);
     return NULL;
 }
 
@@ -57,7 +60,7 @@ static void write_row(struct ww_check *check, const struct ww_budget *budget,
                       const char *sentence)
 {
     const struct ww_trace *trace = check->job->trace;
-    const struct ww_timeline *timeline = &check->run.timeline;
+    const struct ww_timeline *timeline = &check->explainer.timeline;
     const struct ww_thread *thread =
         reading->thread ? ww_timeline_thread(timeline, reading->thread) : NULL;
     const struct ww_thread *by = finding->by ? ww_timeline_thread(timeline, finding->by) : NULL;
@@ -86,12 +89,26 @@ static int worst_first(const void *left, const void *right)
     return a->value != b->value ? WW_COMPARE(b->value, a->value) : WW_COMPARE(a->thread, b->thread);
 }
 
+static void warn_of_unclassed(struct ww_check *check, const struct ww_budget *budget,
+                              const struct ww_reading *reading)
+{
+    const struct ww_timeline *timeline = &check->explainer.timeline;
+    const struct ww_wait *wait = &reading->unclassed;
+    const char *advice = ww_advise_on_unclassed(&timeline->facts);
+    if (reading->outcome != WW_BROKEN && ww_wait_length(wait) > budget->limit)
+        ww_warn(&check->job->warnings,
+                "%s: %s waited %s at %s, which may or may not be idleness and is not counted%s%s",
+                budget->text, ww_say_thread_fully(timeline, wait->thread, wait->start).text,
+                ww_say_duration(ww_wait_length(wait)).text, ww_say_time(wait->start).text,
+                advice ? "; " : "", advice ? advice : "");
+}
+
 static struct ww_error *take_readings(struct ww_check *check, const struct ww_budget *budget)
 {
-    const struct ww_timeline *timeline = &check->run.timeline;
-    const struct ww_names *names = &check->job->trace->names;
+    const struct ww_timeline *timeline = &check->explainer.timeline;
+    const struct ww_names *names = &check->job->trace->tables.names;
     check->readings.count = 0;
-    for (size_t i = 1; i < timeline->lines.count; i++) {
+    for (size_t i = 1; i < timeline->tracks.count; i++) {
         const struct ww_thread *thread = ww_timeline_thread(timeline, i);
         struct ww_reading reading;
         if (!ww_timeline_shows(timeline, i) || !ww_job_has_thread(check->job, thread) ||
@@ -99,6 +116,7 @@ static struct ww_error *take_readings(struct ww_check *check, const struct ww_bu
               ww_name_matches(budget->pattern, ww_process_name(names, thread->process))))
             continue;
         WW_TRY(ww_check_measure(check, budget, i, &reading));
+        warn_of_unclassed(check, budget, &reading);
         if (!WW_VEC_PUSH(&check->readings, reading))
             return ww_error_no_memory();
     }
@@ -181,7 +199,8 @@ static struct ww_error *report(struct ww_check *check)
 {
     struct ww_job *job = check->job;
     WW_TRY(ww_check_read_budgets(check));
-    WW_TRY(ww_measured_run_load(&check->run, job->trace));
+    WW_TRY(ww_figures_load(&check->figures, &check->explainer.timeline, job->trace));
+    ww_explainer_start(&check->explainer);
     if (!ww_job_is_text(job))
         ww_table_begin(&job->table, columns, WW_LENGTH(columns));
     for (size_t i = 0; i < check->budgets.count; i++) {
@@ -203,15 +222,13 @@ static struct ww_error *report(struct ww_check *check)
 static struct ww_error *run(struct ww_job *job)
 {
     struct ww_check check = {.job = job};
-    check.finder.timeline = check.account.timeline = &check.run.timeline;
     struct ww_error *error = report(&check);
     free(check.budgets.items);
     free(check.delays.items);
     free(check.readings.items);
     ww_arena_deinit(&check.texts);
-    ww_account_deinit(&check.account);
-    ww_stall_finder_deinit(&check.finder);
-    ww_measured_run_deinit(&check.run);
+    ww_explainer_deinit(&check.explainer);
+    ww_thread_figures_deinit(&check.figures);
     return error;
 }
 
@@ -221,7 +238,7 @@ const struct ww_report ww_report_check = {
              "whywait check perf.data --budgets budgets.txt --junit report.xml",
              0},
     .rank = 170,
-    .takes = (WW_ANALYSIS & ~WW_TAKES_CPUS) | WW_TAKES_SYMBOLS,
+    .takes = (WW_ANALYSIS & ~WW_TAKES_CPUS) | WW_TAKES_SYMBOLS | WW_TAKES_SYMBOLS,
     .max_operands = 1,
     .options =
         (const struct ww_option[]){

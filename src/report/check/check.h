@@ -2,8 +2,8 @@
 #ifndef WW_REPORT_CHECK_H
 #define WW_REPORT_CHECK_H
 
-#include "explain/figures.h"
-#include "report/stalls.h"
+#include "report/explaining.h"
+#include "trace/figures.h"
 
 /* What a budget limits. The first ones are the time in each state. */
 enum ww_quantity {
@@ -18,6 +18,8 @@ enum ww_outcome { WW_UNMATCHED, WW_NO_VALUE, WW_KEPT, WW_IN_DOUBT, WW_BROKEN };
 
 /* How one thread did. */
 struct ww_reading {
+    struct ww_wait stall;     /* for a budget on stalls: the longest, if there is one */
+    struct ww_wait unclassed; /* and the longest wait that may or may not be one */
     enum ww_outcome outcome;
     uint32_t thread;
     int64_t value;            /* what the trace shows for certain, or WW_NONE */
@@ -41,9 +43,8 @@ struct ww_check {
     struct ww_job *job;
     WW_VEC(struct ww_budget) budgets;
     struct ww_arena texts;
-    struct ww_measured_run run;
-    struct ww_stall_finder finder;
-    struct ww_account account;
+    struct ww_explainer explainer;
+    struct ww_thread_figures figures;
     WW_VEC(int64_t) delays;
     WW_VEC(struct ww_reading) readings; /* of the budget in hand */
 };

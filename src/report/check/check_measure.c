@@ -18,59 +18,54 @@ const char *ww_check_lacking(const struct ww_check *check, const struct ww_budge
                                                    : "states in which threads left a CPU";
 }
 
-static int64_t length_of(struct ww_window window)
-{
-    return window.end - window.start;
-}
-
-/* The stretches of a thread in some states, cut to the window. A migration does not end one. */
+/* Goes through a thread's intervals in some states, cut to the window. A migration does not end
+ * one. */
 struct interval_search {
     const struct ww_timeline *timeline;
-    const struct ww_thread_track *line;
+    const struct ww_thread_track *track;
     unsigned states;
-    size_t next;
+    struct ww_index_range left;
     struct ww_window found;
-    bool cut; /* by the end of the trace */
 };
 
 static struct interval_search search_intervals(const struct ww_check *check, size_t thread,
                                                unsigned states)
 {
-    const struct ww_timeline *timeline = &check->run.timeline;
+    const struct ww_timeline *timeline = &check->explainer.timeline;
+    const struct ww_thread_track *track = &timeline->tracks.items[thread];
     return (struct interval_search){
-        .timeline = timeline, .line = &timeline->lines.items[thread], .states = states};
+        timeline, track, states, ww_track_range(track, timeline->window), {0, 0}};
 }
 
 /* Every thread is unknown until the trace first shows it, which is no reason for doubt. */
 static struct interval_search gaps_of(const struct ww_check *check, size_t thread)
 {
     struct interval_search gaps = search_intervals(check, thread, WW_STATE_BIT(WW_UNKNOWN));
-    gaps.next =
-        gaps.line->intervals.items[0].start <= ww_timeline_thread(gaps.timeline, thread)->start;
+    gaps.left.first = WW_MAX(gaps.left.first, 1);
     return gaps;
 }
 
 static bool find_next(struct interval_search *it)
 {
-    const struct ww_track_interval *intervals = it->line->intervals.items;
-    size_t count = it->line->intervals.count;
-    while (it->next < count && !ww_state_in(intervals[it->next].state, it->states))
-        it->next++;
-    if (it->next >= count)
+    const struct ww_track_interval *intervals = it->track->intervals.items;
+    size_t at = it->left.first;
+    while (at < it->left.after && !ww_state_in(intervals[at].state, it->states))
+        at++;
+    if (at >= it->left.after)
         return false;
-    it->found.start = WW_MAX(intervals[it->next].start, it->timeline->window.start);
-    while (++it->next < count && intervals[it->next].moved) {
-    }
-    it->found.end = WW_MIN(ww_track_end(it->line, it->next - 1), it->timeline->window.end);
-    it->cut = intervals[it->next - 1].cut;
+    int64_t start = intervals[at].start;
+    while (at + 1 < it->left.after && intervals[at + 1].moved)
+        at++;
+    it->found = ww_window_cut(it->timeline->window, start, ww_track_end(it->track, at));
+    it->left.first = at + 1;
     return true;
 }
 
-static struct ww_window longest_of(struct interval_search it, bool only_cut)
+static struct ww_window longest_of(struct interval_search it)
 {
     struct ww_window longest = {0};
     while (find_next(&it))
-        if (length_of(it.found) > length_of(longest) && (it.cut || !only_cut))
+        if (ww_window_length(it.found) > ww_window_length(longest))
             longest = it.found;
     return longest;
 }
@@ -83,7 +78,7 @@ static int ascending(const void *left, const void *right)
 static struct ww_error *add_delays(struct ww_check *check, struct interval_search it)
 {
     while (find_next(&it))
-        if (!WW_VEC_PUSH(&check->delays, length_of(it.found)))
+        if (!WW_VEC_PUSH(&check->delays, ww_window_length(it.found)))
             return ww_error_no_memory();
     return NULL;
 }
@@ -103,11 +98,11 @@ static struct ww_error *measure_delays(struct ww_check *check, double percent,
     check->delays.count = 0;
     WW_TRY(add_delays(check, queued));
     /* The timeline leaves out delays of no length. */
-    int64_t counted = check->run.figures.items[reading->thread].delays.count;
+    int64_t counted = check->figures.items[reading->thread].delays.count;
     if (counted && !WW_VEC_REACH(&check->delays, (size_t)counted - 1))
         return ww_error_no_memory();
     reading->value = percentile_of(check, percent);
-    reading->longest = longest_of(queued, false);
+    reading->longest = longest_of(queued);
     size_t certain = check->delays.count;
     WW_TRY(add_delays(check, gaps_of(check, reading->thread)));
     reading->worst_case =
@@ -115,24 +110,25 @@ static struct ww_error *measure_delays(struct ww_check *check, double percent,
     return NULL;
 }
 
-/* A thread that still waits for a CPU when the trace ends has stalled for at least that long. */
+/* Every wait for a CPU counts, however short. An open stall counts with the length that it has. */
 static struct ww_error *measure_stalls(struct ww_check *check, const struct ww_budget *budget,
                                        struct ww_reading *reading)
 {
-    size_t thread = reading->thread;
-    check->finder.shortest = WW_MAX(WW_MIN(budget->limit, WW_DEFAULT_SHORTEST_STALL), 1);
-    WW_TRY(ww_find_stalls(&check->finder, thread));
-    reading->longest = longest_of(search_intervals(check, thread, WW_QUEUED_STATES), false);
-    for (size_t i = 0; i < check->finder.stalls.count; i++) {
-        struct ww_window stall = ww_stall_window(&check->finder.stalls.items[i]);
-        reading->longest =
-            length_of(stall) > length_of(reading->longest) ? stall : reading->longest;
+    struct ww_stall_finder *finder = &check->explainer.finder;
+    finder->rule.shortest = WW_MAX(WW_MIN(budget->limit, WW_DEFAULT_SHORTEST_STALL), 1);
+    WW_TRY(ww_find_stalls(finder, reading->thread));
+    reading->longest = longest_of(search_intervals(check, reading->thread, WW_QUEUED_STATES));
+    for (size_t i = 0; i < finder->groups.count; i++) {
+        const struct ww_wait *stall = &finder->groups.items[i].longest;
+        if (ww_wait_length(stall) >= ww_window_length(reading->longest)) {
+            reading->stall = *stall;
+            reading->longest = ww_wait_window(stall);
+        }
     }
-    int64_t gap = length_of(longest_of(gaps_of(check, thread), false));
-    int64_t open =
-        length_of(longest_of(search_intervals(check, thread, WW_STATE_BIT(WW_BLOCKED)), true));
-    reading->value = length_of(reading->longest);
-    reading->worst_case = WW_MAX(reading->value, WW_MAX(gap, open));
+    reading->unclassed = finder->unclassed;
+    reading->value = ww_window_length(reading->longest);
+    reading->worst_case =
+        WW_MAX(reading->value, ww_window_length(longest_of(gaps_of(check, reading->thread))));
     return NULL;
 }
 
@@ -140,22 +136,23 @@ static void measure_total(const struct ww_check *check, const struct ww_budget *
                           struct ww_reading *reading)
 {
     size_t thread = reading->thread;
-    const struct ww_figures *figures = &check->run.figures.items[thread];
+    const struct ww_figures *figures = &check->figures.items[thread];
     if (budget->quantity == WW_QUANTITY_SWITCHES) {
         reading->value = figures->switches;
         bool lossy = check->job->trace->facts.repairs[WW_REPAIR_LOSS];
-        bool has_gaps = length_of(longest_of(gaps_of(check, thread), false));
+        bool has_gaps = ww_window_length(longest_of(gaps_of(check, thread)));
         reading->worst_case = lossy && has_gaps ? INT64_MAX : reading->value;
         return;
     }
     reading->value = reading->worst_case = figures->ns[budget->quantity];
-    reading->longest =
-        longest_of(search_intervals(check, thread, WW_STATE_BIT(budget->quantity)), false);
+    reading->longest = longest_of(search_intervals(check, thread, WW_STATE_BIT(budget->quantity)));
     for (struct interval_search gaps = gaps_of(check, thread); find_next(&gaps);)
-        reading->worst_case += budget->quantity == (int)WW_UNKNOWN ? 0 : length_of(gaps.found);
+        reading->worst_case +=
+            budget->quantity == (int)WW_UNKNOWN ? 0 : ww_window_length(gaps.found);
     if (budget->is_share) {
         double scale =
-            1e6 / (double)WW_MAX(length_of(ww_timeline_life(&check->run.timeline, thread)), 1);
+            1e6 / (double)WW_MAX(
+                      ww_window_length(ww_timeline_life(&check->explainer.timeline, thread)), 1);
         reading->value = llround((double)reading->value * scale);
         reading->worst_case = llround((double)reading->worst_case * scale);
     }

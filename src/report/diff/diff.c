@@ -25,7 +25,7 @@ static struct ww_error *read_threshold(struct ww_diff *diff)
 
 static int64_t length_of(const struct ww_diff_side *side)
 {
-    return WW_MAX(side->run.timeline.window.end - side->run.timeline.window.start, 1);
+    return WW_MAX(side->explainer.timeline.window.end - side->explainer.timeline.window.start, 1);
 }
 
 static struct ww_error *load_sides(struct ww_diff *diff)
@@ -36,10 +36,10 @@ static struct ww_error *load_sides(struct ww_diff *diff)
     diff->recorded = ~0U;
     for (int which = 0; which < WW_SIDES; which++) {
         struct ww_diff_side *side = &diff->sides[which];
-        side->finder.timeline = side->account.timeline = &side->run.timeline;
-        WW_TRY(ww_job_stall_rule(job, &side->finder));
+        WW_TRY(ww_job_stall_rule(job, &side->explainer.finder.rule));
         WW_TRY(ww_trace_create(job->operands[which], &job->trace_options, &side->trace));
-        WW_TRY(ww_measured_run_load(&side->run, side->trace));
+        WW_TRY(ww_figures_load(&side->figures, &side->explainer.timeline, side->trace));
+        ww_explainer_start(&side->explainer);
         side->scale = ww_job_option(job, "no-scale")
                           ? 1
                           : (double)length_of(&diff->sides[WW_BEFORE]) / (double)length_of(side);
@@ -112,9 +112,8 @@ static struct ww_error *run(struct ww_job *job)
         for (size_t i = 0; i < diff.pools.count; i++)
             ww_histogram_deinit(&diff.pools.items[i].sides[which].figures.delays);
         free(side->next_of_pool.items);
-        ww_account_deinit(&side->account);
-        ww_stall_finder_deinit(&side->finder);
-        ww_measured_run_deinit(&side->run);
+        ww_explainer_deinit(&side->explainer);
+        ww_thread_figures_deinit(&side->figures);
         ww_trace_destroy(side->trace);
     }
     free(diff.pools.items);

@@ -2,8 +2,8 @@
 #ifndef WW_REPORT_DIFF_H
 #define WW_REPORT_DIFF_H
 
-#include "explain/figures.h"
-#include "report/stalls.h"
+#include "report/explaining.h"
+#include "trace/figures.h"
 
 enum { WW_BEFORE, WW_AFTER, WW_SIDES };
 
@@ -14,17 +14,17 @@ enum ww_measure {
     WW_MEASURE_P90,
     WW_MEASURE_P99,
     WW_MEASURE_SWITCHES,
+    WW_MEASURE_CALLS,
     WW_MEASURE_CAUSE, /* a part of the time for which the threads were held up */
 };
 #define WW_MEASURE_WORDS \
     "running,interrupted,runnable,preempted,sleeping,blocked,stopped,unknown,stalled,p50,p90,p99," \
-    "switches"
+    "switches,calls"
 
 struct ww_diff_side {
     struct ww_trace *trace;
-    struct ww_measured_run run;
-    struct ww_stall_finder finder;
-    struct ww_account account;
+    struct ww_explainer explainer;
+    struct ww_thread_figures figures;
     double scale;                  /* turns its totals into those of the first trace's length */
     WW_VEC(uint32_t) next_of_pool; /* by thread index; 0 ends a pool */
 };
@@ -35,7 +35,7 @@ struct ww_pool {
     const char *process; /* NULL where the name alone has to do */
     struct ww_pool_side {
         uint32_t threads, first_thread;
-        int64_t stalled_ns;
+        int64_t stalled_ns, calls;
         struct ww_figures figures;
     } sides[WW_SIDES];
     double weight; /* of its largest change */
@@ -47,6 +47,11 @@ struct ww_change {
     /* For a cause: the last thread of the chain, if that is another, and who was in its way. */
     enum ww_cause cause;
     const char *through, *by;
+    /* What the thread itself waited on, such as "a reply" or "fdatasync", and where; and the
+     * function in which the time was spent. Each may be NULL. */
+    const char *on, *code, *by_code;
+    int64_t longest;          /* the part that gave `by_code` */
+    int64_t counts[WW_SIDES]; /* of the waits, scaled */
 };
 
 struct ww_diff {
@@ -74,8 +79,9 @@ const char *ww_diff_label(struct ww_diff *diff, const char *name);
 
 /* Fills `changes` with the pool's figures that changed by more than noise, and sets its weight. */
 struct ww_error *ww_diff_compare(struct ww_diff *diff, struct ww_pool *pool);
-/* Appends the causes that changed, the largest change first. */
-struct ww_error *ww_diff_add_causes(struct ww_diff *diff, const struct ww_pool *pool);
+/* A total of one side, as it would be over the first trace's length. */
+int64_t ww_diff_scaled(const struct ww_diff *diff, int which, int64_t total);
+bool ww_change_is_above_noise(const struct ww_diff *diff, const struct ww_change *change);
 bool ww_change_is_regression(const struct ww_diff *diff, const struct ww_change *change);
 /* How much a change says about a thread's trouble; for ordering only. */
 double ww_change_weight(const struct ww_change *change);
@@ -90,6 +96,11 @@ static inline bool ww_measure_is_percentile(enum ww_measure measure)
     return measure >= WW_MEASURE_P50 && measure <= WW_MEASURE_P99;
 }
 
+static inline bool ww_measure_is_count(enum ww_measure measure)
+{
+    return measure == WW_MEASURE_SWITCHES || measure == WW_MEASURE_CALLS;
+}
+
 /* The only side on which the pool has threads, or WW_NONE. */
 static inline int ww_pool_only_side(const struct ww_pool *pool)
 {
@@ -97,6 +108,11 @@ static inline int ww_pool_only_side(const struct ww_pool *pool)
            : !pool->sides[WW_AFTER].threads ? WW_BEFORE
                                             : WW_NONE;
 }
+
+/* diff_causes.c */
+
+/* Appends the causes that changed, the largest change first. */
+struct ww_error *ww_diff_add_causes(struct ww_diff *diff, const struct ww_pool *pool);
 
 /* diff_write.c */
 

@@ -20,8 +20,8 @@ const char *ww_diff_label(struct ww_diff *diff, const char *name)
 
 static struct ww_error *note_labels(struct ww_diff *diff, const struct ww_diff_side *side)
 {
-    for (size_t i = 1; i < side->run.timeline.lines.count; i++) {
-        const char *name = ww_timeline_name(&side->run.timeline, i);
+    for (size_t i = 1; i < side->explainer.timeline.tracks.count; i++) {
+        const char *name = ww_timeline_name(&side->explainer.timeline, i);
         uintptr_t stem = (uintptr_t)stem_of(diff, name);
         uintptr_t label = name ? (uintptr_t)keep(diff, ww_say_name(name).text) : stem;
         WW_TRY(ww_error_take(&diff->texts.error));
@@ -34,15 +34,15 @@ static struct ww_error *note_labels(struct ww_diff *diff, const struct ww_diff_s
 
 static bool takes_part(const struct ww_diff *diff, const struct ww_diff_side *side, size_t thread)
 {
-    return ww_timeline_shows(&side->run.timeline, thread) &&
-           ww_choice_has_thread(&diff->job->choice, &side->trace->names,
-                                ww_timeline_thread(&side->run.timeline, thread));
+    return ww_timeline_shows(&side->explainer.timeline, thread) &&
+           ww_choice_has_thread(&diff->job->choice, &side->trace->tables,
+                                ww_timeline_thread(&side->explainer.timeline, thread));
 }
 
 static const char *process_of(const struct ww_diff_side *side, size_t thread)
 {
-    return ww_process_name(&side->trace->names,
-                           ww_timeline_thread(&side->run.timeline, thread)->process);
+    return ww_process_name(&side->trace->tables.names,
+                           ww_timeline_thread(&side->explainer.timeline, thread)->process);
 }
 
 /* What is known of a name: the sides that have it, and whether in one process or in none. */
@@ -51,10 +51,11 @@ enum { IN_A = 1 << WW_BEFORE, IN_B = 1 << WW_AFTER, IN_SAME_PROCESS = 4, HOMELES
 static struct ww_error *note_homes(struct ww_diff *diff, int which, struct ww_map *homes)
 {
     const struct ww_diff_side *side = &diff->sides[which];
-    for (size_t i = 1; i < side->run.timeline.lines.count; i++) {
+    for (size_t i = 1; i < side->explainer.timeline.tracks.count; i++) {
         if (!takes_part(diff, side, i))
             continue;
-        uintptr_t name = (uintptr_t)ww_diff_label(diff, ww_timeline_name(&side->run.timeline, i));
+        uintptr_t name =
+            (uintptr_t)ww_diff_label(diff, ww_timeline_name(&side->explainer.timeline, i));
         uint64_t pair = ww_hash_add(name, (uintptr_t)ww_diff_label(diff, process_of(side, i)));
         uint64_t sides = ww_map_get(homes, pair) | 1U << which;
         uint64_t known = ww_map_get(homes, name) | 1U << which |
@@ -78,8 +79,8 @@ static bool name_has_to_do(const struct ww_diff *diff, uint64_t known)
 static struct ww_pool *pool_of(struct ww_diff *diff, const struct ww_diff_side *side, size_t thread,
                                const struct ww_map *homes, struct ww_map *indices)
 {
-    struct ww_pool pool = {.name =
-                               ww_diff_label(diff, ww_timeline_name(&side->run.timeline, thread))};
+    struct ww_pool pool = {
+        .name = ww_diff_label(diff, ww_timeline_name(&side->explainer.timeline, thread))};
     if (!name_has_to_do(diff, ww_map_get(homes, (uintptr_t)pool.name)))
         pool.process = ww_diff_label(diff, process_of(side, thread));
     uint64_t key = ww_hash_add((uintptr_t)pool.name, (uintptr_t)pool.process);
@@ -94,21 +95,22 @@ static struct ww_error *add_side(struct ww_diff *diff, int which, const struct w
                                  struct ww_map *indices)
 {
     struct ww_diff_side *side = &diff->sides[which];
-    if (!WW_VEC_REACH(&side->next_of_pool, side->run.timeline.lines.count))
+    if (!WW_VEC_REACH(&side->next_of_pool, side->explainer.timeline.tracks.count))
         return ww_error_no_memory();
-    for (uint32_t i = 1; i < side->run.timeline.lines.count; i++) {
+    for (uint32_t i = 1; i < side->explainer.timeline.tracks.count; i++) {
         if (!takes_part(diff, side, i))
             continue;
         struct ww_pool *pool = pool_of(diff, side, i, homes, indices);
-        if (!pool || !ww_figures_merge(&pool->sides[which].figures, &side->run.figures.items[i]))
+        if (!pool || !ww_figures_merge(&pool->sides[which].figures, &side->figures.items[i]))
             return ww_error_no_memory();
         struct ww_pool_side *sum = &pool->sides[which];
         side->next_of_pool.items[i] = sum->first_thread;
         sum->first_thread = i;
         sum->threads++;
-        WW_TRY(ww_find_stalls(&side->finder, i));
-        if (side->finder.stalls.count)
-            sum->stalled_ns += ww_worst_of_stalls(&side->finder).total_ns;
+        WW_TRY(ww_find_stalls(&side->explainer.finder, i));
+        sum->calls += side->explainer.finder.calls;
+        if (side->explainer.finder.groups.count)
+            sum->stalled_ns += ww_worst_of_stalls(&side->explainer.finder).total_ns;
     }
     return NULL;
 }

@@ -7,10 +7,11 @@
 enum { CAUSES_IN_TEXT = 3, NAMES_IN_TEXT = 12 };
 
 static const struct ww_column columns[] = {
-    {.key = "process"},   {.key = "name"},       {.key = "only_in"}, {.key = "threads_a"},
-    {.key = "threads_b"}, {.key = "measure"},    {.key = "cause"},   {.key = "through"},
-    {.key = "by_name"},   {.key = "a"},          {.key = "b"},       {.key = "change"},
-    {.key = "percent"},   {.key = "regression"}, {.key = "sentence"}};
+    {.key = "process"},   {.key = "name"},       {.key = "only_in"},  {.key = "threads_a"},
+    {.key = "threads_b"}, {.key = "measure"},    {.key = "cause"},    {.key = "through"},
+    {.key = "by_name"},   {.key = "a"},          {.key = "b"},        {.key = "change"},
+    {.key = "percent"},   {.key = "regression"}, {.key = "sentence"}, {.key = "object"},
+    {.key = "code"},      {.key = "by_code"},    {.key = "count_a"},  {.key = "count_b"}};
 
 static struct ww_words say_measure(enum ww_measure measure)
 {
@@ -25,7 +26,7 @@ static struct ww_words say_measure(enum ww_measure measure)
 static struct ww_words say_amount(const struct ww_change *change, int64_t amount)
 {
     struct ww_words words = ww_say_duration(amount);
-    if (change->measure == WW_MEASURE_SWITCHES || !amount)
+    if (ww_measure_is_count(change->measure) || !amount)
         snprintf(words.text, sizeof words.text, "%" PRId64, amount);
     return words;
 }
@@ -39,17 +40,30 @@ static void add_cause(struct ww_sentence *sentence, const struct ww_change *chan
                                       "beside an idle CPU",
                                       "for the disk",
                                       "for a timer",
-                                      "for what the trace does not show"};
+                                      "for what the trace does not show",
+                                      "for its CPU quota",
+                                      "for an answer",
+                                      "in a deadlock with"};
     static const char *const others[] = {"runs",
                                          "waits for an interrupt",
                                          "waits behind",
                                          "waits beside an idle CPU",
                                          "waits for the disk",
                                          "sleeps",
-                                         "is out of the trace's sight"};
+                                         "is out of the trace's sight",
+                                         "is throttled",
+                                         "waits for an answer",
+                                         "is in a deadlock with"};
+    if (change->code)
+        ww_sentence_add(sentence, "in %s ", change->code);
+    if (change->on && change->cause != WW_CAUSE_REPLY)
+        ww_sentence_add(sentence, "(%s) ", change->on);
     if (change->through)
         ww_sentence_add(sentence, "for %s, which ", change->through);
     ww_sentence_add(sentence, "%s", (change->through ? others : own)[change->cause]);
+    if (change->by_code)
+        ww_sentence_add(sentence, "%s %s", change->cause == WW_CAUSE_RUNNING ? "" : " in",
+                        change->by_code);
     if (change->by)
         ww_sentence_add(sentence, change->cause == WW_CAUSE_IO ? ", used by %s" : " %s",
                         change->by);
@@ -71,6 +85,13 @@ static struct ww_sentence say_change(const struct ww_pool *pool, const struct ww
     if (change->measure == WW_MEASURE_CAUSE) {
         ww_sentence_add(&sentence, "waits %s%s ", amount.text, way);
         add_cause(&sentence, change);
+    } else if (change->measure == WW_MEASURE_CALLS) {
+        ww_sentence_add(
+            &sentence, "makes %s calls",
+            ww_say_count(change->values[only == WW_BEFORE ? WW_BEFORE : WW_AFTER]).text);
+        if (only == WW_NONE)
+            ww_sentence_add(&sentence, " instead of %s",
+                            ww_say_count(change->values[WW_BEFORE]).text);
     } else if (change->measure == WW_MEASURE_SWITCHES) {
         ww_sentence_add(&sentence, "switches %s times%s", amount.text, way);
     } else if (ww_measure_is_percentile(change->measure)) {
@@ -82,13 +103,34 @@ static struct ww_sentence say_change(const struct ww_pool *pool, const struct ww
     return sentence;
 }
 
+/* The number of calls, if it has at least doubled or halved and the stalled time went with it: the
+ * calls did not get slower, there are more of them. Otherwise NULL. */
+static const struct ww_change *find_more_calls(const struct ww_diff *diff)
+{
+    const struct ww_change *calls = NULL;
+    const struct ww_change *stalled = NULL;
+    for (size_t i = 0; i < diff->changes.count; i++) {
+        const struct ww_change *change = &diff->changes.items[i];
+        calls = change->measure == WW_MEASURE_CALLS ? change : calls;
+        stalled = change->measure == WW_MEASURE_STALLED ? change : stalled;
+    }
+    if (!calls || !stalled || (ww_change_size(calls) > 0) != (ww_change_size(stalled) > 0))
+        return NULL;
+    return llabs(ww_change_size(calls)) >= WW_MIN(calls->values[WW_BEFORE], calls->values[WW_AFTER])
+               ? calls
+               : NULL;
+}
+
 /* The weightiest figure or, where that is a wait, the largest cause that went the same way. */
 static const struct ww_change *find_headline(const struct ww_diff *diff)
 {
     const struct ww_change *best = diff->changes.items;
+    const struct ww_change *calls = find_more_calls(diff);
+    if (calls)
+        return calls;
     for (size_t i = 1; i < diff->changes.count; i++) {
         const struct ww_change *change = &diff->changes.items[i];
-        bool waits = best->measure != WW_MEASURE_SWITCHES &&
+        bool waits = !ww_measure_is_count(best->measure) &&
                      !ww_state_in(best->measure, WW_ON_CPU_STATES | WW_STATE_BIT(WW_SLEEPING));
         if (change->measure != WW_MEASURE_CAUSE) {
             best = ww_change_weight(change) > ww_change_weight(best) ? change : best;
@@ -155,22 +197,30 @@ static void write_row(const struct ww_diff *diff, const struct ww_pool *pool,
     bool is_cause = change->measure == WW_MEASURE_CAUSE;
     ww_table_row(
         &diff->job->table,
-        (struct ww_value[]){
-            ww_string(pool->process), ww_string(pool->name),
-            ww_string(only == WW_NONE    ? NULL
-                      : only == WW_AFTER ? "b"
-                                         : "a"),
-            ww_integer(pool->sides[WW_BEFORE].threads), ww_integer(pool->sides[WW_AFTER].threads),
-            ww_string(say_measure(change->measure).text),
-            ww_string(is_cause ? ww_cause_name(change->cause) : NULL), ww_string(change->through),
-            ww_string(change->by), ww_integer_if(only != WW_AFTER, before),
-            ww_integer_if(only != WW_BEFORE, change->values[WW_AFTER]),
-            ww_integer(ww_change_size(change)),
-            only == WW_NONE && before
-                ? ww_real(100 * (double)ww_change_size(change) / (double)before)
-                : ww_null(),
-            ww_boolean(ww_change_is_regression(diff, change)),
-            ww_string(say_change(pool, change).text)});
+        (struct ww_value[]){ww_string(pool->process),
+                            ww_string(pool->name),
+                            ww_string(only == WW_NONE    ? NULL
+                                      : only == WW_AFTER ? "b"
+                                                         : "a"),
+                            ww_integer(pool->sides[WW_BEFORE].threads),
+                            ww_integer(pool->sides[WW_AFTER].threads),
+                            ww_string(say_measure(change->measure).text),
+                            ww_string(is_cause ? ww_cause_name(change->cause) : NULL),
+                            ww_string(change->through),
+                            ww_string(change->by),
+                            ww_integer_if(only != WW_AFTER, before),
+                            ww_integer_if(only != WW_BEFORE, change->values[WW_AFTER]),
+                            ww_integer(ww_change_size(change)),
+                            only == WW_NONE && before
+                                ? ww_real(100 * (double)ww_change_size(change) / (double)before)
+                                : ww_null(),
+                            ww_boolean(ww_change_is_regression(diff, change)),
+                            ww_string(say_change(pool, change).text),
+                            ww_string(change->on),
+                            ww_string(change->code),
+                            ww_string(change->by_code),
+                            ww_integer_if(is_cause, change->counts[WW_BEFORE]),
+                            ww_integer_if(is_cause, change->counts[WW_AFTER])});
 }
 
 void ww_diff_write_pool(const struct ww_diff *diff, const struct ww_pool *pool)
@@ -196,7 +246,7 @@ void ww_diff_write_heading(const struct ww_diff *diff)
         return;
     }
     for (int which = 0; which < WW_SIDES; which++) {
-        struct ww_window window = diff->sides[which].run.timeline.window;
+        struct ww_window window = diff->sides[which].explainer.timeline.window;
         ww_out_printf(job->out, "%c: %s, %s", 'A' + which,
                       ww_say_name(diff->sides[which].trace->path).text,
                       ww_say_duration(window.end - window.start).text);

@@ -1,4 +1,5 @@
 /* Every thread of a trace at one instant, in one pass and in memory that follows the threads. */
+#include "explain/interval_facts.h"
 #include "report/dump/dump.h"
 
 enum { FREED_CPU = WW_WAKER_INTERRUPT + 1 };
@@ -6,20 +7,22 @@ enum { FREED_CPU = WW_WAKER_INTERRUPT + 1 };
 struct sight {
     /* Up to the instant. */
     int64_t ns[WW_STATE_COUNT];
-    int64_t slices, slice_start;
-    uint16_t cpu;
+    int64_t slices;
+    uint16_t cpu;   /* where it last ran */
+    ww_stack stack; /* with which it last left that CPU */
 
     /* Of the interval that holds it. */
-    bool found, seen_queued, reason_may_follow;
+    bool found, seen_queued;
     uint8_t state, waker_kind;
     bool waker_inferred;
     int64_t since, until, tid, waker_tid;
     const char *name, *waker_name;
-    ww_name reason, stack;
+    struct ww_interval_facts facts; /* without its waker */
 };
 
 struct instant {
     struct ww_job *job;
+    struct ww_interval_describer describer;
     WW_VEC(struct sight) sights; /* by thread index */
 };
 
@@ -47,95 +50,100 @@ static const struct ww_column columns[] = {
     {"waker_name", "waker's name", WW_PLAIN},
     {"waker_inferred", NULL, WW_PLAIN},
     {"reason", "reason", WW_PLAIN},
+    {NULL, "call", WW_PLAIN},
+    {NULL, "object", WW_PLAIN},
     {"stack", "stack", WW_STACK},
+    {"call", NULL, WW_PLAIN},
+    {"object", NULL, WW_PLAIN},
+    {"code", NULL, WW_PLAIN},
+    {"span", NULL, WW_PLAIN},
 };
 
 static void name_waker(const struct ww_trace *trace, struct sight *sight,
                        const struct ww_thread *waker)
 {
     sight->waker_tid = waker->tid;
-    sight->waker_name = ww_thread_name(&trace->names, waker);
+    sight->waker_name = ww_thread_name(&trace->tables.names, waker);
 }
 
-static void capture(const struct ww_trace *trace, struct sight *sight,
-                    const struct ww_thread *thread, int64_t end, const struct ww_waker *waker)
+static void capture(struct instant *instant, struct sight *sight,
+                    const struct ww_thread_interval *interval)
 {
-    /* A thread that has been woken is still where it left the CPU. */
-    bool left_so =
-        sight->slices && ww_state_in(thread->state, WW_WAITING_STATES | WW_QUEUED_STATES);
+    const struct ww_trace *trace = instant->job->trace;
+    sight->facts =
+        ww_describe_interval(&instant->describer, interval, (struct ww_window){0, INT64_MAX});
+    const struct ww_waker *waker = sight->facts.waker;
     sight->found = true;
-    sight->state = thread->state;
-    sight->since = thread->since;
-    sight->until = trace->machine->finishing ? WW_NONE : end;
-    sight->tid = thread->tid;
-    sight->name = ww_thread_name(&trace->names, thread);
-    left_so |= ww_thread_just_left(thread);
-    sight->reason = left_so && thread->since == thread->last_out ? thread->reason : 0;
-    sight->stack = left_so ? thread->stack : 0;
-    sight->seen_queued = ww_state_in(thread->state, WW_QUEUED_STATES);
-    sight->reason_may_follow = ww_state_in(thread->state, WW_WAITING_STATES);
+    sight->state = interval->state;
+    sight->since = interval->start;
+    sight->until = interval->open ? WW_NONE : interval->end;
+    sight->tid = interval->thread->tid;
+    sight->name = ww_thread_name(&trace->tables.names, interval->thread);
+    sight->seen_queued = ww_state_in(interval->state, WW_QUEUED_STATES);
+    /* A thread that has been woken is still where it left the CPU. */
+    sight->stack = interval->state == WW_RUNNABLE ? sight->stack : sight->facts.stack;
     sight->waker_tid = WW_NONE;
-    if (!waker)
-        return;
     sight->waker_kind = waker->kind;
     sight->waker_inferred = waker->inferred;
-    sight->waker_name = ww_names_text(&trace->names, waker->interrupt);
+    sight->waker_name = ww_trace_text(trace, waker->interrupt);
     if (waker->thread)
         name_waker(trace, sight, waker->thread);
 }
 
-static void on_interval(void *context, const struct ww_thread *thread, int64_t end,
-                        enum ww_state next, const struct ww_waker *waker)
+/* NULL if the record begins after the instant, and without memory. */
+static struct sight *sight_for(struct instant *instant, const struct ww_thread *thread,
+                               int64_t start)
+{
+    if (start > instant->job->trace->window.start || !thread->index)
+        return NULL;
+    struct sight *sight = WW_VEC_AT(&instant->sights, thread->index);
+    if (WW_UNLIKELY(!sight))
+        ww_trace_fail(instant->job->trace, ww_error_no_memory());
+    return sight;
+}
+
+static void on_interval(void *context, const struct ww_thread_interval *interval)
 {
     struct instant *instant = context;
-    const struct ww_trace *trace = instant->job->trace;
-    int64_t at = trace->window.start;
-    struct sight *sight = WW_VEC_AT(&instant->sights, thread->index);
-    (void)next;
-    if (WW_UNLIKELY(!sight)) {
-        ww_machine_fail(trace->machine, ww_error_no_memory());
+    int64_t at = instant->job->trace->window.start;
+    struct sight *sight = sight_for(instant, interval->thread, interval->start);
+    if (!sight)
         return;
-    }
-    if (thread->since > at) {
-        sight->reason_may_follow &=
-            !ww_state_in(thread->state, WW_ON_CPU_STATES | WW_WAITING_STATES);
+    sight->ns[interval->state] += WW_MIN(interval->end, at) - interval->start;
+    if (interval->end > at)
+        capture(instant, sight, interval);
+    else
+        sight->stack = ww_interval_site(interval)->stack;
+}
+
+static void on_slice(void *context, const struct ww_slice *slice)
+{
+    struct sight *sight = sight_for(context, slice->thread, slice->start);
+    if (!sight)
         return;
-    }
-    sight->ns[thread->state] += WW_MIN(end, at) - thread->since;
-    if (ww_state_in(thread->state, WW_ON_CPU_STATES)) {
-        sight->slices += !sight->slices || sight->slice_start != thread->slice_start;
-        sight->slice_start = thread->slice_start;
-        sight->cpu = thread->cpu;
-    }
-    if (end > at)
-        capture(trace, sight, thread, end, waker);
+    sight->slices++;
+    sight->cpu = slice->cpu;
 }
 
 /* A wait for a CPU is ended by the thread that gives that CPU up. */
-static void on_change(void *context, uint16_t cpu, const struct ww_thread *previous,
-                      const struct ww_thread *next)
+static void on_switch(void *context, const struct ww_switch *change)
 {
     struct instant *instant = context;
-    const struct ww_trace *trace = instant->job->trace;
-    (void)cpu;
-    if (!next || next->index >= instant->sights.count)
+    if (!change->next || change->next->index >= instant->sights.count)
         return;
-    struct sight *sight = &instant->sights.items[next->index];
-    if (sight->seen_queued && previous && sight->until == trace->machine->now) {
+    struct sight *sight = &instant->sights.items[change->next->index];
+    if (sight->seen_queued && change->previous && sight->until == change->time) {
         sight->waker_kind = FREED_CPU;
-        name_waker(trace, sight, previous);
+        name_waker(instant->job->trace, sight, change->previous);
     }
     sight->seen_queued = false;
 }
 
-static void on_wait_reason(void *context, const struct ww_thread *thread, ww_name reason,
-                           unsigned wait_flags)
+static void on_other(void *context, const struct ww_event *event, const struct ww_thread *actor)
 {
     struct instant *instant = context;
-    (void)wait_flags;
-    if (reason && thread->index < instant->sights.count &&
-        instant->sights.items[thread->index].reason_may_follow)
-        instant->sights.items[thread->index].reason = reason;
+    if (!ww_describer_note(&instant->describer, event, actor))
+        ww_trace_fail(instant->job->trace, ww_error_no_memory());
 }
 
 static struct ww_value total_cell(const struct ww_trace *trace, const struct sight *sight,
@@ -158,7 +166,7 @@ static void write_row(struct ww_job *job, const struct ww_thread *thread, const 
     struct ww_value row[WW_LENGTH(columns)] = {
         ww_optional(ww_thread_pid(thread)),
         ww_integer(sight->tid),
-        ww_string(sight->name ? sight->name : ww_thread_name(&trace->names, thread)),
+        ww_string(sight->name ? sight->name : ww_thread_name(&trace->tables.names, thread)),
         ww_string(ww_state_name(sight->state)),
         ww_integer(sight->since),
         ww_optional(sight->until),
@@ -173,13 +181,19 @@ static void write_row(struct ww_job *job, const struct ww_thread *thread, const 
         total_cell(trace, sight, WW_STOPPED),
         total_cell(trace, sight, WW_UNKNOWN),
         ww_starved_cell(counters),
-        ww_string(ww_process_name(&trace->names, thread->process)),
+        ww_string(ww_process_name(&trace->tables.names, thread->process)),
         ww_string(waker),
         ww_optional(sight->waker_tid),
         ww_string(sight->waker_name),
         waker ? ww_boolean(sight->waker_inferred) : ww_null(),
-        ww_string(ww_names_text(&trace->names, sight->reason)),
-        ww_string(ww_names_text(&trace->names, sight->stack)),
+        ww_string(sight->facts.reason),
+        ww_string(sight->facts.call),
+        ww_string(sight->facts.object),
+        ww_stack_cell(job->trace, sight->stack),
+        ww_string(sight->facts.call),
+        ww_string(sight->facts.object),
+        ww_string(sight->facts.code),
+        ww_string(sight->facts.span),
     };
     ww_table_row(&job->table, row);
 }
@@ -187,7 +201,7 @@ static void write_row(struct ww_job *job, const struct ww_thread *thread, const 
 static bool is_listed(const struct ww_job *job, const struct ww_thread *thread,
                       const struct sight *sight)
 {
-    const char *process = ww_process_name(&job->trace->names, thread->process);
+    const char *process = ww_process_name(&job->trace->tables.names, thread->process);
     return sight->found &&
            (thread->seen || ww_choice_names_threads(&job->choice) || ww_job_option(job, "all")) &&
            ww_choice_has_cpu(&job->choice, sight->slices ? sight->cpu : WW_NO_CPU) &&
@@ -198,23 +212,24 @@ static bool is_listed(const struct ww_job *job, const struct ww_thread *thread,
 
 struct ww_error *ww_dump_write_instant(struct ww_job *job)
 {
-    struct instant instant = {.job = job};
+    struct instant instant = {.job = job, .describer.stacks.tables = &job->trace->tables};
     struct ww_error *error =
         ww_trace_replay(job->trace, &(struct ww_observer){.context = &instant,
                                                           .interval = on_interval,
-                                                          .interval_states = WW_ALL_STATES,
-                                                          .wants_wakers = true,
-                                                          .change = on_change,
-                                                          .wait_reason = on_wait_reason});
+                                                          .wants_details = true,
+                                                          .slice = on_slice,
+                                                          .switched = on_switch,
+                                                          .other = on_other});
     if (!error) {
         ww_table_key(&job->table, "at_ns", ww_integer(job->trace->window.start));
         ww_table_begin(&job->table, columns, WW_LENGTH(columns));
     }
     for (size_t i = 1; !error && i < instant.sights.count; i++) {
-        const struct ww_thread *thread = job->trace->first_pass.threads.items[i];
+        const struct ww_thread *thread = job->trace->tables.tasks.threads.items[i];
         if (is_listed(job, thread, &instant.sights.items[i]))
             write_row(job, thread, &instant.sights.items[i]);
     }
     free(instant.sights.items);
+    ww_interval_describer_deinit(&instant.describer);
     return error;
 }

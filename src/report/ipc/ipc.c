@@ -124,7 +124,7 @@ static void on_message(void *context, const struct ww_message *tracked)
     else if (ipc->view == BY_MESSAGE)
         write_message(ipc, &message);
     else if (!ww_ipc_pairs_add(&ipc->pairs, &message))
-        ww_machine_fail(job->trace->machine, ww_error_no_memory());
+        ww_trace_fail(job->trace, ww_error_no_memory());
 }
 
 static void on_holding(void *context, const struct ww_holding *holding)
@@ -192,7 +192,7 @@ static struct ww_error *explain_absence(struct ipc *ipc)
                       "on an Intel Mac";
     if (of_vouchers ? ipc->messages.vouchers.count : trace->facts.recorded & WW_RECORDED_MESSAGES)
         return NULL;
-    if (!trace->first_pass.switch_states)
+    if (!trace->facts.has_switches)
         return ww_error_new(WW_ERROR_INPUT, "%s: %s", trace->path, absence);
     ww_warn(&ipc->job->warnings, "%s: %s", ww_trace_title(trace), absence);
     return NULL;

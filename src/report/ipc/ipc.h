@@ -35,7 +35,7 @@ static inline struct ww_value ww_ipc_pid_cell(const struct ww_thread *thread)
 static inline struct ww_value ww_ipc_process_cell(const struct ww_trace *trace,
                                                   const struct ww_thread *thread)
 {
-    return ww_string(thread ? ww_process_name(&trace->names, thread->process) : NULL);
+    return ww_string(thread ? ww_process_name(&trace->tables.names, thread->process) : NULL);
 }
 
 #endif

@@ -57,49 +57,47 @@ WW_COLD void count_pending(struct latency *latency)
     }
     latency->pending_count = 0;
     if (!ok)
-        ww_machine_fail(latency->job->trace->machine, ww_error_no_memory());
+        ww_trace_fail(latency->job->trace, ww_error_no_memory());
 }
 
-WW_HOT void take_interval(struct latency *latency, const struct ww_thread *thread, int64_t end,
-                          enum ww_state next)
+WW_HOT void take_interval(struct latency *latency, const struct ww_thread_interval *interval)
 {
-    if (thread->state <= WW_INTERRUPTED) {
-        latency->rows.items[thread->index].runtime +=
-            ww_window_overlap(latency->window, thread->since, end);
-    } else if (next <= WW_INTERRUPTED && ww_window_holds(latency->window, end)) {
-        latency->pending[latency->pending_count++] = (struct pending_delay){
-            thread->index, thread->state == WW_PREEMPTED, thread->since, end - thread->since};
+    if (interval->state <= WW_INTERRUPTED) {
+        latency->rows.items[interval->thread->index].runtime +=
+            ww_window_overlap(latency->window, interval->start, interval->end);
+    } else if (interval->next <= WW_INTERRUPTED &&
+               ww_window_holds(latency->window, interval->end)) {
+        latency->pending[latency->pending_count++] =
+            (struct pending_delay){interval->thread->index, interval->state == WW_PREEMPTED,
+                                   interval->start, interval->end - interval->start};
         if (latency->pending_count == WW_LENGTH(latency->pending))
             count_pending(latency);
     }
 }
 
-WW_COLD void take_if_chosen(struct latency *latency, const struct ww_thread *thread, int64_t end,
-                            enum ww_state next)
+WW_COLD void take_if_chosen(struct latency *latency, const struct ww_thread_interval *interval)
 {
-    if (!WW_VEC_REACH(&latency->rows, thread->index))
-        ww_machine_fail(latency->job->trace->machine, ww_error_no_memory());
-    else if (ww_choice_has_cpu(&latency->job->choice, thread->cpu))
-        take_interval(latency, thread, end, next);
+    if (!WW_VEC_REACH(&latency->rows, interval->thread->index))
+        ww_trace_fail(latency->job->trace, ww_error_no_memory());
+    else if (ww_choice_has_cpu(&latency->job->choice, interval->cpu))
+        take_interval(latency, interval);
 }
 
-static void on_interval(void *context, const struct ww_thread *thread, int64_t end,
-                        enum ww_state next, const struct ww_waker *waker)
+static void on_interval(void *context, const struct ww_thread_interval *interval)
 {
     struct latency *latency = context;
-    (void)waker;
-    if (WW_UNLIKELY(thread->index >= latency->rows.count || !latency->all_cpus))
-        take_if_chosen(latency, thread, end, next);
+    if (WW_UNLIKELY(interval->thread->index >= latency->rows.count || !latency->all_cpus))
+        take_if_chosen(latency, interval);
     else
-        take_interval(latency, thread, end, next);
+        take_interval(latency, interval);
 }
 
-static void on_begin(void *context, struct ww_machine *machine)
+static int64_t on_begin(void *context)
 {
     struct latency *latency = context;
-    (void)machine;
     latency->window = latency->job->trace->window;
     latency->all_cpus = !latency->job->choice.cpus.list.count;
+    return WW_NO_TICK;
 }
 
 static void on_end(void *context)
@@ -129,8 +127,8 @@ static struct ww_error *gather(struct latency *latency, bool merge, struct ww_de
     for (size_t i = 1; i < latency->rows.count; i++) {
         struct ww_delays row = rows[i];
         rows[i] = (struct ww_delays){0};
-        row.thread = job->trace->first_pass.threads.items[i];
-        row.name = ww_thread_name(&job->trace->names, row.thread);
+        row.thread = job->trace->tables.tasks.threads.items[i];
+        row.name = ww_thread_name(&job->trace->tables.names, row.thread);
         row.threads = 1;
         bool chosen = row.all.count && ww_job_has_thread(job, row.thread);
         for (size_t bin = 0; chosen && i < latency->bins.count && bin < WW_DELAY_BINS; bin++)

@@ -34,15 +34,15 @@ struct ww_map_label *ww_map_label_of(struct ww_map_grid *grid, const struct ww_t
     struct ww_job *job = grid->job;
     struct ww_map_label *label = WW_VEC_AT(&grid->labels, thread->index);
     if (WW_UNLIKELY(!label)) {
-        ww_machine_fail(job->trace->machine, ww_error_no_memory());
+        ww_trace_fail(job->trace, ww_error_no_memory());
         return &grid->spare;
     }
     if (label->shown)
         return label;
     /* A thread that was passed over gets another chance, since it may have been renamed. */
-    label->shown =
-        ww_job_has_thread(job, thread) &&
-        (!grid->task_names || has_task_name(grid, ww_thread_name(&job->trace->names, thread)));
+    label->shown = ww_job_has_thread(job, thread) &&
+                   (!grid->task_names ||
+                    has_task_name(grid, ww_thread_name(&job->trace->tables.names, thread)));
     label->colored = ww_ranges_hold(&grid->color_tids, thread->tid);
     if (label->shown && thread->index)
         spell(label->text, grid->labels_given++);
@@ -57,7 +57,8 @@ bool ww_map_needs_legend(const struct ww_map_grid *grid, const struct ww_map_lab
     return label->shown &&
            (!label->announced ||
             (thread->index &&
-             (grid->verbose || label->known != ww_thread_name(&grid->job->trace->names, thread))));
+             (grid->verbose ||
+              label->known != ww_thread_name(&grid->job->trace->tables.names, thread))));
 }
 
 void ww_map_print_legend(struct ww_map_grid *grid, struct ww_map_label *label,
@@ -65,7 +66,7 @@ void ww_map_print_legend(struct ww_map_grid *grid, struct ww_map_label *label,
 {
     struct ww_job *job = grid->job;
     label->announced = true;
-    label->known = ww_thread_name(&job->trace->names, thread);
+    label->known = ww_thread_name(&job->trace->tables.names, thread);
     ww_out_printf(job->out, "%s%s => ", label->colored ? ww_job_color(job, "\033[34m") : "",
                   label->text);
     ww_out_name(job->out, !thread->index ? "swapper" : label->known ? label->known : "?");

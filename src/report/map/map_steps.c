@@ -19,49 +19,46 @@ struct steps {
     double queued_ns;
 };
 
-static void count_cpu_interval(struct steps *steps, const struct ww_cpu *cpu, int64_t end)
+static void count_cpu_interval(struct steps *steps, const struct ww_cpu_interval *cpu, int64_t end)
 {
-    int64_t ns = ww_window_overlap(steps->step, cpu->since, end);
-    if (!ns || cpu->number >= steps->cpus)
+    int64_t ns = ww_window_overlap(steps->step, cpu->start, end);
+    if (!ns || cpu->cpu >= steps->cpus)
         return;
-    uint64_t key = (uint64_t)cpu->number << 32 | (cpu->thread ? cpu->thread->index : UINT32_MAX);
+    uint64_t key = (uint64_t)cpu->cpu << 32 | (cpu->thread ? cpu->thread->index : UINT32_MAX);
     ns += (int64_t)ww_map_get(&steps->held, key);
     if (!ww_map_put(&steps->held, key, (uint64_t)ns))
-        ww_machine_fail(steps->grid->job->trace->machine, ww_error_no_memory());
-    if (ns > steps->longest[cpu->number].ns)
-        steps->longest[cpu->number] = (struct holder){cpu->thread, ns};
+        ww_trace_fail(steps->grid->job->trace, ww_error_no_memory());
+    if (ns > steps->longest[cpu->cpu].ns)
+        steps->longest[cpu->cpu] = (struct holder){cpu->thread, ns};
 }
 
-static void on_cpu_interval(void *context, const struct ww_cpu *cpu, int64_t end,
-                            enum ww_cpu_state next, const struct ww_thread *next_thread)
+static void on_cpu_interval(void *context, const struct ww_cpu_interval *interval)
 {
-    (void)next, (void)next_thread;
-    count_cpu_interval(context, cpu, end);
+    count_cpu_interval(context, interval, interval->end);
 }
 
-static void count_queued(struct steps *steps, const struct ww_thread *thread, int64_t end)
+static void count_queued(struct steps *steps, const struct ww_thread_interval *interval,
+                         int64_t end)
 {
     const struct ww_job *job = steps->grid->job;
-    if (ww_state_in(thread->state, WW_QUEUED_STATES) &&
-        ww_choice_has_cpu(&job->choice, thread->cpu) && ww_job_has_thread(job, thread))
-        steps->queued_ns += (double)ww_window_overlap(steps->step, thread->since, end);
+    if (ww_state_in(interval->state, WW_QUEUED_STATES) &&
+        ww_choice_has_cpu(&job->choice, interval->cpu) && ww_job_has_thread(job, interval->thread))
+        steps->queued_ns += (double)ww_window_overlap(steps->step, interval->start, end);
 }
 
-static void on_interval(void *context, const struct ww_thread *thread, int64_t end,
-                        enum ww_state next, const struct ww_waker *waker)
+static void on_interval(void *context, const struct ww_thread_interval *interval)
 {
     struct steps *steps = context;
-    (void)waker;
-    count_queued(steps, thread, end);
-    if (!ww_queue_watch_note(&steps->watch, thread, next))
-        ww_machine_fail(steps->grid->job->trace->machine, ww_error_no_memory());
+    count_queued(steps, interval, interval->end);
+    if (!ww_queue_watch_note(&steps->watch, interval))
+        ww_trace_fail(steps->grid->job->trace, ww_error_no_memory());
 }
 
 static bool has_column(const struct steps *steps, size_t cpu)
 {
     const struct ww_job *job = steps->grid->job;
     return ww_choice_has_cpu(&job->choice, (unsigned)cpu) &&
-           (!steps->grid->compact || job->trace->first_pass.cpus.items[cpu].active);
+           (!steps->grid->compact || job->trace->active_cpus.items[cpu]);
 }
 
 static void print_step(struct steps *steps, struct ww_value waiting)
@@ -109,35 +106,35 @@ static void write_step(struct steps *steps)
                                      ww_list(steps->tids, steps->cpus), waiting});
 }
 
-static void open_step(struct steps *steps, int64_t start)
+/* Returns the time of the next tick. */
+static int64_t open_step(struct steps *steps, int64_t start)
 {
     struct ww_trace *trace = steps->grid->job->trace;
     steps->step =
         (struct ww_window){start, WW_MIN(start + steps->length, ww_trace_extent(trace).end)};
-    trace->machine->next_tick = steps->step.end > start ? steps->step.end : INT64_MAX;
     steps->queued_ns = 0;
     memset(steps->longest, 0, steps->cpus * sizeof *steps->longest);
     ww_map_deinit(&steps->held);
+    return steps->step.end > start ? steps->step.end : WW_NO_TICK;
 }
 
-static void on_begin(void *context, struct ww_machine *machine)
+static int64_t on_begin(void *context)
 {
     struct steps *steps = context;
-    (void)machine;
-    open_step(steps, steps->grid->job->trace->window.start);
+    return open_step(steps, steps->grid->job->trace->window.start);
 }
 
-static void on_tick(void *context, int64_t time)
+static int64_t on_tick(void *context, int64_t time)
 {
     struct steps *steps = context;
     const struct ww_machine *machine = steps->grid->job->trace->machine;
-    for (size_t i = 0; i < machine->cpus.count; i++)
-        count_cpu_interval(steps, &machine->cpus.items[i], time);
+    for (size_t i = 0; ww_machine_open_cpu(machine, i); i++)
+        count_cpu_interval(steps, ww_machine_open_cpu(machine, i), time);
     ww_queue_watch_prune(&steps->watch);
     for (size_t i = 0; i < steps->watch.threads.count; i++)
-        count_queued(steps, steps->watch.threads.items[i], time);
+        count_queued(steps, ww_thread_open_interval(steps->watch.threads.items[i]), time);
     write_step(steps);
-    open_step(steps, time);
+    return open_step(steps, time);
 }
 
 struct ww_error *ww_map_steps(struct ww_map_grid *grid, int64_t step)
@@ -145,9 +142,9 @@ struct ww_error *ww_map_steps(struct ww_map_grid *grid, int64_t step)
     static const struct ww_column columns[] = {
         {.key = "start_ns"}, {.key = "end_ns"}, {.key = "tids"}, {.key = "waiting"}};
     struct ww_trace *trace = grid->job->trace;
-    WW_TRY(ww_trace_prescan(trace));
+    WW_TRY(ww_trace_prepare_sweep(trace));
     WW_TRY(ww_trace_check_step(trace, step));
-    size_t cpus = trace->first_pass.cpus.count;
+    size_t cpus = trace->active_cpus.count;
     struct steps steps = {.grid = grid,
                           .length = step,
                           .cpus = cpus,
@@ -158,7 +155,7 @@ struct ww_error *ww_map_steps(struct ww_map_grid *grid, int64_t step)
                                    .tick = on_tick,
                                    .interval = on_interval,
                                    .interval_states = WW_ALL_STATES,
-                                   .piece = on_cpu_interval};
+                                   .cpu_interval = on_cpu_interval};
     ww_table_begin(&grid->job->table, columns, WW_LENGTH(columns));
     struct ww_error *error =
         steps.longest && steps.tids ? ww_trace_replay(trace, &observer) : ww_error_no_memory();

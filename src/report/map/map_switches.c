@@ -51,17 +51,19 @@ static const struct ww_column columns[] = {
     {.key = "label"},   {.key = "prev_tid"}, {.key = "prev_name"}, {.key = "prev_state"},
 };
 
-static void write_row(struct ww_job *job, uint16_t cpu, const struct ww_thread *previous,
-                      const struct ww_thread *next, const struct ww_map_label *label)
+static void write_row(struct ww_job *job, const struct ww_switch *change,
+                      const struct ww_map_label *label)
 {
+    const struct ww_thread *previous = change->previous;
+    const struct ww_thread *next = change->next;
     ww_table_row(
         &job->table,
         (struct ww_value[]){
-            ww_integer(job->trace->machine->now), ww_cpu_cell(cpu), ww_tid_cell(next),
+            ww_integer(change->time), ww_cpu_cell(change->cpu), ww_tid_cell(next),
             ww_name_cell(job->trace, next),
             ww_string(next && next->index && label->shown ? label->text : NULL),
             ww_tid_cell(previous), ww_name_cell(job->trace, previous),
-            ww_string(previous && previous->index ? ww_state_name(previous->left_as) : NULL)});
+            ww_string(previous && previous->index ? ww_state_name(change->previous_state) : NULL)});
 }
 
 static void place_label(struct switches *switches, size_t position,
@@ -72,22 +74,23 @@ static void place_label(struct switches *switches, size_t position,
     memcpy(&switches->cells[position * PLAIN_CELL + 1], label->text, 2);
 }
 
-static void on_change(void *context, uint16_t cpu, const struct ww_thread *previous,
-                      const struct ww_thread *next)
+static void on_switch(void *context, const struct ww_switch *change)
 {
+    const struct ww_thread *previous = change->previous;
+    const struct ww_thread *next = change->next;
+    uint16_t cpu = change->cpu;
     struct switches *switches = context;
     struct ww_map_grid *grid = switches->grid;
     struct ww_job *job = grid->job;
-    struct ww_machine *machine = job->trace->machine;
     bool text = ww_job_is_text(job);
-    if ((text && cpu == WW_NO_CPU) || machine->now >= job->trace->window.end)
+    if ((text && cpu == WW_NO_CPU) || change->time >= job->trace->window.end)
         return;
     bool on_chosen_cpu = ww_choice_has_cpu(&job->choice, cpu);
     bool new_column = text && (cpu >= switches->column_of.count || !switches->column_of.items[cpu]);
     if (new_column && !on_chosen_cpu)
         return;
     if (new_column && !add_column(switches, cpu)) {
-        ww_machine_fail(machine, ww_error_no_memory());
+        ww_trace_fail(job->trace, ww_error_no_memory());
         return;
     }
     bool filtered = grid->task_names || ww_choice_names_threads(&job->choice);
@@ -96,15 +99,15 @@ static void on_change(void *context, uint16_t cpu, const struct ww_thread *previ
     struct ww_map_label *label = next ? ww_map_label_of(grid, next) : &unknown;
     if (text)
         place_label(switches, switches->column_of.items[cpu] - 1, label);
-    if (machine->now < job->trace->window.start || !on_chosen_cpu ||
+    if (change->time < job->trace->window.start || !on_chosen_cpu ||
         !(label->shown || leaves_chosen))
         return;
     if (!text) {
-        write_row(job, cpu, previous, next, label);
+        write_row(job, change, label);
         return;
     }
     print_cells(switches, switches->column_of.items[cpu] - 1);
-    ww_map_print_time(job->out, machine->now);
+    ww_map_print_time(job->out, change->time);
     if (next && ww_map_needs_legend(grid, label, next))
         ww_map_print_legend(grid, label, next);
     if (new_column)
@@ -126,8 +129,8 @@ static struct ww_error *report(struct switches *switches)
                                                          !switches->grid->color_tids.list.count);
     ww_table_begin(&job->table, columns, WW_LENGTH(columns));
     WW_TRY(ww_trace_replay(job->trace,
-                           &(struct ww_observer){.context = switches, .change = on_change}));
-    if (ww_job_is_text(job) && !(job->trace->first_pass.cpus.count && switches->columns.count))
+                           &(struct ww_observer){.context = switches, .switched = on_switch}));
+    if (ww_job_is_text(job) && !(job->trace->active_cpus.count && switches->columns.count))
         ww_warn(&job->warnings, "no switch names a chosen CPU, so the map is empty");
     return NULL;
 }

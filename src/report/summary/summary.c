@@ -9,7 +9,7 @@ static bool needs_corrections(const struct ww_summary *summary)
     const struct ww_step *step = summary->now;
     for (size_t i = 0; (summary->levels & WW_BY_PROCESS) && i < step->threads.list.count; i++) {
         const struct ww_tally *tally = &step->threads.list.items[i];
-        const struct ww_process *process = trace->first_pass.threads.items[tally->index]->process;
+        const struct ww_process *process = trace->tables.tasks.threads.items[tally->index]->process;
         if (tally->ran_unplaced && process &&
             ww_tally_find(&step->processes, process->index)->threads > 1)
             return true;
@@ -21,7 +21,7 @@ static struct ww_error *report(struct ww_summary *summary)
 {
     struct ww_job *job = summary->job;
     struct ww_trace *trace = job->trace;
-    WW_TRY(ww_job_word_mask(job, "by", "cpu,process,thread,total", &summary->levels));
+    WW_TRY(ww_job_word_mask(job, "by", "cpu,process,thread,total,cgroup", &summary->levels));
     WW_TRY(ww_job_words(job, "sort",
                         "run,wanted,idle,interrupt,switches,faults,fault-time,io-ops,io-time,io-"
                         "bytes,pressure,kills,future,id",
@@ -29,12 +29,13 @@ static struct ww_error *report(struct ww_summary *summary)
     WW_TRY(ww_job_duration(job, "step", &summary->length));
     WW_TRY(ww_job_integer(job, "limit", 1, INT32_MAX, &summary->limit));
     summary->stepping = summary->length || trace->options.window.end;
-    WW_TRY(summary->stepping ? ww_trace_prescan(trace) : NULL);
+    WW_TRY(summary->stepping ? ww_trace_prepare_sweep(trace) : NULL);
     WW_TRY(summary->length ? ww_trace_check_step(trace, summary->length) : NULL);
     ww_summary_begin_table(summary);
     WW_TRY(ww_summary_sweep(summary));
     if (!summary->stepping && needs_corrections(summary)) {
         ww_summary_release(summary);
+        WW_TRY(ww_trace_prepare_sweep(trace));
         WW_TRY(ww_summary_sweep(summary));
     }
     if (summary->now->window.start != INT64_MAX)

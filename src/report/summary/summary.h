@@ -42,7 +42,7 @@ struct ww_tally {
 /* Tallies that exist only for those who took part. */
 struct ww_tallies {
     WW_VEC(struct ww_tally) list;
-    WW_VEC(uint32_t) place_of; /* by index, + 1 */
+    WW_VEC(uint32_t) numbers; /* by index, + 1 */
 };
 
 enum { WW_IDLE_STATES = 10 };
@@ -92,13 +92,13 @@ struct ww_covers {
 struct ww_summary_cpu {
     const struct ww_thread *last_runner;
     int64_t last_run_end;
-    uint32_t cover; /* of its open piece */
+    uint32_t cover; /* of its open interval */
     int64_t khz, khz_since, idle_state_since;
     uint8_t idle_state; /* + 1 */
 };
 
 enum { WW_LOOK_AHEAD_STEPS = 5, WW_HELD_STEPS = WW_LOOK_AHEAD_STEPS + 2 };
-enum { WW_BY_CPU = 1, WW_BY_PROCESS = 2, WW_BY_THREAD = 4 };
+enum { WW_BY_CPU = 1, WW_BY_PROCESS = 2, WW_BY_THREAD = 4, WW_BY_CGROUP = 16 };
 
 struct ww_summary {
     struct ww_job *job;
@@ -117,9 +117,13 @@ struct ww_summary {
     struct ww_queue_watch watch;
     struct ww_tally spare; /* takes what could not get memory */
     struct ww_summary_cpu spare_cpu;
+    bool out_of_memory;
 };
 
 /* ---- summary_tally.c ---- */
+
+/* Ends the pass for want of memory. */
+void ww_summary_fail(struct ww_summary *summary);
 
 __attribute__((cold)) struct ww_tally *ww_tally_add(struct ww_summary *summary,
                                                     struct ww_tallies *tallies, uint32_t index);
@@ -127,8 +131,8 @@ __attribute__((cold)) struct ww_tally *ww_tally_add(struct ww_summary *summary,
 /* NULL if there is none. */
 static inline struct ww_tally *ww_tally_find(const struct ww_tallies *tallies, uint32_t index)
 {
-    return index < tallies->place_of.count && tallies->place_of.items[index]
-               ? &tallies->list.items[tallies->place_of.items[index] - 1]
+    return index < tallies->numbers.count && tallies->numbers.items[index]
+               ? &tallies->list.items[tallies->numbers.items[index] - 1]
                : NULL;
 }
 

@@ -85,7 +85,7 @@ static const struct ww_thread *thread_of(const struct ww_summary *summary,
                                          const struct ww_tally *tally)
 {
     const struct ww_trace *trace = summary->job->trace;
-    return ww_trace_final(trace, trace->machine->threads.items[tally->index]);
+    return ww_trace_final(trace, trace->tasks->threads.items[tally->index]);
 }
 
 void ww_summary_roll_up(struct ww_summary *summary, struct ww_step *step)
@@ -173,7 +173,7 @@ static bool read_cpu(const struct ww_summary *summary, const struct ww_step *ste
     *power = cpu < step->power.count ? step->power.items[cpu] : (struct ww_power_tally){0};
     tally->sums[WW_SUM_UNKNOWN] = step->window.end - step->window.start - tally->sums[WW_SUM_RUN] -
                                   tally->sums[WW_SUM_IDLE] - tally->sums[WW_SUM_INTERRUPT];
-    return summary->job->trace->first_pass.cpus.items[cpu].active &&
+    return summary->job->trace->active_cpus.items[cpu] &&
            ww_choice_has_cpu(&summary->job->choice, cpu);
 }
 
@@ -186,7 +186,7 @@ static void write_machine(struct ww_summary *summary, const struct ww_step *step
     struct ww_tally tally;
     struct ww_power_tally power;
     uint32_t cpus = 0;
-    for (unsigned cpu = 0; cpu < job->trace->first_pass.cpus.count; cpu++) {
+    for (unsigned cpu = 0; cpu < job->trace->active_cpus.count; cpu++) {
         if (!read_cpu(summary, step, cpu, &tally, &power))
             continue;
         cpus++;
@@ -203,7 +203,7 @@ static void write_machine(struct ww_summary *summary, const struct ww_step *step
     row[ALL_IDLE] = ww_integer_if(job->trace->facts.recorded & WW_RECORDED_IDLE,
                                   cpus && step->most_idle == cpus ? step->most_idle_ns : 0);
     ww_table_row(&job->table, row);
-    for (unsigned cpu = 0; (summary->levels & WW_BY_CPU) && cpu < job->trace->first_pass.cpus.count;
+    for (unsigned cpu = 0; (summary->levels & WW_BY_CPU) && cpu < job->trace->active_cpus.count;
          cpu++) {
         if (!read_cpu(summary, step, cpu, &tally, &power))
             continue;
@@ -229,7 +229,8 @@ static const struct ww_process *process_of(const struct ww_summary *summary,
                                            const struct ww_tally *tally)
 {
     const struct ww_trace *trace = summary->job->trace;
-    return (tally->index < trace->first_pass.processes.count ? &trace->first_pass : trace->machine)
+    return (tally->index < trace->tables.tasks.processes.count ? &trace->tables.tasks
+                                                               : trace->tasks)
         ->processes.items[tally->index];
 }
 
@@ -262,18 +263,52 @@ static void write_members(struct ww_summary *summary, struct ww_step *step, bool
         row[PID] = ww_optional(process ? process->pid : WW_NONE);
         row[TID] = ww_tid_cell(thread);
         row[NAME] = thread ? ww_name_cell(job->trace, thread)
-                           : ww_string(ww_process_name(&job->trace->names, process));
+                           : ww_string(ww_process_name(&job->trace->tables.names, process));
         ww_table_row(&job->table, row);
         written++;
     }
+}
+
+/* A cgroup's row sums up the threads that are in it, and leaves out the cgroups below it. */
+static void write_cgroups(struct ww_summary *summary, struct ww_step *step)
+{
+    struct ww_job *job = summary->job;
+    const struct ww_objects *objects = &job->trace->tables.objects;
+    struct ww_tallies cgroups = {0};
+    for (size_t i = 0; i < step->threads.list.count; i++) {
+        const struct ww_tally *tally = &step->threads.list.items[i];
+        const struct ww_thread *thread = thread_of(summary, tally);
+        if (!ww_job_has_thread(job, thread))
+            continue;
+        struct ww_tally *sum = ww_tally_of(
+            summary, &cgroups, thread->cgroup ? ww_cgroup_at(objects, thread->cgroup)->path : 0);
+        for (size_t quantity = 0; quantity < WW_LENGTH(sum->sums); quantity++)
+            sum->sums[quantity] += tally->sums[quantity];
+        sum->threads += tally->threads;
+        sum->key = summary->sort > WW_SUM_FUTURE
+                       ? 0
+                       : sum->sums[summary->sort] +
+                             (summary->sort == WW_SUM_QUEUED ? sum->sums[WW_SUM_RUN] : 0);
+    }
+    WW_VEC_SORT(&cgroups.list, by_key);
+    for (size_t i = 0; i < cgroups.list.count && (int64_t)i < summary->limit; i++) {
+        struct ww_value row[COLUMN_COUNT];
+        fill(summary, step, "cgroup", &cgroups.list.items[i], row);
+        row[NAME] = ww_string(ww_trace_text(job->trace, cgroups.list.items[i].index));
+        ww_table_row(&job->table, row);
+    }
+    free(cgroups.list.items);
+    free(cgroups.numbers.items);
 }
 
 void ww_summary_write(struct ww_summary *summary, struct ww_step *step)
 {
     const struct ww_job *job = summary->job;
     /* A trace that names no processes would otherwise show the total alone. */
-    bool threads_stand_in = !ww_job_option(job, "by") && !job->trace->first_pass.processes.count;
+    bool threads_stand_in = !ww_job_option(job, "by") && !job->trace->tables.tasks.processes.count;
     write_machine(summary, step);
+    if (summary->levels & WW_BY_CGROUP)
+        write_cgroups(summary, step);
     if (summary->levels & WW_BY_PROCESS)
         write_members(summary, step, false);
     if ((summary->levels & WW_BY_THREAD) || threads_stand_in)

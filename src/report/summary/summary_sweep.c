@@ -5,7 +5,7 @@ WW_HOT struct ww_summary_cpu *cpu_state(struct ww_summary *summary, unsigned num
 {
     struct ww_summary_cpu *state = WW_VEC_AT(&summary->cpus, number);
     if (WW_UNLIKELY(!state))
-        ww_machine_fail(summary->job->trace->machine, ww_error_no_memory());
+        ww_trace_fail(summary->job->trace, ww_error_no_memory());
     return state ? state : &summary->spare_cpu;
 }
 
@@ -16,54 +16,55 @@ WW_HOT struct ww_tally *thread_tally(struct ww_summary *summary, const struct ww
 
 /* ---- The look-ahead ---- */
 
-/* Gives a run piece to the closed steps. A piece that ends in a wait gives nothing, as in Apple's
- * model, and nor does anything after it. */
-static void look_ahead(struct ww_step *step, const struct ww_thread *thread, struct ww_window piece,
+/* Counts a thread's running towards a closed step. Running that ends in a wait counts for nothing,
+ * as in Apple's model, and nor does any that follows it. */
+static void look_ahead(struct ww_step *step, const struct ww_thread *thread, struct ww_window run,
                        bool stops)
 {
     struct ww_tally *tally =
         step->looks_ahead ? ww_tally_find(&step->threads, thread->index) : NULL;
     if (!tally || tally->stopped || (tally->stopped = stops))
         return;
-    int64_t ns = ww_window_overlap((struct ww_window){step->window.end, step->horizon}, piece.start,
-                                   piece.end);
+    int64_t ns =
+        ww_window_overlap((struct ww_window){step->window.end, step->horizon}, run.start, run.end);
     tally->sums[WW_SUM_FUTURE] = WW_MIN(tally->sums[WW_SUM_FUTURE] + ns, tally->kept_off);
 }
 
-WW_COLD void look_ahead_at_interval(struct ww_summary *summary, const struct ww_cpu *cpu,
-                                    int64_t end, enum ww_cpu_state next)
+WW_COLD void look_ahead_at_interval(struct ww_summary *summary, const struct ww_cpu_interval *cpu)
 {
+    int64_t end = cpu->end;
     const struct ww_thread *thread = cpu->thread;
-    bool stops = !ww_state_in(thread->state, WW_ON_CPU_STATES | WW_QUEUED_STATES);
+    bool stops =
+        !ww_state_in(ww_thread_open_interval(thread)->state, WW_ON_CPU_STATES | WW_QUEUED_STATES);
     for (size_t i = summary->oldest; i < summary->newest; i++) {
         struct ww_step *step = &summary->steps[i % WW_HELD_STEPS];
-        look_ahead(step, thread, (struct ww_window){cpu->since, end}, stops);
-        if (next == WW_CPU_IDLE)
+        look_ahead(step, thread, (struct ww_window){cpu->start, end}, stops);
+        if (cpu->next == WW_CPU_IDLE)
             look_ahead(step, thread, (struct ww_window){end, end}, true);
     }
 }
 
 /* ---- CPUs ---- */
 
-WW_HOT void count_cpu_interval(struct ww_summary *summary, const struct ww_cpu *cpu,
+WW_HOT void count_cpu_interval(struct ww_summary *summary, const struct ww_cpu_interval *cpu,
                                struct ww_summary_cpu *state, int64_t end)
 {
     struct ww_step *step = summary->now;
-    int64_t ns = end - cpu->since;
-    if (WW_UNLIKELY(cpu->since < step->window.start || end >= step->window.end || ns < 0)) {
-        if (!ww_window_touches(step->window, cpu->since, end))
+    int64_t ns = end - cpu->start;
+    if (WW_UNLIKELY(cpu->start < step->window.start || end >= step->window.end || ns < 0)) {
+        if (!ww_window_touches(step->window, cpu->start, end))
             return;
-        ns = ww_window_overlap(step->window, cpu->since, end);
+        ns = ww_window_overlap(step->window, cpu->start, end);
     }
-    struct ww_tally *of_cpu = ww_tally_of(summary, &step->cpus, cpu->number);
+    struct ww_tally *of_cpu = ww_tally_of(summary, &step->cpus, cpu->cpu);
     if (cpu->state == WW_CPU_RUN) {
         struct ww_tally *of_thread = thread_tally(summary, cpu->thread);
-        bool switched_in = cpu->opens_slice && cpu->since >= step->window.start;
+        bool switched_in = cpu->begins_at_switch && cpu->start >= step->window.start;
         of_cpu->sums[WW_SUM_RUN] += ns;
-        of_cpu->sums[WW_SUM_SWITCHES] += cpu->opens_slice;
+        of_cpu->sums[WW_SUM_SWITCHES] += cpu->begins_at_switch;
         of_cpu->sums[WW_SUM_SWITCH_INS] += switched_in;
         of_thread->sums[WW_SUM_RUN] += ns;
-        of_thread->sums[WW_SUM_SWITCHES] += cpu->opens_slice;
+        of_thread->sums[WW_SUM_SWITCHES] += cpu->begins_at_switch;
         of_thread->sums[WW_SUM_SWITCH_INS] += switched_in;
         of_thread->threads = 1;
         of_thread->ran_unplaced |= state->cover == WW_COVER_RUN;
@@ -97,19 +98,18 @@ static inline uint32_t cover_of(struct ww_summary *summary, enum ww_cpu_state st
                : WW_COVER_RUN;
 }
 
-static void on_cpu_interval(void *context, const struct ww_cpu *cpu, int64_t end,
-                            enum ww_cpu_state next, const struct ww_thread *next_thread)
+static void on_cpu_interval(void *context, const struct ww_cpu_interval *cpu)
 {
     struct ww_summary *summary = context;
-    if (!ww_choice_has_cpu(&summary->job->choice, cpu->number))
+    if (!ww_choice_has_cpu(&summary->job->choice, cpu->cpu))
         return;
-    struct ww_summary_cpu *state = cpu_state(summary, cpu->number);
-    count_cpu_interval(summary, cpu, state, end);
+    struct ww_summary_cpu *state = cpu_state(summary, cpu->cpu);
+    count_cpu_interval(summary, cpu, state, cpu->end);
     if (summary->oldest < summary->newest && cpu->state == WW_CPU_RUN)
-        look_ahead_at_interval(summary, cpu, end, next);
-    uint32_t cover = cover_of(summary, next, next_thread);
+        look_ahead_at_interval(summary, cpu);
+    uint32_t cover = cover_of(summary, cpu->next, cpu->next_thread);
     if (cover != state->cover)
-        ww_covers_change(summary, (struct ww_cover_change){end, state->cover, cover});
+        ww_covers_change(summary, (struct ww_cover_change){cpu->end, state->cover, cover});
     state->cover = cover;
 }
 
@@ -137,7 +137,7 @@ static void on_other(void *context, const struct ww_event *event, const struct w
     if ((event->kind != WW_EVENT_FREQUENCY && event->kind != WW_EVENT_IDLE_STATE) ||
         !ww_choice_has_cpu(&summary->job->choice, event->power.cpu))
         return;
-    count_power(summary, event->power.cpu, summary->job->trace->machine->now);
+    count_power(summary, event->power.cpu, ww_trace_now(summary->job->trace));
     struct ww_summary_cpu *state = cpu_state(summary, event->power.cpu);
     if (event->kind == WW_EVENT_FREQUENCY)
         state->khz = WW_MIN(WW_MAX(event->power.value, 0), UINT32_MAX);
@@ -149,29 +149,27 @@ static void on_other(void *context, const struct ww_event *event, const struct w
 
 /* ---- Threads and activities ---- */
 
-static inline void count_queued(struct ww_summary *summary, const struct ww_thread *thread,
-                                int64_t end)
+static inline void count_queued(struct ww_summary *summary,
+                                const struct ww_thread_interval *interval, int64_t end)
 {
     struct ww_step *step = summary->now;
-    int64_t ns = ww_window_overlap(step->window, thread->since, end);
-    if (!ns || !ww_choice_has_cpu(&summary->job->choice, thread->cpu))
+    int64_t ns = ww_window_overlap(step->window, interval->start, end);
+    if (!ns || !ww_choice_has_cpu(&summary->job->choice, interval->cpu))
         return;
-    struct ww_tally *tally = thread_tally(summary, thread);
+    struct ww_tally *tally = thread_tally(summary, interval->thread);
     tally->sums[WW_SUM_QUEUED] += ns;
     tally->kept_off += ns;
-    (thread->cpu == WW_NO_CPU ? &step->total : ww_tally_of(summary, &step->cpus, thread->cpu))
+    (interval->cpu == WW_NO_CPU ? &step->total : ww_tally_of(summary, &step->cpus, interval->cpu))
         ->sums[WW_SUM_QUEUED] += ns;
 }
 
-static void on_interval(void *context, const struct ww_thread *thread, int64_t end,
-                        enum ww_state next, const struct ww_waker *waker)
+static void on_interval(void *context, const struct ww_thread_interval *interval)
 {
     struct ww_summary *summary = context;
-    (void)waker;
-    if (ww_state_in(thread->state, WW_QUEUED_STATES))
-        count_queued(summary, thread, end);
-    if (summary->stepping && !ww_queue_watch_note(&summary->watch, thread, next))
-        ww_machine_fail(summary->job->trace->machine, ww_error_no_memory());
+    if (ww_state_in(interval->state, WW_QUEUED_STATES))
+        count_queued(summary, interval, interval->end);
+    if (summary->stepping && !ww_queue_watch_note(&summary->watch, interval))
+        ww_trace_fail(summary->job->trace, ww_error_no_memory());
 }
 
 static void add_for_thread(struct ww_summary *summary, const struct ww_thread *thread,
@@ -204,16 +202,14 @@ static void on_activity(void *context, const struct ww_activity *activity)
     count_activity(context, activity, activity->end);
 }
 
-static void on_kill(void *context, const struct ww_thread *thread, const struct ww_process *process,
-                    const struct ww_thread *actor)
+static void on_kill(void *context, const struct ww_kill *kill)
 {
     struct ww_summary *summary = context;
-    (void)actor;
-    if (!ww_window_holds(summary->now->window, summary->job->trace->machine->now))
+    if (!ww_window_holds(summary->now->window, kill->time))
         return;
-    add_for_thread(summary, thread, WW_SUM_KILLS, 1);
-    if (!thread)
-        ww_tally_of(summary, &summary->now->processes, process->index)->sums[WW_SUM_KILLS]++;
+    add_for_thread(summary, kill->thread, WW_SUM_KILLS, 1);
+    if (!kill->thread)
+        ww_tally_of(summary, &summary->now->processes, kill->process->index)->sums[WW_SUM_KILLS]++;
 }
 
 /* ---- Steps ---- */
@@ -233,21 +229,20 @@ static void open_step(struct ww_summary *summary, int64_t start)
                           start, summary->stepping && end < trace->facts.end ? end : INT64_MAX});
 }
 
-static void set_next_tick(struct ww_summary *summary)
+static int64_t next_tick(const struct ww_summary *summary)
 {
     int64_t next = summary->now->window.end;
     for (size_t i = summary->oldest; i < summary->newest; i++)
         if (summary->steps[i % WW_HELD_STEPS].looks_ahead)
             next = WW_MIN(next, summary->steps[i % WW_HELD_STEPS].horizon);
-    summary->job->trace->machine->next_tick = next;
+    return next;
 }
 
-static void on_begin(void *context, struct ww_machine *machine)
+static int64_t on_begin(void *context)
 {
     struct ww_summary *summary = context;
-    (void)machine;
     open_step(summary, summary->job->trace->window.start);
-    set_next_tick(summary);
+    return next_tick(summary);
 }
 
 /* Counts all that is still open as far as `time`. */
@@ -255,41 +250,43 @@ static void close_step(struct ww_summary *summary, int64_t time)
 {
     const struct ww_machine *machine = summary->job->trace->machine;
     struct ww_step *step = summary->now;
-    for (unsigned i = 0; i < machine->cpus.count; i++) {
+    for (unsigned i = 0; ww_machine_open_cpu(machine, i); i++) {
         struct ww_summary_cpu *state = cpu_state(summary, i);
         if (!ww_choice_has_cpu(&summary->job->choice, i))
             continue;
-        count_cpu_interval(summary, &machine->cpus.items[i], state, time);
+        count_cpu_interval(summary, ww_machine_open_cpu(machine, i), state, time);
         count_power(summary, i, time);
     }
     ww_covers_settle(summary, time);
     ww_queue_watch_prune(&summary->watch);
     for (size_t i = 0; i < summary->watch.threads.count; i++)
-        count_queued(summary, summary->watch.threads.items[i], time);
-    for (size_t i = 0; i < machine->activities.count; i++)
-        count_activity(summary, &machine->activities.items[i], time);
+        count_queued(summary, ww_thread_open_interval(summary->watch.threads.items[i]), time);
+    size_t cursor = 0;
+    for (const struct ww_activity *open; (open = ww_machine_next_open_activity(machine, &cursor));)
+        count_activity(summary, open, time);
 
     int64_t horizon = time + WW_LOOK_AHEAD_STEPS * (time - step->window.start);
     step->looks_ahead = horizon <= summary->job->trace->facts.end;
     step->horizon = step->looks_ahead ? horizon : WW_NONE;
     for (size_t i = 0; i < step->threads.list.count; i++) {
         struct ww_tally *tally = &step->threads.list.items[i];
-        tally->stopped = !ww_state_in(machine->threads.items[tally->index]->state,
-                                      WW_ON_CPU_STATES | WW_QUEUED_STATES);
+        tally->stopped = !ww_state_in(
+            ww_thread_open_interval(summary->job->trace->tasks->threads.items[tally->index])->state,
+            WW_ON_CPU_STATES | WW_QUEUED_STATES);
     }
 }
 
 static void reach_horizon(struct ww_summary *summary, struct ww_step *step)
 {
     const struct ww_machine *machine = summary->job->trace->machine;
-    for (const struct ww_cpu *cpu = machine->cpus.items;
-         cpu < machine->cpus.items + machine->cpus.count; cpu++)
-        if (cpu->state == WW_CPU_RUN && ww_choice_has_cpu(&summary->job->choice, cpu->number))
-            look_ahead(step, cpu->thread, (struct ww_window){cpu->since, step->horizon}, false);
+    const struct ww_cpu_interval *cpu;
+    for (size_t i = 0; (cpu = ww_machine_open_cpu(machine, i)); i++)
+        if (cpu->state == WW_CPU_RUN && ww_choice_has_cpu(&summary->job->choice, cpu->cpu))
+            look_ahead(step, cpu->thread, (struct ww_window){cpu->start, step->horizon}, false);
     step->looks_ahead = false;
 }
 
-static void on_tick(void *context, int64_t time)
+static int64_t on_tick(void *context, int64_t time)
 {
     struct ww_summary *summary = context;
     bool closes = time == summary->now->window.end;
@@ -309,19 +306,19 @@ static void on_tick(void *context, int64_t time)
     }
     if (closes)
         open_step(summary, time);
-    set_next_tick(summary);
+    return next_tick(summary);
 }
 
 static void on_end(void *context)
 {
     struct ww_summary *summary = context;
-    const struct ww_machine *machine = summary->job->trace->machine;
+    int64_t now = ww_trace_now(summary->job->trace);
     if (!summary->now)
         return;
     for (unsigned i = 0; i < summary->cpus.count; i++)
-        count_power(summary, i, machine->now);
-    ww_covers_settle(summary, machine->now);
-    summary->now->window.end = machine->now;
+        count_power(summary, i, now);
+    ww_covers_settle(summary, now);
+    summary->now->window.end = now;
 }
 
 struct ww_error *ww_summary_sweep(struct ww_summary *summary)
@@ -336,11 +333,11 @@ struct ww_error *ww_summary_sweep(struct ww_summary *summary)
                                                         .interval_states = summary->stepping
                                                                                ? WW_ALL_STATES
                                                                                : WW_QUEUED_STATES,
-                                                        .piece = on_cpu_interval,
+                                                        .cpu_interval = on_cpu_interval,
                                                         .activity = on_activity,
                                                         .kill = on_kill,
                                                         .other = on_other,
                                                         .end = on_end}));
     ww_summary_roll_up(summary, summary->now);
-    return ww_error_take(&trace->machine->error);
+    return summary->out_of_memory ? ww_error_no_memory() : NULL;
 }

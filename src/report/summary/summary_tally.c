@@ -1,12 +1,18 @@
 /* The memory of the summary's steps. */
 #include "report/summary/summary.h"
 
+void ww_summary_fail(struct ww_summary *summary)
+{
+    summary->out_of_memory = true;
+    ww_trace_fail(summary->job->trace, ww_error_no_memory());
+}
+
 struct ww_tally *ww_tally_add(struct ww_summary *summary, struct ww_tallies *tallies,
                               uint32_t index)
 {
-    uint32_t *position = WW_VEC_AT(&tallies->place_of, index);
+    uint32_t *position = WW_VEC_AT(&tallies->numbers, index);
     if (!position || !WW_VEC_PUSH(&tallies->list, (struct ww_tally){.index = index})) {
-        ww_machine_fail(summary->job->trace->machine, ww_error_no_memory());
+        ww_summary_fail(summary);
         return &summary->spare;
     }
     *position = (uint32_t)tallies->list.count;
@@ -16,7 +22,7 @@ struct ww_tally *ww_tally_add(struct ww_summary *summary, struct ww_tallies *tal
 static void empty(struct ww_tallies *tallies)
 {
     for (size_t i = 0; i < tallies->list.count; i++)
-        tallies->place_of.items[tallies->list.items[i].index] = 0;
+        tallies->numbers.items[tallies->list.items[i].index] = 0;
     tallies->list.count = 0;
 }
 
@@ -40,7 +46,7 @@ void ww_summary_release(struct ww_summary *summary)
         struct ww_tallies *all[] = {&step->cpus, &step->processes, &step->threads};
         for (size_t i = 0; i < WW_LENGTH(all); i++) {
             free(all[i]->list.items);
-            free(all[i]->place_of.items);
+            free(all[i]->numbers.items);
         }
         free(step->power.items);
     }

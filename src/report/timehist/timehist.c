@@ -1,4 +1,4 @@
-/* timehist: each stay of a thread on a CPU, and the wait before it. */
+/* timehist: each slice of a thread on a CPU, and the wait before it. */
 #include "report/timehist/timehist.h"
 
 static const struct ww_column columns[] = {
@@ -37,7 +37,7 @@ static void write_line(struct ww_timehist *hist, const struct ww_timehist_line *
                      ww_optional(slice->delay), ww_optional(slice->wait),
                      ww_string(ww_state_name(slice->end_state)), ww_priority_cell(thread->priority),
                      ww_optional(line->before_migration), ww_tid_cell(slice->next),
-                     ww_string(ww_names_text(&trace->names, line->stack)), ww_string("slice")});
+                     ww_stack_cell(hist->job->trace, line->stack), ww_string("slice")});
 }
 
 static bool is_chosen(const struct ww_timehist *hist, const struct ww_thread *thread)
@@ -73,7 +73,7 @@ static void on_slice(void *context, const struct ww_slice *slice)
                                     WW_MAX(slice->start, window.start),
                                     WW_MIN(slice->end, window.end),
                                     WW_NONE,
-                                    thread->index ? thread->stack : 0};
+                                    thread->index ? slice->site->stack : 0};
     if (WW_UNLIKELY(hist->summary) && !thread->index && slice->cpu != WW_NO_CPU &&
         WW_VEC_REACH(&hist->per_cpu, slice->cpu))
         hist->per_cpu.items[slice->cpu].idle += ww_window_overlap(window, slice->start, slice->end);
@@ -82,11 +82,11 @@ static void on_slice(void *context, const struct ww_slice *slice)
         !ww_choice_has_cpu(&job->choice, slice->cpu) || !is_chosen(hist, line.thread))
         return;
     if (slice->delay != WW_NONE && (hist->recorded & WW_RECORDED_MIGRATIONS))
-        line.before_migration = thread->migrated_at < slice->start
-                                    ? WW_MAX(thread->migrated_at - (slice->start - slice->delay), 0)
+        line.before_migration = slice->migrated_at < slice->start
+                                    ? WW_MAX(slice->migrated_at - (slice->start - slice->delay), 0)
                                     : 0;
     if (hist->summary && !ww_timehist_count(hist, &line))
-        ww_machine_fail(job->trace->machine, ww_error_no_memory());
+        ww_trace_fail(job->trace, ww_error_no_memory());
     if (hist->lines && ww_job_is_text(job))
         ww_timehist_print_line(hist, &line);
     else if (hist->lines)
@@ -96,7 +96,7 @@ static void on_slice(void *context, const struct ww_slice *slice)
 static bool concerns_choice(const struct ww_timehist *hist, const struct ww_timehist_note *note)
 {
     const struct ww_job *job = hist->job;
-    return ww_window_holds(job->trace->window, job->trace->machine->now) &&
+    return ww_window_holds(job->trace->window, ww_trace_now(job->trace)) &&
            ww_choice_has_cpu(&job->choice, note->cpu) &&
            (note->kind == WW_NOTE_LOSS || is_chosen(hist, note->actor) ||
             is_chosen(hist, note->target));
@@ -105,7 +105,7 @@ static bool concerns_choice(const struct ww_timehist *hist, const struct ww_time
 static void take_note(struct ww_timehist *hist, const struct ww_timehist_note *note)
 {
     struct ww_job *job = hist->job;
-    int64_t now = job->trace->machine->now;
+    int64_t now = ww_trace_now(job->trace);
     if (!hist->lines || !concerns_choice(hist, note))
         return;
     if (ww_job_is_text(job))

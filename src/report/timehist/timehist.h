@@ -11,7 +11,7 @@ struct ww_timehist_line {
     const struct ww_thread *thread;
     int64_t start, end;
     int64_t before_migration; /* the part of the delay up to the last migration */
-    ww_name stack;
+    ww_stack stack;
 };
 
 /* A wake-up or migration of `target`, or a loss. */
@@ -50,14 +50,14 @@ struct ww_timehist {
     WW_VEC(struct ww_timehist_cpu {
         int64_t idle;
         const struct ww_thread *last;
-        ww_name last_stack;
+        ww_stack last_stack;
     })
     per_cpu;
     WW_VEC(struct ww_idle_stack {
         int64_t ns;
-        ww_name stack;
+        ww_stack stack;
     })
-    idle_stacks; /* by name id */
+    idle_stacks; /* by stack */
 };
 
 /* ---- timehist_text.c ---- */

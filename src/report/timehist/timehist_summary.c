@@ -132,11 +132,11 @@ static void print_idle(struct ww_timehist *hist, int64_t window)
 {
     struct ww_job *job = hist->job;
     ww_out_text(job->out, "\nIdle stats:\n");
-    for (unsigned cpu = 0; cpu < job->trace->first_pass.cpus.count; cpu++) {
+    for (unsigned cpu = 0; cpu < job->trace->active_cpus.count; cpu++) {
         int64_t idle = cpu < hist->per_cpu.count ? hist->per_cpu.items[cpu].idle : 0;
         if (!ww_choice_has_cpu(&job->choice, cpu))
             continue;
-        if (!job->trace->first_pass.cpus.items[cpu].active ||
+        if (!job->trace->active_cpus.items[cpu] ||
             !(job->trace->facts.recorded & WW_RECORDED_IDLE)) {
             ww_out_printf(job->out, "    CPU %2u unknown\n", cpu);
             continue;
@@ -154,7 +154,7 @@ static void print_idle(struct ww_timehist *hist, int64_t window)
         ww_out_text(job->out, printed++ ? "" : "\nIdle stats by callchain:\n");
         print_ms(job->out, true, line->ns);
         ww_out_text(job->out, "  ");
-        ww_out_stack(job->out, ww_names_text(&job->trace->names, line->stack),
+        ww_out_stack(job->out, ww_stack_text(&job->trace->tables.stacks, line->stack),
                      (size_t)hist->max_stack);
         ww_out_char(job->out, '\n');
     }
@@ -174,9 +174,9 @@ void ww_timehist_write_summary(struct ww_timehist *hist)
     for (size_t i = 1; i < hist->totals.count; i++) {
         const struct ww_timehist_totals *totals = &hist->totals.items[i];
         if (totals->count && text)
-            print_row(hist, job->trace->first_pass.threads.items[i], totals);
+            print_row(hist, job->trace->tables.tasks.threads.items[i], totals);
         else if (totals->count)
-            write_row(job, job->trace->first_pass.threads.items[i], totals);
+            write_row(job, job->trace->tables.tasks.threads.items[i], totals);
         tasks += totals->count > 0;
         switches += totals->count;
         run += totals->run;

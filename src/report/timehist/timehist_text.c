@@ -1,5 +1,6 @@
 /* timehist's lines, in the layout of perf sched timehist. */
-#include "explain/sentence.h"
+#include "base/text.h"
+#include "explain/functions.h"
 #include "report/timehist/timehist.h"
 
 #include <inttypes.h>
@@ -9,7 +10,7 @@ enum { TASK_WIDTH = 30, LINE_ROOM = 1024 };
 size_t ww_timehist_say_task(const struct ww_trace *trace, const struct ww_thread *thread,
                             char text[WW_TASK_ROOM])
 {
-    const char *name = ww_thread_name(&trace->names, thread);
+    const char *name = ww_thread_name(&trace->tables.names, thread);
     size_t columns = ww_text_printable(text, WW_TASK_ROOM / 2, name ? name : "?");
     char *to = text + strlen(text);
     int32_t pid = ww_thread_pid(thread);
@@ -99,12 +100,11 @@ static inline char *put_ms(char *to, int64_t ns)
     return to + 1;
 }
 
-static char *put_priority(char *to, const struct ww_thread *thread)
+static char *put_priority(char *to, const struct ww_thread *thread, int on_arrival)
 {
     char text[16] = "-";
-    if (thread->index && thread->slice_priority != thread->priority &&
-        thread->slice_priority != WW_NO_PRIORITY)
-        snprintf(text, sizeof text, "%d->%d", thread->slice_priority, thread->priority);
+    if (thread->index && on_arrival != thread->priority && on_arrival != WW_NO_PRIORITY)
+        snprintf(text, sizeof text, "%d->%d", on_arrival, thread->priority);
     else if (thread->priority != WW_NO_PRIORITY)
         snprintf(text, sizeof text, "%d", thread->priority);
     return to + snprintf(to, 32, " %-8s ", text);
@@ -126,7 +126,9 @@ void ww_timehist_print_line(struct ww_timehist *hist, const struct ww_timehist_l
         put_task(hist, put_opening(hist, line->end, slice->cpu, slice->thread->index ? 's' : 'i'),
                  line->thread);
     if (hist->priority)
-        to = put_priority(to, line->thread);
+        to = put_priority(to, line->thread,
+                          line->slice->thread == line->thread ? line->slice->start_priority
+                                                              : WW_NO_PRIORITY);
     to = put_ms(to, slice->wait);
     to = put_ms(to, slice->thread->index ? slice->delay : 0);
     to = put_ms(to, line->end - line->start);
@@ -142,9 +144,10 @@ void ww_timehist_print_line(struct ww_timehist *hist, const struct ww_timehist_l
         to = ww_put_text(to + strlen(to), " ");
     }
     ww_out_advance(job->out, to);
-    const char *frames = line->stack && hist->max_stack
-                             ? ww_telling_frames(ww_names_text(&job->trace->names, line->stack))
-                             : NULL;
+    const char *frames =
+        line->stack && hist->max_stack
+            ? ww_telling_frames(ww_stack_text(&job->trace->tables.stacks, line->stack))
+            : NULL;
     if (frames) {
         ww_out_text(job->out, "   ");
         ww_out_stack(job->out, frames, (size_t)hist->max_stack);
@@ -155,7 +158,7 @@ void ww_timehist_print_line(struct ww_timehist *hist, const struct ww_timehist_l
 void ww_timehist_print_note(struct ww_timehist *hist, const struct ww_timehist_note *note)
 {
     struct ww_job *job = hist->job;
-    char *to = put_opening(hist, job->trace->machine->now, note->cpu,
+    char *to = put_opening(hist, ww_trace_now(job->trace), note->cpu,
                            note->kind == WW_NOTE_MIGRATION ? 'm' : ' ');
     ww_out_advance(job->out, note->actor ? put_task(hist, to, note->actor) : to);
     if (note->kind == WW_NOTE_LOSS) {

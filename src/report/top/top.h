@@ -15,6 +15,7 @@ struct ww_top_trace {
     struct ww_names names;
     struct ww_facts facts;
     WW_VEC(struct ww_event) events;
+    const struct ww_tables *tables; /* of the round in hand */
     int64_t until;
     WW_VEC(struct ww_sentence) map; /* a line for each CPU, then the legend */
     WW_VEC(struct ww_top_stall {

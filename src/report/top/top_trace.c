@@ -3,16 +3,29 @@
 #include "report/top/top.h"
 
 #include "live/record/feed.h"
+#include "report/explaining.h"
+#include "trace/timeline_loader.h"
 
 enum { MOST_EVENTS = 400000, MOST_STALLS = 8, MOST_CPUS = 64, LETTERS = 26 };
 static const int64_t RECENT_NS = 5000000000;
 
-static void drop_events(struct ww_top_trace *trace, size_t count)
+/* The listing of the threads that existed at the start comes first, and stays. */
+static size_t count_listed(const struct ww_top_trace *trace)
 {
-    trace->events.count -= count;
-    if (count)
-        memmove(trace->events.items, trace->events.items + count,
-                trace->events.count * sizeof(struct ww_event));
+    size_t count = 0;
+    while (count < trace->events.count && trace->events.items[count].time == WW_TIMELESS)
+        count++;
+    return count;
+}
+
+static void drop_events(struct ww_top_trace *trace, size_t after)
+{
+    size_t first = count_listed(trace);
+    if (after <= first)
+        return;
+    memmove(trace->events.items + first, trace->events.items + after,
+            (trace->events.count - after) * sizeof(struct ww_event));
+    trace->events.count -= after - first;
 }
 
 static struct ww_error *keep_events(void *context, const struct ww_event *events, size_t count)
@@ -92,34 +105,47 @@ static bool draw_map(struct ww_top *top, const struct ww_timeline *timeline)
     return WW_VEC_PUSH(&top->trace->map, legend);
 }
 
-static bool is_watched(const struct ww_top *top, const struct ww_timeline *timeline, size_t index)
+static bool is_watched(const void *context, const struct ww_thread *thread)
 {
+    const struct ww_top *top = context;
+    if (!ww_choice_has_thread(&top->job->choice, top->trace->tables, thread))
+        return false;
     const struct ww_proc_ids *pids = top->sampler.pids;
     for (size_t i = 0; pids && i < pids->count; i++)
-        if (ww_thread_pid(ww_timeline_thread(timeline, index)) == pids->items[i])
+        if (ww_thread_pid(thread) == pids->items[i])
             return true;
     return !pids;
 }
 
-static struct ww_error *list_stalls(struct ww_top *top, struct ww_stall_finder *finder,
-                                    struct ww_account *account)
+static struct ww_error *list_stalls(struct ww_top *top, struct ww_incidents *incidents)
 {
-    const struct ww_timeline *timeline = finder->timeline;
-    WW_TRY(ww_find_worst_stalls(finder));
-    for (size_t i = 0; i < finder->worst.count && top->trace->stalls.count < MOST_STALLS; i++) {
-        const struct ww_worst_stall *worst = &finder->worst.items[i];
-        struct ww_finding finding;
-        if (!is_watched(top, timeline, worst->stall.thread))
-            continue;
-        WW_TRY(ww_stall_judge(account, &worst->stall, &finding));
-        struct ww_top_stall stall = {ww_timeline_thread(timeline, worst->stall.thread)->tid,
-                                     worst->stall.end - worst->stall.start,
-                                     ww_say_thread(timeline, worst->stall.thread),
-                                     ww_say_finding(account, &finding, worst)};
+    const struct ww_timeline *timeline = &incidents->explainer->timeline;
+    WW_TRY(ww_find_incidents(incidents, ww_threads_to_explain(MOST_STALLS)));
+    for (size_t i = 0; i < incidents->rows.count && top->trace->stalls.count < MOST_STALLS;
+         i = ww_incident_end(incidents, i)) {
+        const struct ww_stall_row *row = &incidents->rows.items[i];
+        struct ww_top_stall stall = {
+            .tid = ww_timeline_thread(timeline, row->worst.group.longest.thread)->tid,
+            .ns = ww_group_headline(&row->worst.group),
+            .name = ww_say_victims(incidents, i, ww_incident_end(incidents, i))};
+        ww_sentence_add(&stall.sentence, "%s", row->sentence);
         if (!WW_VEC_PUSH(&top->trace->stalls, stall))
             return ww_error_no_memory();
     }
     return draw_map(top, timeline) ? NULL : ww_error_no_memory();
+}
+
+static struct ww_error *read_kept(struct ww_source *source)
+{
+    const struct ww_top_trace *trace = (const void *)source->input->data;
+    *source->facts = trace->facts;
+    source->facts->start = source->facts->end = WW_NONE;
+    for (size_t i = 0; i < trace->names.texts.count; i++)
+        ww_names_add_string(source->names, trace->names.texts.items[i]);
+    for (size_t i = 0; i < trace->events.count; i++)
+        ww_stream_add(source->stream, &trace->events.items[i]);
+    ww_stream_skip(source->stream, trace->until);
+    return NULL;
 }
 
 struct ww_error *ww_top_trace_analyse(struct ww_top *top)
@@ -133,25 +159,25 @@ struct ww_error *ww_top_trace_analyse(struct ww_top *top)
     drop_events(trace, old);
     trace->stalls.count = 0;
 
-    struct ww_facts facts = trace->facts;
-    struct ww_machine machine;
-    struct ww_timeline timeline = {0};
-    struct ww_window all = {0, INT64_MAX};
-    struct ww_observer observer = ww_timeline_observer(&timeline, &all);
-    struct ww_stall_finder finder = {&timeline, WW_DEFAULT_SHORTEST_STALL,
-                                     .only = &top->job->choice};
-    struct ww_account account = {.timeline = &timeline};
-    struct ww_error *error = ww_machine_init(&machine, &facts, &trace->names, &observer, NULL);
-    if (!error && trace->events.count)
-        error = ww_machine_feed(&machine, trace->events.items, trace->events.count);
-    error = error ? error : ww_machine_finish(&machine, trace->until);
-    error = error ? error : list_stalls(top, &finder, &account);
-    if (facts.lost_events)
+    static const struct ww_reader reader = {"live", NULL, read_kept};
+    struct ww_warnings ignored = {0};
+    struct ww_trace *round;
+    struct ww_explainer explainer = {.finder.rule.shortest = WW_DEFAULT_SHORTEST_STALL};
+    struct ww_incidents incidents = {
+        .explainer = &explainer, .has_thread = is_watched, .context = top};
+    WW_TRY(ww_trace_create_with(
+        "live", &reader, trace,
+        &(struct ww_trace_options){.allow_no_switches = true, .warnings = &ignored}, &round));
+    struct ww_error *error = ww_timeline_load(&explainer.timeline, round);
+    trace->tables = &round->tables;
+    ww_explainer_start(&explainer);
+    error = error ? error : list_stalls(top, &incidents);
+    if (round->facts.lost_events)
         ww_warn(&top->job->warnings, "some events were lost, so the map and stalls had gaps");
-    ww_account_deinit(&account);
-    ww_stall_finder_deinit(&finder);
-    ww_timeline_deinit(&timeline);
-    ww_machine_deinit(&machine);
+    ww_incidents_deinit(&incidents);
+    ww_explainer_deinit(&explainer);
+    ww_trace_destroy(round);
+    ww_warnings_deinit(&ignored);
     return error;
 }
 

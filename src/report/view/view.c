@@ -23,11 +23,11 @@ static int busiest_process_first(const void *left, const void *right)
 
 static bool rank_threads(struct ww_view *view, struct ranked *ranked, int64_t *process_ns)
 {
-    const struct ww_timeline *timeline = &view->timeline;
+    const struct ww_timeline *timeline = &view->explainer.timeline;
     size_t count = 0;
-    for (uint32_t index = 1; index < timeline->lines.count; index++) {
+    for (uint32_t index = 1; index < timeline->tracks.count; index++) {
         const struct ww_thread *thread = ww_timeline_thread(timeline, index);
-        const struct ww_thread_track *line = &timeline->lines.items[index];
+        const struct ww_thread_track *line = &timeline->tracks.items[index];
         if (!ww_timeline_shows(timeline, index))
             continue;
         ranked[count] = (struct ranked){0, thread->process ? thread->process->index + 1 : 0,
@@ -41,7 +41,7 @@ static bool rank_threads(struct ww_view *view, struct ranked *ranked, int64_t *p
     for (size_t i = 0; i < count; i++)
         ranked[i].process_ns = process_ns[ranked[i].process];
     ww_sort(ranked, count, sizeof *ranked, busiest_process_first);
-    if (!WW_VEC_REACH(&view->indices, timeline->lines.count) ||
+    if (!WW_VEC_REACH(&view->indices, timeline->tracks.count) ||
         !WW_VEC_RESERVE(&view->threads, count))
         return false;
     for (size_t i = 0; i < count; i++) {
@@ -56,10 +56,10 @@ static struct ww_error *report(struct ww_view *view)
     struct ww_job *job = view->job;
     int64_t most = MOST_INTERVALS;
     WW_TRY(ww_job_integer(job, "intervals", 1, 100000000, &most));
-    WW_TRY(ww_job_stall_rule(job, &(struct ww_stall_finder){0}));
-    WW_TRY(ww_timeline_load(&view->timeline, job->trace));
-    struct ranked *ranked = calloc(view->timeline.lines.count, sizeof *ranked);
-    int64_t *process_ns = calloc(view->timeline.machine->processes.count + 1, sizeof *process_ns);
+    WW_TRY(ww_job_load_explainer(job, &view->explainer));
+    struct ranked *ranked = calloc(view->explainer.timeline.tracks.count, sizeof *ranked);
+    int64_t *process_ns =
+        calloc(view->explainer.timeline.tables->tasks.processes.count + 1, sizeof *process_ns);
     bool ok = ranked && process_ns && rank_threads(view, ranked, process_ns);
     free(ranked);
     free(process_ns);
@@ -86,7 +86,7 @@ static struct ww_error *run(struct ww_job *job)
         return ww_error_no_memory();
     view->job = job;
     struct ww_error *error = report(view);
-    ww_timeline_deinit(&view->timeline);
+    ww_explainer_deinit(&view->explainer);
     ww_map_deinit(&view->text_indices);
     free(view->threads.items);
     free(view->indices.items);

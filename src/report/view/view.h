@@ -2,7 +2,7 @@
 #ifndef WW_REPORT_VIEW_H
 #define WW_REPORT_VIEW_H
 
-#include "report/stalls.h"
+#include "report/explaining.h"
 
 #include <zlib.h>
 
@@ -17,11 +17,11 @@ struct ww_page_data {
 
 struct ww_view {
     struct ww_job *job;
-    struct ww_timeline timeline;
-    int64_t grain;            /* shorter intervals are merged; 0 if none are */
-    WW_VEC(uint32_t) threads; /* those shown, process by process */
-    WW_VEC(uint32_t) indices; /* by thread index: its index among those, plus 1 */
-    WW_VEC(ww_name) texts;    /* the reasons and stacks that were used */
+    struct ww_explainer explainer;
+    int64_t grain;              /* shorter intervals are merged; 0 if none are */
+    WW_VEC(uint32_t) threads;   /* those shown, process by process */
+    WW_VEC(uint32_t) indices;   /* by thread index: its index among those, plus 1 */
+    WW_VEC(const char *) texts; /* the reasons and stacks that were used */
     struct ww_map text_indices;
     struct ww_page_data data;
 };

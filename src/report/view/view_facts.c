@@ -8,12 +8,12 @@ enum { LOAD_STEPS = 800, MOST_STALLS = 20, MOST_ARROWS = 24 };
 static void write_threads(const struct ww_view *view)
 {
     struct ww_out *out = view->job->out;
-    const struct ww_names *names = &view->job->trace->names;
+    const struct ww_names *names = &view->job->trace->tables.names;
     const struct ww_process *process = NULL;
     ww_out_text(out, ",\"processes\":[");
     for (size_t i = 0; i < view->threads.count; i++) {
         const struct ww_thread *thread =
-            ww_timeline_thread(&view->timeline, view->threads.items[i]);
+            ww_timeline_thread(&view->explainer.timeline, view->threads.items[i]);
         if (!i || thread->process != process) {
             process = thread->process;
             ww_out_printf(out, "%s{\"pid\":", i ? "]},\n" : "");
@@ -31,7 +31,7 @@ static void write_threads(const struct ww_view *view)
     ww_out_text(out, view->threads.count ? "]}],\"texts\":[" : "],\"texts\":[");
     for (size_t i = 0; i < view->texts.count; i++) {
         ww_out_text(out, i ? ",\n" : "");
-        ww_out_json_string(out, ww_names_text(names, view->texts.items[i]));
+        ww_out_json_string(out, view->texts.items[i]);
     }
     ww_out_char(out, ']');
 }
@@ -39,14 +39,14 @@ static void write_threads(const struct ww_view *view)
 /* How many threads were in these states, in hundredths, for each step. */
 static void write_load(const struct ww_view *view, const char *key, unsigned states)
 {
-    const struct ww_timeline *timeline = &view->timeline;
+    const struct ww_timeline *timeline = &view->explainer.timeline;
     struct ww_window window = timeline->window;
     double step = (double)WW_MAX(window.end - window.start, 1) / LOAD_STEPS;
     /* A stay adds one from its start on and takes one from its end on, so its length costs nothing.
      */
     double changes[LOAD_STEPS + 2] = {0};
-    for (size_t thread = 1; thread < timeline->lines.count; thread++) {
-        const struct ww_thread_track *line = &timeline->lines.items[thread];
+    for (size_t thread = 1; thread < timeline->tracks.count; thread++) {
+        const struct ww_thread_track *line = &timeline->tracks.items[thread];
         for (size_t i = 0; i < 2 * line->intervals.count; i++) {
             if (!ww_state_in(line->intervals.items[i / 2].state, states))
                 continue;
@@ -71,19 +71,20 @@ static void write_stall(const struct ww_view *view, const struct ww_account *acc
     struct ww_out *out = view->job->out;
     const struct ww_charge *main = finding->main;
     const struct ww_link *links = account->links.items;
-    int64_t origin = view->timeline.window.start;
+    int64_t origin = view->explainer.timeline.window.start;
     /* Interrupts cut a charge into stretches, so the whole stay around the longest is marked. */
-    const struct ww_thread_track *line = &view->timeline.lines.items[links[main->link].thread];
+    const struct ww_thread_track *line =
+        &view->explainer.timeline.tracks.items[links[main->link].thread];
     size_t interval = ww_track_find(line, main->longest_start);
     struct ww_window marked = {main->longest_start, main->longest_start + main->longest};
     if (line->intervals.count)
-        marked = ww_track_within(line, interval, ww_stall_window(&worst->stall));
+        marked = ww_track_within(line, interval, ww_wait_window(&worst->group.longest));
     ww_out_printf(out,
                   "{\"thread\":%u,\"start\":%" PRId64 ",\"end\":%" PRId64
                   ",\"verdict\":\"%s\",\"by\":%u,\"sentence\":",
-                  ww_view_number(view, worst->stall.thread), worst->stall.start - origin,
-                  worst->stall.end - origin, ww_verdict_name(finding->verdict),
-                  ww_view_number(view, finding->by));
+                  ww_view_number(view, worst->group.longest.thread),
+                  worst->group.longest.start - origin, worst->group.longest.end - origin,
+                  ww_verdict_name(finding->verdict), ww_view_number(view, finding->by));
     ww_out_json_string(out, ww_say_finding(account, finding, worst).text);
     ww_out_printf(out,
                   ",\"cause\":{\"thread\":%u,\"cpu\":%d,\"start\":%" PRId64 ",\"end\":%" PRId64
@@ -97,26 +98,25 @@ static void write_stall(const struct ww_view *view, const struct ww_account *acc
         if (links[at].length > MOST_ARROWS && at != main->link)
             continue;
         ww_out_printf(out, "%s{\"time\":%" PRId64 ",\"from\":%u,\"to\":%u}", comma,
-                      links[at].longest_end - origin, ww_view_number(view, links[at].thread),
+                      links[at].wait.end - origin, ww_view_number(view, links[at].thread),
                       ww_view_number(view, links[links[at].parent].thread));
         comma = ",";
     }
     ww_out_text(out, "]}");
 }
 
-static struct ww_error *write_stalls(const struct ww_view *view, struct ww_stall_finder *finder,
-                                     struct ww_account *account)
+static struct ww_error *write_stalls(struct ww_view *view, struct ww_incidents *incidents)
 {
-    WW_TRY(ww_job_stall_rule(view->job, finder));
-    WW_TRY(ww_find_worst_stalls(finder));
+    WW_TRY(ww_find_incidents(incidents, ww_threads_to_explain(MOST_STALLS)));
+    ww_limit_rows(incidents, MOST_STALLS);
     bool has_wakeups = view->job->trace->facts.recorded & WW_RECORDED_WAKEUPS;
     ww_out_printf(view->job->out, ",\"hasWakeups\":%s,\"shortest\":%" PRId64 ",\"stalls\":[",
-                  has_wakeups ? "true" : "false", finder->shortest);
-    for (size_t i = 0; i < WW_MIN(finder->worst.count, MOST_STALLS); i++) {
+                  has_wakeups ? "true" : "false", view->explainer.finder.rule.shortest);
+    for (size_t i = 0; i < incidents->rows.count; i++) {
         struct ww_finding finding;
-        WW_TRY(ww_stall_judge(account, &finder->worst.items[i].stall, &finding));
+        WW_TRY(ww_explain_group(&view->explainer, &incidents->rows.items[i].worst.group, &finding));
         ww_out_text(view->job->out, i ? ",\n" : "\n");
-        write_stall(view, account, &finder->worst.items[i], &finding);
+        write_stall(view, &view->explainer.account, &incidents->rows.items[i].worst, &finding);
     }
     ww_out_text(view->job->out, "]}");
     return NULL;
@@ -127,7 +127,7 @@ struct ww_error *ww_view_write_facts(struct ww_view *view)
     struct ww_job *job = view->job;
     struct ww_out *out = job->out;
     const struct ww_facts *facts = &job->trace->facts;
-    struct ww_window window = view->timeline.window;
+    struct ww_window window = view->explainer.timeline.window;
     ww_out_text(out, "{\"title\":");
     ww_out_json_string(out, ww_trace_title(job->trace));
     ww_out_text(out, ",\"os\":");
@@ -136,7 +136,7 @@ struct ww_error *ww_view_write_facts(struct ww_view *view)
     ww_out_printf(out,
                   ",\"origin\":\"%" PRId64 "\",\"length\":%" PRId64
                   ",\"cpus\":%zu,\"switches\":%" PRIu64 ",\"warnings\":[",
-                  window.start, window.end - window.start, view->timeline.cpus.count,
+                  window.start, window.end - window.start, view->explainer.timeline.cpus.count,
                   facts->switches);
     for (size_t i = 0; i < job->warnings.messages.count; i++) {
         ww_out_text(out, i ? "," : "");
@@ -146,10 +146,8 @@ struct ww_error *ww_view_write_facts(struct ww_view *view)
     write_threads(view);
     write_load(view, "running", WW_ON_CPU_STATES);
     write_load(view, "queued", WW_QUEUED_STATES);
-    struct ww_stall_finder finder = {&view->timeline, .only = &job->choice};
-    struct ww_account account = {.timeline = &view->timeline};
-    struct ww_error *error = write_stalls(view, &finder, &account);
-    ww_account_deinit(&account);
-    ww_stall_finder_deinit(&finder);
+    struct ww_incidents incidents = ww_job_incidents(job, &view->explainer);
+    struct ww_error *error = write_stalls(view, &incidents);
+    ww_incidents_deinit(&incidents);
     return error;
 }

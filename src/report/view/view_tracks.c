@@ -42,33 +42,37 @@ static inline void put(struct ww_page_data *data, uint64_t number)
     data->plain[data->plain_size++] = (uint8_t)number;
 }
 
-/* A thread's stays or a CPU's turns, cut to the window. */
+/* A thread's or a CPU's intervals, cut to the window. */
 struct track {
     const struct ww_thread_track *line;
     const struct ww_cpu_track *cpu;
     struct ww_window window;
+    struct ww_index_range range;
     size_t count;
 };
 
 static inline struct ww_window extent_of(const struct track *track, size_t index)
 {
-    int64_t start = track->line ? track->line->intervals.items[index].start
-                                : track->cpu->intervals.items[index].start;
-    int64_t end =
-        track->line ? ww_track_end(track->line, index) : ww_cpu_track_end(track->cpu, index);
-    start = WW_MAX(start, track->window.start);
-    return (struct ww_window){start, WW_MAX(WW_MIN(end, track->window.end), start)};
+    index += track->range.first;
+    if (track->line)
+        return ww_track_within(track->line, index, track->window);
+    return ww_window_cut(track->window, track->cpu->intervals.items[index].start,
+                         ww_cpu_track_end(track->cpu, index));
 }
 
 static struct track track_at(const struct ww_view *view, size_t number)
 {
-    const struct ww_timeline *timeline = &view->timeline;
+    const struct ww_timeline *timeline = &view->explainer.timeline;
+    struct track track = {.window = timeline->window};
     if (number < timeline->cpus.count)
-        return (struct track){NULL, &timeline->cpus.items[number], timeline->window,
-                              timeline->cpus.items[number].intervals.count};
-    const struct ww_thread_track *line =
-        &timeline->lines.items[view->threads.items[number - timeline->cpus.count]];
-    return (struct track){line, NULL, timeline->window, line->intervals.count};
+        track.range = ww_cpu_track_range(track.cpu = &timeline->cpus.items[number], track.window);
+    else
+        track.range = ww_track_range(
+            track.line =
+                &timeline->tracks.items[view->threads.items[number - timeline->cpus.count]],
+            track.window);
+    track.count = track.range.after - track.range.first;
+    return track;
 }
 
 /* Intervals under the grain join their like until they reach it. Returns the index after them, and
@@ -102,7 +106,7 @@ void ww_view_choose_grain(struct ww_view *view, size_t most)
     for (view->grain = 0; view->grain < WW_MAX_SPAN;
          view->grain = view->grain ? view->grain * 2 : 1000) {
         size_t count = 0;
-        size_t tracks = view->timeline.cpus.count + view->threads.count;
+        size_t tracks = view->explainer.timeline.cpus.count + view->threads.count;
         for (size_t number = 0; number < tracks; number++) {
             struct track track = track_at(view, number);
             count += count_merged(&track, view->grain);
@@ -113,11 +117,11 @@ void ww_view_choose_grain(struct ww_view *view, size_t most)
 }
 
 /* Its index among the texts, plus 1; 0 for none, and without memory. */
-static uint64_t text_index(struct ww_view *view, ww_name name)
+static uint64_t text_index(struct ww_view *view, const char *text)
 {
-    uint64_t index = name ? ww_map_get(&view->text_indices, name) : 0;
-    if (name && !index && WW_VEC_PUSH(&view->texts, name))
-        ww_map_put(&view->text_indices, name, index = view->texts.count);
+    uint64_t index = text ? ww_map_get(&view->text_indices, (uintptr_t)text) : 0;
+    if (text && !index && WW_VEC_PUSH(&view->texts, text))
+        ww_map_put(&view->text_indices, (uintptr_t)text, index = view->texts.count);
     return index;
 }
 
@@ -125,7 +129,7 @@ static void put_interval(struct ww_view *view, const struct ww_thread_track *lin
                          unsigned merged)
 {
     const struct ww_track_interval *interval = &line->intervals.items[index];
-    struct ww_wait_site where = ww_track_site(line, index);
+    struct ww_wait_site where = ww_track_detail(&view->explainer.timeline, line, index)->site;
     bool has_site = where.reason || where.stack;
     view->data.plain[view->data.plain_size++] =
         (uint8_t)(interval->state | interval->waker_kind << 3 | (has_site ? HAS_SITE : 0) | merged);
@@ -134,8 +138,9 @@ static void put_interval(struct ww_view *view, const struct ww_thread_track *lin
     else if (interval->waker_kind == WW_WAKER_THREAD)
         put(&view->data, ww_view_number(view, interval->waker) * 2ULL + interval->inferred);
     if (has_site) {
-        put(&view->data, text_index(view, where.reason));
-        put(&view->data, text_index(view, where.stack));
+        put(&view->data, text_index(view, ww_trace_text(view->job->trace, where.reason)));
+        put(&view->data,
+            text_index(view, ww_stack_text(&view->job->trace->tables.stacks, where.stack)));
     }
 }
 
@@ -147,12 +152,14 @@ struct ww_error *ww_view_write_tracks(struct ww_view *view)
     data->packer.avail_out = sizeof data->packed;
     if (deflateInit(&data->packer, 2) != Z_OK)
         return ww_error_no_memory();
-    for (size_t number = 0; number < view->timeline.cpus.count + view->threads.count; number++) {
+    for (size_t number = 0; number < view->explainer.timeline.cpus.count + view->threads.count;
+         number++) {
         struct track track = track_at(view, number);
         put(data, count_merged(&track, view->grain));
         put(data, track.count ? (uint64_t)(extent_of(&track, 0).start - track.window.start) : 0);
         for (size_t index = 0, next, longest; index < track.count; index = next) {
             next = merge_from(&track, index, view->grain, &longest);
+            longest += track.range.first;
             unsigned merged = next > index + 1 ? MERGED : 0;
             /* A length has at most 8 bytes, which leaves room for the byte that follows. */
             put(data, (uint64_t)(extent_of(&track, next - 1).end - extent_of(&track, index).start));

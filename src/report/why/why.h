@@ -2,23 +2,16 @@
 #ifndef WW_REPORT_WHY_H
 #define WW_REPORT_WHY_H
 
-#include "report/stalls.h"
-
-/* An application's marker. */
-struct ww_span {
-    int64_t start, end;
-    uint32_t thread;
-    ww_name name;
-};
+#include "report/explaining.h"
 
 struct ww_why {
     struct ww_job *job;
-    struct ww_timeline timeline;
-    struct ww_account account;
-    struct ww_stall_finder finder;
-    int64_t limit;       /* of causes in text */
-    int64_t tree_limit;  /* of stalls in text */
-    struct ww_span span; /* with --span; otherwise its thread is 0 */
+    struct ww_explainer explainer;
+    int64_t limit;      /* of causes in text */
+    int64_t tree_limit; /* of stalls in text */
+    bool all_frames;
+    const char *advice;  /* that was given last */
+    struct ww_span span; /* with --span: the slowest that matches */
     uint64_t span_count;
     WW_VEC(uint32_t) subjects;
     /* The wait-for graph, summed over the subjects. */
@@ -31,13 +24,17 @@ struct ww_why {
     struct ww_map edge_indices;
 };
 
-/* why_subject.c: plays the trace, and fills `timeline`, `span` and `subjects`. */
+/* why_subject.c: plays the trace, and fills `explainer`, `span` and `subjects`. */
 struct ww_error *ww_why_find_subjects(struct ww_why *why);
 
-/* Each of these takes the subject whose account has just been drawn up. */
+/* Each of these takes the subject whose account has just been made. */
 struct ww_error *ww_why_write_text(struct ww_why *why);
-void ww_why_write_folded(const struct ww_why *why);
+struct ww_error *ww_why_write_folded(const struct ww_why *why);
 struct ww_error *ww_why_add_to_graph(struct ww_why *why);
+
+/* Draws the account, which stands for waits of `total_ns`, as a tree. */
+struct ww_error *ww_why_write_tree(struct ww_why *why, const struct ww_finding *finding,
+                                   int64_t total_ns);
 
 void ww_why_write_graph(const struct ww_why *why);
 

@@ -1,37 +1,5 @@
-/* `why` for other programs to draw: folded stacks, and the wait-for graph in Graphviz's language.
- */
+/* `why` as the wait-for graph, in Graphviz's language. */
 #include "report/why/why.h"
-#include "write/folded.h"
-
-static void write_thread_frame(const struct ww_why *why, size_t thread)
-{
-    const char *name = ww_timeline_name(&why->timeline, thread);
-    struct ww_words nameless = ww_say_thread(&why->timeline, thread);
-    ww_out_folded_frame(why->job->out, name ? name : nameless.text, SIZE_MAX);
-}
-
-void ww_why_write_folded(const struct ww_why *why)
-{
-    const struct ww_account *account = &why->account;
-    struct ww_out *out = why->job->out;
-    for (size_t i = 0; i < account->charges.count && !out->failure; i++) {
-        const struct ww_charge *charge = &account->charges.items[i];
-        const int64_t *chain = ww_account_chain(account, charge->link);
-        for (size_t j = 0; j < account->links.items[charge->link].length; j++) {
-            write_thread_frame(why, (size_t)chain[j]);
-            ww_out_char(out, ';');
-        }
-        ww_out_printf(out, "[%s%s]", ww_cause_name(charge->cause),
-                      charge->inferred ? ", inferred" : "");
-        if (charge->by) {
-            ww_out_char(out, ';');
-            write_thread_frame(why, charge->by);
-        }
-        ww_out_char(out, ' ');
-        ww_out_integer(out, (charge->ns + 500) / 1000);
-        ww_out_char(out, '\n');
-    }
-}
 
 static bool add_edge(struct ww_why *why, struct ww_why_edge edge)
 {
@@ -45,7 +13,7 @@ static bool add_edge(struct ww_why *why, struct ww_why_edge edge)
 
 struct ww_error *ww_why_add_to_graph(struct ww_why *why)
 {
-    const struct ww_account *account = &why->account;
+    const struct ww_account *account = &why->explainer.account;
     const struct ww_link *links = account->links.items;
     bool ok = true;
     for (size_t i = 1; i < account->links.count; i++)
@@ -62,7 +30,8 @@ struct ww_error *ww_why_add_to_graph(struct ww_why *why)
 static void write_node(const struct ww_why *why, struct ww_map *written, uint32_t thread)
 {
     struct ww_out *out = why->job->out;
-    struct ww_words label = ww_say_thread_fully(&why->timeline, thread, why->timeline.window.end);
+    struct ww_words label =
+        ww_say_thread_fully(&why->explainer.timeline, thread, why->explainer.timeline.window.end);
     if (ww_map_get(written, thread))
         return;
     ww_map_put(written, thread, 1); /* without memory the node is repeated, which does no harm */

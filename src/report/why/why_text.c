@@ -1,194 +1,204 @@
-/* `why` for people: time by cause, then the worst stalls as trees. */
+/* `why` for people: the thread's time by kind and by cause, then its worst stalls. */
 #include "report/why/why.h"
 
 #include <inttypes.h>
 
-enum {
-    SHARE = 20,      /* a tree leaves out what is under this fraction of the stall */
-    FULL_DEPTH = 8,  /* below this, a tree skips to the end of the chain */
-    SHOWN_FRAMES = 8 /* of a stack */
-};
-
-static void write_causes(const struct ww_why *why)
+static void write_totals(struct ww_why *why)
 {
-    const struct ww_account *account = &why->account;
+    static const char *const labels[] = {[WW_KIND_CPU] = "CPU queue",
+                                         [WW_KIND_DISK] = "disk",
+                                         [WW_KIND_KERNEL] = "kernel",
+                                         [WW_KIND_LOCK] = "locks",
+                                         [WW_KIND_ROOM] = "full pipes or sockets",
+                                         [WW_KIND_STOPPED] = "stopped",
+                                         [WW_KIND_CALL] = "calls",
+                                         [WW_KIND_THREAD] = "other threads",
+                                         [WW_KIND_STARVED] = "starved",
+                                         [WW_KIND_UNCLASSED] = "unclassed",
+                                         [WW_KIND_TIMER] = "own timers",
+                                         [WW_KIND_CHILD] = "children",
+                                         [WW_KIND_IDLE] = "idle"};
+    const struct ww_account *account = &why->explainer.account;
+    struct ww_time_by_kind time =
+        ww_time_by_kind(&why->explainer.waits, account->links.items->thread, account->window);
+    int64_t least = ww_account_total(account) / 200 + 1;
     struct ww_out *out = why->job->out;
-    double percent = 100 / (double)(account->window.end - account->window.start);
-    size_t shown = WW_MIN(account->charges.count, why->limit ? (size_t)why->limit : SIZE_MAX);
-    int64_t rest = account->window.end - account->window.start;
-    for (size_t i = 0; i < shown; i++) {
-        const struct ww_charge *charge = &account->charges.items[i];
-        ww_out_printf(out, "%11s %5.1f%%  %s%s\n", ww_say_duration(charge->ns).text,
-                      (double)charge->ns * percent, ww_say_cause(account, charge).text,
-                      charge->inferred ? " (inferred)" : "");
-        rest -= charge->ns;
-    }
-    if (rest)
-        ww_out_printf(out, "%11s %5.1f%%  %zu smaller causes; --limit 0 lists them\n",
-                      ww_say_duration(rest).text, (double)rest * percent,
-                      account->charges.count - shown);
-    ww_write_doubt(out, &why->timeline, account->window.end - account->window.start,
-                   account->inferred_ns, account->unknown_ns);
+    ww_out_printf(out, "  running %s", ww_say_duration(time.running_ns).text);
+    for (size_t kind = 0; kind < WW_LENGTH(labels); kind++)
+        if (time.ns[kind] >= least)
+            ww_out_printf(out, ", %s %s", labels[kind], ww_say_duration(time.ns[kind]).text);
+    if (time.unknown_ns >= least)
+        ww_out_printf(out, ", unknown %s", ww_say_duration(time.unknown_ns).text);
+    ww_out_char(out, '\n');
 }
 
-/* One stall's account, as it is drawn. */
-struct tree {
-    const struct ww_why *why;
-    struct ww_finding finding;
-    int64_t least;
-    /* The links worth drawing, each with its first such child and its next such sibling. */
-    struct branch {
-        uint32_t child, sibling;
-    } * branches;
+/* Charges that read the same once the threads of a pool are taken together. */
+struct cause {
+    const struct ww_charge *longest;
+    int64_t ns;
+    size_t charges;
 };
 
-static struct ww_out *indent(const struct tree *tree, size_t depth)
+struct causes {
+    struct cause *items;
+    size_t count, capacity;
+};
+
+static int longest_first(const void *left, const void *right)
 {
-    ww_out_repeat(tree->why->job->out, ' ', 2 * depth);
-    return tree->why->job->out;
+    const struct cause *a = left;
+    const struct cause *b = right;
+    return a->ns != b->ns ? WW_COMPARE(b->ns, a->ns) : WW_COMPARE(a->longest, b->longest);
 }
 
-static void write_stack(const struct tree *tree, size_t depth, const char *label, ww_name stack)
+static bool merge_causes(const struct ww_account *account, struct causes *causes)
 {
-    const struct ww_job *job = tree->why->job;
-    const char *frames = ww_telling_frames(ww_names_text(&job->trace->names, stack));
-    if (!frames)
-        return;
-    ww_out_printf(indent(tree, depth), "%s%s ", ww_job_color(job, "\033[2m"), label);
-    ww_out_stack(job->out, frames, SHOWN_FRAMES);
-    ww_out_printf(job->out, "%s\n", ww_job_color(job, "\033[0m"));
-}
-
-static void write_charges(const struct tree *tree, uint32_t link, size_t depth)
-{
-    const struct ww_why *why = tree->why;
-    const struct ww_account *account = &why->account;
-    for (size_t i = 0; i < account->charges.count; i++) {
+    enum { MOST_MERGED = 20000 }; /* the rest are too small to matter, and words cost time */
+    struct ww_map numbers = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < account->charges.count; i++) {
         const struct ww_charge *charge = &account->charges.items[i];
-        bool is_main = charge == tree->finding.main;
-        if (charge->link != link || (charge->ns < tree->least && !is_main))
-            continue;
-        struct ww_out *out = indent(tree, depth);
-        ww_out_printf(out, "%s: ", ww_say_duration(charge->ns).text);
-        if (charge->cause == WW_CAUSE_CPU)
-            ww_out_printf(
-                out, "waited for CPU %u behind %s", charge->cpu,
-                ww_say_thread_fully(&why->timeline, charge->by, charge->longest_start).text);
-        else
-            ww_out_text(out, ww_say_charge(account, charge).text);
-        ww_out_text(out, charge->inferred ? " (inferred)" : "");
-        if (is_main)
-            ww_out_printf(out, "   %s<- the cause%s", ww_job_color(why->job, "\033[1;31m"),
-                          ww_job_color(why->job, "\033[0m"));
-        ww_out_char(out, '\n');
-        write_stack(tree, depth + 1, "at", charge->where.stack);
+        uint64_t key = i;
+        if (i < MOST_MERGED) {
+            struct ww_sentence words = ww_say_cause(account, charge, true);
+            key = ww_hash_add(ww_hash_bytes(words.text, words.used), charge->inferred);
+        }
+        uint64_t number = ww_map_get(&numbers, key);
+        ok = number || (WW_VEC_PUSH(causes, (struct cause){.longest = charge}) &&
+                        ww_map_put(&numbers, key, number = causes->count));
+        if (ok) {
+            causes->items[number - 1].ns += charge->ns;
+            causes->items[number - 1].charges++;
+        }
     }
+    ww_map_deinit(&numbers);
+    WW_VEC_SORT(causes, longest_first);
+    return ok;
 }
 
-static void write_link(const struct tree *tree, uint32_t index, size_t depth)
+static struct ww_error *write_causes(const struct ww_why *why)
 {
-    const struct ww_why *why = tree->why;
-    const struct ww_link *link = &why->account.links.items[index];
-    struct ww_words where = ww_say_place(&why->timeline, link->where);
-    ww_out_printf(
-        indent(tree, depth), "%s: %s%s%swoken by %s\n", ww_say_duration(link->ns).text,
-        *where.text ? "blocked" : "", where.text, *where.text ? ", " : "",
-        ww_say_thread_fully(&why->timeline, link->thread, why->account.window.start).text);
-    write_stack(tree, depth + 1, "at", link->where.stack);
-    write_stack(tree, depth + 1, "woken from", link->where.waker_stack);
-}
-
-/* Draws depth first. Siblings are few, since each holds a fair share, so `pending` stays small. */
-static void write_branches(const struct tree *tree)
-{
-    struct pending {
-        uint32_t link;
-        size_t depth;
-    } pending[SHARE + 3] = {{0, 0}};
-    uint32_t main = tree->finding.main->link;
-    for (size_t count = 1; count;) {
-        struct pending at = pending[--count];
-        const struct branch *branch = &tree->branches[at.link];
-        if (branch->sibling)
-            pending[count++] = (struct pending){branch->sibling, at.depth};
-        size_t skipped = 0;
-        for (; at.depth > FULL_DEPTH && at.link != main && branch->child &&
-               !tree->branches[branch->child].sibling;
-             skipped++)
-            branch = &tree->branches[at.link = branch->child];
-        if (skipped)
-            ww_out_printf(indent(tree, at.depth), "... through %zu more threads ...\n", skipped);
-        if (at.link)
-            write_link(tree, at.link, at.depth);
-        write_charges(tree, at.link, at.depth + 1);
-        if (branch->child)
-            pending[count++] = (struct pending){branch->child, at.depth + 1};
+    const struct ww_account *account = &why->explainer.account;
+    struct ww_out *out = why->job->out;
+    struct causes causes = {0};
+    bool ok = merge_causes(account, &causes);
+    int64_t rest = ww_account_total(account);
+    double percent = 100 / (double)rest;
+    size_t shown = 0;
+    /* Unless all are asked for, a cause under a thousandth of the time is not worth its line. */
+    for (; ok && shown < causes.count &&
+           (!why->limit ||
+            (shown < (size_t)why->limit && (double)causes.items[shown].ns * percent >= 0.1));
+         shown++) {
+        const struct cause *cause = &causes.items[shown];
+        ww_out_printf(out, "%11s %5.1f%%  %s%s\n", ww_say_duration(cause->ns).text,
+                      (double)cause->ns * percent,
+                      ww_say_cause(account, cause->longest, cause->charges > 1).text,
+                      cause->longest->inferred ? " (inferred)" : "");
+        rest -= cause->ns;
     }
+    if (ok && rest)
+        ww_out_printf(out, "%11s %5.1f%%  %zu smaller cause%s; --limit 0 lists all\n",
+                      ww_say_duration(rest).text, (double)rest * percent, causes.count - shown,
+                      causes.count - shown == 1 ? "" : "s");
+    free(causes.items);
+    ww_write_doubt(out, &why->explainer.timeline, ww_account_total(account), account->inferred_ns,
+                   account->unknown_ns);
+    return ok ? NULL : ww_error_no_memory();
 }
 
-static struct ww_error *write_tree(struct ww_why *why, const struct ww_stall *stall,
-                                   const struct ww_worst_stall *worst)
+static struct ww_error *write_stall(struct ww_why *why, const struct ww_worst_stall *worst)
 {
     const struct ww_job *job = why->job;
-    const struct ww_account *account = &why->account;
-    struct tree tree = {.why = why, .least = (stall->end - stall->start) / SHARE + 1};
-    WW_TRY(ww_stall_judge(&why->account, stall, &tree.finding));
-    if (!(tree.branches = calloc(account->links.count, sizeof *tree.branches)))
-        return ww_error_no_memory();
-    uint32_t towards_main = tree.finding.main->link;
-    for (uint32_t i = (uint32_t)account->links.count; --i;) {
-        const struct ww_link *link = &account->links.items[i];
-        if (link->ns < tree.least && i != towards_main)
-            continue;
-        towards_main = i == towards_main ? link->parent : towards_main;
-        tree.branches[i].sibling = tree.branches[link->parent].child;
-        tree.branches[link->parent].child = i;
-    }
-    ww_out_printf(job->out, "\n%s%s waited %s at %s%s: %s\n", ww_job_color(job, "\033[1m"),
-                  ww_say_thread_fully(&why->timeline, stall->thread, stall->start).text,
-                  ww_say_duration(stall->end - stall->start).text, ww_say_time(stall->start).text,
-                  ww_job_color(job, "\033[0m"), ww_say_finding(account, &tree.finding, worst).text);
-    write_branches(&tree);
-    free(tree.branches);
+    const struct ww_account *account = &why->explainer.account;
+    const struct ww_stall_group *group = &worst->group;
+    const struct ww_wait *stall = &group->longest;
+    struct ww_finding finding;
+    WW_TRY(ww_explain_group(&why->explainer, group, &finding));
+    ww_out_printf(job->out, "\n%s%s waited %s%s ", ww_job_color(job, "\033[1m"),
+                  ww_say_thread_fully(&why->explainer.timeline, stall->thread, stall->start).text,
+                  stall->open && !group->adds_up ? "at least " : "",
+                  ww_say_duration(ww_group_headline(group)).text);
+    if (group->adds_up)
+        ww_out_text(job->out, "in all");
+    else
+        ww_out_printf(job->out, "at %s", ww_say_time(stall->start).text);
+    ww_out_printf(job->out, "%s: %s\n", ww_job_color(job, "\033[0m"),
+                  ww_say_finding(account, &finding, worst).text);
+    WW_TRY(ww_why_write_tree(why, &finding, ww_group_headline(group)));
+    const char *advice = ww_advise_on_finding(account, &finding, worst);
+    if (advice && advice != why->advice)
+        ww_out_printf(job->out, "  What usually helps: %s.\n", why->advice = advice);
     return NULL;
+}
+
+/* The worst stall comes first, then those of many short waits, then the longest of the rest. */
+static struct ww_error *write_stalls(struct ww_why *why)
+{
+    struct ww_stall_finder *finder = &why->explainer.finder;
+    struct ww_worst_stall worst = ww_worst_of_stalls(finder);
+    int64_t drawn = 0;
+    WW_TRY(drawn++ < why->tree_limit ? write_stall(why, &worst) : NULL);
+    for (size_t i = 0; i < finder->groups.count && drawn < why->tree_limit; i++) {
+        struct ww_worst_stall other = ww_summarise_group(finder, &finder->groups.items[i]);
+        if (other.group.adds_up && other.group.key != worst.group.key && ++drawn)
+            WW_TRY(write_stall(why, &other));
+    }
+    WW_VEC_SORT(&finder->stalls, ww_longest_wait_first);
+    for (size_t i = 0; i < finder->stalls.count && drawn < why->tree_limit; i++) {
+        struct ww_worst_stall single = {.group.longest = finder->stalls.items[i],
+                                        .period = WW_NONE};
+        if ((worst.group.adds_up ||
+             ww_longest_wait_first(&single.group.longest, &worst.group.longest)) &&
+            ++drawn)
+            WW_TRY(write_stall(why, &single));
+    }
+    if ((int64_t)finder->stalls.count > why->tree_limit)
+        ww_out_printf(why->job->out,
+                      "\n%" PRId64 " stalls took %s in all; --stalls N draws more.\n", worst.count,
+                      ww_say_duration(worst.total_ns).text);
+    return NULL;
+}
+
+static struct ww_error *write_no_stall(struct ww_why *why)
+{
+    const struct ww_stall_finder *finder = &why->explainer.finder;
+    struct ww_worst_stall unclassed = {.group.longest = finder->unclassed, .period = WW_NONE};
+    bool in_doubt = ww_wait_length(&finder->unclassed);
+    ww_out_printf(why->job->out, "No stall of %s or more%s.\n",
+                  ww_say_duration(finder->rule.shortest).text,
+                  in_doubt ? " is certain. This wait may or may not be idleness" : "");
+    return in_doubt ? write_stall(why, &unclassed) : NULL;
 }
 
 struct ww_error *ww_why_write_text(struct ww_why *why)
 {
     const struct ww_job *job = why->job;
-    struct ww_stall_finder *finder = &why->finder;
-    struct ww_window window = why->account.window;
-    uint32_t subject = why->account.links.items[0].thread;
-    if (why->span.thread) {
-        ww_out_name(job->out, ww_names_text(&job->trace->names, why->span.name));
+    const struct ww_timeline *timeline = &why->explainer.timeline;
+    struct ww_stall_finder *finder = &why->explainer.finder;
+    struct ww_stall_rule rule = finder->rule;
+    struct ww_window window = why->explainer.account.window;
+    uint32_t subject = why->explainer.account.links.items->thread;
+    if (why->span_count) {
+        ww_out_name(job->out, ww_timeline_text(timeline, why->span.name));
         ww_out_printf(job->out, ", the slowest of %" PRIu64 ", on ", why->span_count);
-        finder->every_wait = true; /* inside a span, any wait is time lost */
         if (!ww_job_option(job, "min"))
-            finder->shortest = WW_MIN(finder->shortest, (window.end - window.start) / 10 + 1);
+            finder->rule.shortest = WW_MIN(rule.shortest, ww_window_length(window) / 10 + 1);
     }
     ww_out_printf(job->out, "%s: %s from %s\n",
-                  ww_say_thread_fully(&why->timeline, subject, window.end).text,
-                  ww_say_duration(window.end - window.start).text, ww_say_time(window.start).text);
-    write_causes(why);
+                  ww_say_thread_fully(timeline, subject, window.end).text,
+                  ww_say_duration(ww_window_length(window)).text, ww_say_time(window.start).text);
+    write_totals(why);
+    WW_TRY(write_causes(why));
     WW_TRY(ww_find_stalls(finder, subject));
-    /* A window around one wait hides the thread's habits, and says that this wait is meant. */
-    if (!finder->stalls.count && why->timeline.lines.items[subject].intervals.count < 8) {
-        bool every_wait = finder->every_wait;
-        finder->every_wait |= job->trace_options.window.start || job->trace_options.window.end;
+    /* A window around one wait says that this wait is meant, whatever its kind. */
+    struct ww_index_range range = ww_track_range(&timeline->tracks.items[subject], window);
+    if (!finder->groups.count && range.after - range.first < 8 &&
+        (job->trace_options.window.start || job->trace_options.window.end)) {
+        finder->rule.every_wait = true;
         WW_TRY(ww_find_stalls(finder, subject));
-        finder->every_wait = every_wait;
     }
-    if (!finder->stalls.count) {
-        ww_out_printf(job->out, "No stall of %s or more.\n",
-                      ww_say_duration(finder->shortest).text);
-        return NULL;
-    }
-    struct ww_worst_stall worst = ww_worst_of_stalls(finder);
-    WW_VEC_SORT(&finder->stalls, ww_longest_stall_first);
-    for (size_t i = 0; i < WW_MIN(finder->stalls.count, (size_t)why->tree_limit); i++)
-        WW_TRY(write_tree(why, &finder->stalls.items[i], i ? NULL : &worst));
-    if (worst.count > why->tree_limit)
-        ww_out_printf(job->out, "\n%" PRId64 " stalls took %s in all; --stalls N draws more.\n",
-                      worst.count, ww_say_duration(worst.total_ns).text);
-    return NULL;
+    struct ww_error *error = finder->groups.count ? write_stalls(why) : write_no_stall(why);
+    finder->rule = rule;
+    return error;
 }

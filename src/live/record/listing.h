@@ -1,20 +1,20 @@
 /* The threads that exist at some instant, and the code that their processes have mapped. A
  * recording opens with this, as the records that would have led to it. A zeroed one is empty. */
-#ifndef WW_LIVE_RECORD_TASKS_H
-#define WW_LIVE_RECORD_TASKS_H
+#ifndef WW_LIVE_RECORD_LISTING_H
+#define WW_LIVE_RECORD_LISTING_H
 
 #include "base/map.h"
 #include "live/record/capture.h"
 
-struct ww_tasks {
+struct ww_listing {
     struct ww_map by_tid;
 };
 
 /* Adds from /proc all that the capture covers, with mappings if it has stacks. */
-struct ww_error *ww_tasks_scan(struct ww_tasks *tasks, const struct ww_capture *capture);
-void ww_tasks_deinit(struct ww_tasks *tasks);
+struct ww_error *ww_listing_scan(struct ww_listing *tasks, const struct ww_capture *capture);
+void ww_listing_deinit(struct ww_listing *tasks);
 
-/* Whether ww_tasks_apply has a use for the record. */
+/* Whether ww_listing_apply has a use for the record. */
 static inline bool ww_is_task_record(const struct perf_event_header *record)
 {
     return record->type == PERF_RECORD_COMM || record->type == PERF_RECORD_FORK ||
@@ -28,8 +28,8 @@ struct ww_fork_body {
 };
 
 /* Moves the instant past a record. */
-struct ww_error *ww_tasks_apply(struct ww_tasks *tasks, const struct perf_event_header *record);
+struct ww_error *ww_listing_apply(struct ww_listing *tasks, const struct perf_event_header *record);
 /* Hands over COMM and MMAP2 records with the time 0, one in each call. */
-struct ww_error *ww_tasks_list(const struct ww_tasks *tasks, ww_span_sink *sink, void *context);
+struct ww_error *ww_listing_list(const struct ww_listing *tasks, ww_span_sink *sink, void *context);
 
 #endif

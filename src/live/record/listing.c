@@ -1,4 +1,4 @@
-#include "live/record/tasks.h"
+#include "live/record/listing.h"
 
 #include "live/proc/proc.h"
 #include "symbol/build_id.h"
@@ -36,7 +36,7 @@ struct task {
     WW_VEC(struct mapping_record *) mappings;
 };
 
-static struct task *find(const struct ww_tasks *tasks, uint32_t tid)
+static struct task *find(const struct ww_listing *tasks, uint32_t tid)
 {
     return (struct task *)(uintptr_t)ww_map_get(&tasks->by_tid, tid);
 }
@@ -54,13 +54,13 @@ static void destroy(struct task *task)
     free(task);
 }
 
-static void forget(struct ww_tasks *tasks, struct task *task)
+static void forget(struct ww_listing *tasks, struct task *task)
 {
     ww_map_remove(&tasks->by_tid, task->tid);
     destroy(task);
 }
 
-static void end(struct ww_tasks *tasks, uint32_t tid)
+static void end(struct ww_listing *tasks, uint32_t tid)
 {
     struct task *task = find(tasks, tid);
     struct task *leader = task ? find(tasks, task->pid) : NULL;
@@ -77,7 +77,7 @@ static void end(struct ww_tasks *tasks, uint32_t tid)
 }
 
 /* NULL without memory. */
-static struct task *find_or_add(struct ww_tasks *tasks, uint32_t pid, uint32_t tid)
+static struct task *find_or_add(struct ww_listing *tasks, uint32_t pid, uint32_t tid)
 {
     struct task *task = find(tasks, tid);
     if (task)
@@ -118,7 +118,7 @@ static struct ww_error *map(struct task *task, const struct mapping_record *reco
     return NULL;
 }
 
-static struct ww_error *apply_fork(struct ww_tasks *tasks, const struct ww_fork_body *fork)
+static struct ww_error *apply_fork(struct ww_listing *tasks, const struct ww_fork_body *fork)
 {
     struct task *child = find(tasks, fork->tid);
     if (child && child->pid != fork->pid)
@@ -138,7 +138,7 @@ static struct ww_error *apply_fork(struct ww_tasks *tasks, const struct ww_fork_
 }
 
 /* The thread that calls exec takes the leader's id, and its old id never exits. */
-static void apply_exec(struct ww_tasks *tasks, struct task *leader)
+static void apply_exec(struct ww_listing *tasks, struct task *leader)
 {
     unmap_all(leader);
     leader->exited = false;
@@ -150,7 +150,7 @@ static void apply_exec(struct ww_tasks *tasks, struct task *leader)
     leader->other_threads = 0;
 }
 
-struct ww_error *ww_tasks_apply(struct ww_tasks *tasks, const struct perf_event_header *record)
+struct ww_error *ww_listing_apply(struct ww_listing *tasks, const struct perf_event_header *record)
 {
     const uint32_t *ids = (const uint32_t *)(record + 1);
     if (!ids[0]) /* a task outside this pid namespace */
@@ -246,7 +246,7 @@ static struct ww_error *scan_mappings(struct task *task, struct known_ids *known
     return error;
 }
 
-static struct ww_error *scan_thread(struct ww_tasks *tasks, int32_t pid, int32_t tid,
+static struct ww_error *scan_thread(struct ww_listing *tasks, int32_t pid, int32_t tid,
                                     struct known_ids *known)
 {
     char name[WW_PROC_TEXT_SIZE];
@@ -264,7 +264,7 @@ static struct ww_error *scan_thread(struct ww_tasks *tasks, int32_t pid, int32_t
     return known && pid == tid ? scan_mappings(task, known) : NULL;
 }
 
-struct ww_error *ww_tasks_scan(struct ww_tasks *tasks, const struct ww_capture *capture)
+struct ww_error *ww_listing_scan(struct ww_listing *tasks, const struct ww_capture *capture)
 {
     struct ww_proc_ids everyone = {0};
     struct ww_proc_ids tids = {0};
@@ -284,7 +284,7 @@ struct ww_error *ww_tasks_scan(struct ww_tasks *tasks, const struct ww_capture *
     return error;
 }
 
-struct ww_error *ww_tasks_list(const struct ww_tasks *tasks, ww_span_sink *sink, void *context)
+struct ww_error *ww_listing_list(const struct ww_listing *tasks, ww_span_sink *sink, void *context)
 {
     for (size_t i = 0; i < tasks->by_tid.capacity; i++) {
         const struct task *task = (struct task *)(uintptr_t)tasks->by_tid.slots[i].value;
@@ -305,7 +305,7 @@ struct ww_error *ww_tasks_list(const struct ww_tasks *tasks, ww_span_sink *sink,
     return NULL;
 }
 
-void ww_tasks_deinit(struct ww_tasks *tasks)
+void ww_listing_deinit(struct ww_listing *tasks)
 {
     for (size_t i = 0; i < tasks->by_tid.capacity; i++)
         if (tasks->by_tid.slots[i].value)

@@ -1,0 +1,195 @@
+/* Gives a cause to each part of a thread's time that leads to no other thread. */
+#include "explain/account.h"
+
+uint32_t ww_charge_part(struct ww_account *account, const struct ww_visit *visit,
+                        struct ww_window window, struct ww_charge part)
+{
+    int64_t ns = ww_window_length(window);
+    if (ns <= 0)
+        return 0;
+    /* Waits for different reasons, or in different calls, are different causes. */
+    const struct ww_wait_site *site =
+        &ww_wait_detail(ww_account_timeline(account), &part.wait)->site;
+    part.inferred |= visit->inferred;
+    part.link = visit->link;
+    uint64_t key = ww_hash_add((uint64_t)visit->link << 32 | (uint64_t)part.by << 5 |
+                                   (uint64_t)part.cause << 1 | part.inferred,
+                               (uint64_t)site->reason << 32 | site->call);
+    if (part.cause == WW_CAUSE_UNKNOWN)
+        key = ww_hash_add(key, part.state * 2U + part.wait.open);
+    uint64_t number = ww_map_get(&account->charge_numbers, key);
+    if (!number && !(WW_VEC_PUSH(&account->charges, (struct ww_charge){0}) &&
+                     ww_map_put(&account->charge_numbers, key, number = account->charges.count))) {
+        account->failed = true;
+        return 0;
+    }
+    part.id = (uint32_t)number;
+    if (account->on_part)
+        account->on_part(account->context, &part, window);
+    struct ww_charge *sum = &account->charges.items[number - 1];
+    sum->ns += ns;
+    sum->byte_ns += part.byte_ns;
+    sum->own_byte_ns += part.own_byte_ns;
+    if (ns >= sum->longest) {
+        part.ns = sum->ns;
+        part.byte_ns = sum->byte_ns;
+        part.own_byte_ns = sum->own_byte_ns;
+        part.longest = ns;
+        part.longest_start = window.start;
+        *sum = part;
+    }
+    return (uint32_t)number;
+}
+
+void ww_charge_unknown(struct ww_account *account, const struct ww_visit *visit,
+                       struct ww_window window)
+{
+    ww_charge_part(
+        account, visit, window,
+        (struct ww_charge){.cause = WW_CAUSE_UNKNOWN, .cpu = WW_NO_CPU, .state = WW_UNKNOWN});
+}
+
+void ww_charge_running(struct ww_account *account, const struct ww_visit *visit,
+                       struct ww_window window, const struct ww_track_interval *interval)
+{
+    const struct ww_thread_track *track =
+        &ww_account_timeline(account)->tracks.items[account->links.items[visit->link].thread];
+    struct ww_charge part = {.cause = interval->state == WW_RUNNING ? WW_CAUSE_RUNNING
+                                                                    : WW_CAUSE_INTERRUPT,
+                             .cpu = interval->cpu == WW_TRACK_NO_CPU ? WW_NO_CPU : interval->cpu,
+                             .state = interval->state};
+    uint32_t id = ww_charge_part(account, visit, window, part);
+    if (!id || !track->extras || interval->state != WW_RUNNING)
+        return;
+    /* A timer's interrupt takes the sample, so it lies just past the running that it saw. */
+    size_t index = (size_t)(interval - track->intervals.items);
+    if (window.end == ww_track_end(track, index) && index + 1 < track->intervals.count &&
+        interval[1].state == WW_INTERRUPTED)
+        window.end = ww_track_end(track, index + 1);
+    struct ww_index_range samples = ww_track_samples(track, window);
+    for (size_t i = samples.first; i < samples.after; i++) {
+        struct ww_sample sample = track->extras->samples.items[i];
+        account->failed |=
+            !WW_VEC_PUSH(&account->samples,
+                         (struct ww_charged_sample){sample.time, sample.stack, id, visit->number});
+    }
+}
+
+/* Charges a window to whatever held the CPU. */
+static void charge_holders(struct ww_account *account, const struct ww_visit *visit,
+                           struct ww_window window, const struct ww_track_interval *queued,
+                           const struct ww_cpu_track *cpu)
+{
+    struct ww_charge unknown = {
+        .cause = WW_CAUSE_UNKNOWN, .cpu = WW_NO_CPU, .state = queued->state};
+    struct ww_index_range range = ww_cpu_track_range(cpu, window);
+    for (size_t at = range.after; at-- > range.first;) {
+        const struct ww_cpu_track_interval *holder = &cpu->intervals.items[at];
+        struct ww_window held = ww_window_cut(window, holder->start, ww_cpu_track_end(cpu, at));
+        struct ww_charge part = {.cause = holder->thread ? WW_CAUSE_CPU : WW_CAUSE_IDLE_CPU,
+                                 .by = holder->thread,
+                                 .inferred = queued->inferred,
+                                 .cpu = queued->cpu,
+                                 .state = queued->state};
+        ww_charge_part(account, visit, (struct ww_window){held.end, window.end}, unknown);
+        ww_charge_part(account, visit, held, holder->known ? part : unknown);
+        window.end = held.start;
+    }
+    ww_charge_part(account, visit, window, unknown);
+}
+
+void ww_charge_queueing(struct ww_account *account, const struct ww_visit *visit,
+                        struct ww_window window, const struct ww_track_interval *interval)
+{
+    static const struct ww_cpu_track nowhere;
+    const struct ww_timeline *timeline = ww_account_timeline(account);
+    const struct ww_objects *objects = &timeline->tables->objects;
+    const struct ww_cpu_track *cpu =
+        interval->cpu < timeline->cpus.count ? &timeline->cpus.items[interval->cpu] : &nowhere;
+    const char *own = ww_cgroup_path(
+        objects, ww_timeline_thread(timeline, account->links.items[visit->link].thread)->cgroup);
+    struct ww_index_range range = ww_cpu_track_throttles(cpu, window);
+    for (size_t i = range.after; own && i-- > range.first;) {
+        const struct ww_throttle *throttle = &cpu->throttles.items[i];
+        struct ww_window throttled = ww_window_cut(window, throttle->start, throttle->end);
+        if (ww_window_length(throttled) <= 0 ||
+            !ww_cgroup_is_within(own, ww_cgroup_path(objects, throttle->cgroup)))
+            continue;
+        charge_holders(account, visit, (struct ww_window){throttled.end, window.end}, interval,
+                       cpu);
+        ww_charge_part(account, visit, throttled,
+                       (struct ww_charge){.cause = WW_CAUSE_THROTTLED,
+                                          .cgroup = throttle->cgroup,
+                                          .cpu = interval->cpu,
+                                          .state = interval->state});
+        window.end = throttled.start;
+    }
+    charge_holders(account, visit, window, interval, cpu);
+}
+
+/* Finds the thread outside the chain that kept the disk busiest. */
+static void blame_disk(struct ww_account *account, struct ww_window window,
+                       const struct ww_track_interval *wait, struct ww_charge *part)
+{
+    const struct ww_timeline *timeline = ww_account_timeline(account);
+    const struct ww_request *requests = timeline->requests.items;
+    size_t first = ww_timeline_first_request(timeline, window.start);
+    size_t last = first;
+    for (; last < timeline->requests.count && requests[last].start < window.end; last++) {
+        const struct ww_request *request = &requests[last];
+        struct ww_thread_scratch *issuer = &account->scratch.items[request->thread];
+        double byte_ns = (double)request->bytes *
+                         (double)ww_window_overlap(window, request->start, request->end);
+        if (!request->thread || (wait->has_device && wait->device != request->device))
+            continue;
+        *(issuer->link ? &part->own_byte_ns : &issuer->byte_ns) += byte_ns;
+        if (issuer->byte_ns > part->byte_ns) {
+            part->byte_ns = issuer->byte_ns;
+            part->by = request->thread;
+        }
+    }
+    for (; first < last; first++)
+        account->scratch.items[requests[first].thread].byte_ns = 0;
+}
+
+static enum ww_cause cause_of(const struct ww_timeline *timeline, const struct ww_wait *wait,
+                              bool *inferred)
+{
+    const struct ww_track_interval *ending = ww_wait_ending(timeline, wait);
+    if (wait->kind == WW_KIND_CALL)
+        return WW_CAUSE_REPLY;
+    if (wait->kind == WW_KIND_DISK || ending->waker_kind == WW_WAKER_IO)
+        return WW_CAUSE_IO;
+    if (ending->waker_kind == WW_WAKER_TIMER || (ending->flags & WW_WAIT_FOR_TIMER))
+        return WW_CAUSE_TIMER;
+    if (ending->waker_kind != WW_WAKER_INTERRUPT)
+        return wait->kind == WW_KIND_TIMER ? WW_CAUSE_TIMER : WW_CAUSE_UNKNOWN;
+    if (ending->interrupt)
+        return WW_CAUSE_INTERRUPT;
+    /* It was some interrupt, and the trace does not say which. */
+    const struct ww_wait_site *site = &ww_wait_detail(timeline, wait)->site;
+    if (ending->state == WW_BLOCKED &&
+        ((ending->flags & WW_WAIT_NOT_FOR_IO) || (timeline->facts.recorded & WW_RECORDED_IO)))
+        return WW_CAUSE_INTERRUPT;
+    if (ending->state != WW_BLOCKED && wait->kind != WW_KIND_TIMER)
+        return WW_CAUSE_INTERRUPT;
+    if (site->reason && timeline->facts.higher_priority_wins)
+        return WW_CAUSE_INTERRUPT;
+    *inferred = true;
+    return ending->state == WW_BLOCKED ? WW_CAUSE_IO : WW_CAUSE_TIMER;
+}
+
+void ww_charge_wait(struct ww_account *account, const struct ww_visit *visit,
+                    struct ww_window window, const struct ww_wait *wait)
+{
+    const struct ww_timeline *timeline = ww_account_timeline(account);
+    const struct ww_track_interval *ending = ww_wait_ending(timeline, wait);
+    struct ww_charge part = {
+        .wait = *wait, .cpu = WW_NO_CPU, .state = wait->call ? WW_SLEEPING : ending->state};
+    part.cause = (uint8_t)cause_of(timeline, wait, &part.inferred);
+    if (part.cause == WW_CAUSE_INTERRUPT)
+        part.interrupt = ending->interrupt;
+    else if (part.cause == WW_CAUSE_IO && ww_window_length(window) > 0)
+        blame_disk(account, window, ending, &part);
+    ww_charge_part(account, visit, window, part);
+}

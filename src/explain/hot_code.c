@@ -1,0 +1,135 @@
+#include "explain/hot_code.h"
+
+/* Enough to tell a third from two thirds. Runs of neighbours are kept, for their order. */
+enum { MOST_SAMPLES = 1024 };
+
+struct candidate {
+    const struct ww_frame *frame;
+    uint32_t samples;    /* that it is in */
+    uint32_t as_leaf;    /* that end in it, apart from the kernel and the C library */
+    uint32_t last;       /* the number of the latest of those, from 1 */
+    uint32_t last_visit; /* and its visit */
+    uint32_t returns;    /* how often it was left and entered again within a visit */
+    uint64_t levels;     /* the sum of its distances from the innermost frame */
+    ww_stack stack;
+};
+
+struct tally {
+    struct ww_waits *waits;
+    WW_VEC(struct candidate) candidates;
+    struct ww_map numbers; /* by function: its index plus 1 */
+    uint32_t samples;      /* that have any named function */
+};
+
+static void add_sample(struct tally *tally, ww_stack stack, uint32_t visit)
+{
+    const struct ww_tables *tables = tally->waits->timeline->tables;
+    size_t depth = ww_stack_depth(&tables->stacks, stack);
+    size_t first = ww_read_stack(&tally->waits->stacks, stack).user_level;
+    bool leaf = true;
+    /* A kernel thread has no other frames than the kernel's. */
+    for (size_t level = first < depth ? first : 0; level < depth; level++) {
+        const struct ww_frame *frame = ww_stack_frame(&tables->stacks, stack, level);
+        if (ww_is_library_frame(&tables->names, frame))
+            continue;
+        uint64_t number = ww_map_get(&tally->numbers, frame->function);
+        if (!number &&
+            !(WW_VEC_PUSH(&tally->candidates, (struct candidate){.frame = frame}) &&
+              ww_map_put(&tally->numbers, frame->function, number = tally->candidates.count)))
+            return;
+        struct candidate *candidate = &tally->candidates.items[number - 1];
+        tally->samples += leaf;
+        candidate->as_leaf += leaf;
+        leaf = false;
+        if (candidate->last == tally->samples)
+            continue;
+        candidate->returns += candidate->last && candidate->last + 1 < tally->samples &&
+                              candidate->last_visit == visit;
+        candidate->samples++;
+        candidate->levels += level;
+        candidate->last = tally->samples;
+        candidate->last_visit = visit;
+        candidate->stack = stack;
+    }
+}
+
+static bool is_program_language(const struct ww_names *names, const struct candidate *candidate)
+{
+    return (candidate->frame->flags & WW_FRAME_JIT) &&
+           !ww_is_runtime_frame(names, candidate->frame);
+}
+
+/* A function in the program's own language says more than the runtime below it. Otherwise the one
+ * that is further in says more. */
+static bool is_better(const struct ww_names *names, const struct candidate *a,
+                      const struct candidate *b)
+{
+    if (is_program_language(names, a) != is_program_language(names, b))
+        return is_program_language(names, a);
+    return a->levels * b->samples < b->levels * a->samples;
+}
+
+static ww_name caller_of(const struct ww_tables *tables, const struct candidate *chosen)
+{
+    bool passed = false;
+    for (size_t level = 0; level < ww_stack_depth(&tables->stacks, chosen->stack); level++) {
+        const struct ww_frame *frame = ww_stack_frame(&tables->stacks, chosen->stack, level);
+        if (passed && frame->function != chosen->frame->function &&
+            !ww_is_runtime_frame(&tables->names, frame))
+            return frame->function;
+        passed |= frame->function == chosen->frame->function;
+    }
+    return 0;
+}
+
+static struct ww_code choose(struct tally *tally)
+{
+    /* An unwind fails now and then, which looks like a return; one in this many samples may. */
+    enum { FORGIVEN = 50 };
+    const struct ww_tables *tables = tally->waits->timeline->tables;
+    const struct candidate *best = NULL;
+    const struct candidate *leaf = NULL;
+    for (size_t i = 0; i < tally->candidates.count; i++) {
+        const struct candidate *candidate = &tally->candidates.items[i];
+        leaf = !leaf || candidate->as_leaf > leaf->as_leaf ? candidate : leaf;
+        if (candidate->samples * 3 < tally->samples * 2 ||
+            candidate->returns > candidate->samples / FORGIVEN)
+            continue;
+        if (!best || is_better(&tables->names, candidate, best))
+            best = candidate;
+    }
+    struct ww_code code = {0};
+    bool leaf_leads = leaf && leaf->as_leaf * 3 >= tally->samples;
+    best = best ? best : leaf_leads ? leaf : NULL;
+    if (best)
+        code =
+            (struct ww_code){best->frame->function, caller_of(tables, best),
+                             leaf_leads && leaf != best ? leaf->frame->function : 0, best->stack};
+    free(tally->candidates.items);
+    ww_map_deinit(&tally->numbers);
+    return code;
+}
+
+struct ww_code ww_charge_code(const struct ww_account *account, const struct ww_charge *charge)
+{
+    if (charge->cause != WW_CAUSE_RUNNING) {
+        ww_stack stack = ww_wait_detail(ww_account_timeline(account), &charge->wait)->site.stack;
+        return (struct ww_code){.function = ww_read_stack(&account->waits->stacks, stack).code,
+                                .stack = stack};
+    }
+    struct tally tally = {.waits = account->waits};
+    struct ww_index_range range = ww_charge_samples(account, charge);
+    for (size_t i = range.first; i < WW_MIN(range.after, range.first + MOST_SAMPLES); i++)
+        add_sample(&tally, account->samples.items[i].stack, account->samples.items[i].visit);
+    return choose(&tally);
+}
+
+struct ww_code ww_thread_code(struct ww_waits *waits, size_t thread, struct ww_window window)
+{
+    const struct ww_thread_track *track = &waits->timeline->tracks.items[thread];
+    struct tally tally = {.waits = waits};
+    struct ww_index_range range = ww_track_samples(track, window);
+    for (size_t i = range.first; i < WW_MIN(range.after, range.first + MOST_SAMPLES); i++)
+        add_sample(&tally, track->extras->samples.items[i].stack, 0);
+    return choose(&tally);
+}

@@ -1,0 +1,281 @@
+#include "explain/incident.h"
+
+/* A thread on a busy CPU waits for a few other threads' turns, each of a few milliseconds. */
+enum { ORDINARY_QUEUEING_NS = 20000000 };
+
+static uint32_t thread_of(const struct ww_stall_row *row)
+{
+    return row->worst.group.longest.thread;
+}
+
+static uint64_t hash_of(const char *text)
+{
+    return text ? ww_hash_bytes(text, strlen(text)) : 0;
+}
+
+static bool is_housekeeping(const struct ww_timeline *timeline, uint32_t index)
+{
+    enum { KTHREADD = 2, INTERVALS = 64 };
+    const struct ww_thread *thread = ww_timeline_thread(timeline, index);
+    const struct ww_thread_track *track = &timeline->tracks.items[index];
+    const struct ww_process *parent = thread->process ? ww_process_parent(thread->process) : NULL;
+    if (thread->in_kernel ||
+        (timeline->facts.recorder_pid && ww_thread_pid(thread) == timeline->facts.recorder_pid))
+        return true;
+    if (timeline->facts.higher_priority_wins || (timeline->facts.recorded & WW_RECORDED_OBJECTS))
+        return false;
+    /* Only the kernel's threads sleep in Linux's state I. The first interval may be a birth. */
+    for (size_t i = 1; i < WW_MIN(track->intervals.count, INTERVALS); i++)
+        if (track->intervals.items[i].flags & WW_WAIT_FOR_WORK)
+            return true;
+    return parent && parent->pid == KTHREADD;
+}
+
+static enum ww_incident_class class_of(const struct ww_timeline *timeline,
+                                       const struct ww_worst_stall *worst)
+{
+    const struct ww_wait *longest = &worst->group.longest;
+    if (is_housekeeping(timeline, longest->thread))
+        return WW_INCIDENT_HOUSEKEEPING;
+    bool in_span = ww_track_span_at(&timeline->tracks.items[longest->thread], longest->start);
+    return longest->kind == WW_KIND_CPU && ww_wait_length(longest) < ORDINARY_QUEUEING_NS &&
+                   !worst->group.adds_up && !in_span
+               ? WW_INCIDENT_QUEUEING
+               : WW_INCIDENT_PROBLEM;
+}
+
+/* The lowest tid in a cycle, which is the same from wherever the cycle is entered. */
+static uint64_t cycle_of(const struct ww_account *account, const struct ww_charge *closing)
+{
+    int64_t lowest = INT64_MAX;
+    for (uint32_t link = closing->link;; link = account->links.items[link].parent) {
+        uint32_t thread = account->links.items[link].thread;
+        lowest = WW_MIN(lowest, ww_timeline_thread(ww_account_timeline(account), thread)->tid);
+        if (thread == closing->by || !link)
+            return (uint64_t)lowest;
+    }
+}
+
+static uint64_t cause_of(const struct ww_account *account, const struct ww_finding *finding,
+                         const struct ww_stall_row *row)
+{
+    const struct ww_timeline *timeline = ww_account_timeline(account);
+    const struct ww_charge *main = finding->main;
+    uint64_t cause = ww_hash_add(row->class, main->cause);
+    if (row->class == WW_INCIDENT_QUEUEING)
+        return row->class;
+    if (finding->verdict == WW_VERDICT_DEADLOCK)
+        return ww_hash_add(cause, cycle_of(account, main));
+    if (main->cgroup)
+        return ww_hash_add(cause,
+                           hash_of(ww_cgroup_path(&timeline->tables->objects, main->cgroup)));
+    if (main->cause == WW_CAUSE_IDLE_CPU && !main->link)
+        return cause;
+    if (main->cause == WW_CAUSE_REPLY)
+        return ww_hash_add(
+            cause, hash_of(ww_say_object(timeline, ww_wait_object(timeline, &main->wait)).text));
+    /* Without another user of the disk, it is the program that waits for it. */
+    bool own_io = main->cause == WW_CAUSE_IO && main->own_byte_ns >= main->byte_ns;
+    uint32_t culprit = main->by && !own_io ? main->by : ww_charge_thread(account, main);
+    for (uint32_t link = main->link;
+         own_io && link && ww_timeline_thread(timeline, culprit)->in_kernel;)
+        culprit = account->links.items[link = account->links.items[link].parent].thread;
+    cause = ww_hash_add(cause, hash_of(ww_say_pool(timeline, culprit).text));
+    cause = ww_hash_add(cause,
+                        hash_of(ww_process_name(&timeline->tables->names,
+                                                ww_timeline_thread(timeline, culprit)->process)));
+    /* What a busy thread ran differs from one sampling to the next; where one slept does not. */
+    return main->cause == WW_CAUSE_TIMER
+               ? ww_hash_add(cause, hash_of(ww_timeline_text(timeline, finding->code.function)))
+               : cause;
+}
+
+/* `passing` gets the threads that the chain passes through, with the cause. */
+static struct ww_error *explain_row(struct ww_incidents *incidents, struct ww_stall_row *row,
+                                    struct ww_map *passing)
+{
+    const struct ww_account *account = &incidents->explainer->account;
+    struct ww_finding finding;
+    WW_TRY(ww_explain_group(incidents->explainer, &row->worst.group, &finding));
+    struct ww_sentence sentence = ww_say_finding(account, &finding, &row->worst);
+    if (row->class == WW_INCIDENT_QUEUEING && finding.main->cause == WW_CAUSE_THROTTLED)
+        row->class = WW_INCIDENT_PROBLEM;
+    row->verdict = finding.verdict;
+    row->by = finding.by;
+    row->by_code = finding.by_code.function;
+    row->inferred = finding.inferred;
+    row->advice = ww_advise_on_finding(account, &finding, &row->worst);
+    row->idle_cpus =
+        finding.verdict == WW_VERDICT_CONTENTION ? ww_contention_idle_cpus(account, &finding) : 0;
+    row->explained_ns = ww_account_total(account);
+    row->inferred_ns = account->inferred_ns;
+    row->unknown_ns = account->unknown_ns;
+    row->cause = cause_of(account, &finding, row);
+    bool ok = (row->sentence = ww_arena_text(&incidents->arena, sentence.text, sentence.used));
+    ok &= !finding.main->by || ww_map_put(passing, ww_hash_add(row->cause, finding.main->by), 1);
+    for (uint32_t link = finding.main->link, hops = 0; link && hops < 64;
+         link = account->links.items[link].parent, hops++)
+        ok &= ww_map_put(passing, ww_hash_add(row->cause, account->links.items[link].thread), 1);
+    return ok ? NULL : ww_error_no_memory();
+}
+
+static int most_harm_first(const void *left, const void *right)
+{
+    const struct ww_stall_row *a = left;
+    const struct ww_stall_row *b = right;
+    if (a->class != b->class)
+        return WW_COMPARE(a->class, b->class);
+    if (a->worst.harm != b->worst.harm)
+        return WW_COMPARE(b->worst.harm, a->worst.harm);
+    return ww_longest_wait_first(&a->worst.group.longest, &b->worst.group.longest);
+}
+
+/* In an incident, each pool is named before any is repeated, and a thread that only passed its
+ * stall on comes after those that it passed it to. */
+static int in_listed_order(const void *left, const void *right)
+{
+    const struct ww_stall_row *a = left;
+    const struct ww_stall_row *b = right;
+    if (a->incident != b->incident)
+        return WW_COMPARE(a->incident, b->incident);
+    if (!a->namesakes != !b->namesakes)
+        return WW_COMPARE(a->namesakes, b->namesakes);
+    /* A thread that was barely touched does not lead, even if it is the last of the chain. */
+    bool a_follows = a->passes_on || a->worst.harm < a->incident_harm / 4;
+    bool b_follows = b->passes_on || b->worst.harm < b->incident_harm / 4;
+    return a_follows != b_follows ? WW_COMPARE(a_follows, b_follows) : most_harm_first(a, b);
+}
+
+static bool number_incidents(struct ww_incidents *incidents, const struct ww_map *passing)
+{
+    const struct ww_timeline *timeline = &incidents->explainer->timeline;
+    struct ww_map leads = {0};
+    struct ww_map pools = {0};
+    uint32_t count = 0;
+    bool ok = true;
+    WW_VEC_SORT(&incidents->rows, most_harm_first);
+    for (size_t i = 0; ok && i < incidents->rows.count; i++) {
+        struct ww_stall_row *row = &incidents->rows.items[i];
+        uint64_t lead = ww_map_get(&leads, row->cause);
+        uint64_t pool =
+            ww_hash_add(row->cause, hash_of(ww_say_pool(timeline, thread_of(row)).text));
+        row->incident = lead ? incidents->rows.items[lead - 1].incident : ++count;
+        row->incident_harm = incidents->rows.items[lead ? lead - 1 : i].worst.harm;
+        row->namesakes = (uint32_t)ww_map_get(&pools, pool);
+        row->passes_on = ww_map_get(passing, ww_hash_add(row->cause, thread_of(row)));
+        ok = (lead || ww_map_put(&leads, row->cause, i + 1)) &&
+             ww_map_put(&pools, pool, row->namesakes + 1U);
+    }
+    WW_VEC_SORT(&incidents->rows, in_listed_order);
+    ww_map_deinit(&leads);
+    ww_map_deinit(&pools);
+    return ok;
+}
+
+static struct ww_error *find_worst_stalls(struct ww_incidents *incidents)
+{
+    const struct ww_timeline *timeline = &incidents->explainer->timeline;
+    struct ww_stall_finder *finder = &incidents->explainer->finder;
+    for (size_t i = 1; i < timeline->tracks.count; i++) {
+        if (!ww_timeline_shows(timeline, i) ||
+            (incidents->has_thread &&
+             !incidents->has_thread(incidents->context, ww_timeline_thread(timeline, i))))
+            continue;
+        incidents->threads++;
+        WW_TRY(ww_find_stalls(finder, i));
+        if (ww_wait_length(&finder->unclassed) && !is_housekeeping(timeline, (uint32_t)i) &&
+            !WW_VEC_PUSH(&incidents->unclassed, finder->unclassed))
+            return ww_error_no_memory();
+        if (!finder->groups.count)
+            continue;
+        struct ww_stall_row row = {.worst = ww_worst_of_stalls(finder)};
+        row.class = (uint8_t)class_of(timeline, &row.worst);
+        if (!WW_VEC_PUSH(&incidents->rows, row))
+            return ww_error_no_memory();
+    }
+    WW_VEC_SORT(&incidents->unclassed, ww_longest_wait_first);
+    WW_VEC_SORT(&incidents->rows, most_harm_first);
+    return NULL;
+}
+
+struct ww_error *ww_find_incidents(struct ww_incidents *incidents, size_t most)
+{
+    struct ww_map passing = {0};
+    struct ww_error *error = find_worst_stalls(incidents);
+    incidents->stalled_threads = incidents->rows.count;
+    incidents->rows.count = WW_MIN(incidents->rows.count, most);
+    for (size_t i = 0; !error && i < incidents->rows.count; i++)
+        error = explain_row(incidents, &incidents->rows.items[i], &passing);
+    if (!error && !number_incidents(incidents, &passing))
+        error = ww_error_no_memory();
+    ww_map_deinit(&passing);
+    return error;
+}
+
+void ww_limit_rows(struct ww_incidents *incidents, size_t limit)
+{
+    enum { NAMESAKES = 3 };
+    size_t leading = 0;
+    for (size_t i = 0; i < incidents->rows.count; i++)
+        leading += incidents->rows.items[i].namesakes < NAMESAKES &&
+                   incidents->rows.items[i].class == WW_INCIDENT_PROBLEM;
+    size_t spare = limit - WW_MIN(leading, limit);
+    size_t kept = 0;
+    for (size_t i = 0; i < incidents->rows.count && kept < limit; i++) {
+        const struct ww_stall_row *row = &incidents->rows.items[i];
+        bool is_further = row->namesakes >= NAMESAKES || row->class != WW_INCIDENT_PROBLEM;
+        if (is_further && !spare)
+            continue;
+        spare -= is_further;
+        incidents->rows.items[kept++] = *row;
+    }
+    incidents->rows.count = kept;
+}
+
+size_t ww_incident_end(const struct ww_incidents *incidents, size_t row)
+{
+    size_t after = row;
+    while (after < incidents->rows.count &&
+           incidents->rows.items[after].incident == incidents->rows.items[row].incident)
+        after++;
+    return after;
+}
+
+struct ww_words ww_say_victims(const struct ww_incidents *incidents, size_t first, size_t after)
+{
+    enum { NAMED = 3, ENOUGH_COLUMNS = 24 };
+    const struct ww_timeline *timeline = &incidents->explainer->timeline;
+    const struct ww_stall_row *rows = incidents->rows.items;
+    struct ww_sentence victims = {0};
+    size_t told = 0;
+    for (size_t i = first;
+         i < WW_MIN(after, first + NAMED) && !rows[i].namesakes && victims.used < ENOUGH_COLUMNS;
+         i++) {
+        struct ww_words stem = ww_say_pool(timeline, thread_of(&rows[i]));
+        size_t count = 1;
+        bool one_name = true;
+        for (size_t j = i + 1; j < after; j++) {
+            if (!rows[j].namesakes ||
+                strcmp(ww_say_pool(timeline, thread_of(&rows[j])).text, stem.text) != 0)
+                continue;
+            count++;
+            one_name &= ww_timeline_name(timeline, thread_of(&rows[j])) ==
+                        ww_timeline_name(timeline, thread_of(&rows[i]));
+        }
+        ww_sentence_add(&victims, "%s%.48s", told ? ", " : "",
+                        one_name ? ww_say_thread(timeline, thread_of(&rows[i])).text : stem.text);
+        if (count > 1)
+            ww_sentence_add(&victims, " (%zu)", count);
+        told += count;
+    }
+    if (told < after - first)
+        ww_sentence_add(&victims, " +%zu", after - first - told);
+    return ww_say_name(victims.text);
+}
+
+void ww_incidents_deinit(struct ww_incidents *incidents)
+{
+    free(incidents->rows.items);
+    free(incidents->unclassed.items);
+    ww_arena_deinit(&incidents->arena);
+}

@@ -1,0 +1,65 @@
+/* The stalls of all threads, explained, gathered by cause into incidents, and ranked by harm. */
+#ifndef WW_EXPLAIN_INCIDENT_H
+#define WW_EXPLAIN_INCIDENT_H
+
+#include "explain/explainer.h"
+
+/* Incidents are listed in this order, and then by harm. */
+enum ww_incident_class {
+    WW_INCIDENT_PROBLEM,
+    WW_INCIDENT_QUEUEING,     /* the few milliseconds that threads queue on any busy machine */
+    WW_INCIDENT_HOUSEKEEPING, /* only the kernel's threads or the recorder's were held up */
+};
+
+/* One thread's worst stall. */
+struct ww_stall_row {
+    struct ww_worst_stall worst;
+    enum ww_verdict verdict;
+    uint32_t by;     /* a thread's index, or 0 */
+    ww_name by_code; /* or 0 */
+    const char *sentence;
+    const char *advice; /* or NULL */
+    double idle_cpus;   /* for contention */
+    int64_t explained_ns, inferred_ns, unknown_ns;
+    uint64_t cause; /* equal for the rows of one incident, and in any trace of the same programs */
+    uint32_t incident;  /* from 1, in the order of the rows */
+    uint32_t namesakes; /* how many rows before it in its incident are of its pool */
+    uint8_t class;      /* enum ww_incident_class */
+    bool inferred;
+    bool passes_on; /* it is on the chain of another row, so its stall is part of that one's */
+    int64_t incident_harm;
+};
+
+/* Set the first group and zero the rest. */
+struct ww_incidents {
+    struct ww_explainer *explainer;
+    /* Optional: whether a thread's stalls are wanted. */
+    bool (*has_thread)(const void *context, const struct ww_thread *thread);
+    const void *context;
+
+    WW_VEC(struct ww_stall_row) rows; /* those of one incident together, its lead first */
+    WW_VEC(struct ww_wait) unclassed; /* each thread's longest such wait, longest first */
+    size_t stalled_threads;           /* which may be more than there are rows */
+    size_t threads;                   /* that were looked at */
+    struct ww_arena arena;
+};
+
+/* Explains the stalls of the `most` threads that came to most harm. */
+struct ww_error *ww_find_incidents(struct ww_incidents *incidents, size_t most);
+/* Keeps `limit` rows. A large pool gives up its further rows before a lesser incident is dropped.
+ */
+void ww_limit_rows(struct ww_incidents *incidents, size_t limit);
+void ww_incidents_deinit(struct ww_incidents *incidents);
+
+/* How many threads to explain in order to list `limit` rows or incidents, where 0 is all. */
+static inline size_t ww_threads_to_explain(size_t limit)
+{
+    return limit ? 100 + 5 * limit : SIZE_MAX;
+}
+
+/* The index of the row after the last of this row's incident. */
+size_t ww_incident_end(const struct ww_incidents *incidents, size_t row);
+/* "postgres (3), pgbench": the threads of the rows from `first` up to `after`. */
+struct ww_words ww_say_victims(const struct ww_incidents *incidents, size_t first, size_t after);
+
+#endif

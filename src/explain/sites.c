@@ -1,0 +1,336 @@
+/* Settles the waits whose own evidence leaves doubt: on a condition variable, a semaphore, a poll
+ * or a pipe, or any sleep in a trace that does not say what it was on. */
+#include "explain/wait.h"
+
+enum {
+    /* A thread waits for work in nearly every round. A site where it waits this many times less
+     * often than at another is not where it waits for work. */
+    RARITY = 4,
+    /* A thread that is on a CPU for less than one part in this many only helps others. */
+    HELPER_SHARE = 200,
+    SAMPLES = 8,
+};
+
+static const struct ww_thread_track *track_of(const struct ww_waits *waits, size_t thread)
+{
+    return &waits->timeline->tracks.items[thread];
+}
+
+/* Without sites, sleeps are told apart by what ended them. */
+static uint64_t profile_key(const struct ww_timeline *timeline, const struct ww_thread_track *track,
+                            size_t index)
+{
+    const struct ww_track_interval *wait = &track->intervals.items[index];
+    uint64_t key = ww_site_key(timeline, track, index);
+    return key ? key
+               : ~((uint64_t)wait->waker_kind << 32 |
+                   (wait->waker_kind == WW_WAKER_THREAD ? wait->waker : 0));
+}
+
+static struct ww_site_profile *site_at(const struct ww_waits *waits, size_t thread, uint64_t key)
+{
+    uint64_t number = ww_map_get(&waits->site_indices, ww_hash_add(thread, key));
+    return number ? &waits->profiles.items[thread]->sites.items[number - 1] : NULL;
+}
+
+static bool add_sleep(struct ww_waits *waits, size_t thread, size_t index)
+{
+    const struct ww_thread_track *track = track_of(waits, thread);
+    struct ww_thread_profile *profile = waits->profiles.items[thread];
+    uint64_t key = profile_key(waits->timeline, track, index);
+    struct ww_site_profile *site = site_at(waits, thread, key);
+    if (!site) {
+        if (!WW_VEC_PUSH(&profile->sites,
+                         (struct ww_site_profile){.key = key, .first = (uint32_t)index}) ||
+            !ww_map_put(&waits->site_indices, ww_hash_add(thread, key), profile->sites.count))
+            return false;
+        site = &profile->sites.items[profile->sites.count - 1];
+    }
+    int64_t ns = ww_track_length(track, index);
+    const struct ww_track_interval *sleep = &track->intervals.items[index];
+    /* Without interrupt events, an interrupt that ends a sleep is taken for a timer. */
+    bool timed_out = sleep->waker_kind == WW_WAKER_TIMER ||
+                     (sleep->waker_kind == WW_WAKER_INTERRUPT && !sleep->interrupt);
+    site->total_ns += ns;
+    site->count++;
+    site->woken += !timed_out;
+    site->last = (uint32_t)index;
+    site->last_woken = timed_out ? site->last_woken : site->last;
+    if (ns > site->longest_ns)
+        site->evidence = (uint8_t)ww_evidence_at(waits, track, index);
+    site->longest_ns = WW_MAX(site->longest_ns, ns);
+    profile->sleeps++;
+    profile->timer_sleeps += timed_out;
+    if (timed_out)
+        profile->longest_timer_ns = WW_MAX(profile->longest_timer_ns, ns);
+    return true;
+}
+
+const struct ww_thread_profile *ww_profile_of(struct ww_waits *waits, size_t thread)
+{
+    static const struct ww_thread_profile empty;
+    struct ww_thread_profile **kept = WW_VEC_AT(&waits->profiles, thread);
+    if (kept && *kept)
+        return *kept;
+    if (!kept || !(*kept = calloc(1, sizeof **kept))) {
+        waits->failed = true;
+        return &empty;
+    }
+    const struct ww_thread_track *track = track_of(waits, thread);
+    for (size_t i = 0; i < track->intervals.count; i++) {
+        const struct ww_track_interval *interval = &track->intervals.items[i];
+        (*kept)->ns[interval->state] += ww_track_length(track, i);
+        if (interval->state == WW_SLEEPING && !(interval->flags & WW_WAIT_FOR_WORK))
+            waits->failed |= !add_sleep(waits, thread, i);
+    }
+    return *kept;
+}
+
+static struct ww_site_profile *site_of(struct ww_waits *waits, size_t thread, size_t index)
+{
+    ww_profile_of(waits, thread);
+    return waits->failed ? NULL
+                         : site_at(waits, thread,
+                                   profile_key(waits->timeline, track_of(waits, thread), index));
+}
+
+static int64_t known_ns(const struct ww_thread_profile *profile)
+{
+    int64_t ns = 0;
+    for (size_t state = 0; state < WW_UNKNOWN; state++)
+        ns += profile->ns[state];
+    return ns;
+}
+
+static bool works(const struct ww_thread_profile *profile)
+{
+    return profile->ns[WW_RUNNING] >= known_ns(profile) / HELPER_SHARE;
+}
+
+/* What the waker did during a wait, at evenly spaced instants. That costs the same for any length.
+ */
+struct waker_activity {
+    int busy; /* on a CPU, queued or blocked */
+    int idle; /* waiting for work, by that wait's own evidence */
+};
+
+static struct waker_activity watch_waker(struct ww_waits *waits, const struct ww_wait *wait)
+{
+    const struct ww_thread_track *track =
+        track_of(waits, ww_wait_ending(waits->timeline, wait)->waker);
+    struct waker_activity activity = {0};
+    for (int i = 0; i < SAMPLES && track->intervals.count; i++) {
+        int64_t time = wait->start + (wait->end - wait->start) * (2 * i + 1) / (2 * SAMPLES);
+        size_t index = ww_track_find(track, time);
+        const struct ww_track_interval *interval = &track->intervals.items[index];
+        if (interval->start > time || interval->state == WW_UNKNOWN)
+            continue;
+        activity.busy += interval->state != WW_SLEEPING;
+        activity.idle +=
+            interval->state == WW_SLEEPING && ww_evidence_at(waits, track, index) == WW_KIND_IDLE;
+    }
+    return activity;
+}
+
+static bool is_most(int samples)
+{
+    return samples * 4 >= SAMPLES * 3;
+}
+
+/* Whether the thread woke its waker just before it began to wait, as a caller does. */
+static bool woke_its_waker(const struct ww_waits *waits, const struct ww_wait *wait)
+{
+    enum { REACH = 16 }; /* interrupts cut a slice into several intervals */
+    const struct ww_thread_track *track =
+        track_of(waits, ww_wait_ending(waits->timeline, wait)->waker);
+    size_t index = ww_track_find(track, wait->start);
+    /* With the waker first on the same CPU, it may have begun a sleep of its own by then. */
+    for (size_t back = 1; back < REACH && back <= index; back++) {
+        const struct ww_track_interval *interval = &track->intervals.items[index - back];
+        if (interval->state == WW_SLEEPING)
+            return interval->waker_kind == WW_WAKER_THREAD && interval->waker == wait->thread;
+    }
+    return false;
+}
+
+/* Whether the waker is a descendant of the thread's that woke it by ending. */
+static bool is_join(const struct ww_waits *waits, const struct ww_wait *wait)
+{
+    enum { GENERATIONS = 8, LAST_INTERVALS = 16 };
+    const struct ww_timeline *timeline = waits->timeline;
+    const struct ww_thread *thread = ww_timeline_thread(timeline, wait->thread);
+    const struct ww_thread *waker =
+        ww_timeline_thread(timeline, ww_wait_ending(timeline, wait)->waker);
+    const struct ww_thread_track *track = track_of(waits, waker->index);
+    size_t index = ww_track_find(track, wait->end - 1);
+    if (waker->end == WW_NONE || index + LAST_INTERVALS < track->intervals.count)
+        return false;
+    for (; index < track->intervals.count; index++)
+        if (track->intervals.items[index].state == WW_SLEEPING)
+            return false;
+    const struct ww_thread *ancestor = waker->parent;
+    for (int i = 0; ancestor && i < GENERATIONS; i++, ancestor = ancestor->parent)
+        if (ancestor == thread ||
+            (ancestor->process == thread->process && waker->process != thread->process))
+            return true;
+    /* Between threads of one process it may as well be a lock, let go just before the end. */
+    return waker->process && thread->process &&
+           (waker->process != thread->process || thread->process->leader == thread);
+}
+
+/* A consumer that does real work, item after item, for a producer that hardly ever rests. */
+static bool is_starved(struct ww_waits *waits, const struct ww_wait *wait,
+                       const struct ww_site_profile *site)
+{
+    enum { FEWEST_ITEMS = 8, CONSUMER_SHARE = 50, PRODUCER_REST = 10 };
+    const struct ww_thread_profile *producer =
+        ww_profile_of(waits, ww_wait_ending(waits->timeline, wait)->waker);
+    const struct ww_thread_profile *consumer = ww_profile_of(waits, wait->thread);
+    return site->woken >= FEWEST_ITEMS &&
+           consumer->ns[WW_RUNNING] >= known_ns(consumer) / CONSUMER_SHARE &&
+           producer->ns[WW_SLEEPING] <= known_ns(producer) / PRODUCER_REST;
+}
+
+/* The thread's other sites at which it may be waiting for work. */
+struct other_sites {
+    uint32_t most_waits; /* at one of them, to which it came both before and after this site */
+    int64_t total_ns;
+};
+
+static struct other_sites look_at_other_sites(const struct ww_thread_profile *profile,
+                                              const struct ww_site_profile *site,
+                                              const struct ww_wait *wait)
+{
+    enum { MOST_SITES = 64 }; /* a thread's usual sites are among the first that it shows */
+    struct other_sites others = {0};
+    for (size_t i = 0; i < WW_MIN(profile->sites.count, MOST_SITES); i++) {
+        const struct ww_site_profile *other = &profile->sites.items[i];
+        if (other == site || ww_kind_holds_up(other->evidence))
+            continue;
+        others.total_ns += other->total_ns;
+        /* A site that takes over from another for good is the same one, compiled anew. */
+        bool alternates = other->first < site->last && (other->last > site->first || wait->open);
+        if (alternates || other->evidence != WW_KIND_DOUBTFUL)
+            others.most_waits = WW_MAX(others.most_waits, other->count);
+    }
+    return others;
+}
+
+static enum ww_wait_kind settle_by_site(struct ww_waits *waits, const struct ww_wait *wait,
+                                        const struct ww_site_profile *site)
+{
+    const struct ww_timeline *timeline = waits->timeline;
+    const struct ww_track_interval *ending = ww_wait_ending(timeline, wait);
+    struct other_sites others = look_at_other_sites(ww_profile_of(waits, wait->thread), site, wait);
+    bool rare = site->woken * RARITY <= others.most_waits;
+    if (ending->waker_kind != WW_WAKER_THREAD)
+        return rare ? WW_KIND_UNCLASSED : WW_KIND_IDLE;
+    if (is_join(waits, wait))
+        return WW_KIND_CHILD;
+    if (!others.most_waits)
+        return is_starved(waits, wait, site) ? WW_KIND_STARVED : WW_KIND_IDLE;
+    /* A waker that had no work itself held nothing, and only passed work on. */
+    struct waker_activity waker = watch_waker(waits, wait);
+    if (is_most(waker.idle))
+        return rare ? WW_KIND_UNCLASSED : WW_KIND_IDLE;
+    bool minor = site->total_ns < others.total_ns;
+    if (rare || (is_most(waker.busy) && site->woken <= others.most_waits) ||
+        (minor && woke_its_waker(waits, wait)) ||
+        ww_thread_waits_like(waits, ending->waker, &ww_wait_detail(timeline, wait)->site))
+        return WW_KIND_THREAD;
+    return is_starved(waits, wait, site) ? WW_KIND_STARVED
+           : minor                       ? WW_KIND_UNCLASSED
+                                         : WW_KIND_IDLE;
+}
+
+/* For a trace that says neither where a thread waited nor on what. */
+static enum ww_wait_kind settle_by_waker(struct ww_waits *waits, const struct ww_wait *wait,
+                                         const struct ww_site_profile *site)
+{
+    const struct ww_track_interval *ending = ww_wait_ending(waits->timeline, wait);
+    const struct ww_thread_profile *profile = ww_profile_of(waits, wait->thread);
+    if (ending->waker_kind == WW_WAKER_INTERRUPT && !ending->interrupt)
+        return WW_KIND_TIMER;
+    if (ending->waker_kind != WW_WAKER_THREAD)
+        return works(profile) ? WW_KIND_UNCLASSED : WW_KIND_IDLE;
+    if (is_join(waits, wait))
+        return WW_KIND_CHILD;
+    struct waker_activity waker = watch_waker(waits, wait);
+    bool keeps_time = profile->timer_sleeps * 2 >= profile->sleeps;
+    /* Work that beats a timeout comes sooner than the timeout does. */
+    if (keeps_time && wait->end - wait->start > profile->longest_timer_ns && !ending->inferred &&
+        profile->timer_sleeps >= 2 && works(profile))
+        return WW_KIND_THREAD;
+    if (!works(profile) && !keeps_time)
+        return WW_KIND_IDLE;
+    if (!is_most(waker.busy))
+        return works(profile) ? WW_KIND_UNCLASSED : WW_KIND_IDLE;
+    if (ending->by_packet && woke_its_waker(waits, wait))
+        return WW_KIND_CALL;
+    bool routine =
+        site->woken * 2 > profile->sleeps && profile->sleeps >= RARITY &&
+        (wait->end - wait->start) / RARITY < (site->total_ns - site->longest_ns) / site->count;
+    if (keeps_time || !routine || woke_its_waker(waits, wait))
+        return WW_KIND_THREAD;
+    return is_starved(waits, wait, site) ? WW_KIND_STARVED : WW_KIND_UNCLASSED;
+}
+
+enum ww_wait_kind ww_settle_doubt(struct ww_waits *waits, const struct ww_wait *wait)
+{
+    const struct ww_site_profile *site = site_of(waits, wait->thread, wait->last);
+    if (!site)
+        return WW_KIND_UNCLASSED;
+    return ww_site_key(waits->timeline, track_of(waits, wait->thread), wait->last)
+               ? settle_by_site(waits, wait, site)
+               : settle_by_waker(waits, wait, site);
+}
+
+/* The kind of most of the site's waits that did not time out, judged by a few of them. */
+static enum ww_wait_kind usual_kind(struct ww_waits *waits, size_t thread,
+                                    struct ww_site_profile *site)
+{
+    enum { REACH = 256 }; /* how far to look for the site's next wait */
+    const struct ww_thread_track *track = track_of(waits, thread);
+    unsigned votes[WW_KIND_DOUBTFUL] = {0};
+    if (site->usual_kind)
+        return site->usual_kind - 1;
+    enum ww_wait_kind usual = WW_KIND_IDLE;
+    for (size_t i = 0, at = site->first; i <= SAMPLES; i++, at++) {
+        at = WW_MAX(at, i < SAMPLES ? site->first + (site->last - site->first) * i / SAMPLES
+                                    : site->last_woken);
+        for (size_t end = WW_MIN(at + REACH, site->last + 1U); at < end; at++) {
+            const struct ww_track_interval *interval = &track->intervals.items[at];
+            if (interval->state != WW_SLEEPING || interval->waker_kind == WW_WAKER_TIMER ||
+                profile_key(waits->timeline, track, at) != site->key)
+                continue;
+            struct ww_wait wait = ww_single_wait(track, thread, at);
+            enum ww_wait_kind kind = ww_evidence_at(waits, track, at);
+            kind = kind == WW_KIND_DOUBTFUL ? ww_settle_doubt(waits, &wait) : kind;
+            usual = ++votes[kind] > votes[usual] ? kind : usual;
+            break;
+        }
+    }
+    site->usual_kind = (uint8_t)(usual + 1);
+    return usual;
+}
+
+bool ww_may_be_retried(struct ww_waits *waits, size_t thread, size_t index)
+{
+    const struct ww_thread_track *track = track_of(waits, thread);
+    if (track->intervals.items[index].state != WW_SLEEPING ||
+        !ww_site_key(waits->timeline, track, index))
+        return false;
+    enum ww_wait_kind kind = ww_evidence_at(waits, track, index);
+    if (kind != WW_KIND_TIMER)
+        return kind == WW_KIND_DOUBTFUL || ww_kind_holds_up(kind);
+    struct ww_site_profile *site = site_of(waits, thread, index);
+    return site && site->woken && usual_kind(waits, thread, site) <= WW_KIND_UNCLASSED;
+}
+
+enum ww_wait_kind ww_short_wait_kind(struct ww_waits *waits, size_t thread, size_t index)
+{
+    enum ww_wait_kind kind = ww_evidence_at(waits, track_of(waits, thread), index);
+    struct ww_site_profile *site = kind == WW_KIND_DOUBTFUL ? site_of(waits, thread, index) : NULL;
+    kind = site ? usual_kind(waits, thread, site) : kind;
+    return ww_kind_holds_up(kind) ? kind : WW_KIND_IDLE;
+}

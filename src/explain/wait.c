@@ -1,0 +1,285 @@
+/* A wait's own evidence, and the joining of its retries. */
+#include "explain/wait.h"
+
+const char *ww_wait_kind_name(enum ww_wait_kind kind)
+{
+    static const char *const names[] = {"cpu",       "disk",  "kernel", "lock",    "full",
+                                        "stopped",   "call",  "thread", "starved", "span",
+                                        "unclassed", "timer", "child",  "idle"};
+    return names[kind];
+}
+
+void ww_waits_deinit(struct ww_waits *waits)
+{
+    for (size_t i = 0; i < waits->profiles.count; i++) {
+        if (waits->profiles.items[i])
+            free(waits->profiles.items[i]->sites.items);
+        free(waits->profiles.items[i]);
+    }
+    free(waits->profiles.items);
+    free(waits->evidence.items);
+    ww_map_deinit(&waits->site_indices);
+    ww_map_deinit(&waits->users);
+    ww_stack_reader_deinit(&waits->stacks);
+}
+
+static enum ww_wait_kind kind_of_object(const struct ww_object *object)
+{
+    if (!object)
+        return WW_KIND_DOUBTFUL;
+    if (object->kind == WW_OBJECT_CHILD)
+        return WW_KIND_CHILD;
+    if (object->kind == WW_OBJECT_TIMER)
+        return WW_KIND_TIMER;
+    bool serves = object->side == WW_SIDE_ACCEPTED || object->side == WW_SIDE_LISTENING;
+    return serves || object->kind == WW_OBJECT_DEVICE ? WW_KIND_IDLE : WW_KIND_DOUBTFUL;
+}
+
+static enum ww_wait_kind kind_of_detail(struct ww_waits *waits, const struct ww_wait_detail *detail)
+{
+    static const enum ww_wait_kind by_meaning[] = {
+        [WW_MEANS_LOCK] = WW_KIND_LOCK,   [WW_MEANS_ROOM] = WW_KIND_ROOM,
+        [WW_MEANS_CALL] = WW_KIND_CALL,   [WW_MEANS_DISK] = WW_KIND_DISK,
+        [WW_MEANS_TIMER] = WW_KIND_TIMER, [WW_MEANS_CHILD] = WW_KIND_CHILD,
+        [WW_MEANS_IDLE] = WW_KIND_IDLE};
+    unsigned flags = detail->site.flags;
+    enum ww_meaning meaning = ww_read_site(&waits->stacks, &detail->site).meaning;
+    /* A lock's flag outranks a sleep, since some programs poll for a file lock. */
+    if ((flags & WW_WAIT_FOR_LOCK) && meaning != WW_MEANS_IDLE)
+        return WW_KIND_LOCK;
+    if (meaning)
+        return by_meaning[meaning];
+    /* Another descriptor may have ended a poll, and then the wait was not for this one. */
+    bool for_other = detail->ready_object && detail->ready_object != detail->site.object;
+    if (!for_other && (flags & WW_WAIT_FOR_ROOM))
+        return WW_KIND_ROOM;
+    if (!for_other && (flags & WW_WAIT_FOR_REPLY))
+        return WW_KIND_CALL;
+    return kind_of_object(
+        ww_object_at(&waits->timeline->tables->objects, ww_detail_object(detail)));
+}
+
+static enum ww_wait_kind detail_evidence(struct ww_waits *waits, uint32_t detail)
+{
+    if (!detail)
+        return WW_KIND_DOUBTFUL;
+    uint8_t *kept = WW_VEC_AT(&waits->evidence, detail);
+    if (kept && *kept)
+        return *kept - 1;
+    enum ww_wait_kind kind = kind_of_detail(waits, &waits->timeline->details.items[detail]);
+    if (kept)
+        *kept = (uint8_t)(kind + 1);
+    return kind;
+}
+
+enum ww_wait_kind ww_evidence_at(struct ww_waits *waits, const struct ww_thread_track *track,
+                                 size_t index)
+{
+    const struct ww_track_interval *wait = &track->intervals.items[index];
+    if (wait->flags & WW_WAIT_FOR_WORK)
+        return WW_KIND_IDLE;
+    /* Windows and Apple's systems suspend whole programs that are not in use. */
+    if (wait->state == WW_STOPPED)
+        return waits->timeline->facts.higher_priority_wins ? WW_KIND_IDLE : WW_KIND_STOPPED;
+    if (wait->flags & WW_WAIT_FOR_IO)
+        return WW_KIND_DISK;
+    if (wait->by_reply)
+        return WW_KIND_CALL;
+    uint32_t detail = ww_track_detail_index(track, index);
+    enum ww_wait_kind kind = detail_evidence(waits, detail);
+    if (wait->state == WW_BLOCKED && wait->waker_kind == WW_WAKER_IO)
+        return WW_KIND_DISK;
+    /* A page fault or a lock in the kernel can interrupt any call; vfork waits uninterruptibly. */
+    if (wait->state == WW_BLOCKED)
+        return kind == WW_KIND_DOUBTFUL || kind == WW_KIND_CALL || kind == WW_KIND_ROOM ||
+                       kind == WW_KIND_TIMER ||
+                       (kind == WW_KIND_IDLE && waits->timeline->details.items[detail].site.call)
+                   ? WW_KIND_KERNEL
+                   : kind;
+    if (kind != WW_KIND_DOUBTFUL)
+        return kind;
+    if ((wait->flags & WW_WAIT_FOR_TIMER) || wait->waker_kind == WW_WAKER_TIMER)
+        return WW_KIND_TIMER;
+    /* Asynchronous IO sleeps interruptibly, as does all IO on Windows. */
+    return wait->waker_kind == WW_WAKER_IO && detail ? WW_KIND_DISK : WW_KIND_DOUBTFUL;
+}
+
+uint64_t ww_site_key(const struct ww_timeline *timeline, const struct ww_thread_track *track,
+                     size_t index)
+{
+    const struct ww_wait_site *site = &ww_track_detail(timeline, track, index)->site;
+    if (site->stack_pointer)
+        return (uint64_t)site->stack_pointer << 32 | site->call;
+    return site->stack;
+}
+
+/* Whether the wait at `later` goes on with the one at `earlier`, which timed out. */
+static bool is_retry(const struct ww_timeline *timeline, const struct ww_thread_track *track,
+                     size_t earlier, size_t later)
+{
+    const struct ww_track_interval *before = &track->intervals.items[earlier];
+    const struct ww_wait_site *first = &ww_track_detail(timeline, track, earlier)->site;
+    const struct ww_wait_site *second = &ww_track_detail(timeline, track, later)->site;
+    const struct ww_object *object = ww_object_at(&timeline->tables->objects, first->object);
+    uint64_t key = ww_site_key(timeline, track, earlier);
+    /* A condition variable takes turns between two futex words. */
+    return before->waker_kind == WW_WAKER_TIMER &&
+           before->state == track->intervals.items[later].state && key &&
+           key == ww_site_key(timeline, track, later) &&
+           (first->object == second->object || (object && object->kind == WW_OBJECT_FUTEX));
+}
+
+/* The nearest wait in `direction` from `index`, if the thread did next to nothing in between;
+ * otherwise `index`. A retry only looks at a flag or a clock, which takes far less than this. */
+static size_t adjacent_wait(const struct ww_thread_track *track, size_t index, int direction)
+{
+    enum { LONGEST_RUN_NS = 1000000, MOST_INTERVALS = 16 };
+    int64_t ran = 0;
+    size_t at = index + (size_t)direction;
+    for (int steps = 0; at < track->intervals.count && steps < MOST_INTERVALS;
+         steps++, at += (size_t)direction) {
+        unsigned state = track->intervals.items[at].state;
+        if (ww_state_in(state, WW_WAITING_STATES))
+            return at;
+        ran += state == WW_RUNNING ? ww_track_length(track, at) : 0;
+        if (state == WW_UNKNOWN || ran > LONGEST_RUN_NS)
+            break;
+    }
+    return index;
+}
+
+static void join_retries(const struct ww_timeline *timeline, const struct ww_thread_track *track,
+                         struct ww_wait *wait)
+{
+    for (size_t next; (next = adjacent_wait(track, wait->last, 1)) != wait->last &&
+                      is_retry(timeline, track, wait->last, next);)
+        wait->last = (uint32_t)next;
+    for (size_t previous; (previous = adjacent_wait(track, wait->first, -1)) != wait->first &&
+                          is_retry(timeline, track, previous, wait->first);)
+        wait->first = (uint32_t)previous;
+}
+
+static struct ww_wait measure(const struct ww_thread_track *track, struct ww_wait wait)
+{
+    wait.start = track->intervals.items[wait.first].start;
+    wait.end = ww_track_end(track, wait.last);
+    wait.open = track->intervals.items[wait.last].open;
+    wait.detail = ww_track_detail_index(track, wait.last);
+    return wait;
+}
+
+struct ww_wait ww_single_wait(const struct ww_thread_track *track, size_t thread, size_t index)
+{
+    return measure(track, (struct ww_wait){.thread = (uint32_t)thread,
+                                           .first = (uint32_t)index,
+                                           .last = (uint32_t)index});
+}
+
+static struct ww_wait queue_wait(const struct ww_thread_track *track, struct ww_wait wait)
+{
+    while (wait.first && track->intervals.items[wait.first].moved)
+        wait.first--;
+    while (wait.last + 1 < track->intervals.count && track->intervals.items[wait.last + 1].moved)
+        wait.last++;
+    wait.kind = WW_KIND_CPU;
+    return measure(track, wait);
+}
+
+/* A thread whose only way to wait is uninterruptible, and which does little else, idles so. */
+static bool idles_blocked(struct ww_waits *waits, size_t thread)
+{
+    enum { PERCENT_BLOCKED = 98 };
+    const struct ww_thread_profile *profile = ww_profile_of(waits, thread);
+    int64_t known = 0;
+    for (size_t state = 0; state < WW_UNKNOWN; state++)
+        known += profile->ns[state];
+    return !profile->sleeps && profile->ns[WW_BLOCKED] / PERCENT_BLOCKED > known / 100;
+}
+
+static enum ww_wait_kind classify(struct ww_waits *waits, const struct ww_thread_track *track,
+                                  const struct ww_wait *wait)
+{
+    const struct ww_track_interval *ending = &track->intervals.items[wait->last];
+    enum ww_wait_kind kind = ww_evidence_at(waits, track, wait->last);
+    /* Where calls are recorded, a wait without one is a kernel thread's. */
+    bool in_call = ww_wait_detail(waits->timeline, wait)->site.call;
+    bool unnamed_device = ending->waker_kind == WW_WAKER_INTERRUPT && !ending->interrupt &&
+                          !(ending->flags & WW_WAIT_NOT_FOR_IO);
+    if (kind == WW_KIND_KERNEL && !in_call && !unnamed_device && idles_blocked(waits, wait->thread))
+        return WW_KIND_IDLE;
+    return kind == WW_KIND_DOUBTFUL ? ww_settle_doubt(waits, wait) : kind;
+}
+
+struct ww_wait ww_wait_at(struct ww_waits *waits, size_t thread, size_t index)
+{
+    const struct ww_thread_track *track = &waits->timeline->tracks.items[thread];
+    struct ww_wait single = ww_single_wait(track, thread, index);
+    if (ww_state_in(track->intervals.items[index].state, WW_QUEUED_STATES))
+        return queue_wait(track, single);
+    struct ww_wait joined = single;
+    if (ww_may_be_retried(waits, thread, index))
+        join_retries(waits->timeline, track, &joined);
+    joined = measure(track, joined);
+    joined.kind = (uint8_t)classify(waits, track, &joined);
+    if (joined.first == joined.last || joined.kind <= WW_KIND_UNCLASSED)
+        return joined;
+    /* The timeouts of an idle thread are its own timer's, and no part of a longer wait. */
+    single.kind = index == joined.last ? joined.kind : WW_KIND_TIMER;
+    return single;
+}
+
+struct ww_wait ww_wait_of_call(struct ww_waits *waits, size_t thread, size_t call)
+{
+    const struct ww_thread_track *track = &waits->timeline->tracks.items[thread];
+    const struct ww_track_call *made = &track->extras->calls.items[call];
+    uint32_t last = (uint32_t)ww_track_find(track, made->end - 1);
+    return (struct ww_wait){.start = made->start,
+                            .end = made->end,
+                            .thread = (uint32_t)thread,
+                            .first = (uint32_t)ww_track_find(track, made->start),
+                            .last = last,
+                            .detail = ww_track_detail_index(track, last),
+                            .call = (uint32_t)call + 1,
+                            .kind = WW_KIND_CALL};
+}
+
+bool ww_is_poll(const struct ww_timeline *timeline, const struct ww_wait *wait)
+{
+    const char *call = ww_timeline_text(
+        timeline, ww_site_call(&timeline->tables->stacks, &ww_wait_detail(timeline, wait)->site));
+    return !call || strstr(call, "poll") || strstr(call, "select") || strstr(call, "io_uring");
+}
+
+struct ww_wait_texts ww_describe_wait(struct ww_waits *waits, const struct ww_wait *wait)
+{
+    const struct ww_timeline *timeline = waits->timeline;
+    const struct ww_wait_site *site = &ww_wait_detail(timeline, wait)->site;
+    const struct ww_span *span =
+        ww_track_span_at(&timeline->tracks.items[wait->thread], wait->start);
+    return (struct ww_wait_texts){
+        ww_timeline_text(timeline, ww_site_call(&timeline->tables->stacks, site)),
+        ww_object_text(&timeline->tables->objects, ww_wait_object(timeline, wait)),
+        ww_timeline_text(timeline, ww_read_stack(&waits->stacks, site->stack).code),
+        ww_timeline_text(timeline, span ? span->name : 0)};
+}
+
+struct ww_time_by_kind ww_time_by_kind(struct ww_waits *waits, size_t thread,
+                                       struct ww_window window)
+{
+    const struct ww_thread_track *track = &waits->timeline->tracks.items[thread];
+    struct ww_index_range range = ww_track_range(track, window);
+    struct ww_time_by_kind time = {0};
+    for (size_t i = range.first; i < range.after; i++) {
+        unsigned state = track->intervals.items[i].state;
+        if (ww_state_in(state, WW_QUEUED_STATES | WW_WAITING_STATES)) {
+            struct ww_wait wait = ww_wait_at(waits, thread, i);
+            time.ns[wait.kind] +=
+                ww_window_overlap(window, track->intervals.items[i].start, wait.end);
+            i = wait.last;
+        } else {
+            *(state == WW_UNKNOWN ? &time.unknown_ns : &time.running_ns) +=
+                ww_window_length(ww_track_within(track, i, window));
+        }
+    }
+    return time;
+}

@@ -1,0 +1,169 @@
+/* What kind of wait an interval is: one that held the thread up, or one in which it had nothing to
+ * do. The stall rule and the chain walk both ask here. docs/why.md gives the rules and reasons. */
+#ifndef WW_EXPLAIN_WAIT_H
+#define WW_EXPLAIN_WAIT_H
+
+#include "explain/functions.h"
+#include "timeline/timeline.h"
+
+enum ww_wait_kind {
+    /* These hold a thread up. */
+    WW_KIND_CPU,
+    WW_KIND_DISK,
+    WW_KIND_KERNEL, /* any other uninterruptible wait */
+    WW_KIND_LOCK,
+    WW_KIND_ROOM, /* a full pipe or socket */
+    WW_KIND_STOPPED,
+    WW_KIND_CALL,
+    WW_KIND_THREAD,  /* for another thread, in the middle of its own work */
+    WW_KIND_STARVED, /* for work from a producer that is always busy */
+    WW_KIND_SPAN,    /* any other wait inside a marked piece of work */
+
+    WW_KIND_UNCLASSED,
+    /* These do not. */
+    WW_KIND_TIMER,
+    WW_KIND_CHILD,
+    WW_KIND_IDLE,
+
+    WW_KIND_DOUBTFUL, /* not a result: its own evidence does not settle it */
+};
+
+static inline bool ww_kind_holds_up(enum ww_wait_kind kind)
+{
+    return kind < WW_KIND_UNCLASSED;
+}
+
+/* "cpu", "disk", "lock"... */
+const char *ww_wait_kind_name(enum ww_wait_kind kind);
+
+/* A thread's wait, which is several intervals if it was retried or moved between queues. */
+struct ww_wait {
+    int64_t start, end;
+    uint32_t thread;
+    uint32_t first, last; /* indices in its track; the last says how the wait ended */
+    uint32_t detail;      /* the last one's, in the timeline's details */
+    /* An event loop's call, as an index in its track's calls plus 1; otherwise 0. The wait then
+     * lasts from the request to the reply, whatever else the thread did in between. */
+    uint32_t call;
+    uint8_t kind; /* enum ww_wait_kind */
+    bool open;    /* the trace ended first */
+};
+
+/* A thread's waits at one site, or, without sites, those that ended in one way. */
+struct ww_site_profile {
+    uint64_t key;
+    int64_t total_ns, longest_ns;
+    uint32_t count;
+    uint32_t woken;                   /* how many did not time out */
+    uint32_t first, last, last_woken; /* indices in the track */
+    uint8_t evidence;                 /* enum ww_wait_kind, of the longest */
+    uint8_t usual_kind; /* enum ww_wait_kind plus 1, of most; 0 until it is asked for */
+};
+
+/* How a thread spends its time, over the whole trace. */
+struct ww_thread_profile {
+    WW_VEC(struct ww_site_profile) sites;
+    int64_t ns[WW_STATE_COUNT];
+    int64_t longest_timer_ns; /* of the sleeps that its own timer ended */
+    uint32_t sleeps, timer_sleeps;
+};
+
+/* Set `timeline` and `stacks.tables`, and zero the rest. What it learns is kept for later calls. */
+struct ww_waits {
+    const struct ww_timeline *timeline;
+    struct ww_stack_reader stacks;
+    WW_VEC(uint8_t) evidence;                    /* by detail: its enum ww_wait_kind plus 1 */
+    WW_VEC(struct ww_thread_profile *) profiles; /* by thread; NULL until it is needed */
+    struct ww_map site_indices;                  /* by thread and key, plus 1 */
+    struct ww_map users;                         /* see ww_other_end */
+    bool users_known;
+    bool failed; /* memory ran out, so some answer may have been wrong */
+};
+
+void ww_waits_deinit(struct ww_waits *waits);
+
+/* The whole wait that a queued or waiting interval is part of. */
+struct ww_wait ww_wait_at(struct ww_waits *waits, size_t thread, size_t index);
+/* The wait that one of an event loop's calls stands for. */
+struct ww_wait ww_wait_of_call(struct ww_waits *waits, size_t thread, size_t call);
+/* Whether a short wait is of a kind that holds up. It is judged with the others at its site, which
+ * is much cheaper than ww_wait_at. Returns WW_KIND_IDLE if not. */
+enum ww_wait_kind ww_short_wait_kind(struct ww_waits *waits, size_t thread, size_t index);
+
+static inline const struct ww_wait_detail *ww_wait_detail(const struct ww_timeline *timeline,
+                                                          const struct ww_wait *wait)
+{
+    return &timeline->details.items[wait->detail];
+}
+
+/* The interval that says how it ended. */
+static inline const struct ww_track_interval *ww_wait_ending(const struct ww_timeline *timeline,
+                                                             const struct ww_wait *wait)
+{
+    return &timeline->tracks.items[wait->thread].intervals.items[wait->last];
+}
+
+/* NULL unless it is an event loop's call. */
+static inline const struct ww_track_call *ww_wait_call(const struct ww_timeline *timeline,
+                                                       const struct ww_wait *wait)
+{
+    return wait->call ? &timeline->tracks.items[wait->thread].extras->calls.items[wait->call - 1]
+                      : NULL;
+}
+
+/* The id of what it was on, or 0. */
+static inline uint32_t ww_wait_object(const struct ww_timeline *timeline,
+                                      const struct ww_wait *wait)
+{
+    return wait->call ? ww_wait_call(timeline, wait)->object
+                      : ww_detail_object(ww_wait_detail(timeline, wait));
+}
+
+/* Whether it is a poll, select or epoll, as an event loop's waits are. True if that is not known.
+ */
+bool ww_is_poll(const struct ww_timeline *timeline, const struct ww_wait *wait);
+
+static inline struct ww_window ww_wait_window(const struct ww_wait *wait)
+{
+    return (struct ww_window){wait->start, wait->end};
+}
+
+/* A wait's facts as text, which lasts as long as the tables. Each is NULL if it is not recorded. */
+struct ww_wait_texts {
+    const char *call, *object;
+    const char *code; /* the program's function that waited */
+    const char *span; /* the innermost marker around it */
+};
+struct ww_wait_texts ww_describe_wait(struct ww_waits *waits, const struct ww_wait *wait);
+
+/* How a thread spent a window. */
+struct ww_time_by_kind {
+    int64_t running_ns, unknown_ns;
+    int64_t ns[WW_KIND_DOUBTFUL]; /* of waits */
+};
+struct ww_time_by_kind ww_time_by_kind(struct ww_waits *waits, size_t thread,
+                                       struct ww_window window);
+
+/* ---- For wait.c, sites.c and peers.c ---- */
+
+/* What one interval's own evidence says; WW_KIND_DOUBTFUL if that is not enough. */
+enum ww_wait_kind ww_evidence_at(struct ww_waits *waits, const struct ww_thread_track *track,
+                                 size_t index);
+/* Tells a thread's sites apart; 0 if the trace does not. */
+uint64_t ww_site_key(const struct ww_timeline *timeline, const struct ww_thread_track *track,
+                     size_t index);
+/* One interval as a wait, whose kind is not set. */
+struct ww_wait ww_single_wait(const struct ww_thread_track *track, size_t thread, size_t index);
+/* False if the interval is certainly no part of a wait with retries. */
+bool ww_may_be_retried(struct ww_waits *waits, size_t thread, size_t index);
+/* Never NULL. */
+const struct ww_thread_profile *ww_profile_of(struct ww_waits *waits, size_t thread);
+/* Settles a doubtful wait by the thread's other waits, and by what its waker did. */
+enum ww_wait_kind ww_settle_doubt(struct ww_waits *waits, const struct ww_wait *wait);
+
+/* The thread that last waited at the other end of a socket or pipe, or 0. */
+uint32_t ww_other_end(struct ww_waits *waits, const struct ww_wait *wait);
+/* Whether the thread waits on that object, or at that stack, at some time. */
+bool ww_thread_waits_like(struct ww_waits *waits, size_t thread, const struct ww_wait_site *site);
+
+#endif

@@ -1,0 +1,71 @@
+/* What the files that fill the database share. */
+#ifndef WW_EXPORT_DATABASE_PARTS_H
+#define WW_EXPORT_DATABASE_PARTS_H
+
+#include "explain/interval_facts.h"
+#include "export/database.h"
+#include "trace/messages.h"
+#include "write/cells.h"
+
+/* Those before WW_SQL_SLICE come from the trace's tables, and those from WW_SQL_STALL on from its
+ * timeline. */
+enum ww_sql_table {
+    WW_SQL_TRACE,
+    WW_SQL_PROCESS,
+    WW_SQL_THREAD,
+    WW_SQL_OBJECT,
+    WW_SQL_SLICE,
+    WW_SQL_STATE,
+    WW_SQL_WAKEUP,
+    WW_SQL_INTERRUPT,
+    WW_SQL_IO,
+    WW_SQL_MESSAGE,
+    WW_SQL_STALL,
+    WW_SQL_CAUSE,
+    WW_SQL_TABLES
+};
+
+struct ww_filler {
+    sqlite3 *database;
+    struct ww_trace *trace;
+    sqlite3_stmt *inserts[WW_SQL_TABLES]; /* NULL for a table that is not wanted */
+    struct ww_messages messages;
+    struct ww_interval_describer describer;
+    WW_VEC(char) text;
+    struct ww_error *error; /* the first */
+};
+
+/* Does nothing for a table that is not wanted, or after an error. */
+void ww_sql_insert(struct ww_filler *filler, enum ww_sql_table table,
+                   const struct ww_value *values);
+
+/* Each makes a pass over the scanned trace. */
+struct ww_error *ww_sql_fill_events(struct ww_filler *filler);
+struct ww_error *ww_sql_fill_stalls(struct ww_filler *filler);
+
+/* Cells for a thread, which may be NULL, with its last identity. */
+
+static inline struct ww_value ww_sql_id(const struct ww_thread *thread)
+{
+    return thread && thread->index ? ww_integer(thread->index) : ww_null();
+}
+
+static inline struct ww_value ww_sql_tid(const struct ww_filler *filler,
+                                         const struct ww_thread *thread)
+{
+    return thread && thread->index ? ww_integer(ww_trace_final(filler->trace, thread)->tid)
+                                   : ww_null();
+}
+
+static inline struct ww_value ww_sql_name(const struct ww_filler *filler,
+                                          const struct ww_thread *thread)
+{
+    return ww_string(
+        thread ? ww_thread_name(&filler->trace->tables.names, ww_trace_final(filler->trace, thread))
+               : NULL);
+}
+
+#define WW_SQL_WHO(filler, thread) \
+    ww_sql_id(thread), ww_sql_tid(filler, thread), ww_sql_name(filler, thread)
+
+#endif

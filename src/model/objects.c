@@ -1,0 +1,84 @@
+#include "model/objects.h"
+
+void ww_objects_deinit(struct ww_objects *objects)
+{
+    free(objects->list.items);
+    free(objects->texts.items);
+    free(objects->cgroups.items);
+    ww_map_deinit(&objects->object_ids);
+    ww_map_deinit(&objects->cgroup_ids);
+}
+
+const char *ww_object_kind_name(enum ww_object_kind kind)
+{
+    static const char *const names[WW_OBJECT_KIND_COUNT] = {
+        "other", "futex", "pipe",  "socket", "file",      "file_lock",
+        "child", "epoll", "event", "timer",  "semaphore", "device"};
+    return names[kind];
+}
+
+static uint32_t out_of_memory(struct ww_objects *objects)
+{
+    ww_error_keep(&objects->names->error, ww_error_no_memory());
+    return 0;
+}
+
+static ww_name describe(struct ww_names *names, const struct ww_object *object)
+{
+    static const char *const arrows[] = {" <-> ", " -> ", " <- ", " "};
+    const char *name = object->name ? ww_names_text(names, object->name) : "";
+    const char *local = ww_names_text(names, object->local);
+    const char *remote = ww_names_text(names, object->remote);
+    char text[1024];
+    if (object->kind == WW_OBJECT_SOCKET)
+        snprintf(text, sizeof text, "%s%s%s%s%s%s", *name ? name : "socket", local ? " " : "",
+                 local ? local : "", remote ? arrows[object->side] : "", remote ? remote : "",
+                 object->side == WW_SIDE_LISTENING ? " (listening)" : "");
+    else if (object->kind == WW_OBJECT_FILE || object->kind == WW_OBJECT_FILE_LOCK ||
+             object->kind == WW_OBJECT_EVENT || object->kind == WW_OBJECT_TIMER ||
+             object->kind == WW_OBJECT_DEVICE || object->kind == WW_OBJECT_OTHER)
+        snprintf(text, sizeof text, "%s", *name ? name : ww_object_kind_name(object->kind));
+    else
+        snprintf(text, sizeof text, "%s%s%s", ww_object_kind_name(object->kind), *name ? " " : "",
+                 name);
+    return ww_names_add_string(names, text);
+}
+
+uint32_t ww_objects_add(struct ww_objects *objects, struct ww_object object)
+{
+    object.kind = object.kind < WW_OBJECT_KIND_COUNT ? object.kind : WW_OBJECT_OTHER;
+    object.side = object.side <= WW_SIDE_LISTENING ? object.side : WW_SIDE_UNKNOWN;
+    uint64_t key =
+        ww_hash_add(ww_hash_add(object.identity, (uint64_t)object.local << 32 | object.remote),
+                    (uint64_t)object.name << 16 | (uint64_t)object.kind << 8 | object.side);
+    uint32_t known = (uint32_t)ww_map_get(&objects->object_ids, key);
+    if (known)
+        return known;
+    if (!WW_VEC_RESERVE(&objects->list, objects->list.count + 1) ||
+        !WW_VEC_PUSH(&objects->texts, describe(objects->names, &object)))
+        return out_of_memory(objects);
+    objects->list.items[objects->list.count++] = object;
+    return ww_map_put(&objects->object_ids, key, objects->list.count)
+               ? (uint32_t)objects->list.count
+               : out_of_memory(objects);
+}
+
+uint32_t ww_objects_add_cgroup(struct ww_objects *objects, struct ww_cgroup cgroup)
+{
+    uint64_t key = ww_hash_add(ww_hash_add(cgroup.path, (uint64_t)cgroup.quota_ns),
+                               (uint64_t)cgroup.period_ns);
+    uint32_t known = (uint32_t)ww_map_get(&objects->cgroup_ids, key);
+    if (known || !cgroup.path)
+        return known;
+    return WW_VEC_PUSH(&objects->cgroups, cgroup) &&
+                   ww_map_put(&objects->cgroup_ids, key, objects->cgroups.count)
+               ? (uint32_t)objects->cgroups.count
+               : out_of_memory(objects);
+}
+
+bool ww_cgroup_is_within(const char *path, const char *ancestor)
+{
+    size_t length = ancestor ? strlen(ancestor) : 0;
+    return path && length && strncmp(path, ancestor, length) == 0 &&
+           (!path[length] || path[length] == '/' || ancestor[length - 1] == '/');
+}

@@ -1,0 +1,197 @@
+/* `stalls` for people: one line for each incident. */
+#include "report/stalls/stalls.h"
+
+#include <inttypes.h>
+
+enum { WIDEST_VICTIMS = 28, LENGTH_COLUMNS = 11 };
+
+struct listing {
+    struct ww_job *job;
+    const struct ww_incidents *incidents;
+    const struct ww_timeline *timeline;
+    size_t rows;  /* that are listed */
+    size_t width; /* of the victims' column */
+};
+
+static void write_line(const struct listing *listing, const char *length, const char *victims,
+                       const char *sentence)
+{
+    const struct ww_job *job = listing->job;
+    ww_out_printf(job->out, "%*s  %s", LENGTH_COLUMNS, length, ww_job_color(job, "\033[1m"));
+    size_t used = ww_out_name(job->out, victims);
+    ww_out_text(job->out, ww_job_color(job, "\033[0m"));
+    ww_out_repeat(job->out, ' ', WW_MAX(listing->width, used) - used + 2);
+    ww_out_printf(job->out, "%s\n", sentence);
+}
+
+static void write_heading(const struct listing *listing)
+{
+    const struct ww_job *job = listing->job;
+    const struct ww_facts *facts = &listing->timeline->facts;
+    struct ww_window window = listing->timeline->window;
+    int64_t stolen = 0;
+    for (size_t cpu = 0; cpu < listing->timeline->cpus.count; cpu++)
+        stolen += ww_cpu_track_stolen(&listing->timeline->cpus.items[cpu], window);
+    ww_out_name(job->out, ww_trace_title(job->trace));
+    ww_out_printf(job->out, ": %s, %u CPU%s, ", ww_say_duration(ww_window_length(window)).text,
+                  facts->cpus, facts->cpus == 1 ? "" : "s");
+    if (job->choice.family)
+        ww_out_printf(job->out, "pid %d and its children, ", job->choice.family);
+    double percent =
+        100 * (double)stolen / (double)WW_MAX(ww_window_length(window) * facts->cpus, 1);
+    if (percent >= 1)
+        ww_out_printf(job->out, "%.0f%% stolen by the host, ", percent);
+    if (facts->lost_events)
+        ww_out_printf(job->out, "%" PRIu64 " events lost\n", facts->lost_events);
+    else
+        ww_out_printf(job->out, "%s events lost\n", facts->repairs[WW_REPAIR_LOSS] ? "some" : "no");
+}
+
+/* Says that nothing is wrong, and how much that is worth. */
+static void write_all_clear(const struct listing *listing)
+{
+    const struct ww_incidents *incidents = listing->incidents;
+    const struct ww_stall_rule *rule = &incidents->explainer->finder.rule;
+    unsigned recorded = listing->timeline->facts.recorded;
+    const char *kinds = !(recorded & WW_RECORDED_WAKEUPS) ? "preemptions and uninterruptible waits"
+                        : recorded & WW_RECORDED_OBJECTS
+                            ? "waits for CPUs, disks, locks, pipes and replies"
+                            : "waits for CPUs, disks and other threads";
+    ww_out_printf(
+        listing->job->out, "No stall of %s or more%s%s in the %s of %s thread%s.\n",
+        ww_say_duration(rule->shortest).text, listing->rows ? " to speak of" : "",
+        incidents->unclassed.count ? " is certain" : "", rule->every_wait ? "waits" : kinds,
+        ww_say_count((int64_t)incidents->threads).text, incidents->threads == 1 ? "" : "s");
+}
+
+static void write_incident(const struct listing *listing, size_t first, size_t after)
+{
+    const struct ww_stall_row *lead = &listing->incidents->rows.items[first];
+    const struct ww_stall_group *group = &lead->worst.group;
+    struct ww_words victims = ww_say_victims(listing->incidents, first, after);
+    struct ww_sentence sentence = {0};
+    if (lead->class == WW_INCIDENT_QUEUEING && after - first > 1) {
+        for (size_t i = first; i < after; i++)
+            if (ww_group_headline(&listing->incidents->rows.items[i].worst.group) >
+                ww_group_headline(group))
+                group = &(lead = &listing->incidents->rows.items[i])->worst.group;
+        snprintf(victims.text, sizeof victims.text, "%zu threads", after - first);
+        ww_sentence_add(&sentence, "ordinary queueing; at worst %s: ",
+                        ww_say_thread(listing->timeline, group->longest.thread).text);
+    }
+    ww_sentence_add(&sentence, "%s%s", group->adds_up ? "in all: " : "", lead->sentence);
+    write_line(listing, ww_say_duration(ww_group_headline(group)).text, victims.text,
+               sentence.text);
+}
+
+static void write_kills(const struct listing *listing)
+{
+    for (size_t i = 0; i < listing->timeline->kills.count; i++) {
+        const struct ww_kill *kill = &listing->timeline->kills.items[i];
+        struct ww_sentence sentence = {0};
+        ww_sentence_add(&sentence, "out of memory%s%s", kill->actor ? ", triggered by " : "",
+                        kill->actor ? ww_say_thread(listing->timeline, kill->actor->index).text
+                                    : "");
+        if (ww_kill_is_chosen(listing->job, kill))
+            write_line(listing, "killed", ww_say_name(ww_victim_name(listing->job, kill)).text,
+                       sentence.text);
+    }
+}
+
+/* Advice is for the leading incidents, each piece once. */
+static void write_advice(const struct listing *listing)
+{
+    enum { ADVISED = 3 };
+    const struct ww_incidents *incidents = listing->incidents;
+    const char *given[ADVISED] = {0};
+    for (size_t i = 0, count = 0; i < listing->rows && count < ADVISED;
+         i = ww_incident_end(incidents, i), count++) {
+        const struct ww_stall_row *row = &incidents->rows.items[i];
+        given[count] = row->class == WW_INCIDENT_PROBLEM ? row->advice : NULL;
+        if (given[count] && (count < 1 || given[count] != given[0]) &&
+            (count < 2 || given[count] != given[1]))
+            ww_out_printf(listing->job->out, "What usually helps %s: %s.\n",
+                          ww_say_thread(listing->timeline, row->worst.group.longest.thread).text,
+                          row->advice);
+    }
+}
+
+static struct ww_error *write_unclassed(struct listing *listing)
+{
+    enum { SHOWN = 3 };
+    const struct ww_incidents *incidents = listing->incidents;
+    struct ww_explainer *explainer = incidents->explainer;
+    struct ww_out *out = listing->job->out;
+    size_t count = incidents->unclassed.count;
+    const char *advice = ww_advise_on_unclassed(&listing->timeline->facts);
+    if (!count)
+        return NULL;
+    ww_out_printf(out, "%s thread%s had a wait that may or may not be idleness%s%s%s\n",
+                  ww_say_count((int64_t)count).text, count == 1 ? "" : "s", advice ? " (" : "",
+                  advice ? advice : "", advice ? "):" : ":");
+    for (size_t i = 0; i < WW_MIN(count, SHOWN); i++) {
+        struct ww_worst_stall alone = {.group.longest = incidents->unclassed.items[i],
+                                       .period = WW_NONE};
+        const struct ww_wait *wait = &alone.group.longest;
+        struct ww_finding finding;
+        WW_TRY(ww_explain_wait(explainer, wait, &finding));
+        write_line(listing, ww_say_duration(ww_wait_length(wait)).text,
+                   ww_say_thread(listing->timeline, wait->thread).text,
+                   ww_say_finding(&explainer->account, &finding, &alone).text);
+    }
+    return NULL;
+}
+
+static void write_doubt(const struct listing *listing)
+{
+    const struct ww_timeline *timeline = listing->timeline;
+    int64_t total_ns = 0;
+    int64_t inferred_ns = 0;
+    int64_t unknown_ns = 0;
+    for (size_t i = 0; i < listing->rows; i++) {
+        const struct ww_stall_row *row = &listing->incidents->rows.items[i];
+        total_ns += row->explained_ns;
+        inferred_ns += row->inferred_ns;
+        unknown_ns += row->unknown_ns;
+    }
+    ww_write_doubt(listing->job->out, timeline, total_ns, inferred_ns, unknown_ns);
+    if (!(timeline->facts.recorded & WW_RECORDED_WAKEUPS) && unknown_ns * 100 <= total_ns)
+        ww_out_printf(listing->job->out, "Waits for other threads cannot be seen; %s.\n",
+                      ww_advise_on_doubt(&timeline->facts, false));
+}
+
+struct ww_error *ww_stalls_write_text(struct ww_job *job, const struct ww_incidents *incidents,
+                                      size_t limit)
+{
+    struct listing listing = {job, incidents, &incidents->explainer->timeline, 0, 0};
+    WW_TRY(ww_job_require_threads(job, listing.timeline));
+    for (size_t count = 0, after; listing.rows < incidents->rows.count && (!limit || count < limit);
+         count++, listing.rows = after) {
+        after = ww_incident_end(incidents, listing.rows);
+        if (incidents->rows.items[listing.rows].class != WW_INCIDENT_QUEUEING ||
+            after - listing.rows == 1)
+            listing.width =
+                WW_MAX(listing.width, strlen(ww_say_victims(incidents, listing.rows, after).text));
+    }
+    listing.width = WW_MIN(listing.width, WIDEST_VICTIMS);
+    bool has_problem = listing.rows && incidents->rows.items->class == WW_INCIDENT_PROBLEM;
+    write_heading(&listing);
+    if (!has_problem)
+        write_all_clear(&listing);
+    for (size_t row = 0; row < listing.rows; row = ww_incident_end(incidents, row))
+        write_incident(&listing, row, ww_incident_end(incidents, row));
+    write_kills(&listing);
+    if (listing.rows < incidents->stalled_threads)
+        ww_out_printf(job->out, "%zu more threads stalled; --limit lists them.\n",
+                      incidents->stalled_threads - listing.rows);
+    write_advice(&listing);
+    WW_TRY(write_unclassed(&listing));
+    write_doubt(&listing);
+    if (has_problem && (job->style & WW_STYLE_TERMINAL))
+        ww_out_printf(
+            job->out, "For the chain behind one: whywait why %s --tid %" PRId64 "\n",
+            ww_say_name(job->trace->path).text,
+            ww_timeline_thread(listing.timeline, incidents->rows.items->worst.group.longest.thread)
+                ->tid);
+    return NULL;
+}

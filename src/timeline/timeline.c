@@ -1,0 +1,171 @@
+/* Looking things up in a finished timeline. */
+#include "timeline/timeline.h"
+
+void ww_timeline_deinit(struct ww_timeline *timeline)
+{
+    for (size_t i = 0; i < timeline->tracks.count; i++) {
+        struct ww_thread_track *track = &timeline->tracks.items[i];
+        free(track->intervals.items);
+        free(track->details.items);
+        if (track->extras) {
+            free(track->extras->spans.items);
+            free(track->extras->samples.items);
+            free(track->extras->calls.items);
+        }
+        free(track->extras);
+    }
+    for (size_t i = 0; i < timeline->cpus.count; i++) {
+        free(timeline->cpus.items[i].intervals.items);
+        free(timeline->cpus.items[i].throttles.items);
+        free(timeline->cpus.items[i].steals.items);
+    }
+    free(timeline->tracks.items);
+    free(timeline->cpus.items);
+    free(timeline->details.items);
+    free(timeline->requests.items);
+    free(timeline->kills.items);
+    *timeline = (struct ww_timeline){0};
+}
+
+/* How many of the ascending times, which lie `stride` bytes apart, are at or before `time`. */
+static inline size_t count_up_to(const void *first, size_t count, size_t stride, int64_t time)
+{
+    size_t low = 0;
+    while (count) {
+        size_t half = count / 2;
+        int64_t middle;
+        memcpy(&middle, (const char *)first + (low + half) * stride, sizeof middle);
+        low += middle <= time ? half + 1 : 0;
+        count = middle <= time ? count - half - 1 : half;
+    }
+    return low;
+}
+
+/* The same for a vector whose items begin with their time. */
+#define COUNT_UP_TO(vec, time) count_up_to((vec).items, (vec).count, sizeof *(vec).items, time)
+
+size_t ww_track_find(const struct ww_thread_track *track, int64_t time)
+{
+    size_t count = COUNT_UP_TO(track->intervals, time);
+    return count ? count - 1 : 0;
+}
+
+struct ww_index_range ww_track_range(const struct ww_thread_track *track, struct ww_window window)
+{
+    if (window.start >= track->end || window.end <= window.start)
+        return (struct ww_index_range){0, 0};
+    return (struct ww_index_range){ww_track_find(track, window.start),
+                                   COUNT_UP_TO(track->intervals, window.end - 1)};
+}
+
+const struct ww_span *ww_track_span_at(const struct ww_thread_track *track, int64_t time)
+{
+    size_t number = track->extras ? COUNT_UP_TO(track->extras->spans, time) : 0;
+    while (number && track->extras->spans.items[number - 1].end <= time)
+        number = track->extras->spans.items[number - 1].parent;
+    return number ? &track->extras->spans.items[number - 1] : NULL;
+}
+
+struct ww_index_range ww_track_samples(const struct ww_thread_track *track, struct ww_window window)
+{
+    if (!track->extras)
+        return (struct ww_index_range){0, 0};
+    return (struct ww_index_range){COUNT_UP_TO(track->extras->samples, window.start - 1),
+                                   COUNT_UP_TO(track->extras->samples, window.end - 1)};
+}
+
+struct ww_index_range ww_track_calls(const struct ww_thread_track *track, struct ww_window window)
+{
+    if (!track->extras)
+        return (struct ww_index_range){0, 0};
+    return (struct ww_index_range){COUNT_UP_TO(track->extras->calls, window.start),
+                                   COUNT_UP_TO(track->extras->calls, window.end)};
+}
+
+size_t ww_cpu_track_find(const struct ww_cpu_track *cpu, int64_t time)
+{
+    size_t count = COUNT_UP_TO(cpu->intervals, time);
+    return count ? count - 1 : 0;
+}
+
+struct ww_index_range ww_cpu_track_range(const struct ww_cpu_track *cpu, struct ww_window window)
+{
+    if (window.start >= cpu->end || window.end <= window.start)
+        return (struct ww_index_range){0, 0};
+    return (struct ww_index_range){ww_cpu_track_find(cpu, window.start),
+                                   COUNT_UP_TO(cpu->intervals, window.end - 1)};
+}
+
+struct ww_index_range ww_cpu_track_throttles(const struct ww_cpu_track *cpu,
+                                             struct ww_window window)
+{
+    enum { LONGEST_PERIOD_NS = 1000000000 }; /* the kernel's limit for cpu.max */
+    return (struct ww_index_range){COUNT_UP_TO(cpu->throttles, window.start - LONGEST_PERIOD_NS),
+                                   COUNT_UP_TO(cpu->throttles, window.end - 1)};
+}
+
+int64_t ww_cpu_track_stolen(const struct ww_cpu_track *cpu, struct ww_window window)
+{
+    int64_t ns = 0;
+    for (size_t i = COUNT_UP_TO(cpu->steals, window.end);
+         i-- && cpu->steals.items[i].end > window.start;) {
+        const struct ww_steal *steal = &cpu->steals.items[i];
+        ns += WW_MIN(steal->ns, ww_window_overlap(window, steal->start, steal->end));
+    }
+    return ns;
+}
+
+size_t ww_timeline_first_request(const struct ww_timeline *timeline, int64_t time)
+{
+    if (!timeline->requests.count)
+        return 0;
+    return count_up_to(&timeline->requests.items->latest_end, timeline->requests.count,
+                       sizeof(struct ww_request), time);
+}
+
+struct ww_window ww_timeline_life(const struct ww_timeline *timeline, size_t thread)
+{
+    const struct ww_thread_track *track = &timeline->tracks.items[thread];
+    struct ww_window none = {timeline->window.start, timeline->window.start};
+    if (!track->intervals.count)
+        return none;
+    struct ww_window life =
+        ww_window_cut(timeline->window, track->intervals.items->start, track->end);
+    return life.end > life.start ? life : none;
+}
+
+bool ww_timeline_shows(const struct ww_timeline *timeline, size_t thread)
+{
+    return ww_window_length(ww_timeline_life(timeline, thread)) > 0 &&
+           ww_timeline_thread(timeline, thread)->seen;
+}
+
+int ww_timeline_priority(const struct ww_timeline *timeline, size_t thread, int64_t time)
+{
+    const struct ww_thread_track *track = &timeline->tracks.items[thread];
+    size_t index = ww_track_find(track, time);
+    /* A wait has none, so look before it, where no wake-up has boosted it, and then after. */
+    const size_t nearby[] = {index, index - 1, index + 1};
+    for (size_t i = 0; i < WW_LENGTH(nearby); i++) {
+        const struct ww_track_interval *interval =
+            nearby[i] < track->intervals.count ? &track->intervals.items[nearby[i]] : NULL;
+        if (interval && ww_state_in(interval->state, WW_ON_CPU_STATES | WW_QUEUED_STATES) &&
+            interval->priority != WW_NO_PRIORITY)
+            return interval->priority;
+    }
+    return ww_timeline_thread(timeline, thread)->priority;
+}
+
+double ww_timeline_idle_cpus(const struct ww_timeline *timeline, struct ww_window window)
+{
+    int64_t idle = 0;
+    for (size_t i = 0; i < timeline->cpus.count; i++) {
+        const struct ww_cpu_track *cpu = &timeline->cpus.items[i];
+        struct ww_index_range range = ww_cpu_track_range(cpu, window);
+        for (size_t at = range.first; at < range.after; at++)
+            if (cpu->intervals.items[at].state == WW_CPU_IDLE)
+                idle += ww_window_overlap(window, cpu->intervals.items[at].start,
+                                          ww_cpu_track_end(cpu, at));
+    }
+    return window.end > window.start ? (double)idle / (double)ww_window_length(window) : 0;
+}

@@ -1,0 +1,235 @@
+/* A whole trace in compact arrays, for what needs random access.
+ *
+ * It holds finished intervals only, and refers to the trace's tables and to no machine. It covers
+ * the whole trace even where a window is asked for, so that a wait which crosses the window's edge
+ * keeps its length and its waker, and gets the same explanation in every window. */
+#ifndef WW_TIMELINE_TIMELINE_H
+#define WW_TIMELINE_TIMELINE_H
+
+#include "base/window.h"
+#include "model/facts.h"
+#include "model/interval.h"
+#include "model/tables.h"
+
+enum { WW_TRACK_NO_CPU = 0x3fff, WW_TRACK_FLAGS = 0x1f };
+
+/* One state of a thread. It lasts until the next one starts, and is never empty. */
+struct ww_track_interval {
+    int64_t start;
+    union {
+        uint32_t waker;    /* a wait that a thread ended: that thread's index */
+        uint32_t device;   /* a wait with `has_device` */
+        ww_name interrupt; /* any other wait: the name of the interrupt that ended it, or 0 */
+        int32_t priority;  /* on a CPU or queued */
+    };
+    unsigned cpu : 14;       /* where it ran, was queued or last ran; or WW_TRACK_NO_CPU */
+    unsigned state : 3;      /* enum ww_state */
+    unsigned waker_kind : 3; /* enum ww_waker_kind */
+    unsigned flags : 5;      /* the WW_WAIT_ bits within WW_TRACK_FLAGS */
+    unsigned inferred : 1;   /* the waker of a wait, or the CPU of a queued thread */
+    unsigned has_device : 1;
+    unsigned moved : 1; /* the interval before goes on here, in another CPU's queue */
+    unsigned open : 1;  /* the trace ended first */
+    unsigned by_signal : 1, by_reply : 1, by_packet : 1; /* as in struct ww_waker */
+};
+
+/* What is known of a wait beyond its interval. Equal ones are stored once. */
+struct ww_wait_detail {
+    struct ww_wait_site site;
+    ww_stack waker_stack;
+    uint32_t ready_object; /* the descriptor that ended a poll, or 0 */
+};
+
+/* An application's marker. Those of one thread nest. */
+struct ww_span {
+    int64_t start, end;
+    ww_name name;
+    uint32_t parent; /* the index of the one around it, plus 1; or 0 */
+    bool unfinished; /* its end is not in the trace, so `end` is where sight of it was lost */
+};
+
+/* A profiler's sight of a running thread. */
+struct __attribute__((packed, aligned(4))) ww_sample {
+    int64_t time;
+    ww_stack stack;
+};
+
+/* A request of an event loop's, and its reply. */
+struct ww_track_call {
+    int64_t end, start;
+    uint32_t object;
+    uint32_t replier; /* a thread's index, or 0 for another machine */
+    bool inferred;    /* the replier is */
+};
+
+/* All that one thread did. */
+struct ww_thread_track {
+    WW_VEC(struct ww_track_interval) intervals;
+    int64_t end; /* of the last interval */
+    /* By interval, as far as the last that has one: an index in the timeline's `details`. */
+    WW_VEC(uint32_t) details;
+    struct ww_track_extras {
+        WW_VEC(struct ww_span) spans;       /* by start, the outer one first */
+        WW_VEC(struct ww_sample) samples;   /* by time */
+        WW_VEC(struct ww_track_call) calls; /* by end */
+    } * extras;                             /* NULL if it has none of these */
+};
+
+/* One state of a CPU, until the next. */
+struct __attribute__((packed, aligned(4))) ww_cpu_track_interval {
+    int64_t start;
+    unsigned thread : 29; /* an index; 0 for idle, and where it is not known */
+    unsigned state : 2;   /* enum ww_cpu_state */
+    unsigned known : 1;   /* whether the thread is; it need not be during an interrupt */
+};
+
+/* A cgroup could not run on a CPU, having used up its quota. */
+struct ww_throttle {
+    int64_t start, end;
+    uint32_t cgroup;
+};
+
+/* The host ran something else on a virtual CPU for `ns`, somewhere between the two times. */
+struct ww_steal {
+    int64_t start, end, ns;
+};
+
+struct ww_cpu_track {
+    WW_VEC(struct ww_cpu_track_interval) intervals;
+    int64_t end;
+    WW_VEC(struct ww_throttle) throttles; /* by start */
+    WW_VEC(struct ww_steal) steals;       /* by start */
+};
+
+/* A request to a disk. */
+struct ww_request {
+    int64_t start, end;
+    int64_t latest_end; /* of this request and all that started before it */
+    uint64_t bytes;
+    uint32_t thread; /* the index of its submitter, or 0 */
+    uint32_t device;
+};
+
+/* A zeroed one is empty. */
+struct ww_timeline {
+    struct ww_tables *tables; /* not owned; its threads have their last identity */
+    struct ww_facts facts;
+    struct ww_window window;               /* that was asked for, cut to the trace */
+    WW_VEC(struct ww_thread_track) tracks; /* by thread index, one for each */
+    WW_VEC(struct ww_cpu_track) cpus;
+    WW_VEC(struct ww_wait_detail) details; /* the first is empty */
+    WW_VEC(struct ww_request) requests;    /* by start */
+    WW_VEC(struct ww_kill) kills;          /* in the window */
+};
+
+void ww_timeline_deinit(struct ww_timeline *timeline);
+
+/* ---- Threads ---- */
+
+static inline const struct ww_thread *ww_timeline_thread(const struct ww_timeline *timeline,
+                                                         size_t index)
+{
+    return timeline->tables->tasks.threads.items[index];
+}
+
+/* NULL for the index 0, which stands for "no thread" wherever idle cannot be meant. */
+static inline const struct ww_thread *ww_timeline_thread_if(const struct ww_timeline *timeline,
+                                                            size_t index)
+{
+    return index ? ww_timeline_thread(timeline, index) : NULL;
+}
+
+static inline const char *ww_timeline_text(const struct ww_timeline *timeline, ww_name name)
+{
+    return ww_names_text(&timeline->tables->names, name);
+}
+
+/* NULL if the thread has none. */
+static inline const char *ww_timeline_name(const struct ww_timeline *timeline, size_t index)
+{
+    return ww_thread_name(&timeline->tables->names, ww_timeline_thread(timeline, index));
+}
+
+/* The part of the window in which the thread lived; it may be empty. */
+struct ww_window ww_timeline_life(const struct ww_timeline *timeline, size_t thread);
+/* Whether the thread lived in the window, and the trace does more than list it. */
+bool ww_timeline_shows(const struct ww_timeline *timeline, size_t thread);
+/* The thread's priority at or near that time, or WW_NO_PRIORITY. */
+int ww_timeline_priority(const struct ww_timeline *timeline, size_t thread, int64_t time);
+
+/* ---- A thread's track ---- */
+
+/* The index of the last interval that starts at or before `time`, or else 0. */
+size_t ww_track_find(const struct ww_thread_track *track, int64_t time);
+
+static inline int64_t ww_track_end(const struct ww_thread_track *track, size_t index)
+{
+    return index + 1 < track->intervals.count ? track->intervals.items[index + 1].start
+                                              : track->end;
+}
+
+static inline int64_t ww_track_length(const struct ww_thread_track *track, size_t index)
+{
+    return ww_track_end(track, index) - track->intervals.items[index].start;
+}
+
+/* The part of an interval that lies in the window. */
+static inline struct ww_window ww_track_within(const struct ww_thread_track *track, size_t index,
+                                               struct ww_window window)
+{
+    return ww_window_cut(window, track->intervals.items[index].start, ww_track_end(track, index));
+}
+
+/* The indices of the intervals that overlap a window: from `first` up to but not `after`. */
+struct ww_index_range {
+    size_t first, after;
+};
+struct ww_index_range ww_track_range(const struct ww_thread_track *track, struct ww_window window);
+
+/* The index of an interval's entry in the timeline's `details`; 0 if nothing more is known. */
+static inline uint32_t ww_track_detail_index(const struct ww_thread_track *track, size_t index)
+{
+    return index < track->details.count ? track->details.items[index] : 0;
+}
+
+static inline const struct ww_wait_detail *ww_track_detail(const struct ww_timeline *timeline,
+                                                           const struct ww_thread_track *track,
+                                                           size_t index)
+{
+    return &timeline->details.items[ww_track_detail_index(track, index)];
+}
+
+/* The descriptor that ended a poll, or else the object that the wait began on. */
+static inline uint32_t ww_detail_object(const struct ww_wait_detail *detail)
+{
+    return detail->ready_object ? detail->ready_object : detail->site.object;
+}
+
+/* The innermost marker that is open at `time`, or NULL. */
+const struct ww_span *ww_track_span_at(const struct ww_thread_track *track, int64_t time);
+/* The samples taken in the window, and the calls that end in it or at its end. */
+struct ww_index_range ww_track_samples(const struct ww_thread_track *track,
+                                       struct ww_window window);
+struct ww_index_range ww_track_calls(const struct ww_thread_track *track, struct ww_window window);
+
+/* ---- CPUs and disks ---- */
+
+size_t ww_cpu_track_find(const struct ww_cpu_track *cpu, int64_t time);
+struct ww_index_range ww_cpu_track_range(const struct ww_cpu_track *cpu, struct ww_window window);
+
+static inline int64_t ww_cpu_track_end(const struct ww_cpu_track *cpu, size_t index)
+{
+    return index + 1 < cpu->intervals.count ? cpu->intervals.items[index + 1].start : cpu->end;
+}
+
+/* The throttles that can overlap the window, of any cgroup. */
+struct ww_index_range ww_cpu_track_throttles(const struct ww_cpu_track *cpu,
+                                             struct ww_window window);
+/* The most that the host can have taken from the CPU in the window. */
+int64_t ww_cpu_track_stolen(const struct ww_cpu_track *cpu, struct ww_window window);
+/* How many CPUs were idle, on average. */
+double ww_timeline_idle_cpus(const struct ww_timeline *timeline, struct ww_window window);
+/* The index of the first request that can end after `time`. */
+size_t ww_timeline_first_request(const struct ww_timeline *timeline, int64_t time);
+
+#endif

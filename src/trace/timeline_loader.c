@@ -1,0 +1,306 @@
+#include "trace/timeline_loader.h"
+
+enum { DEEPEST_SPAN = 1024 };
+
+static void check(struct ww_timeline_loader *loader, bool allocated)
+{
+    if (WW_UNLIKELY(!allocated))
+        ww_trace_fail(loader->trace, ww_error_no_memory());
+}
+
+/* These two give NULL, with the pass failed, without memory. */
+
+static inline struct ww_thread_track *track_of(struct ww_timeline_loader *loader,
+                                               const struct ww_thread *thread)
+{
+    struct ww_thread_track *track = WW_VEC_AT(&loader->timeline->tracks, thread->index);
+    check(loader, track);
+    return track;
+}
+
+static struct ww_track_extras *extras_of(struct ww_timeline_loader *loader,
+                                         const struct ww_thread *thread)
+{
+    struct ww_thread_track *track = track_of(loader, thread);
+    if (track && !track->extras && !(track->extras = calloc(1, sizeof *track->extras)))
+        check(loader, false);
+    return track ? track->extras : NULL;
+}
+
+static bool add_detail(struct ww_timeline_loader *loader, struct ww_thread_track *track,
+                       size_t interval, const struct ww_wait_detail *detail)
+{
+    struct ww_timeline *timeline = loader->timeline;
+    const struct ww_wait_site *site = &detail->site;
+    uint64_t key = ww_hash_add((uint64_t)site->reason << 32 | site->call,
+                               (uint64_t)site->stack << 32 | site->object);
+    key = ww_hash_add(key, (uint64_t)site->holder << 32 | site->stack_pointer);
+    key = ww_hash_add(key, (uint64_t)detail->waker_stack << 32 | detail->ready_object);
+    key = ww_hash_add(key, site->flags);
+    uint64_t index = ww_map_get(&loader->detail_indices, key);
+    if (!index && !(WW_VEC_PUSH(&timeline->details, *detail) &&
+                    ww_map_put(&loader->detail_indices, key, index = timeline->details.count - 1)))
+        return false;
+    if (!WW_VEC_REACH(&track->details, interval))
+        return false;
+    track->details.items[interval] = (uint32_t)index;
+    return true;
+}
+
+static inline bool add_wait(struct ww_timeline_loader *loader, struct ww_thread_track *track,
+                            const struct ww_thread_interval *interval)
+{
+    static const struct ww_waker nobody;
+    const struct ww_waker *waker = interval->waker ? interval->waker : &nobody;
+    const struct ww_wait_site *site = ww_interval_site(interval);
+    struct ww_track_interval wait = {.start = interval->start,
+                                     .waker = waker->thread       ? waker->thread->index
+                                              : waker->has_device ? waker->device
+                                                                  : waker->interrupt,
+                                     .cpu = interval->cpu & WW_TRACK_NO_CPU,
+                                     .state = interval->state,
+                                     .waker_kind = waker->kind,
+                                     .flags = site->flags & WW_TRACK_FLAGS,
+                                     .inferred = waker->inferred,
+                                     .has_device = waker->has_device,
+                                     .open = interval->open,
+                                     .by_signal = waker->signal,
+                                     .by_reply = waker->reply,
+                                     .by_packet = waker->packet};
+    if (!WW_VEC_PUSH(&track->intervals, wait))
+        return false;
+    return !(site->reason | site->call | site->stack | site->object | site->holder |
+             (site->flags & ~(unsigned)WW_TRACK_FLAGS) | waker->stack | waker->object) ||
+           add_detail(loader, track, track->intervals.count - 1,
+                      &(struct ww_wait_detail){*site, waker->stack, waker->object});
+}
+
+/* Adds an interval for each CPU on which the thread was queued, or else one. */
+static inline bool add_parts(struct ww_thread_track *track,
+                             const struct ww_thread_interval *interval)
+{
+    struct ww_track_interval part = {
+        .start = interval->start, .priority = interval->priority, .state = interval->state};
+    bool queued = ww_state_in(interval->state, WW_QUEUED_STATES);
+    for (size_t i = 0; WW_UNLIKELY(i < interval->migration_count) && queued; i++) {
+        const struct ww_migration *migration = &interval->migrations[i];
+        if (migration->time <= part.start)
+            continue;
+        part.cpu = migration->from & WW_TRACK_NO_CPU;
+        if (migration->time >= interval->end) {
+            part.open = interval->open;
+            return WW_VEC_PUSH(&track->intervals, part);
+        }
+        if (!WW_VEC_PUSH(&track->intervals, part))
+            return false;
+        part.start = migration->time;
+        part.moved = true;
+    }
+    part.cpu = interval->cpu & WW_TRACK_NO_CPU;
+    part.open = interval->open;
+    /* It left one CPU and next ran on another, and the trace does not say when it moved. */
+    part.inferred = part.state == WW_PREEMPTED && !part.moved && track->intervals.count &&
+                    track->intervals.items[track->intervals.count - 1].cpu != part.cpu;
+    return WW_VEC_PUSH(&track->intervals, part);
+}
+
+static void on_interval(void *context, const struct ww_thread_interval *interval)
+{
+    struct ww_timeline_loader *loader = context;
+    struct ww_thread_track *track =
+        interval->end > interval->start ? track_of(loader, interval->thread) : NULL;
+    if (!track)
+        return;
+    track->end = interval->end;
+    if (ww_state_in(interval->state, WW_WAITING_STATES)) {
+        check(loader, add_wait(loader, track, interval));
+        return;
+    }
+    const struct ww_wait_site *site = interval->site;
+    size_t first = track->intervals.count;
+    check(loader, add_parts(track, interval));
+    for (size_t i = first;
+         site && (site->reason | site->call | site->stack) && i < track->intervals.count; i++)
+        check(loader, add_detail(loader, track, i, &(struct ww_wait_detail){.site = *site}));
+}
+
+static void on_cpu_interval(void *context, const struct ww_cpu_interval *interval)
+{
+    struct ww_timeline_loader *loader = context;
+    if (interval->end <= interval->start)
+        return;
+    struct ww_cpu_track *track = WW_VEC_AT(&loader->timeline->cpus, interval->cpu);
+    struct ww_cpu_track_interval kept = {interval->start,
+                                         interval->thread ? interval->thread->index : 0,
+                                         interval->state, interval->thread != NULL};
+    check(loader, track && WW_VEC_PUSH(&track->intervals, kept));
+    if (track)
+        track->end = interval->end;
+}
+
+static void on_activity(void *context, const struct ww_activity *activity)
+{
+    struct ww_timeline_loader *loader = context;
+    struct ww_request request = {.start = activity->start,
+                                 .end = activity->end,
+                                 .bytes = activity->bytes,
+                                 .thread = activity->thread ? activity->thread->index : 0,
+                                 .device = activity->device};
+    if (activity->kind == WW_ACTIVITY_IO && request.end > request.start)
+        check(loader, WW_VEC_PUSH(&loader->timeline->requests, request));
+}
+
+static void on_call(void *context, const struct ww_call *call)
+{
+    const struct ww_waker *replier = &call->replier;
+    struct ww_track_extras *extras = extras_of(context, call->thread);
+    struct ww_track_call kept = {call->end, call->start, replier->object,
+                                 replier->thread ? replier->thread->index : 0, replier->inferred};
+    check(context, extras && WW_VEC_PUSH(&extras->calls, kept));
+}
+
+static void on_kill(void *context, const struct ww_kill *kill)
+{
+    struct ww_timeline_loader *loader = context;
+    if (ww_window_holds(loader->trace->window, kill->time))
+        check(loader, WW_VEC_PUSH(&loader->timeline->kills, *kill));
+}
+
+static void take_marker(struct ww_timeline_loader *loader, const struct ww_event *event,
+                        const struct ww_thread *actor, int64_t now)
+{
+    struct ww_track_extras *extras = extras_of(loader, actor);
+    struct ww_open_spans *open = WW_VEC_AT(&loader->open_spans, actor->index);
+    if (!extras || !open) {
+        check(loader, false);
+    } else if (event->kind == WW_EVENT_SPAN_BEGIN) {
+        if (!open->depth)
+            check(loader, WW_VEC_PUSH(&loader->in_spans, actor->index));
+        if (open->depth++ >= DEEPEST_SPAN)
+            return;
+        check(loader, WW_VEC_PUSH(&extras->spans, (struct ww_span){now, now, event->span.name,
+                                                                   open->innermost, true}));
+        open->innermost = (uint32_t)extras->spans.count;
+    } else if (open->depth && open->depth-- <= DEEPEST_SPAN && open->innermost) {
+        struct ww_span *span = &extras->spans.items[open->innermost - 1];
+        span->end = now;
+        span->unfinished = false;
+        open->innermost = span->parent;
+    }
+}
+
+/* After a loss an end may be missing, and another would be taken for it. */
+static void abandon_spans(struct ww_timeline_loader *loader, int64_t now)
+{
+    for (size_t i = 0; i < loader->in_spans.count; i++) {
+        uint32_t thread = loader->in_spans.items[i];
+        struct ww_open_spans *open = &loader->open_spans.items[thread];
+        struct ww_span *spans = loader->timeline->tracks.items[thread].extras->spans.items;
+        for (; open->innermost; open->innermost = spans[open->innermost - 1].parent)
+            spans[open->innermost - 1].end = now;
+        open->depth = 0;
+    }
+    loader->in_spans.count = 0;
+}
+
+static void take_cpu_event(struct ww_timeline_loader *loader, const struct ww_event *event,
+                           int64_t now)
+{
+    bool throttles = event->kind == WW_EVENT_THROTTLE;
+    uint16_t number = throttles ? event->throttle.cpu : event->steal.cpu;
+    if (!ww_machine_open_cpu(loader->trace->machine, number))
+        return;
+    struct ww_cpu_track *cpu = WW_VEC_AT(&loader->timeline->cpus, number);
+    if (throttles)
+        check(loader,
+              cpu && WW_VEC_PUSH(&cpu->throttles, (struct ww_throttle){now, event->throttle.until,
+                                                                       event->throttle.cgroup}));
+    else
+        check(loader, cpu && WW_VEC_PUSH(&cpu->steals, (struct ww_steal){event->steal.since, now,
+                                                                         event->steal.ns}));
+}
+
+static void on_other(void *context, const struct ww_event *event, const struct ww_thread *actor)
+{
+    struct ww_timeline_loader *loader = context;
+    int64_t now = ww_trace_now(loader->trace);
+    if (event->kind == WW_EVENT_LOSS) {
+        abandon_spans(loader, now);
+    } else if (event->kind == WW_EVENT_THROTTLE || event->kind == WW_EVENT_STEAL) {
+        take_cpu_event(loader, event, now);
+    } else if (!actor || !actor->index) {
+        return;
+    } else if (event->kind == WW_EVENT_SPAN_BEGIN || event->kind == WW_EVENT_SPAN_END) {
+        take_marker(loader, event, actor, now);
+    } else if (event->kind == WW_EVENT_SAMPLE && event->stack) {
+        struct ww_track_extras *extras = extras_of(loader, actor);
+        check(loader,
+              extras && WW_VEC_PUSH(&extras->samples, (struct ww_sample){now, event->stack}));
+    }
+}
+
+struct ww_observer ww_timeline_observer(struct ww_timeline_loader *loader)
+{
+    return (struct ww_observer){.context = loader,
+                                .interval = on_interval,
+                                .wants_details = true,
+                                .cpu_interval = on_cpu_interval,
+                                .activity = on_activity,
+                                .call = on_call,
+                                .kill = on_kill,
+                                .other = on_other};
+}
+
+static int by_start(const void *left, const void *right)
+{
+    const struct ww_request *a = left;
+    const struct ww_request *b = right;
+    return a->start != b->start ? WW_COMPARE(a->start, b->start) : WW_COMPARE(a->end, b->end);
+}
+
+static struct ww_error *complete(struct ww_timeline_loader *loader)
+{
+    struct ww_timeline *timeline = loader->timeline;
+    struct ww_trace *trace = loader->trace;
+    timeline->facts = trace->facts;
+    timeline->window = ww_trace_extent(trace);
+    abandon_spans(loader, trace->facts.end);
+    if (!WW_VEC_REACH(&timeline->tracks, trace->tables.tasks.threads.count - 1) ||
+        (trace->facts.cpus && !WW_VEC_REACH(&timeline->cpus, trace->facts.cpus - 1)))
+        return ww_error_no_memory();
+    /* A later pass has threads of its own, which do not last. */
+    for (size_t i = 0; i < timeline->kills.count; i++) {
+        struct ww_kill *kill = &timeline->kills.items[i];
+        kill->thread = kill->thread ? ww_trace_final(trace, kill->thread) : NULL;
+        kill->actor = kill->actor ? ww_trace_final(trace, kill->actor) : NULL;
+        kill->process = kill->process ? ww_trace_final_process(trace, kill->process) : NULL;
+    }
+    WW_VEC_SORT(&timeline->requests, by_start);
+    int64_t latest = 0;
+    for (size_t i = 0; i < timeline->requests.count; i++) {
+        struct ww_request *request = &timeline->requests.items[i];
+        request->latest_end = latest = WW_MAX(latest, request->end);
+    }
+    return NULL;
+}
+
+struct ww_error *ww_timeline_load_with(struct ww_timeline_loader *loader,
+                                       const struct ww_observer *observer)
+{
+    loader->timeline->tables = &loader->trace->tables;
+    struct ww_error *error = WW_VEC_REACH(&loader->timeline->details, 0)
+                                 ? ww_trace_replay(loader->trace, observer)
+                                 : ww_error_no_memory();
+    error = error ? error : complete(loader);
+    ww_map_deinit(&loader->detail_indices);
+    free(loader->open_spans.items);
+    free(loader->in_spans.items);
+    return error;
+}
+
+struct ww_error *ww_timeline_load(struct ww_timeline *timeline, struct ww_trace *trace)
+{
+    struct ww_timeline_loader loader = {.timeline = timeline, .trace = trace};
+    struct ww_observer observer = ww_timeline_observer(&loader);
+    return ww_timeline_load_with(&loader, &observer);
+}

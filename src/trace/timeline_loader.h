@@ -1,0 +1,31 @@
+/* Fills a timeline from the machine's finished records. */
+#ifndef WW_TRACE_TIMELINE_LOADER_H
+#define WW_TRACE_TIMELINE_LOADER_H
+
+#include "timeline/timeline.h"
+#include "trace/trace.h"
+
+/* Set the first two and zero the rest. */
+struct ww_timeline_loader {
+    struct ww_timeline *timeline; /* empty */
+    struct ww_trace *trace;
+
+    struct ww_map detail_indices; /* by a hash of the content */
+    WW_VEC(struct ww_open_spans {
+        uint32_t innermost; /* its index in the thread's spans, plus 1; or 0 */
+        uint32_t depth;
+    })
+    open_spans;                /* by thread index */
+    WW_VEC(uint32_t) in_spans; /* the threads that have opened one since the last loss */
+};
+
+/* For a caller that adds callbacks of its own. The observer's context is `loader`. */
+struct ww_observer ww_timeline_observer(struct ww_timeline_loader *loader);
+/* Plays the trace to that observer, completes the timeline and frees the loader's own memory. */
+struct ww_error *ww_timeline_load_with(struct ww_timeline_loader *loader,
+                                       const struct ww_observer *observer);
+
+/* The timeline needs ww_timeline_deinit in any case, and must not outlive the trace. */
+struct ww_error *ww_timeline_load(struct ww_timeline *timeline, struct ww_trace *trace);
+
+#endif
