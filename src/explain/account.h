@@ -124,7 +124,7 @@ struct ww_visit {
     uint32_t number;
     uint32_t earlier_link, earlier_wait; /* what the thread's scratch held before this visit */
     bool inferred;
-    bool stays;      /* with the wakers of its idle waits */
+    bool stays;      /* at an idle wait, the walk goes to the waker and does not come back */
     bool past_timer; /* its own timer has ended a later idle wait */
 };
 

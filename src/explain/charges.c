@@ -179,6 +179,15 @@ static enum ww_cause cause_of(const struct ww_timeline *timeline, const struct w
     return ending->state == WW_BLOCKED ? WW_CAUSE_IO : WW_CAUSE_TIMER;
 }
 
+/* The kernel hands the end of some IO to a worker. Until then the worker idles, and whatever wakes
+ * it, the wait that led here was for the disk. */
+static bool stands_in_for_disk(const struct ww_account *account, const struct ww_visit *visit,
+                               const struct ww_wait *wait)
+{
+    return visit->link && account->links.items[visit->link].wait.kind == WW_KIND_DISK &&
+           !ww_kind_holds_up(wait->kind) && ww_profile_of(account->waits, wait->thread)->in_kernel;
+}
+
 void ww_charge_wait(struct ww_account *account, const struct ww_visit *visit,
                     struct ww_window window, const struct ww_wait *wait)
 {
@@ -186,7 +195,9 @@ void ww_charge_wait(struct ww_account *account, const struct ww_visit *visit,
     const struct ww_track_interval *ending = ww_wait_ending(timeline, wait);
     struct ww_charge part = {
         .wait = *wait, .cpu = WW_NO_CPU, .state = wait->call ? WW_SLEEPING : ending->state};
-    part.cause = (uint8_t)cause_of(timeline, wait, &part.inferred);
+    part.cause = stands_in_for_disk(account, visit, wait)
+                     ? WW_CAUSE_IO
+                     : (uint8_t)cause_of(timeline, wait, &part.inferred);
     if (part.cause == WW_CAUSE_INTERRUPT)
         part.interrupt = ending->interrupt;
     else if (part.cause == WW_CAUSE_IO && ww_window_length(window) > 0)

@@ -13,22 +13,11 @@ static uint64_t hash_of(const char *text)
     return text ? ww_hash_bytes(text, strlen(text)) : 0;
 }
 
-static bool is_housekeeping(const struct ww_timeline *timeline, uint32_t index)
+static bool is_housekeeping(const struct ww_timeline *timeline, uint32_t thread)
 {
-    enum { KTHREADD = 2, INTERVALS = 64 };
-    const struct ww_thread *thread = ww_timeline_thread(timeline, index);
-    const struct ww_thread_track *track = &timeline->tracks.items[index];
-    const struct ww_process *parent = thread->process ? ww_process_parent(thread->process) : NULL;
-    if (thread->in_kernel ||
-        (timeline->facts.recorder_pid && ww_thread_pid(thread) == timeline->facts.recorder_pid))
-        return true;
-    if (timeline->facts.higher_priority_wins || (timeline->facts.recorded & WW_RECORDED_OBJECTS))
-        return false;
-    /* Only the kernel's threads sleep in Linux's state I. The first interval may be a birth. */
-    for (size_t i = 1; i < WW_MIN(track->intervals.count, INTERVALS); i++)
-        if (track->intervals.items[i].flags & WW_WAIT_FOR_WORK)
-            return true;
-    return parent && parent->pid == KTHREADD;
+    return ww_is_kernel_thread(timeline, thread) ||
+           (timeline->facts.recorder_pid &&
+            ww_thread_pid(ww_timeline_thread(timeline, thread)) == timeline->facts.recorder_pid);
 }
 
 static enum ww_incident_class class_of(const struct ww_timeline *timeline,
@@ -56,6 +45,11 @@ static uint64_t cycle_of(const struct ww_account *account, const struct ww_charg
     }
 }
 
+static bool is_own_io(const struct ww_charge *charge)
+{
+    return charge->cause == WW_CAUSE_IO && charge->own_byte_ns >= charge->byte_ns;
+}
+
 static uint64_t cause_of(const struct ww_account *account, const struct ww_finding *finding,
                          const struct ww_stall_row *row)
 {
@@ -74,11 +68,11 @@ static uint64_t cause_of(const struct ww_account *account, const struct ww_findi
     if (main->cause == WW_CAUSE_REPLY)
         return ww_hash_add(
             cause, hash_of(ww_say_object(timeline, ww_wait_object(timeline, &main->wait)).text));
-    /* Without another user of the disk, it is the program that waits for it. */
-    bool own_io = main->cause == WW_CAUSE_IO && main->own_byte_ns >= main->byte_ns;
+    /* Without a heavier user of the disk, the cause is the program that waits for it. */
+    bool own_io = is_own_io(main);
     uint32_t culprit = main->by && !own_io ? main->by : ww_charge_thread(account, main);
     for (uint32_t link = main->link;
-         own_io && link && ww_timeline_thread(timeline, culprit)->in_kernel;)
+         own_io && link && ww_profile_of(account->waits, culprit)->in_kernel;)
         culprit = account->links.items[link = account->links.items[link].parent].thread;
     cause = ww_hash_add(cause, hash_of(ww_say_pool(timeline, culprit).text));
     cause = ww_hash_add(cause,
@@ -90,9 +84,38 @@ static uint64_t cause_of(const struct ww_account *account, const struct ww_findi
                : cause;
 }
 
-/* `passing` gets the threads that the chain passes through, with the cause. */
+/* The part that a thread has in another's stall. */
+enum role { PASSES_IT_ON = 1, CAUSES_IT = 2 };
+
+static bool add_role(struct ww_map *roles, uint64_t cause, uint32_t thread, enum role role)
+{
+    uint64_t key = ww_hash_add(cause, thread);
+    return ww_map_put(roles, key, ww_map_get(roles, key) | role);
+}
+
+/* A thread that was only ahead in the same queue is a victim like those behind it. */
+static bool note_roles(struct ww_map *roles, const struct ww_account *account,
+                       const struct ww_charge *main, uint64_t cause)
+{
+    enum { MOST_HOPS = 64 };
+    bool ok = !main->by || main->cause == WW_CAUSE_DEADLOCK || is_own_io(main) ||
+              add_role(roles, cause, main->by, CAUSES_IT);
+    const struct ww_wait *next = NULL;
+    for (uint32_t index = main->link, hops = 0; index && hops < MOST_HOPS; hops++) {
+        const struct ww_link *link = &account->links.items[index];
+        if (!next && main->cause != WW_CAUSE_DEADLOCK && main->cause != WW_CAUSE_IO)
+            ok &= add_role(roles, cause, link->thread, CAUSES_IT);
+        else if (!next || !ww_may_share_queue(ww_account_timeline(account), &link->wait, next))
+            ok &= add_role(roles, cause, link->thread, PASSES_IT_ON);
+        next = &link->wait;
+        index = link->parent;
+    }
+    return ok;
+}
+
+/* `roles` gets an enum role by cause and thread. */
 static struct ww_error *explain_row(struct ww_incidents *incidents, struct ww_stall_row *row,
-                                    struct ww_map *passing)
+                                    struct ww_map *roles)
 {
     const struct ww_account *account = &incidents->explainer->account;
     struct ww_finding finding;
@@ -111,12 +134,12 @@ static struct ww_error *explain_row(struct ww_incidents *incidents, struct ww_st
     row->inferred_ns = account->inferred_ns;
     row->unknown_ns = account->unknown_ns;
     row->cause = cause_of(account, &finding, row);
-    bool ok = (row->sentence = ww_arena_text(&incidents->arena, sentence.text, sentence.used));
-    ok &= !finding.main->by || ww_map_put(passing, ww_hash_add(row->cause, finding.main->by), 1);
-    for (uint32_t link = finding.main->link, hops = 0; link && hops < 64;
-         link = account->links.items[link].parent, hops++)
-        ok &= ww_map_put(passing, ww_hash_add(row->cause, account->links.items[link].thread), 1);
-    return ok ? NULL : ww_error_no_memory();
+    row->is_cpu_bound = row->worst.group.longest.kind == WW_KIND_CPU &&
+                        ww_is_cpu_bound(account->waits, thread_of(row));
+    row->sentence = ww_arena_text(&incidents->arena, sentence.text, sentence.used);
+    return row->sentence && note_roles(roles, account, finding.main, row->cause)
+               ? NULL
+               : ww_error_no_memory();
 }
 
 static int most_harm_first(const void *left, const void *right)
@@ -130,8 +153,16 @@ static int most_harm_first(const void *left, const void *right)
     return ww_longest_wait_first(&a->worst.group.longest, &b->worst.group.longest);
 }
 
-/* In an incident, each pool is named before any is repeated, and a thread that only passed its
- * stall on comes after those that it passed it to. */
+/* Victims come first, then threads that passed a stall on or were barely touched, then those that
+ * would have used any amount of CPU, and last the culprits. */
+static int standing_of(const struct ww_stall_row *row)
+{
+    return row->is_culprit     ? 3
+           : row->is_cpu_bound ? 2
+                               : row->passes_on || row->worst.harm < row->incident_harm / 4;
+}
+
+/* In an incident, each pool is named before any is repeated. */
 static int in_listed_order(const void *left, const void *right)
 {
     const struct ww_stall_row *a = left;
@@ -140,34 +171,63 @@ static int in_listed_order(const void *left, const void *right)
         return WW_COMPARE(a->incident, b->incident);
     if (!a->namesakes != !b->namesakes)
         return WW_COMPARE(a->namesakes, b->namesakes);
-    /* A thread that was barely touched does not lead, even if it is the last of the chain. */
-    bool a_follows = a->passes_on || a->worst.harm < a->incident_harm / 4;
-    bool b_follows = b->passes_on || b->worst.harm < b->incident_harm / 4;
-    return a_follows != b_follows ? WW_COMPARE(a_follows, b_follows) : most_harm_first(a, b);
+    return standing_of(a) != standing_of(b) ? WW_COMPARE(standing_of(a), standing_of(b))
+                                            : most_harm_first(a, b);
 }
 
-static bool number_incidents(struct ww_incidents *incidents, const struct ww_map *passing)
+/* A CPU hog queues behind its victims in turn. That is part of their incident, not a second one. */
+static bool join_hogs(struct ww_incidents *incidents)
 {
-    const struct ww_timeline *timeline = &incidents->explainer->timeline;
-    struct ww_map leads = {0};
-    struct ww_map pools = {0};
-    uint32_t count = 0;
+    struct ww_stall_row *rows = incidents->rows.items;
+    struct ww_map victims = {0}; /* by the thread in its way, the first row's index plus 1 */
     bool ok = true;
+    for (size_t i = 0; ok && i < incidents->rows.count; i++) {
+        if (rows[i].verdict != WW_VERDICT_CONTENTION || rows[i].class != WW_INCIDENT_PROBLEM)
+            continue;
+        uint64_t victim = rows[i].is_cpu_bound ? ww_map_get(&victims, thread_of(&rows[i])) : 0;
+        if (victim)
+            rows[i].cause = rows[victim - 1].cause;
+        else if (!ww_map_get(&victims, rows[i].by))
+            ok = ww_map_put(&victims, rows[i].by, i + 1);
+    }
+    ww_map_deinit(&victims);
+    return ok;
+}
+
+static bool number_incidents(struct ww_incidents *incidents, const struct ww_map *roles)
+{
+    struct ww_map leads = {0};
+    uint32_t count = 0;
     WW_VEC_SORT(&incidents->rows, most_harm_first);
+    bool ok = join_hogs(incidents);
     for (size_t i = 0; ok && i < incidents->rows.count; i++) {
         struct ww_stall_row *row = &incidents->rows.items[i];
         uint64_t lead = ww_map_get(&leads, row->cause);
-        uint64_t pool =
-            ww_hash_add(row->cause, hash_of(ww_say_pool(timeline, thread_of(row)).text));
+        uint64_t role = ww_map_get(roles, ww_hash_add(row->cause, thread_of(row)));
         row->incident = lead ? incidents->rows.items[lead - 1].incident : ++count;
         row->incident_harm = incidents->rows.items[lead ? lead - 1 : i].worst.harm;
+        row->passes_on = role & PASSES_IT_ON;
+        row->is_culprit = role & CAUSES_IT;
+        ok = lead || ww_map_put(&leads, row->cause, i + 1);
+    }
+    ww_map_deinit(&leads);
+    return ok;
+}
+
+static bool order_rows(struct ww_incidents *incidents)
+{
+    const struct ww_timeline *timeline = &incidents->explainer->timeline;
+    struct ww_map pools = {0};
+    bool ok = true;
+    WW_VEC_SORT(&incidents->rows, in_listed_order);
+    for (size_t i = 0; ok && i < incidents->rows.count; i++) {
+        struct ww_stall_row *row = &incidents->rows.items[i];
+        uint64_t pool =
+            ww_hash_add(row->cause, hash_of(ww_say_pool(timeline, thread_of(row)).text));
         row->namesakes = (uint32_t)ww_map_get(&pools, pool);
-        row->passes_on = ww_map_get(passing, ww_hash_add(row->cause, thread_of(row)));
-        ok = (lead || ww_map_put(&leads, row->cause, i + 1)) &&
-             ww_map_put(&pools, pool, row->namesakes + 1U);
+        ok = ww_map_put(&pools, pool, row->namesakes + 1U);
     }
     WW_VEC_SORT(&incidents->rows, in_listed_order);
-    ww_map_deinit(&leads);
     ww_map_deinit(&pools);
     return ok;
 }
@@ -200,15 +260,15 @@ static struct ww_error *find_worst_stalls(struct ww_incidents *incidents)
 
 struct ww_error *ww_find_incidents(struct ww_incidents *incidents, size_t most)
 {
-    struct ww_map passing = {0};
+    struct ww_map roles = {0};
     struct ww_error *error = find_worst_stalls(incidents);
     incidents->stalled_threads = incidents->rows.count;
     incidents->rows.count = WW_MIN(incidents->rows.count, most);
     for (size_t i = 0; !error && i < incidents->rows.count; i++)
-        error = explain_row(incidents, &incidents->rows.items[i], &passing);
-    if (!error && !number_incidents(incidents, &passing))
+        error = explain_row(incidents, &incidents->rows.items[i], &roles);
+    if (!error && !(number_incidents(incidents, &roles) && order_rows(incidents)))
         error = ww_error_no_memory();
-    ww_map_deinit(&passing);
+    ww_map_deinit(&roles);
     return error;
 }
 
@@ -248,14 +308,19 @@ struct ww_words ww_say_victims(const struct ww_incidents *incidents, size_t firs
     const struct ww_stall_row *rows = incidents->rows.items;
     struct ww_sentence victims = {0};
     size_t told = 0;
-    for (size_t i = first;
-         i < WW_MIN(after, first + NAMED) && !rows[i].namesakes && victims.used < ENOUGH_COLUMNS;
+    size_t all = 0;
+    /* A culprit is named by the sentence, unless all the rows are culprits that take turns. */
+    bool with_culprits = rows[first].is_culprit;
+    for (size_t i = first; i < after; i++)
+        all += with_culprits || !rows[i].is_culprit;
+    for (size_t i = first; i < WW_MIN(after, first + NAMED) && !rows[i].namesakes &&
+                           (with_culprits || !rows[i].is_culprit) && victims.used < ENOUGH_COLUMNS;
          i++) {
         struct ww_words stem = ww_say_pool(timeline, thread_of(&rows[i]));
         size_t count = 1;
         bool one_name = true;
         for (size_t j = i + 1; j < after; j++) {
-            if (!rows[j].namesakes ||
+            if (!rows[j].namesakes || (rows[j].is_culprit && !with_culprits) ||
                 strcmp(ww_say_pool(timeline, thread_of(&rows[j])).text, stem.text) != 0)
                 continue;
             count++;
@@ -268,8 +333,8 @@ struct ww_words ww_say_victims(const struct ww_incidents *incidents, size_t firs
             ww_sentence_add(&victims, " (%zu)", count);
         told += count;
     }
-    if (told < after - first)
-        ww_sentence_add(&victims, " +%zu", after - first - told);
+    if (told < all)
+        ww_sentence_add(&victims, " +%zu", all - told);
     return ww_say_name(victims.text);
 }
 

@@ -26,7 +26,9 @@ struct ww_stall_row {
     uint32_t namesakes; /* how many rows before it in its incident are of its pool */
     uint8_t class;      /* enum ww_incident_class */
     bool inferred;
-    bool passes_on; /* it is on the chain of another row, so its stall is part of that one's */
+    bool passes_on;    /* it is on the chain of another row, so its stall is part of that one's */
+    bool is_culprit;   /* another row of its incident is put down to it */
+    bool is_cpu_bound; /* it was queued, and seldom waits for anything else */
     int64_t incident_harm;
 };
 

@@ -177,6 +177,9 @@ struct ww_words ww_say_place(struct ww_waits *waits, const struct ww_wait *wait)
     if (site->call)
         return tells ? words_of(" in %s on %s", call, ww_say_object(timeline, id).text)
                      : (struct ww_words){""};
+    /* Every lock and condition variable waits in futex, and every idle worker in its loop. */
+    if ((call && strcmp(call, "futex") == 0) || (site->flags & WW_WAIT_FOR_WORK))
+        return code;
     const char *function = in_kernel && call ? call : kernel_function(waits, site);
     function = function ? function : call;
     return function && strncmp(function, "0x", 2) != 0 ? words_of(" in %.90s", function) : code;

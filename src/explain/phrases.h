@@ -1,4 +1,4 @@
-/* Threads, places and objects in words. All text made here is safe for a terminal. */
+/* Threads, wait sites and objects in words. All text made here is safe for a terminal. */
 #ifndef WW_EXPLAIN_PHRASES_H
 #define WW_EXPLAIN_PHRASES_H
 

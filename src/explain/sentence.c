@@ -121,6 +121,29 @@ static void add_throttling(struct ww_sentence *sentence, const struct ww_timelin
                         (double)cgroup->period_ns / 1e6);
 }
 
+static void add_interrupt(struct ww_sentence *sentence, struct ww_waits *waits,
+                          const struct ww_charge *charge)
+{
+    /* Linux's softirqs, by what a thread that they wake was waiting for. */
+    static const char *const meanings[][2] = {{"RCU", "an RCU grace period"},
+                                              {"NET_RX", "a packet from the network"},
+                                              {"NET_TX", "a packet to be sent"},
+                                              {"TASKLET", "a device"},
+                                              {"HI", "a device"}};
+    const char *name = ww_timeline_text(waits->timeline, charge->interrupt);
+    struct ww_words place = ww_say_place(waits, &charge->wait);
+    ww_sentence_add(sentence, "waited%s for ",
+                    !*place.text && charge->state == WW_BLOCKED ? " in the kernel" : place.text);
+    for (size_t i = 0; name && i < WW_LENGTH(meanings); i++) {
+        if (strcmp(name, meanings[i][0]) == 0) {
+            ww_sentence_add(sentence, "%s", meanings[i][1]);
+            return;
+        }
+    }
+    ww_sentence_add(sentence, "%s%s", name ? "interrupt " : "an interrupt",
+                    name ? ww_say_name(name).text : "");
+}
+
 /* For a wait that no thread, disk or interrupt is known to have ended. */
 static void add_unended(struct ww_sentence *sentence, struct ww_waits *waits,
                         const struct ww_charge *charge)
@@ -157,7 +180,6 @@ static void add_charge(struct ww_sentence *sentence, const struct ww_account *ac
 {
     const struct ww_timeline *timeline = ww_account_timeline(account);
     const struct ww_wait *wait = &charge->wait;
-    const char *interrupt = ww_timeline_text(timeline, charge->interrupt);
     struct ww_words by = !charge->by ? (struct ww_words){""}
                          : by_pool   ? ww_say_pool(timeline, charge->by)
                                      : ww_say_thread(timeline, charge->by);
@@ -167,9 +189,7 @@ static void add_charge(struct ww_sentence *sentence, const struct ww_account *ac
     } else if (charge->cause == WW_CAUSE_INTERRUPT && !waited) {
         ww_sentence_add(sentence, "was interrupted");
     } else if (charge->cause == WW_CAUSE_INTERRUPT) {
-        ww_sentence_add(sentence, "waited%s for %s%s", ww_say_place(account->waits, wait).text,
-                        interrupt ? "interrupt " : "an interrupt",
-                        interrupt ? ww_say_name(interrupt).text : "");
+        add_interrupt(sentence, account->waits, charge);
     } else if (charge->cause == WW_CAUSE_CPU && by_pool) {
         ww_sentence_add(sentence, "waited for a CPU behind %s", by.text);
     } else if (charge->cause == WW_CAUSE_CPU) {
@@ -227,17 +247,30 @@ static bool only_passes_on(const struct ww_account *account, const struct ww_lin
     const struct ww_timeline *timeline = ww_account_timeline(account);
     const struct ww_wait_site *site = &ww_wait_detail(timeline, &link->wait)->site;
     const struct ww_wait_site *next_site = &ww_wait_detail(timeline, next.wait)->site;
-    if (link->wait.kind != next.wait->kind || next.wait->open)
-        return false;
-    if (link->wait.kind == WW_KIND_IDLE)
+    if (link->wait.kind == WW_KIND_IDLE && next.wait->kind == WW_KIND_IDLE && !next.wait->open)
         return ww_timeline_name(timeline, link->thread) ==
                    ww_timeline_name(timeline, next.thread) &&
                ww_timeline_name(timeline, next.thread);
+    if (next.wait->open)
+        return false;
     ww_name code = ww_read_stack(&account->waits->stacks, site->stack).code;
-    return (link->wait.kind == WW_KIND_LOCK || link->wait.kind == WW_KIND_THREAD) &&
-           ((site->object && site->object == next_site->object) ||
-            (site->stack && site->stack == next_site->stack) ||
-            (code && code == ww_read_stack(&account->waits->stacks, next_site->stack).code));
+    bool at_one_site =
+        (site->stack && site->stack == next_site->stack) ||
+        (code && code == ww_read_stack(&account->waits->stacks, next_site->stack).code);
+    if (at_one_site && link->wait.kind == next.wait->kind &&
+        (link->wait.kind == WW_KIND_LOCK || link->wait.kind == WW_KIND_THREAD))
+        return true;
+    if (!ww_may_share_queue(timeline, &link->wait, next.wait))
+        return false;
+    if (site->object)
+        return true;
+    /* "Held by" would be false if they were two locks, but "waited for" holds either way. With no
+     * stacks, the sign of one queue is that these threads come in another order at other times. */
+    return link->wait.kind != WW_KIND_LOCK &&
+           (ww_site_call(&timeline->tables->stacks, site) ||
+            ww_has_woken(account->waits, next.thread, link->wait.thread) ||
+            strcmp(ww_say_pool(timeline, link->wait.thread).text,
+                   ww_say_pool(timeline, link->thread).text) == 0);
 }
 
 static struct chain chain_to(const struct ww_account *account, uint32_t index)
@@ -315,7 +348,7 @@ static void add_disk_wait(struct ww_sentence *sentence, const struct ww_account 
          ((last = &account->links.items[link])->wait.kind == WW_KIND_DISK ||
           last->wait.kind == WW_KIND_KERNEL || last->wait.kind == WW_KIND_IDLE) &&
          (last->wait.kind != WW_KIND_IDLE ||
-          ww_timeline_thread(ww_account_timeline(account), last->wait.thread)->in_kernel);
+          ww_profile_of(account->waits, last->wait.thread)->in_kernel);
          link = last->parent)
         wait = &last->wait;
     add_chain(sentence, account, link, false);

@@ -16,15 +16,18 @@ static const struct ww_thread_track *track_of(const struct ww_waits *waits, size
     return &waits->timeline->tracks.items[thread];
 }
 
+static uint64_t waker_key(enum ww_waker_kind kind, size_t waker)
+{
+    return ~((uint64_t)kind << 32 | (kind == WW_WAKER_THREAD ? waker : 0));
+}
+
 /* Without sites, sleeps are told apart by what ended them. */
 static uint64_t profile_key(const struct ww_timeline *timeline, const struct ww_thread_track *track,
                             size_t index)
 {
     const struct ww_track_interval *wait = &track->intervals.items[index];
     uint64_t key = ww_site_key(timeline, track, index);
-    return key ? key
-               : ~((uint64_t)wait->waker_kind << 32 |
-                   (wait->waker_kind == WW_WAKER_THREAD ? wait->waker : 0));
+    return key ? key : waker_key(wait->waker_kind, wait->waker);
 }
 
 static struct ww_site_profile *site_at(const struct ww_waits *waits, size_t thread, uint64_t key)
@@ -61,6 +64,8 @@ static bool add_sleep(struct ww_waits *waits, size_t thread, size_t index)
     site->longest_ns = WW_MAX(site->longest_ns, ns);
     profile->sleeps++;
     profile->timer_sleeps += timed_out;
+    if (!sleep->open)
+        profile->longest_ended_ns = WW_MAX(profile->longest_ended_ns, ns);
     if (timed_out)
         profile->longest_timer_ns = WW_MAX(profile->longest_timer_ns, ns);
     return true;
@@ -77,9 +82,13 @@ const struct ww_thread_profile *ww_profile_of(struct ww_waits *waits, size_t thr
         return &empty;
     }
     const struct ww_thread_track *track = track_of(waits, thread);
+    (*kept)->in_kernel = ww_is_kernel_thread(waits->timeline, thread);
     for (size_t i = 0; i < track->intervals.count; i++) {
         const struct ww_track_interval *interval = &track->intervals.items[i];
         (*kept)->ns[interval->state] += ww_track_length(track, i);
+        (*kept)->preemptions += interval->state == WW_PREEMPTED;
+        (*kept)->waits += ww_state_in(interval->state, WW_WAITING_STATES) &&
+                          !(interval->flags & WW_WAIT_FOR_WORK);
         if (interval->state == WW_SLEEPING && !(interval->flags & WW_WAIT_FOR_WORK))
             waits->failed |= !add_sleep(waits, thread, i);
     }
@@ -105,6 +114,18 @@ static int64_t known_ns(const struct ww_thread_profile *profile)
 static bool works(const struct ww_thread_profile *profile)
 {
     return profile->ns[WW_RUNNING] >= known_ns(profile) / HELPER_SHARE;
+}
+
+bool ww_is_cpu_bound(struct ww_waits *waits, size_t thread)
+{
+    const struct ww_thread_profile *profile = ww_profile_of(waits, thread);
+    return profile->preemptions > 2 * profile->waits;
+}
+
+bool ww_has_woken(struct ww_waits *waits, size_t thread, size_t sleeper)
+{
+    ww_profile_of(waits, sleeper);
+    return !waits->failed && site_at(waits, sleeper, waker_key(WW_WAKER_THREAD, thread));
 }
 
 /* What the waker did during a wait, at evenly spaced instants. That costs the same for any length.
@@ -137,8 +158,9 @@ static bool is_most(int samples)
     return samples * 4 >= SAMPLES * 3;
 }
 
-/* Whether the thread woke its waker just before it began to wait, as a caller does. */
-static bool woke_its_waker(const struct ww_waits *waits, const struct ww_wait *wait)
+/* The waker's wait that the thread ended just before it began its own; NULL if there is none. */
+static const struct ww_track_interval *wait_that_it_ended(const struct ww_waits *waits,
+                                                          const struct ww_wait *wait)
 {
     enum { REACH = 16 }; /* interrupts cut a slice into several intervals */
     const struct ww_thread_track *track =
@@ -147,10 +169,19 @@ static bool woke_its_waker(const struct ww_waits *waits, const struct ww_wait *w
     /* With the waker first on the same CPU, it may have begun a sleep of its own by then. */
     for (size_t back = 1; back < REACH && back <= index; back++) {
         const struct ww_track_interval *interval = &track->intervals.items[index - back];
-        if (interval->state == WW_SLEEPING)
-            return interval->waker_kind == WW_WAKER_THREAD && interval->waker == wait->thread;
+        bool by_it = ww_state_in(interval->state, WW_WAITING_STATES) &&
+                     interval->waker_kind == WW_WAKER_THREAD && interval->waker == wait->thread;
+        if (by_it || interval->state == WW_SLEEPING)
+            return by_it ? interval : NULL;
     }
-    return false;
+    return NULL;
+}
+
+/* Whether the thread woke its waker from a sleep just before it began to wait, as a caller does. */
+static bool woke_its_waker(const struct ww_waits *waits, const struct ww_wait *wait)
+{
+    const struct ww_track_interval *ended = wait_that_it_ended(waits, wait);
+    return ended && ended->state == WW_SLEEPING;
 }
 
 /* Whether the waker is a descendant of the thread's that woke it by ending. */
@@ -243,36 +274,64 @@ static enum ww_wait_kind settle_by_site(struct ww_waits *waits, const struct ww_
                                          : WW_KIND_IDLE;
 }
 
+/* Whether anything ties the thread to its waker. If not, the waker is one of a server's many
+ * clients, or, where the waker is a guess, a thread on which a timer's interrupt landed. */
+static bool knows_its_waker(struct ww_waits *waits, const struct ww_wait *wait,
+                            const struct ww_site_profile *site)
+{
+    enum { NO_CHANCE = 3 }; /* interrupts seldom land on one thread this often */
+    const struct ww_track_interval *ending = ww_wait_ending(waits->timeline, wait);
+    const struct ww_process *own = ww_timeline_thread(waits->timeline, wait->thread)->process;
+    const struct ww_process *other = ww_timeline_thread(waits->timeline, ending->waker)->process;
+    bool is_usual = site->woken * 2 >= ww_profile_of(waits, wait->thread)->sleeps &&
+                    (!ending->inferred || site->woken >= NO_CHANCE);
+    return own == other || ((!own || !other) && !ending->inferred) || is_usual ||
+           woke_its_waker(waits, wait);
+}
+
+/* Every idle thread is asleep as a trace ends. One that hangs had been at work, and has now slept
+ * for far longer than ever before. */
+static bool may_hang(const struct ww_thread_profile *profile, const struct ww_wait *wait)
+{
+    enum { LEAST_WORK_NS = 5000000, SHORTEST_HANG_NS = 1000000000 };
+    int64_t length = wait->end - wait->start;
+    return profile->ns[WW_RUNNING] >= LEAST_WORK_NS && length >= SHORTEST_HANG_NS &&
+           length / RARITY > profile->longest_ended_ns;
+}
+
 /* For a trace that says neither where a thread waited nor on what. */
 static enum ww_wait_kind settle_by_waker(struct ww_waits *waits, const struct ww_wait *wait,
                                          const struct ww_site_profile *site)
 {
     const struct ww_track_interval *ending = ww_wait_ending(waits->timeline, wait);
     const struct ww_thread_profile *profile = ww_profile_of(waits, wait->thread);
+    enum ww_wait_kind in_doubt = works(profile) ? WW_KIND_UNCLASSED : WW_KIND_IDLE;
     if (ending->waker_kind == WW_WAKER_INTERRUPT && !ending->interrupt)
         return WW_KIND_TIMER;
+    if (wait->open)
+        return may_hang(profile, wait) ? WW_KIND_UNCLASSED : WW_KIND_IDLE;
     if (ending->waker_kind != WW_WAKER_THREAD)
-        return works(profile) ? WW_KIND_UNCLASSED : WW_KIND_IDLE;
+        return in_doubt;
     if (is_join(waits, wait))
         return WW_KIND_CHILD;
-    struct waker_activity waker = watch_waker(waits, wait);
     bool keeps_time = profile->timer_sleeps * 2 >= profile->sleeps;
     /* Work that beats a timeout comes sooner than the timeout does. */
     if (keeps_time && wait->end - wait->start > profile->longest_timer_ns && !ending->inferred &&
         profile->timer_sleeps >= 2 && works(profile))
         return WW_KIND_THREAD;
-    if (!works(profile) && !keeps_time)
+    /* A thread that frees others from uninterruptible waits serves them, as a journal's does. */
+    const struct ww_track_interval *ended = wait_that_it_ended(waits, wait);
+    if ((!works(profile) && !keeps_time) || (ended && ended->state == WW_BLOCKED))
         return WW_KIND_IDLE;
-    if (!is_most(waker.busy))
-        return works(profile) ? WW_KIND_UNCLASSED : WW_KIND_IDLE;
-    if (ending->by_packet && woke_its_waker(waits, wait))
+    if (!is_most(watch_waker(waits, wait).busy) || !knows_its_waker(waits, wait, site))
+        return in_doubt;
+    if (ending->by_packet && ended)
         return WW_KIND_CALL;
+    /* Round after round of like sleeps may be starvation, or work that comes at a set pace. */
     bool routine =
         site->woken * 2 > profile->sleeps && profile->sleeps >= RARITY &&
         (wait->end - wait->start) / RARITY < (site->total_ns - site->longest_ns) / site->count;
-    if (keeps_time || !routine || woke_its_waker(waits, wait))
-        return WW_KIND_THREAD;
-    return is_starved(waits, wait, site) ? WW_KIND_STARVED : WW_KIND_UNCLASSED;
+    return keeps_time || !routine || ended ? WW_KIND_THREAD : WW_KIND_UNCLASSED;
 }
 
 enum ww_wait_kind ww_settle_doubt(struct ww_waits *waits, const struct ww_wait *wait)
@@ -280,6 +339,10 @@ enum ww_wait_kind ww_settle_doubt(struct ww_waits *waits, const struct ww_wait *
     const struct ww_site_profile *site = site_of(waits, wait->thread, wait->last);
     if (!site)
         return WW_KIND_UNCLASSED;
+    /* The kernel's threads wait for locks and disks uninterruptibly, so their sleeps are idle. */
+    if (ww_profile_of(waits, wait->thread)->in_kernel &&
+        ww_wait_ending(waits->timeline, wait)->waker_kind != WW_WAKER_INTERRUPT)
+        return WW_KIND_IDLE;
     return ww_site_key(waits->timeline, track_of(waits, wait->thread), wait->last)
                ? settle_by_site(waits, wait, site)
                : settle_by_waker(waits, wait, site);

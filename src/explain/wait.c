@@ -250,6 +250,23 @@ bool ww_is_poll(const struct ww_timeline *timeline, const struct ww_wait *wait)
     return !call || strstr(call, "poll") || strstr(call, "select") || strstr(call, "io_uring");
 }
 
+static bool may_be_lock(const struct ww_wait *wait)
+{
+    return wait->kind == WW_KIND_THREAD || wait->kind == WW_KIND_UNCLASSED;
+}
+
+bool ww_may_share_queue(const struct ww_timeline *timeline, const struct ww_wait *a,
+                        const struct ww_wait *b)
+{
+    const struct ww_stacks *stacks = &timeline->tables->stacks;
+    const struct ww_wait_site *first = &ww_wait_detail(timeline, a)->site;
+    const struct ww_wait_site *second = &ww_wait_detail(timeline, b)->site;
+    bool alike =
+        a->kind == WW_KIND_LOCK ? b->kind == WW_KIND_LOCK : may_be_lock(a) && may_be_lock(b);
+    return alike && first->object == second->object &&
+           ww_site_call(stacks, first) == ww_site_call(stacks, second);
+}
+
 struct ww_wait_texts ww_describe_wait(struct ww_waits *waits, const struct ww_wait *wait)
 {
     const struct ww_timeline *timeline = waits->timeline;
@@ -261,6 +278,36 @@ struct ww_wait_texts ww_describe_wait(struct ww_waits *waits, const struct ww_wa
         ww_object_text(&timeline->tables->objects, ww_wait_object(timeline, wait)),
         ww_timeline_text(timeline, ww_read_stack(&waits->stacks, site->stack).code),
         ww_timeline_text(timeline, span ? span->name : 0)};
+}
+
+/* Linux starts each of its own threads in this function, so it is near the end of their stacks. */
+static bool begins_in_kernel(const struct ww_tables *tables, ww_stack stack)
+{
+    enum { REACH = 3 };
+    size_t depth = ww_stack_depth(&tables->stacks, stack);
+    for (size_t level = depth - WW_MIN(depth, REACH); level < depth; level++) {
+        ww_name function = ww_stack_frame(&tables->stacks, stack, level)->function;
+        if (strcmp(ww_names_text(&tables->names, function), "kthread") == 0)
+            return true;
+    }
+    return false;
+}
+
+bool ww_is_kernel_thread(const struct ww_timeline *timeline, size_t thread)
+{
+    enum { KTHREADD = 2, INTERVALS = 64 };
+    const struct ww_thread *known = ww_timeline_thread(timeline, thread);
+    const struct ww_thread_track *track = &timeline->tracks.items[thread];
+    const struct ww_process *parent = known->process ? ww_process_parent(known->process) : NULL;
+    if (known->in_kernel || timeline->facts.higher_priority_wins ||
+        (timeline->facts.recorded & WW_RECORDED_CGROUPS))
+        return known->in_kernel;
+    /* Only the kernel's threads sleep in Linux's state I. The first interval may be a birth. */
+    for (size_t i = 1; i < WW_MIN(track->intervals.count, INTERVALS); i++)
+        if ((track->intervals.items[i].flags & WW_WAIT_FOR_WORK) ||
+            begins_in_kernel(timeline->tables, ww_track_detail(timeline, track, i)->site.stack))
+            return true;
+    return parent && parent->pid == KTHREADD;
 }
 
 struct ww_time_by_kind ww_time_by_kind(struct ww_waits *waits, size_t thread,

@@ -65,7 +65,9 @@ struct ww_thread_profile {
     WW_VEC(struct ww_site_profile) sites;
     int64_t ns[WW_STATE_COUNT];
     int64_t longest_timer_ns; /* of the sleeps that its own timer ended */
-    uint32_t sleeps, timer_sleeps;
+    int64_t longest_ended_ns; /* of the sleeps that ended inside the trace */
+    uint32_t preemptions, waits, sleeps, timer_sleeps;
+    bool in_kernel; /* see ww_is_kernel_thread */
 };
 
 /* Set `timeline` and `stacks.tables`, and zero the rest. What it learns is kept for later calls. */
@@ -123,6 +125,10 @@ static inline uint32_t ww_wait_object(const struct ww_timeline *timeline,
  */
 bool ww_is_poll(const struct ww_timeline *timeline, const struct ww_wait *wait);
 
+/* Whether nothing speaks against two threads' waits being for one lock. */
+bool ww_may_share_queue(const struct ww_timeline *timeline, const struct ww_wait *a,
+                        const struct ww_wait *b);
+
 static inline struct ww_window ww_wait_window(const struct ww_wait *wait)
 {
     return (struct ww_window){wait->start, wait->end};
@@ -136,6 +142,9 @@ struct ww_wait_texts {
 };
 struct ww_wait_texts ww_describe_wait(struct ww_waits *waits, const struct ww_wait *wait);
 
+/* Whether the trace shows that it is one of the kernel's own threads. Names are no evidence. */
+bool ww_is_kernel_thread(const struct ww_timeline *timeline, size_t thread);
+
 /* How a thread spent a window. */
 struct ww_time_by_kind {
     int64_t running_ns, unknown_ns;
@@ -143,6 +152,13 @@ struct ww_time_by_kind {
 };
 struct ww_time_by_kind ww_time_by_kind(struct ww_waits *waits, size_t thread,
                                        struct ww_window window);
+
+/* Never NULL. */
+const struct ww_thread_profile *ww_profile_of(struct ww_waits *waits, size_t thread);
+/* Whether the thread seldom leaves a CPU of its own accord, like a batch job or a busy loop. */
+bool ww_is_cpu_bound(struct ww_waits *waits, size_t thread);
+/* Whether `thread` has ended a sleep of `sleeper`'s. Always false in a trace that has sites. */
+bool ww_has_woken(struct ww_waits *waits, size_t thread, size_t sleeper);
 
 /* ---- For wait.c, sites.c and peers.c ---- */
 
@@ -156,8 +172,6 @@ uint64_t ww_site_key(const struct ww_timeline *timeline, const struct ww_thread_
 struct ww_wait ww_single_wait(const struct ww_thread_track *track, size_t thread, size_t index);
 /* False if the interval is certainly no part of a wait with retries. */
 bool ww_may_be_retried(struct ww_waits *waits, size_t thread, size_t index);
-/* Never NULL. */
-const struct ww_thread_profile *ww_profile_of(struct ww_waits *waits, size_t thread);
 /* Settles a doubtful wait by the thread's other waits, and by what its waker did. */
 enum ww_wait_kind ww_settle_doubt(struct ww_waits *waits, const struct ww_wait *wait);
 

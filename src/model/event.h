@@ -109,7 +109,7 @@ enum {
     /* ACTIVITY_SUBMIT, ACTIVITY_BEGIN */
     WW_ACTIVITY_INSTANT = 1, /* no end is recorded */
     WW_ACTIVITY_WRITE = 2,
-    WW_ACTIVITY_MAY_BE_RELAYED = 4, /* a worker may do this for the submitter, who then stays */
+    WW_ACTIVITY_MAY_BE_RELAYED = 4, /* the actor may be a worker, so an earlier submitter holds */
 
     /* MESSAGE_SEND, MESSAGE_RECEIVE */
     WW_MESSAGE_HAS_VOUCHER = 1,

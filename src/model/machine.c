@@ -329,6 +329,9 @@ static void close_all(struct ww_machine *machine)
         if (thread->open.cpu == WW_NO_CPU && thread->state == WW_RUNNING)
             ww_thread_vanish(machine, thread, true);
         ww_thread_doubt_queueing(machine, thread);
+        /* A thread that has given up its id runs its last slice with none. */
+        if ((thread->leaving || thread->exiting) && ww_state_in(thread->state, WW_QUEUED_STATES))
+            ww_thread_relabel(machine, thread, WW_UNKNOWN);
         thread->open.open = true;
         ww_thread_enter(machine, thread, machine->now, WW_EXITED, NULL);
     }

@@ -246,9 +246,9 @@ void ww_corrections_complete(struct ww_machine *machine);
 /* Hands the thread's finished interval to an observer that wants details. */
 void ww_emit_with_details(struct ww_machine *machine, struct ww_tracked_thread *thread,
                           const struct ww_waker *waker);
-/* Each applies the kind of event in its name. `actor` may be NULL. */
-/* Gives the site at which the thread is leaving the call that it is in. */
+/* Copies the system call that the thread is in to the site at which it leaves the CPU. */
 void ww_site_take_call(struct ww_machine *machine, struct ww_tracked_thread *thread);
+/* Each applies the kind of event in its name. `actor` may be NULL. */
 void ww_apply_system_call(struct ww_machine *machine, const struct ww_event *event,
                           struct ww_tracked_thread *actor);
 /* Returns false if the site does not apply. */

@@ -79,9 +79,9 @@ bool ww_apply_wait_site(struct ww_machine *machine, const struct ww_event *event
         return false;
     struct ww_wait_site *site = &actor->site;
     if (!(event->flags & WW_SITE_LISTED)) {
+        /* The switch-in is missing, so the site of the wait before still holds. */
         if (actor->has_site)
-            return false; /* the switch-in is missing, and the site of the wait before still holds
-                           */
+            return false;
         site = next_site(actor);
     } else if (!take_listed_wait(machine, actor, event->site.state) &&
                !(actor->has_site && ww_state_in(actor->state, WW_WAITING_STATES) &&

@@ -41,7 +41,7 @@ struct ww_voucher {
     int64_t messages, adoptions;
 };
 
-/* A stretch in which a thread held a voucher other than the null one. */
+/* A period in which a thread held a voucher other than the null one. */
 struct ww_holding {
     const struct ww_thread *thread;
     int64_t start, end;

@@ -1,5 +1,7 @@
 """`stalls` and `why` on the guest's recordings, whose causes were planted."""
 
+import re
+
 from harness import DATA, Case, only
 
 PLANTED = {
@@ -26,9 +28,24 @@ class Stalls(Case):
     def test_the_default_command_speaks_in_sentences(self):
         text = self.text(MIXED)
         self.assertRegex(text, r"195.7 ms +control +priority inversion: logger could not run")
-        self.assertRegex(text, r"encode-\* \(3\) +CPU 5 taken by .* CPUs were idle")
-        self.assertRegex(text, r"api .* probably a CPU quota; \d times, every (99|100)\.\d ms")
+        self.assertRegex(text, r"audio, encode-\* \(3\) +CPU 5 taken by .* CPUs were idle")
+        self.assertRegex(
+            text, r"api, batch-.* probably a CPU quota; \d times, every (99|100)\.\d ms"
+        )
         self.assertRegex(text, r"killed +store +out of memory, triggered by importer")
+
+    def test_victims_lead_and_culprits_are_not_among_them(self):
+        lines = self.text(MIXED).splitlines()
+        self.assertIn("killed", lines[1])
+        victims = " ".join(re.split(r"  +", line)[2] for line in lines if line.startswith("  "))
+        for culprit in ("backup", "indexer", "logger"):
+            self.assertNotIn(culprit, victims)
+        self.assertRegex(self.text(DATA / "mixed-ftrace.txt.xz"), r"154.2 ms +ui, pool")
+
+    def test_a_name_that_matches_nothing_is_refused_in_every_format(self):
+        for form in ("text", "json", "csv"):
+            message = self.refusal("stalls", INVERT, "--name", "contorl", "--format", form)
+            self.assertIn("nearest are control", message)
 
     def test_kills_are_in_json(self):
         kill = only(self.json("stalls", DATA / "f-oom.data.xz")["kills"])
@@ -37,7 +54,7 @@ class Stalls(Case):
     def test_a_guess_is_marked_with_what_would_settle_it(self):
         trace = DATA / "mixed-schedrecord.data.xz"
         self.assertTrue(only(self.rows("stalls", trace), name="viewer", verdict="io")["inferred"])
-        self.assertRegex(self.text(trace), r"\d+% is inferred.*record the irq")
+        self.assertRegex(self.text(trace), r"\d+% is inferred.*record irq")
 
     def test_all_lists_timers_and_idle_workers(self):
         rows = self.rows("stalls", INVERT, "--all", "--limit", 0)

@@ -40,15 +40,15 @@ static void check_cpus(struct script *script)
     for (size_t cpu = 0; cpu < WW_LENGTH(reached); cpu++)
         reached[cpu] = script->facts.start;
     for (size_t i = 0; i < script->cpu_intervals.count; i++) {
-        const struct script_cpu_interval *piece = &script->cpu_intervals.items[i];
-        assert_int_equal(piece->start, reached[piece->cpu]);
-        assert_true(piece->end >= piece->start);
-        reached[piece->cpu] = piece->end;
-        run += piece->state == WW_CPU_RUN ? piece->end - piece->start : 0;
+        const struct script_cpu_interval *interval = &script->cpu_intervals.items[i];
+        assert_int_equal(interval->start, reached[interval->cpu]);
+        assert_true(interval->end >= interval->start);
+        reached[interval->cpu] = interval->end;
+        run += interval->state == WW_CPU_RUN ? interval->end - interval->start : 0;
         for (const struct script_cpu_interval *other = script->cpu_intervals.items;
-             piece->thread && other < piece; other++)
-            assert_false(other->thread == piece->thread &&
-                         WW_MAX(other->start, piece->start) < WW_MIN(other->end, piece->end));
+             interval->thread && other < interval; other++)
+            assert_false(other->thread == interval->thread &&
+                         WW_MAX(other->start, interval->start) < WW_MIN(other->end, interval->end));
     }
     for (size_t cpu = 0; cpu < script->facts.cpus; cpu++)
         assert_int_equal(reached[cpu], script->facts.end);
@@ -77,9 +77,9 @@ static void check_batches_and_passes(struct script *script)
 {
     uint64_t whole = digest(script);
     struct ww_corrections corrections = {0};
-    for (size_t piece = 1; piece < 100; piece += 33) {
+    for (size_t batch = 1; batch < 100; batch += 33) {
         corrections.complete = false;
-        script_play(script, piece, &corrections);
+        script_play(script, batch, &corrections);
         assert_int_equal(digest(script), whole);
     }
     script_play(script, SIZE_MAX, &corrections);

@@ -172,7 +172,7 @@ static void on_interrupt(void *context, const struct ww_interrupt *interrupt)
     ww_export_exit_interrupt(writer, interrupt->cpu, interrupt->end);
 }
 
-/* Keeps the events that neither Perfetto nor the switches and wake-ups have a place for. */
+/* Stores the events for which Perfetto has no message, unless the intervals already imply them. */
 static void store(struct ww_exporter *writer, const struct ww_event *event,
                   const struct ww_thread *actor)
 {

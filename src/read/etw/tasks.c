@@ -9,8 +9,7 @@
 
 #define PROCESS_KEY(pid) ((uint64_t)1 << 32 | (uint32_t)(pid))
 
-/* Reads UTF-16 up to its zero. `after` is a character up to whose last place the text is dropped.
- */
+/* Reads UTF-16 up to its zero. Only what follows the last `after` is kept. */
 static ww_name read_wide_text(struct ww_etw *etw, struct ww_cursor *rest, uint32_t after)
 {
     char text[1024];

@@ -1,4 +1,4 @@
-/* One CPU's ftrace events for a stretch of time. Its three series, the plain events and the compact
+/* One CPU's ftrace events for some period. Its three series, the plain events and the compact
  * switches and wake-ups, are added as one ascending run. */
 #include "read/perfetto/parts.h"
 

@@ -32,6 +32,9 @@ struct ww_perfetto_task {
     uint32_t order;
     int32_t tid, pid; /* a process has the tid WW_NONE */
     ww_name name;
+    /* Of a process. Each is 0 if it is not listed. */
+    int32_t parent_pid;
+    ww_name command;
 };
 
 /* No packet at or after `position` has an event before `earliest`. */

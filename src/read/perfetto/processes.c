@@ -27,12 +27,26 @@ static ww_name lasting_name(struct ww_perfetto *reader, struct ww_cursor text)
 static struct ww_error *collect_process(struct ww_perfetto *reader, struct ww_cursor process,
                                         int64_t time)
 {
+    enum { PID = WW_WIRE_NUMBER(1), PARENT = WW_WIRE_NUMBER(2), ARGUMENT = WW_WIRE_BYTES(3) };
     struct ww_perfetto_task task = {.time = time, .tid = WW_NONE};
-    for (struct ww_wire_field field; ww_wire_next(&process, &field);)
-        if (field.key == WW_WIRE_NUMBER(1))
+    char command[1024];
+    size_t used = 0;
+    for (struct ww_wire_field field; ww_wire_next(&process, &field);) {
+        if (field.key == PID)
             task.pid = (int32_t)field.value;
-        else if (field.key == WW_WIRE_BYTES(3) && !task.name) /* the command line's first word */
-            task.name = lasting_name(reader, ww_wire_bytes(&field));
+        else if (field.key == PARENT)
+            task.parent_pid = (int32_t)field.value;
+        if (field.key != ARGUMENT || used == sizeof command)
+            continue;
+        task.name = task.name ? task.name : lasting_name(reader, ww_wire_bytes(&field));
+        if (used)
+            command[used++] = ' ';
+        size_t size = (size_t)WW_MIN(field.value, sizeof command - used);
+        memcpy(command + used, field.data, size);
+        used += size;
+    }
+    /* An export lists only the name here, and stores the command line as an event. */
+    task.command = reader->is_export ? 0 : ww_names_add(reader->source->names, command, used);
     return process.failed || task.pid <= 0 ? NULL : collect(reader, task);
 }
 
@@ -89,7 +103,14 @@ static void add_task(struct ww_perfetto *reader, const struct ww_perfetto_task *
         ww_stream_add(reader->stream, &event);
     event.kind = WW_EVENT_PROCESS_NAME;
     event.task.name = task->name;
-    if (is_process)
+    if (!is_process)
+        return;
+    ww_stream_add(reader->stream, &event);
+    ww_event_reset(&event, WW_EVENT_PROCESS_DETAILS, time, WW_NO_CPU);
+    event.process.pid = task->pid;
+    event.process.parent_pid = task->parent_pid;
+    event.process.command = task->command;
+    if (task->parent_pid || task->command)
         ww_stream_add(reader->stream, &event);
 }
 

@@ -1,4 +1,4 @@
-/* The two tables of ps that systrace adds, which give processes their whole names:
+/* The two tables of ps that systrace adds, which give processes their whole names and parents:
  *
  *     USER PID PPID VSZ RSS WCHAN PC S NAME COMM
  *     USER PID TID CMD */
@@ -51,6 +51,12 @@ struct ww_error *ww_read_process_dump(struct ww_source *source, struct ww_line t
         size_t length = ww_line_is(name, "<...>") ? 0 : ww_line_length(name);
         ww_event_set_task(&event, table == THREADS ? other : pid, pid,
                           ww_names_add(source->names, name.at, length));
+        ww_stream_add(source->stream, &event);
+        if (table == THREADS)
+            continue;
+        ww_event_reset(&event, WW_EVENT_PROCESS_DETAILS, WW_TIMELESS, WW_NO_CPU);
+        event.process.pid = pid;
+        event.process.parent_pid = other;
         ww_stream_add(source->stream, &event);
     }
     WW_TRY(ww_error_within("the process dump", ww_lines_check(&lines)));

@@ -1,5 +1,5 @@
-/* The XML of `xctrace export`. A cell is found by its place among the schema's columns, and a value
- * that has occurred before is only a reference to its id. */
+/* The XML of `xctrace export`. A cell is found by its position among the schema's columns, and a
+ * value that has occurred before is only a reference to its id. */
 #include "read/xctrace/rows.h"
 
 #include "input/lines.h"
@@ -39,7 +39,7 @@ struct xctrace {
 
     char other_table[64];
     bool in_table, has_table, in_row;
-    size_t indices[COLUMNS], column_count; /* a place counts from 1; 0 if the schema lacks it */
+    size_t indices[COLUMNS], column_count; /* from 1; 0 if the schema lacks that column */
     size_t cell_count;
     struct value cells[COLUMNS];
     struct ww_xctrace_rows rows;

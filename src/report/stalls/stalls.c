@@ -117,6 +117,16 @@ static void write_rows(struct ww_job *job, struct ww_incidents *incidents, size_
     write_unclassed(job, incidents, limit);
 }
 
+/* A process that was killed may have no thread in the trace. */
+static struct ww_error *require_subject(const struct ww_job *job,
+                                        const struct ww_timeline *timeline)
+{
+    for (size_t i = 0; i < timeline->kills.count; i++)
+        if (ww_kill_is_chosen(job, &timeline->kills.items[i]))
+            return NULL;
+    return ww_job_require_threads(job, timeline);
+}
+
 static struct ww_error *report(struct ww_job *job, struct ww_incidents *incidents)
 {
     int64_t limit = 20;
@@ -125,6 +135,7 @@ static struct ww_error *report(struct ww_job *job, struct ww_incidents *incident
     WW_TRY(ww_job_integer(job, "family", 1, INT32_MAX, &family));
     job->choice.family = (int32_t)family;
     WW_TRY(ww_job_load_explainer(job, incidents->explainer));
+    WW_TRY(require_subject(job, &incidents->explainer->timeline));
     WW_TRY(ww_find_incidents(incidents, ww_threads_to_explain((size_t)limit)));
     if (ww_job_is_text(job))
         return ww_stalls_write_text(job, incidents, (size_t)limit);

@@ -64,41 +64,65 @@ static void write_all_clear(const struct listing *listing)
         ww_say_count((int64_t)incidents->threads).text, incidents->threads == 1 ? "" : "s");
 }
 
+/* Ordinary queueing is one line for the machine, and so is all housekeeping. */
+static size_t line_end(const struct ww_incidents *incidents, size_t row)
+{
+    return incidents->rows.items[row].class == WW_INCIDENT_HOUSEKEEPING
+               ? incidents->rows.count
+               : ww_incident_end(incidents, row);
+}
+
+static bool is_summed_up(const struct ww_incidents *incidents, size_t first, size_t after)
+{
+    return incidents->rows.items[first].class >= WW_INCIDENT_QUEUEING && after - first > 1;
+}
+
+static struct ww_words say_victims(const struct ww_incidents *incidents, size_t first, size_t after)
+{
+    struct ww_words words = ww_say_victims(incidents, first, after);
+    if (is_summed_up(incidents, first, after))
+        snprintf(words.text, sizeof words.text, "%zu threads", after - first);
+    return words;
+}
+
 static void write_incident(const struct listing *listing, size_t first, size_t after)
 {
-    const struct ww_stall_row *lead = &listing->incidents->rows.items[first];
-    const struct ww_stall_group *group = &lead->worst.group;
-    struct ww_words victims = ww_say_victims(listing->incidents, first, after);
+    const struct ww_stall_row *rows = listing->incidents->rows.items;
+    const struct ww_stall_row *lead = &rows[first];
     struct ww_sentence sentence = {0};
-    if (lead->class == WW_INCIDENT_QUEUEING && after - first > 1) {
+    if (is_summed_up(listing->incidents, first, after)) {
         for (size_t i = first; i < after; i++)
-            if (ww_group_headline(&listing->incidents->rows.items[i].worst.group) >
-                ww_group_headline(group))
-                group = &(lead = &listing->incidents->rows.items[i])->worst.group;
-        snprintf(victims.text, sizeof victims.text, "%zu threads", after - first);
-        ww_sentence_add(&sentence, "ordinary queueing; at worst %s: ",
-                        ww_say_thread(listing->timeline, group->longest.thread).text);
+            if (ww_group_headline(&rows[i].worst.group) > ww_group_headline(&lead->worst.group))
+                lead = &rows[i];
+        ww_sentence_add(&sentence, "%s; at worst %s: ",
+                        lead->class == WW_INCIDENT_QUEUEING ? "ordinary queueing" : "housekeeping",
+                        ww_say_thread(listing->timeline, lead->worst.group.longest.thread).text);
     }
-    ww_sentence_add(&sentence, "%s%s", group->adds_up ? "in all: " : "", lead->sentence);
-    write_line(listing, ww_say_duration(ww_group_headline(group)).text, victims.text,
-               sentence.text);
+    ww_sentence_add(&sentence, "%s%s", lead->worst.group.adds_up ? "in all: " : "", lead->sentence);
+    write_line(listing, ww_say_duration(ww_group_headline(&lead->worst.group)).text,
+               say_victims(listing->incidents, first, after).text, sentence.text);
 }
 
 static void write_kills(const struct listing *listing)
 {
+    enum { SHOWN = 3 }; /* a phone that is short of memory kills dozens */
+    size_t count = 0;
     for (size_t i = 0; i < listing->timeline->kills.count; i++) {
         const struct ww_kill *kill = &listing->timeline->kills.items[i];
         struct ww_sentence sentence = {0};
         ww_sentence_add(&sentence, "out of memory%s%s", kill->actor ? ", triggered by " : "",
                         kill->actor ? ww_say_thread(listing->timeline, kill->actor->index).text
                                     : "");
-        if (ww_kill_is_chosen(listing->job, kill))
+        if (ww_kill_is_chosen(listing->job, kill) && count++ < SHOWN)
             write_line(listing, "killed", ww_say_name(ww_victim_name(listing->job, kill)).text,
                        sentence.text);
     }
+    if (count > SHOWN)
+        write_line(listing, "killed", ww_say_count((int64_t)(count - SHOWN)).text,
+                   "more; --format json lists them");
 }
 
-/* Advice is for the leading incidents, each piece once. */
+/* Only the leading incidents get advice, and no advice is repeated. */
 static void write_advice(const struct listing *listing)
 {
     enum { ADVISED = 3 };
@@ -164,23 +188,20 @@ struct ww_error *ww_stalls_write_text(struct ww_job *job, const struct ww_incide
                                       size_t limit)
 {
     struct listing listing = {job, incidents, &incidents->explainer->timeline, 0, 0};
-    WW_TRY(ww_job_require_threads(job, listing.timeline));
     for (size_t count = 0, after; listing.rows < incidents->rows.count && (!limit || count < limit);
          count++, listing.rows = after) {
-        after = ww_incident_end(incidents, listing.rows);
-        if (incidents->rows.items[listing.rows].class != WW_INCIDENT_QUEUEING ||
-            after - listing.rows == 1)
-            listing.width =
-                WW_MAX(listing.width, strlen(ww_say_victims(incidents, listing.rows, after).text));
+        after = line_end(incidents, listing.rows);
+        listing.width =
+            WW_MAX(listing.width, strlen(say_victims(incidents, listing.rows, after).text));
     }
     listing.width = WW_MIN(listing.width, WIDEST_VICTIMS);
-    bool has_problem = listing.rows && incidents->rows.items->class == WW_INCIDENT_PROBLEM;
+    bool has_problem = listing.rows && incidents->rows.items->class < WW_INCIDENT_QUEUEING;
     write_heading(&listing);
+    write_kills(&listing);
     if (!has_problem)
         write_all_clear(&listing);
-    for (size_t row = 0; row < listing.rows; row = ww_incident_end(incidents, row))
-        write_incident(&listing, row, ww_incident_end(incidents, row));
-    write_kills(&listing);
+    for (size_t row = 0; row < listing.rows; row = line_end(incidents, row))
+        write_incident(&listing, row, line_end(incidents, row));
     if (listing.rows < incidents->stalled_threads)
         ww_out_printf(job->out, "%zu more threads stalled; --limit lists them.\n",
                       incidents->stalled_threads - listing.rows);

@@ -63,7 +63,8 @@ const struct ww_report ww_report_summary = {
     .options =
         (const struct ww_option[]){
             {"step", 0, "TIME", "a summary for each step of this length"},
-            {"by", 0, "LEVELS", "some of cpu,process,thread (default: process), or only the total"},
+            {"by", 0, "LEVELS",
+             "some of cpu,process,thread,cgroup (default: process), or only the total"},
             {"sort", 's', "KEY",
              "run (default), wanted, switches, faults, io-time, io-ops, io-bytes, id..."},
             {"limit", 0, "N", "at most N processes and N threads per step"},

@@ -1,5 +1,5 @@
 /* The figures that need all CPUs at once: wall-clock run time and the time in which all are idle.
- * Changes wait in a queue, so that a repair which reaches back can still take its place in time. */
+ * Changes wait in a queue, so that a repair which reaches back is still applied in time order. */
 #include "report/summary/summary.h"
 
 /* Below, every time has been brought into the open step's window. */
