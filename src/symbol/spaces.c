@@ -1,29 +1,54 @@
 #include "symbol/spaces.h"
 
-#include <inttypes.h>
-#include <libiberty/demangle.h>
+#include <fcntl.h>
 
-struct ww_binary {
-    ww_name path;
-    struct ww_build_id id;
-    bool tried;
-    struct ww_symbol_table table;
+enum {
+    MOST_STEPS = 1 << 14, /* far more mappings than a process has; also ends a circle of parents */
+    IDLE_BINARIES = 64,   /* so many stay open for the next process, as a build's compiler must */
 };
+
+void ww_spaces_deinit(struct ww_spaces *spaces)
+{
+    for (size_t i = 0; i < spaces->binaries.count; i++)
+        ww_binary_destroy(spaces->binaries.items[i]);
+    for (size_t i = 0; i < spaces->processes.count; i++) {
+        free(spaces->processes.items[i].changes.items);
+        ww_jit_map_destroy(spaces->processes.items[i].jit);
+    }
+    free(spaces->binaries.items);
+    free(spaces->processes.items);
+    free(spaces->free_binaries.items);
+    free(spaces->free_processes.items);
+    free(spaces->listed_ids.items);
+    ww_map_deinit(&spaces->process_indices);
+    ww_map_deinit(&spaces->binary_indices);
+    ww_map_deinit(&spaces->listed_indices);
+}
+
+uint32_t ww_spaces_adopt(struct ww_spaces *spaces, uint64_t key, struct ww_binary *binary)
+{
+    uint32_t id = spaces->free_binaries.count
+                      ? spaces->free_binaries.items[--spaces->free_binaries.count]
+                      : (uint32_t)spaces->binaries.count + 1;
+    if (!binary || !WW_VEC_REACH(&spaces->binaries, id - 1) ||
+        !ww_map_put(&spaces->binary_indices, key, id)) {
+        ww_binary_destroy(binary);
+        return 0;
+    }
+    binary->key = key;
+    binary->idle_since = spaces->releases;
+    spaces->binaries.items[id - 1] = binary;
+    return id;
+}
 
 uint32_t ww_spaces_binary(struct ww_spaces *spaces, ww_name path, struct ww_build_id id)
 {
+    uint64_t listed = ww_map_get(&spaces->listed_indices, path);
+    if (!id.size && listed)
+        id = spaces->listed_ids.items[listed - 1];
     uint64_t key = ww_hash_add(ww_hash_bytes(id.bytes, sizeof id.bytes), path);
-    uint64_t index = ww_map_get(&spaces->binary_indices, key);
-    if (index)
-        return (uint32_t)index;
-    struct ww_binary *binary = calloc(1, sizeof *binary);
-    if (!binary || !WW_VEC_PUSH(&spaces->binaries, binary)) {
-        free(binary);
-        return 0;
-    }
-    *binary = (struct ww_binary){.path = path, .id = id};
-    ww_map_put(&spaces->binary_indices, key, spaces->binaries.count);
-    return (uint32_t)spaces->binaries.count;
+    uint32_t known = (uint32_t)ww_map_get(&spaces->binary_indices, key);
+    return known ? known : ww_spaces_adopt(spaces, key, ww_binary_create(spaces->names, path, id));
 }
 
 bool ww_spaces_list_id(struct ww_spaces *spaces, ww_name path, struct ww_build_id id)
@@ -32,129 +57,202 @@ bool ww_spaces_list_id(struct ww_spaces *spaces, ww_name path, struct ww_build_i
            ww_map_put(&spaces->listed_indices, path, spaces->listed_ids.count);
 }
 
-bool ww_spaces_add(struct ww_spaces *spaces, struct ww_mapping change)
+struct ww_space *ww_spaces_process(struct ww_spaces *spaces, int32_t pid)
 {
-    change.order = spaces->changes.count;
-    return WW_VEC_PUSH(&spaces->changes, change);
+    uint32_t id = (uint32_t)ww_map_get(&spaces->process_indices, (uint32_t)pid);
+    if (id)
+        return &spaces->processes.items[id - 1];
+    id = spaces->free_processes.count ? spaces->free_processes.items[--spaces->free_processes.count]
+                                      : (uint32_t)spaces->processes.count + 1;
+    if (!WW_VEC_REACH(&spaces->processes, id - 1) ||
+        !ww_map_put(&spaces->process_indices, (uint32_t)pid, id))
+        return NULL;
+    spaces->processes.items[id - 1] = (struct ww_space){.pid = pid, .users = 1};
+    return &spaces->processes.items[id - 1];
 }
 
-static int by_process_and_time(const void *left, const void *right)
+bool ww_spaces_add(struct ww_spaces *spaces, struct ww_mapping change)
+{
+    if (change.kind == WW_FORKED) {
+        struct ww_space *parent = ww_spaces_process(spaces, change.parent);
+        if (!parent)
+            return false;
+        parent->users++;
+        change.parent_space = (uint32_t)(parent - spaces->processes.items) + 1;
+    }
+    struct ww_space *process = ww_spaces_process(spaces, change.pid);
+    if (!process)
+        return false;
+    change.order = process->changes.count;
+    if (change.order && process->changes.items[change.order - 1].time > change.time)
+        process->is_unsorted = true;
+    if (!WW_VEC_PUSH(&process->changes, change))
+        return false;
+    if (change.kind == WW_MAPS)
+        spaces->binaries.items[change.binary - 1]->users++;
+    return true;
+}
+
+static void close_idle_binaries(struct ww_spaces *spaces)
+{
+    for (uint32_t id = 1; id <= spaces->binaries.count; id++) {
+        struct ww_binary *binary = spaces->binaries.items[id - 1];
+        if (!binary || binary->users || spaces->releases - binary->idle_since < IDLE_BINARIES ||
+            !WW_VEC_PUSH(&spaces->free_binaries, id))
+            continue;
+        if (ww_map_get(&spaces->binary_indices, binary->key) == id)
+            ww_map_remove(&spaces->binary_indices, binary->key);
+        ww_binary_destroy(binary);
+        spaces->binaries.items[id - 1] = NULL;
+    }
+}
+
+/* Lets go of a process, and of the ancestors that only it has kept. */
+static void release(struct ww_spaces *spaces, uint32_t id)
+{
+    WW_VEC(uint32_t) pending = {0};
+    for (; id; id = pending.count ? pending.items[--pending.count] : 0) {
+        struct ww_space *process = &spaces->processes.items[id - 1];
+        if (--process->users)
+            continue;
+        for (size_t i = 0; i < process->changes.count; i++) {
+            const struct ww_mapping *change = &process->changes.items[i];
+            if (change->kind == WW_FORKED)
+                (void)WW_VEC_PUSH(&pending, change->parent_space);
+            else if (change->kind == WW_MAPS &&
+                     !--spaces->binaries.items[change->binary - 1]->users)
+                spaces->binaries.items[change->binary - 1]->idle_since = ++spaces->releases;
+        }
+        free(process->changes.items);
+        ww_jit_map_destroy(process->jit);
+        *process = (struct ww_space){0};
+        (void)WW_VEC_PUSH(&spaces->free_processes, id);
+    }
+    free(pending.items);
+}
+
+void ww_spaces_forget(struct ww_spaces *spaces, int32_t pid)
+{
+    uint64_t rounds = spaces->releases / IDLE_BINARIES;
+    release(spaces, (uint32_t)ww_map_get(&spaces->process_indices, (uint32_t)pid));
+    ww_map_remove(&spaces->process_indices, (uint32_t)pid);
+    if (spaces->releases / IDLE_BINARIES != rounds)
+        close_idle_binaries(spaces);
+}
+
+static int by_time(const void *left, const void *right)
 {
     const struct ww_mapping *a = left;
     const struct ww_mapping *b = right;
-    if (a->pid != b->pid)
-        return WW_COMPARE(a->pid, b->pid);
     return a->time != b->time ? WW_COMPARE(a->time, b->time) : WW_COMPARE(a->order, b->order);
 }
 
-void ww_spaces_seal(struct ww_spaces *spaces)
+/* A view has the process's id in its upper half, and the number of its changes so far below. */
+static ww_view view_of(struct ww_spaces *spaces, uint64_t id, int64_t time)
 {
-    WW_VEC_SORT(&spaces->changes, by_process_and_time);
+    if (!id)
+        return 0;
+    struct ww_space *process = &spaces->processes.items[id - 1];
+    if (process->is_unsorted)
+        WW_VEC_SORT(&process->changes, by_time);
+    process->is_unsorted = false;
+    const struct ww_mapping now = {.time = time, .order = SIZE_MAX};
+    size_t count = WW_VEC_RANK(&process->changes, &now, by_time);
+    return count ? id << 32 | count : 0;
 }
 
-void ww_spaces_deinit(struct ww_spaces *spaces)
+ww_view ww_spaces_view(struct ww_spaces *spaces, int32_t pid, int64_t time)
 {
-    for (size_t i = 0; i < spaces->binaries.count; i++) {
-        ww_symbols_deinit(&spaces->binaries.items[i]->table);
-        free(spaces->binaries.items[i]);
-    }
-    free(spaces->binaries.items);
-    free(spaces->changes.items);
-    free(spaces->listed_ids.items);
-    ww_map_deinit(&spaces->binary_indices);
-    ww_map_deinit(&spaces->listed_indices);
-    ww_map_deinit(&spaces->frames);
+    return view_of(spaces, ww_map_get(&spaces->process_indices, (uint32_t)pid), time);
 }
 
-/* A view is the index of the process's latest change, plus 1. */
-size_t ww_spaces_view(const struct ww_spaces *spaces, int32_t pid, int64_t time)
-{
-    const struct ww_mapping now = {.time = time, .pid = pid, .order = SIZE_MAX};
-    size_t low = WW_VEC_RANK(&spaces->changes, &now, by_process_and_time);
-    return low && spaces->changes.items[low - 1].pid == pid ? low : 0;
-}
+/* Goes through a view's mappings, newest first. */
+struct walk {
+    ww_view view;
+    size_t steps;
+};
 
-static const struct ww_mapping *find_mapping(const struct ww_spaces *spaces, size_t view,
-                                             uint64_t address)
+static const struct ww_mapping *next_mapping(struct ww_spaces *spaces, struct walk *walk)
 {
-    enum { MOST_STEPS = 1 << 14 }; /* far more than a process has; also ends a circle of parents */
-    for (size_t steps = 0; view && steps < MOST_STEPS; steps++) {
-        const struct ww_mapping *change = &spaces->changes.items[view - 1];
-        if (change->kind == WW_MAPS && address - change->start < change->size)
+    while ((uint32_t)walk->view && walk->steps++ < MOST_STEPS) {
+        const struct ww_space *process = &spaces->processes.items[(walk->view >> 32) - 1];
+        if ((uint32_t)walk->view > process->changes.count)
+            break;
+        const struct ww_mapping *change = &process->changes.items[(uint32_t)--walk->view];
+        if (change->kind == WW_MAPS)
             return change;
-        if (change->kind == WW_FORKED)
-            view = ww_spaces_view(spaces, change->parent, change->time);
-        else
-            view =
-                change->kind == WW_MAPS && view > 1 && change[-1].pid == change->pid ? view - 1 : 0;
+        walk->view =
+            change->kind == WW_FORKED ? view_of(spaces, change->parent_space, change->time) : 0;
     }
     return NULL;
 }
 
-/* Keeps the file's symbols only if it is the recorded build. Says whether it was another. */
-static bool try_file(struct ww_binary *binary, const char *path)
+struct ww_binary *ww_spaces_find(struct ww_spaces *spaces, ww_view view, uint64_t address,
+                                 uint64_t *offset)
 {
-    bool loaded = ww_symbols_load_binary(&binary->table, path);
-    bool differs =
-        loaded && binary->id.size && !ww_build_id_equal(&binary->id, &binary->table.build_id);
-    if (!loaded || differs)
-        ww_symbols_deinit(&binary->table);
-    return differs;
-}
-
-static void load(struct ww_spaces *spaces, struct ww_binary *binary)
-{
-    const char *recorded = ww_names_text(spaces->names, binary->path);
-    const char *root = spaces->root ? spaces->root : "";
-    uint64_t listed = ww_map_get(&spaces->listed_indices, binary->path);
-    char path[8192];
-    binary->tried = true;
-    if (!binary->id.size && listed)
-        binary->id = spaces->listed_ids.items[listed - 1];
-    if (recorded[0] != '/' || recorded[1] == '/') /* [vdso], //anon */
-        return;
-    snprintf(path, sizeof path, "%s%s", root, recorded);
-    bool differs = try_file(binary, path);
-    snprintf(path, sizeof path, "%s%s", root, strrchr(recorded, '/'));
-    if (!binary->table.segments.count && spaces->root)
-        differs |= try_file(binary, path);
-    struct ww_build_id_text hex = ww_build_id_hex(&binary->id);
-    if (!binary->table.segments.count && binary->id.size && getenv("HOME")) { /* perf's copy */
-        snprintf(path, sizeof path, "%s/.debug/.build-id/%.2s/%s/elf", getenv("HOME"), hex.text,
-                 hex.text + 2);
-        try_file(binary, path);
+    struct walk walk = {view, 0};
+    for (const struct ww_mapping *mapping; (mapping = next_mapping(spaces, &walk));) {
+        if (address - mapping->start >= mapping->size)
+            continue;
+        struct ww_binary *binary = spaces->binaries.items[mapping->binary - 1];
+        *offset = address - mapping->start + mapping->offset;
+        return binary->path ? binary : NULL;
     }
-    if (differs && !binary->table.segments.count)
-        ww_warn(spaces->warnings,
-                "%s is not the build that was recorded (build id %s), so its frames stay "
-                "addresses; give the right one with --symfs",
-                recorded, hex.text);
+    return NULL;
 }
 
-ww_name ww_spaces_frame(struct ww_spaces *spaces, size_t view, uint64_t address, bool is_return)
+static struct ww_frame jit_frame(struct ww_spaces *spaces, struct ww_space *process,
+                                 uint64_t address)
 {
-    const struct ww_mapping *mapping = find_mapping(spaces, view, address);
-    struct ww_binary *binary = mapping ? spaces->binaries.items[mapping->binary - 1] : NULL;
-    if (!binary || !binary->path)
-        return 0;
-    uint64_t offset = address - mapping->start + mapping->offset;
-    uint64_t key = ww_hash_add(mapping->binary * 2ULL + is_return, offset);
-    ww_name frame = (ww_name)ww_map_get(&spaces->frames, key);
-    if (frame)
-        return frame;
-    if (!binary->tried)
-        load(spaces, binary);
-    const struct ww_symbol *symbol = ww_symbol_at_offset(&binary->table, offset - is_return);
-    const char *path = ww_names_text(spaces->names, binary->path);
-    char *plain = symbol ? cplus_demangle(symbol->name, DMGL_AUTO) : NULL;
-    char text[512];
-    if (symbol)
-        snprintf(text, sizeof text, "%s", plain ? plain : symbol->name);
-    else
-        snprintf(text, sizeof text, "%.400s+0x%" PRIx64,
-                 strrchr(path, '/') ? strrchr(path, '/') + 1 : path, offset);
-    free(plain);
-    if ((frame = ww_names_add(spaces->names, text, strcspn(text, "\n"))))
-        ww_map_put(&spaces->frames, key, frame);
+    if (!process->jit) {
+        char folder[4096];
+        snprintf(folder, sizeof folder, "%s/tmp", spaces->root ? spaces->root : "");
+        int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+        if (fd < 0 && spaces->root)
+            fd = open(spaces->root, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+        process->jit = ww_jit_map_create(fd, process->pid);
+    }
+    return ww_jit_frame(process->jit, spaces->names, address);
+}
+
+struct ww_frame ww_spaces_jit_frame(struct ww_spaces *spaces, int32_t pid, uint64_t address,
+                                    bool is_return)
+{
+    struct ww_space *process = ww_spaces_process(spaces, pid);
+    return process ? jit_frame(spaces, process, address - is_return) : (struct ww_frame){0};
+}
+
+struct ww_frame ww_spaces_frame(struct ww_spaces *spaces, ww_view view, uint64_t address,
+                                bool is_return)
+{
+    uint64_t offset;
+    struct ww_binary *binary = ww_spaces_find(spaces, view, address, &offset);
+    struct ww_symbol_search search = ww_spaces_search(spaces);
+    if (!binary)
+        return (struct ww_frame){0};
+    if (!binary->is_anonymous)
+        return ww_binary_frame(binary, &search, offset, is_return);
+    struct ww_frame frame =
+        jit_frame(spaces, &spaces->processes.items[(view >> 32) - 1], address - is_return);
+    if (!frame.function)
+        frame = ww_address_frame(spaces->names, address);
+    frame.flags |= WW_FRAME_JIT;
     return frame;
+}
+
+/* Only code is listed. A binary's data follows its code, so the nearest code below is asked. */
+ww_name ww_spaces_variable(struct ww_spaces *spaces, ww_view view, uint64_t address)
+{
+    const struct ww_mapping *nearest = NULL;
+    struct walk walk = {view, 0};
+    for (const struct ww_mapping *mapping; (mapping = next_mapping(spaces, &walk));) {
+        const struct ww_binary *binary = spaces->binaries.items[mapping->binary - 1];
+        if (mapping->start <= address && (!nearest || mapping->start > nearest->start) &&
+            binary->path && !binary->is_anonymous)
+            nearest = mapping;
+    }
+    struct ww_symbol_search search = ww_spaces_search(spaces);
+    return nearest ? ww_binary_variable(spaces->binaries.items[nearest->binary - 1], &search,
+                                        nearest->offset, nearest->size, address - nearest->start)
+                   : 0;
 }

@@ -2,7 +2,7 @@
 
 #include "input/input.h"
 
-#include <elfutils/libdwfl.h>
+#include <gelf.h>
 #include <unistd.h>
 
 /* An address further than this past a symbol of no stated size is in something unlisted. */
@@ -72,54 +72,54 @@ struct ww_error *ww_symbols_load_kallsyms(struct ww_symbol_table *table, const c
     return ww_error_within(path, error);
 }
 
-static bool take_module(struct ww_symbol_table *table, Dwfl_Module *module)
+static Elf_Scn *find_section(Elf *elf, uint32_t type, GElf_Shdr *header)
 {
-    Dwarf_Addr bias;
-    size_t count;
-    Elf *elf = dwfl_module_getelf(module, &bias);
-    if (!elf || elf_getphdrnum(elf, &count) != 0)
-        return false;
-    table->build_id = ww_build_id_of_elf(elf);
-    for (int i = 0; (size_t)i < count; i++) {
-        GElf_Phdr part;
-        if (gelf_getphdr(elf, i, &part) && part.p_type == PT_LOAD &&
-            !WW_VEC_PUSH(&table->segments,
-                         (struct ww_segment){part.p_offset, part.p_filesz, part.p_vaddr + bias}))
-            return false;
-    }
-    for (int i = 1, symbols = dwfl_module_getsymtab(module); i < symbols; i++) {
-        GElf_Sym symbol;
-        GElf_Addr address;
-        const char *name = dwfl_module_getsym_info(module, i, &symbol, &address, NULL, NULL, NULL);
-        if (!name || symbol.st_shndx == SHN_UNDEF ||
-            (GELF_ST_TYPE(symbol.st_info) != STT_FUNC && strcmp(name, "_text") != 0))
-            continue;
-        if (!add(table, address, WW_MAX(symbol.st_size, 1),
-                 GELF_ST_BIND(symbol.st_info) != STB_LOCAL, name, strcspn(name, "@")))
-            return false;
-    }
-    WW_VEC_SORT(&table->symbols, by_address);
-    return true;
+    for (Elf_Scn *section = NULL; elf && (section = elf_nextscn(elf, section));)
+        if (gelf_getshdr(section, header) && header->sh_type == type)
+            return section;
+    return NULL;
 }
 
-bool ww_symbols_load_binary(struct ww_symbol_table *table, const char *path)
+bool ww_symbols_add_elf(struct ww_symbol_table *table, Elf *elf, int type)
 {
-    static const Dwfl_Callbacks callbacks = {.find_debuginfo = dwfl_standard_find_debuginfo,
-                                             .section_address = dwfl_offline_section_address};
+    GElf_Shdr header = {0};
+    Elf_Scn *full = find_section(elf, SHT_SYMTAB, &header);
+    Elf_Scn *section = full ? full : find_section(elf, SHT_DYNSYM, &header);
+    Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
+    GElf_Sym symbol;
+    for (int i = 1; data && gelf_getsym(data, i, &symbol); i++) {
+        const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
+        if (!name || !*name || symbol.st_shndx == SHN_UNDEF ||
+            (GELF_ST_TYPE(symbol.st_info) != type && strcmp(name, "_text") != 0))
+            continue;
+        if (!add(table, symbol.st_value, WW_MAX(symbol.st_size, 1),
+                 GELF_ST_BIND(symbol.st_info) != STB_LOCAL, name, strcspn(name, "@")))
+            break;
+    }
+    WW_VEC_SORT(&table->symbols, by_address);
+    return full != NULL;
+}
+
+bool ww_symbols_load_vmlinux(struct ww_symbol_table *table, const char *path)
+{
     int fd = ww_open_regular(path);
-    Dwfl *session = fd < 0 ? NULL : dwfl_begin(&callbacks);
-    Dwfl_Module *module = session ? dwfl_report_elf(session, path, path, fd, 0, true) : NULL;
-    bool loaded = module && dwfl_report_end(session, NULL, NULL) == 0 && take_module(table, module);
-    if (fd >= 0 && !module)
-        close(fd);
-    dwfl_end(session);
-    return loaded;
+    if (fd < 0)
+        return false;
+    elf_version(EV_CURRENT);
+    Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
+    bool is_elf = elf_kind(elf) == ELF_K_ELF;
+    if (is_elf) {
+        table->build_id = ww_build_id_of_elf(elf);
+        ww_symbols_add_elf(table, elf, STT_FUNC);
+    }
+    elf_end(elf);
+    close(fd);
+    return is_elf;
 }
 
 void ww_symbols_deinit(struct ww_symbol_table *table)
 {
     free(table->symbols.items);
-    free(table->segments.items);
     ww_arena_deinit(&table->names);
     *table = (struct ww_symbol_table){0};
 }
@@ -132,14 +132,4 @@ const struct ww_symbol *ww_symbol_at(const struct ww_symbol_table *table, uint64
     const struct ww_symbol *symbol = &table->symbols.items[low - 1];
     return address - symbol->address < (symbol->size ? symbol->size : LARGEST_FUNCTION) ? symbol
                                                                                         : NULL;
-}
-
-const struct ww_symbol *ww_symbol_at_offset(const struct ww_symbol_table *table, uint64_t offset)
-{
-    for (size_t i = 0; i < table->segments.count; i++) {
-        const struct ww_segment *segment = &table->segments.items[i];
-        if (offset - segment->offset < segment->size)
-            return ww_symbol_at(table, offset - segment->offset + segment->address);
-    }
-    return NULL;
 }

@@ -1,4 +1,4 @@
-/* Functions by address, from a kernel's symbol list or from a binary. A zeroed table is empty. */
+/* Symbols by address, from a kernel's symbol list or from a binary. A zeroed table is empty. */
 #ifndef WW_SYMBOL_TABLE_H
 #define WW_SYMBOL_TABLE_H
 
@@ -16,8 +16,7 @@ struct ww_symbol {
 
 struct ww_symbol_table {
     WW_VEC(struct ww_symbol) symbols;
-    WW_VEC(struct ww_segment { uint64_t offset, size, address; }) segments; /* of a binary */
-    uint64_t kernel_start;                                                  /* `_text`, or 0 */
+    uint64_t kernel_start; /* `_text`, or 0 */
     struct ww_build_id build_id;
     struct ww_arena names;
 };
@@ -27,13 +26,14 @@ struct ww_error *ww_symbols_parse_kallsyms(struct ww_symbol_table *table, const 
                                            size_t size);
 /* The same from a file, which may be compressed. Errors name it. */
 struct ww_error *ww_symbols_load_kallsyms(struct ww_symbol_table *table, const char *path);
-/* From a binary or its separate debug file. False if it cannot be read. */
-bool ww_symbols_load_binary(struct ww_symbol_table *table, const char *path);
+/* From a kernel image. False if it cannot be read. */
+bool ww_symbols_load_vmlinux(struct ww_symbol_table *table, const char *path);
+/* Adds the symbols of one type, STT_FUNC or STT_OBJECT, from .symtab or else .dynsym. Says whether
+ * there was a .symtab. Accepts NULL. */
+bool ww_symbols_add_elf(struct ww_symbol_table *table, Elf *elf, int type);
 void ww_symbols_deinit(struct ww_symbol_table *table);
 
-/* NULL if no function is there. */
+/* NULL if no symbol covers the address. */
 const struct ww_symbol *ww_symbol_at(const struct ww_symbol_table *table, uint64_t address);
-/* The same by a place in the binary's file. */
-const struct ww_symbol *ww_symbol_at_offset(const struct ww_symbol_table *table, uint64_t offset);
 
 #endif

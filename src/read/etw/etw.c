@@ -146,7 +146,6 @@ void ww_etw_settle(struct ww_etw *etw)
         ww_warn(etw->source->warnings, "compact CSwitch records are read from their description, "
                                        "which was never checked on a real file");
     etw->cpus.count = 0;
-    ww_spaces_seal(&etw->images);
     ww_etw_sort_issues(etw);
     ww_etw_sort_keys(etw);
     ww_etw_add_listings(etw);

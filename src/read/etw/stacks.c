@@ -9,9 +9,10 @@ enum { STACK_ROOM = 32 << 10, FRAME_ROOM = 512 };
 ww_name ww_etw_frame(struct ww_etw *etw, int32_t pid, int64_t time, uint64_t address)
 {
     struct ww_spaces *images = &etw->images;
-    ww_name frame = ww_spaces_frame(images, ww_spaces_view(images, pid, time), address, false);
+    ww_name frame =
+        ww_spaces_frame(images, ww_spaces_view(images, pid, time), address, false).function;
     if (!frame) /* the kernel's modules have the pid 0 */
-        frame = ww_spaces_frame(images, ww_spaces_view(images, 0, time), address, false);
+        frame = ww_spaces_frame(images, ww_spaces_view(images, 0, time), address, false).function;
     if (frame)
         return frame;
     char text[32];

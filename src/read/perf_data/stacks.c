@@ -135,7 +135,7 @@ static struct ww_error *load_kernel(struct ww_perf_stacks *stacks)
                                 "%s lists no functions; copy /proc/kallsyms as root",
                                 options->kallsyms);
     } else if (options->vmlinux) {
-        if (!ww_symbols_load_binary(kernel, options->vmlinux))
+        if (!ww_symbols_load_vmlinux(kernel, options->vmlinux))
             return ww_error_new(WW_ERROR_USAGE, "%s is no uncompressed kernel image",
                                 options->vmlinux);
         if (stacks->kernel_id.size && !ww_build_id_equal(&stacks->kernel_id, &kernel->build_id)) {
@@ -168,7 +168,6 @@ struct ww_error *ww_perf_stacks_create(struct ww_perf_file *file, ww_perf_walker
     made->spaces.root = file->source->options->symfs;
     WW_TRY(read_build_ids(made));
     WW_TRY(walk(file, gather, made));
-    ww_spaces_seal(&made->spaces);
     return load_kernel(made);
 }
 
@@ -216,7 +215,8 @@ static ww_name spell_out(struct ww_perf_stacks *stacks, struct ww_cursor chain, 
         const char *name =
             context == KERNEL_MARKER ? kernel_frame(stacks, address - is_return)
             : context == USER_MARKER
-                ? ww_names_text(names, ww_spaces_frame(&stacks->spaces, view, address, is_return))
+                ? ww_names_text(names,
+                                ww_spaces_frame(&stacks->spaces, view, address, is_return).function)
                 : NULL;
         /* Code without frame pointers leads the kernel's walk astray, into data. */
         if (!name && context == USER_MARKER && view && is_return)

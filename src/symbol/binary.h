@@ -1,0 +1,72 @@
+/* One executable or library: its names, lines and unwind rules. Each part is read when it is first
+ * needed, and each answer is kept. An "offset" is a place in the file. */
+#ifndef WW_SYMBOL_BINARY_H
+#define WW_SYMBOL_BINARY_H
+
+#include "base/warnings.h"
+#include "model/stacks.h"
+#include "symbol/elf_file.h"
+#include "symbol/lines.h"
+#include "symbol/table.h"
+
+/* Where binaries are looked for, and where the results go. */
+struct ww_symbol_search {
+    struct ww_names *names;
+    struct ww_warnings *warnings; /* may be NULL */
+    const char *root;             /* under which the binaries are; may be NULL */
+};
+
+struct ww_binary {
+    ww_name path;
+    struct ww_build_id id; /* as recorded, or else as found; may be empty */
+    bool is_anonymous;     /* memory in which a runtime generates code */
+    bool searched;         /* `file` is open, or is not to be had */
+    struct ww_elf_file file;
+    int32_t seen_in; /* a live process under whose root the debug file may be, or 0 */
+    uint64_t stamp;  /* of a live file: a hash of its size and time when it was opened */
+
+    /* For spaces.c. */
+    uint64_t key, idle_since;
+    size_t users;
+
+    /* Private. */
+    struct {
+        bool layout, debug_file, dwarf, functions, variables, eh_frame;
+    } loaded;
+    WW_VEC(GElf_Phdr) segments;
+    struct ww_elf_file debug_file;
+    Dwarf *dwarf;
+    Dwarf_CFI *eh_frame;
+    struct ww_symbol_table functions, variables;
+    struct ww_line_index lines;
+    WW_VEC(struct ww_frame) frames;
+    WW_VEC(struct ww_unwind_rule {
+        Dwarf_Frame *row; /* NULL if there is no call frame information */
+        bool is_exact;    /* from .eh_frame; Go's .debug_frame ignores its switches of stacks */
+        bool is_stub;     /* in the PLT, where nothing has been pushed yet */
+    })
+    rules;
+    struct ww_map frame_indices, rule_indices, calls; /* by offset */
+};
+
+/* NULL without memory. */
+struct ww_binary *ww_binary_create(const struct ww_names *names, ww_name path,
+                                   struct ww_build_id id);
+void ww_binary_destroy(struct ww_binary *binary);
+
+/* The demangled function, or else "libc.so.6+0x8f30" with the offset at which the function starts,
+ * if that is known. A return address is looked up one byte earlier, since the call may be its
+ * function's last instruction. */
+struct ww_frame ww_binary_frame(struct ww_binary *binary, const struct ww_symbol_search *search,
+                                uint64_t offset, bool is_return);
+/* The global variable that lies `distance` bytes after the place where the code at `offset` is
+ * mapped, or 0. The mapping has `size` bytes. */
+ww_name ww_binary_variable(struct ww_binary *binary, const struct ww_symbol_search *search,
+                           uint64_t offset, uint64_t size, uint64_t distance);
+struct ww_unwind_rule ww_binary_rule(struct ww_binary *binary,
+                                     const struct ww_symbol_search *search, uint64_t offset);
+/* False only if the instruction that ends at `offset` is known to be no call. */
+bool ww_binary_follows_call(struct ww_binary *binary, const struct ww_symbol_search *search,
+                            uint64_t offset);
+
+#endif

@@ -1,0 +1,125 @@
+#include "symbol/elf_file.h"
+
+#include "base/error.h"
+#include "base/limits.h"
+#include "base/vec.h"
+
+#include <archive.h>
+#include <unistd.h>
+#ifdef __linux__
+#include <link.h>
+#include <sys/auxv.h>
+#endif
+
+static struct ww_elf_file keep_if_elf(struct ww_elf_file file)
+{
+    if (elf_kind(file.elf) == ELF_K_ELF)
+        return file;
+    elf_end(file.elf);
+    if (file.fd >= 0)
+        close(file.fd);
+    free(file.image);
+    return (struct ww_elf_file){0};
+}
+
+struct ww_elf_file ww_elf_from_fd(int fd)
+{
+    elf_version(EV_CURRENT);
+    Elf *elf = fd < 0 ? NULL : elf_begin(fd, ELF_C_READ, NULL);
+    return keep_if_elf((struct ww_elf_file){.elf = elf, .fd = fd});
+}
+
+static struct ww_elf_file from_image(char *image, size_t size)
+{
+    elf_version(EV_CURRENT);
+    return keep_if_elf((struct ww_elf_file){elf_memory(image, size), -1, image, size});
+}
+
+struct ww_elf_file ww_elf_own_vdso(void)
+{
+#ifdef __linux__
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel gives the address as a number */
+    const ElfW(Ehdr) *header = (const void *)getauxval(AT_SYSINFO_EHDR);
+    size_t size = header ? header->e_shoff + (size_t)header->e_shnum * header->e_shentsize : 0;
+    char *image = size ? malloc(size) : NULL;
+    if (image)
+        return from_image(memcpy(image, header, size), size);
+#endif
+    return (struct ww_elf_file){0};
+}
+
+struct ww_elf_file ww_elf_mini_debug(Elf *elf)
+{
+    enum { STEP = 1 << 16 };
+    GElf_Shdr header;
+    Elf_Data *packed = elf_rawdata(ww_elf_section(elf, ".gnu_debugdata", &header), NULL);
+    struct archive *archive = packed ? archive_read_new() : NULL;
+    struct archive_entry *entry;
+    WW_VEC(char) image = {0};
+    if (archive && archive_read_support_filter_xz(archive) == ARCHIVE_OK &&
+        archive_read_support_format_raw(archive) == ARCHIVE_OK &&
+        archive_read_open_memory(archive, packed->d_buf, packed->d_size) == ARCHIVE_OK &&
+        archive_read_next_header(archive, &entry) == ARCHIVE_OK)
+        while (image.count < WW_MAX_BLOCK_BYTES && WW_VEC_RESERVE(&image, image.count + STEP)) {
+            la_ssize_t got = archive_read_data(archive, image.items + image.count, STEP);
+            if (got <= 0)
+                break;
+            image.count += (size_t)got;
+        }
+    archive_read_free(archive);
+    return from_image(image.items, image.count);
+}
+
+void ww_elf_close(struct ww_elf_file *file)
+{
+    if (file->elf && file->fd >= 0)
+        close(file->fd);
+    elf_end(file->elf);
+    free(file->image);
+    *file = (struct ww_elf_file){0};
+}
+
+bool ww_elf_read(const struct ww_elf_file *file, uint64_t offset, void *to, size_t size)
+{
+    if (!file->image)
+        return file->elf && pread(file->fd, to, size, (off_t)offset) == (ssize_t)size;
+    if (offset > file->image_size || size > file->image_size - offset)
+        return false;
+    memcpy(to, file->image + offset, size);
+    return true;
+}
+
+/* NULL for a section without contents. */
+static const char *section_name(Elf *elf, Elf_Scn *section, GElf_Shdr *header)
+{
+    size_t names;
+    if (elf_getshdrstrndx(elf, &names) != 0 || !gelf_getshdr(section, header) ||
+        header->sh_type == SHT_NOBITS)
+        return NULL;
+    return elf_strptr(elf, names, header->sh_name);
+}
+
+Elf_Scn *ww_elf_section(Elf *elf, const char *name, GElf_Shdr *header)
+{
+    for (Elf_Scn *section = NULL; elf && (section = elf_nextscn(elf, section));) {
+        const char *found = section_name(elf, section, header);
+        if (found && strcmp(found, name) == 0)
+            return section;
+    }
+    return NULL;
+}
+
+uint64_t ww_elf_dwarf_size(Elf *elf)
+{
+    enum { USUAL_COMPRESSION = 4 };
+    uint64_t size = 0;
+    for (Elf_Scn *section = NULL; elf && (section = elf_nextscn(elf, section));) {
+        GElf_Shdr header;
+        const char *name = section_name(elf, section, &header);
+        /* The true size of a compressed section is known only after reading it. */
+        if (name && (strncmp(name, ".debug_", 7) == 0 || strncmp(name, ".zdebug_", 8) == 0))
+            size += WW_MIN(header.sh_size, UINT32_MAX) *
+                    (name[1] == 'z' || header.sh_flags & SHF_COMPRESSED ? USUAL_COMPRESSION : 1);
+    }
+    return size;
+}
