@@ -36,12 +36,16 @@ enum ww_error_code {
     WW_ERROR_SYSTEM,    /* the operating system refused */
     WW_ERROR_LIMIT,     /* the input is past a limit in docs/limits.md */
     WW_ERROR_MEMORY,
-    WW_ERROR_STOPPED, /* a callback asked to stop, or the output pipe was closed */
+    WW_ERROR_STOPPED,   /* a callback asked to stop, or the output pipe was closed */
+    WW_ERROR_CANCELLED, /* the callback `cancelled` said so */
+    WW_ERROR_NONE = 0,  /* the code of NULL */
 };
 
 WW_API enum ww_error_code ww_error_code(const struct ww_error *error);
 /* One sentence with the file, the place, the cause and what to do. Safe for a terminal. */
 WW_API const char *ww_error_message(const struct ww_error *error);
+/* The report that does read the file, such as "dump" for a thread dump; otherwise NULL. */
+WW_API const char *ww_error_better_report(const struct ww_error *error);
 /* Accepts NULL. */
 WW_API void ww_error_destroy(struct ww_error *error);
 

@@ -10,11 +10,12 @@
 struct ww_error {
     enum ww_error_code code;
     const char *message;
+    const char *better_report;
 };
 
 /* These two must exist without an allocation. They are never written to. */
-static const struct ww_error no_memory = {WW_ERROR_MEMORY, "out of memory"};
-static const struct ww_error stopped = {WW_ERROR_STOPPED, "stopped"};
+static const struct ww_error no_memory = {WW_ERROR_MEMORY, "out of memory", NULL};
+static const struct ww_error stopped = {WW_ERROR_STOPPED, "stopped", NULL};
 
 enum { MESSAGE_SIZE = 2048 };
 
@@ -41,7 +42,7 @@ struct ww_error *ww_error_new(enum ww_error_code code, const char *format, ...)
         return ww_error_no_memory();
     char *message = (char *)(error + 1);
     ww_text_printable(message, room, raw);
-    *error = (struct ww_error){code, message};
+    *error = (struct ww_error){code, message, NULL};
     return error;
 }
 
@@ -71,8 +72,21 @@ struct ww_error *ww_error_within(const char *place, struct ww_error *error)
     if (!error || error == &no_memory || error == &stopped)
         return error;
     struct ww_error *placed = ww_error_new(error->code, "%s: %s", place, error->message);
+    ww_error_suggest(placed, error->better_report);
     ww_error_destroy(error);
     return placed;
+}
+
+struct ww_error *ww_error_suggest(struct ww_error *error, const char *report)
+{
+    if (error != &no_memory && error != &stopped)
+        error->better_report = report;
+    return error;
+}
+
+const char *ww_error_better_report(const struct ww_error *error)
+{
+    return error ? error->better_report : NULL;
 }
 
 void ww_error_keep(struct ww_error **slot, struct ww_error *error)
@@ -97,11 +111,11 @@ struct ww_error *ww_error_unless_stopped(struct ww_error *error)
 
 enum ww_error_code ww_error_code(const struct ww_error *error)
 {
-    return error->code;
+    return error ? error->code : WW_ERROR_NONE;
 }
 const char *ww_error_message(const struct ww_error *error)
 {
-    return error->message;
+    return error ? error->message : "no error";
 }
 
 void ww_error_destroy(struct ww_error *error)

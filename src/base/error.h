@@ -35,6 +35,8 @@ WW_NEVER_NULL struct ww_error *ww_error_stopped(void);
 
 /* Puts "place: " before the message. Consumes `error`; NULL stays NULL. */
 struct ww_error *ww_error_within(const char *place, struct ww_error *error);
+/* Sets what ww_error_better_report gives, which must be a constant. Returns `error`. */
+struct ww_error *ww_error_suggest(struct ww_error *error, const char *report);
 /* Keeps the first error in `*slot` and drops later ones. */
 void ww_error_keep(struct ww_error **slot, struct ww_error *error);
 /* Moves the error out of `*slot`. */

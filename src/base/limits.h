@@ -13,6 +13,7 @@ enum {
     WW_MAX_STACK_FRAMES = 1024,
     WW_MAX_INTERRUPT_NESTING = 8,
     WW_MAX_STEPS = 1000000,
+    WW_MAX_TRACES = 16384, /* in one archive, folder or file */
     /* Compressed data may expand to WW_FREE_EXPANSION, or to this many times its size. */
     WW_MAX_EXPANSION_RATIO = 1000,
 };

@@ -6,7 +6,8 @@ void print_overview(FILE *stream)
 {
     fputs("whywait shows what every CPU and thread was doing, and why a thread waited.\n\n"
           "Usage: whywait COMMAND [OPTIONS] [TRACE]\n"
-          "       whywait TRACE                      the same as: whywait stalls TRACE\n\n"
+          "       whywait TRACE                      the same as: whywait stalls TRACE\n"
+          "       whywait DUMP                       the same as: whywait dump DUMP\n\n"
           "Commands:\n",
           stream);
     const struct ww_report_info *report;

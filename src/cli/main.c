@@ -5,6 +5,7 @@
 #include <locale.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { MAX_OPTIONS = 128, FIRST_LONG = 256, KEEP_GOING = -1 };
@@ -69,13 +70,19 @@ static int read_arguments(const struct ww_report_info *report, struct ww_query *
     return status;
 }
 
-static int run(const struct ww_report_info *report, struct ww_query *query)
+/* With `better`, a file that is meant for another report is no error: that report is given there.
+ */
+static int run(const struct ww_report_info *report, struct ww_query *query, const char **better)
 {
     listen_on_terminal(query);
     guard_output(query);
     struct ww_error *error = ww_query_write(query, stdout, output_style());
     guard_output(NULL);
     clear_progress();
+    if (better && (*better = ww_error_better_report(error))) {
+        ww_error_destroy(error);
+        return KEEP_GOING;
+    }
     if (error) {
         int status = complain(error);
         return status ? status : ww_query_status(query);
@@ -83,6 +90,32 @@ static int run(const struct ww_report_info *report, struct ww_query *query)
     if ((report->flags & WW_REPORT_WRITES_PAGE) && ww_query_output_path(query))
         show_page(ww_query_output_path(query));
     return ww_query_status(query);
+}
+
+static int run_command(const char *name, int count, char **arguments, const char **better)
+{
+    const struct ww_report_info *report = find_report(name);
+    struct ww_query *query;
+    int status = complain(ww_query_create(name, &query));
+    optind = 0; /* makes getopt start afresh */
+    if (!report)
+        fputs("`whywait --help` lists the commands.\n", stderr);
+    else if (status == KEEP_GOING &&
+             (status = read_arguments(report, query, count, arguments)) == KEEP_GOING)
+        status = run(report, query, better);
+    ww_query_destroy(query);
+    return status;
+}
+
+/* Whether an argument names a pipe, which cannot be read a second time. */
+static bool reads_a_pipe(int count, char **arguments)
+{
+    struct stat status;
+    for (int i = 1; i < count; i++)
+        if (strcmp(arguments[i], "-") == 0 ||
+            (stat(arguments[i], &status) == 0 && S_ISFIFO(status.st_mode)))
+            return true;
+    return false;
 }
 
 int main(int count, char **arguments)
@@ -103,22 +136,14 @@ int main(int count, char **arguments)
         printf("whywait %s\n", ww_version());
         return EXIT_SUCCESS;
     }
-    const struct ww_report_info *report = find_report(first);
-    if (report) {
-        arguments++;
-        count--;
-    } else if (*first == '-' || strpbrk(first, "./") || access(first, F_OK) == 0) {
-        report = find_report("stalls");
-    }
     arguments[0] = program;
-
-    struct ww_query *query;
-    int status = complain(ww_query_create(report ? report->name : first, &query));
-    if (!report)
-        fputs("`whywait --help` lists the commands.\n", stderr);
-    else if (status == KEEP_GOING &&
-             (status = read_arguments(report, query, count, arguments)) == KEEP_GOING)
-        status = run(report, query);
-    ww_query_destroy(query);
-    return status;
+    if (find_report(first) ||
+        !(*first == '-' || strpbrk(first, "./#") || access(first, F_OK) == 0)) {
+        arguments[1] = program;
+        return run_command(first, count - 1, arguments + 1, NULL);
+    }
+    const char *better = NULL;
+    int status =
+        run_command("stalls", count, arguments, reads_a_pipe(count, arguments) ? NULL : &better);
+    return better ? run_command(better, count, arguments, NULL) : status;
 }

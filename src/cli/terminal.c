@@ -74,12 +74,8 @@ unsigned output_style(void)
 
 static void end_on_signal(int number)
 {
-    static const char shrunk[] =
-        "whywait: the input shrank or became unreadable while it was read; try again on a copy\n";
     if (guarded)
         ww_query_abandon(guarded);
-    if (number == SIGBUS)
-        _exit(write(STDERR_FILENO, shrunk, sizeof shrunk - 1) ? EXIT_UNUSABLE : EXIT_FAILURE);
     raise(number);
 }
 
@@ -90,7 +86,8 @@ static void ignore_signal(int number)
 
 void guard_output(const struct ww_query *query)
 {
-    static const int fatal[] = {SIGINT, SIGTERM, SIGHUP, SIGBUS};
+    static const int fatal[] = {SIGINT,  SIGTERM, SIGHUP,  SIGQUIT, SIGALRM,
+                                SIGUSR1, SIGUSR2, SIGXCPU, SIGABRT};
     guarded = query;
     for (size_t i = 0; query && i < sizeof fatal / sizeof *fatal; i++) {
         struct sigaction before;

@@ -1,4 +1,4 @@
-/* A file's bytes in memory, whether it is plain, piped, compressed or in a zip. */
+/* A file's bytes in memory, whether it is plain, piped, compressed or in an archive. */
 #ifndef WW_INPUT_INPUT_H
 #define WW_INPUT_INPUT_H
 
@@ -8,27 +8,47 @@
 struct ww_input {
     const uint8_t *data; /* not NUL-ended */
     size_t size;
-    /* The folder that was named, if `data` is its file "data", as perf record --threads makes. */
+    /* A trace may be a folder, of which `data` is the main file: "data" for perf record --threads,
+     * and "metadata" for CTF. This is its path. */
     char *folder;
-    bool mapped;
+    /* If such a folder is in an archive, these are CTF's stream files. */
+    const struct ww_input *streams;
+    size_t stream_count;
+    struct ww_mapping *mapping; /* that holds `data`, or NULL */
+    bool borrowed;              /* another input owns what this one points to */
 };
 
-/* Says whether a zip member is the one to read, from its name and up to its first 64 KiB. */
+/* Says whether a member of an archive is the one to read, from its name and up to its first 64 KiB.
+ */
 typedef bool ww_member_test(const char *name, const uint8_t *head, size_t size);
 
 /* Maps `path`, or standard input for "-". What cannot be mapped is first copied to a scratch file,
- * with gzip, zstd, xz, bzip2 and zip taken off and UTF-16 made UTF-8; with no `wanted` test,
+ * with gzip, zstd, xz, bzip2, zip and tar taken off and UTF-16 made UTF-8; with no `wanted` test,
  * nothing is taken off. Errors do not name the file. The input needs ww_input_close only after
  * success. */
 struct ww_error *ww_input_open(struct ww_input *input, const char *path, ww_member_test *wanted,
                                struct ww_warnings *warnings);
 /* Takes the wrappings off an open input, which needs ww_input_close in any case. With `every`, all
- * wanted members of a zip are joined by newlines. */
+ * wanted members of an archive are joined by newlines. With no `wanted` test, an archive is left as
+ * it is. */
 struct ww_error *ww_input_unwrap(struct ww_input *input, ww_member_test *wanted, bool every,
                                  struct ww_warnings *warnings);
 /* Maps all of an open regular file, such as a scratch file. The caller keeps `fd`. */
 struct ww_error *ww_input_map(struct ww_input *input, int fd);
 void ww_input_close(struct ww_input *input);
+
+/* A part of an input, which lasts as long as that does. */
+static inline struct ww_input ww_input_slice(const struct ww_input *input, size_t from, size_t to)
+{
+    struct ww_input slice = *input;
+    slice.data += from;
+    slice.size = to - from;
+    slice.borrowed = true;
+    return slice;
+}
+
+/* Returns the outcome of reading the input, unless its file shrank meanwhile: then that. */
+struct ww_error *ww_input_outcome(const struct ww_input *input, struct ww_error *outcome);
 
 /* What messages call the input at that path. */
 static inline const char *ww_input_title(const char *path)

@@ -40,7 +40,7 @@ struct ww_error *ww_read_lines(const char *path, struct ww_warnings *warnings, w
     struct ww_input input;
     struct ww_error *error = ww_input_open(&input, path, is_text, warnings);
     if (!error) {
-        error = take_all(&input, take, context);
+        error = ww_input_outcome(&input, take_all(&input, take, context));
         ww_input_close(&input);
     }
     return ww_error_within(ww_input_title(path), error);

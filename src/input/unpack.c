@@ -18,10 +18,18 @@ static bool is_zip(const uint8_t *data, size_t size)
     return begins(data, size, "PK\3\4");
 }
 
-bool ww_is_packed(const uint8_t *data, size_t size)
+bool ww_is_archive(const uint8_t *data, size_t size)
 {
-    return is_zip(data, size) || begins(data, size, "\x1f\x8b\x08") ||
-           begins(data, size, "\x28\xb5\x2f\xfd") || begins(data, size, "\3757zXZ") ||
+    enum { TAR_HEADER = 512, MAGIC_AT = 257 };
+    return is_zip(data, size) ||
+           (size >= TAR_HEADER && (memcmp(data + MAGIC_AT, "ustar", 6) == 0 ||
+                                   memcmp(data + MAGIC_AT, "ustar  ", 8) == 0));
+}
+
+bool ww_is_compressed(const uint8_t *data, size_t size)
+{
+    return begins(data, size, "\x1f\x8b\x08") || begins(data, size, "\x28\xb5\x2f\xfd") ||
+           begins(data, size, "\3757zXZ") ||
            (begins(data, size, "BZh") && size > 10 && memcmp(data + 4, "1AY&SY", 6) == 0);
 }
 
@@ -37,38 +45,36 @@ static struct ww_error *damaged(struct archive *archive)
                        "cannot decompress: %s", complaint(archive));
 }
 
-/* Copies the current member, whose first `size` bytes are in `piece`. */
-static struct ww_error *copy_member(struct archive *archive, uint8_t *piece, la_ssize_t size,
-                                    const struct ww_input *packed, size_t outer_size, int fd,
-                                    uint64_t *written, struct ww_warnings *warnings)
+static bool is_cut_short(struct archive *archive)
 {
-    uint64_t total = 0;
+    return strstr(complaint(archive), "runcated") || strstr(complaint(archive), "No progress");
+}
+
+/* Copies the current member, whose first `size` bytes are in `piece`. Sets `*cut` if it ends early.
+ */
+static struct ww_error *copy_member(struct archive *archive, uint8_t *piece, la_ssize_t size,
+                                    const struct ww_input *packed, struct ww_extraction *to,
+                                    bool *cut)
+{
     for (unsigned turn = 1; size > 0; turn++) {
-        total += (uint64_t)size;
-        *written += (uint64_t)size;
-        WW_TRY(ww_check_expansion(outer_size, *written));
-        WW_TRY(ww_scratch_write(fd, piece, (size_t)size));
+        to->written += (uint64_t)size;
+        WW_TRY(ww_check_expansion(to->outer_size, to->written));
+        WW_TRY(ww_scratch_write(to->fd, piece, (size_t)size));
         if (turn % 64 == 0)
             ww_input_release(packed, 0, packed->size);
         size = archive_read_data(archive, piece, PIECE_SIZE);
     }
-    if (size == 0)
-        return NULL;
-    const char *cause = complaint(archive);
-    if (!total || !(strstr(cause, "runcated") || strstr(cause, "No progress")))
-        return damaged(archive);
-    ww_warn(warnings, "the compressed file is cut short; its first %llu bytes were read",
-            (unsigned long long)total);
+    *cut = size < 0;
     return NULL;
 }
 
-static struct ww_error *unpack(struct archive *archive, const struct ww_input *packed,
-                               size_t outer_size, ww_member_test *wanted, bool every, int fd,
-                               struct ww_warnings *warnings)
+static struct ww_error *extract(struct archive *archive, const struct ww_input *packed,
+                                struct ww_extraction *to)
 {
-    bool zip = is_zip(packed->data, packed->size);
-    if (zip) {
+    if (is_zip(packed->data, packed->size)) {
         archive_read_support_format_zip(archive);
+    } else if (ww_is_archive(packed->data, packed->size)) {
+        archive_read_support_format_tar(archive);
     } else {
         archive_read_support_filter_gzip(archive);
         archive_read_support_filter_zstd(archive);
@@ -82,32 +88,60 @@ static struct ww_error *unpack(struct archive *archive, const struct ww_input *p
 
     uint8_t piece[PIECE_SIZE];
     struct archive_entry *entry;
-    uint64_t written = 0;
-    for (int status; (status = archive_read_next_header(archive, &entry)) != ARCHIVE_EOF;) {
-        if (status < ARCHIVE_WARN)
-            return damaged(archive);
-        const char *name = archive_entry_pathname(entry);
-        la_ssize_t size = archive_read_data(archive, piece, sizeof piece);
-        if (zip && size >= 0 && !(size && wanted(name ? name : "", piece, (size_t)size)))
-            continue;
-        WW_TRY(written ? ww_scratch_write(fd, "\n", 1) : NULL);
-        WW_TRY(copy_member(archive, piece, size, packed, outer_size, fd, &written, warnings));
-        if (!zip || !every)
+    for (bool cut = false; !cut;) {
+        int status = archive_read_next_header(archive, &entry);
+        if (status == ARCHIVE_EOF)
             return NULL;
+        la_ssize_t size =
+            status < ARCHIVE_WARN ? -1 : archive_read_data(archive, piece, sizeof piece);
+        if (size < 0)
+            break;
+        const char *name = archive_entry_pathname(entry);
+        bool wanted = false;
+        WW_TRY(size ? to->choose(to, name ? name : "", piece, (size_t)size, &wanted) : NULL);
+        WW_TRY(wanted ? copy_member(archive, piece, size, packed, to, &cut) : NULL);
     }
-    return zip && !written
-               ? ww_error_new(WW_ERROR_INPUT,
-                              "no member of this zip is in a format that this command reads")
-               : NULL;
+    if (!to->written || !is_cut_short(archive))
+        return damaged(archive);
+    ww_warn(to->warnings, "the compressed file is cut short; its first %llu bytes were read",
+            (unsigned long long)to->written);
+    return NULL;
+}
+
+struct ww_error *ww_extract(const struct ww_input *packed, struct ww_extraction *extraction)
+{
+    struct archive *archive = archive_read_new();
+    if (!archive)
+        return ww_error_no_memory();
+    struct ww_error *error = extract(archive, packed, extraction);
+    archive_read_free(archive);
+    return ww_input_outcome(packed, error);
+}
+
+struct selection {
+    ww_member_test *wanted; /* NULL for a compressed file */
+    bool every;
+};
+
+static struct ww_error *select_member(struct ww_extraction *to, const char *name,
+                                      const uint8_t *head, size_t size, bool *wanted)
+{
+    const struct selection *selection = to->context;
+    if (to->written && !selection->every)
+        return ww_error_stopped();
+    *wanted = !selection->wanted || selection->wanted(name, head, size);
+    return *wanted && to->written ? ww_scratch_write(to->fd, "\n", 1) : NULL;
 }
 
 struct ww_error *ww_unpack(const struct ww_input *packed, size_t outer_size, ww_member_test *wanted,
                            bool every, int fd, struct ww_warnings *warnings)
 {
-    struct archive *archive = archive_read_new();
-    if (!archive)
-        return ww_error_no_memory();
-    struct ww_error *error = unpack(archive, packed, outer_size, wanted, every, fd, warnings);
-    archive_read_free(archive);
-    return error;
+    struct selection selection = {ww_is_archive(packed->data, packed->size) ? wanted : NULL, every};
+    struct ww_extraction to = {fd, outer_size, 0, warnings, select_member, &selection};
+    WW_TRY(ww_error_unless_stopped(ww_extract(packed, &to)));
+    if (selection.wanted && !to.written)
+        return ww_error_new(WW_ERROR_INPUT,
+                            "no member of this %s is in a format that this command reads",
+                            is_zip(packed->data, packed->size) ? "zip" : "archive");
+    return NULL;
 }

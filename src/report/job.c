@@ -114,16 +114,24 @@ static struct ww_error *take_trace_path(struct ww_job *job, const char **path)
     return NULL;
 }
 
+/* `input` may name one of the file's traces. */
+static bool is_file_of(const char *input, const char *output)
+{
+    char file[4096];
+    snprintf(file, sizeof file, "%.*s", (int)ww_catalog_path_length(input), input);
+    return ww_same_file(file, output);
+}
+
 struct ww_error *ww_job_protect_inputs(const struct ww_job *job, const char *trace,
                                        const char *output)
 {
-    bool is_input = trace && ww_same_file(trace, output);
+    bool is_input = trace && is_file_of(trace, output);
     for (size_t i = 0; i < job->operand_count; i++)
-        is_input |= ww_same_file(job->operands[i], output);
+        is_input |= is_file_of(job->operands[i], output);
     for (size_t i = 0; i < job->setting_count; i++)
         if (ww_word_index("input,kallsyms,vmlinux,budgets", job->settings[i].name,
                           strlen(job->settings[i].name)) != WW_NONE)
-            is_input |= ww_same_file(job->settings[i].value, output);
+            is_input |= is_file_of(job->settings[i].value, output);
     if (is_input)
         return ww_error_new(WW_ERROR_USAGE,
                             "%s: the output would replace the input; choose another name", output);
@@ -137,6 +145,9 @@ static struct ww_error *open_output(struct ww_job *job, const char *trace)
     if (!path || strcmp(path, "-") == 0)
         return NULL;
     WW_TRY(ww_job_protect_inputs(job, trace, path));
+    if (ww_job_option(job, "junit") && ww_outputs_collide(path, ww_job_option(job, "junit")))
+        return ww_error_new(WW_ERROR_USAGE, "%s: -o and --junit name the same file; choose two",
+                            path);
     WW_TRY(ww_outfile_open(&job->outfile, path));
     job->out->stream = job->outfile.stream;
     job->style = 0;

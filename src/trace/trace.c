@@ -1,6 +1,7 @@
 #include "trace/trace.h"
 
 #include "base/text.h"
+#include "trace/several.h"
 
 #include <inttypes.h>
 
@@ -8,35 +9,6 @@ const char *ww_trace_title(const struct ww_trace *trace)
 {
     const char *slash = strrchr(trace->path, '/');
     return slash && slash[1] ? slash + 1 : ww_input_title(trace->path);
-}
-
-static bool is_trace(const char *name, const uint8_t *head, size_t size)
-{
-    (void)name;
-    return ww_reader_for(head, size);
-}
-
-static struct ww_error *find_reader(struct ww_trace *trace)
-{
-    const char *format = trace->options.read.format;
-    char known[512] = "";
-    if (!trace->input.size)
-        return ww_error_at(0, "the file is empty; record the trace again");
-    if (!format && (trace->reader = ww_reader_for(trace->input.data, trace->input.size)))
-        return NULL;
-    for (size_t i = 0; (trace->reader = ww_reader_at(i)); i++) {
-        if (format && strcmp(format, trace->reader->name) == 0)
-            return NULL;
-        size_t used = strlen(known);
-        snprintf(known + used, sizeof known - used, "%s%s", i ? ", " : "", trace->reader->name);
-    }
-    if (format)
-        return ww_error_new(WW_ERROR_USAGE, "no input format is called '%s'; there are %s", format,
-                            known);
-    return ww_error_at(0,
-                       "not a scheduler trace: expected one of %s. Text needs event lines such as "
-                       "'make-410 [000] 20.000100: sched_switch: ...'",
-                       known);
 }
 
 struct ww_error *ww_trace_create_with(const char *title, const struct ww_reader *reader,
@@ -64,15 +36,15 @@ struct ww_error *ww_trace_create(const char *path, const struct ww_trace_options
     struct ww_trace *made;
     *trace = NULL;
     WW_TRY(ww_trace_create_with(path, NULL, NULL, options, &made));
-    struct ww_error *error = ww_input_open(&made->input, path, is_trace, options->warnings);
-    if (error)
-        made->input = (struct ww_input){0};
-    else
-        error = find_reader(made);
-    if (error)
+    struct ww_error *error = ww_find_traces(&made->catalog, path, options);
+    if (error) {
         ww_trace_destroy(made);
-    else
+    } else {
+        ww_warn_of_several(&made->catalog, path, options->warnings);
+        made->input = made->catalog.entries.items->input;
+        made->reader = made->catalog.entries.items->reader;
         *trace = made;
+    }
     return ww_error_within(ww_input_title(path), error);
 }
 
@@ -85,7 +57,7 @@ void ww_trace_destroy(struct ww_trace *trace)
     ww_corrections_clear(&trace->corrections);
     ww_tables_deinit(&trace->tables);
     free(trace->active_cpus.items);
-    ww_input_close(&trace->input);
+    ww_catalog_deinit(&trace->catalog);
     free(trace->path);
     free(trace);
 }
@@ -116,7 +88,7 @@ static struct ww_error *feed(void *context, const struct ww_event *events, size_
     struct pass *pass = context;
     struct ww_trace *trace = pass->trace;
     const struct ww_trace_options *options = &trace->options;
-    WW_TRY(ww_error_take(&trace->tables.names.error));
+    WW_TRY(ww_input_outcome(&trace->input, ww_error_take(&trace->tables.names.error)));
     if ((pass->header_is_enough && pass->source.facts->declared) ||
         (options->cancelled && options->cancelled(options->context)))
         return ww_error_stopped();
@@ -217,7 +189,7 @@ static struct ww_error *make_pass(struct ww_trace *trace, const struct ww_observ
     WW_TRY(ww_machine_create(facts, trace->tasks, &trace->tables.objects, observer,
                              corrects ? &trace->corrections : NULL, &trace->machine));
     WW_TRY(ww_stream_init(&pass.stream, WW_STREAM_HOLD, feed, &pass));
-    struct ww_error *error = play(&pass);
+    struct ww_error *error = ww_input_outcome(&trace->input, play(&pass));
     ww_stream_deinit(&pass.stream);
     WW_TRY(error);
     if (!trace->scanned) {

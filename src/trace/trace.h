@@ -4,7 +4,7 @@
 
 #include "base/window.h"
 #include "model/machine.h"
-#include "read/reader.h"
+#include "read/catalog/catalog.h"
 
 /* Everything that it points to must outlive the trace. */
 struct ww_trace_options {
@@ -22,6 +22,7 @@ struct ww_trace_options {
 struct ww_trace {
     char *path;
     struct ww_trace_options options;
+    struct ww_catalog catalog; /* that holds `input`, unless the creator does */
     struct ww_input input;
     const struct ww_reader *reader;
     /* Its tasks are those of the first whole pass, and so end with their last names and ids. */

@@ -28,6 +28,7 @@ static struct ww_error *walk_files(struct ww_perf_file *file, bool read_formats,
         if (!error) {
             error = ww_perf_walk(file, &(struct ww_perf_span){&part, 0, part.size, false}, false,
                                  consume, context);
+            error = ww_input_outcome(&part, error);
             ww_input_close(&part);
         }
         WW_TRY(ww_error_within(strrchr(path, '/') + 1, error));

@@ -50,6 +50,13 @@ enum ww_wrapper ww_wrapper_of(struct ww_line text)
     return find_atrace(text, &part) ? WW_WRAPPER_ATRACE : WW_WRAPPER_NONE;
 }
 
+bool ww_is_plain_atrace(const struct ww_input *input)
+{
+    struct ww_part part;
+    return ww_wrapper_of(ww_input_text(input)) == WW_WRAPPER_ATRACE &&
+           find_atrace(ww_input_text(input), &part) && part.coding == WW_CODING_PLAIN;
+}
+
 struct search {
     const struct ww_input *input;
     ww_part_sink *sink;

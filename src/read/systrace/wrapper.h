@@ -25,6 +25,8 @@ typedef struct ww_error *ww_part_sink(void *context, const struct ww_part *part)
 
 /* Judges by the opening alone. A page or a JSON file may yet hold no trace. */
 enum ww_wrapper ww_wrapper_of(struct ww_line text);
+/* Whether it is the output of atrace without -z. */
+bool ww_is_plain_atrace(const struct ww_input *input);
 struct ww_error *ww_wrapper_find_parts(const struct ww_input *input, ww_part_sink *sink,
                                        void *context);
 

@@ -2,14 +2,10 @@
 
 #include "base/limits.h"
 
-const char *const ww_dump_line_starts[WW_LINE_KIND_COUNT] = {"at ",
-                                                             "native: ",
-                                                             "kernel: ",
-                                                             "- locked ",
-                                                             "- waiting to lock ",
-                                                             "- waiting on ",
-                                                             "- sleeping on ",
-                                                             "- parking to wait for "};
+const char *const ww_dump_line_starts[WW_LINE_KIND_COUNT] = {
+    "at ",           "native: ",       "kernel: ",
+    "- locked ",     "- owns ",        "- waiting to lock ",
+    "- waiting on ", "- sleeping on ", "- parking to wait for "};
 
 void ww_dump_deinit(struct ww_dump *dump)
 {

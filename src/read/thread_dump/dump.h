@@ -1,10 +1,10 @@
-/* Every thread's scheduler figures at one instant, from Android's thread dumps or from /proc.
+/* Every thread's scheduler figures at one instant, from Android's and Java's dumps or from /proc.
  * A dump holds totals and no events, so it is no trace and has no place among the readers. */
 #ifndef WW_READ_THREAD_DUMP_DUMP_H
 #define WW_READ_THREAD_DUMP_DUMP_H
 
 #include "base/names.h"
-#include "base/warnings.h"
+#include "input/input.h"
 
 /* Totals since the thread began. */
 enum ww_counter {
@@ -26,6 +26,7 @@ struct ww_dump_line {
         WW_LINE_NATIVE,
         WW_LINE_KERNEL,
         WW_LINE_LOCKED,   /* a monitor that the frame before it has entered */
+        WW_LINE_OWNED,    /* a lock of java.util.concurrent that it holds */
         WW_LINE_ENTERING, /* one that another thread holds */
         WW_LINE_WAITING,  /* one that it has given up until it is notified */
         WW_LINE_SLEEPING,
@@ -107,5 +108,7 @@ struct ww_error *ww_dump_parse(struct ww_dump *dump, const void *data, size_t si
                                struct ww_warnings *warnings);
 /* The same for a file, which may be compressed or a zip. Errors begin with the path. */
 struct ww_error *ww_dump_read(struct ww_dump *dump, const char *path, struct ww_warnings *warnings);
+/* Whether ww_dump_read would find a thread in it. */
+bool ww_input_has_dump(const struct ww_input *input);
 
 #endif

@@ -27,6 +27,15 @@ bool ww_word_number(struct ww_line word, int64_t *number)
     return true;
 }
 
+bool ww_take_number(struct ww_line *line, const char *key, int64_t *number)
+{
+    struct ww_line rest = *line;
+    if (!ww_line_take(&rest, key) || !ww_word_number(ww_take_word(&rest), number))
+        return false;
+    *line = rest;
+    return true;
+}
+
 /* Steps over exactly `count` digits; negative if they are not there. */
 static int64_t take_digits(struct ww_line *text, size_t count)
 {

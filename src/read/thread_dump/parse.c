@@ -1,5 +1,6 @@
-/* The text of Dalvik's, ART's, debuggerd's and whywait's own dumps, amid any other text. */
-#include "read/thread_dump/fields.h"
+/* The text of the dumps that headings.h lists, amid any other text. */
+#include "input/pasted.h"
+#include "read/thread_dump/headings.h"
 
 #include <inttypes.h>
 
@@ -22,7 +23,9 @@ struct parser {
     struct channels channels;
     uint64_t first_damaged, damaged_count; /* lines */
     int64_t failed_pid;
-    WW_VEC(char) respaced;
+    uint64_t logger;         /* of the open thread's heading; see ww_line_skip_margin */
+    struct ww_line previous; /* the line before this one */
+    char *plain;             /* for ww_line_plain */
 };
 
 /* ---- Wait channels ---- */
@@ -67,9 +70,10 @@ static void end_block(struct parser *parser, bool properly)
         ww_dump_end_process(parser->dump);
         if (!process->thread_count) {
             parser->failed_pid = process->pid;
-            ww_warn(parser->warnings,
-                    "the dump of pid %" PRId64 " failed or is cut short: it lists no thread",
-                    process->pid);
+            if (process->pid != WW_NONE)
+                ww_warn(parser->warnings,
+                        "the dump of pid %" PRId64 " failed or is cut short: it lists no thread",
+                        process->pid);
         } else if (!properly && process->pid != WW_NONE) {
             ww_warn(parser->warnings,
                     "the dump of pid %" PRId64 " is cut short at line %" PRIu64
@@ -153,43 +157,34 @@ static struct ww_dump_thread *begin_thread(struct parser *parser)
     return parser->thread = parser->process ? ww_dump_add_thread(parser->dump) : NULL;
 }
 
-static bool take_number(struct ww_line *line, const char *key, int64_t *number)
+/* The Play Console puts a short heading of its own above ART's. */
+static bool repeats_heading(const struct parser *parser, const char *name, int64_t vm_tid)
 {
-    struct ww_line rest = *line;
-    if (!ww_line_take(&rest, key) || !ww_word_number(ww_take_word(&rest), number))
-        return false;
-    *line = rest;
-    return true;
+    const struct ww_dump_thread *thread = parser->thread;
+    return thread && thread->name == name && thread->vm_tid == vm_tid && thread->tid == WW_NONE &&
+           !thread->line_count;
 }
 
-/* What follows a header's first quote. Quotes in the name are not escaped, so it ends at the last.
- */
-static bool read_header(struct parser *parser, struct ww_line line)
+static bool read_heading(struct parser *parser, struct ww_line line, uint64_t logger)
 {
-    struct ww_line name = line;
-    while (name.end > name.at && *--name.end != '"')
-        continue;
-    line.at = name.end;
-    int64_t priority = WW_NONE;
-    int64_t vm_tid = WW_NONE;
-    if (!ww_line_take(&line, "\""))
+    struct ww_heading heading;
+    if (!ww_heading_parse(line, &heading))
         return false;
-    bool daemon = ww_line_take(&line, " daemon");
-    bool has_priority = take_number(&line, " prio=", &priority);
-    bool attached = take_number(&line, " tid=", &vm_tid);
-    struct ww_line rest = line;
-    if (!attached && !ww_line_take(&rest, has_priority ? " (not attached)" : " sysTid="))
-        return false;
-    struct ww_dump_thread *thread = begin_thread(parser);
+    const char *name = ww_fields_text(&parser->fields, heading.name);
+    heading.vm_tid = WW_MAX(heading.vm_tid, WW_NONE);
+    struct ww_dump_thread *thread =
+        repeats_heading(parser, name, heading.vm_tid) ? parser->thread : begin_thread(parser);
+    parser->logger = logger;
     if (!thread)
         return true;
-    thread->name = ww_fields_text(&parser->fields, name);
-    thread->daemon = daemon;
-    thread->vm_priority = WW_MAX(priority, WW_NONE);
-    thread->vm_tid = WW_MAX(vm_tid, WW_NONE);
-    if (attached)
-        thread->vm_state = ww_fields_text(&parser->fields, ww_take_word(&line));
-    ww_fields_of_thread(&parser->fields, line, thread);
+    thread->name = name;
+    thread->daemon = heading.daemon;
+    thread->tid = WW_MAX(heading.tid, WW_NONE);
+    thread->vm_priority = WW_MAX(heading.vm_priority, WW_NONE);
+    thread->vm_tid = heading.vm_tid;
+    thread->vm_state = ww_fields_text(&parser->fields, heading.state);
+    thread->counters[WW_RUN_NS] = heading.run_ns;
+    ww_fields_of_thread(&parser->fields, heading.fields, thread);
     return true;
 }
 
@@ -218,9 +213,9 @@ static void read_holder(struct ww_dump_thread *thread, enum ww_dump_line_kind ki
     if (!rest.at)
         return;
     monitor->end = rest.at;
-    if ((take_number(&rest, " held by thread ", &holder) ||
-         take_number(&rest, " held by threadid=", &holder) ||
-         take_number(&rest, " held by tid=", &holder)) &&
+    if ((ww_take_number(&rest, " held by thread ", &holder) ||
+         ww_take_number(&rest, " held by threadid=", &holder) ||
+         ww_take_number(&rest, " held by tid=", &holder)) &&
         kind == WW_LINE_ENTERING)
         thread->holder_vm_tid = WW_MAX(holder, WW_NONE);
 }
@@ -243,42 +238,68 @@ static bool read_stack_line(struct parser *parser, struct ww_line line)
 
 /* ---- The file ---- */
 
-/* A dump that was copied from a web page has no-break spaces. */
-static struct ww_line with_plain_spaces(struct parser *parser, struct ww_line line)
+/* What HotSpot writes otherwise than ART. */
+static bool read_hotspot_line(struct parser *parser, struct ww_line line)
 {
-    static const char no_break[] = "\xc2\xa0";
-    if (!ww_line_find(line, no_break))
-        return line;
-    if (!WW_VEC_RESERVE(&parser->respaced, ww_line_length(line)) || !parser->respaced.items) {
-        ww_error_keep(&parser->dump->names.error, ww_error_no_memory());
-        return line;
+    struct ww_line rest = line;
+    if (ww_line_take(&rest, "java.lang.Thread.State: "))
+        parser->thread->vm_state = ww_fields_text(&parser->fields, ww_take_word(&rest));
+    else if (ww_line_take(&rest, "- waiting to re-lock in wait() "))
+        ww_dump_add_line(parser->dump, WW_LINE_ENTERING, ww_fields_text(&parser->fields, rest));
+    else if (ww_line_take(&rest, "- <"))
+        ww_dump_add_line(parser->dump, WW_LINE_OWNED,
+                         ww_fields_text(&parser->fields, (struct ww_line){rest.at - 1, rest.end}));
+    else
+        return ww_line_is(line, "Locked ownable synchronizers:");
+    return true;
+}
+
+/* Where no line of dashes parts one dump from the next, the VM's own title does. */
+static bool read_title(struct parser *parser, struct ww_line line)
+{
+    const struct ww_dump_process *process = parser->process;
+    if (ww_line_take(&line, "Full thread dump ")) {
+        begin_process(parser, WW_NONE);
+        if (parser->process &&
+            (parser->process->wall_ns = ww_dump_time(parser->previous)) != WW_NONE)
+            parser->process->time = ww_fields_text(&parser->fields, parser->previous);
+        return true;
     }
-    char *to = parser->respaced.items;
-    while (line.at < line.end)
-        *to++ = (char)(ww_line_take(&line, no_break) ? ' ' : *line.at++);
-    return (struct ww_line){parser->respaced.items, to};
+    if (!process || process->pid != WW_NONE || !process->thread_count ||
+        !ww_line_take(&line, "DALVIK THREADS"))
+        return false;
+    end_block(parser, true);
+    return true;
 }
 
 static void read_line(struct parser *parser, struct ww_line whole)
 {
-    struct ww_line line = ww_line_trim(whole);
-    struct ww_line rest = line;
-    bool indented = line.at != whole.at;
+    whole = ww_line_plain(whole, parser->plain);
+    struct ww_line line = whole;
+    uint64_t logger = ww_line_skip_margin(&line);
+    /* A bug report's log repeats parts of its dumps. */
+    if (logger && parser->section)
+        return;
+    whole = line;
+    struct ww_line rest = line = ww_line_trim(line);
     if (line.at == line.end)
         return;
-    if (ww_line_take(&rest, "----")) {
+    if (parser->thread && logger != parser->logger && logger) {
+        read_heading(parser, line, logger); /* others go on logging in the midst of a dump */
+    } else if (ww_line_take(&rest, "----")) {
         read_rule(parser, line);
     } else if (parser->lines.cut && parser->process && parser->process->pid != WW_NONE) {
         return; /* its last number may lack digits */
     } else if (parser->channels.open) {
         read_channel(parser, line);
-    } else if (ww_line_take(&rest, "\"")) {
-        if (!read_header(parser, rest))
-            parser->thread = NULL;
     } else if (ww_line_take(&rest, "|")) {
         read_details(parser, rest);
+    } else if ((parser->thread &&
+                (read_stack_line(parser, line) || read_hotspot_line(parser, line))) ||
+               read_heading(parser, line, logger) || read_title(parser, line)) {
+        return;
     } else if (parser->thread) {
-        if (!read_stack_line(parser, line) && !indented)
+        if (line.at == whole.at || *line.at == '"')
             parser->thread = NULL;
     } else if (parser->process && !parser->process->thread_count) {
         read_preamble(parser, line);
@@ -291,6 +312,10 @@ static bool skip_foreign_long_line(struct parser *parser)
     struct ww_lines *lines = &parser->lines;
     if (!lines->too_long || parser->process)
         return false;
+    if (!*lines->at) { /* no text at all */
+        lines->too_long = false;
+        return false;
+    }
     const char *newline = memchr(lines->at, '\n', (size_t)(lines->end - lines->at));
     lines->at = newline ? newline + 1 : lines->end;
     lines->too_long = false;
@@ -301,7 +326,8 @@ static struct ww_error *read_lines(struct parser *parser)
 {
     do {
         for (struct ww_line line; ww_lines_next(&parser->lines, &line);) {
-            read_line(parser, with_plain_spaces(parser, line));
+            read_line(parser, line);
+            parser->previous = line;
             if (parser->dump->names.error) {
                 char index[32];
                 snprintf(index, sizeof index, "line %" PRIu64, parser->lines.number);
@@ -339,10 +365,11 @@ struct ww_error *ww_dump_parse(struct ww_dump *dump, const void *data, size_t si
                             .fields = {.dump = dump},
                             .warnings = warnings,
                             .lines = ww_lines_over(data, size),
-                            .failed_pid = WW_NONE};
-    struct ww_error *error = read_lines(&parser);
+                            .failed_pid = WW_NONE,
+                            .plain = malloc(WW_MIN(size, WW_MAX_LINE_BYTES) + 1)};
+    struct ww_error *error = parser.plain ? read_lines(&parser) : ww_error_no_memory();
     ww_map_deinit(&parser.channels.by_tid);
-    free(parser.respaced.items);
+    free(parser.plain);
     if (parser.damaged_count)
         ww_warn(warnings,
                 "line %" PRIu64 " is damaged (%" PRIu64

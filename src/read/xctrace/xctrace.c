@@ -244,6 +244,12 @@ static struct ww_error *parse(struct xctrace *reader)
     size_t size = source->input->size;
     /* xctrace prints a line of its own above the XML when that goes to standard output. */
     const char *root = ww_line_find((struct ww_line){data, data + WW_MIN(size, 4096)}, "<trace-");
+    /* Exports of other tables may come first. */
+    const char *table =
+        ww_line_find((struct ww_line){data, data + size}, "<schema name=\"thread-state\"");
+    for (const char *later = root; later && table && later < table;
+         later = ww_line_find((struct ww_line){later + 1, table}, "<trace-query-result"))
+        root = later;
     size_t start = root ? (size_t)(root - data) : 0;
     for (size_t at = start; at < size; at += PIECE) {
         if (XML_Parse(reader->parser, data + at, (int)WW_MIN(size - at, PIECE), false) !=

@@ -2,74 +2,19 @@
 #include "report/batch/batch.h"
 
 #include "base/ordered_pool.h"
-
-#include <dirent.h>
-#include <sys/stat.h>
+#include "input/folder.h"
 
 enum { SLOTS_PER_THREAD = 4 };
 
 struct batch {
     struct ww_job *job;
     struct ww_stall_rule rule;
-    WW_VEC(const char *) paths;
-    WW_VEC(const char *) waiting; /* a stack of those not yet looked at */
+    struct ww_paths paths;
+    struct ww_paths waiting; /* a stack of those not yet looked at */
     struct ww_arena texts;
     struct ww_batch_result *results;
     size_t slots, failures;
 };
-
-static int is_visible(const struct dirent *entry)
-{
-    return entry->d_name[0] != '.';
-}
-
-static int in_byte_order(const struct dirent **left, const struct dirent **right)
-{
-    return strcmp((*left)->d_name, (*right)->d_name);
-}
-
-/* NULL without memory. */
-static const char *join(struct batch *batch, const char *folder, const char *name)
-{
-    size_t length = strlen(folder);
-    size_t size = length + strlen(name) + 2;
-    char *path = ww_arena_alloc(&batch->texts, size);
-    if (path)
-        snprintf(path, size, "%s%s%s", folder, folder[length - 1] == '/' ? "" : "/", name);
-    return path;
-}
-
-/* Whether `perf record --threads` made the folder, which is then one trace. */
-static bool is_one_trace(struct batch *batch, const char *folder)
-{
-    struct stat status;
-    const char *header = join(batch, folder, "data");
-    const char *first = join(batch, folder, "data.0");
-    return header && first && stat(header, &status) == 0 && stat(first, &status) == 0;
-}
-
-/* Pushes a folder's entries so that they come off in the order of their names. */
-static struct ww_error *push_entries(struct batch *batch, const char *folder)
-{
-    struct dirent **entries = NULL;
-    int count = scandir(folder, &entries, is_visible, in_byte_order);
-    if (count < 0) /* its error line will say why */
-        return WW_VEC_PUSH(&batch->paths, folder) ? NULL : ww_error_no_memory();
-    bool ok = true;
-    while (count--) {
-        struct stat status;
-        const char *path = join(batch, folder, entries[count]->d_name);
-        free(entries[count]);
-        ok &= path != NULL;
-        /* A link to a folder could lead in a circle, and a pipe would block. */
-        if (!path || (lstat(path, &status) == 0 && !S_ISDIR(status.st_mode) &&
-                      stat(path, &status) == 0 && !S_ISREG(status.st_mode)))
-            continue;
-        ok &= WW_VEC_PUSH(&batch->waiting, path);
-    }
-    free(entries);
-    return ok ? NULL : ww_error_no_memory();
-}
 
 static struct ww_error *list_paths(struct batch *batch)
 {
@@ -80,13 +25,18 @@ static struct ww_error *list_paths(struct batch *batch)
             return ww_error_no_memory();
     while (batch->waiting.count) {
         const char *path = batch->waiting.items[--batch->waiting.count];
-        struct stat status;
-        if (stat(path, &status) == 0 && S_ISDIR(status.st_mode) && !is_one_trace(batch, path))
-            WW_TRY(push_entries(batch, path));
-        else if (output && strcmp(output, "-") != 0 && ww_same_file(path, output))
+        if (ww_path_kind(path) == WW_PATH_FOLDER && !ww_folder_is_trace(path)) {
+            struct ww_error *error = ww_folder_push_entries(path, &batch->texts, &batch->waiting);
+            if (ww_error_code(error) != WW_ERROR_SYSTEM) {
+                WW_TRY(error);
+                continue;
+            }
+            ww_error_destroy(error); /* its error line will say why */
+        }
+        if (output && strcmp(output, "-") != 0 && ww_same_file(path, output))
             return ww_job_protect_inputs(job, path, output);
-        else if (!(job->outfile.draft && ww_same_file(path, job->outfile.draft)) &&
-                 !WW_VEC_PUSH(&batch->paths, path))
+        if (!(job->outfile.draft && ww_same_file(path, job->outfile.draft)) &&
+            !WW_VEC_PUSH(&batch->paths, path))
             return ww_error_no_memory();
     }
     return NULL;
@@ -115,8 +65,6 @@ static struct ww_error *write_result(void *context, size_t number)
     struct ww_job *job = batch->job;
     struct ww_batch_result *result = &batch->results[number % batch->slots];
     const char *path = batch->paths.items[number];
-    for (size_t i = 0; !result->error && i < result->lines.count; i++)
-        write_line(job, &result->lines.items[i], WW_BATCH_FIELDS);
     for (size_t i = 0; i < result->warnings.messages.count; i++) {
         const char *message = result->warnings.messages.items[i];
         const char *title = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
@@ -124,15 +72,16 @@ static struct ww_error *write_result(void *context, size_t number)
         ww_warn(&job->warnings, "%s%s%s", path, has_title ? "" : ": ",
                 message + (has_title ? strlen(title) : 0));
     }
-    if (result->error) {
-        const char *message = ww_error_message(result->error);
-        write_line(job,
-                   &(struct ww_batch_line){
-                       {ww_integer(WW_BATCH_VERSION), ww_string(path), ww_string(message)}},
-                   WW_BATCH_ERROR + 1);
-        ww_warn(&job->warnings, "%s", message);
-        batch->failures++;
+    if (result->out_of_memory)
+        return ww_error_no_memory();
+    for (size_t i = 0; i < result->lines.count; i++) {
+        const struct ww_value *failure = &result->lines.items[i].values[WW_BATCH_ERROR];
+        write_line(job, &result->lines.items[i],
+                   failure->kind ? WW_BATCH_ERROR + 1 : WW_BATCH_FIELDS);
+        if (failure->kind)
+            ww_warn(&job->warnings, "%s", failure->text);
     }
+    batch->failures += !result->any_usable;
     ww_batch_result_deinit(result);
     if (job->listener.progress)
         job->listener.progress(job->listener.context,

@@ -40,12 +40,12 @@ struct ww_batch_line {
     struct ww_value values[WW_BATCH_FIELDS];
 };
 
-/* What came of one trace. A zeroed one is empty. */
+/* What came of the traces of one path. A zeroed one is empty. */
 struct ww_batch_result {
     WW_VEC(struct ww_batch_line) lines;
     struct ww_arena data; /* that the lines point to */
     struct ww_warnings warnings;
-    struct ww_error *error;
+    bool any_usable, out_of_memory;
 };
 
 /* batch_trace.c */

@@ -1,6 +1,8 @@
 /* Turns one trace into the lines of `batch`. */
 #include "report/batch/batch.h"
 
+#include "trace/several.h"
+
 const struct ww_column ww_batch_columns[WW_BATCH_FIELDS] = {{.key = "schema"},
                                                             {.key = "trace"},
                                                             {.key = "error"},
@@ -122,12 +124,7 @@ static struct ww_error *add_line(struct analysis *analysis, const char *path, si
 static struct ww_error *analyse(struct analysis *analysis, const struct ww_job *job,
                                 const char *path)
 {
-    struct ww_trace_options options = {.read = job->trace_options.read,
-                                       .window = job->trace_options.window,
-                                       .window_on_clock = job->trace_options.window_on_clock,
-                                       .warnings = &analysis->result->warnings};
     const struct ww_timeline *timeline = &analysis->explainer.timeline;
-    WW_TRY(ww_trace_create(path, &options, &analysis->trace));
     WW_TRY(ww_figures_load(&analysis->figures, &analysis->explainer.timeline, analysis->trace));
     ww_explainer_start(&analysis->explainer);
     for (size_t i = 1; i < timeline->tracks.count; i++)
@@ -138,14 +135,58 @@ static struct ww_error *analyse(struct analysis *analysis, const struct ww_job *
     return NULL;
 }
 
+/* Consumes `error`. */
+static void add_failure(struct ww_batch_result *result, const char *path, struct ww_error *error)
+{
+    const char *message = ww_error_message(error);
+    message = ww_arena_text(&result->data, message, strlen(message));
+    struct ww_batch_line line = {
+        {ww_integer(WW_BATCH_VERSION), ww_string(path), ww_string(message)}};
+    result->out_of_memory |= !message || !WW_VEC_PUSH(&result->lines, line);
+    ww_error_destroy(error);
+}
+
+/* "PATH#NAME", which every command takes. */
+static const char *path_of_entry(struct ww_batch_result *result, const char *path, const char *name)
+{
+    size_t size = strlen(path) + strlen(name) + 2;
+    char *text = ww_arena_alloc(&result->data, size);
+    if (text)
+        snprintf(text, size, "%s#%s", path, name);
+    result->out_of_memory |= !text;
+    return text ? text : path;
+}
+
 void ww_batch_analyse(const struct ww_job *job, const struct ww_stall_rule *rule, const char *path,
                       struct ww_batch_result *result)
 {
-    struct analysis analysis = {.result = result, .explainer.finder.rule = *rule};
-    result->error = analyse(&analysis, job, path);
-    ww_explainer_deinit(&analysis.explainer);
-    ww_thread_figures_deinit(&analysis.figures);
-    ww_trace_destroy(analysis.trace);
+    struct ww_trace_options options = {.read = job->trace_options.read,
+                                       .window = job->trace_options.window,
+                                       .window_on_clock = job->trace_options.window_on_clock,
+                                       .warnings = &result->warnings};
+    struct ww_catalog catalog = {0};
+    struct ww_error *refusal = ww_find_traces(&catalog, path, &options);
+    size_t count = refusal ? 0 : catalog.entries.count;
+    if (refusal)
+        add_failure(result, path, ww_error_within(ww_input_title(path), refusal));
+    for (size_t i = 0; i < count; i++) {
+        const struct ww_catalog_entry *entry = &catalog.entries.items[i];
+        const char *title = count > 1 ? path_of_entry(result, path, entry->name) : path;
+        struct analysis analysis = {.result = result, .explainer.finder.rule = *rule};
+        size_t lines_before = result->lines.count;
+        struct ww_error *error = ww_trace_create_from(title, entry, &options, &analysis.trace);
+        if (!error)
+            error = analyse(&analysis, job, title);
+        result->any_usable |= !error;
+        if (error) {
+            result->lines.count = lines_before;
+            add_failure(result, title, error);
+        }
+        ww_explainer_deinit(&analysis.explainer);
+        ww_thread_figures_deinit(&analysis.figures);
+        ww_trace_destroy(analysis.trace);
+    }
+    ww_catalog_deinit(&catalog);
 }
 
 void ww_batch_result_deinit(struct ww_batch_result *result)
@@ -153,6 +194,5 @@ void ww_batch_result_deinit(struct ww_batch_result *result)
     free(result->lines.items);
     ww_arena_deinit(&result->data);
     ww_warnings_deinit(&result->warnings);
-    ww_error_destroy(result->error);
     *result = (struct ww_batch_result){0};
 }

@@ -151,12 +151,13 @@ static struct ww_error *run(struct ww_job *job)
 }
 
 const struct ww_report ww_report_dump = {
-    .info = {"dump", "[DUMP [LATER_DUMP] | TRACE]",
-             "every thread's scheduler figures: live, from Android's dumps, or in a trace",
-             "whywait dump -p 1234\nwhywait dump -p 1234 --interval 1s\nwhywait dump bugreport.zip "
-             "--brief --name system_server\n"
-             "whywait dump before.txt after.txt\nwhywait dump perf.data --at 1.5s",
-             0},
+    .info =
+        {"dump", "[DUMP [LATER_DUMP] | TRACE]",
+         "every thread's scheduler figures: live, from Android's or Java's dumps, or in a trace",
+         "whywait dump -p 1234\nwhywait dump -p 1234 --interval 1s\nwhywait dump bugreport.zip "
+         "--brief --name system_server\n"
+         "whywait dump before.txt after.txt\nwhywait dump perf.data --at 1.5s",
+         0},
     .rank = 110,
     .takes =
         WW_TAKES_FORMAT | WW_TAKES_OUTPUT | WW_TAKES_READING | WW_TAKES_CHOICE | WW_TAKES_SYMBOLS,

@@ -40,6 +40,11 @@ static const char *place_of(const struct ww_dump *dump, const struct ww_dump_thr
     return native;
 }
 
+static bool waits_for_lock(const struct ww_lock_link *link)
+{
+    return link->awaited && (link->holder || link->awaited->kind == WW_LINE_ENTERING);
+}
+
 /* Lines begin with a mark that no line of a dump has, whatever the names are. */
 static void write_step(const struct ww_dump_view *view, const struct ww_lock_link *link)
 {
@@ -47,7 +52,7 @@ static void write_step(const struct ww_dump_view *view, const struct ww_lock_lin
     const char *index = place_of(view->dump, link->thread);
     ww_out_text(out, "  * ");
     write_thread(out, link->thread);
-    if (link->awaited && link->awaited->kind == WW_LINE_ENTERING) {
+    if (waits_for_lock(link)) {
         ww_out_printf(out, " waits for %s, held by ", ww_say_name(link->awaited->text).text);
         if (link->holder)
             write_thread(out, link->holder->thread);
@@ -157,7 +162,7 @@ struct ww_error *ww_dump_write_findings(const struct ww_dump_view *view)
             const struct ww_lock_link *link = &view->links[process->first_thread + i];
             if (link->opens_deadlock)
                 write_deadlock(view, process, link);
-            else if (link->awaited && link->awaited->kind == WW_LINE_ENTERING && !link->deadlock &&
+            else if (waits_for_lock(link) && !link->deadlock &&
                      ww_dump_is_chosen(view->job, process, link->thread))
                 write_chain(view, process, link);
         }

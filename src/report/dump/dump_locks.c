@@ -4,8 +4,8 @@
 struct linker {
     const struct ww_dump *dump;
     struct ww_lock_link *links;
-    /* For one process. The first two give links. */
-    struct ww_map by_vm_tid, by_monitor, holdings;
+    /* For one process. The first three give links. */
+    struct ww_map by_vm_tid, by_monitor, by_owned, holdings;
     size_t deadlocks;
     bool failed;
 };
@@ -33,6 +33,9 @@ static void index_thread(struct linker *linker, struct ww_lock_link *link)
         put(linker, &linker->by_vm_tid, (uint64_t)thread->vm_tid, link);
     for (size_t i = 0; i < thread->line_count; i++) {
         const struct ww_dump_line *line = &linker->dump->lines.items[thread->first_line + i];
+        /* Parking on a lock of java.util.concurrent waits for its owner, not for its monitor. */
+        if (line->kind == WW_LINE_OWNED)
+            put(linker, &linker->by_owned, (uintptr_t)line->text, link);
         if (line->kind != WW_LINE_LOCKED || (link->awaited && link->awaited->text == line->text))
             continue;
         put(linker, &linker->holdings, holding(link, line->text), link);
@@ -43,6 +46,10 @@ static void index_thread(struct linker *linker, struct ww_lock_link *link)
 
 static void find_holder(struct linker *linker, struct ww_lock_link *link)
 {
+    if (link->awaited && link->awaited->kind == WW_LINE_PARKED) {
+        struct ww_lock_link *owner = get(&linker->by_owned, (uintptr_t)link->awaited->text);
+        link->holder = owner == link ? NULL : owner;
+    }
     if (!link->awaited || link->awaited->kind != WW_LINE_ENTERING)
         return;
     const char *monitor = link->awaited->text;
@@ -90,6 +97,7 @@ static void link_process(struct linker *linker, const struct ww_dump_process *pr
         follow(linker, &links[i]);
     ww_map_deinit(&linker->by_vm_tid);
     ww_map_deinit(&linker->by_monitor);
+    ww_map_deinit(&linker->by_owned);
     ww_map_deinit(&linker->holdings);
 }
 

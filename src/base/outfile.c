@@ -1,0 +1,196 @@
+/* Output files. Only an ordinary file is ever replaced; all else is written through. */
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { PATH_SIZE = 4096, MOST_LINKS = 40 };
+
+/* Where a path leads once its links are followed, whether or not a file is there yet. */
+struct target {
+    char path[PATH_SIZE];
+    int descriptor; /* that it names, as /dev/stdout does; otherwise WW_NONE */
+};
+
+static bool is_same(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+static const char *base_name(const char *path)
+{
+    return strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+}
+
+static bool stat_folder_of(const char *path, struct stat *status)
+{
+    char folder[PATH_SIZE + 1];
+    snprintf(folder, sizeof folder, "%.*s.", (int)(base_name(path) - path), path);
+    return stat(folder, status) == 0;
+}
+
+static int descriptor_named(const char *path)
+{
+    struct stat folder;
+    struct stat descriptors;
+    const char *name = base_name(path);
+    bool named = *name && strlen(name) < 10 && !name[strspn(name, "0123456789")] &&
+                 stat_folder_of(path, &folder) && stat("/dev/fd/.", &descriptors) == 0 &&
+                 is_same(&folder, &descriptors);
+    return named ? (int)strtol(name, NULL, 10) : WW_NONE;
+}
+
+/* Sets errno on failure. */
+static bool find_target(const char *path, struct target *target)
+{
+    char link[PATH_SIZE];
+    size_t kept = 0;
+    for (int links = 0; links < MOST_LINKS; links++, path = link) {
+        if (kept + strlen(path) >= PATH_SIZE) {
+            errno = ENAMETOOLONG;
+            return false;
+        }
+        memcpy(target->path + kept, path, strlen(path) + 1);
+        target->descriptor = descriptor_named(target->path);
+        ssize_t size = readlink(target->path, link, sizeof link - 1);
+        if (size < 0 || target->descriptor != WW_NONE)
+            return true;
+        link[size] = '\0';
+        kept = *link == '/' ? 0 : (size_t)(base_name(target->path) - target->path);
+    }
+    errno = ELOOP;
+    return false;
+}
+
+/* Creates the draft beside `file->path`, so that the rename stays on one file system. */
+static int open_draft(struct ww_outfile *file, const struct stat *replaced)
+{
+    size_t size = strlen(file->path) + 40;
+    char *draft = malloc(size);
+    int fd = -1;
+    for (int attempt = 0; draft && fd < 0 && attempt < 100; attempt++) {
+        snprintf(draft, size, "%s.%ld-%d.part", file->path, (long)getpid(), attempt);
+        fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, replaced ? 0600 : 0666);
+        if (fd < 0 && errno != EEXIST)
+            break;
+    }
+    if (fd < 0) {
+        free(draft);
+        return fd;
+    }
+    file->draft = draft;
+    file->copies_back = replaced && (replaced->st_nlink > 1 ||
+                                     fchown(fd, replaced->st_uid, replaced->st_gid) != 0 ||
+                                     fchmod(fd, replaced->st_mode & 0777) != 0);
+    return fd;
+}
+
+/* Standard output or error, if the shell has sent it to this file; otherwise WW_NONE. */
+static int redirected_to(const struct stat *file)
+{
+    struct stat status;
+    for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fstat(fd, &status) == 0 && is_same(file, &status))
+            return fd;
+    return WW_NONE;
+}
+
+static int open_target(struct ww_outfile *file, const char *path)
+{
+    struct target target;
+    struct stat status;
+    if (!find_target(path, &target) || !(file->path = strdup(target.path)))
+        return -1;
+    bool exists = stat(path, &status) == 0;
+    bool ordinary = exists && S_ISREG(status.st_mode);
+    if (target.descriptor == WW_NONE && ordinary)
+        target.descriptor = redirected_to(&status);
+    /* A copy of the descriptor shares its position and appends if it does. */
+    if (target.descriptor != WW_NONE)
+        return fcntl(target.descriptor, F_DUPFD_CLOEXEC, 0);
+    if (exists && !ordinary)
+        return open(path, O_WRONLY | O_CLOEXEC);
+    /* A rename asks only the folder, and root may write anything. */
+    if (exists && (!(status.st_mode & 0222) || access(path, W_OK) != 0)) {
+        errno = EACCES;
+        return -1;
+    }
+    return open_draft(file, exists ? &status : NULL);
+}
+
+struct ww_error *ww_outfile_open(struct ww_outfile *file, const char *path)
+{
+    *file = (struct ww_outfile){0};
+    int fd = open_target(file, path);
+    if (fd >= 0 && (file->stream = fdopen(fd, "w")))
+        return NULL;
+    struct ww_error *error = ww_error_errno("cannot write %s", path);
+    if (fd >= 0)
+        close(fd);
+    return ww_outfile_close(file, error);
+}
+
+static bool copy_back(const struct ww_outfile *file)
+{
+    char buffer[1 << 16];
+    FILE *from = fopen(file->draft, "rb");
+    FILE *to = from ? fopen(file->path, "wb") : NULL;
+    bool ok = to;
+    for (size_t size = sizeof buffer; ok && size == sizeof buffer;) {
+        size = fread(buffer, 1, sizeof buffer, from);
+        ok = !ferror(from) && fwrite(buffer, 1, size, to) == size;
+    }
+    if (to)
+        ok &= fclose(to) == 0;
+    if (from)
+        fclose(from);
+    return ok;
+}
+
+struct ww_error *ww_outfile_close(struct ww_outfile *file, struct ww_error *outcome)
+{
+    if (file->stream && fclose(file->stream) != 0 && !outcome)
+        outcome = ww_error_errno("cannot write %s", file->path);
+    if (file->draft && !outcome &&
+        !(file->copies_back ? copy_back(file) : rename(file->draft, file->path) == 0))
+        outcome = ww_error_errno("cannot write %s", file->path);
+    if (file->draft && (outcome || file->copies_back))
+        unlink(file->draft);
+    struct ww_outfile closed = *file;
+    *file = (struct ww_outfile){0};
+    free(closed.draft);
+    free(closed.path);
+    return outcome;
+}
+
+static bool identify(const char *path, struct stat *status)
+{
+    int failed = strcmp(path, "-") == 0 ? fstat(STDIN_FILENO, status) : stat(path, status);
+    return !failed && S_ISREG(status->st_mode);
+}
+
+bool ww_same_file(const char *first, const char *second)
+{
+    struct stat a;
+    struct stat b;
+    return identify(first, &a) && identify(second, &b) && is_same(&a, &b);
+}
+
+bool ww_outputs_collide(const char *first, const char *second)
+{
+    struct target a;
+    struct target b;
+    struct stat status;
+    struct stat other;
+    if (!find_target(first, &a) || !find_target(second, &b) || a.descriptor != WW_NONE ||
+        b.descriptor != WW_NONE)
+        return false;
+    if (stat(a.path, &status) == 0)
+        return ww_same_file(a.path, b.path);
+    return strcmp(base_name(a.path), base_name(b.path)) == 0 && stat_folder_of(a.path, &status) &&
+           stat_folder_of(b.path, &other) && is_same(&status, &other);
+}
