@@ -225,11 +225,33 @@ static void step_over_wait(struct ww_account *account, struct ww_visit *visit,
     ww_walk_wait(account, &wait, window);
 }
 
+/* What is left from before a thread's birth is its creator's. False if that is not known. */
+static bool go_to_creator(struct ww_account *account, struct ww_visit *visit)
+{
+    const struct ww_thread *thread =
+        ww_timeline_thread(ww_account_timeline(account), thread_of(account, visit));
+    const struct ww_thread *creator = thread->born ? thread->parent : NULL;
+    struct ww_window left = visit->left;
+    uint32_t index;
+    if (!visit->stays || !creator || !creator->index || creator->index >= thread->index ||
+        !track_of(account, thread->index)->intervals.count ||
+        !find_link(account, visit->link, creator->index, &index))
+        return false;
+    if (index && !account->links.items[index].wait.thread)
+        account->links.items[index].wait = (struct ww_wait){
+            .start = left.end, .end = left.end, .thread = thread->index, .kind = WW_KIND_IDLE};
+    visit->left.end = left.start;
+    ww_walk_visit(account, index, left, left.end, visit->inferred, true);
+    return true;
+}
+
 /* Charges the interval before the latest visit's cursor, or ends that visit. */
 static void step(struct ww_account *account)
 {
     struct ww_visit *visit = latest_visit(account);
     const struct ww_thread_track *track = track_of(account, thread_of(account, visit));
+    if (visit->left.end > visit->left.start && !visit->index && go_to_creator(account, visit))
+        return;
     if (visit->left.end <= visit->left.start || !visit->index) {
         ww_charge_unknown(account, visit, visit->left); /* before its birth */
         end_visit(account);

@@ -55,7 +55,10 @@ class Stacks(Case):
 
     def test_the_reports_show_them(self):
         trace = (self.trace(), "--kallsyms", self.kallsyms)
-        self.assertIn("blocked in futex_wait", self.text("why", *trace, "-t", 11, "--min", "1us"))
+        why = ("why", *trace, "-t", 11, "--min", "1us")
+        self.assertIn("waited in cache::Lock::take for task12", self.text(*why))
+        self.assertIn("at cache::Lock::take\n", self.text(*why))
+        self.assertIn("at schedule <- futex_wait <- cache::", self.text(*why, "--all-frames"))
         self.assertIn("futex_wait <- cache::Lock::take", self.text("timehist", *trace))
         self.assertNotIn("cache::", self.text("timehist", *trace, "--max-stack", 1))
         self.assertNotIn("futex", self.text("timehist", *trace, "--no-call-graph"))

@@ -128,12 +128,14 @@ static double percent_of_path(const struct ww_path *path, int64_t ns)
 static void write_headline(const struct ww_path *path, const struct parts *programs)
 {
     struct ww_out *out = path->job->out;
-    bool ended = ww_path_thread(path, path->subject)->end == ww_path_window(path).end;
-    ww_out_printf(out, "%s %s %s%s. Its critical path:", say_owner(path, path->subject).text,
-                  ended ? "took" : "had not ended after",
-                  ww_say_duration(ww_window_length(ww_path_window(path))).text,
-                  ww_path_thread(path, path->subject)->born || !path->inferred ? ""
-                                                                               : " of the trace");
+    const struct ww_thread *subject = ww_path_thread(path, path->subject);
+    struct ww_window window = ww_path_window(path);
+    bool is_whole = (subject->born || !path->inferred) && !path->job->trace_options.window.start;
+    ww_out_printf(out, "%s %s %s. Its critical path:", say_owner(path, path->subject).text,
+                  subject->end != window.end ? "had not ended after"
+                  : is_whole                 ? "took"
+                                             : "ended after",
+                  ww_say_duration(ww_window_length(window)).text);
     for (size_t i = 0; i < WW_MIN(programs->list.count, MOST_PROGRAMS); i++) {
         const struct part *program = &programs->list.items[i];
         if (i && percent_of_path(path, program->ns) < LEAST_PERCENT)
