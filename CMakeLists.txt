@@ -37,7 +37,7 @@ endif()
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
-                  libarchive libzstd zlib liblz4 libdw libelf yajl expat sqlite3)
+                  libarchive libzstd zlib liblz4 libdw libelf expat sqlite3)
 find_library(IBERTY iberty REQUIRED)
 set(libraries PkgConfig::LIBRARIES ${IBERTY} Threads::Threads m)
 

@@ -2,8 +2,12 @@
  * whywait: what every CPU and thread was doing, and why a thread waited.
  *
  * A function that can fail returns an error, and NULL on success. The library never prints or
- * exits and keeps no global state; distinct objects may be used from distinct threads.
+ * exits, and distinct objects may be used from distinct threads. A NULL in place of an object or a
+ * string is an error, or gives NULL.
  * Times are nanoseconds on the trace's own clock.
+ *
+ * While a file is open, the library handles SIGBUS, so that the file's shrinking is only an error.
+ * Other faults go on to the program's own handler. A CTF trace is decoded in a child process.
  */
 #ifndef WHYWAIT_H
 #define WHYWAIT_H
@@ -113,10 +117,14 @@ struct ww_analysis_options {
     size_t size;
     int64_t start, stop;    /* the window, from the trace's start; a `stop` of 0 is its end */
     int64_t shortest_stall; /* 0 for 5 ms */
+    /* As the command's --input-format, --timebase, --kallsyms, --vmlinux and --symfs. */
+    const char *input_format, *timebase, *kallsyms, *vmlinux, *symfs;
+    /* Asked often while the trace is read. True ends the call with WW_ERROR_CANCELLED. */
+    bool (*cancelled)(void *context);
+    void *context;
 };
 
-/* Reads a trace in any format; "-" is standard input. `options` may be NULL. The file is mapped,
- * so the process gets SIGBUS if it shrinks during this call. */
+/* Reads a trace in any format; "-" is standard input. `options` may be NULL. */
 WW_API struct ww_error *ww_analysis_create(const char *path,
                                            const struct ww_analysis_options *options,
                                            struct ww_analysis **analysis);
@@ -127,7 +135,8 @@ WW_API void ww_analysis_destroy(struct ww_analysis *analysis);
  * NULL past the last. */
 WW_API const char *ww_analysis_warning_at(const struct ww_analysis *analysis, size_t index);
 
-/* One life of a tid, with the last names that it had. */
+/* One life of a tid, with the last names that it had. Functions also take a copy of one. They give
+ * an error, or NULL, for one from another analysis. */
 struct ww_thread_info {
     int64_t tid, pid; /* `pid` may be WW_NONE */
     const char *name, *process;
@@ -138,6 +147,10 @@ struct ww_thread_info {
 /* The threads that lived in the window. */
 WW_API const struct ww_thread_info *ww_analysis_thread_at(const struct ww_analysis *analysis,
                                                           size_t index);
+
+/* The thread that had this tid at that time or, for WW_NONE, had it last. NULL if there is none. */
+WW_API const struct ww_thread_info *ww_analysis_find_thread(const struct ww_analysis *analysis,
+                                                            int64_t tid, int64_t time);
 
 struct ww_interval_info {
     int64_t start, end; /* cut to the window */
@@ -164,9 +177,12 @@ struct ww_stall_info {
     bool open;          /* the trace ended first, so it lasted at least this long */
     const char *kind;   /* "cpu", "disk", "lock", "call"... */
     const char *call, *object, *code, *span; /* as in ww_interval_info */
-    /* Only from ww_analysis_stall_at: */
+    /* Only from ww_analysis_stall_at. For the others, ask ww_analysis_why. */
     int incident;         /* from 1; equal for stalls with one cause */
     const char *sentence; /* safe for a terminal */
+    enum ww_verdict verdict;
+    const struct ww_thread_info *by; /* the culprit, with its pid and process, or NULL */
+    const char *by_code;             /* the function in which it spent the time, or NULL */
 };
 
 /* Each thread's worst stall, which stands for all of them, in the order of `whywait stalls`. */
@@ -256,8 +272,11 @@ struct ww_listener {
     void (*progress)(void *context, double done);
     /* News from a recording under way, whose warnings also come at once. */
     void (*note)(void *context, const char *message);
+    /* Asked often while a trace is read. True ends the run with WW_ERROR_CANCELLED. */
+    bool (*cancelled)(void *context);
 };
 
+/* It is copied, and NULL removes it. With a wrong `size`, the query's runs fail. */
 WW_API void ww_query_listen(struct ww_query *query, const struct ww_listener *listener);
 
 /* How text is dressed. */

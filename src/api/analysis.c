@@ -1,21 +1,24 @@
 /* The public face of the timeline, its stalls and their accounts. */
+#include "api/arguments.h"
 #include "explain/incident.h"
 #include "trace/timeline_loader.h"
 
-/* The public struct comes first, so that a pointer to it leads here. */
 struct thread {
     struct ww_thread_info info;
-    uint32_t index; /* the model's */
+    uint32_t index;               /* the model's */
+    const struct thread *earlier; /* with the same tid, or NULL */
 };
 
 struct ww_analysis {
     struct ww_warnings warnings;
+    struct ww_arena texts; /* of the options */
     struct ww_trace *trace;
     struct ww_explainer explainer;
     struct ww_incidents incidents;
-    const struct ww_thread_info *stalled; /* the thread whose stalls the finder holds */
-    WW_VEC(struct thread) threads;        /* those outside the window lie past its count */
+    const struct thread *stalled;  /* the thread whose stalls the finder holds */
+    WW_VEC(struct thread) threads; /* those outside the window lie past its count */
     WW_VEC(const struct ww_thread_info *) by_index; /* NULL for idle */
+    struct ww_map by_tid;                           /* the last thread of each */
 
     /* What was handed out last. */
     struct ww_interval_info interval;
@@ -26,9 +29,22 @@ struct ww_analysis {
     WW_VEC(const struct ww_thread_info *) chain;
 };
 
-static uint32_t index_of(const struct ww_thread_info *thread)
+static const struct thread *last_with_tid(const struct ww_analysis *analysis, int64_t tid)
 {
-    return ((const struct thread *)thread)->index;
+    return analysis ? (const struct thread *)(uintptr_t)ww_map_get(&analysis->by_tid, (uint64_t)tid)
+                    : NULL;
+}
+
+/* The thread of which `info` is the original or a copy, or NULL. Each analysis has its own copy of
+ * a name, so the name's address tells two analyses of one file apart. */
+static const struct thread *own_thread(const struct ww_analysis *analysis,
+                                       const struct ww_thread_info *info)
+{
+    const struct thread *at = info ? last_with_tid(analysis, info->tid) : NULL;
+    while (at && (at->info.start != info->start || at->info.end != info->end ||
+                  at->info.name != info->name))
+        at = at->earlier;
+    return at;
 }
 
 static struct ww_error *list_threads(struct ww_analysis *analysis)
@@ -49,9 +65,23 @@ static struct ww_error *list_threads(struct ww_analysis *analysis)
              ww_process_name(&analysis->trace->tables.names, thread->process), life.start, life.end,
              ww_timeline_text(timeline, thread->process ? thread->process->command : 0),
              ww_cgroup_path(&timeline->tables->objects, thread->cgroup)},
-            i};
+            i,
+            last_with_tid(analysis, thread->tid)};
         analysis->by_index.items[i] = &listed->info;
+        if (!ww_map_put(&analysis->by_tid, (uint64_t)thread->tid, (uintptr_t)listed))
+            return ww_error_no_memory();
     }
+    return NULL;
+}
+
+static struct ww_error *keep_texts(struct ww_analysis *analysis, struct ww_read_options *read)
+{
+    const char **texts[] = {&read->format, &read->timebase, &read->kallsyms, &read->vmlinux,
+                            &read->symfs};
+    for (size_t i = 0; i < WW_LENGTH(texts); i++)
+        if (*texts[i] &&
+            !(*texts[i] = ww_arena_text(&analysis->texts, *texts[i], strlen(*texts[i]))))
+            return ww_error_no_memory();
     return NULL;
 }
 
@@ -62,7 +92,16 @@ static struct ww_error *load(struct ww_analysis *analysis, const char *path,
         (options.stop && options.stop <= options.start) || options.shortest_stall < 0)
         return ww_error_new(WW_ERROR_USAGE, "the window must end after it starts, within 6 days of "
                                             "the trace's start, and no time may be negative");
-    struct ww_trace_options trace_options = {.read.stacks = true,
+    struct ww_read_options read = {.format = options.input_format,
+                                   .timebase = options.timebase,
+                                   .kallsyms = options.kallsyms,
+                                   .vmlinux = options.vmlinux,
+                                   .symfs = options.symfs,
+                                   .stacks = true};
+    WW_TRY(keep_texts(analysis, &read));
+    struct ww_trace_options trace_options = {.read = read,
+                                             .cancelled = options.cancelled,
+                                             .context = options.context,
                                              .window = {options.start, options.stop},
                                              .warnings = &analysis->warnings};
     analysis->incidents.explainer = &analysis->explainer;
@@ -79,15 +118,24 @@ struct ww_error *ww_analysis_create(const char *path, const struct ww_analysis_o
                                     struct ww_analysis **analysis)
 {
     struct ww_analysis_options known = {0};
-    if (options)
-        memcpy(&known, options, WW_MIN(options->size, sizeof known));
+    WW_REQUIRE(analysis);
+    *analysis = NULL;
+    WW_REQUIRE(path);
+    if (options && !ww_copy_sized(&known, sizeof known,
+                                  offsetof(struct ww_analysis_options, input_format), options))
+        return ww_error_new(WW_ERROR_USAGE,
+                            "set the options' `size` to sizeof(struct ww_analysis_options), and "
+                            "use none that libwhywait " WW_VERSION " lacks");
     *analysis = calloc(1, sizeof **analysis);
     struct ww_error *error = *analysis ? load(*analysis, path, known) : ww_error_no_memory();
     if (error) {
         ww_analysis_destroy(*analysis);
         *analysis = NULL;
     }
-    return error;
+    if (ww_error_code(error) != WW_ERROR_STOPPED)
+        return error;
+    ww_error_destroy(error);
+    return ww_error_new(WW_ERROR_CANCELLED, "cancelled");
 }
 
 void ww_analysis_destroy(struct ww_analysis *analysis)
@@ -101,26 +149,43 @@ void ww_analysis_destroy(struct ww_analysis *analysis)
     ww_explainer_deinit(&analysis->explainer);
     ww_trace_destroy(analysis->trace);
     ww_warnings_deinit(&analysis->warnings);
+    ww_map_deinit(&analysis->by_tid);
+    ww_arena_deinit(&analysis->texts);
     free(analysis);
 }
 
 const char *ww_analysis_warning_at(const struct ww_analysis *analysis, size_t index)
 {
-    return index < analysis->warnings.messages.count ? analysis->warnings.messages.items[index]
-                                                     : NULL;
+    return analysis && index < analysis->warnings.messages.count
+               ? analysis->warnings.messages.items[index]
+               : NULL;
 }
 
 const struct ww_thread_info *ww_analysis_thread_at(const struct ww_analysis *analysis, size_t index)
 {
-    return index < analysis->threads.count ? &analysis->threads.items[index].info : NULL;
+    return analysis && index < analysis->threads.count ? &analysis->threads.items[index].info
+                                                       : NULL;
+}
+
+const struct ww_thread_info *ww_analysis_find_thread(const struct ww_analysis *analysis,
+                                                     int64_t tid, int64_t time)
+{
+    for (const struct thread *at = last_with_tid(analysis, tid); at; at = at->earlier)
+        if (at->info.start < at->info.end &&
+            (time == WW_NONE || (at->info.start <= time && time < at->info.end)))
+            return &at->info;
+    return NULL;
 }
 
 const struct ww_interval_info *ww_analysis_interval_at(struct ww_analysis *analysis,
                                                        const struct ww_thread_info *thread,
                                                        size_t index)
 {
+    const struct thread *own = own_thread(analysis, thread);
+    if (!own)
+        return NULL;
     struct ww_timeline *timeline = &analysis->explainer.timeline;
-    const struct ww_thread_track *track = &timeline->tracks.items[index_of(thread)];
+    const struct ww_thread_track *track = &timeline->tracks.items[own->index];
     struct ww_index_range range = ww_track_range(track, timeline->window);
     if (index >= range.after - range.first)
         return NULL;
@@ -128,7 +193,7 @@ const struct ww_interval_info *ww_analysis_interval_at(struct ww_analysis *analy
     const struct ww_track_interval *interval = &track->intervals.items[index];
     const struct ww_wait_site *site = &ww_track_detail(timeline, track, index)->site;
     struct ww_window part = ww_track_within(track, index, timeline->window);
-    struct ww_wait wait = ww_single_wait(track, index_of(thread), index);
+    struct ww_wait wait = ww_single_wait(track, own->index, index);
     struct ww_wait_texts texts = ww_describe_wait(&analysis->explainer.waits, &wait);
     bool on_cpu = ww_state_in(interval->state, WW_ON_CPU_STATES);
     bool waits = ww_state_in(interval->state, WW_WAITING_STATES);
@@ -172,12 +237,15 @@ static const struct ww_stall_info *describe_stall(struct ww_analysis *analysis,
 
 const struct ww_stall_info *ww_analysis_stall_at(struct ww_analysis *analysis, size_t index)
 {
-    if (index >= analysis->incidents.rows.count)
+    if (!analysis || index >= analysis->incidents.rows.count)
         return NULL;
     const struct ww_stall_row *row = &analysis->incidents.rows.items[index];
     describe_stall(analysis, &row->worst.group.longest, row->worst.count, row->worst.total_ns);
     analysis->stall.incident = (int)row->incident;
     analysis->stall.sentence = row->sentence;
+    analysis->stall.verdict = row->verdict;
+    analysis->stall.by = analysis->by_index.items[row->by];
+    analysis->stall.by_code = ww_timeline_text(&analysis->explainer.timeline, row->by_code);
     return &analysis->stall;
 }
 
@@ -185,10 +253,12 @@ const struct ww_stall_info *ww_analysis_thread_stall_at(struct ww_analysis *anal
                                                         const struct ww_thread_info *thread,
                                                         size_t index)
 {
+    const struct thread *own = own_thread(analysis, thread);
+    if (!own)
+        return NULL;
     struct ww_stall_finder *finder = &analysis->explainer.finder;
-    struct ww_error *error =
-        analysis->stalled == thread ? NULL : ww_find_stalls(finder, index_of(thread));
-    analysis->stalled = error ? NULL : thread;
+    struct ww_error *error = analysis->stalled == own ? NULL : ww_find_stalls(finder, own->index);
+    analysis->stalled = error ? NULL : own;
     ww_error_destroy(error);
     if (error || index >= finder->stalls.count)
         return NULL;
@@ -216,10 +286,19 @@ static struct ww_error *explain(struct ww_analysis *analysis, uint32_t thread,
 struct ww_error *ww_analysis_why(struct ww_analysis *analysis, const struct ww_thread_info *thread,
                                  int64_t start, int64_t end, const struct ww_answer **answer)
 {
+    WW_REQUIRE(answer);
+    *answer = NULL;
+    WW_REQUIRE(analysis);
+    analysis->explainer.account.charges.count = 0;
+    WW_REQUIRE(thread);
+    const struct thread *own = own_thread(analysis, thread);
+    if (!own)
+        return ww_error_new(WW_ERROR_USAGE,
+                            "the thread is not one of this analysis, or was changed");
     struct ww_window window = {WW_MAX(start, thread->start), WW_MIN(end, thread->end)};
     struct ww_error *error =
         window.start < window.end
-            ? explain(analysis, index_of(thread), window)
+            ? explain(analysis, own->index, window)
             : ww_error_new(WW_ERROR_USAGE, "the time asked about lies outside the thread's life");
     *answer = error ? NULL : &analysis->answer;
     if (error)
@@ -229,9 +308,9 @@ struct ww_error *ww_analysis_why(struct ww_analysis *analysis, const struct ww_t
 
 const struct ww_cause_info *ww_analysis_cause_at(struct ww_analysis *analysis, size_t index)
 {
-    const struct ww_account *account = &analysis->explainer.account;
-    if (index >= account->charges.count)
+    if (!analysis || index >= analysis->explainer.account.charges.count)
         return NULL;
+    const struct ww_account *account = &analysis->explainer.account;
     const struct ww_charge *charge = &account->charges.items[index];
     const int64_t *chain = ww_account_chain(account, charge->link);
     size_t length = account->links.items[charge->link].length;

@@ -1,5 +1,5 @@
 /* `whywait dump -p PID` for a program's own watchdog. */
-#include "base/error.h"
+#include "api/arguments.h"
 
 #include <inttypes.h>
 #include <unistd.h>
@@ -8,6 +8,7 @@ struct ww_error *ww_dump_threads(int32_t pid, FILE *stream)
 {
     char number[16];
     struct ww_query *query;
+    WW_REQUIRE(stream);
     snprintf(number, sizeof number, "%" PRId32, pid ? pid : (int32_t)getpid());
     WW_TRY(ww_query_create("dump", &query));
     struct ww_error *error = ww_query_set(query, "pid", number);

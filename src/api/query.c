@@ -1,7 +1,6 @@
 /* The public face of the reports. */
+#include "api/arguments.h"
 #include "report/report.h"
-
-#include <unistd.h>
 
 struct ww_query {
     const struct ww_report *report;
@@ -11,6 +10,7 @@ struct ww_query {
     WW_VEC(const char *) operands; /* with room for the NULL that ends them */
     struct ww_arena texts;
     struct ww_listener listener;
+    bool listener_is_wrong;
     struct ww_job job;
 };
 
@@ -27,8 +27,10 @@ const struct ww_report_info *ww_report_at(size_t index)
 
 struct ww_error *ww_query_create(const char *report, struct ww_query **query)
 {
-    const struct ww_report *found = ww_report_named(report);
+    WW_REQUIRE(query);
     *query = NULL;
+    WW_REQUIRE(report);
+    const struct ww_report *found = ww_report_named(report);
     if (!found)
         return ww_error_new(WW_ERROR_USAGE, "there is no command '%s'", report);
     if (!(*query = calloc(1, sizeof **query)))
@@ -50,11 +52,13 @@ void ww_query_destroy(struct ww_query *query)
 
 const struct ww_option *ww_query_option_at(const struct ww_query *query, size_t index)
 {
-    return index < query->option_count ? &query->options[index] : NULL;
+    return query && index < query->option_count ? &query->options[index] : NULL;
 }
 
 struct ww_error *ww_query_set(struct ww_query *query, const char *option, const char *value)
 {
+    WW_REQUIRE(query);
+    WW_REQUIRE(option);
     for (size_t i = 0; i < query->option_count; i++) {
         const struct ww_option *known = &query->options[i];
         if (strcmp(known->name, option) != 0)
@@ -71,6 +75,8 @@ struct ww_error *ww_query_set(struct ww_query *query, const char *option, const 
 
 struct ww_error *ww_query_add_operand(struct ww_query *query, const char *operand)
 {
+    WW_REQUIRE(query);
+    WW_REQUIRE(operand);
     const char *copy = ww_arena_text(&query->texts, operand, strlen(operand));
     if (!copy || !WW_VEC_RESERVE(&query->operands, query->operands.count + 2))
         return ww_error_no_memory();
@@ -81,11 +87,14 @@ struct ww_error *ww_query_add_operand(struct ww_query *query, const char *operan
 
 void ww_query_listen(struct ww_query *query, const struct ww_listener *listener)
 {
-    query->listener = (struct ww_listener){0};
-    memcpy(&query->listener, listener, WW_MIN(listener->size, sizeof *listener));
+    static const struct ww_listener none = {.size = sizeof none};
+    if (query)
+        query->listener_is_wrong =
+            !ww_copy_sized(&query->listener, sizeof query->listener,
+                           offsetof(struct ww_listener, cancelled), listener ? listener : &none);
 }
 
-static struct ww_job *prepare(struct ww_query *query, unsigned style)
+static struct ww_error *prepare(struct ww_query *query, unsigned style)
 {
     static const char *const no_operands[] = {NULL};
     query->job =
@@ -96,29 +105,38 @@ static struct ww_job *prepare(struct ww_query *query, unsigned style)
                         .operand_count = query->operands.count,
                         .style = style,
                         .listener = query->listener};
-    return &query->job;
+    if (query->listener_is_wrong)
+        return ww_error_new(WW_ERROR_USAGE,
+                            "set the listener's `size` to sizeof(struct ww_listener)");
+    return NULL;
 }
 
 struct ww_error *ww_query_write(struct ww_query *query, FILE *stream, unsigned style)
 {
-    return ww_job_run(prepare(query, style), stream);
+    WW_REQUIRE(query);
+    WW_TRY(prepare(query, style));
+    return ww_job_run(&query->job, stream);
 }
 
 struct ww_error *ww_query_rows(struct ww_query *query, ww_row_callback *callback, void *context)
 {
-    struct ww_job *job = prepare(query, 0);
-    job->table.callback = callback;
-    job->table.context = context;
-    return ww_error_unless_stopped(ww_job_run(job, NULL));
+    WW_REQUIRE(query);
+    WW_REQUIRE(callback);
+    WW_TRY(prepare(query, 0));
+    query->job.table.callback = callback;
+    query->job.table.context = context;
+    return ww_error_unless_stopped(ww_job_run(&query->job, NULL));
 }
 
 int ww_query_status(const struct ww_query *query)
 {
-    return query->job.status;
+    return query ? query->job.status : 0;
 }
 
 const char *ww_query_output_path(const struct ww_query *query)
 {
+    if (!query)
+        return NULL;
     const char *path = query->report->default_output;
     for (size_t i = 0; i < query->settings.count; i++)
         if (strcmp(query->settings.items[i].name, "output") == 0)
@@ -128,6 +146,6 @@ const char *ww_query_output_path(const struct ww_query *query)
 
 void ww_query_abandon(const struct ww_query *query)
 {
-    if (query->job.outfile.draft)
-        unlink(query->job.outfile.draft);
+    if (query)
+        ww_outfile_abandon(&query->job.outfile);
 }

@@ -4,11 +4,22 @@
 
 #include "base/error.h"
 
+enum { WW_PATH_SIZE = 4096 };
+
 /* $TMPDIR or /tmp. */
 const char *ww_scratch_folder(void);
 /* Opens an unlinked file there. */
 struct ww_error *ww_scratch_open(int *fd);
 struct ww_error *ww_scratch_write(int fd, const void *data, size_t size);
+struct ww_error *ww_scratch_read(int fd, uint64_t offset, void *data, size_t size);
+void ww_scratch_close(int fd);
+
+/* Makes an empty folder there, for a library that takes only paths. On failure, `path` is "". */
+struct ww_error *ww_scratch_folder_create(char path[WW_PATH_SIZE]);
+struct ww_error *ww_scratch_folder_add(const char *folder, const char *name, const void *data,
+                                       size_t size);
+/* Removes it with its files. Accepts NULL, and a folder that is gone. */
+void ww_scratch_folder_remove(const char *folder);
 
 struct ww_outfile {
     FILE *stream;
@@ -24,6 +35,8 @@ struct ww_error *ww_outfile_open(struct ww_outfile *file, const char *path);
 /* Closes the file. If `outcome` is NULL it gets its name, otherwise it is removed. Returns
  * `outcome`, or what went wrong on closing. */
 struct ww_error *ww_outfile_close(struct ww_outfile *file, struct ww_error *outcome);
+/* Removes the unfinished file. Safe in a signal handler. */
+void ww_outfile_abandon(const struct ww_outfile *file);
 
 /* Whether both paths exist and lead to one regular file; "-" is standard input. */
 bool ww_same_file(const char *first, const char *second);

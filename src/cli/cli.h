@@ -20,6 +20,7 @@ void clear_progress(void);
 unsigned output_style(void);
 /* Makes signals that end the program remove the query's unfinished output. NULL undoes it. */
 void guard_output(const struct ww_query *query);
+bool is_pipe(const char *path);
 /* Says where a page was written, and shows it if there is a desktop. */
 void show_page(const char *path);
 

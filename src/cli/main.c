@@ -5,7 +5,6 @@
 #include <locale.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum { MAX_OPTIONS = 128, FIRST_LONG = 256, KEEP_GOING = -1 };
@@ -70,8 +69,7 @@ static int read_arguments(const struct ww_report_info *report, struct ww_query *
     return status;
 }
 
-/* With `better`, a file that is meant for another report is no error: that report is given there.
- */
+/* With `better`, a file for another report is no error: that report's name is put there. */
 static int run(const struct ww_report_info *report, struct ww_query *query, const char **better)
 {
     listen_on_terminal(query);
@@ -107,13 +105,11 @@ static int run_command(const char *name, int count, char **arguments, const char
     return status;
 }
 
-/* Whether an argument names a pipe, which cannot be read a second time. */
+/* A pipe cannot be read a second time. */
 static bool reads_a_pipe(int count, char **arguments)
 {
-    struct stat status;
     for (int i = 1; i < count; i++)
-        if (strcmp(arguments[i], "-") == 0 ||
-            (stat(arguments[i], &status) == 0 && S_ISFIFO(status.st_mode)))
+        if (strcmp(arguments[i], "-") == 0 || is_pipe(arguments[i]))
             return true;
     return false;
 }

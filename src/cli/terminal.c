@@ -5,6 +5,7 @@
 #include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -57,9 +58,9 @@ static void show_note(void *context, const char *message)
 void listen_on_terminal(struct ww_query *query)
 {
     started = now();
-    ww_query_listen(query,
-                    &(struct ww_listener){sizeof(struct ww_listener), NULL, show_warning,
-                                          isatty(STDERR_FILENO) ? show_progress : NULL, show_note});
+    ww_query_listen(query, &(struct ww_listener){sizeof(struct ww_listener), NULL, show_warning,
+                                                 isatty(STDERR_FILENO) ? show_progress : NULL,
+                                                 show_note, NULL});
 }
 
 unsigned output_style(void)
@@ -101,6 +102,12 @@ void guard_output(const struct ww_query *query)
     /* Writes then fail with an error. Unlike SIG_IGN, a handler is not inherited by a command. */
     sigaction(SIGPIPE, &(struct sigaction){.sa_handler = ignore_signal}, NULL);
     sigaction(SIGXFSZ, &(struct sigaction){.sa_handler = ignore_signal}, NULL);
+}
+
+bool is_pipe(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISFIFO(status.st_mode);
 }
 
 void show_page(const char *path)

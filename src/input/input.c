@@ -6,75 +6,9 @@
 #include "input/unpack.h"
 #include "input/utf16.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#include <stdlib.h>
 
-enum { MOST_WRAPPINGS = 4, COPY_SIZE = 1 << 16 };
-
-struct ww_error *ww_input_map(struct ww_input *input, int fd)
-{
-    struct stat status;
-    *input = (struct ww_input){.data = (const uint8_t *)""};
-    if (fstat(fd, &status) != 0)
-        return ww_error_errno("cannot read it");
-    if ((uint64_t)status.st_size > SIZE_MAX / 2)
-        return ww_error_new(WW_ERROR_LIMIT, "too large for a 32-bit build");
-    if (status.st_size == 0)
-        return NULL;
-    WW_TRY(ww_mapping_create(fd, (size_t)status.st_size, &input->mapping));
-    input->data = ww_mapping_data(input->mapping);
-    input->size = (size_t)status.st_size;
-    return NULL;
-}
-
-static struct ww_error *copy_all(int from, int to)
-{
-    char buffer[COPY_SIZE];
-    for (ssize_t size; (size = read(from, buffer, sizeof buffer)) != 0;) {
-        if (size < 0 && errno != EINTR)
-            return ww_error_errno("cannot read it");
-        if (size > 0)
-            WW_TRY(ww_scratch_write(to, buffer, (size_t)size));
-    }
-    return NULL;
-}
-
-static struct ww_error *map_or_spool(struct ww_input *input, int fd)
-{
-    struct stat status;
-    if (fstat(fd, &status) != 0)
-        return ww_error_errno("cannot read it");
-    /* Files of /proc and tracefs claim to be empty. */
-    if (S_ISREG(status.st_mode) && status.st_size > 0)
-        return ww_input_map(input, fd);
-    if (S_ISDIR(status.st_mode))
-        return ww_error_new(WW_ERROR_INPUT, "this is a folder; name a file");
-    if (S_ISCHR(status.st_mode))
-        return ww_error_new(WW_ERROR_INPUT,
-                            "this is a terminal or device; name a file or pipe one in");
-    int scratch;
-    WW_TRY(ww_scratch_open(&scratch));
-    struct ww_error *error = copy_all(fd, scratch);
-    if (!error)
-        error = ww_input_map(input, scratch);
-    close(scratch);
-    return error;
-}
-
-static struct ww_error *open_plain(struct ww_input *input, const char *path)
-{
-    if (strcmp(path, "-") == 0)
-        return map_or_spool(input, STDIN_FILENO);
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return ww_error_errno("cannot open it");
-    struct ww_error *error = map_or_spool(input, fd);
-    close(fd);
-    return error;
-}
+enum { MOST_WRAPPINGS = 4 };
 
 static struct ww_error *unwrap(struct ww_input *input, size_t outer_size, ww_member_test *wanted,
                                bool every, struct ww_warnings *warnings)
@@ -88,7 +22,7 @@ static struct ww_error *unwrap(struct ww_input *input, size_t outer_size, ww_mem
     ww_input_close(input);
     if (!error)
         error = ww_input_map(input, scratch);
-    close(scratch);
+    ww_scratch_close(scratch);
     return error;
 }
 
@@ -113,7 +47,7 @@ struct ww_error *ww_input_open(struct ww_input *input, const char *path, ww_memb
                                struct ww_warnings *warnings)
 {
     *input = (struct ww_input){0};
-    struct ww_error *error = open_plain(input, path);
+    struct ww_error *error = ww_input_open_plain(input, path);
     if (!error && wanted)
         error = ww_input_unwrap(input, wanted, false, warnings);
     if (error)

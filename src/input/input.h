@@ -33,6 +33,8 @@ struct ww_error *ww_input_open(struct ww_input *input, const char *path, ww_memb
  * it is. */
 struct ww_error *ww_input_unwrap(struct ww_input *input, ww_member_test *wanted, bool every,
                                  struct ww_warnings *warnings);
+/* The first half of ww_input_open, which takes nothing off. */
+struct ww_error *ww_input_open_plain(struct ww_input *input, const char *path);
 /* Maps all of an open regular file, such as a scratch file. The caller keeps `fd`. */
 struct ww_error *ww_input_map(struct ww_input *input, int fd);
 void ww_input_close(struct ww_input *input);

@@ -4,7 +4,6 @@
 #include "base/map.h"
 
 #include <stdlib.h>
-#include <unistd.h>
 
 #define DIGITS "0123456789"
 #define NO_BREAK_SPACE "\xc2\xa0"
@@ -189,6 +188,6 @@ struct ww_error *ww_input_plain(const struct ww_input *text, struct ww_input *pl
     if (!error)
         error = ww_input_map(plain, fd);
     free(buffer);
-    close(fd);
+    ww_scratch_close(fd);
     return error;
 }

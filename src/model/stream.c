@@ -2,8 +2,6 @@
 
 #include "base/file.h"
 
-#include <unistd.h>
-
 enum {
     BLOCK_EVENTS = 1024,
     BATCH_EVENTS = 128,
@@ -133,9 +131,8 @@ static struct ww_error *refill(struct ww_sorter *sorter, struct run *run)
 {
     size_t count = (size_t)WW_MIN(run->file_end - run->file_at, BLOCK_EVENTS);
     size_t size = count * sizeof *run->at;
-    if (pread(sorter->scratch, run->block->events, size, (off_t)(run->file_at * sizeof *run->at)) !=
-        (ssize_t)size)
-        return ww_error_errno("cannot read back a temporary file");
+    WW_TRY(
+        ww_scratch_read(sorter->scratch, run->file_at * sizeof *run->at, run->block->events, size));
     run->file_at += count;
     run->at = run->block->events;
     run->end = run->at + count;
@@ -352,7 +349,7 @@ void ww_stream_deinit(struct ww_stream *stream)
     for (struct block *block; (block = sorter->owned_blocks); free(block))
         sorter->owned_blocks = block->next_owned;
     if (sorter->scratch >= 0)
-        close(sorter->scratch);
+        ww_scratch_close(sorter->scratch);
     free(sorter->heap.items);
     free(sorter);
     ww_error_destroy(stream->error);

@@ -3,6 +3,7 @@
 #ifndef WW_READ_READER_H
 #define WW_READ_READER_H
 
+#include "base/ticks.h"
 #include "input/input.h"
 #include "model/facts.h"
 #include "model/stream.h"
@@ -15,6 +16,10 @@ struct ww_read_options {
     const char *kallsyms, *vmlinux, *symfs;
     bool stacks; /* whether the report shows them; if not, only declare WW_RECORDED_STACKS */
 };
+
+/* Sets `*timebase` if the user gave one. */
+struct ww_error *ww_read_timebase(const struct ww_read_options *options,
+                                  struct ww_timebase *timebase);
 
 /* One pass over a file. A report may make several, and each must give the same events. */
 struct ww_source {

@@ -32,3 +32,19 @@ const struct ww_reader *ww_reader_for(const uint8_t *data, size_t size)
     }
     return best;
 }
+
+struct ww_error *ww_read_timebase(const struct ww_read_options *options,
+                                  struct ww_timebase *timebase)
+{
+    const char *asked = options->timebase;
+    char *rest;
+    if (!asked)
+        return NULL;
+    uint64_t numerator = strtoull(asked, &rest, 10);
+    uint64_t denominator = *rest == '/' ? strtoull(rest + 1, &rest, 10) : 1;
+    *timebase = ww_timebase_of(numerator, denominator);
+    if (*rest || *asked == '-' || !timebase->denominator)
+        return ww_error_new(WW_ERROR_USAGE,
+                            "--timebase takes nanoseconds per tick, as in 125/3, not '%s'", asked);
+    return NULL;
+}

@@ -78,10 +78,11 @@ static struct ww_error *read_choice(struct ww_job *job)
     return NULL;
 }
 
-static bool nobody_listens(void *context)
+bool ww_job_should_stop(void *context)
 {
-    const struct ww_job *job = context;
-    return job->table.stopped || job->out->failure;
+    struct ww_job *job = context;
+    job->cancelled |= job->listener.cancelled && job->listener.cancelled(job->listener.context);
+    return job->cancelled || job->table.stopped || job->out->failure;
 }
 
 static struct ww_error *read_shared_options(struct ww_job *job)
@@ -93,7 +94,7 @@ static struct ww_error *read_shared_options(struct ww_job *job)
                  ww_job_option(job, "symfs"), takes & WW_TAKES_SYMBOLS},
         .warnings = &job->warnings,
         .listener = job->listener,
-        .cancelled = nobody_listens,
+        .cancelled = ww_job_should_stop,
         .context = job};
     WW_TRY(read_format(job));
     WW_TRY(takes & WW_TAKES_WINDOW ? read_window(job) : NULL);
@@ -117,7 +118,7 @@ static struct ww_error *take_trace_path(struct ww_job *job, const char **path)
 /* `input` may name one of the file's traces. */
 static bool is_file_of(const char *input, const char *output)
 {
-    char file[4096];
+    char file[WW_PATH_SIZE];
     snprintf(file, sizeof file, "%.*s", (int)ww_catalog_path_length(input), input);
     return ww_same_file(file, output);
 }
@@ -180,6 +181,8 @@ static struct ww_error *run(struct ww_job *job)
                                                                    : NULL);
     WW_TRY(trace ? ww_trace_create(trace, &job->trace_options, &job->trace) : NULL);
     WW_TRY(ww_error_unless_stopped(report->run(job)));
+    if (job->cancelled)
+        return ww_error_new(WW_ERROR_CANCELLED, "cancelled");
     if (job->trace)
         warn_if_nobody_is_chosen(job);
     WW_TRY(ww_table_finish(&job->table, &job->warnings));

@@ -34,7 +34,7 @@ static const struct {
     {WW_TAKES_READING,
      {"input-format", 0, "NAME", "read it as this format, whatever it looks like"}},
     {WW_TAKES_READING,
-     {"timebase", 0, "N/D", "nanoseconds per tick of a kdebug file, as in 125/3"}},
+     {"timebase", 0, "N/D", "nanoseconds per tick of kdebug or of text with counts, as in 125/3"}},
     {WW_TAKES_FORMAT, {"format", 0, "FORMAT", "text (default), json or csv"}},
     {WW_TAKES_OUTPUT, {"output", 'o', "FILE", "write to this file"}},
 };

@@ -62,7 +62,8 @@ struct ww_job {
     struct ww_choice choice;
     struct ww_trace_options trace_options;
     struct ww_trace *trace;
-    int status; /* for ww_query_status */
+    bool cancelled; /* by the listener */
+    int status;     /* for ww_query_status */
 };
 
 /* The reports by rank; NULL past the last. */
@@ -76,6 +77,9 @@ size_t ww_report_options(const struct ww_report *report, struct ww_option option
 /* Runs a job whose first group of members is filled, with `table.callback` set to get rows in place
  * of output on `stream`. Warnings go to the listener. Frees all that it makes. */
 struct ww_error *ww_job_run(struct ww_job *job, FILE *stream);
+
+/* Whether the job was cancelled, or nobody takes its output any more. `context` is the job. */
+bool ww_job_should_stop(void *context);
 
 /* Refuses an output that is `trace`, which may be NULL, or another input of the job. */
 struct ww_error *ww_job_protect_inputs(const struct ww_job *job, const char *trace,

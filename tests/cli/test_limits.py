@@ -104,11 +104,17 @@ class Mishaps(Case):
         self.assertIn(b"shrank", message)
 
     def test_an_interrupt_leaves_no_file(self):
-        with subprocess.Popen(
-            [PROGRAM, "states", "-", "-o", "out"], cwd=self.folder, stdin=subprocess.PIPE
-        ) as child:
-            while not list(self.folder.iterdir()):
-                time.sleep(0.01)
-            child.terminate()
-            self.assertEqual(child.wait(), -signal.SIGTERM)
-        self.assertEqual(list(self.folder.iterdir()), [])
+        def no_core():
+            resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+            signal.signal(signal.SIGQUIT, signal.SIG_DFL)
+
+        command = [PROGRAM, "states", "-", "-o", "out"]
+        for number in (signal.SIGTERM, signal.SIGQUIT):
+            with subprocess.Popen(
+                command, cwd=self.folder, stdin=subprocess.PIPE, preexec_fn=no_core
+            ) as child:
+                while not list(self.folder.iterdir()):
+                    time.sleep(0.01)
+                child.send_signal(number)
+                self.assertEqual(child.wait(), -number)
+            self.assertEqual(list(self.folder.iterdir()), [])

@@ -1,5 +1,7 @@
 """Small text traces and thread dumps."""
 
+import re
+
 
 def switch(time, cpu, leaver, state, comer):
     return (
@@ -88,3 +90,74 @@ def art_dump(time="10:00:00", name="com.example", run=100):
         + dump_thread("right", 3, 900, 10, awaits("0x0a", 2), "locked <0x0b> (a java.lang.Object)")
         + "----- end 100 -----\n"
     )
+
+
+JSTACK = """\
+Full thread dump OpenJDK 64-Bit Server VM (17.0.9+9 mixed mode, sharing):
+
+"main" #1 prio=5 os_prio=0 cpu=91,50ms elapsed=40.10s tid=0x00007f01 nid=0x64 waiting on condition
+   java.lang.Thread.State: WAITING (parking)
+\tat jdk.internal.misc.Unsafe.park(Native Method)
+\t- parking to wait for  <0x0c01> (a java.util.concurrent.locks.ReentrantLock$NonfairSync)
+\tat com.example.Main.run(Main.java:1)
+\t- locked <0x0c02> (a com.example.Page)
+
+   Locked ownable synchronizers:
+\t- None
+
+"saver" #14 daemon prio=5 os_prio=0 cpu=12.00ms tid=0x00007f02 nid=101 waiting for monitor entry
+   java.lang.Thread.State: BLOCKED (on object monitor)
+\tat com.example.Page.save(Page.java:50)
+\t- waiting to lock <0x0c02> (a com.example.Page)
+
+   Locked ownable synchronizers:
+\t- <0x0c01> (a java.util.concurrent.locks.ReentrantLock$NonfairSync)
+
+"""
+
+CRASHLYTICS = """\
+main (blocked):tid=1 systid=100
+       at com.example.Main.run(Main.java:1)
+
+pool (1) saver (timed waiting):tid=14 systid=101
+       at com.example.Page.save(Page.java:50)
+"""
+
+MARGINS = [
+    "> ",
+    "03-02 11:20:05.113  6100  6107 F art     : runtime.cc:431] ",
+    "03-02 11:20:05.113 6100-6107/org.demo A/art: art/runtime/runtime.cc:431] ",
+    "2025-03-02 11:20:05.113  6100-6107  art    org.demo    A  ",
+    "F/art     ( 6100): ",
+]
+
+
+def behind(margin, text):
+    return "".join(margin + line for line in text.splitlines(keepends=True))
+
+
+def coloured(text, word):
+    """As `grep --color=always` shows it."""
+    return text.replace(word, f"\033[01;31m\033[K{word}\033[m\033[K")
+
+
+def reprinted(form):
+    """ANDROID's scheduler events with another start of the line."""
+    events = re.findall(r"task(\d+)-.*\[(\d+)\] d..3 ([\d.]+): (sched_[sw].*)", ANDROID)
+    return "".join(
+        form.format(tid=tid, cpu=int(cpu), time=time, us=time.replace(".", ""), body=body) + "\n"
+        for tid, cpu, time, body in events
+    )
+
+
+LINE_FORMS = [
+    "task{tid}-{tid} [{cpu:03}] {time}: {body}",
+    "task{tid} {tid} [{cpu:03}] K     {time}: sched:{body}",
+    "task{tid} {tid} [{cpu:03}] 2025-03-02 11:20:05.113000 {time}:  1 sched:{body}",
+    "task{tid} {tid} [{cpu:03}] K  2025-03-02 11:20:05.113000 {time}: sched:{body}",
+    "{tid} [{cpu:03}] {time}: sched:{body}",
+    "task{tid} [{cpu:03}] {time}: sched:{body}",
+    "[{cpu:03}] {time}: sched:{body}",
+    "  {time} |   {cpu})               |  /* {body} */",
+    "  {time} |   {cpu})   task-{tid}   |  d..2. |               |      /* {body} */",
+]

@@ -1,5 +1,6 @@
 """Writes a folder of small inputs for each parser. Usage: FOLDER"""
 
+import gzip
 import lzma
 import pathlib
 import sys
@@ -8,6 +9,7 @@ import zlib
 sys.path.insert(0, str(pathlib.Path(__file__).resolve().parents[1] / "cli"))
 
 import apple_builder as apple  # noqa: E402
+import ctf_builder as ctf  # noqa: E402
 import dat_builder as dat  # noqa: E402
 import etw_builder as etw  # noqa: E402
 import perfetto_builder as perfetto  # noqa: E402
@@ -69,6 +71,26 @@ def kdebug_records():
     ]
 
 
+def ctf_seeds():
+    """The metadata, a NUL, and one stream."""
+    for trace in (ctf.Trace(), ctf.Trace(order=">", tracer="perf", hertz=10**6)):
+        events = ctf.story()
+        stream = trace.packet(0, events[:6]) + trace.packet(0, events[6:], 2, discarded=3)
+        yield trace.metadata() + b"\0" + stream
+
+
+def brought_seeds(of):
+    """Files as people bring them: joined, packed and pasted."""
+    for parser in ("ftrace", "dump", "merge", "etw-json", "xctrace"):
+        yield from of[parser]
+    yield from (of[parser][0] * 2 for parser in ("ftrace", "xctrace", "etl"))
+    yield next(perf_seeds()) * 2
+    yield from (text.behind(margin, text.ANDROID) for margin in text.MARGINS[:2])
+    yield text.coloured(text.ANDROID, "sched_waking")
+    members = {"a/1.txt": text.ANDROID.encode(), "2.gz": gzip.compress(text.PERF_SCRIPT.encode())}
+    yield ctf.tar(members).rstrip(b"\0")
+
+
 def seeds():
     wide, narrow = etw.Windows(), etw.Windows(4)
     switch = perfetto.message((1, 9), (2, perfetto.message((1, 11), (2, 12), (8, 5))))
@@ -76,10 +98,12 @@ def seeds():
     tree = perfetto.message(
         (1, perfetto.message((1, 10), (3, "app"))), (2, perfetto.message((1, 11), (3, 10)))
     )
-    return {
+    of = {
+        "ctf": ctf_seeds(),
         "perf.data": perf_seeds(),
         "trace.dat": dat_seeds(),
-        "ftrace": [text.ANDROID, text.PERF_SCRIPT, "CPU:0 [LOST 5 EVENTS]\n" + text.ANDROID],
+        "ftrace": [text.ANDROID, text.PERF_SCRIPT, "CPU:0 [LOST 5 EVENTS]\n" + text.ANDROID]
+        + [text.reprinted(form) for form in text.LINE_FORMS],
         "systrace": [
             text.systrace_page(text.ANDROID),
             b"TRACE:\n" + zlib.compress(text.ANDROID.encode()),
@@ -97,13 +121,15 @@ def seeds():
         + [apple.lz4(apple.kdebug(apple.story(), 3))],
         "dtrace": [apple.every_probe() + "dtrace: 2 drops on CPU 0\n" + apple.RUN],
         "xctrace": [apple.xctrace(apple.XCTRACE_ROWS)],
-        "dump": [text.art_dump(), "------ VM TRACES JUST NOW (x) ------\n" + text.art_dump() * 2],
+        "dump": [text.art_dump(), "------ VM TRACES JUST NOW (x) ------\n" + text.art_dump() * 2]
+        + [text.JSTACK, text.CRASHLYTICS, *(text.behind(m, text.art_dump()) for m in text.MARGINS)],
         "budgets": [
             (RELEASED / "1.budgets.txt").read_text(),
             "*:stall<1us\nt*:p50<1ns\n*:blocked<1%",
         ],
         "merge": [lzma.open(RELEASED / "1.jsonl.xz").read()[-4000:].partition(b"\n")[2]],
     }
+    return {**of, "any": brought_seeds(of)}
 
 
 if __name__ == "__main__":

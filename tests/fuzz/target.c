@@ -39,6 +39,11 @@ static void read_trace(const struct ww_reader *reader, const uint8_t *data, size
     if (!report)
         return;
     struct in_memory it = {*report, report, reader, {.data = data, .size = size}};
+    const uint8_t *nul = strcmp(reader->name, "ctf") == 0 ? memchr(data, 0, size) : NULL;
+    struct ww_input stream = ww_input_slice(&it.input, nul ? (size_t)(nul + 1 - data) : 0, size);
+    if (nul) /* it parts CTF's metadata from a stream */
+        it.input = (struct ww_input){
+            .data = data, .size = (size_t)(nul - data), .streams = &stream, .stream_count = 1};
     it.report.takes &= ~(unsigned)WW_TAKES_TRACE;
     it.report.run = run_in_memory;
     struct ww_job job = {.report = &it.report, .settings = &runs[turn].setting, .setting_count = 1};
@@ -80,6 +85,24 @@ static void read_dump(const uint8_t *data, size_t size)
     run_on_file((const char *[]){"dump", "@", size % 2 ? "@" : NULL, NULL}, data, size);
 }
 
+static void merge(const uint8_t *data, size_t size)
+{
+    run_on_file((const char *[]){"batch", "--merge", "", "@", NULL}, data, size);
+}
+
+/* The parser that the content suggests, and then the search for traces in a file. */
+static void read_anything(const uint8_t *data, size_t size)
+{
+    const struct ww_reader *reader = ww_reader_for(data, size);
+    if (reader)
+        read_trace(reader, data, size);
+    else if (size && *data == '{')
+        merge(data, size);
+    else
+        read_dump(data, size);
+    run_on_file((const char *[]){"info", "--timebase", "5/12", "@", NULL}, data, size);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     const char *parser = getenv("WHYWAIT_PARSER");
@@ -93,7 +116,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     else if (strcmp(parser, "dump") == 0)
         read_dump(data, size);
     else if (strcmp(parser, "merge") == 0)
-        run_on_file((const char *[]){"batch", "--merge", "", "@", NULL}, data, size);
+        merge(data, size);
+    else if (strcmp(parser, "any") == 0)
+        read_anything(data, size);
     else if (strcmp(parser, "budgets") == 0)
         run_on_file((const char *[]){"check", "--budgets", "@", "tests/fuzz/small.txt", NULL}, data,
                     size);

@@ -1,4 +1,5 @@
 /* The typed part of the public API, on guest recordings. */
+#include "base/error.h"
 #include "support/check.h"
 
 static const char mixed[] = "tests/data/mixed-zstd.data";
@@ -29,8 +30,9 @@ TEST(intervals_and_causes_fill_each_life)
 {
     const char *paths[] = {mixed, "tests/data/mixed-lost.data.xz", "tests/data/e-churn.data.xz"};
     for (size_t turn = 0; turn < 12; turn++) {
-        struct ww_analysis_options options = {sizeof options, (int64_t)(turn / 3) * 190000000,
-                                              (int64_t)(turn / 3) * 290000000, 0};
+        struct ww_analysis_options options = {sizeof options,
+                                              .start = (int64_t)(turn / 3) * 190000000,
+                                              .stop = (int64_t)(turn / 3) * 290000000};
         struct ww_analysis *analysis;
         size_t count = 0;
         assert_null(ww_analysis_create(paths[turn % 3], &options, &analysis));
@@ -52,6 +54,9 @@ TEST(the_worst_stall_is_the_planted_inversion)
     assert_null(ww_analysis_why(analysis, stall->thread, stall->start, stall->end, &answer));
     assert_int_equal(answer->verdict, WW_VERDICT_INVERSION);
     assert_string_equal(answer->by->name, "planner");
+    assert_ptr_equal(stall->by, answer->by);
+    assert_int_equal(stall->verdict, WW_VERDICT_INVERSION);
+    assert_int_equal(stall->incident, 1);
     const struct ww_cause_info *cause = ww_analysis_cause_at(analysis, 0);
     assert_int_equal(cause->chain_length, 2);
     assert_string_equal(cause->chain[1]->name, "logger");
@@ -72,12 +77,100 @@ TEST(a_foreign_file_is_an_error)
     ww_error_destroy(error);
 }
 
+static void assert_fails(struct ww_error *error, enum ww_error_code code)
+{
+    assert_int_equal(ww_error_code(error), code);
+    ww_error_destroy(error);
+}
+
+TEST(a_thread_is_found_by_tid_and_may_be_copied)
+{
+    struct ww_analysis *analysis;
+    struct ww_analysis *other;
+    const struct ww_answer *answer;
+    assert_null(ww_analysis_create(mixed, NULL, &analysis));
+    assert_null(ww_analysis_create(mixed, NULL, &other));
+    struct ww_stall_info worst = *ww_analysis_stall_at(analysis, 0);
+    struct ww_thread_info copy = *worst.thread;
+    assert_ptr_equal(ww_analysis_find_thread(analysis, copy.tid, WW_NONE), worst.thread);
+    assert_ptr_equal(ww_analysis_find_thread(analysis, copy.tid, worst.start), worst.thread);
+    assert_null(ww_analysis_find_thread(analysis, copy.tid, copy.end));
+    assert_null(ww_analysis_why(analysis, &copy, worst.start, worst.end, &answer));
+    assert_string_equal(answer->by->name, "planner");
+    bool lists_worst = false;
+    const struct ww_stall_info *stall;
+    for (size_t i = 0; (stall = ww_analysis_thread_stall_at(analysis, &copy, i)); i++)
+        lists_worst |= stall->start == worst.start && stall->end == worst.end;
+    assert_true(lists_worst);
+
+    assert_fails(ww_analysis_why(other, worst.thread, 0, INT64_MAX, &answer), WW_ERROR_USAGE);
+    assert_null(ww_analysis_interval_at(other, worst.thread, 0));
+    assert_null(ww_analysis_thread_stall_at(other, worst.thread, 0));
+    ww_analysis_destroy(other);
+    ww_analysis_destroy(analysis);
+}
+
+TEST(ordinary_mistakes_are_errors)
+{
+    struct ww_analysis *analysis;
+    struct ww_query *query;
+    struct {
+        struct ww_analysis_options known;
+        int64_t later;
+    } newer = {{.size = sizeof newer}, 1};
+    assert_fails(ww_analysis_create(NULL, NULL, &analysis), WW_ERROR_USAGE);
+    assert_fails(ww_analysis_create(mixed, NULL, NULL), WW_ERROR_USAGE);
+    assert_fails(ww_analysis_create(mixed, &(struct ww_analysis_options){.stop = 1}, &analysis),
+                 WW_ERROR_USAGE);
+    assert_fails(ww_analysis_create(mixed, &newer.known, &analysis), WW_ERROR_USAGE);
+    assert_null(ww_analysis_stall_at(NULL, 0));
+    assert_null(ww_analysis_interval_at(NULL, NULL, 0));
+    assert_string_equal(ww_error_message(NULL), "no error");
+    assert_fails(ww_query_create(NULL, &query), WW_ERROR_USAGE);
+    assert_null(ww_query_create("info", &query));
+    assert_fails(ww_query_add_operand(query, NULL), WW_ERROR_USAGE);
+    assert_null(ww_query_add_operand(query, mixed));
+    ww_query_listen(query, &(struct ww_listener){0});
+    assert_fails(ww_query_write(query, NULL, 0), WW_ERROR_USAGE);
+    ww_query_listen(query, NULL);
+    assert_null(ww_query_write(query, NULL, 0));
+    ww_query_destroy(query);
+}
+
+static bool always(void *context)
+{
+    (void)context;
+    return true;
+}
+
+TEST(reading_takes_options_and_can_be_cancelled)
+{
+    struct ww_analysis *analysis;
+    struct ww_query *query;
+    struct ww_analysis_options options = {.size = sizeof options, .input_format = "trace.dat"};
+    assert_fails(ww_analysis_create(mixed, &options, &analysis), WW_ERROR_INPUT);
+    options = (struct ww_analysis_options){.size = sizeof options, .cancelled = always};
+    assert_fails(ww_analysis_create(mixed, &options, &analysis), WW_ERROR_CANCELLED);
+    const char *reports[] = {"stalls", "states", "batch"};
+    for (size_t i = 0; i < WW_LENGTH(reports); i++) {
+        assert_null(ww_query_create(reports[i], &query));
+        assert_null(ww_query_add_operand(query, mixed));
+        ww_query_listen(query,
+                        &(struct ww_listener){sizeof(struct ww_listener), .cancelled = always});
+        assert_fails(ww_query_write(query, NULL, 0), WW_ERROR_CANCELLED);
+        ww_query_destroy(query);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(intervals_and_causes_fill_each_life),
         cmocka_unit_test(the_worst_stall_is_the_planted_inversion),
         cmocka_unit_test(a_foreign_file_is_an_error),
+        cmocka_unit_test(a_thread_is_found_by_tid_and_may_be_copied),
+        cmocka_unit_test(ordinary_mistakes_are_errors),
+        cmocka_unit_test(reading_takes_options_and_can_be_cancelled),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

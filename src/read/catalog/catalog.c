@@ -8,8 +8,6 @@
 #include "read/catalog/parts.h"
 #include "read/ctf/magic.h"
 
-#include <unistd.h>
-
 enum {
     MOST_ARCHIVES_NESTED = 3,
     /* An LTTng session has its traces as deep as SESSION/archives/CHUNK/kernel. Further down, the
@@ -126,7 +124,7 @@ static struct ww_error *add_members(struct search *search, const struct item *ar
     struct ww_error *error = ww_extract(&archive->input, &extraction);
     if (!error)
         error = ww_input_map(&members, extraction.fd);
-    close(extraction.fd);
+    ww_scratch_close(extraction.fd);
     ww_input_release(&archive->input, 0, archive->input.size);
     WW_TRY(error ? error : keep(search, &members));
     search->unpacked += members.size;

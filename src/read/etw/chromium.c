@@ -2,19 +2,14 @@
  * with a payload in base64. */
 #include "read/etw/etw.h"
 
-#include "input/lines.h"
+#include "input/json.h"
 
-#include <yajl/yajl_parse.h>
-
-enum { SECTION = 1, CONTENT = 2, ELEMENT = 4, PIECE = 1 << 20, DEEPEST = 512 };
+enum { RELEASE_STEP = 1 << 20 };
 enum key { GUID, OPCODE, VERSION, CPU, TIME, PAYLOAD, WALL_TIME, TICK, OTHER_KEY };
 
 struct chromium {
     struct ww_etw etw;
     enum { GUESS, PRESCAN, TRANSLATE } pass;
-    size_t depth;
-    bool in_section, in_content;
-    enum key key;
     unsigned present; /* a bit for each key */
     uint64_t numbers[OTHER_KEY];
     bool is_sync;
@@ -24,18 +19,33 @@ struct chromium {
     uint64_t clock_shift; /* in microseconds, to the clock of the file's own events */
 };
 
-static int probe(const uint8_t *data, size_t size)
+/* Steps over white space, and then over `mark` if that is next. */
+static bool take_mark(struct ww_line *text, const char *mark)
+{
+    while (text->at < text->end && *text->at && strchr(" \t\r\n", *text->at))
+        text->at++;
+    return ww_line_take(text, mark);
+}
+
+/* Steps to just inside the next object or array that has this key. */
+static bool enter(struct ww_line *text, const char *key, const char *bracket)
+{
+    const char *found = ww_line_find(*text, key);
+    text->at = found ? found + strlen(key) : text->end;
+    return take_mark(text, ":") && take_mark(text, bracket);
+}
+
+static bool enter_section(const uint8_t *data, size_t size, struct ww_line *text)
 {
     struct ww_lines lines = ww_lines_over(data, size);
-    struct ww_line text = {lines.at, lines.end};
-    while (text.at < text.end && *text.at && strchr(" \t\r\n", *text.at))
-        text.at++;
-    if (!ww_line_take(&text, "{") || !(text.at = ww_line_find(text, "\"systemTraceEvents\"")))
-        return 0;
-    for (text.at += strlen("\"systemTraceEvents\"");
-         text.at < text.end && *text.at && strchr(" \t\r\n:", *text.at);)
-        text.at++;
-    return ww_line_take(&text, "{") ? 70 : 0;
+    *text = (struct ww_line){lines.at, lines.end};
+    return take_mark(text, "{") && enter(text, "\"systemTraceEvents\"", "{");
+}
+
+static int probe(const uint8_t *data, size_t size)
+{
+    struct ww_line text;
+    return enter_section(data, size, &text) ? 70 : 0;
 }
 
 /* The file does not say how long a pointer is, but a thread's record betrays it. */
@@ -76,69 +86,13 @@ static void take_element(struct chromium *reader)
         ww_etw_translate(&reader->etw, &record);
 }
 
-static bool at_field(const struct chromium *reader)
-{
-    return reader->in_content && reader->depth == ELEMENT && reader->key != OTHER_KEY;
-}
-
-static int on_open(void *context)
-{
-    struct chromium *reader = context;
-    if (++reader->depth == ELEMENT) {
-        reader->present = 0;
-        reader->is_sync = false;
-        reader->key = OTHER_KEY;
-    }
-    return reader->depth < DEEPEST;
-}
-
-static int on_close(void *context)
-{
-    struct chromium *reader = context;
-    if (reader->depth-- == ELEMENT && reader->in_content)
-        take_element(reader);
-    return true;
-}
-
-static int on_key(void *context, const unsigned char *text, size_t size)
-{
-    static const char *const keys[] = {"guid", "op",      "ver",      "cpu",
-                                       "ts",   "payload", "walltime", "tick"};
-    struct chromium *reader = context;
-    struct ww_line key = {(const char *)text, (const char *)text + size};
-    if (reader->depth == SECTION)
-        reader->in_section = ww_line_is(key, "systemTraceEvents");
-    if (reader->depth <= CONTENT)
-        reader->in_content =
-            reader->depth == CONTENT && reader->in_section && ww_line_is(key, "content");
-    for (reader->key = 0; reader->key < OTHER_KEY && !ww_line_is(key, keys[reader->key]);)
-        reader->key++;
-    return true;
-}
-
-static void read_number(struct chromium *reader, const char *text, size_t size, int base)
-{
-    char digits[24] = "";
-    char *end;
-    memcpy(digits, text, WW_MIN(size, sizeof digits - 1));
-    reader->numbers[reader->key] = strtoull(digits, &end, base);
-    reader->present |= (unsigned)(end != digits) << reader->key;
-}
-
-static int on_number(void *context, const char *text, size_t size)
-{
-    if (at_field(context) && ((struct chromium *)context)->key != PAYLOAD)
-        read_number(context, text, size, 10);
-    return true;
-}
-
-static void read_payload(struct chromium *reader, const unsigned char *text, size_t size)
+static void read_payload(struct chromium *reader, const char *text)
 {
     static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
     uint32_t bits = 0;
     reader->payload_size = 0;
-    for (size_t i = 0; i < size && text[i] != '='; i++) {
-        const char *digit = text[i] ? strchr(digits, text[i]) : NULL;
+    for (size_t i = 0; text[i] && text[i] != '='; i++) {
+        const char *digit = strchr(digits, text[i]);
         if (!digit || reader->payload_size == sizeof reader->payload) {
             reader->etw.damaged++;
             return;
@@ -150,59 +104,79 @@ static void read_payload(struct chromium *reader, const unsigned char *text, siz
     reader->present |= 1U << PAYLOAD;
 }
 
-static int on_string(void *context, const unsigned char *text, size_t size)
+/* A number in a string is hexadecimal. */
+static bool read_number(const struct ww_value *value, uint64_t *number)
 {
-    struct chromium *reader = context;
-    if (!at_field(reader))
-        return true;
-    if (reader->key == GUID)
-        reader->is_sync = size == strlen("ClockSync") && memcmp(text, "ClockSync", size) == 0;
-    if (reader->key == PAYLOAD)
-        read_payload(reader, text, size);
+    char *end = NULL;
+    if (value->kind == WW_VALUE_TEXT)
+        *number = strtoull(value->text, &end, 16);
+    else if (value->kind == WW_VALUE_INTEGER)
+        *number = (uint64_t)value->integer;
+    else if (value->kind == WW_VALUE_REAL && value->real >= 0 && value->real < (double)WW_MAX_TIME)
+        *number = (uint64_t)value->real;
     else
-        read_number(reader, (const char *)text, size, 16);
-    return true;
+        return false;
+    return !end || end != value->text;
 }
 
-static struct ww_error *parse(struct chromium *reader, yajl_handle parser)
+static void take_member(void *context, const char *name, const struct ww_value *value)
+{
+    static const char *const keys[] = {"guid", "op",      "ver",      "cpu",
+                                       "ts",   "payload", "walltime", "tick"};
+    struct chromium *reader = context;
+    enum key key = 0;
+    while (key < OTHER_KEY && strcmp(name, keys[key]) != 0)
+        key++;
+    if (key == OTHER_KEY || !value)
+        return;
+    bool is_text = value->kind == WW_VALUE_TEXT;
+    if (key == GUID)
+        reader->is_sync = is_text && strcmp(value->text, "ClockSync") == 0;
+    if (key != PAYLOAD)
+        reader->present |= (unsigned)read_number(value, &reader->numbers[key]) << key;
+    else if (is_text)
+        read_payload(reader, value->text);
+}
+
+/* `text` begins inside the array. */
+static struct ww_error *read_elements(struct chromium *reader, struct ww_line text)
 {
     struct ww_source *source = reader->etw.source;
-    const uint8_t *data = source->input->data;
-    size_t size = source->input->size;
-    for (size_t at = (size_t)((const uint8_t *)ww_lines_over(data, size).at - data); at < size;
-         at += PIECE) {
-        yajl_status status = yajl_parse(parser, data + at, WW_MIN(size - at, PIECE));
-        if (status != yajl_status_ok)
-            return ww_error_at(at + yajl_get_bytes_consumed(parser), "the JSON is %s",
-                               status == yajl_status_error ? "damaged" : "nested too deeply");
-        ww_input_release(source->input, at, at + PIECE);
-        source->done = (double)at / (double)size;
-        WW_TRY(ww_stream_check(source->stream));
+    for (size_t released = 0; !take_mark(&text, "]"); take_mark(&text, ",")) {
+        reader->present = 0;
+        reader->is_sync = false;
+        struct ww_error *error = ww_json_read_object(&text, take_member, reader);
+        size_t at = (size_t)(text.at - (const char *)source->input->data);
+        if (ww_error_code(error) == WW_ERROR_INPUT) {
+            struct ww_error *placed =
+                text.at == text.end ? NULL : ww_error_at(at, "%s", ww_error_message(error));
+            ww_error_destroy(error);
+            if (!placed)
+                ww_warn(source->warnings, "the file is cut short; its whole events were read");
+            return placed;
+        }
+        WW_TRY(error);
+        take_element(reader);
+        if (at - released > RELEASE_STEP) {
+            ww_input_release(source->input, released, at);
+            released = at;
+            source->done = (double)at / (double)source->input->size;
+            WW_TRY(ww_stream_check(source->stream));
+        }
     }
-    if (reader->depth)
-        ww_warn(source->warnings, "the file is cut short; its whole events were read");
     return NULL;
 }
 
 static struct ww_error *read_passes(struct chromium *reader)
 {
-    static const yajl_callbacks callbacks = {.yajl_number = on_number,
-                                             .yajl_string = on_string,
-                                             .yajl_start_map = on_open,
-                                             .yajl_map_key = on_key,
-                                             .yajl_end_map = on_close,
-                                             .yajl_start_array = on_open,
-                                             .yajl_end_array = on_close};
+    const struct ww_input *input = reader->etw.source->input;
+    struct ww_line text;
+    if (!enter_section(input->data, input->size, &text) || !enter(&text, "\"content\"", "["))
+        return ww_error_at((size_t)(text.at - (const char *)input->data),
+                           "the JSON has no array systemTraceEvents.content");
+    ww_input_release(input, 0, input->size);
     for (reader->pass = GUESS; reader->pass <= TRANSLATE; reader->pass++) {
-        yajl_handle parser = yajl_alloc(&callbacks, NULL, reader);
-        if (!parser)
-            return ww_error_no_memory();
-        yajl_config(parser, yajl_dont_validate_strings, 1);
-        yajl_config(parser, yajl_allow_trailing_garbage, 1);
-        reader->depth = 0;
-        struct ww_error *error = parse(reader, parser);
-        yajl_free(parser);
-        WW_TRY(error);
+        WW_TRY(read_elements(reader, text));
         reader->pointer_size = reader->pointer_size ? reader->pointer_size : 8;
         if (reader->pass == PRESCAN)
             ww_etw_settle(&reader->etw);

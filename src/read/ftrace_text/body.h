@@ -2,6 +2,7 @@
 #ifndef WW_READ_FTRACE_TEXT_BODY_H
 #define WW_READ_FTRACE_TEXT_BODY_H
 
+#include "base/ticks.h"
 #include "read/ftrace_text/prefix.h"
 #include "read/ftrace_text/scan.h"
 #include "read/tracepoint/tracepoint.h"
@@ -11,13 +12,14 @@ struct ww_dialect {
     struct ww_state_code numbers; /* for prev_state as a number */
     struct ww_state_code letters; /* for prev_state as letters, if it has a fault */
     enum ww_architecture architecture;
-    bool old_plugin;     /* the short form has the letters of libtraceevent before 1.8 */
-    bool counts_faults;  /* each of perf's fault samples is one fault */
-    bool stacks;         /* whether to collect them */
-    bool foreign_ids;    /* perf ran in a pid namespace: its ids are not the tracepoints' */
-    bool switch_samples; /* sched_switch is there, so perf's switch records add nothing */
-    bool cpu_switches;   /* perf's switch records are those of whole CPUs */
-    bool preempt_flags;  /* they say "preempt" where that is so */
+    struct ww_timebase timebase; /* for times that are counts; zero unless the user gave one */
+    bool old_plugin;             /* the short form has the letters of libtraceevent before 1.8 */
+    bool counts_faults;          /* each of perf's fault samples is one fault */
+    bool stacks;                 /* whether to collect them */
+    bool foreign_ids;            /* perf ran in a pid namespace: its ids are not the tracepoints' */
+    bool switch_samples;         /* sched_switch is there, so perf's switch records add nothing */
+    bool cpu_switches;           /* perf's switch records are those of whole CPUs */
+    bool preempt_flags;          /* they say "preempt" where that is so */
 };
 
 /* What lines have shown, from which the dialect is settled. A zeroed one is empty. */

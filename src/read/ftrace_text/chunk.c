@@ -213,6 +213,13 @@ static void decode_other_line(struct decoding *decoding, struct ww_line line)
         note_damage(decoding);
 }
 
+static bool scale_count(struct decoding *decoding)
+{
+    struct ww_timebase timebase = decoding->body.dialect->timebase;
+    decoding->prefix.time = ww_ticks_ns(timebase, (uint64_t)decoding->prefix.time);
+    return timebase.denominator;
+}
+
 static inline void decode_line(struct decoding *decoding, struct ww_line line)
 {
     struct ww_chunk *chunk = decoding->chunk;
@@ -222,7 +229,7 @@ static inline void decode_line(struct decoding *decoding, struct ww_line line)
         chunk->tally.recorded |= WW_RECORDED_STACKS;
     else if (!ww_prefix_parse(line, &decoding->prefix))
         decode_other_line(decoding, line);
-    else if (WW_UNLIKELY(decoding->prefix.counted))
+    else if (WW_UNLIKELY(decoding->prefix.counted) && !scale_count(decoding))
         chunk->tally.counted_lines++;
     else if (WW_VEC_RESERVE(&chunk->events, chunk->events.count + 2))
         decode_event_line(decoding);

@@ -24,6 +24,7 @@ struct reading {
     struct ww_dialect dialect;
     struct ww_sequence sequence;
     struct ww_text_tally total;
+    bool is_graph;
     struct ww_chunk chunks[CHUNK_SLOTS];
 };
 
@@ -106,7 +107,7 @@ static void settle_dialect(struct reading *reading, const struct ww_clues *clues
     dialect->cpu_switches = clues->cpu_switches;
     dialect->preempt_flags = clues->preempt_flags;
     if (dialect->foreign_ids)
-        ww_facts_detail(facts, "ids", "the kernel's; the lines begin with other ids");
+        ww_facts_detail(facts, "ids", "the kernel's; the lines begin with other ids, or none");
     if (!switches && (clues->cpu_switches || clues->task_switches)) {
         facts->recorded |= WW_RECORDED_SWITCHES |
                            (clues->preempt_flags ? WW_RECORDED_PREEMPTIONS : 0) |
@@ -146,6 +147,7 @@ static void take_first_look(struct reading *reading)
         ww_chunk_decode(chunk, reading->text, number, &reading->dialect, &clues);
         if (!header.cpus)
             header = chunk->header;
+        reading->is_graph |= chunk->header.is_graph;
         by_perf |= chunk->tally.by_perf;
         reading->source->facts->recorded |= chunk->tally.recorded;
         release_through(reading, number);
@@ -195,9 +197,16 @@ static struct ww_error *refuse_eventless(const struct reading *reading)
 {
     const struct ww_text_tally *total = &reading->total;
     if (total->counted_lines)
-        return ww_error_new(WW_ERROR_INPUT,
-                            "the timestamps are counts of an unknown rate, not seconds; record "
-                            "again with trace_clock set to local, mono or boot");
+        return ww_error_new(
+            WW_ERROR_INPUT,
+            "the timestamps are counts of an unknown rate, not seconds; give "
+            "the nanoseconds per count, as in --timebase 5/12 for 2.4 GHz, or record "
+            "again with trace_clock set to local, mono or boot");
+    if (reading->is_graph)
+        return ww_error_new(
+            WW_ERROR_INPUT,
+            "this output of function_graph has no events with a time and a CPU; enable the sched "
+            "events, and the options funcgraph-abstime and funcgraph-cpu");
     uint64_t line = total->damaged_lines ? total->first_damaged : total->cut_line;
     return ww_error_new(WW_ERROR_INPUT,
                         "line %" PRIu64 ": %s; expected lines such as 'make-410 [000] 20.000100: "
@@ -236,6 +245,7 @@ static void conclude(const struct reading *reading)
 
 static struct ww_error *read_chunks(struct reading *reading)
 {
+    WW_TRY(ww_read_timebase(reading->source->options, &reading->dialect.timebase));
     take_first_look(reading);
     reading->sequence.source = reading->source;
     reading->sequence.declared_cpus = reading->source->facts->cpus;

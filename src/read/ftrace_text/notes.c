@@ -36,6 +36,7 @@ bool ww_note_header(struct ww_line line, struct ww_text_header *header)
     uint64_t cpus;
     if (ww_line_take(&line, "# tracer: ")) {
         header->by_kernel = true;
+        header->is_graph = ww_line_take(&line, "function_graph");
     } else if (ww_line_take(&line, "# entries-in-buffer")) {
         take_counts(line, ":", header);
     } else if (ww_line_take(&line, "# latency: ")) {

@@ -12,6 +12,7 @@ struct ww_text_header {
     uint64_t overwritten; /* events that the ring had dropped before it was read */
     char release[64];
     enum ww_architecture architecture;
+    bool is_graph; /* the tracer is function_graph */
     bool by_kernel, by_trace_cmd;
 };
 

@@ -64,7 +64,7 @@ static inline bool back_time(struct ww_line *line, struct ww_prefix *prefix)
         return back_microseconds(line, prefix);
     if (WW_UNLIKELY(!back_over(line, '.'))) {
         prefix->counted = true;
-        prefix->time = 0;
+        prefix->time = ww_time_ns(fraction);
         return true;
     }
     if (digits >= WW_LENGTH(ns_per_unit) || !back_decimal(line, &seconds))
@@ -106,7 +106,7 @@ static inline bool back_cpu_and_flags(struct ww_line *line, struct ww_prefix *pr
         return true;
     }
     uint64_t cpu;
-    if (ww_scan_decimal(&word, &cpu) && word.at < word.end && *word.at != '/') {
+    if (ww_scan_decimal(&word, &cpu) && word.at < word.end && *word.at != '/' && *word.at != ':') {
         prefix->cpu = ww_cpu_number(cpu);
         prefix->flags = word;
         *line = left;
@@ -156,6 +156,26 @@ static inline bool back_ids(struct ww_line *line, struct ww_prefix *prefix)
     return line->end == line->at || ww_is_blank(line->end[-1]);
 }
 
+/* perf's field "tod": "2025-03-02 11:20:05.113000". */
+static void back_time_of_day(struct ww_line *line)
+{
+    struct ww_line left = *line;
+    uint64_t number;
+    for (const char *mark = ".:: -- "; *mark; mark++)
+        if (!back_decimal(&left, &number) || (!back_over(&left, *mark) && mark[1]))
+            return;
+    back_blanks(&left);
+    *line = left;
+}
+
+/* perf's field "misc" says whose code ran, and what kind of record it is. */
+static bool are_perfs_flags(struct ww_line flags)
+{
+    while (flags.at < flags.end && *flags.at && strchr("KUHGgMESp", *flags.at))
+        flags.at++;
+    return flags.at == flags.end;
+}
+
 static inline bool parse_before(struct ww_line line, struct ww_prefix *prefix)
 {
     prefix->pid = WW_NONE;
@@ -167,6 +187,24 @@ static inline bool parse_before(struct ww_line line, struct ww_prefix *prefix)
         return false;
     prefix->name = line;
     return prefix->by_perf ? !prefix->counted && prefix->flags.at == prefix->flags.end : has_cpu;
+}
+
+/* The forms that only `perf script -F` gives. */
+static bool parse_chosen_fields(struct ww_line line, struct ww_prefix *prefix)
+{
+    prefix->pid = WW_NONE;
+    if (!back_time(&line, prefix) || prefix->counted || !back_blanks(&line))
+        return false;
+    back_time_of_day(&line);
+    if (!back_cpu_and_flags(&line, prefix) || !are_perfs_flags(prefix->flags))
+        return false;
+    prefix->flags.at = prefix->flags.end;
+    back_blanks(&line);
+    prefix->without_ids = !back_ids(&line, prefix);
+    if (prefix->without_ids)
+        prefix->tid = prefix->pid = WW_NONE;
+    prefix->name = line;
+    return prefix->by_perf = true;
 }
 
 static inline void take_period(struct ww_prefix *prefix)
@@ -193,6 +231,48 @@ static bool parse_at_a_colon(struct ww_line line, struct ww_line colons, struct 
     return false;
 }
 
+/* Such a line must go on with "SYSTEM:EVENT:" or a record of perf's, since so little else is fixed.
+ */
+static bool parse_perf_line(struct ww_line line, struct ww_line colons, struct ww_prefix *prefix)
+{
+    for (; (colons.at = ww_line_find(colons, ": ")); colons.at++) {
+        if (!parse_chosen_fields((struct ww_line){line.at, colons.at}, prefix))
+            continue;
+        prefix->rest = (struct ww_line){colons.at + 1, line.end};
+        take_period(prefix);
+        struct ww_line rest = prefix->rest;
+        struct ww_line label = ww_scan_word(&rest);
+        return ww_line_take(&label, "PERF_RECORD_") ||
+               (back_over(&label, ':') && ww_line_find(label, ":"));
+    }
+    return false;
+}
+
+/* The name in the optional column "NAME-TID" is cut to 7 characters, and so of no use. */
+static bool parse_graph_line(struct ww_line line, struct ww_prefix *prefix)
+{
+    struct ww_line rest = line;
+    uint64_t number;
+    *prefix = (struct ww_prefix){
+        .name = {line.at, line.at}, .flags = {line.at, line.at}, .tid = WW_NONE, .pid = WW_NONE};
+    struct ww_line time = ww_scan_word(&rest);
+    if (!ww_line_take(&rest, " | ") || !back_time(&time, prefix) || time.at != time.end)
+        return false;
+    ww_scan_blanks(&rest);
+    if (!ww_scan_decimal(&rest, &number) || !ww_line_take(&rest, ")"))
+        return false;
+    prefix->cpu = ww_cpu_number(number);
+    struct ww_line task = {rest.at, ww_line_find(rest, " |")};
+    if (task.end && (back_blanks(&task), back_decimal(&task, &number)) && number <= INT32_MAX &&
+        back_over(&task, '-'))
+        prefix->tid = (int32_t)number;
+    if (!ww_scan_past(&rest, "  /* ") || !back_over(&rest, '/') || !back_over(&rest, '*'))
+        return false;
+    back_blanks(&rest);
+    prefix->rest = rest;
+    return true;
+}
+
 bool ww_prefix_parse(struct ww_line line, struct ww_prefix *prefix)
 {
     struct ww_line comment = line;
@@ -202,8 +282,11 @@ bool ww_prefix_parse(struct ww_line line, struct ww_prefix *prefix)
     /* A colon within reach of the name comes last, since the name may imitate a whole prefix. */
     const char *past_name = line.at + WW_MIN(ww_line_length(line), LONGEST_COMM);
     const char *limit = line.at + WW_MIN(ww_line_length(line), LONGEST_PREFIX);
+    prefix->without_ids = false;
     return parse_at_a_colon(line, (struct ww_line){past_name, limit}, prefix) ||
-           parse_at_a_colon(line, (struct ww_line){line.at, past_name}, prefix);
+           parse_at_a_colon(line, (struct ww_line){line.at, past_name}, prefix) ||
+           parse_graph_line(line, prefix) ||
+           parse_perf_line(line, (struct ww_line){line.at, limit}, prefix);
 }
 
 bool ww_prefix_may_begin(struct ww_line line)

@@ -3,7 +3,9 @@
  *     NAME-TID [CPU] FLAGS SECONDS:         the flags are optional
  *     NAME-TID (TGID) [CPU] FLAGS SECONDS:
  *     NAME-TID CPUFLAGS SECONDS:            the latency form; the kernel's has "123us+:" as time
- *     NAME PID/TID [CPU] SECONDS:           perf; the pid and the CPU are optional */
+ *     NAME PID/TID [CPU] SECONDS:           perf; the pid and the CPU are optional
+ *     NAME TID [CPU] MISC DATE TIME SECONDS:    perf with -F; the name and tid are optional
+ *     SECONDS | CPU) NAME-TID | DURATION |      function_graph, where events are C comments */
 #ifndef WW_READ_FTRACE_TEXT_PREFIX_H
 #define WW_READ_FTRACE_TEXT_PREFIX_H
 
@@ -18,7 +20,9 @@ struct ww_prefix {
     int32_t tid, pid; /* WW_NONE where not given */
     uint16_t cpu;
     bool by_perf;
-    bool counted; /* the time is a bare count, of a clock whose rate the file does not give */
+    bool counted; /* `time` is a bare count, of a clock whose rate the file does not give */
+    bool
+        without_ids; /* perf printed none, so what looks like one in another line is a name's end */
 };
 
 bool ww_prefix_parse(struct ww_line line, struct ww_prefix *prefix);

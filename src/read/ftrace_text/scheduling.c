@@ -176,7 +176,8 @@ enum ww_outcome ww_decode_switch(struct ww_body *body, struct ww_event *event)
         return WW_LINE_DAMAGED;
     if (WW_UNLIKELY(event->tid != previous.tid)) {
         if (body->clues)
-            body->clues->foreign_ids += body->prefix->by_perf && event->tid != WW_NONE;
+            body->clues->foreign_ids +=
+                body->prefix->without_ids || (body->prefix->by_perf && event->tid != WW_NONE);
         event->pid = WW_NONE;
     }
     event->kind = WW_EVENT_SWITCH;

@@ -175,18 +175,8 @@ static struct ww_error *read_chunks(struct ww_kdebug *file)
 
 static struct ww_error *settle_timebase(struct ww_kdebug *file)
 {
-    const char *asked = file->source->options->timebase;
     char text[64];
-    char *rest;
-    if (asked) {
-        uint64_t numerator = strtoull(asked, &rest, 10);
-        uint64_t denominator = *rest == '/' ? strtoull(rest + 1, &rest, 10) : 1;
-        file->timebase = ww_timebase_of(numerator, denominator);
-        if (*rest || *asked == '-' || !file->timebase.denominator)
-            return ww_error_new(WW_ERROR_USAGE,
-                                "--timebase takes nanoseconds per tick, as in 125/3, not '%s'",
-                                asked);
-    }
+    WW_TRY(ww_read_timebase(file->source->options, &file->timebase));
     bool guessed = !file->timebase.denominator;
     if (guessed) {
         file->timebase =

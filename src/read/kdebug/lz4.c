@@ -4,7 +4,6 @@
 #include "base/file.h"
 
 #include <lz4.h>
-#include <unistd.h>
 
 enum { HISTORY = 64 << 10, LARGEST_BLOCK = 16 << 20 };
 
@@ -62,6 +61,6 @@ struct ww_error *ww_kdebug_unpack(struct ww_kdebug *file)
     char *window = malloc(2 * HISTORY + LARGEST_BLOCK);
     struct ww_error *error = window ? unpack_blocks(file, window, scratch) : ww_error_no_memory();
     free(window);
-    close(scratch);
+    ww_scratch_close(scratch);
     return error;
 }

@@ -2,8 +2,6 @@
 #include "base/file.h"
 #include "read/systrace/wrapper.h"
 
-#include <unistd.h>
-
 /* Gathers the parts that hold events. A single plain one is read where it lies. */
 struct gathering {
     struct ww_source *source;
@@ -51,7 +49,7 @@ static struct ww_error *open_part(const struct gathering *gathering, const struc
     struct ww_error *error = ww_part_decode(gathering->input, part, fd, warnings);
     if (!error)
         error = ww_input_map(content, fd);
-    close(fd);
+    ww_scratch_close(fd);
     if (!error && part->coding == WW_CODING_BASE64)
         error = ww_input_unwrap(content, any_member, false, warnings);
     if (error)
@@ -143,7 +141,7 @@ static struct ww_error *read_systrace(struct ww_source *source)
     if (!error)
         error = read_gathered(&gathering);
     if (gathering.spool >= 0)
-        close(gathering.spool);
+        ww_scratch_close(gathering.spool);
     return error;
 }
 

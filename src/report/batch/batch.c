@@ -83,6 +83,8 @@ static struct ww_error *write_result(void *context, size_t number)
     }
     batch->failures += !result->any_usable;
     ww_batch_result_deinit(result);
+    if (ww_job_should_stop(job))
+        return ww_error_stopped();
     if (job->listener.progress)
         job->listener.progress(job->listener.context,
                                (double)(number + 1) / (double)batch->paths.count);

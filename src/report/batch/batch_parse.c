@@ -1,101 +1,41 @@
 /* Reads a line that `batch` wrote. Keys that it does not know are skipped. */
 #include "report/batch/batch.h"
 
-#include <yajl/yajl_parse.h>
+#include "input/json.h"
 
 struct parser {
     struct ww_arena *data;
     struct ww_batch_line *line;
-    struct ww_value *slot; /* of the key just read, or NULL */
-    size_t depth;
     size_t next_field; /* keys usually come in the order in which they are written */
-    size_t list_room;
-    int64_t *list; /* while the histogram is open */
-    bool out_of_memory;
+    bool foreign, out_of_memory;
 };
 
-static int put(struct parser *parser, struct ww_value value)
+static void keep(struct parser *parser, struct ww_value *slot, const struct ww_value *value)
 {
-    if (parser->list) {
-        if (value.kind != WW_VALUE_INTEGER || parser->slot->count == parser->list_room)
-            return false;
-        parser->list[parser->slot->count++] = value.integer;
-    } else if (parser->depth == 1 && parser->slot) {
-        *parser->slot = value;
+    *slot = *value;
+    if (value->kind == WW_VALUE_TEXT) {
+        slot->text = ww_arena_text(parser->data, value->text, strlen(value->text));
+        parser->out_of_memory |= !slot->text;
+    } else if (value->kind == WW_VALUE_LIST) {
+        size_t size = value->count * sizeof *value->list;
+        void *copy = ww_arena_alloc(parser->data, size + 1);
+        slot->list = copy ? memcpy(copy, value->list, size) : NULL;
+        parser->out_of_memory |= !copy;
     }
-    return parser->depth > 0;
 }
 
-static int on_null(void *context)
-{
-    return put(context, ww_null());
-}
-
-static int on_boolean(void *context, int value)
-{
-    return put(context, ww_boolean(value));
-}
-
-static int on_integer(void *context, long long value)
-{
-    return put(context, ww_integer(value));
-}
-
-static int on_real(void *context, double value)
-{
-    return put(context, ww_real(value));
-}
-
-static int on_string(void *context, const unsigned char *text, size_t size)
+static void take_member(void *context, const char *key, const struct ww_value *value)
 {
     struct parser *parser = context;
-    const char *copy = ww_arena_text(parser->data, (const char *)text, size);
-    parser->out_of_memory = !copy;
-    return copy && put(parser, ww_string(copy));
-}
-
-static int on_key(void *context, const unsigned char *text, size_t size)
-{
-    struct parser *parser = context;
-    parser->slot = NULL;
-    for (size_t i = 0; parser->depth == 1 && !parser->slot && i < WW_BATCH_FIELDS; i++) {
+    for (size_t i = 0; i < WW_BATCH_FIELDS; i++) {
         size_t field = parser->next_field++ % WW_BATCH_FIELDS;
-        const char *key = ww_batch_columns[field].key;
-        if (strlen(key) == size && memcmp(key, text, size) == 0)
-            parser->slot = &parser->line->values[field];
+        if (strcmp(ww_batch_columns[field].key, key) != 0)
+            continue;
+        parser->foreign |= !value || (value->kind == WW_VALUE_LIST && field != WW_BATCH_HISTOGRAM);
+        if (value)
+            keep(parser, &parser->line->values[field], value);
+        return;
     }
-    return true;
-}
-
-static int on_object(void *context)
-{
-    struct parser *parser = context;
-    parser->depth++;
-    return !parser->slot;
-}
-
-static int on_array(void *context)
-{
-    struct parser *parser = context;
-    if (!parser->depth++ || parser->list)
-        return false;
-    if (!parser->slot)
-        return true;
-    if (parser->slot != &parser->line->values[WW_BATCH_HISTOGRAM] || parser->slot->kind)
-        return false;
-    parser->list = ww_arena_alloc(parser->data, parser->list_room * sizeof *parser->list);
-    parser->out_of_memory = !parser->list;
-    *parser->slot = ww_list(parser->list, 0);
-    return parser->list != NULL;
-}
-
-static int on_close(void *context)
-{
-    struct parser *parser = context;
-    parser->depth--;
-    parser->list = NULL;
-    parser->slot = NULL;
-    return true;
 }
 
 static enum ww_value_kind kind_of(size_t field)
@@ -146,17 +86,14 @@ static struct ww_error *check_values(const struct ww_value *values)
 struct ww_error *ww_batch_parse(const char *text, size_t size, struct ww_arena *data,
                                 struct ww_batch_line *line)
 {
-    static const yajl_callbacks callbacks = {on_null,  on_boolean, on_integer, on_real,
-                                             NULL,     on_string,  on_object,  on_key,
-                                             on_close, on_array,   on_close};
-    struct parser parser = {.data = data, .line = line, .list_room = size / 2 + 1};
+    struct parser parser = {.data = data, .line = line};
+    struct ww_line rest = {text, text + size};
     *line = (struct ww_batch_line){0};
-    yajl_handle handle = yajl_alloc(&callbacks, NULL, &parser);
-    if (!handle)
-        return ww_error_no_memory();
-    bool whole = yajl_parse(handle, (const unsigned char *)text, size) == yajl_status_ok &&
-                 yajl_complete_parse(handle) == yajl_status_ok;
-    yajl_free(handle);
+    struct ww_error *error = ww_json_read_object(&rest, take_member, &parser);
+    if (error && ww_error_code(error) != WW_ERROR_INPUT)
+        return error;
+    bool whole = !error && !parser.foreign && !ww_line_length(ww_line_trim(rest));
+    ww_error_destroy(error);
     if (parser.out_of_memory)
         return ww_error_no_memory();
     if (!whole || !line->values[WW_BATCH_SCHEMA].kind || !line->values[WW_BATCH_TRACE].kind)

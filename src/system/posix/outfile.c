@@ -8,11 +8,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { PATH_SIZE = 4096, MOST_LINKS = 40 };
+enum { MOST_LINKS = 40 };
 
 /* Where a path leads once its links are followed, whether or not a file is there yet. */
 struct target {
-    char path[PATH_SIZE];
+    char path[WW_PATH_SIZE];
     int descriptor; /* that it names, as /dev/stdout does; otherwise WW_NONE */
 };
 
@@ -28,7 +28,7 @@ static const char *base_name(const char *path)
 
 static bool stat_folder_of(const char *path, struct stat *status)
 {
-    char folder[PATH_SIZE + 1];
+    char folder[WW_PATH_SIZE + 1];
     snprintf(folder, sizeof folder, "%.*s.", (int)(base_name(path) - path), path);
     return stat(folder, status) == 0;
 }
@@ -47,10 +47,10 @@ static int descriptor_named(const char *path)
 /* Sets errno on failure. */
 static bool find_target(const char *path, struct target *target)
 {
-    char link[PATH_SIZE];
+    char link[WW_PATH_SIZE];
     size_t kept = 0;
     for (int links = 0; links < MOST_LINKS; links++, path = link) {
-        if (kept + strlen(path) >= PATH_SIZE) {
+        if (kept + strlen(path) >= WW_PATH_SIZE) {
             errno = ENAMETOOLONG;
             return false;
         }
@@ -165,6 +165,12 @@ struct ww_error *ww_outfile_close(struct ww_outfile *file, struct ww_error *outc
     free(closed.draft);
     free(closed.path);
     return outcome;
+}
+
+void ww_outfile_abandon(const struct ww_outfile *file)
+{
+    if (file->draft)
+        unlink(file->draft);
 }
 
 static bool identify(const char *path, struct stat *status)

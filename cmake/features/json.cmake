@@ -1,0 +1,12 @@
+# Reading JSON, for `batch --merge` and for Windows' events in Chromium's traces.
+option(WHYWAIT_JSON "Read JSON, if Jansson is found" ON)
+if(WHYWAIT_JSON)
+  pkg_check_modules(JANSSON IMPORTED_TARGET jansson>=2.11)
+endif()
+if(WHYWAIT_JSON AND JANSSON_FOUND)
+  list(APPEND libraries PkgConfig::JANSSON)
+  list(FILTER sources EXCLUDE REGEX "/src/input/json_absent.c$")
+else()
+  message(STATUS "No Jansson: `batch --merge` and Chromium's JSON with ETW will be refused")
+  list(FILTER sources EXCLUDE REGEX "/src/input/json.c$")
+endif()

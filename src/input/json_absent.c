@@ -1,0 +1,8 @@
+#include "input/json.h"
+
+struct ww_error *ww_json_read_object(struct ww_line *text, ww_json_member *take, void *context)
+{
+    (void)text, (void)take, (void)context;
+    return ww_error_new(WW_ERROR_SYSTEM,
+                        "this build of whywait cannot read JSON; build it with Jansson installed");
+}

@@ -1,0 +1,85 @@
+#include "base/file.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+const char *ww_scratch_folder(void)
+{
+    const char *folder = getenv("TMPDIR");
+    return folder && *folder ? folder : "/tmp";
+}
+
+struct ww_error *ww_scratch_open(int *fd)
+{
+    const char *folder = ww_scratch_folder();
+    char path[WW_PATH_SIZE];
+    snprintf(path, sizeof path, "%s/whywait.XXXXXX", folder);
+    *fd = mkstemp(path);
+    if (*fd < 0)
+        return ww_error_errno("cannot make a temporary file in %s (set TMPDIR)", folder);
+    unlink(path);
+    fcntl(*fd, F_SETFD, FD_CLOEXEC);
+    return NULL;
+}
+
+struct ww_error *ww_scratch_write(int fd, const void *data, size_t size)
+{
+    for (const char *at = data; size > 0;) {
+        ssize_t written = write(fd, at, size);
+        if (written < 0 && errno == EINTR)
+            continue;
+        if (written < 0)
+            return ww_error_errno("cannot write a temporary file (set TMPDIR to a larger disk)");
+        at += written;
+        size -= (size_t)written;
+    }
+    return NULL;
+}
+
+struct ww_error *ww_scratch_read(int fd, uint64_t offset, void *data, size_t size)
+{
+    if (pread(fd, data, size, (off_t)offset) != (ssize_t)size)
+        return ww_error_errno("cannot read back a temporary file");
+    return NULL;
+}
+
+void ww_scratch_close(int fd)
+{
+    close(fd);
+}
+
+struct ww_error *ww_scratch_folder_create(char path[WW_PATH_SIZE])
+{
+    snprintf(path, WW_PATH_SIZE, "%s/whywait.XXXXXX", ww_scratch_folder());
+    if (mkdtemp(path))
+        return NULL;
+    *path = '\0';
+    return ww_error_errno("cannot make a temporary folder in %s (set TMPDIR)", ww_scratch_folder());
+}
+
+struct ww_error *ww_scratch_folder_add(const char *folder, const char *name, const void *data,
+                                       size_t size)
+{
+    char path[2 * WW_PATH_SIZE];
+    snprintf(path, sizeof path, "%s/%s", folder, name);
+    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (fd < 0)
+        return ww_error_errno("cannot make a temporary file in %s", folder);
+    struct ww_error *error = ww_scratch_write(fd, data, size);
+    close(fd);
+    return error;
+}
+
+void ww_scratch_folder_remove(const char *folder)
+{
+    DIR *listing = folder ? opendir(folder) : NULL;
+    if (!listing)
+        return;
+    for (const struct dirent *entry; (entry = readdir(listing));)
+        unlinkat(dirfd(listing), entry->d_name, 0);
+    closedir(listing);
+    rmdir(folder);
+}

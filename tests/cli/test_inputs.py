@@ -1,0 +1,119 @@
+"""Files as people bring them: joined, packed, pasted, and printed in other ways."""
+
+import gzip
+import io
+import json
+import zipfile
+
+import apple_builder as apple
+import text_samples as text
+from ctf_builder import tar
+from etw_builder import Windows
+from harness import Case, only
+from perf_builder import Builder
+from tracepoints import Kernel, story
+
+LATER = text.ANDROID.replace(" 1.0", " 61.0")
+
+
+def zipped(files):
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return packed.getvalue()
+
+
+class Several(Case):
+    def test_joined_files_are_told_apart(self):
+        kernel, windows = Kernel(), Windows()
+        builder = Builder(kernel)
+        perf = [builder.file(builder.samples(story(kernel, rounds))) for rounds in (1, 2)]
+        etl = [windows.etl(windows.story(rounds)) for rounds in (1, 2)]
+        xml = [apple.xctrace(apple.XCTRACE_ROWS)] * 2
+        for first, second in ((text.ANDROID, LATER), perf, etl, xml):
+            joined = self.write("joined", first + second)
+            document = self.json("states", joined)
+            self.assertIn("holds 2 traces", document["warnings"][0])
+            self.assertEqual(document["rows"], self.rows("states", self.write("one", first)))
+            self.assertEqual(
+                self.rows("states", "joined#2"), self.rows("states", self.write("two", second))
+            )
+        self.assertIn("only: 1, 2", self.refusal("info", "joined#3"))
+        self.assertIn("replace the input", self.refusal("info", "joined#2", "-o", "joined"))
+
+    def test_archives(self):
+        files = {
+            "notes": b"hello",
+            "a.txt": text.ANDROID.encode(),
+            "b/c.gz": gzip.compress(LATER.encode()),
+        }
+        for packed in (zipped(files), gzip.compress(tar(files))):
+            self.write("p", packed)
+            self.assertIn("a.txt, b/c.gz", self.json("info", "p")["warnings"][0])
+            self.assertEqual(self.json("info", "p#b/c.gz")["start_ns"], 61 * 10**9)
+            traces = {json.loads(line)["trace"] for line in self.text("batch", "p").splitlines()}
+            self.assertEqual(traces, {"p#a.txt", "p#b/c.gz"})
+
+    def test_the_one_with_switches_is_read(self):
+        markers = text.line(1, 0, 11, "tracing_mark_write: B|10|x")
+        info = self.json("info", self.write("p", zipped({"a": markers, "b": LATER})))
+        self.assertEqual((info["start_ns"], info["warnings"]), (61 * 10**9, []))
+
+
+class Text(Case):
+    def states(self, content, *options):
+        document = self.json("states", self.write("t", content), *options)
+        self.assertEqual(document["warnings"], [], content)
+        return [
+            (row["tid"], row["state"], row["start_ns"], row["waker_tid"])
+            for row in document["rows"]
+        ]
+
+    def test_colours_and_margins(self):
+        clean = self.states(text.ANDROID)
+        self.assertEqual(self.states(text.coloured(text.ANDROID, "sched_waking")), clean)
+        for margin in text.MARGINS:
+            self.assertEqual(self.states(text.behind(margin, text.ANDROID)), clean, margin)
+
+    def test_other_starts_of_a_line(self):
+        clean = self.states(text.reprinted(text.LINE_FORMS[0]))
+        self.assertIn((11, "sleeping", 1_012_000_000, 12), clean)
+        for form in text.LINE_FORMS:
+            self.assertEqual(self.states(text.reprinted(form)), clean, form)
+        counted = text.reprinted("task{tid}-{tid} [{cpu:03}] d..3 {us}: {body}")
+        self.assertEqual(self.states(counted, "--timebase", "1000"), clean)
+        self.assertIn("--timebase", self.refusal("info", "t"))
+
+    def test_what_is_refused_is_named(self):
+        graph = "# tracer: function_graph\n 0)   0.5 us  |  schedule();\n"
+        for content, name in (
+            ("*version\n3\n", "ART method trace"),
+            (zipped({"run.trace/form.template": "x"}), "Instruments bundle"),
+            (graph, "funcgraph-abstime"),
+        ):
+            self.assertIn(name, self.refusal("stalls", self.write("t", content)))
+        with open(self.folder / "zeros", "wb") as zeros:
+            zeros.truncate(1 << 30)
+        self.assertIn("nothing but zeros", self.refusal("zeros"))
+
+
+class Dumps(Case):
+    def test_pasted(self):
+        dump = text.art_dump()
+        clean = self.rows("dump", self.write("d", dump))
+        forms = [text.behind(margin, dump) for margin in text.MARGINS]
+        forms.append(text.coloured(dump, "waiting to lock"))
+        forms.append(dump.replace('"left" prio', '"left" tid=2 Blocked\n"left" prio'))
+        for form in forms:
+            self.assertEqual(self.rows("dump", self.write("d", form)), clean, form)
+        self.assertEqual(self.text("d"), self.text("dump", "d"))
+
+    def test_jstack(self):
+        rows = self.rows("dump", self.write("d", text.JSTACK))
+        figures = [(row["tid"], row["run_ns"], row["held_by_tid"], row["deadlock"]) for row in rows]
+        self.assertEqual(figures, [(100, 91_500_000, 101, 1), (101, 12_000_000, 100, 1)])
+
+    def test_crashlytics(self):
+        rows = self.rows("dump", self.write("d", text.CRASHLYTICS))
+        self.assertEqual(only(rows, tid=101)["name"], "pool (1) saver")
