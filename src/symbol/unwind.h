@@ -8,7 +8,7 @@
 
 #include "symbol/spaces.h"
 
-enum ww_architecture { WW_X86_64, WW_ARM64 };
+enum ww_unwind_abi { WW_X86_64, WW_ARM64 };
 
 /* DWARF's numbers. x86-64 counts ax, dx, cx, bx, si, di, bp, sp, r8 to r15; arm64 x0 to x30. */
 enum {
@@ -23,7 +23,7 @@ enum {
 };
 
 struct ww_user_stack {
-    enum ww_architecture architecture;
+    enum ww_unwind_abi architecture;
     uint64_t registers[WW_UNWIND_REGISTERS];
     uint64_t valid;       /* a bit for each register; PC and SP are needed, the others help */
     const uint8_t *bytes; /* the copy, from the stack pointer up */
