@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #define DIGITS "0123456789"
+#define EN_DASH "\xe2\x80\x93"
 #define NO_BREAK_SPACE "\xc2\xa0"
 
 static bool take_one_of(struct ww_line *line, const char *characters)
@@ -65,15 +66,28 @@ static bool take_color_code(struct ww_line *line)
     return true;
 }
 
+/* An editor turns a hyphen that stands alone into a dash. */
+static char take_character(struct ww_line *line, bool after_blank)
+{
+    struct ww_line rest = *line;
+    if (after_blank && ww_line_take(&rest, EN_DASH " ")) {
+        line->at = rest.at - 1;
+        return '-';
+    }
+    return (char)(ww_line_take(line, NO_BREAK_SPACE) ? ' ' : *line->at++);
+}
+
 struct ww_line ww_line_plain(struct ww_line line, char *buffer)
 {
     bool colored = ww_has_color(line);
-    if (!colored && !ww_line_find(line, NO_BREAK_SPACE))
+    if (!colored && !ww_line_find(line, NO_BREAK_SPACE) && !ww_line_find(line, EN_DASH " "))
         return line;
     char *to = buffer;
     while (line.at < line.end)
-        if (!colored || !take_color_code(&line))
-            *to++ = (char)(ww_line_take(&line, NO_BREAK_SPACE) ? ' ' : *line.at++);
+        if (!colored || !take_color_code(&line)) {
+            *to = take_character(&line, to == buffer || to[-1] == ' ' || to[-1] == '\t');
+            to++;
+        }
     return (struct ww_line){buffer, to};
 }
 

@@ -8,8 +8,8 @@
 /* Whether the text has the code that ends a colour. One that only begins is somebody's name. */
 bool ww_has_color(struct ww_line text);
 
-/* The line without colour codes and with no-break spaces made plain. If that changes it, the result
- * is in `buffer`, which has room for WW_MAX_LINE_BYTES. */
+/* The line without colour codes and with no-break spaces and lone dashes made plain. If that
+ * changes it, the result is in `buffer`, which has room for WW_MAX_LINE_BYTES. */
 struct ww_line ww_line_plain(struct ww_line line, char *buffer);
 
 /* Steps over a mail's "> ", a log's time, logcat's columns and ART's "runtime.cc:431] ". Returns

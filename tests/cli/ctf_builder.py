@@ -53,7 +53,7 @@ stream {{ id = 0; event.header := struct {{ u32 id; stamp timestamp; }};
         return text.encode()
 
     def packet(self, cpu, events, number=0, discarded=0):
-        body = b""
+        body = bytearray()
         for time, name, *values in events:
             body += struct.pack(self.order + "IQ", list(self.classes).index(name), time)
             for value in values:

@@ -76,11 +76,18 @@ class Text(Case):
         for margin in text.MARGINS:
             self.assertEqual(self.states(text.behind(margin, text.ANDROID)), clean, margin)
 
+    def test_spaces_at_the_ends_of_lines(self):
+        for clean in (text.ANDROID, text.reprinted(text.LINE_FORMS[-1])):
+            padded = self.rows("states", self.write("t", clean.replace("\n", "  \n")))
+            self.assertEqual(padded, self.rows("states", self.write("t", clean)))
+
     def test_other_starts_of_a_line(self):
         clean = self.states(text.reprinted(text.LINE_FORMS[0]))
         self.assertIn((11, "sleeping", 1_012_000_000, 12), clean)
         for form in text.LINE_FORMS:
             self.assertEqual(self.states(text.reprinted(form)), clean, form)
+        no_cpu = self.write("t", text.reprinted("task {tid} {time}: sched:{body}"))
+        self.assertIn("no line names its CPU", self.json("info", no_cpu)["warnings"][0])
         counted = text.reprinted("task{tid}-{tid} [{cpu:03}] d..3 {us}: {body}")
         self.assertEqual(self.states(counted, "--timebase", "1000"), clean)
         self.assertIn("--timebase", self.refusal("info", "t"))
@@ -90,6 +97,7 @@ class Text(Case):
         for content, name in (
             ("*version\n3\n", "ART method trace"),
             (zipped({"run.trace/form.template": "x"}), "Instruments bundle"),
+            (text.reprinted("task {tid} [{cpu:03}] sched:{body}"), "lacks fields"),
             (graph, "funcgraph-abstime"),
         ):
             self.assertIn(name, self.refusal("stalls", self.write("t", content)))
@@ -105,14 +113,20 @@ class Dumps(Case):
         forms = [text.behind(margin, dump) for margin in text.MARGINS]
         forms.append(text.coloured(dump, "waiting to lock"))
         forms.append(dump.replace('"left" prio', '"left" tid=2 Blocked\n"left" prio'))
+        forms.append(dump.replace(" - ", " \u2013 "))
         for form in forms:
             self.assertEqual(self.rows("dump", self.write("d", form)), clean, form)
         self.assertEqual(self.text("d"), self.text("dump", "d"))
 
     def test_jstack(self):
-        rows = self.rows("dump", self.write("d", text.JSTACK))
-        figures = [(row["tid"], row["run_ns"], row["held_by_tid"], row["deadlock"]) for row in rows]
-        self.assertEqual(figures, [(100, 91_500_000, 101, 1), (101, 12_000_000, 100, 1)])
+        keys = ("tid", "run_ns", "held_by_tid", "deadlock")
+        for dump in (text.JSTACK, text.SHORT_JSTACK):
+            shown = self.text(self.write("d", dump))
+            self.assertTrue(shown.startswith("Deadlock 1"), shown)
+            self.assertIn("in com.example.Main.run", shown.splitlines()[2])
+            for path in ("d", self.write("shown", shown)):
+                figures = [tuple(row[key] for key in keys) for row in self.rows("dump", path)]
+                self.assertEqual(figures, [(100, 91_500_000, 101, 1), (101, 12_000_000, 100, 1)])
 
     def test_crashlytics(self):
         rows = self.rows("dump", self.write("d", text.CRASHLYTICS))

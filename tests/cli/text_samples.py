@@ -115,6 +115,18 @@ Full thread dump OpenJDK 64-Bit Server VM (17.0.9+9 mixed mode, sharing):
 
 """
 
+# Without -l, only the report at the end says who owns the ReentrantLock.
+SHORT_JSTACK = (
+    re.sub("   Locked ownable.*\n.*\n\n", "", JSTACK)
+    + """\
+Found one Java-level deadlock:
+=============================
+"main":
+  waiting for ownable synchronizer 0x0c01, (a java.util.concurrent.locks.ReentrantLock$NonfairSync),
+  which is held by "saver"
+"""
+)
+
 CRASHLYTICS = """\
 main (blocked):tid=1 systid=100
        at com.example.Main.run(Main.java:1)

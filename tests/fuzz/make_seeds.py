@@ -122,7 +122,12 @@ def seeds():
         "dtrace": [apple.every_probe() + "dtrace: 2 drops on CPU 0\n" + apple.RUN],
         "xctrace": [apple.xctrace(apple.XCTRACE_ROWS)],
         "dump": [text.art_dump(), "------ VM TRACES JUST NOW (x) ------\n" + text.art_dump() * 2]
-        + [text.JSTACK, text.CRASHLYTICS, *(text.behind(m, text.art_dump()) for m in text.MARGINS)],
+        + [
+            text.JSTACK,
+            text.SHORT_JSTACK,
+            text.CRASHLYTICS,
+            *(text.behind(m, text.art_dump()) for m in text.MARGINS),
+        ],
         "budgets": [
             (RELEASED / "1.budgets.txt").read_text(),
             "*:stall<1us\nt*:p50<1ns\n*:blocked<1%",

@@ -74,6 +74,8 @@ void ww_list_readers(char *text, size_t size)
 
 struct ww_error *ww_refuse_unknown(const struct ww_input *input)
 {
+    enum { SEARCHED = 64 << 10 };
+    const char *text = (const char *)input->data;
     char known[512];
     if (!input->size)
         return ww_error_at(0, "the file is empty; record the trace again");
@@ -85,6 +87,9 @@ struct ww_error *ww_refuse_unknown(const struct ww_input *input)
         return ww_error_new(WW_ERROR_INPUT,
                             "no member of this %s is in a format that this command reads",
                             *input->data == 'P' ? "zip" : "archive");
+    if (ww_line_find((struct ww_line){text, text + WW_MIN(input->size, SEARCHED)}, " sched:sched_"))
+        return ww_error_at(0, "this text from `perf script` lacks fields that are needed; name the "
+                              "perf.data itself, or use -F comm,pid,tid,cpu,time,event,trace");
     ww_list_readers(known, sizeof known);
     return ww_error_at(0,
                        "not a scheduler trace: expected one of %s. Text needs event lines such as "

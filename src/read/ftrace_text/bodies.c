@@ -14,7 +14,8 @@ static enum ww_outcome decode_counted_fault(struct ww_body *body, struct ww_even
 
 static enum ww_outcome decode_marker(struct ww_body *body, struct ww_event *event)
 {
-    if (ww_marker_decode(body->names, body->text.at, ww_line_length(body->text), event))
+    struct ww_line text = ww_line_trim(body->text);
+    if (ww_marker_decode(body->names, text.at, ww_line_length(text), event))
         return WW_LINE_EVENT;
     /* Old systrace ends its data with a made-up marker at time 0. */
     return event->time ? WW_LINE_SKIPPED : WW_LINE_IGNORED;

@@ -129,8 +129,9 @@ static void declare_producer(struct ww_source *source, const struct ww_text_head
         return;
     facts->format = by_perf ? "perf-script" : header->by_trace_cmd ? "trace-cmd-report" : "ftrace";
     facts->os = "linux";
-    facts->advice = by_perf ? "perf sched record -- COMMAND"
-                            : "trace-cmd record -e sched_switch -e sched_waking COMMAND";
+    facts->advice = by_perf
+                        ? "perf sched record -- COMMAND (perf script -F must have event and trace)"
+                        : "trace-cmd record -e sched_switch -e sched_waking COMMAND";
 }
 
 /* Decodes the opening for what no single line tells. */
@@ -232,6 +233,9 @@ static void conclude(const struct reading *reading)
     if (total->counted_lines > total->event_lines / 100)
         ww_warn(source->warnings, "%" PRIu64 " lines were skipped: their times are not in seconds",
                 total->counted_lines);
+    if (reading->dialect.switch_samples && reading->sequence.cpus.count <= 1)
+        ww_warn(source->warnings,
+                "no line names its CPU, so who held a CPU is unknown; add cpu to perf script's -F");
     if (total->cut_line)
         ww_warn(source->warnings, "the file is cut short in line %" PRIu64 ", which was skipped",
                 total->cut_line);

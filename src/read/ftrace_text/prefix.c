@@ -266,6 +266,7 @@ static bool parse_graph_line(struct ww_line line, struct ww_prefix *prefix)
     if (task.end && (back_blanks(&task), back_decimal(&task, &number)) && number <= INT32_MAX &&
         back_over(&task, '-'))
         prefix->tid = (int32_t)number;
+    back_blanks(&rest);
     if (!ww_scan_past(&rest, "  /* ") || !back_over(&rest, '/') || !back_over(&rest, '*'))
         return false;
     back_blanks(&rest);

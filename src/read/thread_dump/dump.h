@@ -52,7 +52,8 @@ struct ww_dump_thread {
     bool daemon;
     const char *vm_state;
     int64_t vm_tid, vm_priority;
-    int64_t holder_vm_tid; /* who has the monitor that it is entering */
+    int64_t
+        holder_vm_tid; /* who has the monitor that it is entering, or the lock that it parks on */
     size_t first_line, line_count;
 };
 

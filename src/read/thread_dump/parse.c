@@ -1,6 +1,7 @@
 /* The text of the dumps that headings.h lists, amid any other text. */
 #include "input/pasted.h"
 #include "read/thread_dump/headings.h"
+#include "read/thread_dump/owners.h"
 
 #include <inttypes.h>
 
@@ -21,6 +22,7 @@ struct parser {
     struct ww_dump_thread *thread;   /* likewise */
     bool wants_channels;             /* the latest process, open or not */
     struct channels channels;
+    struct ww_lock_owners owners;
     uint64_t first_damaged, damaged_count; /* lines */
     int64_t failed_pid;
     uint64_t logger;         /* of the open thread's heading; see ww_line_skip_margin */
@@ -67,6 +69,7 @@ static void end_block(struct parser *parser, bool properly)
 {
     const struct ww_dump_process *process = parser->process;
     if (process) {
+        ww_owners_apply(&parser->owners, parser->dump);
         ww_dump_end_process(parser->dump);
         if (!process->thread_count) {
             parser->failed_pid = process->pid;
@@ -119,7 +122,7 @@ static void read_rule(struct parser *parser, struct ww_line line)
         return;
     while (line.end > line.at && (line.end[-1] == '-' || line.end[-1] == ' '))
         line.end--;
-    int64_t pid;
+    int64_t pid = WW_NONE;
     if (dashes == 6) {
         begin_section(parser, line);
     } else if (ww_line_take(&line, "end ")) {
@@ -129,7 +132,8 @@ static void read_rule(struct parser *parser, struct ww_line line)
         end_block(parser, false);
         ww_map_deinit(&parser->channels.by_tid);
         parser->channels = (struct channels){.pid = pid, .open = true};
-    } else if (ww_line_take(&line, "pid ") && ww_word_number(ww_take_word(&line), &pid) &&
+    } else if (ww_line_take(&line, "pid ") &&
+               (ww_line_take(&line, "[unknown]") || ww_word_number(ww_take_word(&line), &pid)) &&
                ww_line_take(&line, " at ")) {
         begin_process(parser, WW_MAX(pid, WW_NONE));
         if (parser->process && (parser->process->wall_ns = ww_dump_time(line)) != WW_NONE)
@@ -216,7 +220,7 @@ static void read_holder(struct ww_dump_thread *thread, enum ww_dump_line_kind ki
     if ((ww_take_number(&rest, " held by thread ", &holder) ||
          ww_take_number(&rest, " held by threadid=", &holder) ||
          ww_take_number(&rest, " held by tid=", &holder)) &&
-        kind == WW_LINE_ENTERING)
+        (kind == WW_LINE_ENTERING || kind == WW_LINE_PARKED))
         thread->holder_vm_tid = WW_MAX(holder, WW_NONE);
 }
 
@@ -303,6 +307,8 @@ static void read_line(struct parser *parser, struct ww_line whole)
             parser->thread = NULL;
     } else if (parser->process && !parser->process->thread_count) {
         read_preamble(parser, line);
+    } else if (parser->process) {
+        ww_owners_read(&parser->owners, &parser->fields, line);
     }
 }
 
@@ -369,6 +375,7 @@ struct ww_error *ww_dump_parse(struct ww_dump *dump, const void *data, size_t si
                             .plain = malloc(WW_MIN(size, WW_MAX_LINE_BYTES) + 1)};
     struct ww_error *error = parser.plain ? read_lines(&parser) : ww_error_no_memory();
     ww_map_deinit(&parser.channels.by_tid);
+    ww_map_deinit(&parser.owners.names);
     free(parser.plain);
     if (parser.damaged_count)
         ww_warn(warnings,

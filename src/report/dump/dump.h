@@ -57,7 +57,8 @@ void ww_dump_write_text(const struct ww_dump_view *view);
 
 /* ---- dump_findings.c: deadlocks, chains and starved threads, in words ---- */
 
-struct ww_error *ww_dump_write_findings(const struct ww_dump_view *view);
+void ww_dump_write_lock_waits(const struct ww_dump_view *view);
+struct ww_error *ww_dump_write_starved(const struct ww_dump_view *view);
 
 /* ---- dump_change.c ---- */
 

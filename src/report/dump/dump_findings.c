@@ -26,13 +26,24 @@ static void write_process(struct ww_out *out, const struct ww_dump_process *proc
         ww_out_printf(out, " at %s", ww_say_name(process->time).text);
 }
 
-/* The innermost frame of the program's own language, or else the innermost one. */
+static bool is_javas_locking(const char *frame)
+{
+    static const char *const packages[] = {"jdk.internal.misc.", "sun.misc.",
+                                           "java.util.concurrent.locks."};
+    for (size_t i = 0; frame && i < WW_LENGTH(packages); i++)
+        if (strncmp(frame, packages[i], strlen(packages[i])) == 0)
+            return true;
+    return false;
+}
+
+/* The innermost frame of the program's own language, outside its locks' code, or else the innermost
+ * one. */
 static const char *place_of(const struct ww_dump *dump, const struct ww_dump_thread *thread)
 {
     const char *native = NULL;
     for (size_t i = 0; i < thread->line_count; i++) {
         const struct ww_dump_line *line = &dump->lines.items[thread->first_line + i];
-        if (line->kind == WW_LINE_MANAGED)
+        if (line->kind == WW_LINE_MANAGED && !is_javas_locking(line->text))
             return line->text;
         if (line->kind == WW_LINE_NATIVE && !native)
             native = line->text;
@@ -77,7 +88,7 @@ static void write_deadlock(const struct ww_dump_view *view, const struct ww_dump
     while ((link = link->holder) && link != first);
     if (!chosen)
         return;
-    ww_out_printf(job->out, "\n%sDeadlock %zu%s", ww_job_color(job, "\033[1;31m"), first->deadlock,
+    ww_out_printf(job->out, "%sDeadlock %zu%s", ww_job_color(job, "\033[1;31m"), first->deadlock,
                   ww_job_color(job, "\033[0m"));
     write_process(job->out, process);
     ww_out_text(job->out, ":\n");
@@ -85,6 +96,7 @@ static void write_deadlock(const struct ww_dump_view *view, const struct ww_dump
     do
         write_step(view, link);
     while ((link = link->holder) && link != first);
+    ww_out_char(job->out, '\n');
 }
 
 static void write_chain(const struct ww_dump_view *view, const struct ww_dump_process *process,
@@ -92,7 +104,7 @@ static void write_chain(const struct ww_dump_view *view, const struct ww_dump_pr
 {
     struct ww_out *out = view->job->out;
     const struct ww_lock_link *end = link->end ? link->end : link;
-    ww_out_text(out, "\nWaiting for a monitor");
+    ww_out_text(out, "Waiting for a monitor");
     write_process(out, process);
     ww_out_text(out, ":\n");
     for (size_t steps = 1; link && link != end && steps < WW_MAX_LOCK_CHAIN;
@@ -107,6 +119,7 @@ static void write_chain(const struct ww_dump_view *view, const struct ww_dump_pr
     } else {
         write_step(view, end);
     }
+    ww_out_char(out, '\n');
 }
 
 static int by_wait(const void *left, const void *right)
@@ -133,7 +146,7 @@ static void write_starved(struct ww_out *out, const struct starved *starved, siz
     }
 }
 
-static struct ww_error *find_starved(const struct ww_dump_view *view)
+struct ww_error *ww_dump_write_starved(const struct ww_dump_view *view)
 {
     WW_VEC(struct starved) starved = {0};
     bool ok = true;
@@ -153,19 +166,23 @@ static struct ww_error *find_starved(const struct ww_dump_view *view)
     return ok ? NULL : ww_error_no_memory();
 }
 
-struct ww_error *ww_dump_write_findings(const struct ww_dump_view *view)
+static void write_waits(const struct ww_dump_view *view, bool deadlocks)
 {
-    WW_TRY(find_starved(view));
     for (size_t number = 0; number < view->dump->processes.count; number++) {
         const struct ww_dump_process *process = &view->dump->processes.items[number];
         for (size_t i = 0; i < process->thread_count; i++) {
             const struct ww_lock_link *link = &view->links[process->first_thread + i];
-            if (link->opens_deadlock)
+            if (deadlocks && link->opens_deadlock)
                 write_deadlock(view, process, link);
-            else if (waits_for_lock(link) && !link->deadlock &&
+            else if (!deadlocks && waits_for_lock(link) && !link->deadlock &&
                      ww_dump_is_chosen(view->job, process, link->thread))
                 write_chain(view, process, link);
         }
     }
-    return NULL;
+}
+
+void ww_dump_write_lock_waits(const struct ww_dump_view *view)
+{
+    write_waits(view, true);
+    write_waits(view, false);
 }

@@ -47,7 +47,10 @@ static void index_thread(struct linker *linker, struct ww_lock_link *link)
 static void find_holder(struct linker *linker, struct ww_lock_link *link)
 {
     if (link->awaited && link->awaited->kind == WW_LINE_PARKED) {
-        struct ww_lock_link *owner = get(&linker->by_owned, (uintptr_t)link->awaited->text);
+        int64_t named = link->thread->holder_vm_tid;
+        struct ww_lock_link *owner = named > 0
+                                         ? get(&linker->by_vm_tid, (uint64_t)named)
+                                         : get(&linker->by_owned, (uintptr_t)link->awaited->text);
         link->holder = owner == link ? NULL : owner;
     }
     if (!link->awaited || link->awaited->kind != WW_LINE_ENTERING)

@@ -109,15 +109,23 @@ static void write_thread(const struct ww_dump_view *view, const struct ww_lock_l
         const struct ww_dump_line *line = &view->dump->lines.items[thread->first_line + i];
         ww_out_printf(out, "  %s", ww_dump_line_starts[line->kind]);
         write_text(out, line->text, IN_LINE);
-        if (line->kind == WW_LINE_ENTERING)
+        if (line->kind == WW_LINE_ENTERING || line->kind == WW_LINE_PARKED)
             write_if_known(out, " held by thread ", thread->holder_vm_tid);
         ww_out_char(out, '\n');
     }
 }
 
+static struct ww_words say_pid(const struct ww_dump_process *process)
+{
+    struct ww_words words = {"[unknown]"};
+    if (process->pid != WW_NONE)
+        snprintf(words.text, sizeof words.text, "%" PRId64, process->pid);
+    return words;
+}
+
 static void begin_process(struct ww_out *out, const struct ww_dump_process *process)
 {
-    ww_out_printf(out, "----- pid %" PRId64 " at ", process->pid);
+    ww_out_printf(out, "----- pid %s at ", say_pid(process).text);
     ww_out_name(out, process->time ? process->time : "[unknown]");
     ww_out_text(out, " -----\nDumped by: whywait");
     write_word(out, " boot=", process->boot_id);
@@ -157,6 +165,6 @@ void ww_dump_write_text(const struct ww_dump_view *view)
             write_thread(view, link);
         }
         if (begun)
-            ww_out_printf(out, "\n----- end %" PRId64 " -----\n", process->pid);
+            ww_out_printf(out, "\n----- end %s -----\n", say_pid(process).text);
     }
 }
