@@ -39,7 +39,7 @@ find_package(Threads REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
                   libarchive libzstd zlib liblz4 libdw libelf expat sqlite3)
 find_library(IBERTY iberty REQUIRED)
-set(libraries PkgConfig::LIBRARIES ${IBERTY} Threads::Threads m)
+set(libraries PkgConfig::LIBRARIES ${IBERTY} Threads::Threads m ${CMAKE_DL_LIBS})
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER sources EXCLUDE REGEX "/src/cli/[^/]*$")

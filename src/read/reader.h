@@ -15,6 +15,7 @@ struct ww_read_options {
     const char *timebase; /* "125/3" */
     const char *kallsyms, *vmlinux, *symfs;
     bool stacks; /* whether the report shows them; if not, only declare WW_RECORDED_STACKS */
+    struct ww_fetcher *fetcher; /* NULL unless the user allows debuginfod */
 };
 
 /* Sets `*timebase` if the user gave one. */

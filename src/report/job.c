@@ -1,6 +1,7 @@
 /* What is done before and after every report. */
 #include "base/text.h"
 #include "report/report.h"
+#include "symbol/debuginfod.h"
 
 enum { SECOND = 1000000000 };
 
@@ -91,11 +92,13 @@ static struct ww_error *read_shared_options(struct ww_job *job)
     job->trace_options = (struct ww_trace_options){
         .read = {ww_job_option(job, "input-format"), ww_job_option(job, "timebase"),
                  ww_job_option(job, "kallsyms"), ww_job_option(job, "vmlinux"),
-                 ww_job_option(job, "symfs"), takes & WW_TAKES_SYMBOLS},
+                 ww_job_option(job, "symfs"), takes & WW_TAKES_SYMBOLS, NULL},
         .warnings = &job->warnings,
         .listener = job->listener,
         .cancelled = ww_job_should_stop,
         .context = job};
+    if (ww_job_option(job, "debuginfod"))
+        WW_TRY(ww_fetcher_create(job->listener, &job->trace_options.read.fetcher));
     WW_TRY(read_format(job));
     WW_TRY(takes & WW_TAKES_WINDOW ? read_window(job) : NULL);
     return takes & WW_TAKES_CHOICE ? read_choice(job) : NULL;
@@ -203,6 +206,7 @@ struct ww_error *ww_job_run(struct ww_job *job, FILE *stream)
     for (size_t i = 0; job->listener.warning && i < job->warnings.messages.count; i++)
         job->listener.warning(job->listener.context, job->warnings.messages.items[i]);
     ww_trace_destroy(job->trace);
+    ww_fetcher_destroy(job->trace_options.read.fetcher);
     ww_choice_deinit(&job->choice);
     ww_warnings_deinit(&job->warnings);
     ww_table_deinit(&job->table);

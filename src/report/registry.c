@@ -29,6 +29,8 @@ static const struct {
     {WW_TAKES_SYMBOLS, {"kallsyms", 0, "FILE", "the traced kernel's symbol list"}},
     {WW_TAKES_SYMBOLS, {"vmlinux", 'k', "FILE", "the traced kernel's image"}},
     {WW_TAKES_SYMBOLS, {"symfs", 0, "DIR", "look for the traced programs under this folder"}},
+    {WW_TAKES_SYMBOLS,
+     {"debuginfod", 0, NULL, "fetch missing symbols from the servers in DEBUGINFOD_URLS"}},
     {WW_TAKES_TRACE,
      {"input", 'i', "TRACE", "the trace; - is standard input (default: perf.data)"}},
     {WW_TAKES_READING,

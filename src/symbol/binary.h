@@ -5,6 +5,7 @@
 
 #include "base/warnings.h"
 #include "model/stacks.h"
+#include "symbol/debuginfod.h"
 #include "symbol/elf_file.h"
 #include "symbol/lines.h"
 #include "symbol/table.h"
@@ -14,6 +15,7 @@ struct ww_symbol_search {
     struct ww_names *names;
     struct ww_warnings *warnings; /* may be NULL */
     const char *root;             /* under which the binaries are; may be NULL */
+    struct ww_fetcher *fetcher;   /* for what is not on this machine; may be NULL */
 };
 
 struct ww_binary {

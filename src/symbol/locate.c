@@ -55,6 +55,8 @@ struct ww_elf_file ww_locate_binary(const struct ww_binary *binary,
     if (search->root)
         try_path(&hunt, "%s%s", search->root, strrchr(path, '/'));
     try_perf_cache(&hunt, "elf");
+    if (!hunt.found.elf)
+        consider(&hunt, ww_elf_from_fd(ww_fetch(search->fetcher, WW_FETCH_BINARY, hunt.id, path)));
     if (hunt.saw_other_build && !hunt.found.elf && search->warnings)
         ww_warn(search->warnings,
                 "%s is not the build that was recorded (build id %s), so its frames stay "
@@ -96,5 +98,7 @@ struct ww_elf_file ww_locate_debug_file(const struct ww_binary *binary,
     if (binary->seen_in)
         try_debug_root(&hunt, process_root, path, link);
     try_perf_cache(&hunt, "debug");
+    if (!hunt.found.elf)
+        consider(&hunt, ww_elf_from_fd(ww_fetch(search->fetcher, WW_FETCH_DEBUG_FILE, &id, path)));
     return hunt.found;
 }

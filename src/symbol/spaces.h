@@ -28,6 +28,7 @@ struct ww_spaces {
     struct ww_names *names;
     struct ww_warnings *warnings; /* may be NULL */
     const char *root;             /* under which the binaries and perf maps are; may be NULL */
+    struct ww_fetcher *fetcher;   /* may be NULL */
 
     WW_VEC(struct ww_space {
         int32_t pid;
@@ -84,7 +85,8 @@ uint32_t ww_spaces_adopt(struct ww_spaces *spaces, uint64_t key, struct ww_binar
 
 static inline struct ww_symbol_search ww_spaces_search(const struct ww_spaces *spaces)
 {
-    return (struct ww_symbol_search){spaces->names, spaces->warnings, spaces->root};
+    return (struct ww_symbol_search){spaces->names, spaces->warnings, spaces->root,
+                                     spaces->fetcher};
 }
 
 #endif

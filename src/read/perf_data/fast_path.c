@@ -25,7 +25,7 @@ void ww_perf_plan_fast_path(struct ww_perf_records *records, struct ww_perf_cach
                : strcmp(layout->kind->name, "sched_waking") == 0          ? WAKING
                                                                           : SLOW_PATH;
     if (!kind || !attr->tid_at || !attr->time_at || !attr->cpu_at || attr->is_fault ||
-        least_size > LARGEST_SAMPLE)
+        attr->is_summary || (attr->is_profile && records->stacks) || least_size > LARGEST_SAMPLE)
         return;
     if (!share_fixed_fields(attr, &records->switch_attr))
         return;

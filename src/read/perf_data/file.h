@@ -16,6 +16,7 @@ enum ww_perf_record_type {
     WW_PERF_LOST_SAMPLES = 13,
     WW_PERF_SWITCH = 14,
     WW_PERF_SWITCH_CPU_WIDE = 15,
+    WW_PERF_DEFERRED_CHAIN = 22,
     WW_PERF_ATTR = 64,
     WW_PERF_TRACING_DATA = 66,
     WW_PERF_FINISHED_ROUND = 68,
@@ -38,6 +39,9 @@ enum ww_perf_feature {
     WW_PERF_FEATURE_COUNT = 256
 };
 
+/* The bits of a record's `misc` that say whose code it is about. */
+enum { WW_PERF_MODE = 7, WW_PERF_IN_KERNEL = 1, WW_PERF_IN_USER_MODE = 2 };
+
 enum { WW_PERF_RECORD_HEADER = 8, WW_PERF_TYPE_TRACEPOINT = 2 };
 
 /* One recorded event, with the places of its fields worked out. Offsets count from the start of a
@@ -45,8 +49,12 @@ enum { WW_PERF_RECORD_HEADER = 8, WW_PERF_TYPE_TRACEPOINT = 2 };
 struct ww_perf_attr {
     uint32_t type;
     uint64_t config, sample_type, read_format;
+    uint64_t branch_type;    /* 0 unless a branch stack follows the payload */
+    uint64_t user_registers; /* a mask; 0 unless they follow, and then a copy of the stack */
+    bool is_profile;         /* each sample stands for some CPU time */
+    bool is_summary;         /* its samples are totals with made-up times, as --off-cpu writes */
     bool switch_records, has_trailer;
-    uint16_t tid_at, time_at, id_at, cpu_at;
+    uint16_t address_at, tid_at, time_at, id_at, cpu_at;
     uint16_t fixed_size; /* up to the fields of varying size */
     uint16_t tid_back, time_back, id_back, cpu_back, trailer_size;
     bool has_read, has_callchain, has_raw;

@@ -20,6 +20,9 @@ enum {
     SAMPLE_PERIOD = 0x100,
     SAMPLE_STREAM_ID = 0x200,
     SAMPLE_RAW = 0x400,
+    SAMPLE_BRANCHES = 0x800,
+    SAMPLE_USER_REGISTERS = 0x1000,
+    SAMPLE_USER_STACK = 0x2000,
     SAMPLE_IDENTIFIER = 0x10000,
 };
 
@@ -36,7 +39,7 @@ static void lay_out(struct ww_perf_attr *attr)
 {
     uint16_t next = WW_PERF_RECORD_HEADER;
     uint16_t identifier = next_field(attr, SAMPLE_IDENTIFIER, &next);
-    next_field(attr, SAMPLE_IP, &next);
+    attr->address_at = next_field(attr, SAMPLE_IP, &next);
     attr->tid_at = next_field(attr, SAMPLE_TID, &next);
     attr->time_at = next_field(attr, SAMPLE_TIME, &next);
     next_field(attr, SAMPLE_ADDR, &next);
@@ -69,6 +72,30 @@ static bool attr_flag(const uint8_t *flags, unsigned bit, bool big_endian)
     return flags[bit / 8] >> (big_endian ? 7 - bit % 8 : bit % 8) & 1;
 }
 
+static void classify(struct ww_perf_attr *attr)
+{
+    enum { HARDWARE, SOFTWARE };
+    enum { CYCLES = 0, REFERENCE_CYCLES = 9 };
+    enum { CPU_CLOCK, TASK_CLOCK, BPF_OUTPUT = 10 };
+    uint32_t event = (uint32_t)attr->config; /* the upper half names one kind of core */
+    bool is_software = attr->type == SOFTWARE;
+    attr->is_profile = (is_software && (event == CPU_CLOCK || event == TASK_CLOCK)) ||
+                       (attr->type == HARDWARE && (event == CYCLES || event == REFERENCE_CYCLES));
+    attr->is_summary = is_software && event == BPF_OUTPUT;
+}
+
+/* `rest` follows the attr's flags. Old attrs end before these fields. */
+static void read_user_fields(struct ww_perf_attr *attr, struct ww_cursor rest)
+{
+    ww_cursor_take(&rest, 24);
+    uint64_t branch_type = ww_cursor_u64(&rest);
+    uint64_t registers = ww_cursor_u64(&rest);
+    if (attr->sample_type & SAMPLE_BRANCHES)
+        attr->branch_type = branch_type | 1;
+    if ((attr->sample_type & SAMPLE_USER_REGISTERS) && (attr->sample_type & SAMPLE_USER_STACK))
+        attr->user_registers = registers;
+}
+
 struct ww_error *ww_perf_add_attr(struct ww_perf_file *file, struct ww_cursor bytes,
                                   struct ww_cursor ids)
 {
@@ -96,6 +123,8 @@ struct ww_error *ww_perf_add_attr(struct ww_perf_file *file, struct ww_cursor by
         !attr_flag(flags, FLAG_FREQUENCY, file->big_endian) &&
         (attr.config == ALL_FAULTS || attr.config == MINOR_FAULTS || attr.config == MAJOR_FAULTS);
     lay_out(&attr);
+    classify(&attr);
+    read_user_fields(&attr, bytes);
     if (!WW_VEC_PUSH(&file->attrs, attr))
         return ww_error_no_memory();
     while (ww_cursor_left(&ids) >= 8)

@@ -106,8 +106,10 @@ void ww_perf_declare(struct ww_perf_records *records)
         const struct ww_perf_attr *attr = &file->attrs.items[i];
         facts->recorded |= attr->is_fault ? WW_RECORDED_FAULTS : 0;
         if (attr->tracepoint)
-            facts->recorded |=
-                attr->tracepoint->kind->recorded | (attr->has_callchain ? WW_RECORDED_STACKS : 0);
+            facts->recorded |= attr->tracepoint->kind->recorded |
+                               (attr->has_callchain || attr->shows_stack ? WW_RECORDED_STACKS : 0);
+        else if (attr->is_profile && attr->tid_at)
+            facts->recorded |= WW_RECORDED_SAMPLES;
     }
     if (!records->switch_samples && (records->cpu_switches || records->task_switches)) {
         records->preempt_flags |= flags_preemption(file->release);
@@ -138,12 +140,15 @@ static struct ww_error *read_records(struct ww_perf_records *records)
         WW_TRY(take_first_look(records));
     }
     ww_perf_declare(records);
-    if (source->options->stacks && (source->facts->recorded & WW_RECORDED_STACKS)) {
+    if (source->options->stacks &&
+        (source->facts->recorded & (WW_RECORDED_STACKS | WW_RECORDED_SAMPLES))) {
         WW_TRY(ww_perf_stacks_create(records->file, walk_for_stacks, &records->stacks));
         records->file->tracepoints.function_at = ww_perf_kernel_function;
         records->file->tracepoints.context = records->stacks;
     }
     WW_TRY(walk_all(records));
+    if (records->stacks)
+        ww_perf_stacks_report(records->stacks);
     /* LOST_SAMPLES records repeat the LOST records, and add only what those missed. */
     if (records->lost_samples > records->lost)
         source->facts->lost_events += WW_MIN(records->lost_samples - records->lost, UINT32_MAX);

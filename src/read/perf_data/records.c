@@ -1,6 +1,6 @@
 #include "read/perf_data/records.h"
 
-enum { MISC_SWITCH_OUT = 0x2000, MISC_PREEMPTED = 0x4000 };
+enum { MISC_SWITCH_OUT = 0x2000, MISC_PREEMPTED = 0x4000, MISC_FILTERED = 0x8000 };
 
 void ww_perf_records_settle(struct ww_perf_records *records)
 {
@@ -14,7 +14,7 @@ void ww_perf_records_settle(struct ww_perf_records *records)
             records->switch_attr = *attr;
         }
         attr->shows_stack =
-            attr->tracepoint && attr->has_callchain &&
+            attr->tracepoint && (attr->has_callchain || attr->user_registers) &&
             (attr->tracepoint->kind->recorded & (WW_RECORDED_SWITCHES | WW_RECORDED_WAKEUPS));
     }
     memset(records->ids, 0, sizeof records->ids);
@@ -77,6 +77,18 @@ static void translate_ids(struct ww_perf_records *records, struct ww_event *even
     event->pid = pid ? (int32_t)pid : WW_NONE;
 }
 
+/* It claims no CPU, so that the states are the same in reports that read no stacks. */
+static void take_profile_sample(struct ww_perf_records *records, const struct ww_perf_attr *attr,
+                                struct ww_cursor record, int64_t time)
+{
+    struct ww_event event = ww_event_at(WW_EVENT_SAMPLE, time, WW_NO_CPU);
+    event.tid = (int32_t)ww_load32(record.at + attr->tid_at + 4, record.big_endian);
+    if (records->foreign_ids)
+        event.tid = (int64_t)ww_map_get(&records->kernel_id, (uint64_t)event.tid);
+    if (event.tid > 0 && (event.stack = ww_perf_sample_stack(records->stacks, attr, record, time)))
+        ww_stream_add(records->stream, &event);
+}
+
 static void take_sample(struct ww_perf_records *records, const uint8_t *record, size_t size,
                         bool big_endian)
 {
@@ -89,12 +101,16 @@ static void take_sample(struct ww_perf_records *records, const uint8_t *record, 
         records->unreadable += !attr || attr->time_at;
         return;
     }
+    if (WW_UNLIKELY(attr->is_summary))
+        return;
     int64_t time = ww_time_ns(ww_load64(record + attr->time_at, big_endian));
     uint16_t cpu =
         attr->cpu_at ? ww_cpu_number(ww_load32(record + attr->cpu_at, big_endian)) : WW_NO_CPU;
     note_time(records, records->sample_cpu = cpu, time);
     if (!attr->tracepoint && !attr->is_fault) {
         ww_stream_skip(records->stream, time);
+        if (attr->is_profile && attr->tid_at && records->stacks)
+            take_profile_sample(records, attr, ww_cursor_over(record, size, big_endian), time);
         return;
     }
 
@@ -115,11 +131,12 @@ static void take_sample(struct ww_perf_records *records, const uint8_t *record, 
     const uint8_t *raw = record + attr->fixed_size;
     if (WW_UNLIKELY(attr->has_read || attr->has_callchain)) {
         struct ww_cursor rest = {raw, record + size, big_endian, false};
-        struct ww_cursor chain = ww_perf_skip_to_payload(attr, &rest);
-        if (records->stacks && attr->shows_stack)
-            event->stack = ww_perf_stack_name(records->stacks, chain, event->pid, time);
+        ww_perf_skip_to_payload(attr, &rest);
         raw = rest.failed ? rest.end : rest.at;
     }
+    if (records->stacks && attr->shows_stack)
+        event->stack = ww_perf_sample_stack(records->stacks, attr,
+                                            ww_cursor_over(record, size, big_endian), time);
     size_t room = (size_t)(record + size - raw);
     size_t raw_size = room < 4 ? SIZE_MAX : ww_load32(raw, big_endian);
     if (WW_UNLIKELY(room < 4 || raw_size > room - 4 || raw_size < attr->tracepoint->least_size)) {
@@ -254,7 +271,7 @@ static struct ww_error *take_other(struct ww_perf_records *records, uint32_t typ
         records->settled = false;
         return ww_perf_read_meta_record(records->file, type, body);
     }
-    if (type == WW_PERF_LOST_SAMPLES)
+    if (type == WW_PERF_LOST_SAMPLES && !(misc & MISC_FILTERED))
         records->lost_samples += ww_cursor_u64(&body);
     bool is_task = type == WW_PERF_COMM || type == WW_PERF_FORK || type == WW_PERF_EXIT;
     bool is_switch = type == WW_PERF_SWITCH || type == WW_PERF_SWITCH_CPU_WIDE;

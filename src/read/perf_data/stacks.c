@@ -1,27 +1,9 @@
+/* Gathers what naming needs: mappings, build ids, deferred call chains and the kernel's symbols. */
 #include "read/perf_data/stacks.h"
 
-#include "symbol/spaces.h"
-
-#include <inttypes.h>
-
-enum { MISC_MODE = 7, MISC_KERNEL = 1, MISC_EXEC = 0x2000, MISC_HAS_BUILD_ID = 0x4000 };
-enum { MOST_REMEMBERED = 1 << 19 };
+enum { MISC_EXEC = 0x2000, MISC_HAS_BUILD_ID = 0x4000 };
 
 #define KERNEL_NAME "[kernel.kallsyms]"
-#define FIRST_MARKER ((uint64_t)-4095)
-#define KERNEL_MARKER ((uint64_t)-128)
-#define USER_MARKER ((uint64_t)-512)
-
-struct ww_perf_stacks {
-    struct ww_perf_file *file;
-    struct ww_spaces spaces;
-    struct ww_symbol_table kernel;
-    struct ww_build_id kernel_id;
-    uint64_t kernel_start; /* as recorded; 0 if it was not */
-    uint64_t kernel_shift; /* from the table's boot to the recorded one */
-    struct ww_map named;   /* by a hash of the view and the addresses */
-    char text[WW_MAX_NAME_BYTES / 2];
-};
 
 static struct ww_build_id read_build_id(struct ww_cursor *body, size_t size)
 {
@@ -47,7 +29,7 @@ static bool note_mapping(struct ww_perf_stacks *stacks, struct ww_mapping change
         stacks->kernel_start = change.offset;
         stacks->kernel_id = id.size ? id : stacks->kernel_id;
     }
-    if (body.failed || (misc & MISC_MODE) == MISC_KERNEL)
+    if (body.failed || (misc & WW_PERF_MODE) == WW_PERF_IN_KERNEL)
         return true;
     change.binary =
         ww_spaces_binary(&stacks->spaces, ww_names_add_string(stacks->spaces.names, path), id);
@@ -72,6 +54,27 @@ static bool note_record(struct ww_perf_stacks *stacks, uint32_t type, uint16_t m
     return !matters || ww_spaces_add(&stacks->spaces, change);
 }
 
+static bool note_deferred_chain(struct ww_perf_stacks *stacks, struct ww_cursor body)
+{
+    uint64_t cookie = ww_cursor_u64(&body);
+    uint64_t count = ww_cursor_u64(&body);
+    struct ww_cursor chain = ww_cursor_split(&body, 8 * WW_MIN(count, UINT16_MAX));
+    if (body.failed)
+        return true;
+    uint64_t content = ww_hash_bytes(chain.at, ww_cursor_left(&chain));
+    uint64_t place = ww_map_get(&stacks->deferred_by_content, content);
+    if (!place) {
+        place = stacks->deferred.count + 1;
+        if (!WW_VEC_RESERVE(&stacks->deferred, place + count) ||
+            !ww_map_put(&stacks->deferred_by_content, content, place))
+            return false;
+        stacks->deferred.items[stacks->deferred.count++] = count;
+        while (count--)
+            stacks->deferred.items[stacks->deferred.count++] = ww_cursor_u64(&chain);
+    }
+    return ww_map_put(&stacks->deferred_by_cookie, cookie, place);
+}
+
 static struct ww_error *gather(void *context, const uint8_t *data, size_t size, size_t *used)
 {
     struct ww_perf_stacks *stacks = context;
@@ -83,6 +86,8 @@ static struct ww_error *gather(void *context, const uint8_t *data, size_t size, 
             ww_cursor_split(&rest, (uint64_t)ww_cursor_u16(&rest) - WW_PERF_RECORD_HEADER);
         if (rest.failed || ww_perf_is_container(type))
             return NULL;
+        if (type == WW_PERF_DEFERRED_CHAIN && !note_deferred_chain(stacks, body))
+            return ww_error_no_memory();
         if ((type == WW_PERF_MMAP || type == WW_PERF_MMAP2 || type == WW_PERF_FORK ||
              type == WW_PERF_COMM) &&
             !note_record(stacks, type, misc, body))
@@ -166,6 +171,7 @@ struct ww_error *ww_perf_stacks_create(struct ww_perf_file *file, ww_perf_walker
     made->spaces.names = file->source->names;
     made->spaces.warnings = file->source->warnings;
     made->spaces.root = file->source->options->symfs;
+    made->spaces.fetcher = file->source->options->fetcher;
     WW_TRY(read_build_ids(made));
     WW_TRY(walk(file, gather, made));
     return load_kernel(made);
@@ -178,71 +184,19 @@ void ww_perf_stacks_destroy(struct ww_perf_stacks *stacks)
     ww_spaces_deinit(&stacks->spaces);
     ww_symbols_deinit(&stacks->kernel);
     ww_map_deinit(&stacks->named);
+    ww_map_deinit(&stacks->deferred_by_cookie);
+    ww_map_deinit(&stacks->deferred_by_content);
+    free(stacks->deferred.items);
     free(stacks);
 }
 
-static const char *kernel_frame(struct ww_perf_stacks *stacks, uint64_t address)
+ww_name ww_perf_kernel_function(void *context, uint64_t address)
 {
+    const struct ww_perf_stacks *stacks = context;
     const struct ww_symbol *symbol = ww_symbol_at(&stacks->kernel, address - stacks->kernel_shift);
     if (!stacks->kernel.symbols.count)
         ww_warn(stacks->spaces.warnings,
                 "the traced kernel's symbols are not at hand, so its frames "
                 "stay addresses; give its /proc/kallsyms with --kallsyms");
-    return symbol ? symbol->name : NULL;
-}
-
-ww_name ww_perf_kernel_function(void *stacks, uint64_t address)
-{
-    const char *name = kernel_frame(stacks, address);
-    return name ? ww_names_add_string(((struct ww_perf_stacks *)stacks)->spaces.names, name) : 0;
-}
-
-static ww_name spell_out(struct ww_perf_stacks *stacks, struct ww_cursor chain, size_t view)
-{
-    enum { FRAME_ROOM = 512 };
-    struct ww_names *names = stacks->spaces.names;
-    uint64_t context = KERNEL_MARKER;
-    bool is_return = false;
-    size_t used = 0;
-    for (size_t frames = 0; ww_cursor_left(&chain) >= 8 && frames < WW_MAX_STACK_FRAMES &&
-                            used + FRAME_ROOM + 2 < sizeof stacks->text;) {
-        uint64_t address = ww_cursor_u64(&chain);
-        if (address >= FIRST_MARKER) {
-            context = address;
-            is_return = false;
-            continue;
-        }
-        const char *name =
-            context == KERNEL_MARKER ? kernel_frame(stacks, address - is_return)
-            : context == USER_MARKER
-                ? ww_names_text(names,
-                                ww_spaces_frame(&stacks->spaces, view, address, is_return).function)
-                : NULL;
-        /* Code without frame pointers leads the kernel's walk astray, into data. */
-        if (!name && context == USER_MARKER && view && is_return)
-            break;
-        char *to = stacks->text + used;
-        used += (size_t)(name ? sprintf(to, "%.*s\n", FRAME_ROOM, name)
-                              : sprintf(to, "0x%" PRIx64 "\n", address));
-        is_return = true;
-        frames++;
-    }
-    return used ? ww_stacks_add_text(stacks->file->source->stacks,
-                                     ww_names_add(names, stacks->text, used - 1))
-                : 0;
-}
-
-ww_name ww_perf_stack_name(struct ww_perf_stacks *stacks, struct ww_cursor chain, int32_t pid,
-                           int64_t time)
-{
-    size_t view = ww_spaces_view(&stacks->spaces, pid, time);
-    uint64_t key = ww_hash_add(ww_hash_bytes(chain.at, ww_cursor_left(&chain)), view);
-    ww_name name = (ww_name)ww_map_get(&stacks->named, key);
-    if (name)
-        return name;
-    if (stacks->named.count == MOST_REMEMBERED)
-        ww_map_deinit(&stacks->named);
-    if ((name = spell_out(stacks, chain, view)))
-        ww_map_put(&stacks->named, key, name);
-    return name;
+    return symbol ? ww_names_add_string(stacks->spaces.names, symbol->name) : 0;
 }

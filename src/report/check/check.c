@@ -238,7 +238,7 @@ const struct ww_report ww_report_check = {
              "whywait check perf.data --budgets budgets.txt --junit report.xml",
              0},
     .rank = 170,
-    .takes = (WW_ANALYSIS & ~WW_TAKES_CPUS) | WW_TAKES_SYMBOLS | WW_TAKES_SYMBOLS,
+    .takes = (WW_ANALYSIS & ~WW_TAKES_CPUS) | WW_TAKES_SYMBOLS,
     .max_operands = 1,
     .options =
         (const struct ww_option[]){

@@ -129,8 +129,8 @@ const struct ww_report ww_report_diff = {
              "whywait diff before.data after.data --name audio --fail-above 20%",
              0},
     .rank = 160,
-    .takes =
-        WW_TAKES_FORMAT | WW_TAKES_OUTPUT | WW_TAKES_READING | WW_TAKES_WINDOW | WW_TAKES_THREADS,
+    .takes = WW_TAKES_FORMAT | WW_TAKES_OUTPUT | WW_TAKES_READING | WW_TAKES_WINDOW |
+             WW_TAKES_THREADS | WW_TAKES_SYMBOLS,
     .max_operands = 2,
     .options =
         (const struct ww_option[]){
