@@ -51,6 +51,17 @@ class Forms(Case):
         check_story(self, path, 20)
         self.assertEqual({row["tid"] for row in self.rows("threads", path, "--all")}, {11, 12})
 
+    def test_samples_that_a_filter_dropped_are_not_lost(self):
+        for misc, lost in [(0x8000, 0), (0, 50)]:
+            dropped = self.builder.trailed(13, self.builder.pack("Q", 50), misc=misc)
+            path = self.write("perf.data", self.builder.file(self.records + dropped))
+            self.assertEqual(self.json("info", path)["lost_events"], lost)
+
+    def test_the_totals_of_off_cpu_are_no_events(self):
+        builder = Builder(Kernel(), software=10)
+        total = builder.software_sample(0xFFFFFFFF << 32, 0, 11, 0)
+        check_story(self, self.write("perf.data", builder.file(self.records + total)), 20)
+
     def test_loss_becomes_unknown_time(self):
         kept = [e for e in self.events if e[1] == 0 or not 1_001_000 < e[0] < 1_020_000]
         before = self.builder.samples([e for e in kept if e[0] < 1_020_000])

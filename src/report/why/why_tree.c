@@ -37,6 +37,16 @@ static bool is_shown(const struct ww_tables *tables, const struct ww_frame *fram
            (level + 1 == reading.code_level && !(frame->flags & WW_FRAME_UNNAMED));
 }
 
+/* Whether both are nameless places in one module, such as "ntoskrnl.exe+0x232fa3". */
+static bool repeats_module(const struct ww_names *names, const struct ww_frame *frame,
+                           const struct ww_frame *inner)
+{
+    const char *text = ww_names_text(names, frame->function);
+    const char *plus = strrchr(text, '+');
+    return inner && frame->flags & inner->flags & WW_FRAME_UNNAMED && plus &&
+           strncmp(text, ww_names_text(names, inner->function), (size_t)(plus - text) + 1) == 0;
+}
+
 static void write_stack(const struct tree *tree, size_t indentation, const char *label,
                         ww_stack stack)
 {
@@ -45,12 +55,15 @@ static void write_stack(const struct tree *tree, size_t indentation, const char 
     struct ww_stack_reading reading = ww_read_stack(&tree->why->explainer.waits.stacks, stack);
     size_t depth = ww_stack_depth(&tables->stacks, stack);
     size_t shown = 0;
+    const struct ww_frame *inner = NULL; /* the last that was shown, in a stack that is too long */
     for (size_t level = 0; level < depth; level++) {
         const struct ww_frame *frame = ww_stack_frame(&tables->stacks, stack, level);
         bool before_code = reading.code && level < reading.code_level;
         if (!tree->why->all_frames && (!is_shown(tables, frame, level, reading, depth, shown) ||
-                                       (before_code && shown >= SHOWN_FRAMES / 2)))
+                                       (before_code && shown >= SHOWN_FRAMES / 2) ||
+                                       repeats_module(&tables->names, frame, inner)))
             continue;
+        inner = depth > SHOWN_FRAMES ? frame : NULL;
         if (!shown++)
             ww_out_printf(indent(tree, indentation), "%s%s ", ww_job_color(job, "\033[2m"), label);
         else
