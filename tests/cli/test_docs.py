@@ -37,6 +37,11 @@ class Manual(Case):
             self.write(name, text.art_dump())
         with zipfile.ZipFile(self.folder / "bugreport.zip", "w") as report:
             report.writestr("bugreport.txt", text.art_dump())
+        with zipfile.ZipFile(self.folder / "runs.zip", "w") as runs:
+            for name in ("run1.txt", "run2.txt"):
+                runs.writestr(name, text.ANDROID)
+        self.write("joined.txt", text.ANDROID * 2)
+        self.write("jstack.txt", text.JSTACK)
 
     def run_line(self, line):
         line = line.replace("1234", str(os.getpid())).replace("TRACE", "perf.data")
