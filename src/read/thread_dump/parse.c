@@ -372,6 +372,7 @@ struct ww_error *ww_dump_parse(struct ww_dump *dump, const void *data, size_t si
                             .warnings = warnings,
                             .lines = ww_lines_over(data, size),
                             .failed_pid = WW_NONE,
+                            .previous = {data, data},
                             .plain = malloc(WW_MIN(size, WW_MAX_LINE_BYTES) + 1)};
     struct ww_error *error = parser.plain ? read_lines(&parser) : ww_error_no_memory();
     ww_map_deinit(&parser.channels.by_tid);
