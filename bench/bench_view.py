@@ -1,12 +1,29 @@
 """The Perfetto export beside `perf sched latency`, and the page of a million switches."""
 
 import json
+import pathlib
 import statistics
 import subprocess
 import sys
+from typing import Any
 
-from built import SWITCHES, built_trace
+from built import SWITCHES, Event, built_trace, text_line
 from measure import PROGRAM, ROOT, WORK, Table, measure, sched_trace
+
+CROWD = 500_000
+
+
+def crowd() -> pathlib.Path:
+    """A trace of so many threads, each with a name of its own, that run once."""
+    path = WORK / "crowd.txt"
+    turns = (Event(10**10 + 5000 * i, 0, 1000 + i, 1001 + i, "S") for i in range(CROWD - 1))
+    path.write_text("".join(map(text_line, turns)))
+    return path
+
+
+def browse(page: pathlib.Path, browser: str) -> Any:
+    script = ROOT / "bench" / "page_speed.js"
+    return json.loads(subprocess.check_output(["node", script, page, browser]))
 
 
 def main() -> int:
@@ -24,12 +41,19 @@ def main() -> int:
     (view,) = measure([PROGRAM, "view", built_trace("perf.data"), "-o", page], rounds=1)
     table.cost("whywait view", view)
     table.at_most("MB of page", page.stat().st_size / 1e6, 25)
-    browse = ["node", str(ROOT / "bench" / "page_speed.js"), str(page)]
-    runs = [json.loads(subprocess.check_output(browse)) for _ in range(3)]
-    table.at_most("s until it shows", statistics.median(run["shown"] for run in runs) / 1000, 2)
-    zooms = zip(*(run["frames"] for run in runs), strict=True)
-    slowest = max(statistics.median(sum(times, [])) for times in zooms)
-    table.at_most("ms for a frame, at the slowest zoom", slowest, 16)
+    for browser in ("chromium", "firefox"):
+        runs = [browse(page, browser) for _ in range(3)]
+        shown = statistics.median(run["shown"] for run in runs)
+        table.at_most(f"{browser}: s until it shows", shown / 1000, 2)
+        zooms = zip(*(run["frames"] for run in runs), strict=True)
+        slowest = max(statistics.median(sum(times, [])) for times in zooms)
+        table.at_most(f"{browser}: ms for a frame, slowest zoom", slowest, 16)
+        click = statistics.median(max(run["clicks"]) for run in runs)
+        table.at_most(f"{browser}: ms for the slowest of 20 clicks", click, 100)
+
+    subprocess.run([PROGRAM, "view", crowd(), "-o", page], check=True, capture_output=True)
+    searches = browse(page, "chromium")["searches"]
+    table.at_most(f"ms for the slowest search in {CROWD} threads", max(searches), 100)
     return table.missed
 
 

@@ -42,6 +42,15 @@ foreach(source ${cli_tests})
   endif()
 endforeach()
 
-add_test(NAME viewer COMMAND node --test tests/viewer/viewer.test.js
-         WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-set_tests_properties(viewer PROPERTIES ENVIRONMENT WHYWAIT_BUILD=${PROJECT_BINARY_DIR})
+# The browsers run no C but the module's, so a build with sanitizers has nothing to add to them.
+function(add_viewer_test name file)
+  add_test(NAME viewer_${name} COMMAND node --test tests/viewer/${file}.test.js
+           WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(viewer_${name} PROPERTIES
+                       ENVIRONMENT "WHYWAIT_BUILD=${PROJECT_BINARY_DIR};WHYWAIT_BROWSER=${name}")
+endfunction()
+add_viewer_test(answers answers)
+if(NOT WHYWAIT_SANITIZE)
+  add_viewer_test(chromium page)
+  add_viewer_test(firefox page)
+endif()

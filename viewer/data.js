@@ -1,74 +1,73 @@
-// Unpacks what src/report/view wrote. Times are nanoseconds from the window's start.
-//
-// The tracks are deflated varints: those of the CPUs, then those of the threads. Each is a count
-// and a start, then for each interval a length and a byte (state in bits 0-2, waker in 3-5, "has a
-// reason and stack" in 6, "merged" in 7). A CPU's interval goes on with its thread. A thread's goes
-// on with its CPU or the thread that woke it, then perhaps the two texts. References count from 1.
-import { byId } from "./format.js";
+// Unpacks what src/report/view wrote. Each part is deflated, and stands in base64 in an element of
+// its own. Times are nanoseconds from the window's start, and threads are indices; 0 is none.
+import { startModule, usePrepared } from "./explainer.js";
+import { byId, printable } from "./format.js";
+import { readIntervals } from "./intervals.js";
+import { stackBoxes } from "./lanes.js";
 
 /**
- * @typedef {{time: number, from: number, to: number}} Wake
- * @typedef {object} Stall
- * @property {number} thread
- * @property {number} start
- * @property {number} end
- * @property {string} verdict
- * @property {number} by
- * @property {string} sentence
- * @property {{thread: number, cpu: number, start: number, end: number}} cause
- * @property {Wake[]} wakes
+ * @typedef {import("./explainer.js").Question & {ns: number, addsUp: boolean, sentence: string}} Stall
+ * @typedef {{class: string, victims: string, stalls: Stall[]}} Incident
+ * @typedef {{time: number, name: number, thread: number, actor: number}} Kill
  *
- * @typedef {object} Facts
+ * @typedef {object} Facts A name or label is a number: an index in `texts` plus 1, or 0.
  * @property {string} title
+ * @property {string} path
  * @property {?string} os
- * @property {string} origin
- * @property {number} length
- * @property {number} cpus
+ * @property {string} origin the window's start on the trace's clock
+ * @property {number} length of the window
+ * @property {number} traceLength
  * @property {number} switches
+ * @property {number} switchesFromIdle
+ * @property {number} lostEvents
+ * @property {boolean} hasLoss
  * @property {boolean} hasWakeups
- * @property {number} shortest
+ * @property {number} grain shorter intervals are merged
+ * @property {boolean} hasModule
+ * @property {boolean} isExcerpt the module has only the window and what lies near it
+ * @property {string[]} filters the words of the options that chose threads and CPUs
+ * @property {string[]} readOptions and of those that say how to read the trace
+ * @property {string[]} symbolOptions
  * @property {string[]} warnings
- * @property {{pid: ?number, name: ?string, threads: [string, ?string][]}[]} processes
- * @property {string[]} texts
- * @property {number[]} running in hundredths of a thread
+ * @property {number[]} cpuIsChosen
+ * @property {string[]} tids
+ * @property {number[]} threadNames
+ * @property {number} threadCount in the window, chosen or not
+ * @property {{pid: number, name: number, threads: number[]}[]} processes with the chosen threads
+ * @property {number[]} details four texts for each: the reason, call, object and stack
+ * @property {Incident[]} incidents
+ * @property {number} unlistedThreads that stalled too
+ * @property {Stall[]} unclassed
+ * @property {number} unclassedCount
+ * @property {number} stalledNs
+ * @property {number} inferredNs
+ * @property {number} unknownNs
+ * @property {number} shortest
+ * @property {boolean} everyWait
+ * @property {Kill[]} kills
+ * @property {import("./lanes.js").BoxSet[]} boxSets
+ * @property {number[][]} frequencies by CPU: a time and kHz for each change
+ * @property {number[]} running over the window, in hundredths of a thread
  * @property {number[]} queued
- * @property {Stall[]} stalls
+ * @property {string[]} texts
  *
- * @typedef {object} Track
- * @property {boolean} isCpu
- * @property {string} name
- * @property {string} tid
- * @property {string} group
- * @property {number} first its place in the trace's columns
- * @property {number} count
- * @property {Float64Array} [sums] the time in each state before every STRIDE intervals
+ * @typedef {import("./intervals.js").Series & {kind: "cpu" | "thread", index: number}} Track
+ * @typedef {{kind: "frequency", starts: number[], khz: number[]}} Frequency
  *
  * @typedef {object} Trace
  * @property {Facts} facts
+ * @property {bigint} origin
+ * @property {import("./explainer.js").Explainer} explainer
+ * @property {import("./intervals.js").Intervals} intervals
  * @property {Track[]} cpus
  * @property {Track[]} threads
- * @property {Float64Array} starts a track's last is its end
- * @property {Uint8Array} kinds
- * @property {Uint32Array} links a thread, a CPU, or a waker times 2 plus whether it is inferred
- * @property {Map<number, [number, number]>} places the reason and stack of an interval
+ * @property {Map<number, import("./lanes.js").Lane[]>} lanes by owner
+ * @property {Frequency[]} frequencies by CPU
+ * @property {number} topKhz
  */
 
-export const STATES = [
-  "running",
-  "interrupted",
-  "runnable",
-  "preempted",
-  "sleeping",
-  "blocked",
-  "stopped",
-  "unknown",
-];
-export const CPU_STATES = ["unknown", "running", "idle", "interrupt"];
-export const MERGED = 0x80;
-const STRIDE = 16;
-
 /** @param {string} base64 */
-async function inflate(base64) {
+export async function inflate(base64) {
   const text = atob(base64);
   const packed = new Uint8Array(text.length);
   for (let i = 0; i < text.length; i++) packed[i] = text.charCodeAt(i);
@@ -76,114 +75,65 @@ async function inflate(base64) {
   return new Uint8Array(await new Response(stream).arrayBuffer());
 }
 
-/** @param {Facts} facts */
-function listTracks(facts) {
-  /** @type {(isCpu: boolean, name: string, tid: string, group: string) => Track} */
-  const track = (isCpu, name, tid, group) => ({
-    isCpu,
-    name,
-    tid,
-    group,
-    first: 0,
-    count: 0,
-    sums: undefined,
-  });
-  const cpus = Array.from({ length: facts.cpus }, (_, number) =>
-    track(true, `CPU ${number}`, "", "CPUs"),
-  );
-  const threads = facts.processes.flatMap(({ pid, name, threads: members }) => {
-    const group = pid === null ? "Threads" : `${name ?? "process"} (${pid})`;
-    return members.map(([tid, own]) => track(false, own ?? "thread", tid, group));
-  });
-  return { cpus, threads };
+/** @param {string} name */
+function takePart(name) {
+  const holder = byId(`${name}-part`);
+  holder.remove();
+  return inflate(holder.textContent ?? "");
+}
+
+/** @param {"cpu" | "thread"} kind @param {number} count @returns {Track[]} */
+function makeTracks(kind, count) {
+  const tracks = [];
+  for (let index = 0; index < count; index++)
+    tracks.push({ kind, index, first: 0, count: 0, sums: null });
+  return tracks;
+}
+
+/** @param {number[]} changes @returns {Frequency} */
+function readFrequency(changes) {
+  const [starts, khz] = [0, 1].map((parity) => changes.filter((_, i) => i % 2 === parity));
+  return { kind: "frequency", starts, khz };
 }
 
 /** @returns {Promise<Trace>} */
 export async function loadTrace() {
-  const facts = /** @type {Facts} */ (JSON.parse(byId("facts").textContent ?? ""));
-  const bytes = await inflate(byId("packed").textContent ?? "");
-  const { cpus, threads } = listTracks(facts);
-  const room = (bytes.length >> 1) + cpus.length + threads.length;
-  const starts = new Float64Array(room);
-  const kinds = new Uint8Array(room);
-  const links = new Uint32Array(room);
-  const places = new Map();
-  let at = 0;
-  const next = () => {
-    let number = 0;
-    let scale = 1;
-    for (; bytes[at] >= 0x80; scale *= 128) number += (bytes[at++] & 0x7f) * scale;
-    return number + bytes[at++] * scale;
-  };
-  let place = 0;
-  for (const track of [...cpus, ...threads]) {
-    track.first = place;
-    track.count = next();
-    starts[place] = next();
-    for (const end = place + track.count; place < end; place++) {
-      starts[place + 1] = starts[place] + next();
-      const kind = (kinds[place] = bytes[at++]);
-      if (track.isCpu || (kind & 7) < 4 || ((kind >> 3) & 7) === 1) links[place] = next();
-      if (kind & 0x40) places.set(place, [next(), next()]);
-    }
-    place++;
-  }
-  return { facts, cpus, threads, starts, kinds, links, places };
+  /** @type {Facts} */
+  const facts = JSON.parse(new TextDecoder().decode(await takePart("facts")));
+  const explainer = facts.hasModule
+    ? await startModule(await takePart("module"), await takePart("image"), facts)
+    : usePrepared(await takePart("tracks"), await takePart("answers"));
+  const cpus = makeTracks("cpu", facts.cpuIsChosen.length);
+  const threads = makeTracks("thread", facts.tids.length);
+  const intervals = readIntervals(explainer.tracks, cpus.concat(threads));
+  explainer.tracks = new Uint8Array();
+  const lanes = new Map();
+  for (const set of facts.boxSets.splice(0))
+    lanes.set(set.owner, [...(lanes.get(set.owner) ?? []), ...stackBoxes(set)]);
+  const frequencies = facts.frequencies.map(readFrequency);
+  const topKhz = frequencies.flatMap(({ khz }) => khz).reduce((a, b) => Math.max(a, b), 1);
+  const origin = BigInt(facts.origin);
+  return { facts, origin, explainer, intervals, cpus, threads, lanes, frequencies, topKhz };
 }
 
-/**
- * The last place from `low` on that starts at or before the time, or `low`.
- * @param {Trace} trace
- * @param {Track} track
- * @param {number} time
- * @param {number} [low]
- */
-export function placeAt({ starts }, track, time, low = track.first) {
-  const last = track.first + track.count - 1;
-  let step = 1;
-  for (; low + step <= last && starts[low + step] <= time; step *= 2) low += step;
-  for (; step; step >>= 1) if (low + step <= last && starts[low + step] <= time) low += step;
-  return low;
+/** Printable; empty for 0. @param {Trace} trace @param {number} number */
+export function textOf({ facts }, number) {
+  return number ? printable(facts.texts[number - 1]) : "";
 }
 
-/**
- * Sets `totals` to the time in each state from the track's start up to a time at that place.
- * @param {Trace} trace
- * @param {Track} track
- * @param {number} place
- * @param {number} time
- * @param {Float64Array} totals
- */
-export function sumUpTo({ starts, kinds }, track, place, time, totals) {
-  if (!track.sums) {
-    track.sums = new Float64Array(8 * (Math.floor(track.count / STRIDE) + 1));
-    totals.fill(0);
-    for (let i = 0, at = track.first; i < track.count; i++, at++) {
-      if (i % STRIDE === 0)
-        for (let state = 0; state < 8; state++)
-          track.sums[(i / STRIDE) * 8 + state] = totals[state];
-      totals[kinds[at] & 7] += starts[at + 1] - starts[at];
-    }
-  }
-  const block = Math.floor((place - track.first) / STRIDE);
-  for (let state = 0; state < 8; state++) totals[state] = track.sums[block * 8 + state];
-  for (let at = track.first + block * STRIDE; at < place; at++)
-    totals[kinds[at] & 7] += starts[at + 1] - starts[at];
-  if (track.count)
-    totals[kinds[place] & 7] += Math.max(Math.min(time, starts[place + 1]) - starts[place], 0);
+/** @param {Trace} trace @param {number} thread */
+export function nameOf(trace, thread) {
+  return textOf(trace, trace.facts.threadNames[thread]) || "thread";
 }
 
-/**
- * @param {Trace} trace
- * @param {Track} track
- * @param {number} start
- * @param {number} end
- */
-export function timeByState(trace, track, start, end) {
-  const [before, after] = [start, end].map((time) => {
-    const totals = new Float64Array(8);
-    sumUpTo(trace, track, placeAt(trace, track, time), time, totals);
-    return totals;
-  });
-  return after.map((ns, state) => ns - before[state]);
+/** "audio (2050)". @param {Trace} trace @param {number} thread */
+export function sayThread(trace, thread) {
+  return `${nameOf(trace, thread)} (${trace.facts.tids[thread]})`;
+}
+
+/** What is recorded of the wait at that place. @param {Trace} trace @param {number} place */
+export function detailAt(trace, place) {
+  const at = 4 * trace.intervals.details[place];
+  const [reason, call, object, stack] = trace.facts.details.slice(at, at + 4);
+  return { reason, call, object, stack };
 }

@@ -1,34 +1,41 @@
-// Draws the load over the whole trace, and where the view lies in it.
+// Draws the load over the whole window, with its stalls and kills, and where the view lies in it.
 import { byId } from "./format.js";
+import { RUNNABLE, RUNNING } from "./intervals.js";
 import { contextOf } from "./palette.js";
 import { LABEL_WIDTH } from "./state.js";
+import { timeWidth } from "./tracks.js";
 
 /**
  * @param {import("./state.js").View} view
  * @param {import("./palette.js").Palette} palette
  */
 export function drawOverview(view, palette) {
-  const { running, queued, length, stalls } = view.trace.facts;
+  const { running, queued, length, incidents, kills } = view.trace.facts;
   const canvas = byId("overview");
   const context = contextOf(canvas);
-  const [width, height] = [byId("tracks").clientWidth - LABEL_WIDTH, canvas.clientHeight];
+  const [width, height] = [timeWidth(view), canvas.clientHeight];
   const loads = running.map((load, i) => load + queued[i]);
-  const peak = Math.max(100, ...loads);
-  const x = (/** @type {number} */ time) => LABEL_WIDTH + (time / Math.max(length, 1)) * width;
+  const peak = Math.max(...loads);
+  const x = (/** @type {number} */ time) =>
+    LABEL_WIDTH + (Math.max(time, 0) / Math.max(length, 1)) * width;
   context.fillStyle = palette.css("page");
   context.fillRect(0, 0, canvas.clientWidth, height);
-  [loads, running].forEach((series, isRunning) => {
-    context.fillStyle = palette.states[isRunning ? 0 : 2];
+  for (const series of [loads, running]) {
+    context.fillStyle = palette.states[series === running ? RUNNING : RUNNABLE];
+    context.beginPath();
     for (let column = 0; column < width; column++) {
-      const bar = Math.ceil(
-        (series[Math.floor((column * series.length) / width)] / peak) * (height - 10),
-      );
-      context.fillRect(LABEL_WIDTH + column, height - bar, 1, bar);
+      // The highest of the column's steps, so that no spike is lost in a narrow window.
+      const [from, to] = [column, column + 1].map((edge) => (edge * series.length) / width);
+      const load = Math.max(...series.slice(Math.floor(from), Math.ceil(to)));
+      const bar = Math.ceil((load / Math.max(peak, 100)) * (height - 8));
+      context.rect(LABEL_WIDTH + column, height - bar, 1, bar);
     }
-  });
+    context.fill();
+  }
   context.fillStyle = palette.css("accent");
-  for (const stall of stalls)
-    context.fillRect(x(stall.start), 2, Math.max(x(stall.end) - x(stall.start), 2), 2);
+  for (const { start, end, addsUp } of incidents.map(({ stalls }) => stalls[0]))
+    if (!addsUp) context.fillRect(x(start), 2, Math.max(x(end) - x(start), 2), 2);
+  for (const { time } of kills) context.fillText("✕", x(time) - 4, 10);
   context.fillStyle = `${palette.css("page")}a8`;
   context.fillRect(LABEL_WIDTH, 0, x(view.start) - LABEL_WIDTH, height);
   context.fillRect(x(view.end), 0, width, height);
@@ -36,7 +43,7 @@ export function drawOverview(view, palette) {
   if (view.end - view.start < length)
     context.strokeRect(x(view.start), 0.5, x(view.end) - x(view.start), height - 1);
   context.fillStyle = palette.css("ink");
-  context.fillText("Threads running and queued", 10, height / 2 - 8);
+  context.fillText("Running and queued", 10, height / 2 - 8);
   context.fillStyle = palette.css("faint");
-  context.fillText(`peak ${(Math.max(...loads) / 100).toFixed(1)}`, 10, height / 2 + 8);
+  context.fillText(`at most ${(peak / 100).toFixed(1)} threads`, 10, height / 2 + 8);
 }

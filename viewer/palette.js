@@ -5,13 +5,14 @@
  * @property {(name: string) => string} css a colour of style.css
  * @property {string[]} states by state
  * @property {number[]} statePixels
- * @property {number[]} threadPixels
+ * @property {number[]} cpuPixels by state of a CPU
+ * @property {number[]} threadPixels also for markers
  * @property {number} pagePixel
- * @property {number} restPixel
- * @property {number} inkPixel
+ * @property {number} hatchPixel
+ * @property {number} latePixel
  */
 
-const THREAD_COLORS = [
+export const THREAD_COLORS = [
   "#77aadd",
   "#ee8866",
   "#eedd88",
@@ -35,7 +36,7 @@ function pixelOf(color) {
 export function readPalette() {
   const style = getComputedStyle(document.documentElement);
   const colors = new Map(
-    ["page", "panel", "line", "ink", "faint", "accent", "rest"].map((name) => [
+    ["page", "panel", "line", "ink", "faint", "accent", "rest", "hatch", "focus"].map((name) => [
       name,
       style.getPropertyValue(`--${name}`).trim(),
     ]),
@@ -49,7 +50,7 @@ export function readPalette() {
     css("rest"),
     "#e69f00",
     "#cc79a7",
-    css("page"),
+    css("hatch"),
   ];
   return {
     css,
@@ -57,8 +58,9 @@ export function readPalette() {
     statePixels: states.map(pixelOf),
     threadPixels: THREAD_COLORS.map(pixelOf),
     pagePixel: pixelOf(css("page")),
-    restPixel: pixelOf(css("rest")),
-    inkPixel: pixelOf(css("ink")),
+    cpuPixels: ["hatch", "ink", "rest", "ink"].map((name) => pixelOf(css(name))),
+    hatchPixel: pixelOf(css("hatch")),
+    latePixel: pixelOf("#ff7a66"),
   };
 }
 
@@ -77,4 +79,12 @@ export function contextOf(element) {
   context.textBaseline = "middle";
   context.font = "11px system-ui, sans-serif";
   return context;
+}
+
+/** Cuts the text to fit. @param {CanvasRenderingContext2D} context @param {string} text @param {number} room */
+export function fitted(context, text, room) {
+  const width = text.length * 11 < room ? 0 : context.measureText(text).width;
+  return width <= room
+    ? text
+    : `${text.slice(0, Math.max(Math.floor((text.length * room) / width) - 2, 1))}…`;
 }

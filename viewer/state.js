@@ -1,105 +1,199 @@
-// What is being looked at, and how the address keeps that.
+// What is being looked at, and the changes that several kinds of input make to it.
+import { byId, clamp } from "./format.js";
+import { firstOfBlock, indexAt, lastOfBlock, MERGED, placeAt } from "./intervals.js";
+import { listedRows, pinnedRows } from "./rows.js";
+import { parseSearch } from "./search.js";
 
 /**
- * @typedef {import("./data.js").Trace} Trace
- * @typedef {import("./data.js").Track} Track
- * @typedef {{heading: string, track?: undefined} | {heading?: undefined, track: Track}} Row
+ * @typedef {import("./explainer.js").Extent} Extent
+ * @typedef {import("./rows.js").Row} Row
+ * @typedef {import("./explainer.js").Question & {isRange?: boolean}} Selection a range was dragged
+ *   or typed, and may have no thread
+ * @typedef {{scroller: HTMLElement, canvas: HTMLElement, rows: Row[], scroll: number}} Pane
+ * @typedef {{pane: Pane, index: number, time: number}} Spot a row, by its index, at a time
  *
  * @typedef {object} View
- * @property {Trace} trace
+ * @property {import("./data.js").Trace} trace
  * @property {number} start
  * @property {number} end
- * @property {number} scroll in pixels
- * @property {string} search
- * @property {number} stall its place in the list, or -1
- * @property {?[number, number]} range what was dragged over
+ * @property {Pane} pinned
+ * @property {Pane} listed
+ * @property {string} query
+ * @property {?import("./search.js").Search} search
+ * @property {import("./data.js").Track[]} pins
+ * @property {boolean} foldsAll
+ * @property {Set<number>} toggledGroups are folded or, with `foldsAll`, are not
+ * @property {?Selection} selection
+ * @property {?import("./explainer.js").Answer} answer for the selection
+ * @property {string} failure why the module gave no answer
+ * @property {?Selection} drag the range that is being dragged
+ * @property {?Spot} cursor of the keyboard
+ * @property {?{x: number, y: number}} pointer in the window, while it is over the tracks
+ * @property {?number} flag a time that was gone to
  * @property {string} theme "light", "dark", or "" to follow the system
- * @property {Row[]} rows
+ * @property {() => void} redraw
+ * @property {() => void} showSelection
  */
 
-export const LABEL_WIDTH = 176;
-export const RULER_HEIGHT = 22;
+export const LABEL_WIDTH = 168;
 export const ROW_HEIGHT = 20;
 const NARROWEST = 100;
 
 /**
- * Keeps the span inside the trace.
- * @param {View} view
- * @param {number} start
- * @param {number} end
+ * @param {import("./data.js").Trace} trace
+ * @param {Pick<View, "redraw" | "showSelection">} callbacks
+ * @returns {View}
  */
+export function makeView(trace, callbacks) {
+  /** @type {(id: string) => Pane} */
+  const pane = (id) => ({
+    scroller: byId(`${id}-scroller`),
+    canvas: byId(id),
+    rows: [],
+    scroll: 0,
+  });
+  return {
+    ...{ trace, start: 0, end: 0, pinned: pane("pinned"), listed: pane("tracks") },
+    ...{ query: "", search: null, pins: [], foldsAll: false, toggledGroups: new Set() },
+    ...{ selection: null, answer: null, failure: "", drag: null },
+    ...{ cursor: null, pointer: null, flag: null, theme: "", ...callbacks },
+  };
+}
+
+/** Keeps the span inside the trace. @param {View} view @param {number} start @param {number} end */
 export function showSpan(view, start, end) {
   const whole = Math.max(view.trace.facts.length, NARROWEST);
-  const length = Math.min(Math.max(end - start, NARROWEST), whole);
-  view.start = Math.min(Math.max(start, 0), whole - length);
+  const length = clamp(end - start, NARROWEST, whole);
+  view.start = clamp((start + end - length) / 2, 0, whole - length);
   view.end = view.start + length;
+  view.redraw();
 }
 
-/** The tracks that take part in the chosen stall. @param {View} view */
-function stallTracks({ trace, stall: place }) {
-  const stall = trace.facts.stalls[place];
-  if (!stall) return [];
-  const places = [stall.thread, ...stall.wakes.map((wake) => wake.from).reverse(), stall.by];
-  return [
-    ...new Set([...places.map((at) => trace.threads[at - 1]), trace.cpus[stall.cause.cpu]]),
-  ].filter(Boolean);
+/** @param {View} view @param {Extent} extent */
+export function showAround(view, { start, end }) {
+  showSpan(view, start - (end - start) / 4, end + (end - start) / 4);
 }
 
-/** @param {View} view */
-export function arrangeRows(view) {
-  const words = view.search.toLowerCase();
-  const matches = (/** @type {Track} */ track) =>
-    track.tid === words || `${track.name}\n${track.group}`.toLowerCase().includes(words);
-  const pinned = stallTracks(view); // with a gap after each, for the arrows
-  view.rows = pinned.length
-    ? [{ heading: "This stall" }, ...pinned.flatMap((track) => [{ track }, { heading: "" }])]
-    : [];
-  let group = "";
-  for (const track of [...view.trace.cpus, ...view.trace.threads].filter(matches)) {
-    if (track.group !== group) view.rows.push({ heading: (group = track.group) });
-    view.rows.push({ track });
+/** @param {View} view @param {number} time */
+export function centerOn(view, time) {
+  const half = (view.end - view.start) / 2;
+  showSpan(view, time - half, time + half);
+}
+
+/** @param {View} view @param {number} factor above 1 shows more @param {number} pivot a time */
+export function zoom(view, factor, pivot) {
+  factor = Math.max(factor, NARROWEST / (view.end - view.start));
+  showSpan(view, pivot - (pivot - view.start) * factor, pivot + (view.end - pivot) * factor);
+}
+
+/** @param {View} view @param {number} widths of the view */
+export function pan(view, widths) {
+  centerOn(view, (view.start + view.end) / 2 + widths * (view.end - view.start));
+}
+
+/** The cursor stays on its row if that is still there. @param {View} view @param {Pane} pane @param {Row[]} rows */
+function setRows(view, pane, rows) {
+  if (view.cursor?.pane === pane) {
+    const index = rows.indexOf(pane.rows[view.cursor.index]);
+    view.cursor.index = index < 0 ? Math.min(view.cursor.index, rows.length - 1) : index;
+    if (!rows.length) view.cursor = null;
   }
-  if (!group) view.rows.push({ heading: "No thread matches" });
+  pane.rows = rows;
+  view.redraw();
 }
 
-/** @param {View} view */
-export function writeAddress(view) {
-  const fields = {
-    from: Math.round(view.start),
-    to: Math.round(view.end),
-    scroll: Math.round(view.scroll) || "",
-    stall: view.stall + 1 || "",
-    range: view.range?.map(Math.round).join("-") ?? "",
-    find: view.search,
-    theme: view.theme,
-  };
-  const pairs = Object.entries(fields).filter(([, value]) => value !== "");
-  history.replaceState(
-    null,
-    "",
-    `#${new URLSearchParams(pairs.map(([key, value]) => [key, `${value}`]))}`,
-  );
+/** To be called after a change to the query or the folds. @param {View} view */
+export function relist(view) {
+  view.search = parseSearch(view.query, view.trace.facts.texts);
+  setRows(view, view.listed, listedRows(view));
 }
 
-/** @param {Trace} trace @returns {View} */
-export function readAddress(trace) {
-  const fields = new URLSearchParams(location.hash.slice(1));
-  const number = (/** @type {string} */ key) =>
-    Number.isFinite(Number(fields.get(key))) ? Number(fields.get(key)) : 0;
-  const [low, high] = (fields.get("range") ?? "").split("-").map(Number);
-  /** @type {View} */
-  const view = {
-    trace,
-    start: 0,
-    end: 0,
-    scroll: number("scroll"),
-    search: fields.get("find") ?? "",
-    stall: number("stall") - 1,
-    range: high > low ? [low, high] : null,
-    theme: fields.get("theme") ?? "",
-    rows: [],
-  };
-  showSpan(view, number("from"), number("to") || trace.facts.length);
-  arrangeRows(view);
-  return view;
+/** @param {View} view @param {import("./data.js").Track[]} pins */
+export function setPins(view, pins) {
+  view.pins = [...new Set(pins)];
+  setRows(view, view.pinned, pinnedRows(view));
+}
+
+/** Folds a group or pins a track, or undoes that. @param {View} view @param {Row} row */
+export function toggleRow(view, row) {
+  if (row.kind === "group") {
+    if (!view.toggledGroups.delete(row.process)) view.toggledGroups.add(row.process);
+    relist(view);
+  } else if (row.kind === "cpu" || row.kind === "thread") {
+    const others = view.pins.filter((track) => track !== row);
+    setPins(view, others.length < view.pins.length ? others : [...others, row]);
+  }
+}
+
+/** Asks why, and shows the answer. @param {View} view @param {?Selection} selection */
+export function select(view, selection) {
+  Object.assign(view, { selection, answer: null, failure: "" });
+  try {
+    if (selection?.thread) view.answer = view.trace.explainer.answer(selection);
+  } catch (error) {
+    view.failure = /** @type {Error} */ (error).message;
+  }
+  view.pinned.scroll = 0;
+  setPins(view, view.pins);
+  view.showSelection();
+}
+
+/** @param {View} view @param {Selection} selection */
+export function selectAndShow(view, { thread, start, end, isRange }) {
+  showAround(view, { start, end });
+  select(view, { thread, start, end, isRange });
+}
+
+/**
+ * The interval, merged block or box that the row has at that time or else before it, or else its
+ * first. `at` is its place or index, and `thread` is the one whose time it is.
+ * @param {View} view
+ * @param {Row} row
+ * @param {number} time
+ * @returns {?(Selection & {at: number})}
+ */
+export function itemNear({ trace: { intervals, facts } }, row, time) {
+  if (row.kind === "group" || row.kind === "remark") return null;
+  if (row.kind === "lane" || row.kind === "frequency") {
+    const at = indexAt(row.starts, time);
+    const start = row.starts[at];
+    return row.kind === "lane"
+      ? { at, start, end: row.ends[at], thread: row.threads[at] }
+      : { at, start, end: row.starts[at + 1] ?? facts.length, thread: 0 };
+  }
+  if (!row.count) return null;
+  const at = firstOfBlock(intervals, placeAt(intervals, row, time));
+  const [start, end] = [intervals.starts[at], intervals.starts[lastOfBlock(intervals, at) + 1]];
+  const runner = intervals.kinds[at] & MERGED ? 0 : intervals.links[at];
+  return { at, start, end, thread: row.kind === "cpu" ? runner : row.index };
+}
+
+/** Like itemNear, but only one that holds the time. @param {View} view @param {Row} row @param {number} time */
+export function itemAt(view, row, time) {
+  const item = itemNear(view, row, time);
+  return item && item.start <= time && time < item.end ? item : null;
+}
+
+/** Explains what is there; of a wait, the whole. @param {View} view @param {Spot} spot */
+export function selectAt(view, { pane, index, time }) {
+  const row = pane.rows[index];
+  const item = itemAt(view, row, time);
+  if (!item?.thread) return;
+  const wait = row.kind === "thread" ? view.trace.explainer.waitAt(item.thread, time) : null;
+  const { start, end } = wait ?? item;
+  select(view, { thread: item.thread, start, end });
+}
+
+/** Which of the answer's occurrences is its own wait; -1 if none is. @param {View} view */
+export function currentOccurrence({ answer }) {
+  return answer?.occurrences.findIndex(({ end }) => end === answer.wait?.end) ?? -1;
+}
+
+/** Goes round the occurrences of the selected stall. @param {View} view @param {number} step 1 or -1 */
+export function stepOccurrence(view, step) {
+  if (!view.selection || !view.answer?.occurrences.length) return;
+  const { occurrences } = view.answer;
+  const current = currentOccurrence(view);
+  const next = current < 0 ? 0 : (current + step + occurrences.length) % occurrences.length;
+  selectAndShow(view, { thread: view.selection.thread, ...occurrences[next] });
 }

@@ -19,4 +19,13 @@ const char *ww_victim_name(const struct ww_job *job, const struct ww_kill *kill)
 struct ww_error *ww_stalls_write_text(struct ww_job *job, const struct ww_incidents *incidents,
                                       size_t limit);
 
+/* The row after those that share a line with this one. Ordinary queueing is one line for the
+ * machine, and so is all housekeeping. */
+static inline size_t ww_line_end(const struct ww_incidents *incidents, size_t row)
+{
+    return incidents->rows.items[row].class == WW_INCIDENT_HOUSEKEEPING
+               ? incidents->rows.count
+               : ww_incident_end(incidents, row);
+}
+
 #endif

@@ -64,14 +64,6 @@ static void write_all_clear(const struct listing *listing)
         ww_say_count((int64_t)incidents->threads).text, incidents->threads == 1 ? "" : "s");
 }
 
-/* Ordinary queueing is one line for the machine, and so is all housekeeping. */
-static size_t line_end(const struct ww_incidents *incidents, size_t row)
-{
-    return incidents->rows.items[row].class == WW_INCIDENT_HOUSEKEEPING
-               ? incidents->rows.count
-               : ww_incident_end(incidents, row);
-}
-
 static bool is_summed_up(const struct ww_incidents *incidents, size_t first, size_t after)
 {
     return incidents->rows.items[first].class >= WW_INCIDENT_QUEUEING && after - first > 1;
@@ -190,7 +182,7 @@ struct ww_error *ww_stalls_write_text(struct ww_job *job, const struct ww_incide
     struct listing listing = {job, incidents, &incidents->explainer->timeline, 0, 0};
     for (size_t count = 0, after; listing.rows < incidents->rows.count && (!limit || count < limit);
          count++, listing.rows = after) {
-        after = line_end(incidents, listing.rows);
+        after = ww_line_end(incidents, listing.rows);
         listing.width =
             WW_MAX(listing.width, strlen(say_victims(incidents, listing.rows, after).text));
     }
@@ -200,8 +192,8 @@ struct ww_error *ww_stalls_write_text(struct ww_job *job, const struct ww_incide
     write_kills(&listing);
     if (!has_problem)
         write_all_clear(&listing);
-    for (size_t row = 0; row < listing.rows; row = line_end(incidents, row))
-        write_incident(&listing, row, line_end(incidents, row));
+    for (size_t row = 0; row < listing.rows; row = ww_line_end(incidents, row))
+        write_incident(&listing, row, ww_line_end(incidents, row));
     if (listing.rows < incidents->stalled_threads)
         ww_out_printf(job->out, "%zu more threads stalled; --limit lists them.\n",
                       incidents->stalled_threads - listing.rows);

@@ -1,41 +1,58 @@
-/* What the files of `view` share. viewer/data.js reads what they write, and describes it. */
+/* What the files of `view` share. The page holds its data as named parts; viewer/data.js reads
+ * them, and describes each. */
 #ifndef WW_REPORT_VIEW_H
 #define WW_REPORT_VIEW_H
 
-#include "report/explaining.h"
+#include "report/view/answer.h"
 
-#include <zlib.h>
-
-/* Bytes on their way into the page: deflated, and then in base64. */
-struct ww_page_data {
-    struct ww_out *out;
-    z_stream packer;
-    uint8_t plain[1 << 16];
-    size_t plain_size;
-    uint8_t packed[3 << 14];
+/* A CPU's speed from this time on. */
+struct ww_frequency_change {
+    int64_t time, khz;
 };
 
 struct ww_view {
     struct ww_job *job;
-    struct ww_explainer explainer;
-    int64_t grain;              /* shorter intervals are merged; 0 if none are */
-    WW_VEC(uint32_t) threads;   /* those shown, process by process */
-    WW_VEC(uint32_t) indices;   /* by thread index: its index among those, plus 1 */
-    WW_VEC(const char *) texts; /* the reasons and stacks that were used */
-    struct ww_map text_indices;
-    struct ww_page_data data;
+    struct ww_why why; /* its explainer has the timeline */
+    struct ww_job why_job;
+    struct ww_incidents incidents;
+    uint64_t switches, switches_from_idle; /* in the window */
+    WW_VEC(struct ww_frequencies { WW_VEC(struct ww_frequency_change) changes; })
+    frequencies; /* by CPU */
+
+    int64_t grain; /* shorter intervals are merged; 0 if none are */
+    /* The time that the page can explain by itself; empty if it has prepared answers only. */
+    struct ww_window kept;
+
+    struct ww_out part;         /* to which the part in hand is written */
+    WW_VEC(const char *) texts; /* that the facts refer to */
+    struct ww_map text_numbers;
+    bool failed; /* memory ran out */
 };
 
-static inline uint32_t ww_view_number(const struct ww_view *view, size_t thread)
+static inline const struct ww_timeline *ww_view_timeline(const struct ww_view *view)
 {
-    return view->indices.items[thread];
+    return &view->why.explainer.timeline;
 }
 
-/* view_tracks.c: sets `grain`, so that there are at most that many intervals. */
-void ww_view_choose_grain(struct ww_view *view, size_t most);
-struct ww_error *ww_view_write_tracks(struct ww_view *view);
+/* view_parts.c: calls `write`, which writes to `view->part`, and packs that into the page. */
+struct ww_error *ww_view_add_part(struct ww_view *view, const char *name,
+                                  struct ww_error *(*write)(struct ww_view *view));
 
-/* view_facts.c: the JSON that describes the trace and its stalls. It follows the tracks. */
+/* view_facts.c: the JSON that describes the trace, its threads and its stalls. */
 struct ww_error *ww_view_write_facts(struct ww_view *view);
+/* The index of a text among the facts' `texts`, plus 1; 0 for NULL. It must outlive the view. */
+size_t ww_view_text_number(struct ww_view *view, const char *text);
+
+/* These write members of that JSON, each with a comma before it. */
+
+/* view_threads.c: the threads and their processes. */
+void ww_view_write_threads(struct ww_view *view);
+/* view_stalls.c: the incidents and the kills. */
+struct ww_error *ww_view_write_stalls(struct ww_view *view);
+/* view_lanes.c: what is drawn beside the tracks: markers, frequencies and the load. */
+struct ww_error *ww_view_write_lanes(struct ww_view *view);
+
+/* view_stalls.c: the answers for the leading stalls, for a page that cannot work them out. */
+struct ww_error *ww_view_write_answers(struct ww_view *view);
 
 #endif

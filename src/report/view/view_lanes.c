@@ -1,0 +1,146 @@
+/* What is drawn beside the tracks: markers, a critical path, the CPUs' frequencies, and the load
+ * over time. */
+#include "report/path/path.h"
+#include "report/view/view.h"
+
+#include <inttypes.h>
+
+enum { LOAD_STEPS = 2000 };
+enum box_look { BOX_PLAIN = 1, BOX_LATE, BOX_UNFINISHED };
+
+/* A set of labelled boxes, which is begun by its first. The page stacks those that overlap. */
+struct boxes {
+    struct ww_view *view;
+    size_t sets, count; /* written so far: in all, and in this set */
+    const char *title;
+    uint32_t owner; /* the thread above which it is drawn, or 0 */
+};
+
+/* Boxes come by start, the outer one first. A click on one explains that time of `thread`. */
+static void add_box(struct boxes *boxes, struct ww_window extent, const char *label,
+                    uint32_t thread, enum box_look look)
+{
+    struct ww_view *view = boxes->view;
+    struct ww_window window = ww_view_timeline(view)->window;
+    if (ww_window_overlap(window, extent.start, extent.end) < WW_MAX(view->grain, 1))
+        return;
+    if (boxes->count++)
+        ww_out_char(&view->part, ',');
+    else
+        ww_out_printf(&view->part, "%s{\"title\":\"%s\",\"owner\":%u,\"boxes\":[",
+                      boxes->sets++ ? "]}," : "", boxes->title, boxes->owner);
+    ww_out_printf(&view->part, "%" PRId64 ",%" PRId64 ",%zu,%u,%d", extent.start - window.start,
+                  ww_window_length(extent), ww_view_text_number(view, label), thread, look);
+}
+
+static void begin_set(struct boxes *boxes, const char *title, uint32_t owner)
+{
+    boxes->count = 0;
+    boxes->title = title;
+    boxes->owner = owner;
+}
+
+static void add_markers(struct boxes *boxes, uint32_t thread)
+{
+    const struct ww_timeline *timeline = ww_view_timeline(boxes->view);
+    const struct ww_track_extras *extras = timeline->tracks.items[thread].extras;
+    begin_set(boxes, "markers", thread);
+    for (size_t i = 0; extras && i < extras->spans.count; i++) {
+        const struct ww_span *span = &extras->spans.items[i];
+        add_box(boxes, (struct ww_window){span->start, span->end},
+                ww_timeline_text(timeline, span->name), thread,
+                span->unfinished ? BOX_UNFINISHED : BOX_PLAIN);
+    }
+}
+
+/* The path of --family or else of the recorded command, if that leads through several processes. */
+static struct ww_error *add_steps(struct boxes *boxes, struct ww_path *path)
+{
+    const struct ww_timeline *timeline = &path->explainer.timeline;
+    int32_t family = path->job->choice.family;
+    struct ww_error *no_command = ww_path_find_subject(path, family);
+    bool is_wanted = !no_command && (family || !path->inferred);
+    ww_error_destroy(no_command);
+    if (!is_wanted || !(timeline->facts.recorded & WW_RECORDED_WAKEUPS))
+        return NULL;
+    WW_TRY(ww_path_find_steps(path));
+    begin_set(boxes, "critical path", 0);
+    for (size_t i = 0; (family || path->steps.count > 1) && i < path->steps.count; i++) {
+        const struct ww_step *step = &path->steps.items[i];
+        add_box(boxes, step->window, ww_timeline_name(timeline, step->thread), step->thread,
+                BOX_PLAIN);
+    }
+    return NULL;
+}
+
+static struct ww_error *add_critical_path(struct boxes *boxes)
+{
+    /* The path has an explainer of its own, which borrows the timeline. */
+    struct ww_path path = {.job = boxes->view->job,
+                           .explainer.timeline = *ww_view_timeline(boxes->view)};
+    ww_explainer_start(&path.explainer);
+    struct ww_error *error = add_steps(boxes, &path);
+    path.explainer.timeline = (struct ww_timeline){0};
+    ww_explainer_deinit(&path.explainer);
+    free(path.steps.items);
+    return error;
+}
+
+static void write_frequencies(struct ww_view *view)
+{
+    ww_out_text(&view->part, ",\"frequencies\":[");
+    for (size_t cpu = 0; cpu < view->frequencies.count; cpu++) {
+        const struct ww_frequencies *own = &view->frequencies.items[cpu];
+        ww_out_text(&view->part, cpu ? ",[" : "[");
+        for (size_t i = 0; i < own->changes.count; i++)
+            ww_out_printf(&view->part, "%s%" PRId64 ",%" PRId64, i ? "," : "",
+                          own->changes.items[i].time - ww_view_timeline(view)->window.start,
+                          own->changes.items[i].khz);
+        ww_out_char(&view->part, ']');
+    }
+    ww_out_char(&view->part, ']');
+}
+
+/* How many threads were in these states, in hundredths, for each step. */
+static void write_load(struct ww_view *view, const char *key, unsigned states)
+{
+    const struct ww_timeline *timeline = ww_view_timeline(view);
+    struct ww_window window = timeline->window;
+    double step = (double)WW_MAX(window.end - window.start, 1) / LOAD_STEPS;
+    /* An interval adds one from its start on and takes one from its end on, so its length costs
+     * nothing. */
+    double changes[LOAD_STEPS + 2] = {0};
+    for (size_t thread = 1; thread < timeline->tracks.count; thread++) {
+        const struct ww_thread_track *track = &timeline->tracks.items[thread];
+        struct ww_index_range range = ww_track_range(track, window);
+        for (size_t i = 2 * range.first; i < 2 * range.after; i++) {
+            if (!ww_state_in(track->intervals.items[i / 2].state, states))
+                continue;
+            int64_t time = i % 2 ? ww_track_end(track, i / 2) : track->intervals.items[i / 2].start;
+            double at = (double)ww_window_overlap(window, window.start, time) / step;
+            size_t whole = WW_MIN((size_t)at, LOAD_STEPS);
+            changes[whole] += (i % 2 ? -1 : 1) * ((double)whole + 1 - at);
+            changes[whole + 1] += (i % 2 ? -1 : 1) * (at - (double)whole);
+        }
+    }
+    ww_out_printf(&view->part, ",\"%s\":[", key);
+    double load = 0;
+    for (size_t i = 0; i < LOAD_STEPS; i++)
+        ww_out_printf(&view->part, "%s%" PRId64, i ? "," : "",
+                      (int64_t)((load += changes[i]) * 100 + 0.5));
+    ww_out_char(&view->part, ']');
+}
+
+struct ww_error *ww_view_write_lanes(struct ww_view *view)
+{
+    struct boxes boxes = {.view = view};
+    ww_out_text(&view->part, ",\"boxSets\":[");
+    WW_TRY(add_critical_path(&boxes));
+    for (uint32_t thread = 1; thread < ww_view_timeline(view)->tracks.count; thread++)
+        add_markers(&boxes, thread);
+    ww_out_text(&view->part, boxes.sets ? "]}]" : "]");
+    write_frequencies(view);
+    write_load(view, "running", WW_ON_CPU_STATES);
+    write_load(view, "queued", WW_QUEUED_STATES);
+    return NULL;
+}

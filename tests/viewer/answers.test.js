@@ -1,0 +1,88 @@
+// The page's module says what the command says. This needs no browser.
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { stripVTControlCharacters } from "node:util";
+import { inflate } from "../../viewer/data.js";
+import { startModule, usePrepared } from "../../viewer/explainer.js";
+import { sayClock } from "../../viewer/format.js";
+import { parseSearch } from "../../viewer/search.js";
+import * as traces from "./traces.js";
+
+const { CHAIN, lacksModule, MIXED, partOf, whywait, writePage } = traces;
+
+async function readPage(trace, ...options) {
+  const page = writePage(trace, ...options);
+  const part = (name) => inflate(partOf(page, name));
+  const facts = JSON.parse(new TextDecoder().decode(await part("facts")));
+  const explainer = facts.hasModule
+    ? await startModule(await part("module"), await part("image"), facts)
+    : usePrepared(await part("tracks"), await part("answers"));
+  return { facts, explainer };
+}
+
+function assertSameAsCommand({ facts, explainer }, question) {
+  const answer = explainer.answer(question);
+  const time = [question.start, question.end].map((ns) => sayClock(BigInt(facts.origin), ns, 9));
+  const words = ["why", facts.path, "--tid", facts.tids[question.thread], "--time", time.join()];
+  words.push("--min", `${answer.shortest}ns`, ...(answer.everyWait ? ["--all"] : []));
+  assert.equal(stripVTControlCharacters(answer.text), whywait(...words), words.join(" "));
+  return { answer, words };
+}
+
+const CASES = [
+  [CHAIN],
+  [MIXED],
+  [MIXED, "--start", "900ms", "--stop", "1.2s"],
+  ["tests/data/mixed-lost.data.xz"],
+  ["tests/data/mixed-ftrace.txt.xz"],
+  ["tests/data/g-quota.data.xz"],
+  [traces.writeApplication()],
+  [traces.writeDeepStack(20)],
+];
+for (const [trace, ...options] of CASES)
+  test(`stalls, waits and ranges of ${trace} ${options}`, { skip: lacksModule }, async () => {
+    const page = await readPage(trace, ...options);
+    const { facts, explainer } = page;
+    const leads = facts.incidents.slice(0, 5).map(({ stalls }) => stalls[0]);
+    assert.ok(leads.length);
+    const { answer, words } = assertSameAsCommand(page, leads[0]);
+    assert.equal(answer.folded, whywait(...words, "--format", "folded"));
+    for (const lead of leads.slice(1)) assertSameAsCommand(page, lead);
+    const threads = facts.processes.flatMap((process) => process.threads);
+    let seed = 1;
+    const roll = (bound) => Math.floor(((seed = (seed * 48271) % 2147483647) / 2147483647) * bound);
+    for (let compared = 0; compared < 5;) {
+      const [thread, time] = [threads[roll(threads.length)], roll(facts.length)];
+      const wait = explainer.waitAt(thread, time);
+      if (!wait) continue;
+      assertSameAsCommand(page, { thread, ...wait });
+      assertSameAsCommand(page, { thread, start: time, end: time + 1 + roll(facts.length - time) });
+      compared++;
+    }
+  });
+
+test("a page without the module has the command's answers for its leading stalls", async () => {
+  const page = await readPage(MIXED, "--intervals", "3000");
+  assert.equal(page.facts.hasModule, false);
+  for (const { stalls } of page.facts.incidents.slice(0, 5)) assertSameAsCommand(page, stalls[0]);
+  assert.equal(page.explainer.answer({ thread: 1, start: 1, end: 2 }), null);
+});
+
+test("the search takes words, lists and globs, and no text is a bad pattern", () => {
+  const names = ["audio", "encode-0", "encode-12", "kworker/1:1H", "a(b", "[x]", "CPU 1", "CPU 12"];
+  for (const [query, expected] of [
+    ["AUD", "audio"],
+    ["audio, kwork", "audio kworker/1:1H"],
+    ["enc*", "encode-0 encode-12"],
+    ["*code-?", "encode-0"],
+    ["e*c*[1-9]", "encode-12"],
+    ["encode-[!1]", "encode-0"],
+    ["code*", ""],
+    ["a(", "a(b"],
+    ["[x]", "[x]"],
+    ["[9-0]\\", ""],
+    ["cpu 1", "CPU 1"],
+  ])
+    assert.equal(names.filter(parseSearch(query, []).matches).join(" "), expected, query);
+  assert.equal(parseSearch(`${"*a".repeat(40)}*b`, []).matches("a".repeat(200)), false);
+});

@@ -1,0 +1,116 @@
+// Which rows the two panes have: the pinned ones above, and all that match the search below.
+import { nameOf, textOf } from "./data.js";
+import { indexAt } from "./intervals.js";
+
+/**
+ * @typedef {import("./data.js").Track} Track
+ * @typedef {import("./state.js").View} View
+ * @typedef {{kind: "group", process: number, count: number, folded: boolean}} Group
+ * @typedef {{kind: "remark", text: string}} Remark
+ * @typedef {Track | Group | Remark | import("./lanes.js").Lane | import("./data.js").Frequency} Row
+ */
+
+/** Stands for the CPUs where an index in the facts' processes is expected. */
+export const CPU_GROUP = -1;
+/** @type {Remark} leaves room for arrows */
+const GAP = { kind: "remark", text: "" };
+
+/** @param {import("./data.js").Trace} trace @param {Row} row */
+export function titleOf(trace, row) {
+  if (row.kind === "group") {
+    if (row.process === CPU_GROUP) return "CPUs";
+    const { pid, name } = trace.facts.processes[row.process];
+    if (pid >= 0 && isAlone(trace, row.process)) return "Processes of one thread";
+    return pid < 0 ? "Threads" : `${textOf(trace, name) || "process"} (${pid})`;
+  }
+  if (row.kind === "remark") return row.text;
+  if (row.kind === "lane") return row.title;
+  if (row.kind === "frequency") return "frequency";
+  return row.kind === "cpu" ? `CPU ${row.index}` : nameOf(trace, row.index);
+}
+
+/** @param {View} view @param {Track} track @param {Row[]} rows gets it, with what is drawn beside it */
+function addTrack({ trace }, track, rows) {
+  const lanes = track.kind === "thread" && trace.lanes.get(track.index);
+  if (lanes) rows.push(...lanes);
+  rows.push(track);
+  if (track.kind === "cpu" && trace.frequencies[track.index]?.starts.length)
+    rows.push(trace.frequencies[track.index]);
+}
+
+/** The chain of the answer, and then what the user pinned. @param {View} view */
+export function pinnedRows(view) {
+  const { trace, answer, selection } = view;
+  /** @type {Row[]} */
+  const rows = [];
+  if (answer && selection) {
+    const isInSelection = (/** @type {import("./lanes.js").Lane} */ { starts, ends }) => {
+      const box = indexAt(starts, selection.end - 1);
+      return starts[box] < selection.end && ends[box] > selection.start;
+    };
+    rows.push(...(trace.lanes.get(selection.thread) ?? []).filter(isInSelection).slice(0, 3));
+    const woken = new Set(answer.wakes.map((wake) => wake.to));
+    for (const thread of answer.pinned)
+      rows.push(trace.threads[thread], ...(woken.has(thread) ? [GAP] : []));
+    if (trace.cpus[answer.cause.cpu]) addTrack(view, trace.cpus[answer.cause.cpu], rows);
+  }
+  for (const track of view.pins) if (!rows.includes(track)) addTrack(view, track, rows);
+  return rows;
+}
+
+/** The chosen threads of a process that match the search. @param {View} view @param {number} process */
+export function matchingThreads({ trace, search }, process) {
+  const { facts, lanes } = trace;
+  const { pid, name, threads } = facts.processes[process];
+  if (!search || search.matchesText(name) || (search.ids.size && search.ids.has(`${pid}`)))
+    return threads;
+  const hasIds = search.ids.size + search.tids.size > 0;
+  return threads.filter(
+    (thread) =>
+      search.matchesText(facts.threadNames[thread]) ||
+      (hasIds && (search.ids.has(facts.tids[thread]) || search.tids.has(facts.tids[thread]))) ||
+      lanes.get(thread)?.some((lane) => lane.labels.some(search.matchesText)),
+  );
+}
+
+/** @param {View} view */
+export function listedRows(view) {
+  const { trace, search } = view;
+  /** @type {Row[]} */
+  const rows = search ? [] : [...(trace.lanes.get(0) ?? [])];
+  /** @type {?Group} */
+  let group = null;
+  /** @param {number} process @param {Track[]} tracks */
+  const addGroup = (process, tracks, joinsLast = false) => {
+    if (!group || !joinsLast) {
+      const folded = view.foldsAll !== view.toggledGroups.has(process);
+      rows.push((group = { kind: "group", process, count: 0, folded }));
+    }
+    group.count += tracks.length;
+    if (!group.folded) for (const track of tracks) addTrack(view, track, rows);
+  };
+  const cpus = trace.cpus.filter(
+    ({ index }) => trace.facts.cpuIsChosen[index] && (!search || search.matches(`CPU ${index}`)),
+  );
+  if (cpus.length) addGroup(CPU_GROUP, cpus);
+  let lastWasAlone = false;
+  trace.facts.processes.forEach((_, process) => {
+    const tracks = matchingThreads(view, process).map((thread) => trace.threads[thread]);
+    if (!tracks.length) return;
+    addGroup(process, tracks, lastWasAlone && isAlone(trace, process));
+    lastWasAlone = isAlone(trace, process);
+  });
+  if (!rows.length || !trace.facts.processes.length)
+    rows.push({ kind: "remark", text: "No thread matches" });
+  return rows;
+}
+
+/**
+ * Whether the process has one thread, of its own name. Neighbours of this kind share a heading.
+ * @param {import("./data.js").Trace} trace
+ * @param {number} process
+ */
+function isAlone({ facts }, process) {
+  const { name, threads } = facts.processes[process];
+  return threads.length === 1 && (!name || name === facts.threadNames[threads[0]]);
+}
