@@ -1,6 +1,10 @@
 /* The typed part of the public API, on guest recordings. */
-#include "base/error.h"
+#include "base/file.h"
+#include "input/input.h"
 #include "support/check.h"
+
+#include <string.h>
+#include <unistd.h>
 
 static const char mixed[] = "tests/data/mixed-zstd.data";
 
@@ -162,6 +166,31 @@ TEST(reading_takes_options_and_can_be_cancelled)
     }
 }
 
+static bool empty_the_file(void *fd)
+{
+    assert_int_equal(ftruncate(*(int *)fd, 0), 0);
+    return false;
+}
+
+TEST(a_file_that_shrinks_is_an_error)
+{
+    int fd;
+    char path[32];
+    struct ww_input trace;
+    struct ww_analysis *analysis;
+    assert_null(ww_input_open_plain(&trace, mixed));
+    assert_null(ww_scratch_open(&fd));
+    assert_null(ww_scratch_write(fd, trace.data, trace.size));
+    snprintf(path, sizeof path, "/dev/fd/%d", fd);
+    struct ww_analysis_options options = {
+        .size = sizeof options, .cancelled = empty_the_file, .context = &fd};
+    struct ww_error *error = ww_analysis_create(path, &options, &analysis);
+    assert_non_null(strstr(ww_error_message(error), "shrank"));
+    assert_fails(error, WW_ERROR_INPUT);
+    ww_scratch_close(fd);
+    ww_input_close(&trace);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -171,6 +200,7 @@ int main(void)
         cmocka_unit_test(a_thread_is_found_by_tid_and_may_be_copied),
         cmocka_unit_test(ordinary_mistakes_are_errors),
         cmocka_unit_test(reading_takes_options_and_can_be_cancelled),
+        cmocka_unit_test(a_file_that_shrinks_is_an_error),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
