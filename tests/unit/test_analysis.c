@@ -1,6 +1,5 @@
 /* The typed part of the public API, on guest recordings. */
 #include "base/file.h"
-#include "input/input.h"
 #include "support/check.h"
 
 #include <string.h>
@@ -176,11 +175,18 @@ TEST(a_file_that_shrinks_is_an_error)
 {
     int fd;
     char path[32];
-    struct ww_input trace;
     struct ww_analysis *analysis;
-    assert_null(ww_input_open_plain(&trace, mixed));
     assert_null(ww_scratch_open(&fd));
-    assert_null(ww_scratch_write(fd, trace.data, trace.size));
+    /* Long enough that the first events are handed on before the last are read. */
+    for (int i = 0; i < 100000; i++) {
+        char line[200];
+        int size =
+            snprintf(line, sizeof line,
+                     "a-%d [000] 1.%06d: sched_switch: prev_comm=a prev_pid=%d prev_prio=120 "
+                     "prev_state=R ==> next_comm=a next_pid=%d next_prio=120\n",
+                     1 + i % 2, i, 1 + i % 2, 2 - i % 2);
+        assert_null(ww_scratch_write(fd, line, (size_t)size));
+    }
     snprintf(path, sizeof path, "/dev/fd/%d", fd);
     struct ww_analysis_options options = {
         .size = sizeof options, .cancelled = empty_the_file, .context = &fd};
@@ -188,7 +194,6 @@ TEST(a_file_that_shrinks_is_an_error)
     assert_non_null(strstr(ww_error_message(error), "shrank"));
     assert_fails(error, WW_ERROR_INPUT);
     ww_scratch_close(fd);
-    ww_input_close(&trace);
 }
 
 int main(void)
