@@ -46,6 +46,14 @@ static uint32_t add_frame(struct ww_stacks *stacks, const struct ww_frame *frame
     return (uint32_t)id;
 }
 
+void ww_stacks_rename_frame(struct ww_stacks *stacks, const struct ww_frame *old,
+                            const struct ww_frame *frame)
+{
+    uint32_t id = add_frame(stacks, old);
+    if (id)
+        stacks->frames.items[id - 1] = *frame;
+}
+
 /* Linux enters each system call through a function that is named after it. */
 static ww_name find_call(struct ww_stacks *stacks, const uint32_t *indices, size_t depth)
 {

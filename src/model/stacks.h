@@ -49,6 +49,9 @@ struct ww_frame ww_kernel_frame(struct ww_names *names, ww_name function, uint64
 ww_stack ww_stacks_add(struct ww_stacks *stacks, const struct ww_frame *frames, size_t depth);
 /* The same for a name whose text has one function to a line. Repeats cost one lookup. */
 ww_stack ww_stacks_add_text(struct ww_stacks *stacks, ww_name text);
+/* Replaces a frame in all stacks that have it, also in those that are added later. */
+void ww_stacks_rename_frame(struct ww_stacks *stacks, const struct ww_frame *old,
+                            const struct ww_frame *frame);
 
 static inline size_t ww_stack_depth(const struct ww_stacks *stacks, ww_stack stack)
 {

@@ -5,8 +5,10 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <linux/stat.h>
 #include <stdarg.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 struct ww_error *ww_proc_open(int *proc)
@@ -238,4 +240,14 @@ bool ww_proc_in_pid_namespace(void)
     const ino_t first_namespace = 0xeffffffc; /* PROC_PID_INIT_INO */
     struct stat status;
     return stat("/proc/self/ns/pid", &status) == 0 && status.st_ino != first_namespace;
+}
+
+bool ww_proc_cached_status(int folder, const char *path, struct stat *status)
+{
+    enum { DO_NOT_SYNC = 0x4000 };
+    struct statx found;
+    if (syscall(SYS_statx, folder, path, DO_NOT_SYNC, STATX_TYPE | STATX_INO, &found) != 0)
+        return false;
+    *status = (struct stat){.st_mode = found.stx_mode, .st_ino = found.stx_ino};
+    return true;
 }

@@ -6,6 +6,7 @@
 #include "trace/choice.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <time.h>
 
 enum { WW_PROC_TEXT_SIZE = 8192, WW_PROC_NAME_SIZE = 64 };
@@ -42,6 +43,8 @@ WW_PRINTF(2, 3) int ww_proc_file(int proc, const char *format, ...);
 bool ww_proc_reread(int fd, char text[WW_PROC_TEXT_SIZE]);
 /* The same, and closes the file. */
 bool ww_proc_read(int fd, char text[WW_PROC_TEXT_SIZE]);
+/* Sets `st_mode` and `st_ino` of what a path below the folder leads to, without asking a server. */
+bool ww_proc_cached_status(int folder, const char *path, struct stat *status);
 /* Replaces `ids` with the numbers in an open folder, in ascending order, and closes it. */
 struct ww_error *ww_proc_list(int folder, struct ww_proc_ids *ids);
 

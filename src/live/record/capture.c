@@ -2,6 +2,7 @@
 #include "live/record/capture.h"
 
 #include "base/text.h"
+#include "live/bpf/probes.h"
 #include "live/proc/proc.h"
 #include "read/tracepoint/kinds.h"
 
@@ -21,7 +22,7 @@ enum { READS_LOSSES = 1 << 4 }; /* PERF_FORMAT_LOST, which headers before Linux 
 
 /* Each field costs time in every switch, so there is no period, and a tracepoint has no IP without
  * a stack. perf script insists on one for the other events. */
-static struct perf_event_attr attr_for(uint32_t type, uint64_t config)
+struct perf_event_attr ww_capture_attr(uint32_t type, uint64_t config)
 {
     return (struct perf_event_attr){
         .type = type,
@@ -127,21 +128,27 @@ static struct ww_error *open_rings(struct ww_capture *capture, int32_t tid)
     return NULL;
 }
 
-static struct ww_error *make_rings(struct ww_capture *capture, size_t wanted, int32_t tid)
+static size_t ring_size_for(size_t wanted, unsigned cpus)
 {
-    size_t page = (size_t)getpagesize();
     size_t default_size = DEFAULT_RING;
-    while (default_size > SMALLEST_DEFAULT_RING && default_size > ALL_RINGS / capture->cpus)
+    while (default_size > SMALLEST_DEFAULT_RING && default_size > ALL_RINGS / cpus)
         default_size /= 2;
-    for (capture->ring_size = page; capture->ring_size < (wanted ? wanted : default_size);)
-        capture->ring_size *= 2;
+    size_t size = (size_t)getpagesize();
+    while (size < (wanted ? wanted : default_size))
+        size *= 2;
+    return size;
+}
+
+/* Unless the user asked for that size, it shrinks until it may be locked. */
+static struct ww_error *make_rings(struct ww_capture *capture, bool insists, int32_t tid)
+{
     if (!WW_VEC_RESERVE(&capture->rings, capture->cpus))
         return ww_error_no_memory();
     for (;; capture->ring_size /= 2) {
         WW_TRY(open_rings(capture, tid));
         if (capture->rings.count)
             return NULL;
-        if (wanted || capture->ring_size == page)
+        if (insists || capture->ring_size == (size_t)getpagesize())
             return ww_error_new(WW_ERROR_SYSTEM,
                                 "cannot lock %s of buffer for each CPU; give a smaller "
                                 "--buffer-size, or raise `ulimit -l` or kernel.perf_event_mlock_kb",
@@ -180,11 +187,20 @@ static struct ww_capture_event describe(const struct ww_tracepoint_kind *tracepo
     struct ww_capture_event event = {.system = tracepoint->system, .name = tracepoint->name};
     event.format = tracefs_event_file_read(NULL, event.system, event.name, "format", NULL);
     const char *id = event.format ? strstr(event.format, "\nID:") : NULL;
-    event.attr = attr_for(PERF_TYPE_TRACEPOINT, id ? strtoull(id + 4, NULL, 10) : 0);
+    event.attr = ww_capture_attr(PERF_TYPE_TRACEPOINT, id ? strtoull(id + 4, NULL, 10) : 0);
     event.attr.sample_type |= PERF_SAMPLE_RAW;
     if (stacks && (tracepoint->flags & WW_KIND_WITH_STACK))
         event.attr.sample_type |= PERF_SAMPLE_IP | PERF_SAMPLE_CALLCHAIN;
     return event;
+}
+
+/* Sets errno if so. */
+static bool is_out_of_descriptors(void)
+{
+    int fd = open("/", O_RDONLY | O_CLOEXEC);
+    if (fd >= 0)
+        close(fd);
+    return fd < 0 && errno == EMFILE;
 }
 
 static struct ww_error *add_tracepoints(struct ww_capture *capture, struct ww_warnings *notes)
@@ -196,12 +212,19 @@ static struct ww_error *add_tracepoints(struct ww_capture *capture, struct ww_wa
         struct ww_capture_event event = describe(kind, capture->stacks);
         if (event.format)
             WW_TRY(join_groups(capture, event, notes));
+        else if (is_out_of_descriptors())
+            return refusal(event.name);
         else if (!(kind->flags & WW_KIND_OPTIONAL))
             ww_warn(notes, "%s:%s is left out: this kernel lacks it", event.system, event.name);
     }
+    return NULL;
+}
+
+static struct ww_error *add_faults(struct ww_capture *capture, struct ww_warnings *notes)
+{
     struct ww_capture_event faults = {
         .name = "major-faults",
-        .attr = attr_for(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS_MAJ)};
+        .attr = ww_capture_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS_MAJ)};
     return join_groups(capture, faults, notes);
 }
 
@@ -264,7 +287,7 @@ static bool may_open(struct perf_event_attr attr)
 
 static enum ww_capture_reach find_reach(void)
 {
-    if (!may_open(attr_for(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY)))
+    if (!may_open(ww_capture_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY)))
         return WW_REACH_TASK_SWITCHES;
     struct ww_capture_event switches = describe(ww_tracepoint_kind_at(0), false);
     bool allowed = switches.format && may_open(switches.attr);
@@ -280,39 +303,67 @@ static void allow_all_descriptors(void)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
 }
 
+static struct ww_capture_event first_event(const struct ww_capture *capture)
+{
+    struct ww_capture_event first = {
+        .name = "dummy", .attr = ww_capture_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY)};
+    first.attr.disabled = first.attr.watermark = 1;
+    first.attr.task = first.attr.comm = first.attr.comm_exec = !capture->probes || capture->stacks;
+    first.attr.mmap = first.attr.mmap2 = capture->stacks;
+    /* The unwinder opens a binary at once, and needs its inode in place of its build id. */
+    first.attr.build_id = capture->stacks && !capture->probes;
+    first.attr.context_switch = capture->reach > WW_REACH_TRACEPOINTS;
+    first.attr.exclude_kernel = first.attr.exclude_hv = capture->reach == WW_REACH_TASK_SWITCHES;
+    return first;
+}
+
+static void choose_reach(struct ww_capture *capture, const struct ww_capture_options *options)
+{
+    capture->stacks = options->stacks;
+    if (!options->no_probes)
+        capture->shortfall = ww_probes_open(capture, options, capture->wanted_ring_size);
+    capture->reach = capture->probes ? WW_REACH_PROBES : find_reach();
+    capture->stacks &= capture->reach <= WW_REACH_TRACEPOINTS;
+    capture->renumbered = capture->reach <= WW_REACH_TRACEPOINTS && ww_proc_in_pid_namespace();
+    capture->call_chains = capture->stacks && !(capture->probes && options->no_call_chains);
+    capture->task_records = !capture->probes || (capture->call_chains && !capture->renumbered);
+    capture->ring_size = capture->probes ? SMALLEST_DEFAULT_RING : capture->wanted_ring_size;
+}
+
 struct ww_error *ww_capture_open(struct ww_capture *capture,
                                  const struct ww_capture_options *options,
                                  struct ww_warnings *notes)
 {
-    *capture = (struct ww_capture){.reach = find_reach(),
-                                   .cpus = (unsigned)sysconf(_SC_NPROCESSORS_CONF),
+    unsigned cpus = (unsigned)sysconf(_SC_NPROCESSORS_CONF);
+    allow_all_descriptors();
+    *capture = (struct ww_capture){.cpus = cpus,
+                                   .wanted_ring_size = ring_size_for(options->ring_size, cpus),
                                    .ready = epoll_create1(EPOLL_CLOEXEC),
                                    .span = malloc(WW_LARGEST_RECORD)};
+    choose_reach(capture, options);
+    if (is_out_of_descriptors())
+        return refusal("anything");
+    if (capture->reach > options->least && options->least == WW_REACH_PROBES)
+        return ww_error_new(WW_ERROR_SYSTEM, "this needs eBPF, but %s",
+                            ww_error_message(capture->shortfall));
     if (capture->reach > options->least)
         return ww_error_new(WW_ERROR_SYSTEM,
                             "tracing the scheduler takes root, or CAP_PERFMON and read access to "
                             "/sys/kernel/tracing");
-    bool traces = capture->reach == WW_REACH_TRACEPOINTS;
-    bool per_task = capture->reach == WW_REACH_TASK_SWITCHES;
-    capture->stacks = options->stacks && traces;
-    struct ww_capture_event first = {.name = "dummy",
-                                     .attr = attr_for(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY)};
-    first.attr.disabled = first.attr.watermark = 1;
-    first.attr.task = first.attr.comm = first.attr.comm_exec = 1;
-    first.attr.mmap = first.attr.mmap2 = first.attr.build_id = capture->stacks;
-    first.attr.context_switch = !traces;
-    first.attr.exclude_kernel = first.attr.exclude_hv = per_task;
-    if (!capture->span || !WW_VEC_PUSH(&capture->events, first))
+    if (!capture->span || !WW_VEC_PUSH(&capture->events, first_event(capture)))
         return ww_error_no_memory();
-    allow_all_descriptors();
-    WW_TRY(make_rings(capture, options->ring_size, per_task ? 0 : -1));
-    return traces     ? add_tracepoints(capture, notes)
-           : per_task ? attach_all(capture, options)
-                      : NULL;
+    bool per_task = capture->reach == WW_REACH_TASK_SWITCHES;
+    WW_TRY(make_rings(capture, options->ring_size && !capture->probes, per_task ? 0 : -1));
+    if (capture->reach > WW_REACH_TRACEPOINTS)
+        return per_task ? attach_all(capture, options) : NULL;
+    WW_TRY(capture->probes ? ww_probes_declare(capture->probes) : add_tracepoints(capture, notes));
+    return add_faults(capture, notes);
 }
 
 void ww_capture_close(struct ww_capture *capture)
 {
+    ww_probes_close(capture->probes);
+    ww_error_destroy(capture->shortfall);
     close_rings(capture);
     if (capture->cpus && capture->ready >= 0)
         close(capture->ready);

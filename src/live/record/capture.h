@@ -1,4 +1,5 @@
-/* The kernel's side of a recording: events opened with perf_event_open(2), and a ring per CPU. */
+/* The kernel's side of a recording: events opened with perf_event_open(2), a ring per CPU and,
+ * where they can be loaded, the eBPF programs in place of perf's tracepoints. */
 #ifndef WW_LIVE_RECORD_CAPTURE_H
 #define WW_LIVE_RECORD_CAPTURE_H
 
@@ -8,6 +9,7 @@
 
 /* What the user's rights allow, from the most to the least. */
 enum ww_capture_reach {
+    WW_REACH_PROBES, /* eBPF, which also tells what each wait is on */
     WW_REACH_TRACEPOINTS,
     WW_REACH_CPU_SWITCHES,  /* switch records of all CPUs */
     WW_REACH_TASK_SWITCHES, /* switch records of some processes, and of those that they start */
@@ -16,7 +18,11 @@ enum ww_capture_reach {
 struct ww_capture_options {
     enum ww_capture_reach least; /* below this, opening fails */
     bool stacks;
-    size_t ring_size; /* bytes per CPU; 0 for the default */
+    bool no_probes, no_commands;
+    bool no_call_chains; /* leaves out what only perf's tools need to show the stacks */
+    bool in_memory;      /* files are made from the latest records; see probes.h */
+    unsigned sample_hz;  /* with `stacks`; 0 for the default */
+    size_t ring_size;    /* bytes per CPU; 0 for the default */
     /* The processes for WW_REACH_TASK_SWITCHES; with none, all of the user's own. */
     const int32_t *pids;
     size_t pid_count;
@@ -39,8 +45,13 @@ struct ww_capture_ring {
 struct ww_capture {
     enum ww_capture_reach reach;
     bool stacks;
+    bool call_chains;           /* samples have the addresses of their stacks */
+    bool task_records;          /* perf's records of tasks and mappings are part of the recording */
+    bool renumbered;            /* those have other ids than the tracepoints, for a pid namespace */
+    struct ww_probes *probes;   /* NULL below WW_REACH_PROBES */
+    struct ww_error *shortfall; /* then a clause that says why; NULL if they were not wanted */
     unsigned cpus;
-    size_t ring_size;
+    size_t ring_size, wanted_ring_size; /* of perf's rings, and of those that hold the switches */
     /* The first carries the records of tasks, and leads each CPU's group. */
     WW_VEC(struct ww_capture_event) events;
     WW_VEC(struct ww_capture_ring) rings;
@@ -81,11 +92,20 @@ struct ww_error *ww_capture_open(struct ww_capture *capture,
                                  struct ww_warnings *notes);
 void ww_capture_close(struct ww_capture *capture);
 
-struct ww_error *ww_capture_start(struct ww_capture *capture);
+struct ww_error *ww_capture_start(struct ww_capture *capture, ww_span_sink *sink, void *context);
 /* Empties each ring once. */
 struct ww_error *ww_capture_drain(struct ww_capture *capture, ww_span_sink *sink, void *context);
 /* Stops the events and drains. Loss that the kernel had no chance to report gets a record too. */
 struct ww_error *ww_capture_stop(struct ww_capture *capture, ww_span_sink *sink, void *context);
+
+/* What all events have in common. */
+struct perf_event_attr ww_capture_attr(uint32_t type, uint64_t config);
+
+/* For any record but a sample. */
+static inline const struct ww_record_trailer *ww_trailer_of(const struct perf_event_header *record)
+{
+    return (const struct ww_record_trailer *)((const char *)record + record->size) - 1;
+}
 
 /* The time on the events' clock, CLOCK_MONOTONIC. */
 int64_t ww_capture_now(void);

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 struct ww_error *ww_child_prepare(struct ww_child *child, const char *const *command,
-                                  const sigset_t *mask)
+                                  const sigset_t *mask, const struct sigaction *on_child)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
@@ -16,6 +16,7 @@ struct ww_error *ww_child_prepare(struct ww_child *child, const char *const *com
         char go;
         close(ends[0]);
         if (read(ends[1], &go, 1) == 1) {
+            sigaction(SIGCHLD, on_child, NULL);
             sigprocmask(SIG_SETMASK, mask, NULL);
             execvp(command[0], (char *const *)command);
             send(ends[1], &(int){errno}, sizeof(int), MSG_NOSIGNAL);

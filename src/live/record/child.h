@@ -15,9 +15,10 @@ struct ww_child {
     int status; /* once ended, as a shell gives it */
 };
 
-/* Forks a process that waits. It will run the command with `mask` as its blocked signals. */
+/* Forks a process that waits. It will run the command with `mask` as its blocked signals, and
+ * `on_child` as its action for SIGCHLD. */
 struct ww_error *ww_child_prepare(struct ww_child *child, const char *const *command,
-                                  const sigset_t *mask);
+                                  const sigset_t *mask, const struct sigaction *on_child);
 /* Returns once the command runs. */
 struct ww_error *ww_child_release(struct ww_child *child);
 /* Sets `ended` if it has. */

@@ -46,14 +46,17 @@ static struct ww_error *describe_events(struct ww_feed *feed)
 static struct ww_error *start(struct ww_feed *feed, ww_event_sink *sink, void *context)
 {
     WW_TRY(ww_stream_init(&feed->stream, WW_STREAM_HOLD, sink, context));
-    WW_TRY(ww_capture_open(&feed->capture, &(struct ww_capture_options){0}, feed->source.warnings));
+    WW_TRY(ww_capture_open(
+        &feed->capture,
+        &(struct ww_capture_options){.least = WW_REACH_TRACEPOINTS, .no_probes = true},
+        feed->source.warnings));
     WW_TRY(describe_events(feed));
     struct ww_listing tasks = {0};
     struct ww_error *error = ww_listing_scan(&tasks, &feed->capture);
     if (!error)
         error = ww_listing_list(&tasks, translate, feed);
     ww_listing_deinit(&tasks);
-    return error ? error : ww_capture_start(&feed->capture);
+    return error ? error : ww_capture_start(&feed->capture, translate, feed);
 }
 
 struct ww_error *ww_feed_create(struct ww_names *names, struct ww_facts *facts,

@@ -1,5 +1,7 @@
 #include "live/record/flight.h"
 
+#include "live/bpf/probes.h"
+
 #include <string.h>
 #include <zstd.h>
 
@@ -37,13 +39,10 @@ struct ww_error *ww_flight_add(void *context, const uint8_t *records, size_t siz
 
 static int by_time(const void *left, const void *right)
 {
-    const struct perf_event_header *const *sides[] = {left, right};
-    uint64_t times[2];
-    for (size_t i = 0; i < 2; i++)
-        times[i] =
-            ((const struct ww_record_trailer *)((const char *)*sides[i] + (*sides[i])->size))[-1]
-                .time;
-    return times[0] != times[1] ? WW_COMPARE(times[0], times[1]) : WW_COMPARE(*sides[0], *sides[1]);
+    const struct perf_event_header *a = *(const struct perf_event_header *const *)left;
+    const struct perf_event_header *b = *(const struct perf_event_header *const *)right;
+    int order = WW_COMPARE(ww_trailer_of(a)->time, ww_trailer_of(b)->time);
+    return order ? order : WW_COMPARE(a, b);
 }
 
 static struct ww_error *drop_oldest(struct ww_flight *flight)
@@ -61,6 +60,9 @@ static struct ww_error *drop_oldest(struct ww_flight *flight)
         error = ww_listing_apply(flight->tasks, records.items[i]);
     free(records.items);
     flight->oldest = round->next;
+    flight->start = round->end;
+    if (flight->probes)
+        ww_probes_release(flight->probes, flight->start);
     flight->bytes -= sizeof *round + round->tasks_size + round->spans_size;
     free(round);
     return error;
@@ -111,6 +113,8 @@ static struct ww_error *write_rounds(const struct ww_flight *flight, struct ww_p
 struct ww_error *ww_flight_write(const struct ww_flight *flight, struct ww_perf_writer *writer)
 {
     WW_TRY(ww_listing_list(flight->tasks, ww_perf_writer_add, writer));
+    if (flight->probes)
+        WW_TRY(ww_probes_write_opening(flight->probes, flight->start, ww_perf_writer_add, writer));
     ZSTD_DCtx *unpacker = ZSTD_createDCtx();
     uint8_t *span = malloc(WW_LARGEST_RECORD);
     struct ww_error *error =

@@ -8,10 +8,12 @@
 /* Set the first group and zero the rest. */
 struct ww_flight {
     struct ww_listing *tasks; /* moves on as rounds are dropped */
+    struct ww_probes *probes; /* the capture's, or NULL */
     int64_t length_ns;
     size_t most_bytes;
 
     struct ww_round *oldest, *newest;
+    int64_t start; /* when the last round that was dropped ended */
     size_t bytes;
     bool cut_short; /* `most_bytes` has cost a round that was not yet too old */
     WW_VEC(uint8_t) spans, task_records; /* of the open round */

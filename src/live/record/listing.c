@@ -1,7 +1,6 @@
 #include "live/record/listing.h"
 
 #include "live/proc/proc.h"
-#include "symbol/build_id.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -10,30 +9,13 @@
 
 enum { NAME_SIZE = 16, MOST_MAPPINGS = 4096 };
 
-struct mapping_record {
-    struct perf_event_header header;
-    uint32_t pid, tid;
-    uint64_t start, size, offset;
-    union {
-        struct {
-            uint32_t major, minor;
-            uint64_t inode, generation;
-        } file;
-        struct {
-            uint8_t size, reserved[3], bytes[WW_BUILD_ID_SIZE];
-        } id;
-    };
-    uint32_t protection, flags;
-    char path[]; /* padded to 8 bytes; the trailer follows */
-};
-
 struct task {
     uint32_t pid, tid;
     char name[NAME_SIZE];
     /* A leader stands for its process, and stays for as long as any of its threads. */
     uint32_t other_threads;
     bool exited;
-    WW_VEC(struct mapping_record *) mappings;
+    WW_VEC(struct ww_mapping_record *) mappings;
 };
 
 static struct task *find(const struct ww_listing *tasks, uint32_t tid)
@@ -95,11 +77,11 @@ static struct task *find_or_add(struct ww_listing *tasks, uint32_t pid, uint32_t
 }
 
 /* Keeps a copy without a time. Unmapping is not recorded, so old mappings go when covered. */
-static struct ww_error *map(struct task *task, const struct mapping_record *record)
+static struct ww_error *map(struct task *task, const struct ww_mapping_record *record)
 {
     size_t kept = 0;
     for (size_t i = 0; i < task->mappings.count; i++) {
-        struct mapping_record *old = task->mappings.items[i];
+        struct ww_mapping_record *old = task->mappings.items[i];
         if ((old->start >= record->start &&
              old->start + old->size <= record->start + record->size) ||
             i == MOST_MAPPINGS)
@@ -108,7 +90,7 @@ static struct ww_error *map(struct task *task, const struct mapping_record *reco
             task->mappings.items[kept++] = old;
     }
     task->mappings.count = kept;
-    struct mapping_record *copy = calloc(1, record->header.size);
+    struct ww_mapping_record *copy = calloc(1, record->header.size);
     if (!copy || !WW_VEC_PUSH(&task->mappings, copy)) {
         free(copy);
         return ww_error_no_memory();
@@ -179,8 +161,8 @@ struct known_ids {
     WW_VEC(struct ww_build_id) ids;
 };
 
-static struct ww_build_id build_id_of(struct known_ids *known, const struct mapping_record *record,
-                                      int32_t pid)
+static struct ww_build_id build_id_of(struct known_ids *known,
+                                      const struct ww_mapping_record *record, int32_t pid)
 {
     uint64_t key =
         ww_hash_add(ww_hash_add(record->file.major, record->file.minor), record->file.inode);
@@ -198,12 +180,12 @@ static struct ww_build_id build_id_of(struct known_ids *known, const struct mapp
 }
 
 /* A line reads "7f1c2000-7f1c4000 r-xp 00002000 fe:00 1234   /usr/lib/libc.so.6". */
-static bool parse_mapping(char *at, struct mapping_record *record)
+static bool parse_mapping(char *at, struct ww_mapping_record *record)
 {
     enum { READ_AND_EXECUTE = 5, PRIVATE = 2 };
-    *record = (struct mapping_record){.header = {PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER, 0},
-                                      .protection = READ_AND_EXECUTE,
-                                      .flags = PRIVATE};
+    *record = (struct ww_mapping_record){.header = {PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER, 0},
+                                         .protection = READ_AND_EXECUTE,
+                                         .flags = PRIVATE};
     record->start = strtoull(at, &at, 16);
     record->size = strtoull(at + (*at != 0), &at, 16) - record->start;
     if (strlen(at) < 6 || at[3] != 'x')
@@ -225,7 +207,7 @@ static struct ww_error *scan_mappings(struct task *task, struct known_ids *known
     char line[PATH_MAX + 128];
     snprintf(line, sizeof line, "/proc/%u/maps", task->pid);
     FILE *file = fopen(line, "re");
-    struct mapping_record *record = calloc(1, sizeof *record + PATH_MAX);
+    struct ww_mapping_record *record = calloc(1, sizeof *record + PATH_MAX);
     struct ww_error *error = record ? NULL : ww_error_no_memory();
     while (file && record && !error && fgets(line, sizeof line, file)) {
         if (!parse_mapping(line, record))
@@ -270,6 +252,8 @@ struct ww_error *ww_listing_scan(struct ww_listing *tasks, const struct ww_captu
     struct ww_proc_ids tids = {0};
     struct known_ids known = {0};
     bool some = capture->reach == WW_REACH_TASK_SWITCHES;
+    if (!capture->task_records)
+        return NULL;
     struct ww_error *error = some ? NULL : ww_proc_list(ww_proc_file(AT_FDCWD, "/proc"), &everyone);
     for (size_t i = 0; !error && i < capture->pids.count + everyone.count; i++) {
         int32_t pid = some ? capture->pids.items[i] : everyone.items[i];

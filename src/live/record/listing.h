@@ -5,6 +5,7 @@
 
 #include "base/map.h"
 #include "live/record/capture.h"
+#include "symbol/build_id.h"
 
 struct ww_listing {
     struct ww_map by_tid;
@@ -25,6 +26,24 @@ static inline bool ww_is_task_record(const struct perf_event_header *record)
 struct ww_fork_body {
     uint32_t pid, parent_pid, tid, parent_tid;
     uint64_t time;
+};
+
+/* An MMAP2 record. */
+struct ww_mapping_record {
+    struct perf_event_header header;
+    uint32_t pid, tid;
+    uint64_t start, size, offset;
+    union {
+        struct {
+            uint32_t major, minor;
+            uint64_t inode, generation;
+        } file;
+        struct {
+            uint8_t size, reserved[3], bytes[WW_BUILD_ID_SIZE];
+        } id;
+    };
+    uint32_t protection, flags;
+    char path[]; /* padded to 8 bytes; the trailer follows */
 };
 
 /* Moves the instant past a record. */

@@ -1,6 +1,7 @@
 #include "live/record/recorder.h"
 
 #include "base/text.h"
+#include "live/bpf/probes.h"
 #include "live/proc/proc.h"
 #include "live/record/child.h"
 #include "live/record/flight.h"
@@ -14,7 +15,7 @@
 #include <unistd.h>
 
 /* The most that a killed recorder loses, and the grain of --last. */
-enum { LONGEST_ROUND_MS = 250, MS = 1000000 };
+enum { LONGEST_ROUND_MS = 250, MS = 1000000, LARGEST_ROUND = 2 << 20 };
 
 struct recorder {
     const struct ww_recording_plan *plan;
@@ -25,6 +26,8 @@ struct recorder {
     struct ww_flight flight;
     struct ww_child child;
     int signals;
+    int64_t round_start;
+    size_t round_size;
     int32_t sought; /* a pid whose number outside this namespace is still to be found */
     bool stopping, timed_out, told_of_loss, told_of_memory;
 };
@@ -63,6 +66,7 @@ static void seek_subject(struct recorder *recorder, const uint8_t *records, size
 static struct ww_error *take_span(void *context, const uint8_t *records, size_t size)
 {
     struct recorder *recorder = context;
+    recorder->round_size += size;
     seek_subject(recorder, records, size);
     return recorder->plan->last_ns ? ww_flight_add(&recorder->flight, records, size)
                                    : ww_perf_writer_add(&recorder->writer, records, size);
@@ -72,12 +76,13 @@ static struct ww_error *end_round(struct recorder *recorder)
 {
     const struct ww_capture *capture = &recorder->capture;
     if (capture->lost && !recorder->told_of_loss)
-        tell(recorder, true,
-             "%" PRIu64 " events were lost on a full buffer; try --buffer-size %zuK", capture->lost,
-             capture->ring_size * 4 >> 10);
+        tell(recorder, true, "events are being lost on a full buffer; try --buffer-size %zuK",
+             (capture->probes ? capture->wanted_ring_size : capture->ring_size) * 4 >> 10);
     if (recorder->flight.cut_short && !recorder->told_of_memory)
         tell(recorder, true, "%s of memory holds less than --last asks for; raise --memory",
              ww_say_bytes((int64_t)recorder->flight.most_bytes).text);
+    recorder->round_start = ww_capture_now();
+    recorder->round_size = 0;
     recorder->told_of_loss = capture->lost;
     recorder->told_of_memory = recorder->flight.cut_short;
     return recorder->plan->last_ns ? ww_flight_end_round(&recorder->flight, ww_capture_now())
@@ -91,23 +96,61 @@ static struct ww_error *open_file(struct recorder *recorder)
                                recorder->plan->level);
 }
 
+static void tell_of_flaws(const struct recorder *recorder)
+{
+    uint64_t stacks = 0;
+    uint64_t cut_short = 0;
+    if (recorder->capture.lost)
+        tell(recorder, true, "%" PRIu64 " events were lost in all", recorder->capture.lost);
+    if (recorder->capture.probes)
+        ww_probes_count_stacks(recorder->capture.probes, &stacks, &cut_short);
+    if (cut_short)
+        tell(recorder, false,
+             "%" PRIu64 " of %" PRIu64 " user stacks could be unwound only in part", cut_short,
+             stacks);
+}
+
 static struct ww_error *finish_file(struct recorder *recorder)
 {
     struct ww_perf_writer *writer = &recorder->writer;
+    struct ww_probes *probes = recorder->capture.probes;
     if (recorder->plan->last_ns) {
         WW_TRY(open_file(recorder));
         WW_TRY(ww_flight_write(&recorder->flight, writer));
     }
+    WW_TRY(probes ? ww_probes_write_ending(probes, ww_perf_writer_add, writer) : NULL);
     WW_TRY(ww_perf_writer_finish(writer));
     WW_TRY(recorder->plan->last_ns ? ww_perf_writer_publish(writer) : NULL);
+    tell_of_flaws(recorder);
     tell(recorder, false, "wrote %s (%s)", ww_say_name(writer->path).text,
          ww_say_bytes((int64_t)writer->size).text);
     return NULL;
 }
 
+/* A file that cannot be written costs only itself: the flight recorder keeps what it holds. */
+static struct ww_error *write_on_request(struct recorder *recorder)
+{
+    struct ww_probes *probes = recorder->capture.probes;
+    WW_TRY(probes ? ww_probes_look_again(probes, take_span, recorder) : NULL);
+    WW_TRY(end_round(recorder));
+    struct ww_error *error = finish_file(recorder);
+    if (error) {
+        tell(recorder, true, "%s; still recording", ww_error_message(error));
+        ww_perf_writer_close(&recorder->writer);
+    }
+    ww_error_destroy(error);
+    return NULL;
+}
+
 static void tell_of_reach(const struct recorder *recorder)
 {
-    if (recorder->capture.reach == WW_REACH_TRACEPOINTS)
+    if (recorder->capture.reach == WW_REACH_TRACEPOINTS && recorder->capture.shortfall)
+        tell(recorder, true,
+             "without eBPF (%s), what each wait is on, waits already under way, command lines "
+             "and cgroups are missing%s",
+             ww_error_message(recorder->capture.shortfall),
+             recorder->plan->stacks ? ", and stacks need frame pointers" : "");
+    if (recorder->capture.reach <= WW_REACH_TRACEPOINTS)
         return;
     tell(recorder, true,
          "without tracing rights only the context switches of %s are recorded. Who woke a thread, "
@@ -122,8 +165,14 @@ static struct ww_error *start(struct recorder *recorder)
 {
     const struct ww_recording_plan *plan = recorder->plan;
     int32_t child = recorder->child.pid;
-    struct ww_capture_options options = {WW_REACH_TASK_SWITCHES, plan->stacks, plan->ring_bytes,
-                                         child ? &child : plan->pids, child ? 1 : plan->pid_count};
+    struct ww_capture_options options = {.least = WW_REACH_TASK_SWITCHES,
+                                         .stacks = plan->stacks,
+                                         .no_probes = plan->no_probes,
+                                         .no_commands = plan->no_commands,
+                                         .in_memory = plan->last_ns,
+                                         .ring_size = plan->ring_bytes,
+                                         .pids = child ? &child : plan->pids,
+                                         .pid_count = child ? 1 : plan->pid_count};
     struct ww_warnings notes = {0};
     struct ww_error *error = ww_capture_open(&recorder->capture, &options, &notes);
     for (size_t i = 0; i < notes.messages.count; i++)
@@ -131,16 +180,20 @@ static struct ww_error *start(struct recorder *recorder)
     ww_warnings_deinit(&notes);
     WW_TRY(error);
     tell_of_reach(recorder);
-    bool renumbered = recorder->capture.reach == WW_REACH_TRACEPOINTS && ww_proc_in_pid_namespace();
-    *(renumbered ? &recorder->sought : &recorder->outcome->subject) =
-        options.pid_count ? options.pids[0] : 0;
+    int32_t subject = options.pid_count ? options.pids[0] : 0;
+    struct ww_probes *probes = recorder->flight.probes = recorder->capture.probes;
+    if (!probes)
+        *(recorder->capture.renumbered ? &recorder->sought : &recorder->outcome->subject) = subject;
     WW_TRY(open_file(recorder));
     WW_TRY(ww_listing_scan(&recorder->tasks, &recorder->capture));
     if (plan->last_ns) /* the file was only opened to learn early whether it can be */
         ww_perf_writer_close(&recorder->writer);
     else
         WW_TRY(ww_listing_list(&recorder->tasks, ww_perf_writer_add, &recorder->writer));
-    WW_TRY(ww_capture_start(&recorder->capture));
+    recorder->round_start = ww_capture_now();
+    WW_TRY(ww_capture_start(&recorder->capture, take_span, recorder));
+    if (probes && subject)
+        recorder->outcome->subject = ww_probes_kernel_pid(probes, subject);
     WW_TRY(child ? ww_child_release(&recorder->child) : NULL);
     if (plan->last_ns)
         tell(recorder, false, "keeping the last %s; Ctrl-C or `kill -USR2 %d` writes it",
@@ -182,15 +235,18 @@ static struct ww_error *record_until_the_end(struct recorder *recorder)
     for (;;) {
         struct pollfd sources[] = {{recorder->capture.ready, POLLIN, 0},
                                    {recorder->signals, POLLIN, 0}};
-        int64_t left_ms = (end - ww_capture_now()) / MS + 1;
-        poll(sources, WW_LENGTH(sources), (int)WW_MAX(WW_MIN(left_ms, LONGEST_ROUND_MS), 0));
+        int64_t round_end = recorder->round_start + (int64_t)LONGEST_ROUND_MS * MS;
+        int64_t left_ms = (WW_MIN(end, round_end) - ww_capture_now()) / MS + 1;
+        poll(sources, WW_LENGTH(sources), (int)WW_MAX(left_ms, 0));
         bool file_asked = take_signals(recorder);
         if (subjects_have_ended(recorder) || recorder->stopping ||
             (recorder->timed_out = ww_capture_now() >= end))
             break;
         WW_TRY(ww_capture_drain(&recorder->capture, take_span, recorder));
-        WW_TRY(end_round(recorder));
-        WW_TRY(file_asked ? finish_file(recorder) : NULL);
+        if (file_asked)
+            WW_TRY(write_on_request(recorder));
+        else if (ww_capture_now() >= round_end || recorder->round_size >= LARGEST_ROUND)
+            WW_TRY(end_round(recorder));
     }
     WW_TRY(ww_capture_stop(&recorder->capture, take_span, recorder));
     WW_TRY(end_round(recorder));
@@ -204,7 +260,7 @@ struct ww_error *ww_record(const struct ww_recording_plan *plan,
     struct recorder recorder = {.plan = plan, .outcome = outcome};
     recorder.flight = (struct ww_flight){
         .tasks = &recorder.tasks, .length_ns = plan->last_ns, .most_bytes = plan->flight_bytes};
-    *outcome = (struct ww_recording_outcome){0};
+    *outcome = (struct ww_recording_outcome){.lock = -1};
     sigset_t taken;
     sigset_t before;
     sigemptyset(&taken);
@@ -217,10 +273,15 @@ struct ww_error *ww_record(const struct ww_recording_plan *plan,
     if ((recorder.signals = signalfd(-1, &taken, SFD_NONBLOCK | SFD_CLOEXEC)) < 0)
         return ww_error_errno("cannot watch for signals");
     pthread_sigmask(SIG_BLOCK, &taken, &before);
+    /* While SIGCHLD is ignored, the kernel discards the command's status. */
+    struct sigaction on_child;
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &on_child);
     struct ww_error *error =
-        plan->command ? ww_child_prepare(&recorder.child, plan->command, &before) : NULL;
+        plan->command ? ww_child_prepare(&recorder.child, plan->command, &before, &on_child) : NULL;
     error = error ? error : start(&recorder);
     error = error ? error : record_until_the_end(&recorder);
+    if (!error)
+        outcome->lock = fcntl(fileno(recorder.writer.file), F_DUPFD_CLOEXEC, 0);
     ww_perf_writer_close(&recorder.writer);
     ww_capture_close(&recorder.capture);
     ww_flight_deinit(&recorder.flight);
@@ -235,6 +296,7 @@ struct ww_error *ww_record(const struct ww_recording_plan *plan,
     if (error && recorder.child.pid && recorder.child.link < 0 && !recorder.child.ended)
         tell(&recorder, true, "the recording has stopped; waiting for the command");
     ww_child_wait(&recorder.child);
+    sigaction(SIGCHLD, &on_child, NULL);
     outcome->status = recorder.timed_out ? 0 : recorder.child.status;
     return error;
 }

@@ -13,7 +13,7 @@ struct ww_recording_plan {
     int64_t last_ns;     /* above 0 for a flight recorder */
     size_t flight_bytes, ring_bytes;
     int level; /* of zstd; 0 for none */
-    bool stacks;
+    bool stacks, no_probes, no_commands;
     struct ww_listener listener; /* is told things at once */
 };
 
@@ -21,6 +21,7 @@ struct ww_recording_outcome {
     int status; /* the command's, unless the time limit ended it */
     /* The command's or the first pid's process, as the file numbers it; 0 if not known. */
     int32_t subject;
+    int lock; /* close it when done with the file: until then no other recorder replaces that */
 };
 
 /* Takes SIGINT, SIGTERM, SIGHUP, SIGUSR2 and SIGCHLD from the calling thread while it runs. */

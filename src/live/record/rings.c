@@ -1,5 +1,6 @@
 /* Starting and stopping the events, and emptying their rings. */
-#include "live/record/capture.h"
+#include "live/bpf/probes.h"
+#include "live/record/listing.h"
 
 #include <string.h>
 #include <sys/epoll.h>
@@ -29,9 +30,10 @@ static struct ww_error *tell_leaders(const struct ww_capture *capture, unsigned 
     return NULL;
 }
 
-struct ww_error *ww_capture_start(struct ww_capture *capture)
+struct ww_error *ww_capture_start(struct ww_capture *capture, ww_span_sink *sink, void *context)
 {
-    return tell_leaders(capture, PERF_EVENT_IOC_ENABLE);
+    WW_TRY(tell_leaders(capture, PERF_EVENT_IOC_ENABLE));
+    return capture->probes ? ww_probes_start(capture->probes, sink, context) : NULL;
 }
 
 /* Copies whole records from `tail` on to the capture's span, and returns their size. */
@@ -60,6 +62,26 @@ static size_t copy_span(struct ww_capture *capture, struct ww_capture_ring *ring
     return whole;
 }
 
+/* Shows the span's records to the probes, and keeps those that belong in the recording. Returns
+ * their size. */
+static size_t sift_span(struct ww_capture *capture, size_t size)
+{
+    size_t kept = 0;
+    for (size_t at = 0, length; at < size; at += length) {
+        struct perf_event_header *record = (void *)(capture->span + at);
+        length = record->size;
+        ww_probes_observe(capture->probes, record);
+        /* A fault's ids, which follow its event's id and its address, are this namespace's. */
+        if (record->type == PERF_RECORD_SAMPLE && capture->renumbered)
+            memset((uint64_t *)(record + 1) + 2, 0xff, sizeof(uint64_t));
+        if (capture->task_records || !ww_is_task_record(record)) {
+            memmove(capture->span + kept, record, length);
+            kept += length;
+        }
+    }
+    return kept;
+}
+
 static struct ww_error *drain_ring(struct ww_capture *capture, struct ww_capture_ring *ring,
                                    ww_span_sink *sink, void *context)
 {
@@ -71,7 +93,8 @@ static struct ww_error *drain_ring(struct ww_capture *capture, struct ww_capture
             return ww_error_new(WW_ERROR_SYSTEM, "the buffer of CPU %u is damaged", ring->cpu);
         tail += size;
         __atomic_store_n(&ring->page->data_tail, tail, __ATOMIC_RELEASE);
-        WW_TRY(sink(context, capture->span, size));
+        size = capture->probes ? sift_span(capture, size) : size;
+        WW_TRY(size ? sink(context, capture->span, size) : NULL);
     }
     return NULL;
 }
@@ -81,9 +104,11 @@ struct ww_error *ww_capture_drain(struct ww_capture *capture, ww_span_sink *sink
     struct epoll_event taken[64];
     while (epoll_wait(capture->ready, taken, WW_LENGTH(taken), 0) == WW_LENGTH(taken))
         continue;
+    if (capture->probes)
+        ww_probes_mark(capture->probes);
     for (size_t i = 0; i < capture->rings.count; i++)
         WW_TRY(drain_ring(capture, &capture->rings.items[i], sink, context));
-    return NULL;
+    return capture->probes ? ww_probes_drain(capture->probes, sink, context) : NULL;
 }
 
 /* A LOST record precedes the next record that fits, so the last loss of a ring may have none. */
@@ -103,6 +128,10 @@ static uint64_t unreported_loss(const struct ww_capture *capture, unsigned ring)
 
 struct ww_error *ww_capture_stop(struct ww_capture *capture, ww_span_sink *sink, void *context)
 {
+    if (capture->probes) {
+        WW_TRY(ww_probes_look_again(capture->probes, sink, context));
+        ww_probes_stop(capture->probes);
+    }
     WW_TRY(tell_leaders(capture, PERF_EVENT_IOC_DISABLE));
     int64_t end = ww_capture_now();
     WW_TRY(ww_capture_drain(capture, sink, context));

@@ -5,6 +5,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zstd.h>
@@ -22,19 +24,36 @@ struct ww_error *ww_perf_write(struct ww_perf_writer *writer, const void *data, 
     return fwrite(data, 1, size, writer->file) == size ? NULL : write_failure(writer);
 }
 
+/* A recorder locks its file for as long as it writes it or reports on it. */
+static struct ww_error *refuse_if_in_use(const struct ww_perf_writer *writer)
+{
+    int fd = open(writer->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    bool in_use = fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    if (fd >= 0)
+        close(fd);
+    return in_use ? ww_error_new(WW_ERROR_USAGE,
+                                 "%s: another recorder is writing it; choose "
+                                 "another name with -o",
+                                 writer->path)
+                  : NULL;
+}
+
 static struct ww_error *create_draft(struct ww_perf_writer *writer)
 {
     struct stat status;
     if (strcmp(writer->path, "-") == 0 ||
         (stat(writer->path, &status) == 0 && !S_ISREG(status.st_mode)))
         return ww_error_new(WW_ERROR_USAGE, "%s: a recording must be a regular file", writer->path);
+    WW_TRY(refuse_if_in_use(writer));
     size_t size = strlen(writer->path) + sizeof ".XXXXXX";
     if (!(writer->draft = malloc(size)))
         return ww_error_no_memory();
     snprintf(writer->draft, size, "%s.XXXXXX", writer->path);
     int fd = mkstemp(writer->draft);
-    if (fd >= 0 && fcntl(fd, F_SETFD, FD_CLOEXEC) == 0 && (writer->file = fdopen(fd, "wb")))
+    if (fd >= 0 && fcntl(fd, F_SETFD, FD_CLOEXEC) == 0 && (writer->file = fdopen(fd, "wb"))) {
+        flock(fd, LOCK_EX | LOCK_NB);
         return NULL;
+    }
     struct ww_error *error = write_failure(writer);
     if (fd >= 0)
         close(fd);
@@ -50,7 +69,8 @@ struct ww_error *ww_perf_writer_open(struct ww_perf_writer *writer,
         return ww_error_no_memory();
     if (level)
         ZSTD_CCtx_setParameter(writer->packer, ZSTD_c_compressionLevel, level);
-    for (size_t i = 0; i < capture->events.count; i++) {
+    /* The probes name their frames themselves. */
+    for (size_t i = 0; !capture->probes && i < capture->events.count; i++) {
         const struct ww_capture_event *event = &capture->events.items[i];
         for (size_t j = 0; j < event->ids.count; j++)
             if ((event->attr.sample_type & PERF_SAMPLE_CALLCHAIN) &&
@@ -61,8 +81,9 @@ struct ww_error *ww_perf_writer_open(struct ww_perf_writer *writer,
     return fflush(writer->file) == 0 ? NULL : write_failure(writer);
 }
 
-struct ww_error *ww_perf_writer_publish(struct ww_perf_writer *writer)
+static struct ww_error *take_name(struct ww_perf_writer *writer)
 {
+    WW_TRY(refuse_if_in_use(writer));
     char *old = writer->draft + strlen(writer->path);
     char kept[sizeof ".XXXXXX"];
     memcpy(kept, old, sizeof kept);
@@ -74,6 +95,22 @@ struct ww_error *ww_perf_writer_publish(struct ww_perf_writer *writer)
     free(writer->draft);
     writer->draft = NULL;
     return NULL;
+}
+
+/* Recorders that start together take turns, by a lock on the folder. Some other program may hold
+ * that for good, so they do not wait long. */
+struct ww_error *ww_perf_writer_publish(struct ww_perf_writer *writer)
+{
+    enum { TRIES = 100, PAUSE_US = 1000 };
+    char *path = strdup(writer->path);
+    int folder = path ? open(dirname(path), O_RDONLY | O_CLOEXEC) : -1;
+    for (int i = 0; i < TRIES && flock(folder, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK; i++)
+        usleep(PAUSE_US);
+    struct ww_error *error = take_name(writer);
+    if (folder >= 0)
+        close(folder);
+    free(path);
+    return error;
 }
 
 /* Gathers the kernel's addresses, so that the file can keep their names. */

@@ -11,7 +11,6 @@
 
 #include <inttypes.h>
 #include <sys/utsname.h>
-#include <tracefs.h>
 #include <unistd.h>
 
 #define KERNEL_NAME "[kernel.kallsyms]"
@@ -93,16 +92,21 @@ static void put_kernel_symbols(struct ww_perf_writer *writer)
 
 static void put_tracing_data(struct ww_perf_writer *writer)
 {
-    static const char *const headers[] = {"events/header_page", "events/header_event"};
+    /* These describe the pages of the kernel's own ring, which perf.data does not use. perf wants
+     * the fields of the first all the same. */
+    static const char *const headers[][2] = {
+        {"header_page", "\tfield: u64 timestamp;\toffset:0;\tsize:8;\tsigned:0;\n"
+                        "\tfield: local_t commit;\toffset:8;\tsize:8;\tsigned:1;\n"
+                        "\tfield: int overwrite;\toffset:8;\tsize:1;\tsigned:1;\n"
+                        "\tfield: char data;\toffset:16;\tsize:4080;\tsigned:1;\n"},
+        {"header_event", ""}};
     const struct ww_capture *capture = writer->capture;
     put(writer, WW_TRACING_MAGIC "0.6", sizeof WW_TRACING_MAGIC + 3);
     put(writer, (uint8_t[]){ww_host_is_big_endian(), sizeof(long)}, 2);
     put32(writer, (uint32_t)getpagesize());
     for (size_t i = 0; i < WW_LENGTH(headers); i++) {
-        char *text = tracefs_instance_file_read(NULL, headers[i], NULL);
-        put(writer, strchr(headers[i], '/') + 1, strlen(strchr(headers[i], '/')));
-        put_sized_text(writer, text);
-        free(text);
+        put(writer, headers[i][0], strlen(headers[i][0]) + 1);
+        put_sized_text(writer, headers[i][1]);
     }
     put32(writer, 0);
     uint32_t systems = 0;
@@ -146,7 +150,7 @@ static void put_kernel_build_id(struct ww_perf_writer *writer)
 static bool has_feature(const struct ww_perf_writer *writer, unsigned feature)
 {
     if (feature == WW_PERF_FEATURE_TRACING_DATA)
-        return writer->capture->reach == WW_REACH_TRACEPOINTS;
+        return writer->capture->reach <= WW_REACH_TRACEPOINTS;
     if (feature == WW_PERF_FEATURE_BUILD_IDS)
         return writer->capture->stacks;
     return feature != WW_PERF_FEATURE_COMPRESSED || writer->level;
@@ -262,7 +266,7 @@ struct ww_error *ww_perf_write_opening(struct ww_perf_writer *writer)
         header.features[0] |= (uint64_t)has_feature(writer, features[i]) << features[i];
     fill_in(writer, 0, &header, sizeof header);
     WW_TRY(write_buffer(writer));
-    return capture->stacks ? add_kernel_mapping(writer) : NULL;
+    return capture->call_chains ? add_kernel_mapping(writer) : NULL;
 }
 
 struct ww_error *ww_perf_write_closing(struct ww_perf_writer *writer)

@@ -63,6 +63,8 @@ static void learn_event(struct ww_known_event *known, struct ww_line label, bool
     const char *modifiers = ww_line_find(known->name, ":");
     known->name.end = modifiers ? modifiers : known->name.end;
     known->kind = ww_tracepoint_kind_named(known->name.at, ww_line_length(known->name));
+    if (known->kind && (known->kind->flags & WW_KIND_RECORDERS))
+        known->kind = NULL;
     known->decode = ww_body_decoder_for(known->name, known->kind);
     known->recorded = known->kind && known->decode ? known->kind->recorded : 0;
 }

@@ -131,7 +131,8 @@ enum ww_outcome ww_decode_by_fields(struct ww_body *body, struct ww_event *event
                    : kind->printed == WW_PRINTED_SYSTEM_CALL ? scan_system_call(body, &fields)
                                                              : false;
     for (size_t i = 0; !scanned && i < WW_TRACEPOINT_FIELDS && kind->fields[i].name; i++) {
-        scan_field(body->text, &fields, i);
+        if (!kind->fields[i].is_recorders)
+            scan_field(body->text, &fields, i);
         if (i < kind->required && !ww_fields_has(&fields, i))
             return WW_LINE_DAMAGED;
     }

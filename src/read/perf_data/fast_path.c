@@ -77,6 +77,8 @@ WW_HOT const uint8_t *take_samples(struct ww_perf_records *records, const uint8_
                 size_t pid_at = class == WW_LAYOUT_COMMONEST ? 4 : payload.layout->pid.offset;
                 event->tid = (int32_t)ww_load32(payload.data + pid_at, order);
                 ww_payload_to_wake(&payload, names, event, class);
+                if (ww_payload_has(&payload, WW_WAKE_DETAILS_FIELD))
+                    ww_add_wake_details(&payload, event);
             }
             event++;
         } else if (WW_UNLIKELY(kind == SLOW_PATH)) {

@@ -105,6 +105,8 @@ void ww_perf_declare(struct ww_perf_records *records)
     for (size_t i = 0; i < file->attrs.count; i++) {
         const struct ww_perf_attr *attr = &file->attrs.items[i];
         facts->recorded |= attr->is_fault ? WW_RECORDED_FAULTS : 0;
+        records->names_itself |=
+            attr->tracepoint && (attr->tracepoint->kind->flags & WW_KIND_RECORDERS);
         if (attr->tracepoint)
             facts->recorded |= attr->tracepoint->kind->recorded |
                                (attr->has_callchain || attr->shows_stack ? WW_RECORDED_STACKS : 0);
@@ -118,6 +120,7 @@ void ww_perf_declare(struct ww_perf_records *records)
                            (records->cpu_switches ? WW_RECORDED_IDLE : 0);
         facts->partial = !records->cpu_switches;
     }
+    facts->recorder_pid = file->tracepoints.own.recorder_pid;
     if (records->foreign_ids)
         ww_facts_detail(facts, "ids", "the kernel's; the recorder ran in another pid namespace");
     facts->declared = facts->cpus && (facts->recorded & WW_RECORDED_SWITCHES);
@@ -140,7 +143,10 @@ static struct ww_error *read_records(struct ww_perf_records *records)
         WW_TRY(take_first_look(records));
     }
     ww_perf_declare(records);
-    if (source->options->stacks &&
+    struct ww_recorder_ids *own = &records->file->tracepoints.own;
+    own->objects = source->objects;
+    own->stacks = source->options->stacks ? source->stacks : NULL;
+    if (source->options->stacks && !records->names_itself &&
         (source->facts->recorded & (WW_RECORDED_STACKS | WW_RECORDED_SAMPLES))) {
         WW_TRY(ww_perf_stacks_create(records->file, walk_for_stacks, &records->stacks));
         records->file->tracepoints.function_at = ww_perf_kernel_function;

@@ -147,7 +147,7 @@ static void take_sample(struct ww_perf_records *records, const uint8_t *record, 
         return;
     /* A dying thread's last samples have the tid -1. */
     if (WW_UNLIKELY(records->foreign_ids ||
-                    (tid != event->tid && tid != WW_NONE && records->first_look)))
+                    (records->first_look && tid != event->tid && WW_MIN(tid, event->tid) >= 0)))
         translate_ids(records, event, tid);
     ww_stream_commit(records->stream);
 }
@@ -251,7 +251,7 @@ static bool translate_loss(struct ww_perf_records *records, struct ww_cursor *bo
     event->kind = WW_EVENT_LOSS;
     event->loss.count = ww_cursor_u64(body);
     records->lost += event->loss.count;
-    if (cpu && cpu->last_time)
+    if (cpu && cpu->last_time && (event->time < 0 || cpu->last_time < event->time))
         event->time = cpu->last_time;
     return true;
 }

@@ -20,6 +20,7 @@ struct ww_perf_records {
     bool preempt_flags;  /* SWITCH records say whether the thread could still run */
     bool task_switches;  /* SWITCH records cover the traced threads only */
     bool cpu_switches;
+    bool names_itself; /* eBPF recorded it, so its call chains are only there for perf */
 
     bool has_rounds;
     uint16_t sample_cpu; /* of the latest sample */

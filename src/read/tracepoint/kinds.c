@@ -10,11 +10,15 @@ enum {
 
 /* clang-format off */
 #define NUMBER(key, number) {.name = (key), .perfetto = (number)}
-#define TEXT(key, number, next) {(key), (number), WW_FORM_TEXT, (next), NULL}
-#define PRINTED(key, number, printed) {(key), (number), WW_FORM_NUMBER, NULL, (printed)}
+#define TEXT(key, number, next) {(key), (number), WW_FORM_TEXT, (next), NULL, false}
+#define PRINTED(key, number, printed) {(key), (number), WW_FORM_NUMBER, NULL, (printed), false}
 #define NO_FIELDS .fields = {{0}}
+#define ADDED(key) {.name = (key), .is_recorders = true}
 #define WAKE_FIELDS \
-    .fields = {NUMBER("pid", 2), TEXT("comm", 1, "pid="), NUMBER("prio", 3), NUMBER("target_cpu", 5)}
+    .fields = {NUMBER("pid", 2), TEXT("comm", 1, "pid="), NUMBER("prio", 3), \
+               NUMBER("target_cpu", 5), ADDED("object"), ADDED("stack"), ADDED("ends")}
+#define RECORDERS(name, decoder, recorded, ...) \
+    {WW_RECORDER_SYSTEM, name, decoder, recorded, WW_KIND_RECORDERS, 0, 1, .fields = {__VA_ARGS__}}
 #define REQUEST_FIELDS(rwbs) \
     {NUMBER("dev", 1), NUMBER("sector", 2), NUMBER("nr_sector", 3), TEXT("rwbs", rwbs, "")}, \
     WW_PRINTED_REQUEST
@@ -32,7 +36,7 @@ static const struct ww_tracepoint_kind kinds[] = {
      .fields = {NUMBER("pid", 2), NUMBER("orig_cpu", 4), NUMBER("dest_cpu", 5)}},
     {"sched", "sched_blocked_reason", ww_on_blocked_reason, 0, ANDROID, 18, 2,
      .fields = {NUMBER("pid", 1), PRINTED("io_wait", 3, "iowait"),
-                {"caller", 2, WW_FORM_FUNCTION, NULL, NULL}}},
+                {"caller", 2, WW_FORM_FUNCTION, NULL, NULL, false}}},
 
     {"sched", "sched_process_fork", ww_on_fork, 0, CAPTURED, 239, 1,
      .fields = {NUMBER("child_pid", 4), TEXT("child_comm", 3, "child_pid=")}},
@@ -42,7 +46,7 @@ static const struct ww_tracepoint_kind kinds[] = {
      .fields = {NUMBER("pid", 2), TEXT("comm", 1, "pid=")}},
     {"task", "task_newtask", ww_on_new_task, 0, 0, 235, 3,
      .fields = {NUMBER("pid", 1), TEXT("comm", 2, "clone_flags="),
-                {"clone_flags", 3, WW_FORM_HEX, NULL, NULL}}},
+                {"clone_flags", 3, WW_FORM_HEX, NULL, NULL, false}}},
     {"task", "task_rename", ww_on_rename, 0, CAPTURED, 236, 0,
      .fields = {NUMBER("pid", 1), TEXT("newcomm", 3, "oom_score_adj=")}},
     {"oom", "mark_victim", ww_on_victim, WW_RECORDED_KILLS, CAPTURED, 334, 1,
@@ -97,6 +101,25 @@ static const struct ww_tracepoint_kind kinds[] = {
     {"ftrace", "print", ww_on_marker, 0, 0, 3, 1, .fields = {TEXT("buf", 2, NULL)}},
     {"ftrace", "kernel_stack", ww_on_stack, WW_RECORDED_STACKS, 0, 0, 1,
      .fields = {NUMBER("caller", 0)}},
+
+    RECORDERS("whywait_recorder", ww_on_recorder, 0, ADDED("pid")),
+    RECORDERS("whywait_object", ww_on_object, WW_RECORDED_OBJECTS, ADDED("id"), ADDED("kind"),
+              ADDED("side"), ADDED("identity"), ADDED("name"), ADDED("local"), ADDED("remote")),
+    RECORDERS("whywait_cgroup", ww_on_cgroup, WW_RECORDED_CGROUPS, ADDED("id"), ADDED("path"),
+              ADDED("quota"), ADDED("period")),
+    RECORDERS("whywait_frame", ww_on_frame, 0, ADDED("id"), ADDED("function"), ADDED("module"),
+              ADDED("file"), ADDED("line"), ADDED("flags")),
+    RECORDERS("whywait_stack", ww_on_frames, WW_RECORDED_STACKS, ADDED("id"), ADDED("frames")),
+    RECORDERS("whywait_placement", ww_on_placement, 0, ADDED("tid"), ADDED("cgroup"),
+              ADDED("in_kernel")),
+    RECORDERS("whywait_process", ww_on_process, 0, ADDED("pid"), ADDED("parent"), ADDED("command")),
+    RECORDERS("whywait_wait", ww_on_wait_site, WW_RECORDED_CALLS, ADDED("call"), ADDED("object"),
+              ADDED("holder"), ADDED("stack"), ADDED("sp"), ADDED("flags"), ADDED("listed")),
+    RECORDERS("whywait_reply", ww_on_reply, 0, ADDED("caller"), ADDED("object"), ADDED("asked_at")),
+    RECORDERS("whywait_sample", ww_on_sample, WW_RECORDED_SAMPLES, ADDED("stack")),
+    RECORDERS("whywait_throttle", ww_on_throttle, 0, ADDED("cgroup"), ADDED("until")),
+    RECORDERS("whywait_steal", ww_on_steal, 0, ADDED("ns"), ADDED("since")),
+    RECORDERS("whywait_cpu_offline", ww_on_cpu_offline, 0, ADDED("cpu")),
 };
 /* clang-format on */
 _Static_assert(WW_LENGTH(kinds) <= WW_TRACEPOINT_KINDS, "kinds are numbered for bit masks");

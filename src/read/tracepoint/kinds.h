@@ -20,6 +20,7 @@ struct ww_field_kind {
     enum { WW_FORM_NUMBER, WW_FORM_HEX, WW_FORM_TEXT, WW_FORM_FUNCTION } form;
     const char *until;   /* for text: how the key after it begins; NULL if it ends the line */
     const char *printed; /* its key, if that differs from its name */
+    bool is_recorders;   /* only whywait's recorder writes it */
 };
 
 /* How the kernel prints an event, where that is not as keys and values. */
@@ -35,6 +36,7 @@ enum {
     WW_KIND_WITH_STACK = 2, /* and for its stack, if stacks are wanted */
     WW_KIND_OPTIONAL = 4,   /* and says nothing if the kernel lacks it */
     WW_KIND_ANDROID = 8,    /* only Android's kernels log it */
+    WW_KIND_RECORDERS = 16, /* only whywait's recorder writes it, and only perf.data holds it */
 };
 
 struct ww_tracepoint_kind {

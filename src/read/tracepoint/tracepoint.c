@@ -9,6 +9,7 @@ void ww_tracepoints_init(struct ww_tracepoints *set, struct ww_names *names, boo
 
 void ww_tracepoints_deinit(struct ww_tracepoints *set)
 {
+    ww_recorder_ids_deinit(&set->own);
     ww_map_deinit(&set->by_id);
     ww_arena_deinit(&set->arena);
 }
@@ -73,8 +74,9 @@ static struct ww_error *add_layout(struct ww_tracepoints *set,
         struct ww_field field = layout->fields[i] = claim(layout, format, kind->fields[i].name);
         bool is_name = kind->fields[i].form == WW_FORM_TEXT;
         bool is_long = field.size == 8 && !ww_host_is_big_endian(); /* its low half comes first */
-        layout->native &= field.storage == WW_FIELD_INLINE &&
-                          (is_name ? field.size == WW_COMM_SIZE : field.size == 4 || is_long);
+        if (field.size || !kind->fields[i].is_recorders)
+            layout->native &= field.storage == WW_FIELD_INLINE &&
+                              (is_name ? field.size == WW_COMM_SIZE : field.size == 4 || is_long);
         if (!field.size && i < kind->required)
             missing = kind->fields[i].name;
     }

@@ -4,7 +4,7 @@
 #define WW_READ_TRACEPOINT_TRACEPOINT_H
 
 #include "base/cursor.h"
-#include "read/tracepoint/kinds.h"
+#include "read/tracepoint/recorder_events.h"
 #include "read/tracepoint/system_calls.h"
 #include "read/tracepoint/task_state.h"
 
@@ -53,6 +53,7 @@ struct ww_tracepoints {
     ww_name (*function_at)(void *context, uint64_t address);
     void *context;
     struct ww_system_calls calls;
+    struct ww_recorder_ids own;
     struct ww_map by_id;
     struct ww_arena arena;
 };

@@ -4,6 +4,7 @@
 #include "report/report.h"
 
 #include <inttypes.h>
+#include <unistd.h>
 
 enum { MOST_PIDS = 1024 };
 
@@ -39,7 +40,7 @@ static struct ww_error *read_pids(struct ww_job *job, int32_t *pids, size_t *cou
     return NULL;
 }
 
-static struct ww_error *report_stalls(struct ww_job *job, const char *path, int32_t subject)
+static void report_stalls(struct ww_job *job, const char *path, int32_t subject)
 {
     char family[16];
     snprintf(family, sizeof family, "%d", subject);
@@ -59,7 +60,6 @@ static struct ww_error *report_stalls(struct ww_job *job, const char *path, int3
     if (error && ww_error_code(error) != WW_ERROR_STOPPED)
         ww_warn(&job->warnings, "%s", ww_error_message(error));
     ww_error_destroy(error);
-    return NULL;
 }
 
 static struct ww_error *run(struct ww_job *job)
@@ -72,6 +72,8 @@ static struct ww_error *run(struct ww_job *job)
                                      .pids = pids,
                                      .flight_bytes = 256 << 20,
                                      .stacks = ww_job_option(job, "call-graph"),
+                                     .no_probes = ww_job_option(job, "no-ebpf"),
+                                     .no_commands = ww_job_option(job, "no-args"),
                                      .listener = job->listener};
     WW_TRY(read_pids(job, pids, &plan.pid_count));
     WW_TRY(ww_job_duration(job, "duration", &plan.duration_ns));
@@ -88,9 +90,11 @@ static struct ww_error *run(struct ww_job *job)
     struct ww_recording_outcome outcome;
     WW_TRY(ww_record(&plan, &outcome));
     job->status = outcome.status;
-    return ww_job_option(job, "quiet")
-               ? NULL
-               : report_stalls(job, plan.path, all || plan.pid_count > 1 ? 0 : outcome.subject);
+    if (!ww_job_option(job, "quiet"))
+        report_stalls(job, plan.path, all || plan.pid_count > 1 ? 0 : outcome.subject);
+    if (outcome.lock >= 0)
+        close(outcome.lock);
+    return NULL;
 }
 
 const struct ww_report ww_report_record = {
@@ -104,7 +108,9 @@ const struct ww_report ww_report_record = {
             {"pid", 'p', "LIST", "record while these processes live, and report on them"},
             {"all-cpus", 'a', NULL, "record until Ctrl-C or -d, and report on everything"},
             {"duration", 'd', "TIME", "stop after this long"},
-            {"call-graph", 'g', NULL, "record the stack at each switch-out and wake-up"},
+            {"call-graph", 'g', NULL, "record where threads wait, and sample where they run"},
+            {"no-args", 0, NULL, "leave out command lines, which can hold secrets"},
+            {"no-ebpf", 0, NULL, "use perf's events only, which do not say what a wait is on"},
             {"last", 0, "TIME", "keep only this much, in memory; Ctrl-C or SIGUSR2 writes it"},
             {"memory", 0, "SIZE", "the most that --last keeps (default: 256M)"},
             {"buffer-size", 0, "SIZE", "the kernel's buffer for each CPU (default: up to 8M)"},

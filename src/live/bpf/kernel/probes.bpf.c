@@ -1,0 +1,465 @@
+/* The eBPF programs, one for each tracepoint. They only observe. */
+#include "live/bpf/kernel/stacks.h"
+#include "live/bpf/kernel/tasks.h"
+#include "live/bpf/kernel/waits.h"
+
+/* The kernel keeps its tracing helpers for programs with a licence that it can take as GPL. */
+char licence[] SEC("license") = "Dual MIT/GPL";
+
+enum { SLEEPING = 1, BLOCKED = 2, IDLE = 0x80, PREEMPTED = 0x100, FINISHED = 0x30 };
+
+/* The state as the kernel's own sched_switch event gives it. */
+static __always_inline __u16 reported_state(const struct task_struct *task, __u32 state)
+{
+    enum { REPORTED = 0x7f, NO_LOAD = 0x400, RT_LOCK_WAIT = 0x1000, FROZEN = 0x8000 };
+    __u32 bits = (state | task->exit_state) & REPORTED;
+    if ((state & (BLOCKED | NO_LOAD)) == (BLOCKED | NO_LOAD))
+        return IDLE;
+    if (state & (RT_LOCK_WAIT | FROZEN))
+        return BLOCKED;
+    bits |= bits >> 1;
+    bits |= bits >> 2;
+    bits |= bits >> 4;
+    return bits - (bits >> 1);
+}
+
+static __always_inline bool is_user_thread(const struct task_struct *task)
+{
+    return !(task->flags & (KERNEL_THREAD | IO_WORKER)) && task->mm;
+}
+
+/* The recorder's own stacks would only wake it to unwind them. */
+static __always_inline bool wants_stacks(const struct task_struct *task)
+{
+    return options.stacks && task->pid && task->pid != control.recorder_tid;
+}
+
+/* Records the current thread's stack and returns true. If the request lets an id stand for all of
+ * it, that is left in `user` instead. */
+static __always_inline bool take_stack(void *context, struct ww_probe_cpu *cpu,
+                                       struct ww_probe_thread *thread,
+                                       struct stack_request *request)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    if (is_user_thread(task)) {
+        struct call call = call_of(task);
+        request->site = site_of(task, &call, request->site);
+        request->user = known_stack(request->site, call.stack_pointer);
+        request->copies = !request->user && may_copy_stack(thread, request->now);
+    }
+    if (request->id_suffices && !request->copies)
+        return false;
+    bool is_recorded = record_stack(context, cpu, thread, *request);
+    request->user = 0;
+    return is_recorded;
+}
+
+/* Keeps what is known of the leaving thread up to date. A server may retitle itself at any time. */
+static __always_inline void describe_leaver(struct task_struct *task,
+                                            const struct ww_probe_thread *thread, __u64 now)
+{
+    enum { TITLE_PERIOD_NS = 100000000 };
+    if (thread->cgroups != (__u64)task->cgroups)
+        describe_task(bpf_get_current_task());
+    if (options.commands && now - thread->command_checked_at > TITLE_PERIOD_NS &&
+        task->pid == task->tgid && is_user_thread(task))
+        describe_command(now);
+    if (is_throttled(task))
+        describe_throttling(now);
+}
+
+SEC("tp_btf/sched_switch")
+int on_switch(__u64 *context)
+{
+    struct task_struct *task = (void *)context[1];
+    const struct task_struct *next = (const void *)context[2];
+    struct ww_probe_cpu *cpu = this_cpu();
+    if (!cpu)
+        return 0;
+    __u64 now = bpf_ktime_get_ns();
+    __u16 state = (__u8)context[0]
+                      ? PREEMPTED
+                      : reported_state(task, options.switch_has_state ? context[3] : task->__state);
+    struct ww_probe_thread *thread = task->pid && !(state & FINISHED) ? thread_of(task->pid) : NULL;
+    bool waits = state && state != PREEMPTED;
+    struct wait wait = {0};
+    struct call call = {.number = -1};
+    struct stack_request stack = {now};
+    bool has_stack = false;
+    cpu->in_irq = cpu->in_softirq = cpu->in_timer = cpu->in_irq_work = 0;
+    if (thread)
+        describe_leaver(task, thread, now);
+    if (thread && waits) {
+        thread->slept_at = now;
+        if (is_user_thread(task)) {
+            call = call_of(task);
+            read_wait(&call, &wait);
+            wait.bits |= WW_PROBE_USER_SITE;
+        }
+        wait.bits |= BPF_CORE_READ_BITFIELD(task, in_iowait) ? WW_PROBE_FOR_IO : 0;
+        /* An interruptible sleep has the same kernel frames each time; those of any other are the
+         * very thing to know. */
+        stack.id_suffices = state == SLEEPING;
+        stack.site =
+            state == SLEEPING ? (__u64)call.number << 32 | (wait.file ? type_of(wait.file) : 0) : 1;
+        if (wants_stacks(task) && state != IDLE)
+            has_stack = take_stack(context, cpu, thread, &stack);
+    }
+    struct ww_probe_switch *record = reserve_at(cpu, WW_PROBE_SWITCH, sizeof *record, now);
+    if (!record)
+        return 0;
+    record->header.flags = has_stack ? WW_PROBE_HAS_STACK : 0;
+    __builtin_memcpy(record->name, task->comm, sizeof record->name);
+    __builtin_memcpy(record->next_name, next->comm, sizeof record->next_name);
+    record->next_tid = next->pid;
+    record->priority = (__s16)task->prio;
+    record->next_priority = (__s16)next->prio;
+    record->state = state;
+    record->wait = wait.bits;
+    record->call = (__s16)call.number;
+    record->object_type = wait.object_type;
+    record->object = wait.object;
+    record->holder = wait.holder;
+    record->stack_pointer = call.stack_pointer;
+    record->stack = stack.user;
+    submit(cpu, record);
+    return 0;
+}
+
+static __always_inline bool has_signal(const struct task_struct *task)
+{
+    return (task->pending.signal.sig[0] | task->signal->shared_pending.signal.sig[0]) &
+           ~task->blocked.sig[0];
+}
+
+/* Notes that the current thread wakes somebody by writing to a descriptor. */
+static __always_inline void note_sending(struct task_struct *waker, __u64 now)
+{
+    __u8 class = is_user_thread(waker) ? class_of(call_number(waker)) : WW_CALL_OTHER;
+    struct ww_probe_thread *thread =
+        class == WW_CALL_WRITE || class == WW_CALL_CONNECT ? thread_of(waker->pid) : NULL;
+    if (thread) {
+        thread->sent_fd = (__s32)call_of(waker).arguments[0] + 1;
+        thread->sent_at = now;
+    }
+}
+
+/* Returns whether the ready file brings the answer to a request. */
+static __always_inline bool take_reply(struct ww_probe_cpu *cpu, __u64 file)
+{
+    struct user *request = user_at(&requests, REQUESTS, file);
+    if (!request || request->address != file)
+        return file == cpu->replied_socket;
+    request->address = 0;
+    note_reply(cpu, file, request->tid, request->time);
+    return true;
+}
+
+static __always_inline int record_wake(void *context, struct task_struct *task,
+                                       enum ww_probe_kind kind)
+{
+    /* Only a wait this long can matter by itself, and a stack costs a thousandth of that. */
+    enum { LONG_WAIT_NS = 1000000 };
+    struct task_struct *waker = bpf_get_current_task_btf();
+    struct ww_probe_cpu *cpu = this_cpu();
+    struct ww_probe_thread *woken = cpu ? thread_of(task->pid) : NULL;
+    if (!woken)
+        return 0;
+    __u64 now = bpf_ktime_get_ns();
+    __u8 in_interrupt = context_of(cpu);
+    __u32 ends = has_signal(task) ? WW_PROBE_BY_SIGNAL : 0;
+    struct wait ready = {0};
+    if (woken->epoll || woken->polls)
+        find_ready(task->pid, woken->epoll, &ready);
+    if (ready.file) {
+        ends |= take_reply(cpu, ready.file) ? WW_PROBE_BY_REPLY : 0;
+        ready.object = key_of_file(ready.file, task->tgid, ready.fd);
+    }
+    bool has_stack = false;
+    if (!in_interrupt) {
+        woken->sent_fd = 0;
+        note_sending(waker, now);
+    }
+    if (wants_stacks(waker) && !(in_interrupt & WW_PROBE_IN_HARD_INTERRUPT) &&
+        is_user_thread(task) && now - woken->slept_at >= LONG_WAIT_NS && kind == WW_PROBE_WAKING) {
+        struct ww_probe_thread *thread = thread_of(waker->pid);
+        has_stack =
+            thread && take_stack(context, cpu, thread, &(struct stack_request){now, 1});
+    }
+    struct ww_probe_wake *record = RESERVE(cpu, kind, record);
+    if (!record)
+        return 0;
+    record->header.flags |= has_stack ? WW_PROBE_HAS_STACK : 0;
+    record->header.number = ends;
+    __builtin_memcpy(record->name, task->comm, sizeof record->name);
+    record->tid = task->pid;
+    record->priority = (__s16)task->prio;
+    record->cpu = task->wake_cpu;
+    record->object = ready.object;
+    submit(cpu, record);
+    return 0;
+}
+
+SEC("tp_btf/sched_waking")
+int on_waking(__u64 *context)
+{
+    return record_wake(context, (void *)context[0], WW_PROBE_WAKING);
+}
+
+SEC("tp_btf/sched_wakeup_new")
+int on_wakeup_new(__u64 *context)
+{
+    return record_wake(context, (void *)context[0], WW_PROBE_WAKEUP_NEW);
+}
+
+SEC("perf_event")
+int on_sample(void *context)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct ww_probe_cpu *cpu = this_cpu();
+    struct ww_probe_thread *thread = cpu && wants_stacks(task) ? thread_of(task->pid) : NULL;
+    if (!thread)
+        return 0;
+    struct stack_request request = {.now = bpf_ktime_get_ns(), .copies = is_user_thread(task)};
+    if (!thread->cgroups)
+        describe_task(bpf_get_current_task());
+    if (record_stack(context, cpu, thread, request))
+        note(cpu, WW_PROBE_SAMPLE, 0);
+    return 0;
+}
+
+/* ---- The lives of threads ---- */
+
+static __always_inline int record_event(enum ww_probe_kind kind, const __u32 values[4], __u64 wide,
+                                        const void *name)
+{
+    struct ww_probe_cpu *cpu = this_cpu();
+    struct ww_probe_event *record = cpu ? RESERVE(cpu, kind, record) : NULL;
+    if (!record)
+        return 0;
+    __builtin_memcpy(record->values, values, sizeof record->values);
+    record->wide = wide;
+    record->name[0] = 0;
+    if (name)
+        bpf_probe_read_kernel_str(record->name, sizeof record->name, name);
+    submit(cpu, record);
+    return 0;
+}
+
+SEC("tp_btf/sched_migrate_task")
+int on_migrate(__u64 *context)
+{
+    const struct task_struct *task = (const void *)context[0];
+    return record_event(WW_PROBE_MIGRATE,
+                        (__u32[4]){task->pid, task->prio, task->wake_cpu, context[1]}, 0,
+                        task->comm);
+}
+
+SEC("raw_tp/sched_process_fork")
+int on_fork(const __u64 *context)
+{
+    const struct task_struct *child = (const void *)context[1];
+    __s32 tid = BPF_CORE_READ(child, pid);
+    struct ww_probe_thread *thread = thread_of(tid);
+    if (thread)
+        *thread = (struct ww_probe_thread){.tid = tid};
+    record_event(WW_PROBE_FORK, (__u32[4]){tid}, 0, &child->comm);
+    return describe_task(context[1]);
+}
+
+SEC("raw_tp/sched_process_exec")
+int on_exec(const __u64 *context)
+{
+    const struct task_struct *task = (const void *)context[0];
+    struct ww_probe_thread *thread = thread_of(BPF_CORE_READ(task, pid));
+    if (thread)
+        thread->stack_top = thread->command_hash = 0;
+    record_event(WW_PROBE_EXEC, (__u32[4]){context[1]}, 0, &task->comm);
+    return options.commands ? describe_command(bpf_ktime_get_ns()) : 0;
+}
+
+SEC("raw_tp/sched_process_exit")
+int on_exit(const __u64 *context)
+{
+    const struct task_struct *task = (const void *)context[0];
+    return record_event(WW_PROBE_EXIT, (__u32[4]){BPF_CORE_READ(task, prio)}, 0, &task->comm);
+}
+
+SEC("raw_tp/task_rename")
+int on_rename(const __u64 *context)
+{
+    const struct task_struct *task = (const void *)context[0];
+    return record_event(WW_PROBE_RENAME, (__u32[4]){BPF_CORE_READ(task, pid)}, 0,
+                        (const void *)context[1]);
+}
+
+/* The argument was a pid until Linux 6.9, and is a task since. */
+SEC("raw_tp/mark_victim")
+int on_victim(const __u64 *context)
+{
+    const struct task_struct *task = (const void *)context[0];
+    return record_event(WW_PROBE_VICTIM,
+                        (__u32[4]){context[0] >> 32 ? BPF_CORE_READ(task, pid) : context[0]}, 0,
+                        NULL);
+}
+
+SEC("iter/task")
+int list_task(struct bpf_iter__task *context)
+{
+    struct task_struct *task = context->task;
+    if (!task)
+        return 0;
+    struct ww_probe_listed listed = {.tid = task->pid};
+    if (task == bpf_get_current_task_btf())
+        control.recorder_tid = task->pid;
+    describe_task(as_number(task));
+    copy_registers(listed.registers, user_registers(task));
+    bpf_seq_write(context->meta->seq, &listed, sizeof listed);
+    return 0;
+}
+
+/* ---- Interrupts ---- */
+
+SEC("raw_tp/irq_handler_entry")
+int on_irq_entry(const __u64 *context)
+{
+    const struct irqaction *action = (const void *)context[1];
+    struct ww_probe_cpu *cpu = this_cpu();
+    if (cpu)
+        cpu->in_irq = true;
+    return record_event(WW_PROBE_IRQ_ENTRY, (__u32[4]){context[0]}, 0, BPF_CORE_READ(action, name));
+}
+
+/* A program that notes the edge of an interrupt, and keeps the CPU's flag for it. */
+#define ON_EDGE(tracepoint, kind, flag, value) \
+    SEC("raw_tp/" #tracepoint) \
+    int on_##tracepoint(const __u64 *context) \
+    { \
+        struct ww_probe_cpu *cpu = this_cpu(); \
+        if (!cpu) \
+            return 0; \
+        cpu->flag = value; \
+        if ((kind) == WW_PROBE_SOFTIRQ_EXIT) \
+            cpu->replied_socket = 0; \
+        bool is_numbered = (kind) < WW_PROBE_TIMER_ENTRY; \
+        return (kind) ? note(cpu, kind, is_numbered ? context[0] : 0) : 0; \
+    }
+
+ON_EDGE(irq_handler_exit, WW_PROBE_IRQ_EXIT, in_irq, false)
+ON_EDGE(softirq_entry, WW_PROBE_SOFTIRQ_ENTRY, in_softirq, true)
+ON_EDGE(softirq_exit, WW_PROBE_SOFTIRQ_EXIT, in_softirq, false)
+ON_EDGE(hrtimer_expire_entry, WW_PROBE_TIMER_ENTRY, in_timer, true)
+ON_EDGE(hrtimer_expire_exit, WW_PROBE_TIMER_EXIT, in_timer, false)
+/* Deferred work wakes threads too, and the interrupted one has nothing to do with that. */
+ON_EDGE(irq_work_entry, 0, in_irq_work, true)
+ON_EDGE(irq_work_exit, 0, in_irq_work, false)
+
+/* The steps below CPUHP_BRINGUP_CPU run on another CPU, once this one has stopped. */
+SEC("raw_tp/cpuhp_enter")
+int on_hotplug(const __u64 *context)
+{
+    bool has_stopped = !(__u32)context[1] &&
+                       (__u32)context[2] < bpf_core_enum_value(enum cpuhp_state, CPUHP_BRINGUP_CPU);
+    return has_stopped ? note(this_cpu(), WW_PROBE_CPU_OFFLINE, context[0]) : 0;
+}
+
+/* ---- Disks and memory ---- */
+
+static __always_inline int record_block(enum ww_probe_kind kind, const struct gendisk *disk,
+                                        __u64 sector, __u32 bytes, __u32 operation)
+{
+    enum { MINOR_BITS = 20, SECTOR_BITS = 9 };
+    __u32 device = BPF_CORE_READ(disk, major) << MINOR_BITS | BPF_CORE_READ(disk, first_minor);
+    return record_event(kind, (__u32[4]){device, bytes >> SECTOR_BITS, operation}, sector, NULL);
+}
+
+static __always_inline int record_request(enum ww_probe_kind kind, const struct request *request,
+                                          __u32 bytes)
+{
+    return record_block(kind, BPF_CORE_READ(request, q, disk), BPF_CORE_READ(request, __sector),
+                        bytes, BPF_CORE_READ(request, cmd_flags));
+}
+
+SEC("raw_tp/block_getrq")
+int on_block_submit(const __u64 *context)
+{
+    const struct bio *bio = (const void *)context[0];
+    return record_block(WW_PROBE_BLOCK_SUBMIT, BPF_CORE_READ(bio, bi_bdev, bd_disk),
+                        BPF_CORE_READ(bio, bi_iter.bi_sector), BPF_CORE_READ(bio, bi_iter.bi_size),
+                        BPF_CORE_READ(bio, bi_opf));
+}
+
+SEC("raw_tp/block_rq_issue")
+int on_block_issue(const __u64 *context)
+{
+    const struct request *request = (const void *)context[0];
+    return record_request(WW_PROBE_BLOCK_ISSUE, request, BPF_CORE_READ(request, __data_len));
+}
+
+SEC("raw_tp/block_rq_complete")
+int on_block_complete(const __u64 *context)
+{
+    return record_request(WW_PROBE_BLOCK_COMPLETE, (const void *)context[0], context[2]);
+}
+
+#define ON_RECLAIM(tracepoint, kind, of_cgroup) \
+    SEC("raw_tp/mm_vmscan_" #tracepoint) \
+    int on_##tracepoint(const void *context) \
+    { \
+        (void)context; \
+        return note(this_cpu(), kind, of_cgroup); \
+    }
+
+ON_RECLAIM(direct_reclaim_begin, WW_PROBE_RECLAIM_BEGIN, false)
+ON_RECLAIM(direct_reclaim_end, WW_PROBE_RECLAIM_END, false)
+ON_RECLAIM(memcg_reclaim_begin, WW_PROBE_RECLAIM_BEGIN, true)
+ON_RECLAIM(memcg_reclaim_end, WW_PROBE_RECLAIM_END, true)
+
+/* ---- Replies and file locks ---- */
+
+/* A TCP segment is about to be taken in. It is a reply if it has data and its socket has asked. */
+SEC("raw_tp/tcp_probe")
+int on_segment(const __u64 *context)
+{
+    const struct sock *sock = (const void *)context[0];
+    const struct file *file = BPF_CORE_READ(sock, sk_socket, file);
+    struct ww_probe_cpu *cpu = this_cpu();
+    __s32 caller = cpu && cpu->in_softirq ? event_loop_of(file) : 0;
+    if (!caller)
+        return 0;
+    __u32 sequence[2] = {0}; /* TCP keeps the segment's first and last numbers here */
+    bpf_core_read(sequence, sizeof sequence, &((const struct sk_buff *)context[1])->cb);
+    if (sequence[0] == sequence[1] || !awaits_reply((__u64)sock, false))
+        return 0;
+    cpu->replied_socket = (__u64)file;
+    note_reply(cpu, (__u64)file, caller,
+               BPF_CORE_READ((const struct tcp_sock *)sock, first_tx_mstamp) * 1000);
+    return 0;
+}
+
+static __always_inline int note_refusal(const __u64 *context, __u64 list_offset)
+{
+    enum { DEFERRED = 1, TRY_AGAIN = -11 };
+    bool is_refused = (__s32)context[2] == DEFERRED || (__s32)context[2] == TRY_AGAIN;
+    struct ww_probe_thread *thread =
+        is_refused ? thread_of((__s32)bpf_get_current_pid_tgid()) : NULL;
+    if (!thread)
+        return 0;
+    struct lock wanted = read_lock((const void *)context[1]);
+    const char *locks = (const void *)BPF_CORE_READ((const struct inode *)context[0], i_flctx);
+    thread->lock_holder = lock_holder((const void *)(locks + list_offset), &wanted);
+    thread->lock_file = wanted.file;
+    return 0;
+}
+
+SEC("raw_tp/flock_lock_inode")
+int on_flock(const __u64 *context)
+{
+    return note_refusal(context, OFFSET_OF(struct file_lock_context, flc_flock));
+}
+
+SEC("raw_tp/posix_lock_inode")
+int on_posix_lock(const __u64 *context)
+{
+    return note_refusal(context, OFFSET_OF(struct file_lock_context, flc_posix));
+}

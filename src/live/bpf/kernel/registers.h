@@ -1,0 +1,67 @@
+/* The user registers that the kernel saved as a thread entered it, on each architecture. */
+#ifndef WW_LIVE_BPF_KERNEL_REGISTERS_H
+#define WW_LIVE_BPF_KERNEL_REGISTERS_H
+
+#include "live/bpf/kernel/types.h"
+#include "live/bpf/records.h"
+
+struct call {
+    __u64 arguments[3];
+    __u64 stack_pointer, instruction;
+    __s32 number; /* negative outside a system call, and in a 32-bit program */
+};
+
+static __always_inline const struct pt_regs *user_registers(struct task_struct *task)
+{
+    return (const struct pt_regs *)bpf_task_pt_regs(task);
+}
+
+#ifdef WW_TARGET_x86_64
+
+static __always_inline __s32 call_number(struct task_struct *task)
+{
+    enum { HAS_32_BIT_ADDRESSES = 1 << 29 };
+    return task->thread_info.flags & HAS_32_BIT_ADDRESSES ? -1
+                                                          : (__s32)user_registers(task)->orig_ax;
+}
+
+static __always_inline struct call call_of(struct task_struct *task)
+{
+    const struct pt_regs *saved = user_registers(task);
+    return (struct call){
+        {saved->di, saved->si, saved->dx}, saved->sp, saved->ip, call_number(task)};
+}
+
+static __always_inline void copy_registers(__u64 *to, const struct pt_regs *saved)
+{
+    const __u64 by_number[] = {saved->ax,  saved->dx,  saved->cx,  saved->bx,  saved->si,
+                               saved->di,  saved->bp,  saved->sp,  saved->r8,  saved->r9,
+                               saved->r10, saved->r11, saved->r12, saved->r13, saved->r14,
+                               saved->r15, saved->ip};
+    __builtin_memcpy(to, by_number, sizeof by_number);
+}
+
+#else
+
+static __always_inline __s32 call_number(struct task_struct *task)
+{
+    enum { IS_32_BIT = 1 << 22 };
+    return task->thread_info.flags & IS_32_BIT ? -1 : user_registers(task)->syscallno;
+}
+
+static __always_inline struct call call_of(struct task_struct *task)
+{
+    const struct pt_regs *saved = user_registers(task);
+    return (struct call){
+        {saved->orig_x0, saved->regs[1], saved->regs[2]}, saved->sp, saved->pc, call_number(task)};
+}
+
+/* x0 to x30, sp and pc lie in that order. */
+static __always_inline void copy_registers(__u64 *to, const struct pt_regs *saved)
+{
+    bpf_probe_read_kernel(to, WW_PROBE_REGISTERS * sizeof *to, saved);
+}
+
+#endif
+
+#endif

@@ -1,0 +1,139 @@
+/* Describing a socket, and telling whether it awaits a reply. No payload is read. */
+#ifndef WW_LIVE_BPF_KERNEL_SOCKETS_H
+#define WW_LIVE_BPF_KERNEL_SOCKETS_H
+
+#include "live/bpf/kernel/ring.h"
+
+enum { AF_UNIX = 1, AF_INET = 2, AF_INET6 = 10, SOCK_STREAM = 1, SOCK_DGRAM = 2 };
+enum { TCP_ESTABLISHED = 1, TCP_SYN_SENT = 2, TCP_LISTEN = 10 };
+
+static __always_inline bool is_inet(const struct sock *sock)
+{
+    __u16 family = BPF_CORE_READ(sock, __sk_common.skc_family);
+    return family == AF_INET || family == AF_INET6;
+}
+
+static __always_inline bool is_unix(const struct sock *sock)
+{
+    return bpf_core_type_exists(struct unix_sock) &&
+           BPF_CORE_READ(sock, __sk_common.skc_family) == AF_UNIX;
+}
+
+/* An accepted socket inherits its listener's backlog limit. Where that is 0, the count of
+ * acknowledged bytes tells: it includes the SYN only on the side that connected. */
+static __always_inline bool tcp_connected(const struct sock *sock)
+{
+    const struct tcp_sock *tcp = (const void *)sock;
+    if (BPF_CORE_READ(sock, sk_max_ack_backlog))
+        return false;
+    __u32 in_flight = BPF_CORE_READ(tcp, snd_nxt) - BPF_CORE_READ(tcp, snd_una);
+    return BPF_CORE_READ(tcp, bytes_acked) + in_flight !=
+           BPF_CORE_READ(tcp, bytes_sent) - BPF_CORE_READ(tcp, bytes_retrans);
+}
+
+/* Whether the last data went out. The times count in ticks, so within one the order comes from
+ * what the latest acknowledgement came with: snd_wl1 is below rcv_nxt if that was data. */
+static __always_inline bool tcp_has_asked(const struct sock *sock)
+{
+    const struct tcp_sock *tcp = (const void *)sock;
+    const struct inet_connection_sock *connection = (const void *)sock;
+    __s32 lead =
+        (__s32)(BPF_CORE_READ(tcp, lsndtime) - BPF_CORE_READ(connection, icsk_ack.lrcvtime));
+    return lead >= 0 && BPF_CORE_READ(tcp, bytes_sent) &&
+           (BPF_CORE_READ(tcp, snd_una) != BPF_CORE_READ(tcp, write_seq) ||
+            BPF_CORE_READ(tcp, snd_wl1) == BPF_CORE_READ(tcp, rcv_nxt));
+}
+
+/* A datagram socket asks if it is connected, or if it did not choose its own port. */
+static __always_inline bool udp_asks(const struct sock *sock)
+{
+    enum { CHOSE_PORT = 8 };
+    return BPF_CORE_READ(sock, __sk_common.skc_state) == TCP_ESTABLISHED ||
+           (BPF_CORE_READ(sock, __sk_common.skc_num) &&
+            !(BPF_CORE_READ_BITFIELD_PROBED(sock, sk_userlocks) & CHOSE_PORT));
+}
+
+/* An accepted socket has its listener's address; the two ends of a pair have none. */
+static __always_inline bool unix_connected(const struct sock *sock)
+{
+    const struct unix_sock *near = (const void *)sock;
+    const struct unix_sock *far = (const void *)BPF_CORE_READ(near, peer);
+    return far && !BPF_CORE_READ(near, addr) && BPF_CORE_READ(far, addr);
+}
+
+/* Whether this end connected, has sent, and has had no answer since. `woke_peer` says that the
+ * thread's last write there woke somebody, which is all that shows of a request once a local
+ * server has read it. */
+CHECKED_ONCE int awaits_reply(__u64 address, int woke_peer)
+{
+    const struct sock *sock = (const void *)address;
+    if (is_unix(sock))
+        return unix_connected(sock) &&
+               (woke_peer || BPF_CORE_READ(sock, sk_wmem_alloc.refs.counter) > 1);
+    if (!is_inet(sock))
+        return false;
+    __u16 type = BPF_CORE_READ(sock, sk_type);
+    if (type != SOCK_STREAM)
+        return type == SOCK_DGRAM && udp_asks(sock);
+    __u8 state = BPF_CORE_READ(sock, __sk_common.skc_state);
+    return state == TCP_SYN_SENT ||
+           (state != TCP_LISTEN && tcp_connected(sock) && tcp_has_asked(sock));
+}
+
+static __always_inline void describe_unix_end(struct ww_probe_socket_end *end,
+                                              const struct sock *sock)
+{
+    const struct unix_address *address = BPF_CORE_READ((const struct unix_sock *)sock, addr);
+    __u64 size = address ? BPF_CORE_READ(address, len) - sizeof(__u16) : 0;
+    end->inode = BPF_CORE_READ(sock, sk_socket, file, f_inode, i_ino);
+    end->path_size = size <= sizeof end->address ? size : 0;
+    bpf_probe_read_kernel(end->address, sizeof end->address,
+                          (const char *)address + OFFSET_OF(struct unix_address, name) +
+                              sizeof(__u16));
+}
+
+static __always_inline void describe_inet_ends(struct ww_probe_socket *record,
+                                               const struct sock *sock)
+{
+    const struct sock_common *common = &sock->__sk_common;
+    record->local.port = BPF_CORE_READ(common, skc_num);
+    record->remote.port = __builtin_bswap16(BPF_CORE_READ(common, skc_dport));
+    if (record->family == AF_INET) {
+        bpf_core_read(record->local.address, 4, &common->skc_rcv_saddr);
+        bpf_core_read(record->remote.address, 4, &common->skc_daddr);
+    } else if (bpf_core_field_exists(common->skc_v6_daddr)) {
+        bpf_core_read(record->local.address, 16, &common->skc_v6_rcv_saddr);
+        bpf_core_read(record->remote.address, 16, &common->skc_v6_daddr);
+    }
+    record->connected = record->type == SOCK_STREAM ? tcp_connected(sock) : udp_asks(sock);
+}
+
+/* Returns the socket's key, which is 0 if it could not be described. */
+static __always_inline __u64 describe_socket(struct ww_probe_cpu *cpu, const struct sock *sock,
+                                             __u64 inode)
+{
+    __u64 key = ww_probe_hash(ww_probe_hash((__u64)sock, inode),
+                              BPF_CORE_READ(sock, __sk_common.skc_portpair)) |
+                1;
+    if (is_described(cpu, key))
+        return key;
+    struct ww_probe_socket *record = RESERVE(cpu, WW_PROBE_SOCKET, record);
+    if (!record)
+        return 0;
+    record->key = key;
+    record->inode = inode;
+    record->family = BPF_CORE_READ(sock, __sk_common.skc_family);
+    record->type = BPF_CORE_READ(sock, sk_type);
+    record->listens = BPF_CORE_READ(sock, __sk_common.skc_state) == TCP_LISTEN;
+    if (is_inet(sock)) {
+        describe_inet_ends(record, sock);
+    } else if (is_unix(sock)) {
+        describe_unix_end(&record->local, sock);
+        describe_unix_end(&record->remote, BPF_CORE_READ((const struct unix_sock *)sock, peer));
+        record->connected = unix_connected(sock);
+    }
+    submit_description(cpu, key, record);
+    return key;
+}
+
+#endif

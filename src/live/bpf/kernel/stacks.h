@@ -1,0 +1,132 @@
+/* Recognising a user stack that the recorder has unwound before, and copying one that it has not.
+ */
+#ifndef WW_LIVE_BPF_KERNEL_STACKS_H
+#define WW_LIVE_BPF_KERNEL_STACKS_H
+
+#include "live/bpf/kernel/registers.h"
+#include "live/bpf/kernel/ring.h"
+
+TABLE(sites, struct ww_probe_site, WW_PROBE_SITES);
+
+CHECKED_ONCE int is_current_stack(__u64 site, __u32 index, __u64 stack_pointer)
+{
+    const struct ww_probe_site *entry = entry_of(&sites, site & (WW_PROBE_SITES - 1));
+    if (!entry || index >= WW_PROBE_SITE_STACKS)
+        return 0;
+    const struct ww_probe_known_stack *known = &entry->stacks[index];
+    __u32 id = known->id;
+    __u32 count = known->count;
+    __u64 check = ww_probe_hash(site, id);
+    if (known->site != site)
+        return 0;
+    for (__u32 i = 0; i < WW_PROBE_STACK_WORDS && i < count; i++) {
+        __u64 word = 0;
+        bpf_probe_read_user(&word, sizeof word, (const __u64 *)stack_pointer + known->places[i]);
+        check = ww_probe_hash(check, word);
+    }
+    return check == known->check ? (int)id : 0;
+}
+
+/* The id of the current thread's user stack, or 0. */
+static __always_inline __u32 known_stack(__u64 site, __u64 stack_pointer)
+{
+    __u32 id = 0;
+    for (__u32 index = 0; index < WW_PROBE_SITE_STACKS && !id; index++)
+        id = is_current_stack(site, index, stack_pointer);
+    return id;
+}
+
+/* Stacks never take the ring's last half from the events. */
+static __always_inline bool has_room_for_stack(void)
+{
+    void *ring = this_ring();
+    return ring && bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) < options.ring_size / 2;
+}
+
+/* A thread may copy a burst of stacks, and then one in each period. That bounds the cost of one
+ * whose stacks never repeat, and of the time until the recorder has learnt a new one. */
+static __always_inline bool may_copy_stack(struct ww_probe_thread *thread, __u64 now)
+{
+    enum { PERIOD_NS = 4000000, BURST_NS = 24 * PERIOD_NS };
+    __u64 next =
+        (thread->copies_at + BURST_NS > now ? thread->copies_at : now - BURST_NS) + PERIOD_NS;
+    if (next > now)
+        return false;
+    thread->copies_at = next;
+    return true;
+}
+
+/* Returns false at the end of the stack's memory, or of the ring. */
+CHECKED_ONCE int copy_chunk(__u64 address, __u64 now)
+{
+    struct ww_probe_cpu *cpu = this_cpu();
+    void *ring = this_ring();
+    struct ww_probe_chunk *chunk = cpu && ring ? bpf_ringbuf_reserve(ring, sizeof *chunk, 0) : NULL;
+    if (!chunk)
+        return false;
+    chunk->header = (struct ww_probe_header){.time = now, .kind = WW_PROBE_STACK_CHUNK};
+    chunk->address = address;
+    if (bpf_probe_read_user(chunk->bytes, sizeof chunk->bytes, (const void *)address)) {
+        bpf_ringbuf_discard(chunk, BPF_RB_NO_WAKEUP);
+        return false;
+    }
+    cpu->unsignalled += sizeof *chunk;
+    submit(cpu, chunk);
+    return true;
+}
+
+CHECKED_ONCE int copy_user_stack(__u64 stack_pointer, __u64 top, __u64 now)
+{
+    __u64 start = stack_pointer & ~(WW_PROBE_CHUNK - 1ULL);
+    __u64 size = top - start < WW_PROBE_LONGEST_COPY ? top - start : WW_PROBE_LONGEST_COPY;
+    for (__u64 at = 0; at < WW_PROBE_LONGEST_COPY && at < size; at += WW_PROBE_CHUNK)
+        if (!copy_chunk(start + at, now))
+            break;
+    return 0;
+}
+
+struct stack_request {
+    __u64 now;
+    __u64 site;  /* under which the recorder is to make it known, or 0 */
+    __u32 user;  /* its user part, if that is known */
+    bool copies; /* whether to copy the user part */
+    bool id_suffices;
+};
+
+/* Records the current thread's stack for the record that follows. Returns whether it did. */
+static __always_inline bool record_stack(void *context, struct ww_probe_cpu *cpu,
+                                         const struct ww_probe_thread *thread,
+                                         struct stack_request request)
+{
+    if (!has_room_for_stack())
+        return false;
+    struct ww_probe_stack *stack = reserve_at(cpu, WW_PROBE_STACK, sizeof *stack, request.now);
+    if (!stack)
+        return false;
+    struct task_struct *task = bpf_get_current_task_btf();
+    long size = bpf_get_stack(context, stack->kernel, sizeof stack->kernel, 0);
+    stack->header.number = size > 0 ? size : 0;
+    stack->site = request.site;
+    stack->user = request.user;
+    stack->has_registers = request.copies;
+    if (request.copies)
+        copy_registers(stack->registers, user_registers(task));
+    submit(cpu, stack);
+    if (request.copies)
+        copy_user_stack(call_of(task).stack_pointer, thread->stack_top, request.now);
+    /* Until the recorder has unwound it, each wait at this site costs another copy. */
+    if (request.copies && request.site)
+        cpu->unsignalled = options.ring_size;
+    return true;
+}
+
+/* `variant` tells apart what has one user stack but different kernel stacks. */
+static __always_inline __u64 site_of(const struct task_struct *task, const struct call *call,
+                                     __u64 variant)
+{
+    __u64 program = ww_probe_hash(task->group_leader->start_time + task->tgid, task->self_exec_id);
+    return ww_probe_hash(ww_probe_hash(program, call->instruction) + variant, call->stack_pointer) |
+           1ULL << 63;
+}
+
+#endif

@@ -1,0 +1,322 @@
+/* What a thread waits on as it leaves the CPU, and what ended the wait as it is woken. */
+#ifndef WW_LIVE_BPF_KERNEL_WAITS_H
+#define WW_LIVE_BPF_KERNEL_WAITS_H
+
+#include "live/bpf/futex_owner.h"
+#include "live/bpf/kernel/files.h"
+#include "live/bpf/kernel/registers.h"
+
+enum { MOST_POLLED = 16, POLLERS = 1 << 10, EPOLL_SETS = 1 << 12, REQUESTS = 1 << 12 };
+
+/* The descriptors that a thread polls. Each has a counter that changes as it becomes ready. */
+struct poller {
+    __s32 tid;
+    __u32 count;
+    struct polled {
+        __u64 file, counter;
+        __u32 fd, before;
+    } polled[MOST_POLLED];
+};
+TABLE(pollers, struct poller, POLLERS);
+
+/* By address: the thread that last slept in an epoll set, or last asked on a Unix socket. */
+struct user {
+    __u64 address, time;
+    __s32 tid;
+};
+TABLE(epoll_users, struct user, EPOLL_SETS);
+TABLE(requests, struct user, REQUESTS);
+
+static __always_inline struct user *user_at(void *table, __u32 size, __u64 address)
+{
+    return entry_of(table, ww_probe_hash(0, address) & (size - 1));
+}
+
+struct wait {
+    __u64 object;
+    __u64 file; /* of which `object` is still to be made */
+    __s32 holder;
+    __u32 fd;
+    __u16 bits;
+    __u8 object_type;
+};
+
+static __always_inline __u8 class_of(__s32 call)
+{
+    return (__u32)call < WW_PROBE_CALLS ? options.call_classes[call & (WW_PROBE_CALLS - 1)]
+                                        : WW_CALL_OTHER;
+}
+
+/* The WW_PROBE_ bits of a wait to read from a file, or to write to it. */
+static __always_inline __u16 bits_of_transfer(__u64 file, __u32 type, bool writes, bool woke_peer)
+{
+    if (type != TYPE_SOCKET)
+        return writes && type == TYPE_PIPE ? WW_PROBE_FOR_ROOM : 0;
+    const struct sock *sock = sock_of(file);
+    if (writes && BPF_CORE_READ(sock, __sk_common.skc_state) != TCP_SYN_SENT)
+        return WW_PROBE_FOR_ROOM;
+    return awaits_reply((__u64)sock, woke_peer) ? WW_PROBE_FOR_REPLY : 0;
+}
+
+static __always_inline __u64 counter_of(__u64 file, __u32 type, bool writes)
+{
+    __u64 contents = (__u64)contents_of(file);
+    if (type == TYPE_PIPE)
+        return contents + (writes ? OFFSET_OF(struct pipe_inode_info, tail)
+                                  : OFFSET_OF(struct pipe_inode_info, head));
+    if (type == TYPE_SOCKET) {
+        const struct sock *sock = sock_of(file);
+        bool accepts = is_inet(sock) && BPF_CORE_READ(sock, __sk_common.skc_state) == TCP_LISTEN;
+        return (__u64)sock + (accepts ? OFFSET_OF(struct sock, sk_ack_backlog)
+                                      : OFFSET_OF(struct sock, sk_receive_queue.qlen));
+    }
+    static const char eventfd[8] = "[eventfd";
+    __u64 name = word_at(BPF_CORE_READ((const struct file *)file, f_path.dentry, d_name.name));
+    return name == *(const __u64 *)eventfd ? contents + OFFSET_OF(struct eventfd_ctx, count) : 0;
+}
+
+static __always_inline __u32 count_at(__u64 counter)
+{
+    __u32 value = 0;
+    bpf_probe_read_kernel(&value, sizeof value, (const void *)counter);
+    return value;
+}
+
+/* Adds a descriptor to those that the current thread polls. The wait is on the first that holds it
+ * up, or else on the first of all. `writes` is for one that it does not also read. */
+CHECKED_ONCE int add_polled(__u32 fd, int writes, struct wait *wait)
+{
+    __s32 tid = (__s32)bpf_get_current_pid_tgid();
+    struct ww_probe_thread *thread = thread_of(tid);
+    struct poller *poller = entry_of(&pollers, tid & (POLLERS - 1));
+    __u64 file = file_at(fd);
+    if (!thread || !poller || !wait || !file)
+        return 0;
+    if (!thread->polls)
+        poller->count = 0;
+    thread->polls = true;
+    poller->tid = tid;
+    __u32 type = type_of(file);
+    __u32 index = poller->count++;
+    if (index < MOST_POLLED) {
+        __u64 counter = counter_of(file, type, writes);
+        poller->polled[index] = (struct polled){file, counter, fd, count_at(counter)};
+    }
+    __u16 held_up = WW_PROBE_FOR_REPLY | WW_PROBE_FOR_ROOM;
+    if (!(wait->bits & held_up)) {
+        __u16 bits = bits_of_transfer(file, type, writes, thread->sent_fd == (__s32)fd + 1);
+        if (bits || !index) {
+            wait->file = file;
+            wait->fd = fd;
+            wait->bits |= bits;
+        }
+    }
+    wait->bits |= index ? WW_PROBE_AMONG_OTHERS : 0;
+    return 0;
+}
+
+CHECKED_ONCE int read_poll(__u64 list, __u64 count, struct wait *wait)
+{
+    enum { READABLE = 1, WRITABLE = 4 };
+    for (__u64 i = 0; i < MOST_POLLED && i < count; i++) {
+        struct {
+            __s32 fd;
+            __u16 events, returned;
+        } entry = {-1, 0, 0};
+        bpf_probe_read_user(&entry, sizeof entry, (const void *)(list + i * sizeof entry));
+        if (entry.fd >= 0)
+            add_polled(entry.fd, (entry.events & (READABLE | WRITABLE)) == WRITABLE, wait);
+    }
+    return 0;
+}
+
+/* Takes the lowest descriptors of one word of a set. */
+CHECKED_ONCE int add_selected(__u64 bits, __u32 first, int writes, struct wait *wait)
+{
+    for (int i = 0; i < MOST_POLLED && bits; i++) {
+        __u64 lowest = bits & -bits;
+        add_polled(first + __builtin_popcountll(lowest - 1), writes, wait);
+        bits ^= lowest;
+    }
+    return 0;
+}
+
+CHECKED_ONCE int read_select(__u32 count, __u64 readable, __u64 writable, struct wait *wait)
+{
+    enum { MOST_DESCRIPTORS = 1024 };
+    for (__u32 first = 0; first < MOST_DESCRIPTORS && first < count; first += 64) {
+        __u64 reads = 0;
+        __u64 writes = 0;
+        __u64 counted = count - first < 64 ? (1ULL << (count - first)) - 1 : ~0ULL;
+        if (readable)
+            bpf_probe_read_user(&reads, sizeof reads, (const void *)(readable + first / 8));
+        if (writable)
+            bpf_probe_read_user(&writes, sizeof writes, (const void *)(writable + first / 8));
+        add_selected(reads & counted, first, false, wait);
+        add_selected(writes & ~reads & counted, first, true, wait);
+    }
+    return 0;
+}
+
+static __always_inline void read_futex(const struct call *call, struct wait *wait)
+{
+    __u32 words[WW_FUTEX_WORDS] = {0};
+    bpf_probe_read_user(words, sizeof words, (const void *)call->arguments[0]);
+    struct ww_futex_owner owner = ww_futex_owner(call->arguments[1], call->arguments[2], words);
+    wait->object_type = WW_PROBE_FUTEX;
+    wait->object = call->arguments[0];
+    wait->holder = (__s32)owner.tid;
+    wait->bits = owner.wait | WW_PROBE_NAMESPACE_HOLDER;
+}
+
+/* `pid` is the call's, and is not above 0 for any child. Then an only child is the one. */
+static __always_inline void read_child(__s32 pid, struct wait *wait)
+{
+    const struct task_struct *task = (const void *)bpf_get_current_task();
+    const struct list_head *first = BPF_CORE_READ(task, children.next);
+    wait->object_type = WW_PROBE_CHILD;
+    if (pid > 0) {
+        wait->holder = pid;
+        wait->bits = WW_PROBE_NAMESPACE_HOLDER;
+    } else if (first != &task->children && first == BPF_CORE_READ(task, children.prev)) {
+        const struct task_struct *child =
+            (const void *)((const char *)first - OFFSET_OF(struct task_struct, sibling));
+        wait->holder = BPF_CORE_READ(child, pid);
+    }
+}
+
+/* Notes who waits in the set, and a request that the thread has just made on a Unix socket. */
+static __always_inline void enter_epoll(struct ww_probe_thread *thread, __u64 file)
+{
+    struct user *user = user_at(&epoll_users, EPOLL_SETS, thread->epoll = (__u64)contents_of(file));
+    if (user)
+        *user = (struct user){.address = thread->epoll, .tid = thread->tid};
+    __u64 sent = thread->sent_fd ? file_at(thread->sent_fd - 1) : 0;
+    const struct sock *sock = sent && type_of(sent) == TYPE_SOCKET ? sock_of(sent) : NULL;
+    if (sock && is_unix(sock) && unix_connected(sock) &&
+        (user = user_at(&requests, REQUESTS, sent)))
+        *user = (struct user){sent, thread->sent_at, thread->tid};
+    thread->sent_fd = 0;
+}
+
+static __always_inline void read_descriptor(struct ww_probe_thread *thread, __u8 class, __u32 fd,
+                                            struct wait *wait)
+{
+    __u64 file = wait->file = file_at(wait->fd = fd);
+    if (!file)
+        return;
+    if (class == WW_CALL_READ || class == WW_CALL_WRITE)
+        wait->bits = bits_of_transfer(file, type_of(file), class == WW_CALL_WRITE,
+                                      thread->sent_fd == (__s32)fd + 1);
+    else if (class == WW_CALL_CONNECT)
+        wait->bits = WW_PROBE_FOR_REPLY;
+    else if (class == WW_CALL_EPOLL)
+        enter_epoll(thread, file);
+}
+
+/* Fills in what the current thread, which is about to sleep, waits on. */
+CHECKED_ONCE int read_wait(const struct call *call, struct wait *wait)
+{
+    enum { BY_PID = 1 };
+    __u64 ids = bpf_get_current_pid_tgid();
+    struct ww_probe_thread *thread = thread_of((__s32)ids);
+    struct ww_probe_cpu *cpu = this_cpu();
+    if (!call || !wait || !thread || !cpu)
+        return 0;
+    const __u64 *arguments = call->arguments;
+    __u8 class = class_of(call->number);
+    thread->polls = thread->epoll = 0;
+    if (class == WW_CALL_FUTEX) {
+        read_futex(call, wait);
+    } else if (class == WW_CALL_POLL) {
+        read_poll(arguments[0], arguments[1], wait);
+    } else if (class == WW_CALL_SELECT) {
+        read_select(arguments[0], arguments[1], arguments[2], wait);
+    } else if (class == WW_CALL_WAIT4 || class == WW_CALL_WAITID) {
+        read_child((__s32)(class == WW_CALL_WAIT4   ? arguments[0]
+                           : arguments[0] == BY_PID ? arguments[1]
+                                                    : 0),
+                   wait);
+    } else if (class == WW_CALL_SEMAPHORE) {
+        wait->object_type = WW_PROBE_SEMAPHORE;
+        wait->object = (__u32)arguments[0];
+    } else if (class == WW_CALL_PATH || class == WW_CALL_PATH_AT) {
+        wait->object_type = WW_PROBE_KEY;
+        wait->object = key_of_path(cpu, class == WW_CALL_PATH ? arguments[0] : arguments[1]);
+    } else if (class != WW_CALL_OTHER && class != WW_CALL_SLEEP) {
+        read_descriptor(thread, class, arguments[0], wait);
+    }
+    /* A program that is refused a lock and then only sleeps is polling for it, as SQLite does. */
+    bool only_sleeps = class == WW_CALL_SLEEP ||
+                       ((class == WW_CALL_POLL || class == WW_CALL_SELECT) && !wait->file);
+    if (thread->lock_file && (class == WW_CALL_LOCK || only_sleeps))
+        *wait = (struct wait){
+            .file = thread->lock_file, .holder = thread->lock_holder, .bits = WW_PROBE_FOR_LOCK};
+    thread->lock_file = 0;
+    if (wait->file) {
+        wait->object_type = WW_PROBE_KEY;
+        wait->object = key_of_file(wait->file, ids >> 32, wait->fd);
+    }
+    return 0;
+}
+
+/* Gives `file` and `fd` of the descriptor that ends a thread's poll, if one has become ready. */
+CHECKED_ONCE int find_ready(__s32 tid, __u64 epoll, struct wait *ready)
+{
+    const struct poller *poller = entry_of(&pollers, tid & (POLLERS - 1));
+    if (!ready || !poller)
+        return 0;
+    if (epoll) {
+        const struct list_head *list = &((const struct eventpoll *)epoll)->rdllist;
+        const struct list_head *latest = BPF_CORE_READ(list, prev);
+        /* The pair of a file and its number has had several names, but only this form. */
+        const char *pair = (const char *)latest - OFFSET_OF(struct epitem, rdllink) +
+                           OFFSET_OF(struct epitem, ffd);
+        ready->file = latest == list ? 0 : word_at(pair);
+        ready->fd = count_at((__u64)pair + sizeof(__u64));
+        return 0;
+    }
+    for (__u32 i = 0; i < MOST_POLLED && i < poller->count && poller->tid == tid; i++) {
+        const struct polled *polled = &poller->polled[i];
+        if (polled->counter && count_at(polled->counter) != polled->before) {
+            ready->file = polled->file;
+            ready->fd = polled->fd;
+            break;
+        }
+    }
+    return 0;
+}
+
+/* Records an event loop's call. Shorter ones matter only if the loop sleeps through them, and then
+ * its wake-up says so. */
+static __always_inline void note_reply(struct ww_probe_cpu *cpu, __u64 file, __s32 caller,
+                                       __u64 asked_at)
+{
+    enum { SHORTEST_NS = 1000000 };
+    __u64 now = bpf_ktime_get_ns();
+    if (now - asked_at < SHORTEST_NS || asked_at > now)
+        return;
+    __u64 key = key_of_file(file, 0, 0);
+    struct ww_probe_event *record = reserve_at(cpu, WW_PROBE_REPLY, sizeof *record, now);
+    if (!record)
+        return;
+    record->values[0] = caller;
+    record->wide = asked_at;
+    record->key = key;
+    submit(cpu, record);
+}
+
+/* The thread that last slept in an epoll set which watches the file, or 0. */
+static __always_inline __s32 event_loop_of(const struct file *file)
+{
+    const struct hlist_node *link = BPF_CORE_READ(file, f_ep, first);
+    if (!link)
+        return 0;
+    const struct epitem *item =
+        (const void *)((const char *)link - OFFSET_OF(struct epitem, fllink));
+    __u64 set = (__u64)BPF_CORE_READ(item, ep);
+    const struct user *user = user_at(&epoll_users, EPOLL_SETS, set);
+    return user && user->address == set ? user->tid : 0;
+}
+
+#endif

@@ -1,0 +1,182 @@
+/* What no event tells: the threads and waits that are there at the start, and how the waits stand
+ * that go on at the end. */
+#include "live/bpf/probes_parts.h"
+
+#include "live/proc/proc.h"
+#include "live/proc/waits.h"
+#include "model/event.h"
+
+#include <unistd.h>
+
+struct lister {
+    struct ww_probes *probes;
+    struct ww_wait_reader reader;
+    struct ww_map tids; /* the kernel's, by this /proc's */
+    uint8_t stack[WW_PROBE_LONGEST_COPY];
+};
+
+static void destroy_lister(struct lister *lister)
+{
+    close(lister->reader.proc);
+    ww_wait_reader_deinit(&lister->reader);
+    ww_map_deinit(&lister->tids);
+    free(lister);
+}
+
+/* NULL without memory, or without /proc. */
+static struct lister *create_lister(struct ww_probes *probes)
+{
+    struct lister *lister = calloc(1, sizeof *lister);
+    if (!lister)
+        return NULL;
+    lister->probes = probes;
+    ww_wait_reader_init(&lister->reader, ww_proc_file(AT_FDCWD, "/proc"), &probes->spaces);
+    const struct ww_known_thread *thread;
+    for (size_t slot = 0; (thread = ww_next_known_thread(&probes->threads, &slot));)
+        if (thread->local_tid && !thread->exited_at)
+            ww_map_put(&lister->tids, (uint64_t)thread->local_tid, (uint64_t)thread->tid);
+    return lister;
+}
+
+/* `registers` are those that the thread entered the kernel with, or NULL. */
+static struct ww_definition *read_stack(struct lister *lister, const struct ww_known_thread *thread,
+                                        const struct ww_live_wait *wait, const __u64 *registers)
+{
+    char kernel[WW_PROC_TEXT_SIZE];
+    struct ww_user_stack user = {.bytes = lister->stack};
+    if (registers && registers[WW_NATIVE_SP] == wait->stack_pointer &&
+        registers[WW_NATIVE_PC] == wait->instruction) {
+        memcpy(user.registers, registers, sizeof user.registers);
+        user.valid = (2ULL << WW_NATIVE_PC) - 1;
+    }
+    ww_set_wait_registers(&user, wait);
+    if (wait->stack_pointer)
+        user.size = ww_read_live_memory(thread->local_tid, wait->stack_pointer, lister->stack,
+                                        sizeof lister->stack);
+    ww_proc_read(ww_proc_file(lister->reader.proc, "%d/stack", thread->local_tid), kernel);
+    return ww_name_live_stack(&lister->probes->unwinder, thread->local_pid, kernel, &user);
+}
+
+/* The state is WW_RUNNING if the thread does not wait. */
+static struct ww_recorded_wait read_wait(struct lister *lister,
+                                         const struct ww_known_thread *thread, bool wants_stack,
+                                         const __u64 *registers)
+{
+    struct ww_live_wait live;
+    lister->reader.pid_in_kernel = thread->pid;
+    ww_read_live_wait(&lister->reader, thread->local_pid, thread->local_tid, &live);
+    if (!live.state || !strchr("SDTtIP", live.state))
+        return (struct ww_recorded_wait){.state = WW_RUNNING};
+    bool idles = strchr("IP", live.state);
+    struct ww_recorded_wait wait = {.call = live.call,
+                                    .holder =
+                                        (int32_t)ww_map_get(&lister->tids, (uint64_t)live.holder),
+                                    .stack_pointer = (uint32_t)live.stack_pointer,
+                                    .flags = live.flags | (idles ? WW_WAIT_FOR_WORK : 0),
+                                    .state = live.state == 'D'          ? WW_BLOCKED
+                                             : strchr("Tt", live.state) ? WW_STOPPED
+                                                                        : WW_SLEEPING};
+    if (live.has_object && live.object.kind == WW_OBJECT_CHILD && wait.holder)
+        ww_describe_numbered(&live.object, WW_OBJECT_CHILD, wait.holder);
+    if (live.has_object)
+        wait.object = ww_define_object(&lister->probes->dictionary, &live.object);
+    if (wants_stack && !idles)
+        wait.stack = read_stack(lister, thread, &live, registers);
+    return wait;
+}
+
+static struct ww_origin origin_now(const struct ww_known_thread *thread)
+{
+    return (struct ww_origin){(uint64_t)ww_capture_now(), thread->pid, thread->tid, 0, 0};
+}
+
+/* Reading this file waits for the process's memory lock, which one that is blocked may hold. */
+static void read_command(struct lister *lister, struct ww_known_thread *leader)
+{
+    char text[WW_PROBE_COMMAND + 1];
+    int fd = ww_proc_file(lister->reader.proc, "%d/cmdline", leader->local_tid);
+    ssize_t size = read(fd, text, WW_PROBE_COMMAND);
+    if (fd >= 0)
+        close(fd);
+    ww_join_arguments(text, (size_t)WW_MAX(size, 0));
+    struct ww_origin origin = origin_now(leader);
+    if (ww_take_command(leader, text, origin.time))
+        ww_output_event(&lister->probes->output, WW_OUT_PROCESS, &origin,
+                        WW_VALUES({leader->pid}, {0}, WW_TEXT(text)));
+}
+
+static void list_thread(struct lister *lister, const struct ww_probe_listed *listed)
+{
+    struct ww_probes *probes = lister->probes;
+    struct ww_known_thread *thread = ww_known_thread(&probes->threads, listed->tid);
+    if (!thread || !thread->local_tid || thread->exited_at)
+        return;
+    struct ww_origin origin = origin_now(thread);
+    struct ww_recorded_wait wait = {.state = WW_RUNNING};
+    if (!thread->woken_at && !thread->wait.since)
+        wait = read_wait(lister, thread, probes->capture->stacks, listed->registers);
+    if (wait.state != WW_RUNNING) {
+        thread->wait = wait;
+        ww_write_wait(&probes->dictionary, &origin, &wait, WW_SITE_LISTED);
+    }
+    if (probes->commands && thread->tid == thread->pid && !thread->in_kernel &&
+        wait.state != WW_BLOCKED)
+        read_command(lister, thread);
+}
+
+struct ww_error *ww_list_first_waits(struct ww_probes *probes)
+{
+    enum { BATCH = 64 };
+    WW_VEC(struct ww_probe_listed) all = {0};
+    struct ww_error *error = NULL;
+    int fd = ww_loader_list_tasks(&probes->loader);
+    for (ssize_t size = 1; !error && size > 0;) {
+        if (!WW_VEC_RESERVE(&all, all.count + BATCH)) {
+            error = ww_error_no_memory();
+            break;
+        }
+        size = read(fd, all.items + all.count, BATCH * sizeof *all.items);
+        all.count += (size_t)WW_MAX(size, 0) / sizeof *all.items;
+        error = size < 0 ? ww_error_errno("cannot list the threads") : ww_probes_catch_up(probes);
+    }
+    if (fd >= 0)
+        close(fd);
+    struct lister *lister = error ? NULL : create_lister(probes);
+    for (size_t i = 0; lister && !error && i < all.count; i++) {
+        list_thread(lister, &all.items[i]);
+        error = i % BATCH == BATCH - 1 ? ww_probes_catch_up(probes) : NULL;
+    }
+    if (lister)
+        destroy_lister(lister);
+    free(all.items);
+    return error;
+}
+
+void ww_complete_open_waits(struct ww_probes *probes)
+{
+    /* A shorter wait has had no time to change, and the ending must stay quick. */
+    enum { SHORTEST_NS = 20000000, BUDGET_NS = 50000000 };
+    int64_t start = ww_capture_now();
+    struct lister *lister = NULL;
+    struct ww_known_thread *thread;
+    for (size_t slot = 0; (thread = ww_next_known_thread(&probes->threads, &slot));) {
+        struct ww_recorded_wait *open = &thread->wait;
+        bool lacks_stack = probes->capture->stacks && open->stack_pointer && !open->stack;
+        if (!ww_still_waits(thread) || !thread->local_tid ||
+            (int64_t)open->since > start - SHORTEST_NS ||
+            !(lacks_stack || (open->flags & WW_WAIT_FOR_LOCK)))
+            continue;
+        if (ww_capture_now() > start + BUDGET_NS || (!lister && !(lister = create_lister(probes))))
+            break;
+        struct ww_origin origin = origin_now(thread);
+        struct ww_recorded_wait now = read_wait(lister, thread, lacks_stack, NULL);
+        if (now.state != open->state || now.call != open->call ||
+            now.stack_pointer != open->stack_pointer)
+            continue;
+        open->holder = now.holder ? now.holder : open->holder;
+        open->stack = now.stack ? now.stack : open->stack;
+        ww_write_wait(&probes->dictionary, &origin, open, WW_SITE_LISTED | WW_SITE_ADDS);
+    }
+    if (lister)
+        destroy_lister(lister);
+}

@@ -1,0 +1,214 @@
+#include "live/bpf/loader.h"
+
+#include <bpf/bpf.h>
+#include <bpf/btf.h>
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <linux/perf_event.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+__asm__(".pushsection .rodata\n"
+        ".balign 8\n"
+        "ww_probes_object: .incbin \"" WW_PROBES_OBJECT "\"\n"
+        "ww_probes_object_end:\n"
+        ".popsection");
+extern const char ww_probes_object[] __attribute__((visibility("hidden")));
+extern const char ww_probes_object_end[] __attribute__((visibility("hidden")));
+
+static struct ww_error *refusal(const char *what)
+{
+    if (errno == EMFILE)
+        return ww_error_new(WW_ERROR_SYSTEM, "it needs more open files than `ulimit -n` allows");
+    if (errno == EPERM)
+        return ww_error_new(WW_ERROR_SYSTEM, "it takes root, or CAP_BPF and CAP_PERFMON");
+    return ww_error_errno("the kernel refused %s", what);
+}
+
+/* Reads from the kernel's BTF how many arguments sched_switch has. */
+static struct ww_error *inspect_kernel(struct ww_probe_options *options)
+{
+    enum { WITH_STATE = 5 }; /* the probe's own, preempt, prev, next and prev_state */
+    struct btf *btf = btf__parse("/sys/kernel/btf/vmlinux", NULL);
+    if (!btf && errno == EMFILE)
+        return refusal("its BTF");
+    int id = btf ? btf__find_by_name_kind(btf, "btf_trace_sched_switch", BTF_KIND_TYPEDEF) : -1;
+    const struct btf_type *type = id > 0 ? btf__type_by_id(btf, (__u32)id) : NULL;
+    while (type && !btf_is_func_proto(type))
+        type = btf__type_by_id(btf, type->type);
+    options->switch_has_state = type && btf_vlen(type) >= WITH_STATE;
+    btf__free(btf);
+    return id > 0 ? NULL : ww_error_new(WW_ERROR_SYSTEM, "this kernel has no BTF");
+}
+
+/* NULL on failure. */
+static void *map_memory(struct ww_loader *loader, int fd, size_t size, int access, size_t offset)
+{
+    if (!WW_VEC_RESERVE(&loader->mappings, loader->mappings.count + 1))
+        return NULL;
+    void *address = mmap(NULL, size, access, MAP_SHARED, fd, (off_t)offset);
+    if (address == MAP_FAILED)
+        return NULL;
+    loader->mappings.items[loader->mappings.count++] = (struct ww_mapped){address, size};
+    return address;
+}
+
+static struct bpf_map *table(const struct ww_loader *loader, const char *name)
+{
+    return bpf_object__find_map_by_name(loader->object, name);
+}
+
+static void *map_table(struct ww_loader *loader, const char *name)
+{
+    const struct bpf_map *map = table(loader, name);
+    return map_memory(loader, bpf_map__fd(map),
+                      (size_t)bpf_map__max_entries(map) * bpf_map__value_size(map),
+                      PROT_READ | PROT_WRITE, 0);
+}
+
+static struct ww_error *add_ring(struct ww_loader *loader)
+{
+    size_t page = (size_t)getpagesize();
+    int fd = bpf_map_create(BPF_MAP_TYPE_RINGBUF, "whywait", 0, 0, (__u32)loader->ring_size, NULL);
+    if (fd < 0)
+        return refusal("a buffer");
+    struct ww_probe_ring *ring = &loader->rings.items[loader->rings.count++];
+    *ring = (struct ww_probe_ring){
+        fd, map_memory(loader, fd, page, PROT_READ | PROT_WRITE, 0),
+        map_memory(loader, fd, page + 2 * loader->ring_size, PROT_READ, page), NULL};
+    if (!ring->consumed || !ring->produced)
+        return refusal("a buffer");
+    ring->data = (const uint8_t *)ring->produced + page;
+    return NULL;
+}
+
+/* Each update of a table of rings waits for a grace period, so all go in one call. */
+static struct ww_error *add_rings(struct ww_loader *loader, unsigned cpus)
+{
+    __u32 *keys = calloc(2 * (size_t)cpus, sizeof *keys);
+    struct ww_error *error =
+        keys && WW_VEC_RESERVE(&loader->rings, cpus) ? NULL : ww_error_no_memory();
+    for (unsigned cpu = 0; !error && cpu < cpus; cpu++) {
+        error = add_ring(loader);
+        keys[cpu] = cpu;
+        keys[cpus + cpu] = error ? 0 : (__u32)loader->rings.items[cpu].fd;
+    }
+    int rings = bpf_map__fd(table(loader, "rings"));
+    if (!error && bpf_map_update_batch(rings, keys, keys + cpus, &(__u32){cpus}, NULL) != 0)
+        for (unsigned cpu = 0; !error && cpu < cpus; cpu++) /* before Linux 5.19 */
+            if (bpf_map_update_elem(rings, &keys[cpu], &keys[cpus + cpu], BPF_ANY) != 0)
+                error = refusal("a buffer");
+    free(keys);
+    return error;
+}
+
+static struct ww_error *keep_link(struct ww_loader *loader, struct bpf_link *link, const char *name)
+{
+    if (!link)
+        return refusal(name);
+    if (WW_VEC_PUSH(&loader->links, link))
+        return NULL;
+    bpf_link__destroy(link);
+    return ww_error_no_memory();
+}
+
+static struct ww_error *attach_sampler(struct ww_loader *loader, const struct bpf_program *program,
+                                       unsigned hz)
+{
+    struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE,
+                                   .size = PERF_ATTR_SIZE_VER5,
+                                   .config = PERF_COUNT_SW_CPU_CLOCK,
+                                   .sample_period = 1000000000 / hz,
+                                   .exclude_idle = 1};
+    for (size_t cpu = 0; cpu < loader->rings.count; cpu++) {
+        int fd = (int)syscall(SYS_perf_event_open, &attr, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+        if (fd < 0 && errno == ENODEV) /* the CPU is offline */
+            continue;
+        struct bpf_link *link = fd < 0 ? NULL : bpf_program__attach_perf_event(program, fd);
+        if (!link && fd >= 0)
+            close(fd);
+        WW_TRY(keep_link(loader, link, "sampling"));
+    }
+    return NULL;
+}
+
+static struct ww_error *attach(struct ww_loader *loader, unsigned sample_hz)
+{
+    struct bpf_program *program;
+    bpf_object__for_each_program(program, loader->object)
+    {
+        enum bpf_prog_type type = bpf_program__type(program);
+        if (type == BPF_PROG_TYPE_PERF_EVENT) {
+            WW_TRY(sample_hz ? attach_sampler(loader, program, sample_hz) : NULL);
+            continue;
+        }
+        struct bpf_link *link = bpf_program__attach(program);
+        /* Which of the rarer tracepoints exist depends on how the kernel was built. */
+        if (!link && errno == ENOENT && type == BPF_PROG_TYPE_RAW_TRACEPOINT)
+            continue;
+        WW_TRY(keep_link(loader, link, bpf_program__section_name(program)));
+        if (bpf_program__expected_attach_type(program) == BPF_TRACE_ITER)
+            loader->iterator = link;
+    }
+    return NULL;
+}
+
+static struct ww_error *load(struct ww_loader *loader, struct ww_probe_options *options,
+                             unsigned cpus, unsigned sample_hz)
+{
+    WW_TRY(inspect_kernel(options));
+    loader->ring_size = options->ring_size;
+    loader->object =
+        bpf_object__open_mem(ww_probes_object, (size_t)(ww_probes_object_end - ww_probes_object),
+                             &(struct bpf_object_open_opts){sizeof(struct bpf_object_open_opts),
+                                                            .object_name = "whywait"});
+    if (!loader->object)
+        return ww_error_errno("libbpf cannot open the programs");
+    bpf_map__set_initial_value(table(loader, ".rodata.options"), options, sizeof *options);
+    bpf_map__set_max_entries(table(loader, "cpus"), cpus);
+    bpf_map__set_max_entries(table(loader, "rings"), cpus);
+    bpf_program__set_autoload(bpf_object__find_program_by_name(loader->object, "on_sample"),
+                              sample_hz);
+    if (bpf_object__load(loader->object) != 0)
+        return refusal("the programs, which need Linux 5.15");
+    if (!(loader->control = map_table(loader, ".data.control")) ||
+        !(loader->cpus = map_table(loader, "cpus")) ||
+        !(loader->threads = map_table(loader, "threads")) ||
+        !(loader->sites = map_table(loader, "sites")))
+        return refusal("to map a table");
+    WW_TRY(add_rings(loader, cpus));
+    return attach(loader, sample_hz);
+}
+
+struct ww_error *ww_loader_open(struct ww_loader *loader, struct ww_probe_options options,
+                                unsigned cpus, unsigned sample_hz)
+{
+    /* With LIBBPF_LOG_LEVEL set, libbpf prints why the kernel refuses a program. */
+    libbpf_print_fn_t printer = libbpf_set_print(NULL);
+    if (getenv("LIBBPF_LOG_LEVEL"))
+        libbpf_set_print(printer);
+    struct ww_error *error = load(loader, &options, cpus, sample_hz);
+    libbpf_set_print(printer);
+    return error;
+}
+
+void ww_loader_close(struct ww_loader *loader)
+{
+    for (size_t i = 0; i < loader->links.count; i++)
+        bpf_link__destroy(loader->links.items[i]);
+    for (size_t i = 0; i < loader->mappings.count; i++)
+        munmap(loader->mappings.items[i].address, loader->mappings.items[i].size);
+    for (size_t i = 0; i < loader->rings.count; i++)
+        close(loader->rings.items[i].fd);
+    bpf_object__close(loader->object);
+    free(loader->links.items);
+    free(loader->mappings.items);
+    free(loader->rings.items);
+    *loader = (struct ww_loader){0};
+}
+
+int ww_loader_list_tasks(const struct ww_loader *loader)
+{
+    return bpf_iter_create(bpf_link__fd(loader->iterator));
+}

@@ -1,0 +1,49 @@
+/* Puts the eBPF programs into the kernel, and maps their tables and rings. They are held by
+ * descriptors only, so they go when this process does, however it ends. */
+#ifndef WW_LIVE_BPF_LOADER_H
+#define WW_LIVE_BPF_LOADER_H
+
+#include "base/error.h"
+#include "base/vec.h"
+#include "live/bpf/records.h"
+
+/* The two counts are bytes since the start. The data is mapped twice in a row, so that no record
+ * wraps. */
+struct ww_probe_ring {
+    int fd;
+    uint64_t *consumed;
+    const uint64_t *produced;
+    const uint8_t *data;
+};
+
+/* A zeroed one is unloaded. */
+struct ww_loader {
+    struct ww_probe_control *control;
+    struct ww_probe_cpu *cpus;
+    struct ww_probe_thread *threads;
+    struct ww_probe_site *sites;
+    WW_VEC(struct ww_probe_ring) rings; /* by CPU */
+    size_t ring_size;
+
+    struct bpf_object *object;
+    struct bpf_link *iterator;
+    WW_VEC(struct bpf_link *) links;
+    WW_VEC(struct ww_mapped {
+        void *address;
+        size_t size;
+    })
+    mappings;
+};
+
+/* Attaches the programs, which do nothing until `control->enabled` is set. With `sample_hz`, that
+ * many times a second on each CPU too. The error is a clause that says what is lacking. Needs
+ * ww_loader_close in any case. */
+struct ww_error *ww_loader_open(struct ww_loader *loader, struct ww_probe_options options,
+                                unsigned cpus, unsigned sample_hz);
+void ww_loader_close(struct ww_loader *loader);
+
+/* Returns a descriptor from which to read a struct ww_probe_listed for each thread, or -1. Reading
+ * also puts each one's ww_probe_task into a ring. */
+int ww_loader_list_tasks(const struct ww_loader *loader);
+
+#endif

@@ -1,0 +1,362 @@
+#include "live/bpf/probes_parts.h"
+
+#include "live/proc/call_classes.h"
+#include "live/proc/proc.h"
+#include "live/record/listing.h"
+#include "model/stream.h"
+#include "symbol/live_process.h"
+
+#include <limits.h>
+#include <linux/bpf.h>
+#include <sys/epoll.h>
+#include <unistd.h>
+
+/* An epoch ends after this long, or sooner when so many keys have been described. */
+static const int64_t EPOCH_NS = 20000000000;
+enum { EPOCH_KEYS = 1 << 15, STEAL_PERIOD_NS = 200000000 };
+
+static void classify_calls(struct ww_probes *probes, __u8 classes[WW_PROBE_CALLS])
+{
+    struct ww_system_calls calls;
+    ww_native_calls_init(&calls);
+    for (uint32_t i = 0; i < WW_PROBE_CALLS; i++)
+        classes[i] = ww_call_class_of(
+            ww_names_text(&probes->names, ww_system_call_numbered(&calls, &probes->names, i).name));
+}
+
+/* One thread unwinds every sample, so a large machine takes fewer on each CPU. The rates are odd,
+ * to stay out of step with programs' timers. */
+static unsigned sample_rate(const struct ww_capture *capture, unsigned wanted)
+{
+    enum { USUAL_HZ = 397, LEAST_HZ = 47, TOTAL_HZ = 4000 };
+    if (!capture->stacks)
+        return 0;
+    return wanted ? wanted : WW_MAX(LEAST_HZ, WW_MIN(USUAL_HZ, TOTAL_HZ / capture->cpus | 1));
+}
+
+struct ww_error *ww_probes_open(struct ww_capture *capture,
+                                const struct ww_capture_options *options, size_t ring_size)
+{
+    struct ww_probes *probes = calloc(1, sizeof *probes);
+    if (!probes || !(probes->cpus = calloc(capture->cpus, sizeof *probes->cpus))) {
+        free(probes);
+        return ww_error_no_memory();
+    }
+    probes->capture = capture;
+    probes->commands = !options->no_commands;
+    probes->in_memory = probes->dictionary.defers = options->in_memory;
+    probes->released = options->in_memory ? 0 : INT64_MAX;
+    probes->dictionary.output = &probes->output;
+    probes->threads.dictionary = probes->unwinder.dictionary = &probes->dictionary;
+    probes->spaces.names = &probes->names;
+    probes->unwinder.loader = &probes->loader;
+    probes->unwinder.spaces = &probes->spaces;
+
+    struct stat namespace = {0};
+    stat("/proc/self/ns/pid", &namespace);
+    struct ww_probe_options fixed = {.ring_size = (__u32)WW_MIN(ring_size, 1U << 30),
+                                     .pid_namespace = (__u32) namespace.st_ino,
+                                     .stacks = capture->stacks,
+                                     .commands = probes->commands};
+    classify_calls(probes, fixed.call_classes);
+    struct ww_error *error = ww_loader_open(&probes->loader, fixed, capture->cpus,
+                                            sample_rate(capture, options->sample_hz));
+    if (error)
+        ww_probes_close(probes);
+    else
+        capture->probes = probes;
+    return error;
+}
+
+struct ww_error *ww_probes_declare(struct ww_probes *probes)
+{
+    for (size_t cpu = 0; cpu < probes->loader.rings.count; cpu++)
+        if (epoll_ctl(probes->capture->ready, EPOLL_CTL_ADD, probes->loader.rings.items[cpu].fd,
+                      &(struct epoll_event){.events = EPOLLIN | EPOLLET}) != 0)
+            return ww_error_errno("cannot watch the buffer of CPU %zu", cpu);
+    if (probes->capture->stacks)
+        ww_error_destroy(ww_symbols_load_kallsyms(&probes->unwinder.kernel, "/proc/kallsyms"));
+    return ww_output_declare(&probes->output, probes->capture);
+}
+
+void ww_probes_close(struct ww_probes *probes)
+{
+    if (!probes)
+        return;
+    for (size_t cpu = 0; cpu < probes->capture->cpus; cpu++)
+        free(probes->cpus[cpu].stack.bytes.items);
+    ww_loader_close(&probes->loader);
+    ww_unwinder_deinit(&probes->unwinder);
+    ww_spaces_deinit(&probes->spaces);
+    ww_names_deinit(&probes->names);
+    ww_known_threads_deinit(&probes->threads);
+    ww_dictionary_deinit(&probes->dictionary);
+    ww_error_destroy(probes->output.error);
+    free(probes->ended.items);
+    free(probes->cpus);
+    free(probes);
+}
+
+static void direct(struct ww_probes *probes, ww_span_sink *sink, void *context)
+{
+    probes->output.sink = sink;
+    probes->output.context = context;
+    probes->dictionary.now = ww_capture_now();
+}
+
+/* ---- The code that processes have mapped ---- */
+
+static void observe_mapping(struct ww_probes *probes, const struct ww_mapping_record *record,
+                            int64_t time)
+{
+    ww_spaces_add_live(&probes->spaces, (int32_t)record->pid, time,
+                       &(struct ww_live_mapping){record->start, record->size, record->offset,
+                                                 record->file.major, record->file.minor,
+                                                 record->file.inode, record->path});
+}
+
+void ww_probes_observe(struct ww_probes *probes, const struct perf_event_header *record)
+{
+    const struct ww_fork_body *ids = (const void *)(record + 1);
+    if (!probes->capture->stacks || !ww_is_task_record(record) || !ids->pid)
+        return;
+    int64_t time = (int64_t)ww_trailer_of(record)->time;
+    struct ww_mapping change = {.time = time, .pid = (int32_t)ids->pid, .kind = WW_EXECS};
+    if (record->type == PERF_RECORD_MMAP2) {
+        observe_mapping(probes, (const void *)record, time);
+    } else if (record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC) {
+        ww_spaces_add(&probes->spaces, change);
+    } else if (record->type == PERF_RECORD_FORK && ids->pid == ids->tid) {
+        change.kind = WW_FORKED;
+        change.parent = (int32_t)ids->parent_pid;
+        ww_spaces_add(&probes->spaces, change);
+    } else if (record->type == PERF_RECORD_EXIT && ids->pid == ids->tid) {
+        (void)WW_VEC_PUSH(&probes->ended, (struct ww_ended_process){change.pid, probes->drains});
+    }
+}
+
+/* A process may outlive its first thread, and its pid may be another's by now. */
+static void forget_ended_processes(struct ww_probes *probes)
+{
+    enum { KEPT = 256 }; /* their perf maps may yet name frames */
+    size_t gone = 0;
+    while (probes->ended.count - gone > KEPT &&
+           probes->ended.items[gone].drain + 2 < probes->drains) {
+        int32_t pid = probes->ended.items[gone++].pid;
+        if (!ww_proc_living_process(pid))
+            ww_spaces_forget(&probes->spaces, pid);
+    }
+    probes->ended.count -= gone;
+    if (gone)
+        memmove(probes->ended.items, probes->ended.items + gone,
+                probes->ended.count * sizeof *probes->ended.items);
+}
+
+static struct ww_error *load_processes(struct ww_probes *probes)
+{
+    struct ww_proc_ids pids = {0};
+    struct ww_error *error = ww_proc_list(ww_proc_file(AT_FDCWD, "/proc"), &pids);
+    for (size_t i = 0; i < pids.count; i++)
+        ww_spaces_load_process(&probes->spaces, pids.items[i]);
+    free(pids.items);
+    return error;
+}
+
+/* ---- Draining ---- */
+
+/* The eighth number of a line such as "cpu3 ..." counts the ticks that the host took. */
+static void write_steal(struct ww_probes *probes)
+{
+    int64_t now = probes->dictionary.now;
+    FILE *file = fopen("/proc/stat", "re");
+    for (char line[256]; file && fgets(line, sizeof line, file) && strncmp(line, "cpu", 3) == 0;) {
+        char *at = line + 3;
+        unsigned long cpu = *at == ' ' ? ULONG_MAX : strtoul(at, &at, 10);
+        uint64_t ticks = 0;
+        for (int i = 0; i < 8; i++)
+            ticks = strtoull(at, &at, 10);
+        if (cpu >= probes->capture->cpus)
+            continue;
+        int64_t stolen = (int64_t)(ticks - probes->cpus[cpu].stolen_ticks);
+        probes->cpus[cpu].stolen_ticks = ticks;
+        if (stolen > 0 && probes->steal_read_at)
+            ww_output_event(
+                &probes->output, WW_OUT_STEAL,
+                &(struct ww_origin){(uint64_t)now, 0, 0, (uint32_t)cpu, 0},
+                WW_VALUES({stolen * (1000000000 / sysconf(_SC_CLK_TCK))}, {probes->steal_read_at}));
+    }
+    if (file)
+        fclose(file);
+    probes->steal_read_at = now;
+}
+
+void ww_probes_mark(struct ww_probes *probes)
+{
+    for (size_t cpu = 0; cpu < probes->loader.rings.count; cpu++)
+        probes->cpus[cpu].end =
+            __atomic_load_n(probes->loader.rings.items[cpu].produced, __ATOMIC_ACQUIRE);
+}
+
+/* The first walk moves the drain's end back to any record that is still being written. */
+static void walk_ring(struct ww_probes *probes, unsigned cpu, bool is_first)
+{
+    enum { FREED_AT_ONCE = 1 << 16 };
+    const struct ww_probe_ring *ring = &probes->loader.rings.items[cpu];
+    uint64_t *end = &probes->cpus[cpu].end;
+    for (uint64_t at = *ring->consumed, freed = at; at < *end;) {
+        const uint8_t *entry = ring->data + (at & (probes->loader.ring_size - 1));
+        uint32_t length = __atomic_load_n((const uint32_t *)entry, __ATOMIC_ACQUIRE);
+        const struct ww_probe_header *record = (const void *)(entry + BPF_RINGBUF_HDR_SZ);
+        if (length & BPF_RINGBUF_BUSY_BIT) {
+            *end = at;
+            break;
+        }
+        ww_prefetch_ahead(entry, 1024);
+        at += ((length & ~(uint32_t)BPF_RINGBUF_DISCARD_BIT) + BPF_RINGBUF_HDR_SZ + 7) & ~7U;
+        if (!(length & BPF_RINGBUF_DISCARD_BIT) && !is_first)
+            ww_translate_event(probes, cpu, record);
+        else if (!(length & BPF_RINGBUF_DISCARD_BIT) && record->kind >= WW_PROBE_TASK)
+            ww_translate_description(probes, cpu, record);
+        if (!is_first && (at >= *end || at - freed >= FREED_AT_ONCE))
+            __atomic_store_n(ring->consumed, freed = at, __ATOMIC_RELEASE);
+    }
+}
+
+static void end_epoch(struct ww_probes *probes)
+{
+    struct ww_dictionary *dictionary = &probes->dictionary;
+    ww_known_threads_collect(&probes->threads, WW_MIN(probes->released, dictionary->epoch_start));
+    ww_unwinder_collect(&probes->unwinder);
+    ww_dictionary_collect(dictionary, probes->released);
+    __atomic_add_fetch(&probes->loader.control->epoch, 1, __ATOMIC_RELEASE);
+}
+
+struct ww_error *ww_probes_drain(struct ww_probes *probes, ww_span_sink *sink, void *context)
+{
+    const struct ww_dictionary *dictionary = &probes->dictionary;
+    direct(probes, sink, context);
+    probes->drains++;
+    for (int walk = 0; walk < 2; walk++)
+        for (unsigned cpu = 0; cpu < probes->loader.rings.count; cpu++)
+            walk_ring(probes, cpu, walk == 0);
+    if (probes->loader.control->enabled &&
+        dictionary->now - probes->steal_read_at > STEAL_PERIOD_NS)
+        write_steal(probes);
+    forget_ended_processes(probes);
+    int64_t age = dictionary->now - dictionary->epoch_start;
+    if (age > EPOCH_NS ||
+        (age > EPOCH_NS / 20 &&
+         WW_MAX(dictionary->aliases.count, probes->threads.by_tid.count) > EPOCH_KEYS))
+        end_epoch(probes);
+    return ww_output_flush(&probes->output);
+}
+
+struct ww_error *ww_probes_catch_up(struct ww_probes *probes)
+{
+    WW_TRY(ww_output_flush(&probes->output));
+    return ww_capture_drain(probes->capture, probes->output.sink, probes->output.context);
+}
+
+/* ---- The start and the end ---- */
+
+static void write_recorder(struct ww_probes *probes, int64_t time)
+{
+    int32_t pid = probes->own_pid;
+    ww_output_event(&probes->output, WW_OUT_RECORDER,
+                    &(struct ww_origin){(uint64_t)time, pid, pid, 0, 0}, WW_VALUES({pid}));
+}
+
+int32_t ww_probes_kernel_pid(const struct ww_probes *probes, int32_t pid)
+{
+    const struct ww_known_thread *thread;
+    for (size_t slot = 0; (thread = ww_next_known_thread(&probes->threads, &slot));)
+        if (thread->local_pid == pid && !thread->exited_at)
+            return thread->pid;
+    return 0;
+}
+
+struct ww_error *ww_probes_start(struct ww_probes *probes, ww_span_sink *sink, void *context)
+{
+    WW_TRY(probes->capture->stacks ? load_processes(probes) : NULL);
+    direct(probes, sink, context);
+    probes->dictionary.epoch_start = probes->dictionary.now;
+    for (size_t cpu = 0; cpu < probes->capture->cpus; cpu++)
+        probes->cpus[cpu].last_time = (uint64_t)probes->dictionary.now;
+    __atomic_store_n(&probes->loader.control->enabled, 1, __ATOMIC_RELEASE);
+    /* Readers look for this near the start, and the listing of a whole machine can be long. */
+    probes->own_pid = getpid();
+    if (!probes->capture->renumbered)
+        write_recorder(probes, ww_capture_now());
+    WW_TRY(ww_list_first_waits(probes));
+    probes->own_pid = ww_probes_kernel_pid(probes, getpid());
+    write_recorder(probes, ww_capture_now());
+    return ww_output_flush(&probes->output);
+}
+
+struct ww_error *ww_probes_look_again(struct ww_probes *probes, ww_span_sink *sink, void *context)
+{
+    direct(probes, sink, context);
+    WW_TRY(ww_probes_catch_up(probes));
+    ww_complete_open_waits(probes);
+    write_recorder(probes, ww_capture_now());
+    return ww_output_flush(&probes->output);
+}
+
+void ww_probes_stop(struct ww_probes *probes)
+{
+    __atomic_store_n(&probes->loader.control->enabled, 0, __ATOMIC_RELEASE);
+}
+
+struct ww_error *ww_probes_write_opening(struct ww_probes *probes, int64_t since,
+                                         ww_span_sink *sink, void *context)
+{
+    const struct ww_known_thread *thread;
+    direct(probes, sink, context);
+    ww_known_threads_collect(&probes->threads, 0);
+    ww_dictionary_write(&probes->dictionary, since);
+    write_recorder(probes, 0);
+    for (size_t slot = 0; (thread = ww_next_known_thread(&probes->threads, &slot));)
+        if (!thread->exited_at || (int64_t)thread->exited_at >= since)
+            ww_write_known_thread(&probes->threads, thread, &(struct ww_origin){0});
+    return ww_output_flush(&probes->output);
+}
+
+/* A thread that has waited all through a file made from memory has no event in it. */
+static void list_open_waits(struct ww_probes *probes, uint64_t time)
+{
+    const struct ww_known_thread *thread;
+    for (size_t slot = 0; (thread = ww_next_known_thread(&probes->threads, &slot));)
+        if (ww_still_waits(thread))
+            ww_write_wait(&probes->dictionary,
+                          &(struct ww_origin){time, thread->pid, thread->tid, 0, 0}, &thread->wait,
+                          WW_SITE_LISTED);
+}
+
+struct ww_error *ww_probes_write_ending(struct ww_probes *probes, ww_span_sink *sink, void *context)
+{
+    uint64_t latest = 0;
+    direct(probes, sink, context);
+    for (unsigned cpu = 0; cpu < probes->capture->cpus; cpu++) {
+        uint64_t lost = probes->loader.control->enabled ? 0 : probes->loader.cpus[cpu].lost;
+        latest = WW_MAX(latest, probes->cpus[cpu].last_time);
+        probes->capture->lost += lost;
+        if (lost)
+            ww_output_loss(&probes->output,
+                           &(struct ww_origin){probes->cpus[cpu].last_time, -1, -1, cpu, 0}, lost);
+    }
+    if (probes->in_memory)
+        list_open_waits(probes, latest);
+    ww_name_late_frames(&probes->unwinder);
+    return ww_output_flush(&probes->output);
+}
+
+void ww_probes_release(struct ww_probes *probes, int64_t before)
+{
+    probes->released = before;
+}
+
+void ww_probes_count_stacks(const struct ww_probes *probes, uint64_t *all, uint64_t *cut_short)
+{
+    *all = probes->unwinder.unwound;
+    *cut_short = probes->unwinder.cut_short;
+}

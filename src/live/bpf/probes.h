@@ -1,0 +1,43 @@
+/* The eBPF side of a capture: it loads the programs and turns their rings into perf's records.
+ * capture.c and rings.c call this; each function that takes a sink has flushed when it returns. */
+#ifndef WW_LIVE_BPF_PROBES_H
+#define WW_LIVE_BPF_PROBES_H
+
+#include "live/record/capture.h"
+
+/* Makes `capture->probes`, or returns as a clause why eBPF cannot be used. `ring_size` is a power
+ * of 2. */
+struct ww_error *ww_probes_open(struct ww_capture *capture,
+                                const struct ww_capture_options *options, size_t ring_size);
+/* Adds their events to the capture's, and their rings to what makes it ready. */
+struct ww_error *ww_probes_declare(struct ww_probes *probes);
+/* Accepts NULL. */
+void ww_probes_close(struct ww_probes *probes);
+
+/* Switches them on, and lists the threads that exist and the waits that are under way. */
+struct ww_error *ww_probes_start(struct ww_probes *probes, ww_span_sink *sink, void *context);
+/* A drain has three steps, so that code is known before the stacks that pass through it: fix where
+ * it ends, show each record of perf's own rings, and take the programs' records up to that end. */
+void ww_probes_mark(struct ww_probes *probes);
+void ww_probes_observe(struct ww_probes *probes, const struct perf_event_header *record);
+struct ww_error *ww_probes_drain(struct ww_probes *probes, ww_span_sink *sink, void *context);
+/* Adds what /proc says now of the waits that go on. Call it before a file's last drain. */
+struct ww_error *ww_probes_look_again(struct ww_probes *probes, ww_span_sink *sink, void *context);
+void ww_probes_stop(struct ww_probes *probes);
+/* Writes what ends a file; the loss that no record has told of too, once they have stopped. */
+struct ww_error *ww_probes_write_ending(struct ww_probes *probes, ww_span_sink *sink,
+                                        void *context);
+
+/* For a capture `in_memory`. Writes what precedes the records from `since` on, so that those make
+ * a whole recording. */
+struct ww_error *ww_probes_write_opening(struct ww_probes *probes, int64_t since,
+                                         ww_span_sink *sink, void *context);
+/* Says that the records before that time will not be written again. */
+void ww_probes_release(struct ww_probes *probes, int64_t before);
+
+/* The kernel's number for a process of this pid namespace, or 0. */
+int32_t ww_probes_kernel_pid(const struct ww_probes *probes, int32_t pid);
+/* How many user stacks were unwound, and how many of those do not reach the thread's start. */
+void ww_probes_count_stacks(const struct ww_probes *probes, uint64_t *all, uint64_t *cut_short);
+
+#endif

@@ -1,0 +1,59 @@
+/* What the files behind probes.h share. */
+#ifndef WW_LIVE_BPF_PROBES_PARTS_H
+#define WW_LIVE_BPF_PROBES_PARTS_H
+
+#include "live/bpf/probes.h"
+#include "live/bpf/unwinder.h"
+
+struct ww_probed_cpu {
+    uint64_t end;       /* of the drain, in the ring's bytes */
+    uint64_t last_time; /* of its latest record */
+    uint64_t stolen_ticks;
+    struct ww_stack_copy stack;
+};
+
+struct ww_probes {
+    struct ww_capture *capture;
+    bool commands, in_memory;
+    int32_t own_pid; /* as the kernel counts */
+    struct ww_loader loader;
+    struct ww_probed_cpu *cpus;
+    uint64_t drains;
+    int64_t released;      /* see ww_probes_release */
+    int64_t steal_read_at; /* 0 before the first time */
+    struct ww_dictionary dictionary;
+    struct ww_known_threads threads;
+    struct ww_names names;
+    struct ww_spaces spaces;
+    WW_VEC(struct ww_ended_process {
+        int32_t pid;
+        uint64_t drain;
+    })
+    ended; /* whose code is still to be forgotten */
+    struct ww_unwinder unwinder;
+    struct ww_output output;
+};
+
+/* translate.c */
+
+/* Takes the records that say who a thread is. They come first, for all rings, since a thread may be
+ * described on one CPU and then run on another. */
+void ww_translate_description(struct ww_probes *probes, unsigned cpu,
+                              const struct ww_probe_header *record);
+/* Takes all other records. */
+void ww_translate_event(struct ww_probes *probes, unsigned cpu,
+                        const struct ww_probe_header *record);
+
+/* listed_waits.c */
+
+/* Lists every thread, and writes the waits that are under way. */
+struct ww_error *ww_list_first_waits(struct ww_probes *probes);
+/* Writes who holds each lock that is still waited for, and the stacks that open waits lack. */
+void ww_complete_open_waits(struct ww_probes *probes);
+
+/* probes.c */
+
+/* Takes in what the rings hold now, where that must be known before going on. */
+struct ww_error *ww_probes_catch_up(struct ww_probes *probes);
+
+#endif

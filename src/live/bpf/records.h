@@ -1,0 +1,269 @@
+/* What the eBPF programs in kernel/ and the recorder share: options, tables and records.
+ *
+ * Each CPU has a ring of records. A record refers to a file, socket or cgroup by a key, and each
+ * CPU describes a key before it first uses it in an epoch. All ids are the kernel's own, except
+ * those marked as the thread's pid namespace's. */
+#ifndef WW_LIVE_BPF_RECORDS_H
+#define WW_LIVE_BPF_RECORDS_H
+
+#include <linux/types.h>
+
+enum {
+    WW_PROBE_CALLS = 512,         /* system call numbers from here on are not looked into */
+    WW_PROBE_THREADS = 1 << 15,   /* the size of the table by tid */
+    WW_PROBE_DESCRIBED = 1 << 12, /* keys that a CPU remembers having described */
+    WW_PROBE_SITES = 1 << 12,     /* the size of the table of known stacks */
+    WW_PROBE_SITE_STACKS = 4,     /* stacks that one place in that table holds */
+    WW_PROBE_STACK_WORDS = 32,    /* return addresses by which a stack is recognised */
+    WW_PROBE_KERNEL_FRAMES = 40,
+    WW_PROBE_CHUNK = 2048, /* a user stack is copied in pieces of this size */
+    WW_PROBE_LONGEST_COPY = 64 << 10,
+    WW_PROBE_REGISTERS = 33, /* by DWARF number */
+    WW_PROBE_TEXT = 512,     /* bytes of a path */
+    WW_PROBE_COMMAND = 1024, /* bytes of a command line */
+    WW_PROBE_SOCKET_PATH = 108,
+};
+
+/* Where a system call's arguments say what it waits on. */
+enum ww_call_class {
+    WW_CALL_OTHER,
+    WW_CALL_READ, /* these five take a descriptor first */
+    WW_CALL_WRITE,
+    WW_CALL_CONNECT,
+    WW_CALL_LOCK,
+    WW_CALL_DESCRIPTOR,
+    WW_CALL_PATH,    /* a path first */
+    WW_CALL_PATH_AT, /* a path second */
+    WW_CALL_FUTEX,
+    WW_CALL_POLL,
+    WW_CALL_SELECT,
+    WW_CALL_EPOLL,
+    WW_CALL_WAIT4,
+    WW_CALL_WAITID,
+    WW_CALL_SEMAPHORE,
+    WW_CALL_SLEEP,
+};
+
+/* Fixed when the programs are loaded, so the kernel drops the code that is not needed. */
+struct ww_probe_options {
+    __u32 ring_size;
+    __u32 pid_namespace; /* the inode of the recorder's */
+    __u8 stacks, commands;
+    __u8 switch_has_state; /* sched_switch has prev_state as an argument since Linux 5.18 */
+    __u8 call_classes[WW_PROBE_CALLS];
+};
+
+/* What the recorder changes while they run. */
+struct ww_probe_control {
+    __u32 enabled;
+    __s32 recorder_tid; /* set by the task iterator */
+    __u32 epoch;        /* a new one makes the programs describe each key anew */
+};
+
+struct ww_probe_cpu {
+    __u64 unsignalled; /* bytes written since the recorder was last woken */
+    __u64 throttled_until;
+    __u64 replied_socket; /* whose answer the current softirq delivers */
+    __u32 lost;           /* records since the last that fitted */
+    __u8 in_irq, in_softirq, in_timer, in_irq_work;
+    __u64 described[WW_PROBE_DESCRIBED];
+};
+
+/* Threads whose tids collide take turns in one entry, which costs time and a little detail. */
+struct ww_probe_thread {
+    __s32 tid;
+    __s32 sent_fd; /* plus 1: it woke somebody by writing there, and has not been woken since */
+    __u64 sent_at, slept_at;
+    __u64 cgroups; /* its css_set when it was last described; 0 if it has not been */
+    __u64 command_checked_at, command_hash;
+    __u64 epoll;     /* in which it sleeps */
+    __u64 lock_file; /* whose lock it was just refused */
+    __s32 lock_holder;
+    __u32 polls;     /* it sleeps in poll or select */
+    __u64 copies_at; /* see may_copy_stack */
+    __u64 stack_top; /* set by the recorder: nothing from here up is needed for unwinding */
+};
+
+/* A user stack that the recorder has unwound. It is the current one if the site, the id and the
+ * words at these places hash to `check`. */
+struct ww_probe_known_stack {
+    __u64 site, check;
+    __u32 id, count;
+    __u16 places[WW_PROBE_STACK_WORDS]; /* in words above the stack pointer */
+};
+
+struct ww_probe_site {
+    struct ww_probe_known_stack stacks[WW_PROBE_SITE_STACKS];
+};
+
+static inline __u64 ww_probe_hash(__u64 hash, __u64 word)
+{
+    hash = (hash ^ word) * 0x9e3779b97f4a7c15ULL;
+    return hash ^ hash >> 32;
+}
+
+enum ww_probe_kind {
+    WW_PROBE_SWITCH,     /* ww_probe_switch */
+    WW_PROBE_WAKING,     /* ww_probe_wake */
+    WW_PROBE_WAKEUP_NEW, /* ww_probe_wake */
+    /* These have a ww_probe_event. */
+    WW_PROBE_MIGRATE,      /* tid, priority, from, to; name */
+    WW_PROBE_FORK,         /* child; name */
+    WW_PROBE_EXEC,         /* old tid; name */
+    WW_PROBE_EXIT,         /* priority; name */
+    WW_PROBE_RENAME,       /* tid; name */
+    WW_PROBE_VICTIM,       /* tid */
+    WW_PROBE_IRQ_ENTRY,    /* number; name */
+    WW_PROBE_BLOCK_SUBMIT, /* device, sectors, operation; `wide` is the sector */
+    WW_PROBE_BLOCK_ISSUE,
+    WW_PROBE_BLOCK_COMPLETE,
+    WW_PROBE_REPLY,    /* caller; `wide` is when it asked, and `key` the socket */
+    WW_PROBE_THROTTLE, /* `wide` is until when, and `key` the cgroup */
+    /* These have only a header, with a `number` where one is named. */
+    WW_PROBE_IRQ_EXIT,      /* number */
+    WW_PROBE_SOFTIRQ_ENTRY, /* number */
+    WW_PROBE_SOFTIRQ_EXIT,  /* number */
+    WW_PROBE_TIMER_ENTRY,
+    WW_PROBE_TIMER_EXIT,
+    WW_PROBE_RECLAIM_BEGIN, /* 1 if it is a cgroup's */
+    WW_PROBE_RECLAIM_END,   /* the same */
+    WW_PROBE_CPU_OFFLINE,   /* the CPU */
+    WW_PROBE_SAMPLE,
+    /* These describe. */
+    WW_PROBE_TASK,         /* ww_probe_task */
+    WW_PROBE_COMMAND_LINE, /* ww_probe_command */
+    WW_PROBE_FILE,         /* ww_probe_path */
+    WW_PROBE_PATH,         /* ww_probe_path, with a system call's argument as it stands */
+    WW_PROBE_CGROUP,       /* ww_probe_path */
+    WW_PROBE_SOCKET,       /* ww_probe_socket */
+    /* The stack of the CPU's next switch, wake-up or sample, if that has WW_PROBE_HAS_STACK. */
+    WW_PROBE_STACK,       /* ww_probe_stack */
+    WW_PROBE_STACK_CHUNK, /* ww_probe_chunk */
+};
+
+/* A header's flags. The first two have their values from the kernel's trace flags. */
+enum {
+    WW_PROBE_IN_HARD_INTERRUPT = 8,
+    WW_PROBE_IN_SOFT_INTERRUPT = 16,
+    WW_PROBE_HAS_STACK = 1,
+};
+
+struct ww_probe_header {
+    __u64 time;     /* CLOCK_MONOTONIC */
+    __s32 tid, pid; /* of the thread on the CPU */
+    __u32 number;
+    __u16 lost; /* records just before this one, up to the largest value */
+    __u8 kind, flags;
+};
+
+/* What a switch's `object` is. */
+enum { WW_PROBE_NOTHING, WW_PROBE_KEY, WW_PROBE_FUTEX, WW_PROBE_CHILD, WW_PROBE_SEMAPHORE };
+
+/* A switch's `wait` bits. */
+enum {
+    WW_PROBE_FOR_IO = 1,
+    WW_PROBE_FOR_LOCK = 2,
+    WW_PROBE_FOR_REPLY = 4,
+    WW_PROBE_FOR_ROOM = 8,
+    WW_PROBE_AMONG_OTHERS = 16,
+    WW_PROBE_IF_HELD = 32,   /* it is a lock if `holder` is a thread */
+    WW_PROBE_IF_JOINED = 64, /* it waits for the end of `holder`, if that is a thread */
+    WW_PROBE_SHARED_FUTEX = 128,
+    WW_PROBE_NAMESPACE_HOLDER = 256, /* `holder` is a number in the thread's pid namespace */
+    WW_PROBE_USER_SITE = 512,        /* a user thread waits, so the rest is filled in */
+};
+
+struct ww_probe_switch {
+    struct ww_probe_header header;
+    char name[16], next_name[16];
+    __s32 next_tid;
+    __s16 priority, next_priority;
+    __u16 state; /* as sched_switch reports it */
+    __u16 wait;
+    __s16 call; /* negative outside a system call */
+    __u8 object_type;
+    __u64 object;
+    __s32 holder;
+    __u32 stack_pointer;
+    __u32 stack; /* a known stack's id, or 0 */
+};
+
+enum { WW_PROBE_BY_SIGNAL = 1, WW_PROBE_BY_REPLY = 2 };
+
+struct ww_probe_wake {
+    struct ww_probe_header header; /* `number` has the WW_PROBE_BY_ bits */
+    char name[16];
+    __s32 tid;
+    __s16 priority;
+    __u16 cpu;
+    __u64 object; /* the key of the descriptor that ended a poll, or 0 */
+};
+
+struct ww_probe_event {
+    struct ww_probe_header header;
+    __u32 values[4];
+    __u64 wide, key;
+    char name[32];
+};
+
+struct ww_probe_task {
+    struct ww_probe_header header;
+    char name[16];
+    __s32 tid, pid, parent_pid;
+    __s32 inner_tid;            /* in its own pid namespace */
+    __u32 pid_namespace;        /* the inode of that */
+    __s32 local_tid, local_pid; /* in the recorder's; 0 if it is outside */
+    __u32 in_kernel;
+    __u64 cgroup; /* a key */
+};
+
+/* What the task iterator writes for each thread, beside the ww_probe_task in the ring. */
+struct ww_probe_listed {
+    __s32 tid, unused;
+    __u64 registers[WW_PROBE_REGISTERS];
+};
+
+struct ww_probe_command {
+    struct ww_probe_header header; /* `number` is the size */
+    char text[WW_PROBE_COMMAND];
+};
+
+struct ww_probe_path {
+    struct ww_probe_header header; /* `number` is the size of the text */
+    __u64 key;
+    __u64 inode;         /* for a file without a folder, its process and descriptor */
+    __u64 quota, period; /* a cgroup's, in ns; 0 if it has none */
+    __u32 mode;          /* a file's st_mode; 0 for one that the kernel made up */
+    __u32 is_whole;      /* the names reach the root */
+    /* Names from the file's own upwards, each ended by a zero. The last may be cut. */
+    char text[2 * WW_PROBE_TEXT];
+};
+
+struct ww_probe_socket {
+    struct ww_probe_header header;
+    __u64 key, inode;
+    __u16 family, type;
+    __u8 listens, connected; /* it is this end that connected */
+    struct ww_probe_socket_end {
+        __u64 inode;
+        __u16 port, path_size;
+        __u8 address[WW_PROBE_SOCKET_PATH]; /* of IPv4, of IPv6, or a path */
+    } local, remote;
+};
+
+struct ww_probe_stack {
+    struct ww_probe_header header; /* `number` is the size of `kernel` in bytes */
+    __u64 site;                    /* under which to make it known; 0 for not at all */
+    __u32 user;                    /* the known stack with its user frames; 0 if chunks follow */
+    __u32 has_registers;
+    __u64 registers[WW_PROBE_REGISTERS];
+    __u64 kernel[WW_PROBE_KERNEL_FRAMES];
+};
+
+struct ww_probe_chunk {
+    struct ww_probe_header header;
+    __u64 address;
+    __u8 bytes[WW_PROBE_CHUNK];
+};
+
+#endif

@@ -1,0 +1,368 @@
+/* The event that each of the programs' records becomes. */
+#include "live/bpf/probes_parts.h"
+
+#include "model/event.h"
+
+#include <sys/stat.h>
+
+static struct ww_origin origin_of(const struct ww_probe_header *record, unsigned cpu)
+{
+    enum { CONTEXT = WW_PROBE_IN_HARD_INTERRUPT | WW_PROBE_IN_SOFT_INTERRUPT };
+    return (struct ww_origin){record->time, record->pid, record->tid, cpu, record->flags & CONTEXT};
+}
+
+/* The record has the names from the file's own upwards. "..." stands for folders that it lacks. */
+static void join_path(const struct ww_probe_path *record, char *path)
+{
+    size_t end = WW_MIN(record->header.number, sizeof record->text - 1);
+    bool has_folder = end > strnlen(record->text, end) + 1;
+    char *to = stpcpy(path, record->is_whole ? (end ? "" : "/") : has_folder ? "..." : "");
+    while (end) {
+        size_t start = --end;
+        while (start && record->text[start - 1])
+            start--;
+        if (record->is_whole || has_folder)
+            *to++ = '/';
+        to = (char *)memcpy(to, record->text + start, end - start) + (end - start);
+        end = start;
+    }
+    *to = 0;
+}
+
+static void take_path(struct ww_probes *probes, const struct ww_probe_path *record)
+{
+    struct ww_dictionary *dictionary = &probes->dictionary;
+    struct ww_description object;
+    char path[sizeof record->text + 8];
+    if (record->header.kind == WW_PROBE_PATH) {
+        *stpncpy(path, record->text, WW_MIN(record->header.number, WW_PROBE_TEXT)) = 0;
+        ww_describe_file(&object, S_IFREG, 0, path);
+    } else {
+        join_path(record, path);
+        ww_describe_file(&object, record->mode, record->inode, path);
+    }
+    ww_set_alias(dictionary, record->key,
+                 record->header.kind == WW_PROBE_CGROUP
+                     ? ww_define(dictionary, WW_OUT_CGROUP,
+                                 WW_VALUES({0}, WW_TEXT(path), {(int64_t)record->quota},
+                                           {(int64_t)record->period}))
+                     : ww_define_object(dictionary, &object));
+}
+
+static void take_socket(struct ww_probes *probes, const struct ww_probe_socket *record)
+{
+    struct ww_description object;
+    ww_describe_socket(&object, record);
+    ww_set_alias(&probes->dictionary, record->key, ww_define_object(&probes->dictionary, &object));
+}
+
+static void take_task(struct ww_probes *probes, const struct ww_probe_task *record,
+                      const struct ww_origin *origin)
+{
+    struct ww_known_thread *thread = ww_take_description(&probes->threads, record);
+    const struct ww_known_thread *parent = ww_known_thread(&probes->threads, record->parent_pid);
+    if (!thread)
+        return;
+    /* A child has its parent's command line until it runs another program or retitles itself. */
+    if (record->header.pid == record->parent_pid && thread->tid == thread->pid && parent &&
+        parent->command)
+        ww_take_command(thread, parent->command, 0);
+    ww_write_known_thread(&probes->threads, thread, origin);
+}
+
+void ww_translate_description(struct ww_probes *probes, unsigned cpu,
+                              const struct ww_probe_header *record)
+{
+    struct ww_origin origin = origin_of(record, cpu);
+    if (record->kind == WW_PROBE_CGROUP)
+        take_path(probes, (const void *)record);
+    else if (record->kind == WW_PROBE_TASK)
+        take_task(probes, (const void *)record, &origin);
+}
+
+static void take_command(struct ww_probes *probes, const struct ww_probe_command *record,
+                         const struct ww_origin *origin)
+{
+    char text[WW_PROBE_COMMAND + 1];
+    size_t size = WW_MIN(record->header.number, WW_PROBE_COMMAND);
+    ww_join_arguments(memcpy(text, record->text, size), size);
+    struct ww_known_thread *leader = ww_known_thread(&probes->threads, origin->pid);
+    if (leader)
+        ww_take_command(leader, text, origin->time);
+    ww_output_event(&probes->output, WW_OUT_PROCESS, origin,
+                    WW_VALUES({origin->pid}, {0}, WW_TEXT(text)));
+}
+
+/* The holder's tid, or 0. A word in a lock is believed only if it names a thread that lives, and
+ * that shares the memory. */
+static int32_t holder_of(const struct ww_probes *probes, const struct ww_probe_switch *record,
+                         const struct ww_known_thread *waiter)
+{
+    if (record->holder <= 0 || !(record->wait & WW_PROBE_NAMESPACE_HOLDER))
+        return WW_MAX(record->holder, 0);
+    const struct ww_known_thread *holder =
+        waiter ? ww_thread_seen_by(&probes->threads, waiter->pid_namespace, record->holder) : NULL;
+    bool may_be_foreign =
+        record->object_type != WW_PROBE_FUTEX ||
+        (record->wait & (WW_PROBE_SHARED_FUTEX | WW_PROBE_IF_JOINED)) == WW_PROBE_SHARED_FUTEX;
+    return holder && (may_be_foreign || holder->pid == waiter->pid) ? holder->tid : 0;
+}
+
+/* For the objects that the programs give as a number. */
+static struct ww_definition *numbered_object(struct ww_probes *probes,
+                                             const struct ww_probe_switch *record,
+                                             const struct ww_known_thread *waiter, int32_t holder)
+{
+    bool is_child =
+        record->object_type == WW_PROBE_CHILD || (holder && record->wait & WW_PROBE_IF_JOINED);
+    int32_t owner = record->wait & WW_PROBE_SHARED_FUTEX ? 0 : record->header.pid;
+    uint64_t key = is_child
+                       ? ww_hash_add(WW_PROBE_CHILD, (uint64_t)holder)
+                       : ww_hash_add((uint64_t)owner << 8 | record->object_type, record->object);
+    struct ww_definition *known = ww_aliased(&probes->dictionary, key);
+    if (known)
+        return known;
+    struct ww_description object;
+    if (is_child) {
+        ww_describe_numbered(&object, WW_OBJECT_CHILD, holder ? holder : -1);
+    } else if (record->object_type == WW_PROBE_SEMAPHORE) {
+        ww_describe_numbered(&object, WW_OBJECT_SEMAPHORE, (int64_t)record->object);
+    } else {
+        ww_view view = ww_spaces_view(&probes->spaces, waiter ? waiter->local_pid : 0,
+                                      (int64_t)record->header.time);
+        ww_name variable = ww_spaces_variable(&probes->spaces, view, record->object);
+        ww_describe_futex(&object, owner, record->object, ww_names_text(&probes->names, variable));
+    }
+    return ww_set_alias(&probes->dictionary, key, ww_define_object(&probes->dictionary, &object));
+}
+
+static struct ww_definition *object_of(struct ww_probes *probes,
+                                       const struct ww_probe_switch *record,
+                                       const struct ww_known_thread *waiter, int32_t holder)
+{
+    if (record->object_type != WW_PROBE_KEY)
+        return record->object_type ? numbered_object(probes, record, waiter, holder) : NULL;
+    struct ww_definition *file = ww_aliased(&probes->dictionary, record->object);
+    return record->wait & WW_PROBE_FOR_LOCK ? ww_define_lock_on(&probes->dictionary, file) : file;
+}
+
+static struct ww_named_stack copied_stack(struct ww_probes *probes, const struct ww_origin *origin)
+{
+    return ww_name_copy(&probes->unwinder, &probes->cpus[origin->cpu].stack,
+                        ww_known_thread(&probes->threads, origin->tid), (int64_t)origin->time);
+}
+
+/* The bits of sched_switch's prev_state. */
+enum { SLEEPS = 1, IS_BLOCKED = 2, IS_STOPPED = 4 | 8, HAS_ENDED = 0x30, IDLES = 0x40 | 0x80 };
+
+static void remember_wait(const struct ww_probes *probes, struct ww_known_thread *thread,
+                          const struct ww_recorded_wait *wait)
+{
+    if (thread->drain != probes->drains)
+        thread->earlier = thread->wait;
+    thread->drain = probes->drains;
+    if (wait->since >= thread->wait.since)
+        thread->wait = *wait;
+}
+
+static void take_switch(struct ww_probes *probes, const struct ww_probe_switch *record,
+                        const struct ww_origin *origin)
+{
+    struct ww_named_stack stack = {0};
+    struct ww_known_thread *thread =
+        record->state & 0xff ? ww_known_thread(&probes->threads, origin->tid) : NULL;
+    if (record->state & (SLEEPS | IS_BLOCKED | IS_STOPPED | IDLES)) {
+        int32_t holder = holder_of(probes, record, thread);
+        struct ww_definition *object = object_of(probes, record, thread, holder);
+        if (record->header.flags & WW_PROBE_HAS_STACK)
+            stack = copied_stack(probes, origin);
+        else if (record->stack)
+            stack = ww_known_stack(&probes->unwinder, record->stack);
+        struct ww_recorded_wait wait = {origin->time,
+                                        object,
+                                        stack.definition,
+                                        record->call,
+                                        holder,
+                                        record->stack_pointer,
+                                        ww_wait_flags(record->wait, holder) |
+                                            (record->state & IDLES ? WW_WAIT_FOR_WORK : 0),
+                                        record->state & IS_BLOCKED   ? WW_BLOCKED
+                                        : record->state & IS_STOPPED ? WW_STOPPED
+                                                                     : WW_SLEEPING};
+        if (wait.state == WW_BLOCKED && !(wait.flags & WW_WAIT_FOR_IO))
+            wait.flags |= WW_WAIT_NOT_FOR_IO;
+        if (record->wait || wait.stack || wait.state == WW_BLOCKED)
+            ww_write_wait(&probes->dictionary, origin, &wait, 0);
+        if (thread)
+            remember_wait(probes, thread, &wait);
+    } else if (thread && record->state & HAS_ENDED) {
+        thread->exited_at = origin->time;
+    }
+    ww_output_chained(&probes->output, WW_OUT_SWITCH, origin, stack.chain,
+                      WW_VALUES(WW_TEXT(record->name), {origin->tid}, {record->priority},
+                                {record->state}, WW_TEXT(record->next_name), {record->next_tid},
+                                {record->next_priority}));
+}
+
+/* A file made from memory may begin in the middle of a wait, so its end repeats its site. */
+static void repeat_site(struct ww_probes *probes, const struct ww_known_thread *thread,
+                        const struct ww_origin *origin)
+{
+    enum { LONG_WAIT_NS = 10000000 };
+    const struct ww_recorded_wait *wait =
+        thread->wait.since < origin->time ? &thread->wait : &thread->earlier;
+    if (wait->state != WW_RUNNING && thread->woken_at <= wait->since &&
+        wait->since + LONG_WAIT_NS < origin->time)
+        ww_write_wait(&probes->dictionary,
+                      &(struct ww_origin){origin->time, thread->pid, thread->tid, origin->cpu, 0},
+                      wait, WW_SITE_LISTED);
+}
+
+static void take_wake(struct ww_probes *probes, const struct ww_probe_wake *record,
+                      const struct ww_origin *origin)
+{
+    struct ww_dictionary *dictionary = &probes->dictionary;
+    struct ww_known_thread *thread = ww_known_thread(&probes->threads, record->tid);
+    if (thread && probes->in_memory)
+        repeat_site(probes, thread, origin);
+    if (thread)
+        thread->woken_at = WW_MAX(thread->woken_at, origin->time);
+    struct ww_named_stack stack = {0};
+    if (record->header.flags & WW_PROBE_HAS_STACK)
+        stack = copied_stack(probes, origin);
+    uint32_t object =
+        record->object ? ww_use(dictionary, ww_aliased(dictionary, record->object)) : 0;
+    ww_output_chained(
+        &probes->output, record->header.kind == WW_PROBE_WAKING ? WW_OUT_WAKING : WW_OUT_WAKEUP_NEW,
+        origin, stack.chain,
+        WW_VALUES(WW_TEXT(record->name), {record->tid}, {record->priority}, {record->cpu}, {object},
+                  {ww_use(dictionary, stack.definition)}, {record->header.number}));
+}
+
+static void take_sample(struct ww_probes *probes, const struct ww_origin *origin)
+{
+    struct ww_named_stack stack = copied_stack(probes, origin);
+    if (stack.definition)
+        ww_output_chained(&probes->output, WW_OUT_SAMPLE, origin, stack.chain,
+                          WW_VALUES({ww_use(&probes->dictionary, stack.definition)}));
+}
+
+/* The operation is the low byte of a request's flags. The letters are those that the kernel uses.
+ */
+static void take_block(struct ww_probes *probes, const struct ww_probe_event *record,
+                       const struct ww_origin *origin)
+{
+    static const char letters[][WW_COMM_SIZE] = {"R", "W", "F", "D", "N", "DE", "N"};
+    size_t operation = WW_MIN(record->values[2] & 0xff, WW_LENGTH(letters) - 1);
+    ww_output_event(&probes->output,
+                    WW_OUT_BLOCK_SUBMIT + (record->header.kind - WW_PROBE_BLOCK_SUBMIT), origin,
+                    WW_VALUES({record->values[0]}, {(int64_t)record->wide}, {record->values[1]},
+                              WW_TEXT(letters[operation])));
+}
+
+static void take_rare(struct ww_probes *probes, const struct ww_probe_event *record,
+                      const struct ww_origin *origin)
+{
+    struct ww_output *output = &probes->output;
+    struct ww_dictionary *dictionary = &probes->dictionary;
+    const __u32 *values = record->values;
+    char name[sizeof record->name];
+    strncpy(name, record->name, sizeof name);
+    name[record->header.kind == WW_PROBE_IRQ_ENTRY ? sizeof name - 1 : WW_COMM_SIZE - 1] = 0;
+    struct ww_known_thread *renamed = NULL;
+    switch (record->header.kind) {
+    case WW_PROBE_MIGRATE:
+        ww_output_event(
+            output, WW_OUT_MIGRATE, origin,
+            WW_VALUES(WW_TEXT(name), {values[0]}, {values[1]}, {values[2]}, {values[3]}));
+        break;
+    case WW_PROBE_FORK:
+        ww_output_event(output, WW_OUT_FORK, origin,
+                        WW_VALUES({origin->tid}, WW_TEXT(name), {values[0]}));
+        break;
+    case WW_PROBE_EXEC:
+        ww_output_event(output, WW_OUT_EXEC, origin, WW_VALUES({origin->tid}, {values[0]}));
+        break;
+    case WW_PROBE_EXIT:
+        ww_output_event(output, WW_OUT_EXIT, origin,
+                        WW_VALUES(WW_TEXT(name), {origin->tid}, {values[0]}));
+        break;
+    case WW_PROBE_RENAME:
+        if ((renamed = ww_known_thread(&probes->threads, (int32_t)values[0])))
+            memcpy(renamed->name, name, WW_COMM_SIZE);
+        ww_output_event(output, WW_OUT_RENAME, origin, WW_VALUES({values[0]}, WW_TEXT(name)));
+        break;
+    case WW_PROBE_VICTIM:
+        ww_output_event(output, WW_OUT_VICTIM, origin, WW_VALUES({values[0]}));
+        break;
+    case WW_PROBE_IRQ_ENTRY:
+        ww_output_event(output, WW_OUT_IRQ_ENTRY, origin, WW_VALUES({values[0]}, WW_TEXT(name)));
+        break;
+    case WW_PROBE_REPLY:
+        ww_output_event(output, WW_OUT_REPLY, origin,
+                        WW_VALUES({values[0]},
+                                  {ww_use(dictionary, ww_aliased(dictionary, record->key))},
+                                  {(int64_t)record->wide}));
+        break;
+    case WW_PROBE_THROTTLE:
+        ww_output_event(output, WW_OUT_THROTTLE, origin,
+                        WW_VALUES({ww_use(dictionary, ww_aliased(dictionary, record->key))},
+                                  {(int64_t)record->wide}));
+        break;
+    default:
+        take_block(probes, record, origin);
+    }
+}
+
+/* For the records that are only a header. */
+static void take_note(struct ww_probes *probes, const struct ww_probe_header *record,
+                      const struct ww_origin *origin)
+{
+    static const uint8_t events[] = {[WW_PROBE_IRQ_EXIT] = WW_OUT_IRQ_EXIT,
+                                     [WW_PROBE_SOFTIRQ_ENTRY] = WW_OUT_SOFTIRQ_ENTRY,
+                                     [WW_PROBE_SOFTIRQ_EXIT] = WW_OUT_SOFTIRQ_EXIT,
+                                     [WW_PROBE_TIMER_ENTRY] = WW_OUT_TIMER_ENTRY,
+                                     [WW_PROBE_TIMER_EXIT] = WW_OUT_TIMER_EXIT,
+                                     [WW_PROBE_RECLAIM_BEGIN] = WW_OUT_RECLAIM_BEGIN,
+                                     [WW_PROBE_RECLAIM_END] = WW_OUT_RECLAIM_END,
+                                     [WW_PROBE_CPU_OFFLINE] = WW_OUT_CPU_OFFLINE};
+    bool is_reclaim =
+        record->kind == WW_PROBE_RECLAIM_BEGIN || record->kind == WW_PROBE_RECLAIM_END;
+    ww_output_event(&probes->output, events[record->kind] + (is_reclaim && record->number), origin,
+                    WW_VALUES({record->number}));
+}
+
+void ww_translate_event(struct ww_probes *probes, unsigned cpu,
+                        const struct ww_probe_header *record)
+{
+    struct ww_probed_cpu *state = &probes->cpus[cpu];
+    struct ww_origin origin = origin_of(record, cpu);
+    const void *whole = record;
+    unsigned kind = record->kind;
+    if (WW_UNLIKELY(record->lost)) {
+        ww_output_loss(&probes->output, &(struct ww_origin){state->last_time, -1, -1, cpu, 0},
+                       record->lost);
+        probes->capture->lost += record->lost;
+    }
+    state->last_time = record->time;
+    if (kind == WW_PROBE_SWITCH)
+        take_switch(probes, whole, &origin);
+    else if (kind <= WW_PROBE_WAKEUP_NEW)
+        take_wake(probes, whole, &origin);
+    else if (kind <= WW_PROBE_THROTTLE)
+        take_rare(probes, whole, &origin);
+    else if (kind <= WW_PROBE_CPU_OFFLINE)
+        take_note(probes, record, &origin);
+    else if (kind == WW_PROBE_SAMPLE)
+        take_sample(probes, &origin);
+    else if (kind == WW_PROBE_COMMAND_LINE)
+        take_command(probes, whole, &origin);
+    else if (kind == WW_PROBE_FILE || kind == WW_PROBE_PATH)
+        take_path(probes, whole);
+    else if (kind == WW_PROBE_SOCKET)
+        take_socket(probes, whole);
+    else if (kind == WW_PROBE_STACK)
+        ww_stack_copy_begin(&state->stack, whole);
+    else if (kind == WW_PROBE_STACK_CHUNK)
+        ww_stack_copy_add(&state->stack, whole);
+}

@@ -1,0 +1,182 @@
+#include "live/proc/sockets.h"
+
+#include "live/proc/proc.h"
+
+#include <linux/inet_diag.h>
+#include <linux/rtnetlink.h>
+#include <linux/sched.h>
+#include <linux/sock_diag.h>
+#include <linux/tcp.h>
+#include <linux/unix_diag.h>
+#include <netinet/in.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum { ESTABLISHED = 1, SYN_SENT = 2, TIME_WAIT = 6, LISTENS = 10 };
+
+void ww_live_sockets_deinit(struct ww_live_sockets *sockets)
+{
+    free(sockets->list.items);
+    ww_map_deinit(&sockets->by_inode);
+    ww_map_deinit(&sockets->namespaces);
+}
+
+/* Copies the attribute that follows `skip` bytes of the message. Returns how much it copied. */
+static size_t read_attribute(const struct nlmsghdr *message, size_t skip, unsigned type, void *to,
+                             size_t size)
+{
+    int left = (int)message->nlmsg_len - (int)NLMSG_LENGTH(skip);
+    for (const struct rtattr *at = (const void *)((const char *)NLMSG_DATA(message) + skip);
+         RTA_OK(at, left); at = RTA_NEXT(at, left)) {
+        if (at->rta_type == type) {
+            memcpy(to, RTA_DATA(at), size = WW_MIN(size, RTA_PAYLOAD(at)));
+            return size;
+        }
+    }
+    return 0;
+}
+
+static struct ww_live_socket read_inet(const struct nlmsghdr *message, int protocol)
+{
+    const struct inet_diag_msg *found = NLMSG_DATA(message);
+    struct ww_live_socket socket = {
+        .facts = {.inode = found->idiag_inode,
+                  .family = found->idiag_family,
+                  .type = protocol == IPPROTO_TCP ? SOCK_STREAM : SOCK_DGRAM,
+                  .listens = found->idiag_state == LISTENS,
+                  .connected = found->id.idiag_dport != 0,
+                  .local.port = ntohs(found->id.idiag_sport),
+                  .remote.port = ntohs(found->id.idiag_dport)}};
+    memcpy(socket.facts.local.address, found->id.idiag_src, sizeof found->id.idiag_src);
+    memcpy(socket.facts.remote.address, found->id.idiag_dst, sizeof found->id.idiag_dst);
+    struct tcp_info times = {0}; /* in milliseconds ago */
+    read_attribute(message, sizeof *found, INET_DIAG_INFO, &times, sizeof times);
+    socket.has_asked =
+        protocol == IPPROTO_UDP || found->idiag_state == SYN_SENT ||
+        (times.tcpi_bytes_sent && times.tcpi_last_data_sent <= times.tcpi_last_data_recv);
+    return socket;
+}
+
+static struct ww_live_socket read_unix(const struct nlmsghdr *message)
+{
+    const struct unix_diag_msg *found = NLMSG_DATA(message);
+    struct ww_live_socket socket = {.facts = {.inode = found->udiag_ino,
+                                              .family = AF_UNIX,
+                                              .type = found->udiag_type,
+                                              .listens = found->udiag_state == LISTENS,
+                                              .local.inode = found->udiag_ino}};
+    struct ww_probe_socket_end *local = &socket.facts.local;
+    struct unix_diag_rqlen queues = {0};
+    uint32_t peer = 0;
+    local->path_size = (uint16_t)read_attribute(message, sizeof *found, UNIX_DIAG_NAME,
+                                                local->address, sizeof local->address);
+    read_attribute(message, sizeof *found, UNIX_DIAG_PEER, &peer, sizeof peer);
+    read_attribute(message, sizeof *found, UNIX_DIAG_RQLEN, &queues, sizeof queues);
+    socket.facts.remote.inode = peer;
+    socket.has_asked = queues.udiag_wqueue;
+    return socket;
+}
+
+static void list_family(struct ww_live_sockets *sockets, int link, int family, int protocol)
+{
+    struct {
+        struct nlmsghdr header;
+        union {
+            struct inet_diag_req_v2 inet;
+            struct unix_diag_req local;
+        };
+    } request = {{sizeof request, SOCK_DIAG_BY_FAMILY, NLM_F_REQUEST | NLM_F_DUMP, 0, 0},
+                 .inet = {.sdiag_family = (uint8_t)family,
+                          .sdiag_protocol = (uint8_t)protocol,
+                          .idiag_ext = 1 << (INET_DIAG_INFO - 1),
+                          .idiag_states = ~(1U << TIME_WAIT)}};
+    if (family == AF_UNIX)
+        request.local = (struct unix_diag_req){.sdiag_family = AF_UNIX,
+                                               .udiag_states = ~0U,
+                                               .udiag_show = UDIAG_SHOW_NAME | UDIAG_SHOW_PEER |
+                                                             UDIAG_SHOW_RQLEN};
+    uint32_t buffer[8192];
+    ssize_t left = send(link, &request, sizeof request, 0);
+    while (left >= 0 && (left = recv(link, buffer, sizeof buffer, 0)) > 0) {
+        for (const struct nlmsghdr *message = (const void *)buffer; NLMSG_OK(message, (size_t)left);
+             message = NLMSG_NEXT(message, left)) {
+            if (message->nlmsg_type != SOCK_DIAG_BY_FAMILY)
+                return;
+            struct ww_live_socket socket =
+                family == AF_UNIX ? read_unix(message) : read_inet(message, protocol);
+            if (socket.facts.inode && WW_VEC_PUSH(&sockets->list, socket))
+                ww_map_put(&sockets->by_inode, socket.facts.inode, sockets->list.count);
+        }
+    }
+}
+
+/* A TCP socket on a listener's port was accepted. A Unix socket has connected if only its peer has
+ * an address. */
+static void settle_sides(struct ww_live_sockets *sockets, size_t first)
+{
+    struct ww_map listening = {0};
+    for (size_t i = first; i < sockets->list.count; i++)
+        if (sockets->list.items[i].facts.listens)
+            ww_map_put(&listening, sockets->list.items[i].facts.local.port, 1);
+    for (size_t i = first; i < sockets->list.count; i++) {
+        struct ww_probe_socket *facts = &sockets->list.items[i].facts;
+        uint64_t peer = ww_map_get(&sockets->by_inode, facts->remote.inode);
+        if (facts->family != AF_UNIX) {
+            facts->connected &=
+                facts->type == SOCK_DGRAM || !ww_map_get(&listening, facts->local.port);
+        } else if (peer) {
+            facts->remote = sockets->list.items[peer - 1].facts.local;
+            facts->connected = !facts->local.path_size && facts->remote.path_size;
+        }
+    }
+    ww_map_deinit(&listening);
+}
+
+/* A netlink socket stays in the namespace in which it was made. Entering another takes rights. */
+static int link_to(int namespace, ino_t wanted)
+{
+    struct stat status = {0};
+    int own = ww_proc_file(AT_FDCWD, "/proc/thread-self/ns/net");
+    bool is_own = fstat(own, &status) == 0 && status.st_ino == wanted;
+    int link = -1;
+    /* Entering its own first proves that the thread can come back. */
+    if (is_own || (syscall(SYS_setns, own, CLONE_NEWNET) == 0 &&
+                   syscall(SYS_setns, namespace, CLONE_NEWNET) == 0)) {
+        link = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
+        if (!is_own)
+            syscall(SYS_setns, own, CLONE_NEWNET);
+    }
+    if (own >= 0)
+        close(own);
+    return link;
+}
+
+static void list_namespace(struct ww_live_sockets *sockets, int namespace)
+{
+    struct stat status;
+    if (fstat(namespace, &status) != 0 || ww_map_get(&sockets->namespaces, status.st_ino) ||
+        !ww_map_put(&sockets->namespaces, status.st_ino, 1))
+        return;
+    int link = link_to(namespace, status.st_ino);
+    if (link < 0)
+        return;
+    size_t first = sockets->list.count;
+    list_family(sockets, link, AF_UNIX, 0);
+    for (int i = 0; i < 4; i++)
+        list_family(sockets, link, i & 1 ? AF_INET6 : AF_INET, i & 2 ? IPPROTO_UDP : IPPROTO_TCP);
+    close(link);
+    settle_sides(sockets, first);
+}
+
+const struct ww_live_socket *ww_live_socket(struct ww_live_sockets *sockets, int process,
+                                            uint64_t inode)
+{
+    int namespace = ww_map_get(&sockets->by_inode, inode) ? -1 : ww_proc_file(process, "ns/net");
+    if (namespace >= 0) {
+        list_namespace(sockets, namespace);
+        close(namespace);
+    }
+    uint64_t index = ww_map_get(&sockets->by_inode, inode);
+    return index ? &sockets->list.items[index - 1] : NULL;
+}

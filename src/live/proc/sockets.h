@@ -1,0 +1,28 @@
+/* The sockets of live processes, from the kernel's sock_diag interface. */
+#ifndef WW_LIVE_PROC_SOCKETS_H
+#define WW_LIVE_PROC_SOCKETS_H
+
+#include "base/map.h"
+#include "base/vec.h"
+#include "live/bpf/records.h"
+
+struct ww_live_socket {
+    struct ww_probe_socket facts;
+    bool has_asked; /* it connects, or its last data went out and not in */
+};
+
+/* Each network namespace is listed once, when a socket of it is first asked for. A zeroed one is
+ * empty. */
+struct ww_live_sockets {
+    WW_VEC(struct ww_live_socket) list;
+    struct ww_map by_inode, namespaces;
+};
+
+void ww_live_sockets_deinit(struct ww_live_sockets *sockets);
+
+/* `process` is the folder in /proc of one that has the socket open. NULL if it is not TCP's, UDP's
+ * or a Unix socket, or is out of reach. The result holds until the next call. */
+const struct ww_live_socket *ww_live_socket(struct ww_live_sockets *sockets, int process,
+                                            uint64_t inode);
+
+#endif

@@ -1,0 +1,188 @@
+#include "read/tracepoint/recorder_events.h"
+
+#include "read/tracepoint/payload.h"
+
+void ww_recorder_ids_deinit(struct ww_recorder_ids *ids)
+{
+    ww_map_deinit(&ids->object_ids);
+    ww_map_deinit(&ids->cgroup_ids);
+    ww_map_deinit(&ids->stack_ids);
+    ww_map_deinit(&ids->frame_indices);
+    free(ids->frames.items);
+}
+
+/* Binds the payload's first field. Returns false, since a definition is no event. */
+static bool define(const struct ww_payload *payload, struct ww_map *ids, uint64_t value)
+{
+    if (value && !ww_map_put(ids, ww_payload_number(payload, 0), value))
+        ww_error_keep(&payload->set->names->error, ww_error_no_memory());
+    return false;
+}
+
+static uint32_t id_at(const struct ww_payload *payload, size_t index, const struct ww_map *ids)
+{
+    uint64_t id = ww_payload_number(payload, index);
+    return id ? (uint32_t)ww_map_get(ids, id) : 0;
+}
+
+/* For an event that says nothing of its CPU. The time 0 marks what held before the first event. */
+static bool describes(struct ww_event *event, enum ww_event_kind kind)
+{
+    event->kind = (uint8_t)kind;
+    event->time = event->time ? event->time : WW_TIMELESS;
+    event->tid = event->pid = WW_NONE;
+    event->cpu = WW_NO_CPU;
+    return true;
+}
+
+bool ww_on_recorder(const struct ww_payload *payload, struct ww_event *event)
+{
+    int32_t pid = payload->set->own.recorder_pid = ww_payload_int(payload, 0);
+    ww_event_set_task(event, pid, pid, 0);
+    return describes(event, WW_EVENT_DESCRIBE);
+}
+
+bool ww_on_object(const struct ww_payload *payload, struct ww_event *event)
+{
+    (void)event;
+    struct ww_recorder_ids *ids = &payload->set->own;
+    struct ww_object object = {.kind = (uint8_t)ww_payload_number(payload, 1),
+                               .side = (uint8_t)ww_payload_number(payload, 2),
+                               .identity = ww_payload_number(payload, 3),
+                               .name = ww_payload_name(payload, 4),
+                               .local = ww_payload_name(payload, 5),
+                               .remote = ww_payload_name(payload, 6)};
+    return ids->objects && define(payload, &ids->object_ids, ww_objects_add(ids->objects, object));
+}
+
+bool ww_on_cgroup(const struct ww_payload *payload, struct ww_event *event)
+{
+    (void)event;
+    struct ww_recorder_ids *ids = &payload->set->own;
+    struct ww_cgroup cgroup = {ww_payload_name(payload, 1),
+                               ww_time_ns(ww_payload_number(payload, 2)),
+                               ww_time_ns(ww_payload_number(payload, 3))};
+    return ids->objects &&
+           define(payload, &ids->cgroup_ids, ww_objects_add_cgroup(ids->objects, cgroup));
+}
+
+/* A second definition names generated code whose perf map was written late. */
+bool ww_on_frame(const struct ww_payload *payload, struct ww_event *event)
+{
+    (void)event;
+    struct ww_recorder_ids *ids = &payload->set->own;
+    if (!ids->stacks)
+        return false;
+    struct ww_frame frame = {ww_payload_name(payload, 1), ww_payload_name(payload, 2),
+                             ww_payload_name(payload, 3), (uint32_t)ww_payload_number(payload, 4),
+                             (uint32_t)ww_payload_number(payload, 5)};
+    uint32_t known = id_at(payload, 0, &ids->frame_indices);
+    if (known && frame.function)
+        ww_stacks_rename_frame(ids->stacks, &ids->frames.items[known - 1], &frame);
+    return !known && WW_VEC_PUSH(&ids->frames, frame) &&
+           define(payload, &ids->frame_indices, ids->frames.count);
+}
+
+/* Its text is the ids of the frames in decimal, innermost first, with a space after each. */
+bool ww_on_frames(const struct ww_payload *payload, struct ww_event *event)
+{
+    (void)event;
+    struct ww_recorder_ids *ids = &payload->set->own;
+    if (!ids->stacks)
+        return false;
+    struct ww_frame frames[WW_MAX_STACK_FRAMES];
+    struct ww_cursor text = ww_payload_text(payload, 1);
+    size_t depth = 0;
+    for (uint64_t id = 0; text.at < text.end && depth < WW_LENGTH(frames); text.at++) {
+        uint64_t index = *text.at == ' ' ? ww_map_get(&ids->frame_indices, id) : 0;
+        if (index)
+            frames[depth++] = ids->frames.items[index - 1];
+        id = *text.at == ' ' ? 0 : id * 10 + (uint8_t)(*text.at - '0');
+    }
+    return define(payload, &ids->stack_ids, ww_stacks_add(ids->stacks, frames, depth));
+}
+
+bool ww_on_placement(const struct ww_payload *payload, struct ww_event *event)
+{
+    event->placement.tid = ww_payload_int(payload, 0);
+    event->placement.cgroup = id_at(payload, 1, &payload->set->own.cgroup_ids);
+    event->placement.in_kernel = ww_payload_number(payload, 2);
+    return describes(event, WW_EVENT_PLACEMENT);
+}
+
+bool ww_on_process(const struct ww_payload *payload, struct ww_event *event)
+{
+    event->process.pid = ww_payload_int(payload, 0);
+    event->process.parent_pid = ww_payload_int(payload, 1);
+    event->process.command = ww_payload_name(payload, 2);
+    return describes(event, WW_EVENT_PROCESS_DETAILS);
+}
+
+/* The last field is 0 at a switch. In a listing it has WW_SITE_ bits, and the state above them. */
+bool ww_on_wait_site(const struct ww_payload *payload, struct ww_event *event)
+{
+    struct ww_tracepoints *set = payload->set;
+    uint32_t listing = (uint32_t)ww_payload_number(payload, 6);
+    event->kind = WW_EVENT_WAIT_SITE;
+    event->flags = listing & (WW_SITE_LISTED | WW_SITE_ADDS);
+    event->cpu = listing ? WW_NO_CPU : event->cpu;
+    event->site.call =
+        ww_system_call_numbered(&set->calls, set->names, (uint32_t)ww_payload_int(payload, 0)).name;
+    event->site.object = id_at(payload, 1, &set->own.object_ids);
+    event->site.holder = ww_payload_int(payload, 2);
+    event->stack = id_at(payload, 3, &set->own.stack_ids);
+    event->site.stack_pointer = (uint32_t)ww_payload_number(payload, 4);
+    event->site.flags = (uint32_t)ww_payload_number(payload, 5);
+    event->site.state = (uint8_t)WW_MIN(listing >> 8, WW_UNKNOWN);
+    return true;
+}
+
+void ww_add_wake_details(const struct ww_payload *payload, struct ww_event *event)
+{
+    uint64_t ends = ww_payload_number(payload, 6);
+    event->wake.object = id_at(payload, 4, &payload->set->own.object_ids);
+    event->stack = id_at(payload, 5, &payload->set->own.stack_ids);
+    event->wake.by_signal = ends & WW_ENDED_BY_SIGNAL;
+    event->wake.by_reply = ends & WW_ENDED_BY_REPLY;
+}
+
+bool ww_on_reply(const struct ww_payload *payload, struct ww_event *event)
+{
+    event->kind = WW_EVENT_REPLY;
+    event->flags = ww_wake_context(payload->data[payload->layout->flags.offset]);
+    event->reply.tid = ww_payload_int(payload, 0);
+    event->reply.object = id_at(payload, 1, &payload->set->own.object_ids);
+    event->reply.start = ww_time_ns(ww_payload_number(payload, 2));
+    return true;
+}
+
+bool ww_on_sample(const struct ww_payload *payload, struct ww_event *event)
+{
+    event->kind = WW_EVENT_SAMPLE;
+    event->stack = id_at(payload, 0, &payload->set->own.stack_ids);
+    return true;
+}
+
+bool ww_on_throttle(const struct ww_payload *payload, struct ww_event *event)
+{
+    event->kind = WW_EVENT_THROTTLE;
+    event->throttle.cgroup = id_at(payload, 0, &payload->set->own.cgroup_ids);
+    event->throttle.until = ww_time_ns(ww_payload_number(payload, 1));
+    event->throttle.cpu = event->cpu;
+    return event->throttle.cgroup;
+}
+
+bool ww_on_steal(const struct ww_payload *payload, struct ww_event *event)
+{
+    event->steal.ns = ww_time_ns(ww_payload_number(payload, 0));
+    event->steal.since = ww_time_ns(ww_payload_number(payload, 1));
+    event->steal.cpu = event->cpu;
+    return event->steal.since < event->time && describes(event, WW_EVENT_STEAL);
+}
+
+bool ww_on_cpu_offline(const struct ww_payload *payload, struct ww_event *event)
+{
+    event->kind = WW_EVENT_CPU_OFFLINE;
+    event->power.cpu = ww_cpu_number(ww_payload_number(payload, 0));
+    return true;
+}
