@@ -34,6 +34,20 @@ def perf_seeds():
         yield builder.file(builder.compressed(records, 83))
 
 
+def perf_stack_seeds():
+    """Copies of the stack in a real program's code, a deferred chain and a profile."""
+    builder = Builder(Kernel(), stacks=True, registers=0b111 << 6, software=0)
+    user = builder.user_stack((0x70010, 0x70000, 0x8000), [0x9000, 0x7000, 0x70020, 0xA000] * 2)
+    mapping = builder.pack("iiQQQ8s", 11, 11, 0, 1 << 16, 0, b"/bin/sh")
+    for chain in [((1 << 64) - 128, 0x1010), ((1 << 64) - 640, 7)]:
+        records = builder.trailed(1, mapping, 5)
+        records += builder.samples([(*event, chain, user) for event in story(builder.kernel)])
+        records += builder.trailed(22, builder.pack("4Q", 7, 2, 0x8000, 0x9000), 1_009_000)
+        records += builder.software_sample(1_002_000, 0, 11, 0x8000, chain)
+        for machine in (b"x86_64", b"aarch64"):
+            yield builder.file(records, {6: builder.pack("I8s", 8, machine)})
+
+
 def dat_seeds():
     for kernel in (Kernel(), Kernel(">", 4)):
         cpus = dat.buffers(kernel, story(kernel, 2), missed=[1_010_000])
@@ -100,7 +114,7 @@ def seeds():
     )
     of = {
         "ctf": ctf_seeds(),
-        "perf.data": perf_seeds(),
+        "perf.data": [*perf_seeds(), *perf_stack_seeds()],
         "trace.dat": dat_seeds(),
         "ftrace": [text.ANDROID, text.PERF_SCRIPT, "CPU:0 [LOST 5 EVENTS]\n" + text.ANDROID]
         + [text.reprinted(form) for form in text.LINE_FORMS],

@@ -28,12 +28,13 @@ static void read_trace(const struct ww_reader *reader, const uint8_t *data, size
     static const struct {
         const char *report;
         struct ww_setting setting;
-    } runs[] = {{"stalls", {"min", "1ns"}},    {"summary", {"by", "cpu,process,thread"}},
-                {"stalls", {"min", "1ns"}},    {"states", {"format", "json"}},
-                {"stalls", {"min", "1ns"}},    {"why", {"name", "*"}},
-                {"stalls", {"min", "1ns"}},    {"ipc", {"format", "csv"}},
-                {"stalls", {"min", "1ns"}},    {"timehist", {"wakeups", ""}},
-                {"export", {"to", "perfetto"}}};
+    } runs[] = {{"stalls", {"min", "1ns"}},     {"summary", {"by", "cpu,process,thread"}},
+                {"stalls", {"min", "1ns"}},     {"states", {"format", "json"}},
+                {"stalls", {"min", "1ns"}},     {"why", {"name", "*"}},
+                {"stalls", {"min", "1ns"}},     {"ipc", {"format", "csv"}},
+                {"stalls", {"min", "1ns"}},     {"timehist", {"wakeups", ""}},
+                {"export", {"to", "perfetto"}}, {"path", {"limit", "3"}},
+                {"path", {"format", "json"}}};
     size_t turn = size % WW_LENGTH(runs);
     const struct ww_report *report = ww_report_named(runs[turn].report);
     if (!report)
