@@ -162,8 +162,10 @@ size_t ww_output_encode(const struct ww_output *output, enum ww_output_event eve
             memcpy(payload + size, text, length);
             payload[size + length] = 0;
             size += length + 1;
-        } else { /* also clears the padding that may follow */
+        } else if (i + 1 < layout->count) { /* also clears the padding that may follow */
             memcpy(to, (uint32_t[2]){(uint32_t)values[i].number}, 8);
+        } else {
+            memcpy(to, &(uint32_t){(uint32_t)values[i].number}, 4);
         }
     }
     return size;
