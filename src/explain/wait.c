@@ -72,6 +72,25 @@ static enum ww_wait_kind detail_evidence(struct ww_waits *waits, uint32_t detail
     return kind;
 }
 
+/* Whether a kernel worker ended the wait that had been idle in it, until the disk woke it. */
+static bool is_ended_for_disk(const struct ww_timeline *timeline,
+                              const struct ww_thread_track *track, size_t index)
+{
+    enum { REACH = 32 }; /* interrupts cut a slice into several intervals */
+    const struct ww_track_interval *wait = &track->intervals.items[index];
+    if (wait->waker_kind != WW_WAKER_THREAD)
+        return false;
+    const struct ww_thread_track *worker = &timeline->tracks.items[wait->waker];
+    size_t at = ww_track_find(worker, ww_track_end(track, index));
+    for (size_t back = 1; back < REACH && back <= at; back++) {
+        const struct ww_track_interval *before = &worker->intervals.items[at - back];
+        if (ww_state_in(before->state, WW_WAITING_STATES))
+            return (before->flags & WW_WAIT_FOR_WORK) && before->waker_kind == WW_WAKER_IO &&
+                   ww_track_end(worker, at - back) > wait->start;
+    }
+    return false;
+}
+
 enum ww_wait_kind ww_evidence_at(struct ww_waits *waits, const struct ww_thread_track *track,
                                  size_t index)
 {
@@ -87,7 +106,8 @@ enum ww_wait_kind ww_evidence_at(struct ww_waits *waits, const struct ww_thread_
         return WW_KIND_CALL;
     uint32_t detail = ww_track_detail_index(track, index);
     enum ww_wait_kind kind = detail_evidence(waits, detail);
-    if (wait->state == WW_BLOCKED && wait->waker_kind == WW_WAKER_IO)
+    if (wait->state == WW_BLOCKED &&
+        (wait->waker_kind == WW_WAKER_IO || is_ended_for_disk(waits->timeline, track, index)))
         return WW_KIND_DISK;
     /* A page fault or a lock in the kernel can interrupt any call; vfork waits uninterruptibly. */
     if (wait->state == WW_BLOCKED)

@@ -25,6 +25,10 @@ class Stalls(Case):
                 self.assertEqual((row["verdict"], row["by_name"]), cause)
             self.assertNotIn("loader", [row["name"] for row in rows])
 
+    def test_an_idle_worker_that_ends_io_does_not_hide_the_disk(self):
+        row = only(self.rows("stalls", DATA / "d-disk-stacks.data.xz"), name="db")
+        self.assertEqual((row["verdict"], row["by_name"]), ("io", "backup"))
+
     def test_the_default_command_speaks_in_sentences(self):
         text = self.text(MIXED)
         self.assertRegex(text, r"195.7 ms +control +priority inversion: logger could not run")
