@@ -85,7 +85,7 @@ class Agreement(Case):
                 table = self.rows("sql", trace, "SELECT * FROM state WHERE state != 'unknown'")
                 self.assertTrue(states)
                 # An exec swaps tids, and SQL has each thread's last.
-                keys = [key for key in KEYS if "tid" not in key or "churn" not in trace.name]
+                keys = [key for key in KEYS if "tid" not in key or trace.parent != DATA]
                 self.assertEqual(intervals(table, keys), intervals(states, keys))
                 self.whywait("export", trace, "--to", "perfetto", "-o", "out")
                 self.assertEqual(intervals(self.known_states("out"), keys), intervals(states, keys))
