@@ -31,6 +31,15 @@ static const char *advise_on_chain(const struct ww_account *account, const struc
     return main->cause == WW_CAUSE_THROTTLED ? "raise that cgroup's cpu.max" : NULL;
 }
 
+static bool is_behind_normal_thread(const struct ww_account *account, const struct ww_charge *main)
+{
+    const struct ww_timeline *timeline = ww_account_timeline(account);
+    int own = ww_timeline_priority(timeline, ww_charge_thread(account, main), main->longest_start);
+    int other = ww_timeline_priority(timeline, main->by, main->longest_start);
+    return ww_facts_is_real_time(&timeline->facts, own) && other != WW_NO_PRIORITY &&
+           !ww_facts_is_real_time(&timeline->facts, other);
+}
+
 const char *ww_advise_on_finding(const struct ww_account *account, const struct ww_finding *finding,
                                  const struct ww_worst_stall *worst)
 {
@@ -51,6 +60,9 @@ const char *ww_advise_on_finding(const struct ww_account *account, const struct 
     case WW_VERDICT_THROTTLED:
         return main->cgroup ? "raise that cgroup's cpu.max, or run fewer threads in it" : NULL;
     case WW_VERDICT_CONTENTION:
+        if (is_behind_normal_thread(account, main))
+            return "a real-time thread yields to a normal one only in the kernel's own code, or "
+                   "past sched_rt_runtime_us";
         return ww_contention_idle_cpus(account, finding) >= 1
                    ? "other CPUs were free: look at its affinity and cpuset"
                    : NULL;

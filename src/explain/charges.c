@@ -98,11 +98,28 @@ static void charge_holders(struct ww_account *account, const struct ww_visit *vi
     ww_charge_part(account, visit, window, unknown);
 }
 
+/* A preempted thread that next ran elsewhere was in one of two queues, and the trace does not say
+ * when it moved. An idle CPU would have run it, so it is taken to have been on the busier one. */
+static unsigned likelier_cpu(const struct ww_timeline *timeline, struct ww_window window,
+                             const struct ww_track_interval *queued)
+{
+    unsigned left = queued[-1].cpu;
+    return left < timeline->cpus.count && queued->cpu < timeline->cpus.count &&
+                   ww_cpu_track_idle(&timeline->cpus.items[left], window) <
+                       ww_cpu_track_idle(&timeline->cpus.items[queued->cpu], window)
+               ? left
+               : queued->cpu;
+}
+
 void ww_charge_queueing(struct ww_account *account, const struct ww_visit *visit,
-                        struct ww_window window, const struct ww_track_interval *interval)
+                        struct ww_window window, const struct ww_track_interval *queued)
 {
     static const struct ww_cpu_track nowhere;
     const struct ww_timeline *timeline = ww_account_timeline(account);
+    struct ww_track_interval placed = *queued;
+    const struct ww_track_interval *interval = &placed;
+    if (queued->inferred)
+        placed.cpu = likelier_cpu(timeline, window, queued) & WW_TRACK_NO_CPU;
     const struct ww_objects *objects = &timeline->tables->objects;
     const struct ww_cpu_track *cpu =
         interval->cpu < timeline->cpus.count ? &timeline->cpus.items[interval->cpu] : &nowhere;

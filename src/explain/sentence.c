@@ -351,8 +351,11 @@ static void add_disk_wait(struct ww_sentence *sentence, const struct ww_account 
           ww_profile_of(account->waits, last->wait.thread)->in_kernel);
          link = last->parent)
         wait = &last->wait;
+    bool is_guess = main->inferred && main->wait.kind != WW_KIND_DISK;
     add_chain(sentence, account, link, false);
-    ww_sentence_add(sentence, "%s%s", link ? "waited for the disk" : "disk wait",
+    ww_sentence_add(sentence, "%s%s",
+                    link ? (is_guess ? "waited for a disk or device" : "waited for the disk")
+                         : (is_guess ? "disk or device wait" : "disk wait"),
                     ww_say_place(account->waits, wait).text);
     if (link != main->link)
         ww_sentence_add(
@@ -365,14 +368,25 @@ static void add_idle_cpu(struct ww_sentence *sentence, const struct ww_account *
                          const struct ww_charge *main, bool regular)
 {
     const struct ww_timeline *timeline = ww_account_timeline(account);
+    int priority =
+        ww_timeline_priority(timeline, ww_charge_thread(account, main), main->longest_start);
     ww_sentence_add(sentence, "runnable beside an idle CPU");
     if (ww_cpu_track_stolen(&timeline->cpus.items[main->cpu], account->window) >= main->ns / 2)
         ww_sentence_add(sentence, ": the host took the virtual CPU");
+    else if (ww_facts_is_real_time(&timeline->facts, priority)) /* which cpu.max does not limit */
+        ww_sentence_add(sentence, main->state != WW_PREEMPTED && !regular
+                                      ? " that was slow to wake, or held to sched_rt_runtime_us"
+                                  : priority < 0 ? ": its deadline task had used up its runtime"
+                                                 : ": probably the kernel's limit on real-time "
+                                                   "threads, sched_rt_runtime_us");
     else if (timeline->facts.recorded & WW_RECORDED_CGROUPS)
         ww_sentence_add(sentence, " that was slow to wake; no quota was in force");
     else if (!timeline->facts.higher_priority_wins)
         ww_sentence_add(sentence, regular ? ": probably a CPU quota"
-                                          : ": a CPU quota, or a host that took the virtual CPU");
+                                  : timeline->facts.recorded & WW_RECORDED_MIGRATIONS
+                                      ? ": a CPU quota, or a host that took the virtual CPU"
+                                      : ": a CPU quota, a slow wake-up, or an unrecorded move from "
+                                        "a busy CPU");
 }
 
 static void add_verdict(struct ww_sentence *sentence, const struct ww_account *account,

@@ -23,7 +23,6 @@ const struct ww_link *ww_first_link(const struct ww_account *account, uint32_t l
  * plain queueing, unless the subject is a real-time thread and was promised better. */
 static bool is_inversion(const struct ww_account *account, const struct ww_charge *charge)
 {
-    enum { LINUX_REAL_TIME = 100 };
     const struct ww_timeline *timeline = ww_account_timeline(account);
     const struct ww_facts *facts = &timeline->facts;
     int subject =
@@ -31,7 +30,10 @@ static bool is_inversion(const struct ww_account *account, const struct ww_charg
     int holder =
         ww_timeline_priority(timeline, ww_charge_thread(account, charge), charge->longest_start);
     int runner = ww_timeline_priority(timeline, charge->by, charge->longest_start);
-    bool real_time = !facts->higher_priority_wins && subject < LINUX_REAL_TIME;
+    bool real_time = ww_facts_is_real_time(facts, subject);
+    /* A thread that has no work lends nobody its priority, however late its producer is. */
+    if (!ww_kind_holds_up(ww_first_link(account, charge->link)->wait.kind))
+        return false;
     return ww_facts_outranks(facts, subject, holder) && ww_facts_outranks(facts, subject, runner) &&
            (real_time || ww_facts_outranks(facts, runner, holder));
 }

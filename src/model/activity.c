@@ -128,10 +128,14 @@ void ww_apply_activity(struct ww_machine *machine, struct ww_cpu *cpu, const str
     }
     struct ww_open_activity *open =
         ww_activity_find(machine, key_of(event->activity.kind, event->activity.id));
+    uint32_t device = open ? open->activity.device : event->activity.device;
     if (is_io && in_interrupt) {
         struct ww_interrupt *interrupt = &cpu->interrupts[cpu->depth - 1];
         interrupt->completed_io = true;
-        interrupt->device = open ? open->activity.device : event->activity.device;
+        interrupt->device = device;
+    } else if (is_io && cpu && actor) {
+        cpu->completed_at = machine->now;
+        cpu->completed_device = device;
     }
     if (open) {
         report(machine, &open->activity);

@@ -36,6 +36,9 @@ enum ww_event_kind {
     WW_EVENT_INTERRUPT_ENTER, /* interrupt */
     WW_EVENT_INTERRUPT_EXIT,  /* interrupt: ends the innermost one with this `soft` and `number` */
     WW_EVENT_MIGRATE,         /* migrate */
+    /* migrate: it leaves the queue of `from`, which only its arrival elsewhere shows. The machine
+     * makes these, and exports store them. */
+    WW_EVENT_PULL,
     /* site: what the actor will wait on when it next leaves the CPU. See also WW_SITE_LISTED */
     WW_EVENT_WAIT_SITE,
     WW_EVENT_WAIT_REASON, /* task: `name` says where its latest wait was */

@@ -25,3 +25,9 @@ const char *ww_state_name(enum ww_state state)
                                         "stopped",   "unknown",     "exited"};
     return names[(size_t)state < WW_LENGTH(names) ? state : WW_UNKNOWN];
 }
+
+bool ww_facts_is_real_time(const struct ww_facts *facts, int priority)
+{
+    enum { FIRST_NORMAL = 100 };
+    return !facts->higher_priority_wins && priority != WW_NO_PRIORITY && priority < FIRST_NORMAL;
+}

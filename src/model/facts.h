@@ -63,6 +63,7 @@ struct ww_facts {
     unsigned recorded;  /* WW_RECORDED_ bits. Declare what was enabled even if it never fired */
     bool declared;      /* `cpus` and `recorded` were complete before the first event */
     bool partial;       /* only some threads were traced, so a CPU's silence proves nothing */
+    bool sampled;       /* the recorder was told to keep only some of the switches */
     bool states_are_explicit;  /* an export states each repair, so none is made again */
     bool higher_priority_wins; /* false on Linux, where 0 is the most urgent */
     int32_t recorder_pid;      /* of whywait itself, if it made the recording; otherwise 0 */
@@ -73,13 +74,23 @@ struct ww_facts {
 
     int64_t start, end; /* WW_NONE in a trace without events */
     bool has_switches;  /* some event moved a thread on or off a CPU, even if none is counted */
+    bool misses_cpus;   /* threads ran on a CPU of which the trace holds no event */
     uint64_t events, switches;
     uint64_t lost_events; /* a reader may add what it cannot place in time */
     uint64_t repairs[WW_REPAIR_COUNT];
 };
 
+/* Whether sampling has left switches out. At a low rate of events it keeps all. */
+static inline bool ww_facts_miss_switches(const struct ww_facts *facts)
+{
+    return facts->sampled && facts->repairs[WW_REPAIR_WRONG_THREAD];
+}
+
 /* Sets or replaces a detail; NULL text changes nothing. */
 void ww_facts_detail(struct ww_facts *facts, const char *key, const char *text);
+
+/* Whether the priority is that of one of Linux's real-time or deadline threads. */
+bool ww_facts_is_real_time(const struct ww_facts *facts, int priority);
 
 /* Whether a thread of priority `a` outranks one of `b`; false if either is not known. */
 bool ww_facts_outranks(const struct ww_facts *facts, int a, int b);

@@ -12,7 +12,8 @@ WW_HOT bool apply_switch(struct ww_machine *machine, struct ww_cpu *cpu,
                     state == WW_EXITED || (event->flags & WW_SWITCH_UNCOUNTED)))
         return false;
     if (next->id.index && WW_UNLIKELY(!ww_state_in(next->state, WW_QUEUED_STATES) ||
-                                      machine->last_loss_event > next->since_event))
+                                      machine->last_loss_event > next->since_event ||
+                                      comes_from_afar(next, event->cpu)))
         return false;
     machine->now = event->time;
     machine->event_number++;
@@ -35,6 +36,9 @@ WW_HOT bool apply_wake(struct ww_machine *machine, struct ww_cpu *cpu, const str
     if (WW_UNLIKELY(!thread || !ww_state_in(thread->state, WW_WAITING_STATES) || !thread->id.seen ||
                     (event->flags & (WW_WAKE_NEW | WW_WAKE_LATE)) || !machine->seen_waking ||
                     (event->name && !cpu->thread->id.name)))
+        return false;
+    if (WW_UNLIKELY(event->wake.cpu != thread->open.cpu) && event->wake.cpu != WW_NO_CPU &&
+        !ww_machine_saw_cpu(machine, event->wake.cpu))
         return false;
     machine->now = event->time;
     machine->event_number++;

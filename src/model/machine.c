@@ -7,7 +7,7 @@ void ww_machine_fail(struct ww_machine *machine, struct ww_error *error)
 }
 
 struct ww_error *ww_machine_create(struct ww_facts *facts, struct ww_tasks *tasks,
-                                   struct ww_objects *objects, const struct ww_observer *observer,
+                                   struct ww_tables *tables, const struct ww_observer *observer,
                                    struct ww_corrections *corrections, struct ww_machine **machine)
 {
     struct ww_machine *made = *machine = malloc(sizeof *made);
@@ -17,7 +17,8 @@ struct ww_error *ww_machine_create(struct ww_facts *facts, struct ww_tasks *task
         .observer = *observer,
         .facts = facts,
         .tasks = tasks,
-        .objects = objects,
+        .objects = tables ? &tables->objects : NULL,
+        .stacks = tables ? &tables->stacks : NULL,
         .now = WW_TIMELESS,
         .next_tick = WW_NO_TICK,
         .corrections = corrections,
@@ -76,6 +77,7 @@ static bool have_cpus(struct ww_machine *machine, unsigned count)
         struct ww_cpu cpu = {
             .open = {.start = machine->facts->start, .cpu = (uint16_t)machine->cpus.count},
             .evidence = machine->facts->start,
+            .completed_at = WW_NONE,
             .idle_last_out = WW_NONE};
         if (!WW_VEC_PUSH(&machine->cpus, cpu)) {
             ww_machine_fail(machine, ww_error_no_memory());
@@ -218,6 +220,8 @@ static void apply_rare(struct ww_machine *machine, struct ww_cpu *cpu, const str
             return;
     } else if (kind == WW_EVENT_MIGRATE) {
         ww_apply_migrate(machine, event, actor);
+    } else if (kind == WW_EVENT_PULL) {
+        ww_apply_pull(machine, event);
     } else if (kind == WW_EVENT_WAIT_REASON) {
         ww_apply_wait_reason(machine, event, actor);
     } else if (kind == WW_EVENT_SYSTEM_CALL) {
@@ -317,6 +321,8 @@ static void close_all(struct ww_machine *machine)
     /* Where so many switches are missing, only some threads were traced. */
     facts->partial |= facts->repairs[WW_REPAIR_WRONG_THREAD] * 8 > facts->switches;
     for (size_t i = 0; i < machine->cpus.count; i++) {
+        facts->misses_cpus |=
+            machine->cpus.items[i].hides_threads && !machine->cpus.items[i].active;
         if (facts->partial)
             ww_cpu_lose_track(machine, &machine->cpus.items[i]);
         ww_cpu_close(machine, &machine->cpus.items[i]);

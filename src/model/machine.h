@@ -11,7 +11,7 @@
 
 #include "model/event.h"
 #include "model/facts.h"
-#include "model/objects.h"
+#include "model/tables.h"
 
 struct ww_machine;
 
@@ -78,11 +78,11 @@ struct ww_corrections {
 void ww_corrections_clear(struct ww_corrections *corrections);
 
 /* `facts` holds what the reader declares, and gets the machine's counts. `tasks` must be empty, and
- * gets the threads and processes. `objects` gets those that system calls name. `corrections` is
- * gathered or, if complete, used. Those two may be NULL.
+ * gets the threads and processes. `tables` has the stacks, and gets the objects that system calls
+ * name. `corrections` is gathered or, if complete, used. Those two may be NULL.
  * `*machine` needs ww_machine_destroy even on failure. */
 struct ww_error *ww_machine_create(struct ww_facts *facts, struct ww_tasks *tasks,
-                                   struct ww_objects *objects, const struct ww_observer *observer,
+                                   struct ww_tables *tables, const struct ww_observer *observer,
                                    struct ww_corrections *corrections, struct ww_machine **machine);
 /* Accepts NULL. */
 void ww_machine_destroy(struct ww_machine *machine);

@@ -28,6 +28,7 @@ struct ww_tracked_thread {
     bool switched_in;  /* the switch that began its slice was recorded */
     bool woken_early;  /* a wake-up came while it was still on the CPU */
     bool queued_blind; /* it was queued on a CPU whose state was not known */
+    bool placed;       /* sched_wakeup has said which queue it is in; sched_waking cannot */
     bool newborn;      /* it was born inside the trace, and has not run yet */
     bool exiting;      /* it has begun to exit */
     bool leaving;      /* its life ends when it next leaves the CPU to wait */
@@ -53,6 +54,7 @@ struct ww_cpu {
     /* The idle thread's slice is kept here, since all CPUs share that thread. */
     int64_t idle_start, idle_last_out;
     bool idle_switched_in;
+    bool hides_threads;  /* a thread ran or was queued here while its state was not known */
     uint8_t depth;       /* of the open interrupts */
     bool active;         /* its state has been known at some time */
     bool deserted;       /* its thread turned up elsewhere, and nothing has happened here since */
@@ -62,6 +64,9 @@ struct ww_cpu {
     /* The event that ended a device's hard interrupt, or a soft one that followed it, and when. */
     uint64_t device_exit_event;
     int64_t device_exit_time;
+    /* The latest block request that a thread, and no interrupt, completed here. */
+    int64_t completed_at;
+    uint32_t completed_device;
     int64_t changed_at; /* when it last took a thread, or entered or left an interrupt */
     struct ww_interrupt interrupts[WW_MAX_INTERRUPT_NESTING];
 };
@@ -76,7 +81,8 @@ struct ww_machine {
     struct ww_observer observer;
     struct ww_facts *facts;
     struct ww_tasks *tasks;
-    struct ww_objects *objects; /* or NULL */
+    struct ww_objects *objects;     /* or NULL */
+    const struct ww_stacks *stacks; /* or NULL */
     int64_t now;
     int64_t next_tick;
     int64_t alarm;         /* the time from which an event needs a closer look */
@@ -205,6 +211,11 @@ void ww_thread_relabel(struct ww_machine *machine, struct ww_tracked_thread *thr
 /* For a queued thread that is woken again or never arrives: makes its interval unknown if it may
  * have run unseen, as on a CPU whose recording had not begun. */
 void ww_thread_doubt_queueing(struct ww_machine *machine, struct ww_tracked_thread *thread);
+/* For a thread that is woken by sched_waking, which names the CPU on which it last ran. */
+void ww_thread_explain_waking(struct ww_machine *machine, struct ww_tracked_thread *thread,
+                              uint16_t last_cpu);
+/* For a thread that arrives on another CPU than the one that it was queued on. */
+void ww_thread_explain_move(struct ww_machine *machine, struct ww_tracked_thread *thread);
 /* For a thread that arrives on a CPU although it was not queued, or across a loss. */
 void ww_thread_explain_arrival(struct ww_machine *machine, struct ww_tracked_thread *thread);
 /* For a thread that is found on an unknown CPU, or on none, with no switch-in. */
@@ -257,6 +268,7 @@ bool ww_apply_wait_site(struct ww_machine *machine, const struct ww_event *event
 void ww_apply_wait_reason(struct ww_machine *machine, const struct ww_event *event,
                           const struct ww_tracked_thread *actor);
 void ww_apply_state(struct ww_machine *machine, const struct ww_event *event);
+void ww_apply_pull(struct ww_machine *machine, const struct ww_event *event);
 void ww_apply_migrate(struct ww_machine *machine, const struct ww_event *event,
                       struct ww_tracked_thread *actor);
 

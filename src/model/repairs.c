@@ -26,6 +26,61 @@ void ww_thread_doubt_queueing(struct ww_machine *machine, struct ww_tracked_thre
         ww_thread_relabel(machine, thread, WW_UNKNOWN);
 }
 
+/* A wake-up is on its way to a CPU, and an idle CPU on its way to the thread, for less than this.
+ */
+enum { LONGEST_HANDOVER_NS = 2000000 };
+
+/* Notes that the thread may have run on that CPU since its interval began. */
+static void lose_on(struct ww_machine *machine, struct ww_tracked_thread *thread, uint16_t number)
+{
+    struct ww_cpu *cpu = ww_cpu_numbered(machine, number);
+    ww_thread_relabel(machine, thread, WW_UNKNOWN);
+    if (cpu)
+        cpu->hides_threads = true;
+    else
+        machine->facts->misses_cpus |= number != WW_NO_CPU && machine->facts->declared;
+}
+
+static bool is_recent(const struct ww_machine *machine, const struct ww_tracked_thread *thread)
+{
+    return machine->now - thread->open.start < LONGEST_HANDOVER_NS;
+}
+
+void ww_thread_explain_waking(struct ww_machine *machine, struct ww_tracked_thread *thread,
+                              uint16_t last_cpu)
+{
+    struct ww_cpu *cpu = ww_cpu_numbered(machine, last_cpu);
+    if (machine->facts->higher_priority_wins || machine->facts->states_are_explicit ||
+        is_recent(machine, thread))
+        return;
+    if (thread->state == WW_RUNNABLE) { /* Linux wakes only a thread that has gone to sleep */
+        if (cpu && cpu->evidence_event < thread->since_event)
+            ww_cpu_lose_track(machine, cpu);
+        lose_on(machine, thread, last_cpu);
+    } else if (ww_state_in(thread->state, WW_WAITING_STATES) && last_cpu != WW_NO_CPU &&
+               thread->open.cpu != WW_NO_CPU && thread->open.cpu != last_cpu &&
+               !(cpu && cpu->active)) {
+        lose_on(machine, thread, last_cpu);
+    }
+}
+
+void ww_thread_explain_move(struct ww_machine *machine, struct ww_tracked_thread *thread)
+{
+    const struct ww_cpu *queue = ww_cpu_numbered(machine, thread->open.cpu);
+    if (machine->facts->states_are_explicit || thread->state != WW_RUNNABLE)
+        return;
+    if (thread->queued_blind && !(queue && queue->thread) && !is_recent(machine, thread)) {
+        ww_thread_relabel(machine, thread, WW_UNKNOWN);
+    } else if (thread->placed && !(machine->facts->recorded & WW_RECORDED_MIGRATIONS)) {
+        struct ww_event pull = ww_event_at(WW_EVENT_PULL, machine->now, WW_NO_CPU);
+        pull.migrate.tid = thread->id.tid;
+        pull.migrate.from = thread->open.cpu;
+        ww_apply_pull(machine, &pull);
+        if (machine->observer.other)
+            machine->observer.other(machine->observer.context, &pull, NULL);
+    }
+}
+
 void ww_thread_drop(struct ww_machine *machine, const struct ww_cpu *cpu,
                     struct ww_tracked_thread *thread, int64_t time, enum ww_state end_state)
 {

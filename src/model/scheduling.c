@@ -119,6 +119,8 @@ WW_HOT struct ww_tracked_thread *meet_next(struct ww_machine *machine, const str
         WW_UNLIKELY(!ww_state_in(next->state, WW_QUEUED_STATES) ||
                     machine->last_loss_event > next->since_event))
         ww_thread_explain_arrival(machine, next);
+    if (WW_UNLIKELY(comes_from_afar(next, event->cpu)) && event->cpu != WW_NO_CPU)
+        ww_thread_explain_move(machine, next);
     return next;
 }
 
@@ -194,6 +196,8 @@ void ww_apply_wake(struct ww_machine *machine, struct ww_cpu *cpu, const struct 
         if (machine->wants_wakers)
             waker = ww_find_waker(machine, cpu, event, ww_identity(actor));
         thread->woken_early = on_cpu;
+        if (!(event->flags & (WW_WAKE_NEW | WW_WAKE_LATE)))
+            ww_thread_explain_waking(machine, thread, event->wake.cpu);
         ww_thread_doubt_queueing(machine, thread);
         waker.ends_wait = !on_cpu && !ww_state_in(thread->state, WW_QUEUED_STATES);
         if (machine->observer.wake)
@@ -201,8 +205,10 @@ void ww_apply_wake(struct ww_machine *machine, struct ww_cpu *cpu, const struct 
         if (waker.ends_wait)
             enter(machine, thread, machine->now, WW_RUNNABLE, &waker);
     }
-    if (thread->state == WW_RUNNABLE && event->wake.cpu < WW_MAX_CPUS)
+    if (thread->state == WW_RUNNABLE && event->wake.cpu < WW_MAX_CPUS) {
         ww_thread_queue_on(machine, thread, event->wake.cpu);
+        thread->placed = event->flags & WW_WAKE_LATE;
+    }
 }
 
 /* Whether a soft interrupt that begins now runs on the way out of a device's hard one. Such a one

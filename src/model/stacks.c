@@ -70,6 +70,53 @@ static ww_name find_call(struct ww_stacks *stacks, const uint32_t *indices, size
     return 0;
 }
 
+static bool is_among(const char *function, const char *list)
+{
+    size_t length = strcspn(function, "."); /* without a compiler's suffix */
+    for (const char *at = list; *at; at += strcspn(at, " ") + 1)
+        if (strncmp(at, function, length) == 0 && at[length] == ' ')
+            return true;
+    return false;
+}
+
+/* Looks for Linux's functions that call a handler. Those further out prove nothing, since a thread
+ * does work of its own on the way back from an interrupt. */
+static struct ww_stack_context find_context(struct ww_stacks *stacks, const uint32_t *indices,
+                                            size_t depth)
+{
+    enum { REACH = 64 };
+    struct ww_stack_context found = {0, WW_IN_INTERRUPT};
+    const char *inner = "";
+    for (size_t level = 0; level < WW_MIN(depth, REACH); level++) {
+        const struct ww_frame *frame = &stacks->frames.items[indices[level]];
+        const char *function = ww_names_text(stacks->names, frame->function);
+        if (is_among(function, "blk_update_request blk_mq_end_request blk_mq_end_request_batch "))
+            found.kind = WW_IN_DISK;
+        else if (is_among(function, "hrtimer_wakeup process_timeout timerfd_tmrproc "))
+            found.kind = WW_IN_TIMER;
+        if (!is_among(function, "__handle_irq_event_percpu handle_irq_event_percpu __do_softirq "
+                                "handle_softirqs __softirqentry_text_start hrtimer_interrupt ")) {
+            inner = function;
+            found.interrupt = frame->function;
+            continue;
+        }
+        if (is_among(function, "hrtimer_interrupt "))
+            found.kind = WW_IN_TIMER;
+        if (is_among(inner, "rcu_core rcu_core_si "))
+            found.interrupt = ww_names_add_string(stacks->names, "RCU");
+        if (!is_among(inner, "net_rx_action "))
+            return found;
+        for (size_t outer = level + 1; outer < WW_MIN(depth, level + 5); outer++)
+            if (is_among(
+                    ww_names_text(stacks->names, stacks->frames.items[indices[outer]].function),
+                    "__local_bh_enable_ip "))
+                found.kind = WW_IN_SENDER;
+        found.interrupt = ww_names_add_string(stacks->names, "NET_RX");
+        return found;
+    }
+    return (struct ww_stack_context){0};
+}
+
 static ww_stack add_indices(struct ww_stacks *stacks, const uint32_t *indices, size_t depth)
 {
     uint64_t key = ww_hash_bytes(indices, depth * sizeof *indices);
@@ -79,7 +126,8 @@ static ww_stack add_indices(struct ww_stacks *stacks, const uint32_t *indices, s
     uint32_t *kept = ww_arena_alloc(&stacks->arena, depth * sizeof *indices);
     if (!kept || !WW_VEC_PUSH(&stacks->entries,
                               (struct ww_stack_entry){kept, (uint32_t)depth,
-                                                      find_call(stacks, indices, depth), NULL}))
+                                                      find_call(stacks, indices, depth), NULL,
+                                                      find_context(stacks, indices, depth)}))
         return out_of_memory(stacks);
     memcpy(kept, indices, depth * sizeof *indices);
     return ww_map_put(&stacks->stack_ids, key, stacks->entries.count)

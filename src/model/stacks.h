@@ -22,6 +22,20 @@ struct ww_frame {
     uint32_t flags;   /* WW_FRAME_ bits */
 };
 
+enum ww_context_kind {
+    WW_IN_NO_INTERRUPT,
+    WW_IN_INTERRUPT, /* any other */
+    WW_IN_TIMER,
+    WW_IN_DISK,
+    WW_IN_SENDER, /* the softirq in which a thread delivers its own packet */
+};
+
+/* The interrupt that a stack's kernel frames show. */
+struct ww_stack_context {
+    ww_name interrupt; /* its handler or softirq, or 0 */
+    uint8_t kind;      /* enum ww_context_kind */
+};
+
 /* Set `names` and zero the rest. A failure to allocate goes to `names->error`. */
 struct ww_stacks {
     struct ww_names *names;
@@ -31,6 +45,7 @@ struct ww_stacks {
         uint32_t depth;
         ww_name call;     /* the system call that its kernel frames show, or 0 */
         const char *text; /* NULL until it is asked for */
+        struct ww_stack_context context;
     })
     entries;                            /* by id - 1 */
     struct ww_map frame_ids, stack_ids; /* by a hash of the content */
@@ -68,6 +83,13 @@ static inline const struct ww_frame *ww_stack_frame(const struct ww_stacks *stac
 static inline ww_name ww_stack_call(const struct ww_stacks *stacks, ww_stack stack)
 {
     return stack ? stacks->entries.items[stack - 1].call : 0;
+}
+
+/* `stack` must not be 0. */
+static inline struct ww_stack_context ww_stack_context(const struct ww_stacks *stacks,
+                                                       ww_stack stack)
+{
+    return stacks->entries.items[stack - 1].context;
 }
 
 /* The functions, innermost first and joined by newlines; NULL for 0 and without memory. The text

@@ -86,7 +86,7 @@ WW_HOT void arrive(struct ww_machine *machine, struct ww_cpu *cpu, struct ww_tra
         thread->slice_priority = thread->id.priority;
         thread->switched_in = switched_in;
         thread->id.seen = true;
-        thread->newborn = thread->woken_early = thread->queued_blind = false;
+        thread->newborn = thread->woken_early = thread->queued_blind = thread->placed = false;
     } else if (cpu) {
         cpu->idle_start = machine->now;
         cpu->idle_switched_in = switched_in;
@@ -140,6 +140,12 @@ WW_HOT void leave(struct ww_machine *machine, struct ww_cpu *cpu, struct ww_trac
         enter(machine, thread, machine->now, state, NULL);
         thread->has_site = true;
     }
+}
+
+/* Whether the thread's arrival on this CPU says something about the time before it. */
+WW_HOT bool comes_from_afar(const struct ww_tracked_thread *thread, uint16_t cpu)
+{
+    return (thread->placed | thread->queued_blind) && thread->open.cpu != cpu;
 }
 
 WW_HOT void report_switch(struct ww_machine *machine, uint16_t cpu,

@@ -88,8 +88,10 @@ bool ww_apply_wait_site(struct ww_machine *machine, const struct ww_event *event
                  (event->flags & WW_SITE_ADDS))) {
         return false;
     }
-    machine->facts->recorded |=
-        (event->site.call ? WW_RECORDED_CALLS : 0) | (event->site.object ? WW_RECORDED_OBJECTS : 0);
+    /* Windows names the file of some waits, and no call. That is not what each wait is on. */
+    if (event->site.call)
+        machine->facts->recorded |=
+            WW_RECORDED_CALLS | (event->site.object ? WW_RECORDED_OBJECTS : 0);
     site->call = event->site.call ? event->site.call : site->call;
     site->stack = event->stack ? event->stack : site->stack;
     site->object = event->site.object ? event->site.object : site->object;
@@ -155,6 +157,12 @@ void ww_apply_state(struct ww_machine *machine, const struct ww_event *event)
     struct ww_tracked_thread *thread = ww_thread_living(machine, event->tid);
     if (ww_state_in(thread->state, WW_ON_CPU_STATES))
         return;
+    /* Ending the empty interval would release the wait before it, whose reason may yet come. */
+    if (machine->facts->states_are_explicit && thread->open.start == machine->now &&
+        thread->extras && thread->extras->holds) {
+        thread->state = thread->open.state = event->site.state;
+        return;
+    }
     bool keeps_site = thread->has_site && thread->open.start == machine->now;
     thread->has_site = false;
     enter(machine, thread, machine->now, event->site.state, NULL);
@@ -171,6 +179,23 @@ static bool is_part_of_wakeup(const struct ww_machine *machine,
            machine->cpus.items[event->cpu].changed_at <= thread->open.start;
 }
 
+static void keep_migration(struct ww_machine *machine, struct ww_tracked_thread *thread,
+                           uint16_t from)
+{
+    if (machine->observer.wants_details && ww_state_in(thread->state, WW_QUEUED_STATES) &&
+        extras_of(machine, thread) &&
+        !WW_VEC_PUSH(&thread->extras->migrations, (struct ww_migration){machine->now, from}))
+        ww_machine_fail(machine, ww_error_no_memory());
+}
+
+void ww_apply_pull(struct ww_machine *machine, const struct ww_event *event)
+{
+    struct ww_tracked_thread *thread =
+        event->migrate.tid > 0 ? ww_thread_find(machine, event->migrate.tid) : NULL;
+    if (thread && event->migrate.from < machine->cpus.count)
+        keep_migration(machine, thread, event->migrate.from);
+}
+
 void ww_apply_migrate(struct ww_machine *machine, const struct ww_event *event,
                       struct ww_tracked_thread *actor)
 {
@@ -182,11 +207,8 @@ void ww_apply_migrate(struct ww_machine *machine, const struct ww_event *event,
     if (machine->observer.migrate)
         machine->observer.migrate(machine->observer.context, &thread->id, event,
                                   ww_identity(actor));
-    if (machine->observer.wants_details && ww_state_in(thread->state, WW_QUEUED_STATES) &&
-        !is_part_of_wakeup(machine, thread, event) && extras_of(machine, thread) &&
-        !WW_VEC_PUSH(&thread->extras->migrations,
-                     (struct ww_migration){machine->now, event->migrate.from}))
-        ww_machine_fail(machine, ww_error_no_memory());
+    if (!is_part_of_wakeup(machine, thread, event))
+        keep_migration(machine, thread, event->migrate.from);
     thread->waker_cpu = WW_NO_CPU;
     thread->migrated_at = machine->now;
     if (!ww_state_in(thread->state, WW_ON_CPU_STATES))

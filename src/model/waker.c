@@ -22,6 +22,41 @@ static bool is_sender(const struct ww_interrupt *interrupt, const struct ww_thre
            actor->index;
 }
 
+/* With threaded interrupts, as on PREEMPT_RT, a thread completes a request and at once wakes those
+ * that are blocked on it. */
+static bool follows_completion(const struct ww_machine *machine, const struct ww_cpu *cpu,
+                               const struct ww_event *event)
+{
+    enum { LONGEST_GAP_NS = 1000000 };
+    if (!cpu || cpu->completed_at < cpu->changed_at ||
+        machine->now - cpu->completed_at > LONGEST_GAP_NS)
+        return false;
+    const struct ww_tracked_thread *woken = ww_thread_find(machine, event->wake.tid);
+    return woken && woken->state == WW_BLOCKED;
+}
+
+/* Where no interrupt is open, the waker's stack may show one. Returns whether it settles that. */
+static bool read_stack(const struct ww_machine *machine, const struct ww_event *event,
+                       const struct ww_thread *actor, struct ww_waker *waker)
+{
+    bool by_thread = (event->flags & WW_WAKE_CONTEXT_KNOWN) &&
+                     !(event->flags & (WW_WAKE_IN_HARD_INTERRUPT | WW_WAKE_IN_SOFT_INTERRUPT));
+    if (!event->stack || !machine->stacks || by_thread)
+        return false;
+    struct ww_stack_context context = ww_stack_context(machine->stacks, event->stack);
+    if (context.kind == WW_IN_SENDER && actor && actor->index) {
+        waker->kind = WW_WAKER_THREAD;
+        waker->thread = actor;
+        waker->packet = true;
+        return true;
+    }
+    waker->kind = context.kind == WW_IN_TIMER  ? WW_WAKER_TIMER
+                  : context.kind == WW_IN_DISK ? WW_WAKER_IO
+                                               : WW_WAKER_INTERRUPT;
+    waker->interrupt = context.interrupt;
+    return context.kind != WW_IN_NO_INTERRUPT;
+}
+
 struct ww_waker ww_find_waker(const struct ww_machine *machine, const struct ww_cpu *cpu,
                               const struct ww_event *event, const struct ww_thread *actor)
 {
@@ -38,6 +73,10 @@ struct ww_waker ww_find_waker(const struct ww_machine *machine, const struct ww_
                              .reply = event->wake.by_reply};
     if (flags & WW_WAKE_BY_TIMER) {
         waker.kind = WW_WAKER_TIMER;
+    } else if (!open && follows_completion(machine, cpu, event)) {
+        waker.kind = WW_WAKER_IO;
+        waker.device = cpu->completed_device;
+        waker.has_device = true;
     } else if (flags & WW_WAKE_BY_IO) {
         waker.kind = WW_WAKER_IO;
     } else if (open && is_sender(open, actor)) {
@@ -52,15 +91,15 @@ struct ww_waker ww_find_waker(const struct ww_machine *machine, const struct ww_
             waker.kind = WW_WAKER_IO;
         else if (open->id.source == WW_SOURCE_TIMER)
             waker.kind = WW_WAKER_TIMER;
-    } else if (!in_interrupt && !actor) {
-        waker.kind = WW_WAKER_NONE;
-    } else if (!in_interrupt && actor->index) {
-        waker.kind = WW_WAKER_THREAD;
+    } else if (!read_stack(machine, event, actor, &waker) && !in_interrupt &&
+               (!actor || actor->index)) {
+        waker.kind = actor ? WW_WAKER_THREAD : WW_WAKER_NONE;
         waker.thread = actor;
-        waker.inferred = !(flags & WW_WAKE_CONTEXT_KNOWN) &&
+        waker.inferred = actor && !(flags & WW_WAKE_CONTEXT_KNOWN) &&
                          !(machine->facts->recorded & WW_RECORDED_INTERRUPTS);
     }
-    waker.interrupt = open && !waker.thread ? open->id.name : 0;
+    if (open && !waker.thread)
+        waker.interrupt = open->id.name;
     /* sched_wakeup can fire on the woken thread's CPU, far from whoever asked for it. */
     waker.inferred |= (flags & (WW_WAKE_LATE | WW_WAKE_INFERRED)) != 0;
     return waker;

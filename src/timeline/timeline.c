@@ -156,16 +156,21 @@ int ww_timeline_priority(const struct ww_timeline *timeline, size_t thread, int6
     return ww_timeline_thread(timeline, thread)->priority;
 }
 
+int64_t ww_cpu_track_idle(const struct ww_cpu_track *cpu, struct ww_window window)
+{
+    struct ww_index_range range = ww_cpu_track_range(cpu, window);
+    int64_t idle = 0;
+    for (size_t at = range.first; at < range.after; at++)
+        if (cpu->intervals.items[at].state == WW_CPU_IDLE)
+            idle += ww_window_overlap(window, cpu->intervals.items[at].start,
+                                      ww_cpu_track_end(cpu, at));
+    return idle;
+}
+
 double ww_timeline_idle_cpus(const struct ww_timeline *timeline, struct ww_window window)
 {
     int64_t idle = 0;
-    for (size_t i = 0; i < timeline->cpus.count; i++) {
-        const struct ww_cpu_track *cpu = &timeline->cpus.items[i];
-        struct ww_index_range range = ww_cpu_track_range(cpu, window);
-        for (size_t at = range.first; at < range.after; at++)
-            if (cpu->intervals.items[at].state == WW_CPU_IDLE)
-                idle += ww_window_overlap(window, cpu->intervals.items[at].start,
-                                          ww_cpu_track_end(cpu, at));
-    }
+    for (size_t i = 0; i < timeline->cpus.count; i++)
+        idle += ww_cpu_track_idle(&timeline->cpus.items[i], window);
     return window.end > window.start ? (double)idle / (double)ww_window_length(window) : 0;
 }

@@ -227,6 +227,7 @@ struct ww_index_range ww_cpu_track_throttles(const struct ww_cpu_track *cpu,
                                              struct ww_window window);
 /* The most that the host can have taken from the CPU in the window. */
 int64_t ww_cpu_track_stolen(const struct ww_cpu_track *cpu, struct ww_window window);
+int64_t ww_cpu_track_idle(const struct ww_cpu_track *cpu, struct ww_window window);
 /* How many CPUs were idle, on average. */
 double ww_timeline_idle_cpus(const struct ww_timeline *timeline, struct ww_window window);
 /* The index of the first request that can end after `time`. */

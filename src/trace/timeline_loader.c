@@ -258,6 +258,23 @@ static int by_start(const void *left, const void *right)
     return a->start != b->start ? WW_COMPARE(a->start, b->start) : WW_COMPARE(a->end, b->end);
 }
 
+/* Where the trace misses whole CPUs, a thread that nobody woke may have been running on one. Where
+ * it misses switches at random, any wait may be several. */
+static void doubt_waits(struct ww_timeline *timeline)
+{
+    bool all = ww_facts_miss_switches(&timeline->facts);
+    for (size_t i = 0; (all || timeline->facts.misses_cpus) && i < timeline->tracks.count; i++) {
+        struct ww_thread_track *track = &timeline->tracks.items[i];
+        for (size_t at = 0; at < track->intervals.count; at++) {
+            struct ww_track_interval *interval = &track->intervals.items[at];
+            bool waits = ww_state_in(interval->state, WW_WAITING_STATES);
+            bool queued = ww_state_in(interval->state, WW_QUEUED_STATES);
+            if (all ? waits || queued : waits ? !interval->waker_kind : queued && interval->open)
+                interval->state = WW_UNKNOWN;
+        }
+    }
+}
+
 static struct ww_error *complete(struct ww_timeline_loader *loader)
 {
     struct ww_timeline *timeline = loader->timeline;
@@ -275,6 +292,7 @@ static struct ww_error *complete(struct ww_timeline_loader *loader)
         kill->actor = kill->actor ? ww_trace_final(trace, kill->actor) : NULL;
         kill->process = kill->process ? ww_trace_final_process(trace, kill->process) : NULL;
     }
+    doubt_waits(timeline);
     WW_VEC_SORT(&timeline->requests, by_start);
     int64_t latest = 0;
     for (size_t i = 0; i < timeline->requests.count; i++) {

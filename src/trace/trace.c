@@ -140,6 +140,20 @@ static void warn_of_repairs(const struct ww_trace *trace)
                 *loss ? ". Record with larger buffers" : "");
 }
 
+static void warn_of_gaps(const struct ww_trace *trace)
+{
+    if (ww_facts_miss_switches(&trace->facts))
+        ww_warn(trace->options.warnings,
+                "%s: only a sample of the switches was recorded, so no wait can be measured; "
+                "record each one, as with perf record -c 1",
+                ww_trace_title(trace));
+    else if (trace->facts.misses_cpus)
+        ww_warn(trace->options.warnings,
+                "%s: threads ran on CPUs that were not recorded, so some waits count as unknown; "
+                "record all CPUs",
+                ww_trace_title(trace));
+}
+
 static struct ww_error *check_usable(const struct ww_trace *trace)
 {
     const struct ww_facts *facts = &trace->facts;
@@ -186,7 +200,7 @@ static struct ww_error *make_pass(struct ww_trace *trace, const struct ww_observ
     trace->tasks = trace->scanned ? &trace->later_tasks : &trace->tables.tasks;
     ww_tasks_clear(trace->tasks);
     bool corrects = purpose == GATHERING_CORRECTIONS || trace->corrections.complete;
-    WW_TRY(ww_machine_create(facts, trace->tasks, &trace->tables.objects, observer,
+    WW_TRY(ww_machine_create(facts, trace->tasks, &trace->tables, observer,
                              corrects ? &trace->corrections : NULL, &trace->machine));
     WW_TRY(ww_stream_init(&pass.stream, WW_STREAM_HOLD, feed, &pass));
     struct ww_error *error = ww_input_outcome(&trace->input, play(&pass));
@@ -194,6 +208,7 @@ static struct ww_error *make_pass(struct ww_trace *trace, const struct ww_observ
     WW_TRY(error);
     if (!trace->scanned) {
         warn_of_repairs(trace);
+        warn_of_gaps(trace);
         WW_TRY(note_active_cpus(trace));
     }
     trace->scanned = true;

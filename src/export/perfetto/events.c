@@ -134,7 +134,8 @@ void ww_export_cut(struct ww_exporter *writer, unsigned lane, int64_t time)
     while (own->depth)
         ww_export_exit_interrupt(writer, lane, time);
     own->departure = (struct ww_departure){.state = WW_RUNNING};
-    if (own->thread)
+    /* A loss is marked on the bundle after it, so there has to be one. */
+    if (own->thread || own->lost_events)
         write_edge(writer, lane, time, NULL, WW_EXTENSION_PRESENCE, own->thread);
 }
 
@@ -211,7 +212,7 @@ void ww_export_wake(struct ww_exporter *writer, int64_t time, const struct ww_th
     ww_draft_identify(&draft, WW_EXTENSION_SUBJECT, thread, id);
     if (waker->kind == WW_WAKER_TIMER && !waker->interrupt)
         ww_draft_correct(&draft, WW_EXTENSION_CAUSE, WW_EXTENSION_TIMER);
-    else if (waker->kind == WW_WAKER_IO && !waker->has_device)
+    else if (waker->kind == WW_WAKER_IO && !(waker->has_device && writer->lanes[lane].depth))
         ww_draft_correct(&draft, WW_EXTENSION_CAUSE, WW_EXTENSION_DISK);
     ww_draft_end(writer, &draft, wake_context(writer, waker));
 }

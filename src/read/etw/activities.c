@@ -7,7 +7,10 @@ struct activity {
     int64_t tid;
     uint64_t id, bytes; /* for an interrupt, `id` is its routine */
     uint32_t number;    /* a disk or a vector */
+    uint64_t file;      /* the key of the file that the thread waits for meanwhile, or 0 */
 };
+
+enum { IRP_SYNCHRONOUS_API = 0x4, IRP_SYNCHRONOUS_PAGING_IO = 0x40 };
 
 static bool is_issue(unsigned hook)
 {
@@ -25,17 +28,19 @@ static bool read_activity(struct ww_etw *etw, const struct ww_etw_record *record
     struct ww_cursor rest = record->payload;
     size_t size = record->pointer_size;
     bool timed = etw->timebase.denominator;
-    *found = (struct activity){WW_NONE, WW_NONE, 0, 0, 0};
+    *found = (struct activity){.start = WW_NONE, .tid = WW_NONE};
     if (is_issue(record->hook)) {
         found->id = ww_cursor_word(&rest, size);
         found->tid = record->version >= 3 ? ww_cursor_u32(&rest) : record->tid;
     } else if (is_disk(record->hook)) {
         bool flush = record->hook == WW_ETW_DISK_FLUSH;
         found->number = ww_cursor_u32(&rest);
-        ww_cursor_u32(&rest);
+        bool is_awaited = ww_cursor_u32(&rest) & (IRP_SYNCHRONOUS_API | IRP_SYNCHRONOUS_PAGING_IO);
         uint64_t elapsed = flush ? ww_cursor_u64(&rest) : 0;
         found->bytes = flush ? 0 : ww_cursor_u32(&rest);
-        ww_cursor_take(&rest, flush ? 0 : 12 + size);
+        ww_cursor_take(&rest, flush ? 0 : 12);
+        uint64_t file = flush ? 0 : ww_cursor_word(&rest, size);
+        found->file = is_awaited ? file : 0;
         found->id = ww_cursor_word(&rest, size);
         elapsed = flush ? elapsed : ww_cursor_u64(&rest);
         found->tid = record->version >= 3 ? (int64_t)ww_cursor_u32(&rest) : WW_NONE;
@@ -46,6 +51,7 @@ static bool read_activity(struct ww_etw *etw, const struct ww_etw_record *record
         found->start = timed ? ww_etw_time(etw, ticks) : WW_NONE;
         ww_cursor_take(&rest, fault ? 8 + size : 0);
         found->id = ww_cursor_word(&rest, size);
+        found->file = fault ? found->id : 0;
         found->tid = fault ? (int64_t)ww_cursor_u32(&rest) : WW_NONE;
         if (record->hook == WW_ETW_ISR || record->hook == WW_ETW_MESSAGE_ISR) {
             ww_cursor_u8(&rest);
@@ -136,6 +142,8 @@ void ww_etw_add_activity(struct ww_etw *etw, const struct ww_etw_record *record)
     if (disk && (found.tid == WW_NONE || found.start == WW_NONE))
         complete_from_issue(etw, record->time, &found);
     bool instant = found.start == WW_NONE;
+    if (found.file && !instant)
+        ww_etw_add_file_wait(etw, found.tid, found.start, found.file);
     struct ww_event event =
         ww_event_at(WW_EVENT_ACTIVITY_BEGIN, instant ? record->time : found.start, WW_NO_CPU);
     event.tid = found.tid;

@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-enum family { IGNORED, SWITCH, READY, TASK, ACTIVITY, STACK, KEY };
+enum family { IGNORED, SWITCH, READY, TASK, ACTIVITY, STACK, KEY, FILE_NAME };
 
 static inline enum family family_of(struct ww_etw *etw, const struct ww_etw_record *record)
 {
@@ -36,12 +36,19 @@ static inline enum family family_of(struct ww_etw *etw, const struct ww_etw_reco
     case WW_ETW_KEY_LISTED:
         family = KEY;
         break;
+    case WW_ETW_FILE_NAME:
+    case WW_ETW_FILE_CREATE:
+    case WW_ETW_FILE_DELETE:
+    case WW_ETW_FILE_LISTED:
+        family = FILE_NAME;
+        newest = 3;
+        break;
     default:
-        newest = group == WW_ETW_PROCESS ? 5 : 3;
+        newest = group == WW_ETW_PROCESS ? 5 : group == WW_ETW_THREAD ? 4 : 3;
         if (record->hook >= WW_ETW_DISK_READ && record->hook <= WW_ETW_FLUSH_ISSUE)
             family = ACTIVITY;
-        else if (record->hook == WW_ETW_THREAD_NAME || record->hook == WW_ETW_PROCESS_DEFUNCT ||
-                 record->hook == WW_ETW_IMAGE_LOAD || record->hook == WW_ETW_IMAGE + 10 ||
+        else if (record->hook == WW_ETW_THREAD_NAME || record->hook == WW_ETW_IMAGE_LOAD ||
+                 record->hook == WW_ETW_IMAGE + 10 ||
                  ((group == WW_ETW_PROCESS || group == WW_ETW_THREAD || group == WW_ETW_IMAGE) &&
                   life >= WW_ETW_START && life <= WW_ETW_LISTED_LAST))
             family = TASK;
@@ -56,8 +63,9 @@ int ww_etw_group(uint32_t guid_start)
     static const struct {
         uint32_t guid_start;
         int group;
-    } providers[] = {{0x3d6fa8d4, 0x01}, {0x3d6fa8d3, 0x02}, {0x3d6fa8d0, 0x03}, {0x3d6fa8d1, 0x05},
-                     {0xce1dbfb4, 0x0f}, {0x2cb15d1d, 0x14}, {0xdef2fe46, 0x18}};
+    } providers[] = {{0x3d6fa8d4, 0x01}, {0x3d6fa8d3, 0x02}, {0x3d6fa8d0, 0x03},
+                     {0x3d6fa8d1, 0x05}, {0x90cbdc39, 0x04}, {0xce1dbfb4, 0x0f},
+                     {0x2cb15d1d, 0x14}, {0xdef2fe46, 0x18}};
     for (size_t i = 0; i < WW_LENGTH(providers); i++)
         if (providers[i].guid_start == guid_start)
             return providers[i].group;
@@ -86,7 +94,13 @@ void ww_etw_deinit(struct ww_etw *etw)
     if (etw->damaged)
         ww_warn(etw->source->warnings, "%" PRIu64 " damaged records or buffers were skipped",
                 etw->damaged);
+    if (etw->impossible_stacks)
+        ww_warn(etw->source->warnings,
+                "%" PRIu64 " stacks were left out, whose keys stand for impossible frames",
+                etw->impossible_stacks);
     free(etw->cpus.items);
+    free(etw->files.items);
+    free(etw->stack_parts.items);
     free(etw->listings.items);
     free(etw->issues.items);
     free(etw->entry_addresses.items);
@@ -123,6 +137,8 @@ void ww_etw_prescan(struct ww_etw *etw, const struct ww_etw_record *record)
         ww_etw_prescan_task(etw, record);
     } else if (family == ACTIVITY) {
         ww_etw_prescan_activity(etw, record);
+    } else if (family == FILE_NAME) {
+        ww_etw_prescan_file(etw, record);
     } else if (family == STACK) {
         etw->source->facts->recorded |= WW_RECORDED_STACKS;
     } else if (family == KEY && etw->source->options->stacks) {
@@ -148,6 +164,7 @@ void ww_etw_settle(struct ww_etw *etw)
     etw->cpus.count = 0;
     ww_etw_sort_issues(etw);
     ww_etw_sort_keys(etw);
+    ww_etw_sort_files(etw);
     ww_etw_add_listings(etw);
     etw->unknown_versions = etw->damaged = 0;
 }

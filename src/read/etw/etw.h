@@ -20,7 +20,10 @@ enum ww_etw_hook {
     WW_ETW_HARD_FAULT = 0x0220,
     WW_ETW_PROCESS = 0x0300, /* plus an enum ww_etw_life */
     WW_ETW_IMAGE_LOAD = 0x030a,
-    WW_ETW_PROCESS_DEFUNCT = 0x0327,
+    WW_ETW_FILE_NAME = 0x0400,
+    WW_ETW_FILE_CREATE = 0x0420,
+    WW_ETW_FILE_DELETE = 0x0423,
+    WW_ETW_FILE_LISTED = 0x0424,
     WW_ETW_THREAD = 0x0500, /* the same */
     WW_ETW_SWITCH = 0x0524,
     WW_ETW_SWITCH_BATCH = 0x0525,
@@ -38,6 +41,9 @@ enum ww_etw_hook {
     WW_ETW_USER_KEY = 0x1826,
 };
 enum ww_etw_life { WW_ETW_START = 1, WW_ETW_END, WW_ETW_LISTED_FIRST, WW_ETW_LISTED_LAST };
+
+/* Stands for a thread whose id the recorder left out. Real ids are multiples of 4. */
+#define WW_ETW_WITHHELD_TID UINT32_MAX
 
 struct ww_etw_record {
     int64_t time;
@@ -67,7 +73,16 @@ struct ww_etw_cpu {
 struct ww_etw_mark {
     int64_t time;
     int64_t key; /* the thread that comes in, or -1 minus the one that is woken */
-    ww_name stack;
+    int64_t tid; /* whose stack it is, or WW_NONE */
+    ww_stack stack;
+};
+
+/* The kernel's or the user's half of a stack, or both together. */
+struct ww_etw_stack_part {
+    int64_t tid, time; /* of the event that it belongs to */
+    int64_t logged;
+    ww_stack stack;
+    bool is_user_half;
 };
 
 enum { WW_ETW_REASONS = 64 };
@@ -102,6 +117,13 @@ struct ww_etw {
     WW_VEC(uint64_t) entry_addresses; /* a listing's traits.entry is an index here */
     struct ww_spaces images;
     struct ww_map routines;
+    WW_VEC(struct ww_etw_file {
+        uint64_t key;
+        int64_t time;
+        ww_name path;
+        bool is_last; /* the record ends the key's life, or lists it at the session's end */
+    })
+    files;
 
     /* Stacks, where they are wanted. */
     WW_VEC(struct ww_etw_key {
@@ -112,7 +134,9 @@ struct ww_etw {
     keys;
     WW_VEC(uint64_t) key_addresses;
     WW_VEC(struct ww_etw_mark) marks;
+    WW_VEC(struct ww_etw_stack_part) stack_parts;
     struct ww_map stack_names;
+    uint64_t impossible_stacks;
 };
 
 /* ---- etw.c ---- */
@@ -166,6 +190,16 @@ void ww_etw_name_reasons(struct ww_etw *etw);
 void ww_etw_prescan_task(struct ww_etw *etw, const struct ww_etw_record *record);
 void ww_etw_add_listings(struct ww_etw *etw);
 void ww_etw_add_task(struct ww_etw *etw, const struct ww_etw_record *record);
+
+/* Reads UTF-16 up to its zero. Only what follows the last `after` is kept. */
+ww_name ww_etw_wide_text(struct ww_etw *etw, struct ww_cursor *rest, uint32_t after);
+
+/* ---- files.c ---- */
+
+void ww_etw_prescan_file(struct ww_etw *etw, const struct ww_etw_record *record);
+void ww_etw_sort_files(struct ww_etw *etw);
+/* Says that the thread's next wait is on the file that has this key, if its name is known. */
+void ww_etw_add_file_wait(struct ww_etw *etw, int64_t tid, int64_t time, uint64_t key);
 
 /* ---- activities.c ---- */
 

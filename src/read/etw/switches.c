@@ -162,6 +162,8 @@ static void add_idle_state(struct ww_etw *etw, uint16_t cpu, const struct ww_etw
 /* A filtered trace misses switches between other threads, so nothing is known of those. */
 static inline int64_t if_traced(const struct ww_etw *etw, int64_t tid)
 {
+    if (WW_UNLIKELY(tid == WW_ETW_WITHHELD_TID))
+        return WW_NONE;
     return !etw->filtered || (tid > 0 && ww_map_get(&etw->threads, (uint64_t)tid)) ? tid : WW_NONE;
 }
 

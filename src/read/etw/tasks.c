@@ -9,8 +9,7 @@
 
 #define PROCESS_KEY(pid) ((uint64_t)1 << 32 | (uint32_t)(pid))
 
-/* Reads UTF-16 up to its zero. Only what follows the last `after` is kept. */
-static ww_name read_wide_text(struct ww_etw *etw, struct ww_cursor *rest, uint32_t after)
+ww_name ww_etw_wide_text(struct ww_etw *etw, struct ww_cursor *rest, uint32_t after)
 {
     char text[1024];
     size_t used = 0;
@@ -88,7 +87,7 @@ static bool read_thread(struct ww_etw *etw, const struct ww_etw_record *record,
             return true;
         *traits = (struct ww_traits){fifth, 0, priorities[0], priorities[1], priorities[2], true};
     }
-    thread->describe.task.name = read_wide_text(etw, &rest, 0);
+    thread->describe.task.name = ww_etw_wide_text(etw, &rest, 0);
     return true;
 }
 
@@ -102,7 +101,7 @@ static void prescan_image(struct ww_etw *etw, const struct ww_etw_record *record
     image.size = ww_cursor_word(&rest, record->version ? size : 4);
     image.pid = record->version ? (int32_t)ww_cursor_u32(&rest) : 0;
     ww_cursor_take(&rest, record->version >= 2 ? 28 + size : 0);
-    ww_name name = rest.failed ? 0 : read_wide_text(etw, &rest, '\\');
+    ww_name name = rest.failed ? 0 : ww_etw_wide_text(etw, &rest, '\\');
     /* A slash would make it a path on this machine. */
     if (!name || strchr(ww_names_text(etw->source->names, name), '/'))
         return;

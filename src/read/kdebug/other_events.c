@@ -176,7 +176,6 @@ bool ww_kdebug_translate_other(struct ww_kdebug *file, const struct ww_kdebug_re
         return thread_activity(it, WW_ACTIVITY_FAULT);
     case WW_KD_JETSAM_SCAN:
     case WW_KD_JETSAM_FREEZE:
-    case WW_KD_JETSAM_UPDATE:
         return thread_activity(it, WW_ACTIVITY_PRESSURE);
     case WW_KD_JETSAM:
     case WW_KD_JETSAM_HIGH_WATER:

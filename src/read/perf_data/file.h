@@ -60,6 +60,7 @@ struct ww_perf_attr {
     bool has_read, has_callchain, has_raw;
     bool shows_stack;                       /* it is a switch or wake-up with a call chain */
     bool is_fault;                          /* each sample is one page fault */
+    bool skips_events;                      /* it has a frequency, or a period above 1 */
     const struct ww_tracepoint *tracepoint; /* NULL if it is none that the model uses */
 };
 

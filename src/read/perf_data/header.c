@@ -118,9 +118,9 @@ struct ww_error *ww_perf_add_attr(struct ww_perf_file *file, struct ww_cursor by
                             file->attrs.count + 1);
     attr.has_trailer = attr_flag(flags, FLAG_SAMPLE_ID_ALL, file->big_endian);
     attr.switch_records = attr_flag(flags, FLAG_CONTEXT_SWITCH, file->big_endian);
+    attr.skips_events = period > 1 || attr_flag(flags, FLAG_FREQUENCY, file->big_endian);
     attr.is_fault =
-        attr.type == SOFTWARE && period == 1 &&
-        !attr_flag(flags, FLAG_FREQUENCY, file->big_endian) &&
+        attr.type == SOFTWARE && period && !attr.skips_events &&
         (attr.config == ALL_FAULTS || attr.config == MINOR_FAULTS || attr.config == MAJOR_FAULTS);
     lay_out(&attr);
     classify(&attr);

@@ -107,6 +107,8 @@ void ww_perf_declare(struct ww_perf_records *records)
         facts->recorded |= attr->is_fault ? WW_RECORDED_FAULTS : 0;
         records->names_itself |=
             attr->tracepoint && (attr->tracepoint->kind->flags & WW_KIND_RECORDERS);
+        facts->sampled |= attr->skips_events && attr->tracepoint &&
+                          (attr->tracepoint->kind->recorded & WW_RECORDED_SWITCHES);
         if (attr->tracepoint)
             facts->recorded |= attr->tracepoint->kind->recorded |
                                (attr->has_callchain || attr->shows_stack ? WW_RECORDED_STACKS : 0);

@@ -235,6 +235,12 @@ static bool translate_task(struct ww_perf_records *records, uint32_t type, struc
         event->kind = WW_EVENT_FORK;
         event->tid = parent;
         event->pid = parent_pid;
+    } else if (type == WW_PERF_FORK && pid > 0 && parent_pid > 0 && parent_pid != pid &&
+               !records->foreign_ids) { /* perf lists the living processes so */
+        struct ww_event details = ww_event_at(WW_EVENT_PROCESS_DETAILS, WW_TIMELESS, WW_NO_CPU);
+        details.process.pid = pid;
+        details.process.parent_pid = parent_pid;
+        ww_stream_add(records->stream, &details);
     } else if (type == WW_PERF_EXIT) {
         event->kind = records->switch_samples ? WW_EVENT_EXITING : WW_EVENT_GONE;
         /* Per-task events stop at the exit, so no switch-out will follow. */

@@ -30,7 +30,8 @@ static void add_loss_at(struct ww_perfetto *reader, uint16_t number, int64_t tim
 {
     struct ww_event event = ww_event_at(WW_EVENT_LOSS, time, number);
     event.loss.count = 0;
-    ww_stream_add(reader->stream, &event);
+    if (time >= reader->covered_from)
+        ww_stream_add(reader->stream, &event);
 }
 
 void ww_perfetto_add_loss(struct ww_perfetto *reader, uint16_t number)
@@ -56,6 +57,12 @@ WW_HOT struct ww_event *draft(struct bundle *bundle, int64_t time, int64_t tid)
     event->flags = 0;
     event->name = event->stack = 0;
     return event;
+}
+
+WW_HOT void commit(struct bundle *bundle, const struct ww_event *event)
+{
+    if (event->time >= bundle->reader->covered_from)
+        ww_stream_commit(bundle->reader->stream);
 }
 
 /* A short name is padded by masking what follows it, and so found without hashing text. */
@@ -125,7 +132,7 @@ WW_HOT void add_compact_switch(struct bundle *bundle)
     event->change.priority = WW_NO_PRIORITY;
     event->change.next_priority = (int16_t)next_of(bundle, SWITCH_PRIORITY);
     finish_switch(bundle, event, next_of(bundle, SWITCH_STATE));
-    ww_stream_commit(bundle->reader->stream);
+    commit(bundle, event);
     bundle->next_switch = next_time(bundle, SWITCH_TIME, &bundle->switch_stamp);
 }
 
@@ -138,7 +145,7 @@ WW_HOT void add_compact_wake(struct bundle *bundle)
     event->wake.name = next_name(bundle, WAKE_NAME);
     event->wake.priority = (int16_t)next_of(bundle, WAKE_PRIORITY);
     event->wake.cpu = ww_cpu_number(next_of(bundle, WAKE_CPU));
-    ww_stream_commit(bundle->reader->stream);
+    commit(bundle, event);
     bundle->next_wake = next_time(bundle, WAKE_TIME, &bundle->wake_stamp);
 }
 
@@ -282,14 +289,14 @@ WW_HOT void add_plain(struct bundle *bundle, struct ww_cursor message)
     } else {
         struct ww_wire_field rare = payload; /* so that `payload` can stay in registers */
         if (!ww_perfetto_decode(reader, &rare, event)) {
-            ww_stream_skip(reader->stream, time);
+            ww_stream_skip(reader->stream, WW_MAX(time, reader->covered_from));
             return;
         }
     }
     if (WW_UNLIKELY(extension.at) && !ww_perfetto_correct(reader, extension, event))
         return;
     if (!bundle->damaged)
-        ww_stream_commit(reader->stream);
+        commit(bundle, event);
 }
 
 /* The fields of a bundle come in any order, and its events need the others. */

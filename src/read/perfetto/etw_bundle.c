@@ -24,8 +24,9 @@ static void rebuild_switch(const struct ww_wire_record *change, uint8_t payload[
     enum { TO = 1, FROM, NEXT_PRIORITY, PRIORITY, IDLE_STATE, REASON, MODE, STATE };
     enum { PLAIN_REASON = 11, PLAIN_MODE, SIGNED_STATE };
     const struct ww_wire_field *fields = change->fields;
-    put32(payload, fields[TO].value);
-    put32(payload + 4, fields[FROM].value);
+    /* Chrome leaves out the ids of other programs' threads. Idle's is written, as 0. */
+    put32(payload, fields[TO].key ? fields[TO].value : WW_ETW_WITHHELD_TID);
+    put32(payload + 4, fields[FROM].key ? fields[FROM].value : WW_ETW_WITHHELD_TID);
     payload[8] = (uint8_t)unzigzag(fields[NEXT_PRIORITY].value);
     payload[9] = (uint8_t)unzigzag(fields[PRIORITY].value);
     payload[10] = (uint8_t)fields[IDLE_STATE].value;

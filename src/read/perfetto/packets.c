@@ -60,6 +60,18 @@ static bool parse_packet(struct ww_cursor body, struct ww_perfetto_packet *packe
         case WW_WIRE_NUMBER(98):
             packet->machine = field.value;
             break;
+        case WW_WIRE_BYTES(117):
+            packet->task_state = ww_wire_bytes(&field);
+            break;
+        case WW_WIRE_BYTES(118):
+            packet->frequency = ww_wire_bytes(&field);
+            break;
+        case WW_WIRE_BYTES(120):
+            packet->task_rename = ww_wire_bytes(&field);
+            break;
+        case WW_WIRE_BYTES(122):
+            packet->task_tree = ww_wire_bytes(&field);
+            break;
         case WW_WIRE_BYTES(WW_EXTENSION_FIELD):
             packet->extension = ww_wire_bytes(&field);
             break;

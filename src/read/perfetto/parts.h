@@ -12,6 +12,8 @@
 struct ww_perfetto_packet {
     struct ww_cursor ftrace, etw, process_tree, interned, system_info, ftrace_stats, clocks,
         extension;
+    /* The events that Perfetto defines for any kernel. */
+    struct ww_cursor task_state, task_rename, task_tree, frequency;
     uint64_t time, machine;
     uint32_t sequence;
     bool follows_loss, clears_interned;
@@ -68,8 +70,10 @@ struct ww_perfetto {
     const char *release;
     int64_t earliest;
     int64_t clock_offset; /* from ftrace's clock to the boot clock */
+    int64_t covered_from; /* before this, a ring buffer has overwritten some CPU's events */
     uint64_t machine;     /* the one that is read */
     bool has_ftrace;
+    struct ww_map idle_threads;     /* the tids that a generic process tree marks so */
     struct ww_map definitions;      /* of an export: by kind and id */
     WW_VEC(struct ww_frame) frames; /* of the stack that is being defined */
     bool is_export;                 /* whywait wrote it; the next two are about the original */
@@ -143,6 +147,16 @@ bool ww_perfetto_correct(struct ww_perfetto *reader, struct ww_cursor extension,
 /* ---- etw_bundle.c ---- */
 
 void ww_perfetto_add_etw_bundle(struct ww_perfetto *reader, struct ww_cursor message);
+
+/* ---- generic_events.c ---- */
+
+static inline bool ww_perfetto_has_generic_event(const struct ww_perfetto_packet *packet)
+{
+    return packet->task_state.at || packet->task_rename.at || packet->frequency.at;
+}
+
+struct ww_error *ww_perfetto_add_generic_event(struct ww_perfetto *reader,
+                                               const struct ww_perfetto_packet *packet);
 
 /* ---- ftrace_events.c ---- */
 

@@ -70,7 +70,8 @@ static struct ww_error *translate(void *context, const struct ww_perfetto_packet
         WW_TRY(ww_perfetto_add_bundle(reader, packet->ftrace));
     if (packet->etw.at)
         ww_perfetto_add_etw_bundle(reader, packet->etw);
-    return NULL;
+    return ww_perfetto_has_generic_event(packet) ? ww_perfetto_add_generic_event(reader, packet)
+                                                 : NULL;
 }
 
 static struct ww_error *look_at(void *context, const struct ww_perfetto_packet *packet)
@@ -141,6 +142,7 @@ static struct ww_error *read_perfetto(struct ww_source *source)
     ww_perfetto_find_kinds(&reader);
     struct ww_error *error = read_packets(&reader);
     ww_map_deinit(&reader.definitions);
+    ww_map_deinit(&reader.idle_threads);
     free(reader.frames.items);
     ww_tracepoints_deinit(&reader.tracepoints);
     if (reader.etw.source)

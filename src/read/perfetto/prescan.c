@@ -2,12 +2,14 @@
  * The format promises no order between bundles, so this is what lets the rest be streamed. */
 #include "read/perfetto/parts.h"
 
-enum { MARK_STRIDE = 16 << 10 };
+#include "base/text.h"
+
+enum { MARK_STRIDE = 16 << 10, NUMBERS = 11 };
 enum { CLOCK_BOOT, CLOCK_UNKNOWN, CLOCK_GLOBAL, CLOCK_LOCAL, CLOCK_RAW, CLOCK_COUNT };
 
 struct prescan {
     struct ww_perfetto *reader;
-    bool machine_chosen, other_machines;
+    bool other_machines;
     uint64_t clock;
     bool offset_known, raw_offset_known;
     int64_t raw_offset;
@@ -37,8 +39,8 @@ static int64_t compact_begin(struct ww_cursor compact)
     return begin;
 }
 
-/* When a bundle of ftrace's or ETW's begins, and its numbers up to field 7. */
-static int64_t scan_bundle(struct ww_cursor bundle, uint64_t numbers[8])
+/* When a bundle of ftrace's or ETW's begins, and its numbers up to field 10. */
+static int64_t scan_bundle(struct ww_cursor bundle, uint64_t numbers[NUMBERS])
 {
     int64_t plain = INT64_MAX;
     int64_t compact = INT64_MAX;
@@ -47,7 +49,7 @@ static int64_t scan_bundle(struct ww_cursor bundle, uint64_t numbers[8])
             plain = plain == INT64_MAX ? event_time(ww_wire_bytes(&field)) : plain;
         else if (field.key == WW_WIRE_BYTES(4))
             compact = compact_begin(ww_wire_bytes(&field));
-        else if (field.key < WW_WIRE_NUMBER(8) && (field.key & 7) == WW_WIRE_VARINT)
+        else if (field.key < WW_WIRE_NUMBER(NUMBERS) && (field.key & 7) == WW_WIRE_VARINT)
             numbers[field.key >> 3] = field.value;
     }
     return WW_MIN(plain, compact);
@@ -68,9 +70,10 @@ static struct ww_error *prescan_ftrace(struct prescan *prescan,
                                        const struct ww_perfetto_packet *packet)
 {
     enum { CPU = 1, LOST = 3, CLOCK = 5, FTRACE_NOW = 6, BOOT_NOW = 7 };
+    enum { LAST_READ = 9, LAST_WRITTEN = 10 }; /* the time of the event before the bundle */
     struct ww_perfetto *reader = prescan->reader;
     struct ww_facts *facts = reader->source->facts;
-    uint64_t numbers[8] = {0};
+    uint64_t numbers[NUMBERS] = {0};
     int64_t begin = scan_bundle(packet->ftrace, numbers);
     uint16_t cpu = ww_cpu_number(numbers[CPU]);
     reader->has_ftrace = true;
@@ -88,6 +91,10 @@ static struct ww_error *prescan_ftrace(struct prescan *prescan,
     WW_TRY(numbers[LOST] && *last_begin ? note_time(reader, *last_begin) : NULL);
     if (begin == INT64_MAX)
         return NULL;
+    if (!*last_begin)
+        reader->covered_from =
+            WW_MAX(reader->covered_from,
+                   WW_MIN(begin, ww_time_ns(WW_MAX(numbers[LAST_READ], numbers[LAST_WRITTEN]))));
     *last_begin = begin;
     reader->earliest = WW_MIN(reader->earliest, begin);
     if (!ww_map_put(&prescan->sequence_begin, packet->sequence, (uint64_t)begin + 1))
@@ -162,15 +169,26 @@ static void prescan_clocks(struct prescan *prescan, struct ww_cursor snapshot)
     }
 }
 
+static bool has_events(const struct ww_perfetto_packet *packet)
+{
+    return packet->ftrace.at || packet->etw.at || packet->task_state.at;
+}
+
+/* A host that only relays a guest's events has none of its own. */
+static struct ww_error *choose_machine(void *context, const struct ww_perfetto_packet *packet)
+{
+    if (!has_events(packet))
+        return NULL;
+    ((struct ww_perfetto *)context)->machine = packet->machine;
+    return ww_error_stopped();
+}
+
 static struct ww_error *prescan_packet(void *context, const struct ww_perfetto_packet *packet)
 {
     struct prescan *prescan = context;
     struct ww_perfetto *reader = prescan->reader;
-    if (!prescan->machine_chosen)
-        reader->machine = packet->machine;
-    prescan->machine_chosen = true;
     if (packet->machine != reader->machine) {
-        prescan->other_machines |= packet->ftrace.at || packet->etw.at;
+        prescan->other_machines |= has_events(packet);
         return NULL;
     }
     uint64_t last_begin = ww_map_get(&prescan->sequence_begin, packet->sequence);
@@ -183,12 +201,15 @@ static struct ww_error *prescan_packet(void *context, const struct ww_perfetto_p
         prescan_stats(prescan, packet->ftrace_stats);
     if (packet->clocks.at)
         prescan_clocks(prescan, packet->clocks);
-    if (packet->etw.at) {
-        int64_t begin = scan_bundle(packet->etw, (uint64_t[8]){0});
+    if (packet->etw.at || ww_perfetto_has_generic_event(packet)) {
+        int64_t begin = packet->etw.at ? scan_bundle(packet->etw, (uint64_t[NUMBERS]){0})
+                                       : ww_time_ns(packet->time);
         reader->earliest = WW_MIN(reader->earliest, begin);
         WW_TRY(note_time(reader, begin));
     }
-    WW_TRY(packet->process_tree.at ? ww_perfetto_collect_tasks(reader, packet) : NULL);
+    WW_TRY(packet->process_tree.at || packet->task_tree.at
+               ? ww_perfetto_collect_tasks(reader, packet)
+               : NULL);
     return packet->ftrace.at ? prescan_ftrace(prescan, packet) : NULL;
 }
 
@@ -215,16 +236,34 @@ static void settle_clock(struct prescan *prescan)
     reader->earliest = ww_perfetto_time(reader, (uint64_t)reader->earliest);
 }
 
+/* A ring buffer drops the oldest bundles, so one CPU's events can begin long after another's. Until
+ * all are there, a thread that seems to wait may be running. */
+static void settle_coverage(struct ww_perfetto *reader)
+{
+    enum { SLACK_NS = 1000000 };
+    int64_t from = ww_perfetto_time(reader, (uint64_t)reader->covered_from);
+    reader->covered_from = reader->covered_from && from - reader->earliest > SLACK_NS ? from : 0;
+    if (!reader->covered_from)
+        return;
+    ww_warn(reader->source->warnings,
+            "the ring buffer was overwritten; the first %s, which not all CPUs cover, were left "
+            "out. Record with a larger buffer",
+            ww_say_duration(from - reader->earliest).text);
+    reader->earliest = from;
+}
+
 struct ww_error *ww_perfetto_prescan(struct ww_perfetto *reader)
 {
     struct ww_source *source = reader->source;
     struct prescan prescan = {.reader = reader};
     reader->earliest = INT64_MAX;
+    WW_TRY(ww_error_unless_stopped(ww_perfetto_walk(reader, choose_machine, reader)));
     struct ww_error *error = ww_perfetto_walk(reader, prescan_packet, &prescan);
     free(prescan.last_begin.items);
     ww_map_deinit(&prescan.sequence_begin);
     WW_TRY(error);
     settle_clock(&prescan);
+    settle_coverage(reader);
     ww_perfetto_sort_tasks(reader);
     if (reader->has_ftrace && !source->facts->os)
         source->facts->os = "linux";
@@ -232,6 +271,7 @@ struct ww_error *ww_perfetto_prescan(struct ww_perfetto *reader)
         source->facts->lost_events +=
             WW_MIN(prescan.lost_at_end - prescan.lost_at_start, UINT32_MAX);
     if (prescan.other_machines)
-        ww_warn(source->warnings, "the trace holds several machines; only the first was read");
+        ww_warn(source->warnings,
+                "the trace holds several machines; only the first with events was read");
     return NULL;
 }

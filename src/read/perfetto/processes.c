@@ -51,30 +51,38 @@ static struct ww_error *collect_process(struct ww_perfetto *reader, struct ww_cu
 }
 
 static struct ww_error *collect_thread(struct ww_perfetto *reader, struct ww_cursor message,
-                                       int64_t time)
+                                       int64_t time, bool is_generic)
 {
-    enum { TID = 1, NAME = 2, PID = 3 };
+    enum { TID = 1, IS_IDLE = 5 };
+    size_t name_field = is_generic ? 3 : 2;
+    size_t pid_field = is_generic ? 2 : 3;
     struct ww_wire_record thread;
-    if (!ww_wire_read_record(message, &thread, PID + 1) || (int32_t)thread.fields[TID].value <= 0)
+    if (!ww_wire_read_record(message, &thread, IS_IDLE + 1) ||
+        (int32_t)thread.fields[TID].value <= 0)
         return NULL;
-    int32_t pid = (int32_t)thread.fields[PID].value;
-    return collect(reader, (struct ww_perfetto_task){
-                               .time = time,
-                               .tid = (int32_t)thread.fields[TID].value,
-                               .pid = pid > 0 ? pid : WW_NONE,
-                               .name = lasting_name(reader, ww_wire_bytes(&thread.fields[NAME]))});
+    if (is_generic && thread.fields[IS_IDLE].value)
+        return ww_map_put(&reader->idle_threads, thread.fields[TID].value, 1)
+                   ? NULL
+                   : ww_error_no_memory();
+    int32_t pid = (int32_t)thread.fields[pid_field].value;
+    return collect(reader,
+                   (struct ww_perfetto_task){
+                       .time = time,
+                       .tid = (int32_t)thread.fields[TID].value,
+                       .pid = pid > 0 ? pid : WW_NONE,
+                       .name = lasting_name(reader, ww_wire_bytes(&thread.fields[name_field]))});
 }
 
 struct ww_error *ww_perfetto_collect_tasks(struct ww_perfetto *reader,
                                            const struct ww_perfetto_packet *packet)
 {
-    struct ww_cursor tree = packet->process_tree;
+    struct ww_cursor tree = packet->task_tree.at ? packet->task_tree : packet->process_tree;
     int64_t time = ww_time_ns(packet->time);
     for (struct ww_wire_field field; ww_wire_next(&tree, &field);)
         if (field.key == WW_WIRE_BYTES(1))
             WW_TRY(collect_process(reader, ww_wire_bytes(&field), time));
         else if (field.key == WW_WIRE_BYTES(2))
-            WW_TRY(collect_thread(reader, ww_wire_bytes(&field), time));
+            WW_TRY(collect_thread(reader, ww_wire_bytes(&field), time, packet->task_tree.at));
     return NULL;
 }
 

@@ -68,6 +68,7 @@ static const struct ww_stored_kind ww_stored_kinds[] = {
                          WW_MEMBER(throttle.cpu, NUMBER)}},
     {WW_EVENT_STEAL, {WW_MEMBER(steal.ns, NUMBER), WW_MEMBER(steal.since, NUMBER),
                       WW_MEMBER(steal.cpu, NUMBER)}},
+    {WW_EVENT_PULL, {WW_MEMBER(migrate.tid, NUMBER), WW_MEMBER(migrate.from, NUMBER)}},
 };
 /* clang-format on */
 

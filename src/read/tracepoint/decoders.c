@@ -177,15 +177,16 @@ static bool decode_block(const struct ww_payload *payload, struct ww_event *even
     enum { SECTOR_SIZE = 512 };
     uint64_t sectors = ww_payload_number(payload, 2);
     struct ww_cursor rwbs = ww_payload_text(payload, 3);
+    size_t letters = strnlen((const char *)rwbs.at, ww_cursor_left(&rwbs));
+    /* A discard, and N for the likes of write-zeroes, name sectors and move no data. */
+    bool moves_data = !memchr(rwbs.at, 'D', letters) && !memchr(rwbs.at, 'N', letters);
     event->kind = (uint8_t)kind;
-    event->flags = memchr(rwbs.at, 'W', strnlen((const char *)rwbs.at, ww_cursor_left(&rwbs)))
-                       ? WW_ACTIVITY_WRITE
-                       : 0;
+    event->flags = memchr(rwbs.at, 'W', letters) ? WW_ACTIVITY_WRITE : 0;
     event->activity.kind = WW_ACTIVITY_IO;
     event->activity.device = (uint32_t)ww_payload_number(payload, 0);
     event->activity.id =
         ww_block_request_id(event->activity.device, ww_payload_number(payload, 1), sectors);
-    event->activity.bytes = sectors * SECTOR_SIZE;
+    event->activity.bytes = moves_data ? sectors * SECTOR_SIZE : 0;
     return true;
 }
 

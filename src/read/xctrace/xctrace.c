@@ -13,7 +13,7 @@
     "thread-state.xml"
 
 enum { DEEPEST = 256, PIECE = 1 << 20, ROW_DEPTH = 3 };
-enum column { START, THREAD, STATE, DURATION, PROCESS, CORE, PRIORITY, WAKER, COLUMNS };
+enum column { START, THREAD, STATE, DURATION, PROCESS, CORE, PRIORITY, WAKER, NOTE, COLUMNS };
 
 /* An element, with what its children said. A number that it lacks is WW_NONE. */
 struct value {
@@ -31,6 +31,7 @@ struct xctrace {
         struct value value;
         size_t id;
         bool is_reference;
+        bool names_waker; /* it is a sentence whose first thread is the waker */
     } open[DEEPEST + 1];
     size_t depth;
     char text[64];
@@ -120,7 +121,8 @@ static void on_start(void *context, const char *tag, const char **attributes)
     const char *reference = attribute(attributes, "ref");
     const char *id = reference ? reference : attribute(attributes, "id");
     const char *shown = attribute(attributes, "fmt");
-    *element = (struct open_element){nothing, id ? (size_t)strtoull(id, NULL, 10) : 0, reference};
+    *element = (struct open_element){nothing, id ? (size_t)strtoull(id, NULL, 10) : 0, reference,
+                                     shown && strstr(shown, "made runnable by")};
     reader->text_length = 0;
     if (reference && element->id < reader->values.count)
         element->value = reader->values.items[element->id];
@@ -173,12 +175,14 @@ static void end_row(struct xctrace *reader)
         return;
     }
     describe(reader, cells[THREAD], cells[PROCESS]);
-    describe(reader, cells[WAKER], nothing);
+    /* Before the waker had a column of its own, it was only in the note. */
+    struct value waker = cells[reader->indices[WAKER] ? WAKER : NOTE];
+    describe(reader, waker, nothing);
     struct ww_xctrace_row row = {
         ww_time_ns((uint64_t)cells[START].number),
         ww_time_ns((uint64_t)cells[START].number + (uint64_t)WW_MAX(cells[DURATION].number, 0)),
         cells[THREAD].number,
-        cells[WAKER].number > 0 ? cells[WAKER].number : WW_NONE,
+        waker.number > 0 ? waker.number : WW_NONE,
         cells[CORE].number < 0 ? WW_NO_CPU : ww_cpu_number((uint64_t)cells[CORE].number),
         (int16_t)(priority >= 0 && priority <= UINT8_MAX ? priority : WW_NO_PRIORITY),
         (uint8_t)state};
@@ -190,7 +194,8 @@ static void add_column(struct xctrace *reader)
 {
     static const char *const mnemonics[COLUMNS] = {
         "start",   "thread", "state",    "duration",
-        "process", "core",   "priority", "made-runnable-by-thread"};
+        "process", "core",   "priority", "made-runnable-by-thread",
+        "note"};
     reader->column_count++;
     for (size_t i = 0; i < COLUMNS; i++)
         if (strcmp(reader->text, mnemonics[i]) == 0)
@@ -208,7 +213,8 @@ static void on_end(void *context, const char *tag)
     reader->text[reader->text_length] = 0;
     if (!element->is_reference && strcmp(tag, "thread-state") == 0)
         value->number = state_named(reader->text);
-    else if (!element->is_reference && *reader->text >= '0' && *reader->text <= '9')
+    else if (!element->is_reference && *reader->text >= '0' && *reader->text <= '9' &&
+             strcmp(tag, "narrative") != 0)
         value->number = strtoll(reader->text, NULL, 10);
     if (strcmp(tag, "mnemonic") == 0)
         add_column(reader);
@@ -226,7 +232,10 @@ static void on_end(void *context, const char *tag)
         parent->number = value->number;
     else if (strcmp(tag, "pid") == 0)
         parent->pid = (int32_t)value->number;
-    else if (strcmp(tag, "process") == 0)
+    else if (strcmp(tag, "thread") == 0 && reader->open[reader->depth].names_waker &&
+             parent->number == WW_NONE)
+        *parent = *value;
+    else if (strcmp(tag, "process") == 0 && !reader->open[reader->depth].names_waker)
         *parent = (struct value){parent->number, value->pid, parent->name, value->process_name};
     if (reader->in_row && reader->depth == ROW_DEPTH) {
         reader->cell_count++;

@@ -53,6 +53,10 @@ static void write_all_clear(const struct listing *listing)
     const struct ww_incidents *incidents = listing->incidents;
     const struct ww_stall_rule *rule = &incidents->explainer->finder.rule;
     unsigned recorded = listing->timeline->facts.recorded;
+    if (ww_facts_miss_switches(&listing->timeline->facts)) {
+        ww_out_text(listing->job->out, "No stall can be told from a sample of the switches.\n");
+        return;
+    }
     const char *kinds = !(recorded & WW_RECORDED_WAKEUPS) ? "preemptions and uninterruptible waits"
                         : recorded & WW_RECORDED_OBJECTS
                             ? "waits for CPUs, disks, locks, pipes and replies"
