@@ -88,7 +88,7 @@ static const char *advise_on_wakeups(const struct ww_facts *facts)
         return "record ReadyThread too (xperf -on PROC_THREAD+LOADER+CSWITCH+DISPATCHER)";
     if (is_system(facts, "darwin"))
         return "record MACH_MAKE_RUNNABLE too, as Instruments' System Trace does";
-    return is_system(facts, "android")
+    return ww_facts_are_androids(facts)
                ? "add the ftrace event sched/sched_waking"
                : "record sched_waking too, as `whywait record` does with tracing rights";
 }
@@ -99,10 +99,10 @@ static const char *advise_on_interrupts(const struct ww_facts *facts)
         return "record INTERRUPT+DPC+DISK_IO+DISK_IO_INIT too";
     if (is_system(facts, "darwin"))
         return "record interrupts and disk IO too, as Instruments' System Trace does";
-    return is_system(facts, "android") ? "add the ftrace events irq/*, sched/sched_blocked_reason "
-                                         "and block/block_rq_issue and _complete"
-                                       : "record irq:*, irq_vectors:local_timer_* and "
-                                         "block:block_rq_* too, or use `whywait record`";
+    return ww_facts_are_androids(facts) ? "add the ftrace events irq/*, sched/sched_blocked_reason "
+                                          "and block/block_rq_issue and _complete"
+                                        : "record irq:*, irq_vectors:local_timer_* and "
+                                          "block:block_rq_* too, or use `whywait record`";
 }
 
 const char *ww_advise_on_doubt(const struct ww_facts *facts, bool inferred)
@@ -111,7 +111,7 @@ const char *ww_advise_on_doubt(const struct ww_facts *facts, bool inferred)
         return advise_on_wakeups(facts);
     if (inferred && !(facts->recorded & WW_RECORDED_INTERRUPTS))
         return advise_on_interrupts(facts);
-    if (inferred && is_system(facts, "android"))
+    if (inferred && ww_facts_are_androids(facts))
         return "add the ftrace events sched/sched_waking and sched/sched_migrate_task";
     if (inferred)
         return facts->higher_priority_wins || (facts->recorded & WW_RECORDED_OBJECTS)
@@ -131,7 +131,7 @@ const char *ww_advise_on_unclassed(const struct ww_facts *facts)
     bool has_stacks = facts->recorded & WW_RECORDED_STACKS;
     if (!(facts->recorded & WW_RECORDED_WAKEUPS))
         return advise_on_wakeups(facts);
-    if (is_system(facts, "android"))
+    if (ww_facts_are_androids(facts))
         return facts->recorded & WW_RECORDED_SPANS ? NULL
                                                    : "record atrace's markers (am, view, gfx, "
                                                      "dalvik, binder_driver) and the app's own";

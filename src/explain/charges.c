@@ -188,7 +188,9 @@ static enum ww_cause cause_of(const struct ww_timeline *timeline, const struct w
     if (ending->state == WW_BLOCKED &&
         ((ending->flags & WW_WAIT_NOT_FOR_IO) || (timeline->facts.recorded & WW_RECORDED_IO)))
         return WW_CAUSE_INTERRUPT;
-    if (ending->state != WW_BLOCKED && wait->kind != WW_KIND_TIMER)
+    /* On a phone, most uninterruptible waits are a driver's. */
+    if (ending->state == WW_BLOCKED ? ww_facts_are_androids(&timeline->facts)
+                                    : wait->kind != WW_KIND_TIMER)
         return WW_CAUSE_INTERRUPT;
     if (site->reason && timeline->facts.higher_priority_wins)
         return WW_CAUSE_INTERRUPT;

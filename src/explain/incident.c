@@ -148,6 +148,8 @@ static int most_harm_first(const void *left, const void *right)
     const struct ww_stall_row *b = right;
     if (a->class != b->class)
         return WW_COMPARE(a->class, b->class);
+    if (!a->deadline != !b->deadline)
+        return a->deadline ? -1 : 1;
     if (a->worst.harm != b->worst.harm)
         return WW_COMPARE(b->worst.harm, a->worst.harm);
     return ww_longest_wait_first(&a->worst.group.longest, &b->worst.group.longest);
@@ -182,7 +184,8 @@ static bool join_hogs(struct ww_incidents *incidents)
     struct ww_map victims = {0}; /* by the thread in its way, the first row's index plus 1 */
     bool ok = true;
     for (size_t i = 0; ok && i < incidents->rows.count; i++) {
-        if (rows[i].verdict != WW_VERDICT_CONTENTION || rows[i].class != WW_INCIDENT_PROBLEM)
+        if (rows[i].verdict != WW_VERDICT_CONTENTION || rows[i].class != WW_INCIDENT_PROBLEM ||
+            rows[i].deadline)
             continue;
         uint64_t victim = rows[i].is_cpu_bound ? ww_map_get(&victims, thread_of(&rows[i])) : 0;
         if (victim)
@@ -266,6 +269,7 @@ struct ww_error *ww_find_incidents(struct ww_incidents *incidents, size_t most)
     incidents->rows.count = WW_MIN(incidents->rows.count, most);
     for (size_t i = 0; !error && i < incidents->rows.count; i++)
         error = explain_row(incidents, &incidents->rows.items[i], &roles);
+    error = error ? error : ww_add_deadline_rows(incidents);
     if (!error && !(number_incidents(incidents, &roles) && order_rows(incidents)))
         error = ww_error_no_memory();
     ww_map_deinit(&roles);

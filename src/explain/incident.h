@@ -11,7 +11,7 @@ enum ww_incident_class {
     WW_INCIDENT_HOUSEKEEPING, /* only the kernel's threads or the recorder's were held up */
 };
 
-/* One thread's worst stall. */
+/* One thread's worst stall, or its late frames or start-ups that have one cause. */
 struct ww_stall_row {
     struct ww_worst_stall worst;
     enum ww_verdict verdict;
@@ -19,7 +19,9 @@ struct ww_stall_row {
     ww_name by_code; /* or 0 */
     const char *sentence;
     const char *advice; /* or NULL */
-    double idle_cpus;   /* for contention */
+    /* "frame" or "startup", with the span's name; NULL for a stall. These lead the list. */
+    const char *deadline, *work;
+    double idle_cpus; /* for contention */
     int64_t explained_ns, inferred_ns, unknown_ns;
     uint64_t cause; /* equal for the rows of one incident, and in any trace of the same programs */
     uint32_t incident;  /* from 1, in the order of the rows */
@@ -42,12 +44,15 @@ struct ww_incidents {
     WW_VEC(struct ww_stall_row) rows; /* those of one incident together, its lead first */
     WW_VEC(struct ww_wait) unclassed; /* each thread's longest such wait, longest first */
     size_t stalled_threads;           /* which may be more than there are rows */
+    size_t deadline_rows;             /* how many were found beside those */
     size_t threads;                   /* that were looked at */
     struct ww_arena arena;
 };
 
 /* Explains the stalls of the `most` threads that came to most harm. */
 struct ww_error *ww_find_incidents(struct ww_incidents *incidents, size_t most);
+/* A step of that, in deadlines.c. */
+struct ww_error *ww_add_deadline_rows(struct ww_incidents *incidents);
 /* Keeps `limit` rows. A large pool gives up its further rows before a lesser incident is dropped.
  */
 void ww_limit_rows(struct ww_incidents *incidents, size_t limit);

@@ -1,5 +1,7 @@
 #include "explain/phrases.h"
 
+#include "explain/markers.h"
+
 #include <ctype.h>
 #include <inttypes.h>
 #include <stdarg.h>
@@ -50,6 +52,11 @@ struct ww_words ww_say_thread(const struct ww_timeline *timeline, size_t thread)
     return words;
 }
 
+struct ww_words ww_say_process(const char *name)
+{
+    return ww_say_name(*name == '/' ? strrchr(name, '/') + 1 : name);
+}
+
 struct ww_words ww_say_thread_fully(const struct ww_timeline *timeline, size_t thread, int64_t time)
 {
     enum { LINUX_REAL_TIME = 100, LINUX_NORMAL = 120 };
@@ -95,7 +102,7 @@ static const char *path_ending(const char *path)
 {
     enum { LONGEST = 90 };
     size_t length = strlen(path);
-    const char *slash = length > LONGEST ? strchr(path + length - LONGEST, '/') : NULL;
+    const char *slash = length > LONGEST ? strpbrk(path + length - LONGEST, "/\\") : NULL;
     return slash ? slash + 1 : path;
 }
 
@@ -135,8 +142,10 @@ struct ww_words ww_say_code(struct ww_waits *waits, const struct ww_wait *wait)
         wait->call
             ? 0
             : ww_read_stack(&waits->stacks, ww_wait_detail(waits->timeline, wait)->site.stack).code;
-    return code ? words_of(" in %s", ww_say_function(waits->timeline, code).text)
-                : (struct ww_words){""};
+    struct ww_words function = code || wait->kind != WW_KIND_LOCK
+                                   ? ww_say_function(waits->timeline, code)
+                                   : ww_read_marked_lock(waits->timeline, wait).waiter_method;
+    return *function.text ? words_of(" in %s", function.text) : function;
 }
 
 /* The innermost kernel function that is particular to the wait, or NULL. */
@@ -177,6 +186,8 @@ struct ww_words ww_say_place(struct ww_waits *waits, const struct ww_wait *wait)
     if (site->call)
         return tells ? words_of(" in %s on %s", call, ww_say_object(timeline, id).text)
                      : (struct ww_words){""};
+    if (tells && object->kind == WW_OBJECT_FILE)
+        return words_of(" on %s", ww_say_object(timeline, id).text);
     /* Every lock and condition variable waits in futex, and every idle worker in its loop. */
     if ((call && strcmp(call, "futex") == 0) || (site->flags & WW_WAIT_FOR_WORK))
         return code;
@@ -193,6 +204,9 @@ struct ww_words ww_say_lock(struct ww_waits *waits, const struct ww_wait *wait)
     const char *lock = ww_read_site(&waits->stacks, site).lock;
     const char *name = object ? ww_timeline_text(timeline, object->name) : NULL;
     const char *call = ww_timeline_text(timeline, site->call);
+    struct ww_words marked = ww_read_marked_lock(timeline, wait).lock;
+    if (*marked.text)
+        return marked;
     if (name && object->kind == WW_OBJECT_FILE_LOCK)
         return words_of("%s on %s", call && strcmp(call, "flock") == 0 ? "flock" : "a file lock",
                         path_ending(name));

@@ -20,6 +20,8 @@ struct ww_words ww_pool_stem(const char *name);
 struct ww_words ww_say_pool(const struct ww_timeline *timeline, size_t thread);
 /* Its name, or "thread 12". */
 struct ww_words ww_say_thread(const struct ww_timeline *timeline, size_t thread);
+/* A process's name without its folders. */
+struct ww_words ww_say_process(const char *name);
 /* "control (154, RT 30)", with its priority at that time. */
 struct ww_words ww_say_thread_fully(const struct ww_timeline *timeline, size_t thread,
                                     int64_t time);

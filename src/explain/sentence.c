@@ -1,5 +1,7 @@
 #include "explain/sentence.h"
 
+#include "explain/markers.h"
+
 #include <inttypes.h>
 
 /* A longer chain is told by its first and its last threads. */
@@ -59,6 +61,21 @@ static void add_room(struct ww_sentence *sentence, struct ww_waits *waits,
                     object.text);
 }
 
+/* A monitor's marker names its owner as the wait began, and others may have had it after that. */
+static void add_holder(struct ww_sentence *sentence, const struct ww_timeline *timeline,
+                       const struct ww_wait *wait, const char *name)
+{
+    struct ww_marked_lock marked = ww_read_marked_lock(timeline, wait);
+    const struct ww_track_interval *ending = ww_wait_ending(timeline, wait);
+    bool changed_hands = *marked.owner.text && marked.owner_tid > 0 &&
+                         ending->waker_kind == WW_WAKER_THREAD &&
+                         ww_timeline_thread(timeline, ending->waker)->tid != marked.owner_tid;
+    ww_sentence_add(sentence, ", held by %s%s%s", changed_hands ? marked.owner.text : name,
+                    *marked.owner_method.text ? " in " : "", marked.owner_method.text);
+    if (changed_hands)
+        ww_sentence_add(sentence, " and then by %s", name);
+}
+
 struct ww_sentence ww_say_wait_for(struct ww_waits *waits, const struct ww_wait *wait,
                                    const char *name)
 {
@@ -67,8 +84,9 @@ struct ww_sentence ww_say_wait_for(struct ww_waits *waits, const struct ww_wait 
     if (wait->kind == WW_KIND_CALL) {
         add_call(&sentence, waits, wait, name);
     } else if (wait->kind == WW_KIND_LOCK) {
-        ww_sentence_add(&sentence, "%s%s for %s, held by %s", verb_of(wait),
-                        ww_say_code(waits, wait).text, ww_say_lock(waits, wait).text, name);
+        ww_sentence_add(&sentence, "%s%s for %s", verb_of(wait), ww_say_code(waits, wait).text,
+                        ww_say_lock(waits, wait).text);
+        add_holder(&sentence, timeline, wait, name);
     } else if (wait->kind == WW_KIND_ROOM) {
         add_room(&sentence, waits, wait);
         ww_sentence_add(&sentence, ", read by %s", name);
@@ -99,9 +117,21 @@ static void add_disk_user(struct ww_sentence *sentence, const struct ww_account 
                         ww_say_bytes(ww_charge_bytes(charge, charge->byte_ns)).text);
 }
 
-static void add_running(struct ww_sentence *sentence, const struct ww_timeline *timeline,
-                        struct ww_code code)
+static void add_running(struct ww_sentence *sentence, const struct ww_account *account,
+                        const struct ww_charge *charge)
 {
+    const struct ww_timeline *timeline = ww_account_timeline(account);
+    struct ww_code code = ww_charge_code(account, charge);
+    const struct ww_span *marker =
+        charge->link && !code.function
+            ? ww_work_marker_over(timeline, ww_charge_thread(account, charge),
+                                  charge->longest_start + charge->longest / 2, account->window,
+                                  charge->ns / 2)
+            : NULL;
+    if (marker) {
+        ww_sentence_add(sentence, "ran %s", ww_say_function(timeline, marker->name).text);
+        return;
+    }
     ww_sentence_add(sentence, "ran%s%s", code.function ? " " : "",
                     ww_say_function(timeline, code.function).text);
     if (code.leaf)
@@ -185,7 +215,7 @@ static void add_charge(struct ww_sentence *sentence, const struct ww_account *ac
                                      : ww_say_thread(timeline, charge->by);
     bool waited = ww_state_in(charge->state, WW_WAITING_STATES);
     if (charge->cause == WW_CAUSE_RUNNING) {
-        add_running(sentence, timeline, ww_charge_code(account, charge));
+        add_running(sentence, account, charge);
     } else if (charge->cause == WW_CAUSE_INTERRUPT && !waited) {
         ww_sentence_add(sentence, "was interrupted");
     } else if (charge->cause == WW_CAUSE_INTERRUPT) {
@@ -308,6 +338,28 @@ static struct ww_words name_in_chain(const struct ww_account *account, const str
     return words;
 }
 
+/* On Android the process is what a caller knows: "system_server (binder:1858_B)". */
+static struct ww_words with_process(const struct ww_timeline *timeline, const struct hop *hop,
+                                    struct ww_words name)
+{
+    const struct ww_thread *thread = ww_timeline_thread(timeline, hop->thread);
+    const char *process = ww_process_name(&timeline->tables->names, thread->process);
+    struct ww_words words;
+    if (!ww_facts_are_androids(&timeline->facts) || !thread->process ||
+        thread->process == ww_timeline_thread(timeline, hop->wait->thread)->process ||
+        !(process || hop->wait->kind == WW_KIND_CALL) || ww_is_kernel_thread(timeline, hop->thread))
+        return name;
+    if (!process)
+        snprintf(words.text, sizeof words.text, "process %d (%.60s)", thread->process->pid,
+                 name.text);
+    else if (thread->process->leader == thread)
+        words = ww_say_process(process);
+    else
+        snprintf(words.text, sizeof words.text, "%.80s (%.40s)", ww_say_process(process).text,
+                 name.text);
+    return words;
+}
+
 /* "waited for a, which waited for b, which ". It adds nothing for link 0. */
 static void add_chain(struct ww_sentence *sentence, const struct ww_account *account, uint32_t link,
                       bool by_pool)
@@ -317,6 +369,7 @@ static void add_chain(struct ww_sentence *sentence, const struct ww_account *acc
         const struct hop *hop = &chain.hops[i];
         struct ww_words name = by_pool ? ww_say_pool(ww_account_timeline(account), hop->thread)
                                        : name_in_chain(account, &chain, hop->thread);
+        name = with_process(ww_account_timeline(account), hop, name);
         if (chain.skipped && i == 0)
             ww_sentence_add(sentence, ", and through %zu more threads for %s",
                             chain.skipped + MOST_HOPS - 2, name.text);
@@ -421,11 +474,9 @@ static void add_recurrence(struct ww_sentence *sentence, const struct ww_timelin
 {
     const struct ww_stall_group *group = &worst->group;
     const struct ww_wait *longest = &group->longest;
-    const struct ww_span *span =
-        ww_track_span_at(&timeline->tracks.items[longest->thread], longest->start);
-    if (span && span->name && !group->adds_up)
-        ww_sentence_add(sentence, ", during %s",
-                        ww_say_name(ww_timeline_text(timeline, span->name)).text);
+    const struct ww_span *span = ww_work_marker_at(timeline, longest->thread, longest->start);
+    if (span && !group->adds_up)
+        ww_sentence_add(sentence, ", during %s", ww_say_function(timeline, span->name).text);
     if (group->adds_up)
         ww_sentence_add(sentence, "; %s %s of up to %s", ww_say_count(group->count).text,
                         longest->kind == WW_KIND_CALL ? "calls" : "waits",

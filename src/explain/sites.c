@@ -308,6 +308,13 @@ static enum ww_wait_kind settle_by_waker(struct ww_waits *waits, const struct ww
     enum ww_wait_kind in_doubt = works(profile) ? WW_KIND_UNCLASSED : WW_KIND_IDLE;
     if (ending->waker_kind == WW_WAKER_INTERRUPT && !ending->interrupt)
         return WW_KIND_TIMER;
+    /* Android marks its work, its locks and its calls, so a sleep outside them all is idleness. A
+     * marker that never ends may be a hang. */
+    const struct ww_facts *facts = &waits->timeline->facts;
+    if (ww_facts_are_androids(facts) && (facts->recorded & WW_RECORDED_SPANS)) {
+        const struct ww_span *span = ww_track_span_at(track_of(waits, wait->thread), wait->start);
+        return span && span->unfinished ? WW_KIND_UNCLASSED : WW_KIND_IDLE;
+    }
     if (wait->open)
         return may_hang(profile, wait) ? WW_KIND_UNCLASSED : WW_KIND_IDLE;
     if (ending->waker_kind != WW_WAKER_THREAD)

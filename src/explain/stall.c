@@ -1,5 +1,7 @@
 #include "explain/stall.h"
 
+#include "explain/markers.h"
+
 enum {
     /* Short waits are a stall if the thread would get a quarter more done without them: they take
      * one part in five of its time. They must also be many, and ten times the shortest stall. */
@@ -62,12 +64,6 @@ static bool is_on_chosen_cpu(const struct scan *scan, size_t index)
     return !rule->has_cpu || rule->has_cpu(rule->context, scan->track->intervals.items[index].cpu);
 }
 
-static bool is_in_span(const struct scan *scan, const struct ww_wait *wait)
-{
-    const struct ww_span *span = ww_track_span_at(scan->track, wait->start);
-    return span && !span->unfinished && span->end >= wait->end;
-}
-
 /* Whether a long call of an event loop ends with this interval, which is then part of that. */
 static bool ends_long_call(const struct scan *scan, size_t index)
 {
@@ -90,7 +86,8 @@ static size_t scan_whole_wait(struct scan *scan, size_t index, bool *ok)
     if (!is_on_chosen_cpu(scan, wait.last) || ends_long_call(scan, wait.last))
         return wait.last;
     bool is_long = ww_wait_length(&wait) >= finder->rule.shortest;
-    if (!ww_kind_holds_up(wait.kind) && is_long && is_in_span(scan, &wait))
+    if (!ww_kind_holds_up(wait.kind) && is_long &&
+        ww_is_marked_work(scan->timeline, scan->track, ww_wait_window(&wait)))
         wait.kind = WW_KIND_SPAN;
     if (wait.kind == WW_KIND_UNCLASSED && is_long && !finder->rule.every_wait &&
         ww_wait_length(&wait) > ww_wait_length(&finder->unclassed))

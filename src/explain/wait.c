@@ -1,6 +1,8 @@
 /* A wait's own evidence, and the joining of its retries. */
 #include "explain/wait.h"
 
+#include "explain/markers.h"
+
 const char *ww_wait_kind_name(enum ww_wait_kind kind)
 {
     static const char *const names[] = {"cpu",       "disk",  "kernel", "lock",    "full",
@@ -20,6 +22,7 @@ void ww_waits_deinit(struct ww_waits *waits)
     free(waits->evidence.items);
     ww_map_deinit(&waits->site_indices);
     ww_map_deinit(&waits->users);
+    ww_map_deinit(&waits->by_tid);
     ww_stack_reader_deinit(&waits->stacks);
 }
 
@@ -116,10 +119,16 @@ enum ww_wait_kind ww_evidence_at(struct ww_waits *waits, const struct ww_thread_
                        (kind == WW_KIND_IDLE && waits->timeline->details.items[detail].site.call)
                    ? WW_KIND_KERNEL
                    : kind;
+    if (kind == WW_KIND_DOUBTFUL && WW_UNLIKELY(track->extras))
+        kind = ww_marked_kind(waits->timeline, track, index);
     if (kind != WW_KIND_DOUBTFUL)
         return kind;
     if ((wait->flags & WW_WAIT_FOR_TIMER) || wait->waker_kind == WW_WAKER_TIMER)
         return WW_KIND_TIMER;
+    if (WW_UNLIKELY(track->extras) && wait->waker_kind <= WW_WAKER_THREAD &&
+        ww_is_marked_work(waits->timeline, track,
+                          (struct ww_window){wait->start, ww_track_end(track, index)}))
+        return WW_KIND_SPAN;
     /* Asynchronous IO sleeps interruptibly, as does all IO on Windows. */
     return wait->waker_kind == WW_WAKER_IO && detail ? WW_KIND_DISK : WW_KIND_DOUBTFUL;
 }
@@ -328,6 +337,22 @@ bool ww_is_kernel_thread(const struct ww_timeline *timeline, size_t thread)
             begins_in_kernel(timeline->tables, ww_track_detail(timeline, track, i)->site.stack))
             return true;
     return parent && parent->pid == KTHREADD;
+}
+
+uint32_t ww_thread_with_tid(struct ww_waits *waits, int64_t tid, int64_t time)
+{
+    const struct ww_timeline *timeline = waits->timeline;
+    if (!waits->by_tid.count)
+        for (size_t i = timeline->tracks.count; i-- > 1;)
+            waits->failed |=
+                !ww_map_put(&waits->by_tid, (uint64_t)ww_timeline_thread(timeline, i)->tid, i);
+    size_t index = tid > 0 ? (size_t)ww_map_get(&waits->by_tid, (uint64_t)tid) : 0;
+    for (; index && index < timeline->tracks.count; index++) {
+        const struct ww_thread *thread = ww_timeline_thread(timeline, index);
+        if (thread->tid == tid && (thread->end == WW_NONE || thread->end > time))
+            return (uint32_t)index;
+    }
+    return 0;
 }
 
 struct ww_time_by_kind ww_time_by_kind(struct ww_waits *waits, size_t thread,

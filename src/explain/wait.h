@@ -78,6 +78,7 @@ struct ww_waits {
     WW_VEC(struct ww_thread_profile *) profiles; /* by thread; NULL until it is needed */
     struct ww_map site_indices;                  /* by thread and key, plus 1 */
     struct ww_map users;                         /* see ww_other_end */
+    struct ww_map by_tid;                        /* the first thread's index; filled on demand */
     bool users_known;
     bool failed; /* memory ran out, so some answer may have been wrong */
 };
@@ -144,6 +145,9 @@ struct ww_wait_texts ww_describe_wait(struct ww_waits *waits, const struct ww_wa
 
 /* Whether the trace shows that it is one of the kernel's own threads. Names are no evidence. */
 bool ww_is_kernel_thread(const struct ww_timeline *timeline, size_t thread);
+
+/* The index of the thread that has this tid at that time, or has it next; 0 if there is none. */
+uint32_t ww_thread_with_tid(struct ww_waits *waits, int64_t tid, int64_t time);
 
 /* How a thread spent a window. */
 struct ww_time_by_kind {

@@ -1,5 +1,6 @@
 /* The walk back through a chain of threads. Chains can be very long, so it keeps its own stack. */
 #include "explain/account.h"
+#include "explain/markers.h"
 
 static struct ww_visit *latest_visit(const struct ww_account *account)
 {
@@ -102,6 +103,7 @@ static struct lead lead_of(struct ww_account *account, const struct ww_wait *wai
     bool unanswered =
         wait->open || ending->waker_kind == WW_WAKER_TIMER || ending->waker_kind == WW_WAKER_NONE;
     uint32_t holder = ww_wait_detail(timeline, wait)->site.holder;
+    holder = holder ? holder : ww_marked_holder(account->waits, wait);
     if (!unanswered || holder)
         return (struct lead){unanswered ? holder : 0, false};
     bool has_peer = wait->kind == WW_KIND_CALL || wait->kind == WW_KIND_ROOM;

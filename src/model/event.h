@@ -75,6 +75,10 @@ enum ww_event_kind {
     WW_EVENT_VOUCHER_ADOPT,   /* voucher */
     WW_EVENT_SPAN_BEGIN,      /* span: an application's marker on the actor; they nest */
     WW_EVENT_SPAN_END,
+    WW_EVENT_ASYNC_BEGIN, /* async: a marker of a process's, which any thread may end */
+    WW_EVENT_ASYNC_END,
+    WW_EVENT_FRAME,      /* frame: one of Android's frame timeline ends */
+    WW_EVENT_VSYNC,      /* the display tells applications to draw */
     WW_EVENT_FREQUENCY,  /* power: `value` in kHz */
     WW_EVENT_IDLE_STATE, /* power: `value` is the C-state entered, or WW_NONE on leaving it */
     WW_EVENT_SAMPLE,     /* a profiler found the actor running at `stack` */
@@ -221,6 +225,18 @@ struct ww_event {
         struct {
             ww_name name;
         } span;
+        struct {
+            uint64_t id; /* pairs the end with the begin */
+            ww_name name;
+            int32_t pid;
+        } async;
+        struct {
+            int64_t start;
+            uint32_t budget_ns; /* or 0 */
+            int32_t pid;
+            ww_name layer; /* 0 for a frame of the whole display */
+            uint32_t jank; /* WW_JANK_ bits */
+        } frame;
         struct {
             int64_t value;
             uint16_t cpu; /* which can differ from the CPU that logged it */

@@ -31,3 +31,10 @@ bool ww_facts_is_real_time(const struct ww_facts *facts, int priority)
     enum { FIRST_NORMAL = 100 };
     return !facts->higher_priority_wins && priority != WW_NO_PRIORITY && priority < FIRST_NORMAL;
 }
+
+bool ww_facts_are_androids(const struct ww_facts *facts)
+{
+    return facts->os && (strcmp(facts->os, "android") == 0 ||
+                         (strcmp(facts->os, "linux") == 0 &&
+                          (facts->recorded & (WW_RECORDED_MESSAGES | WW_RECORDED_FRAMES))));
+}

@@ -29,7 +29,8 @@
     X(OBJECTS, "objects") /* what each wait is on */ \
     X(SAMPLES, "samples") /* the stacks of running threads */ \
     X(CGROUPS, "cgroups") /* each thread's cgroup, and when it is throttled */ \
-    X(STEAL, "steal")
+    X(STEAL, "steal") \
+    X(FRAMES, "frames") /* Android's frame timeline, or its vsync */
 
 #define WW_AS_BIT_NUMBER(constant, key) WW_RECORDED_BIT_##constant,
 enum { WW_RECORDED_LIST(WW_AS_BIT_NUMBER) WW_RECORDED_COUNT };
@@ -85,6 +86,9 @@ static inline bool ww_facts_miss_switches(const struct ww_facts *facts)
 {
     return facts->sampled && facts->repairs[WW_REPAIR_WRONG_THREAD];
 }
+
+/* Text does not say which system it is from, but only Android has binder, or logs its vsync. */
+bool ww_facts_are_androids(const struct ww_facts *facts);
 
 /* Sets or replaces a detail; NULL text changes nothing. */
 void ww_facts_detail(struct ww_facts *facts, const char *key, const char *text);

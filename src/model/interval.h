@@ -210,6 +210,16 @@ struct ww_call {
     struct ww_waker replier; /* its `object` is the socket */
 };
 
+/* SurfaceFlinger's verdicts on a frame, by its own numbers. */
+enum {
+    WW_JANK_COMPOSITOR_SCHEDULING = 0x2,
+    WW_JANK_DISPLAY = 0x8,
+    WW_JANK_COMPOSITOR_CPU = 0x10,
+    WW_JANK_COMPOSITOR_GPU = 0x20,
+    WW_JANK_APPLICATION = 0x40,
+    WW_JANK_DROPPED = 0x400,
+};
+
 /* A kill for lack of memory. One of `thread` and `process` may be NULL, and so may `actor`. */
 struct ww_kill {
     int64_t time;

@@ -155,7 +155,11 @@ static unsigned recorded_by(enum ww_event_kind kind)
     case WW_EVENT_MESSAGE_RECEIVE:
         return WW_RECORDED_MESSAGES;
     case WW_EVENT_SPAN_BEGIN:
+    case WW_EVENT_ASYNC_BEGIN:
         return WW_RECORDED_SPANS;
+    case WW_EVENT_FRAME:
+    case WW_EVENT_VSYNC:
+        return WW_RECORDED_FRAMES;
     case WW_EVENT_FREQUENCY:
         return WW_RECORDED_FREQUENCY;
     case WW_EVENT_IDLE_STATE:

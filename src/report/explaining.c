@@ -111,6 +111,45 @@ struct ww_error *ww_job_require_threads(const struct ww_job *job,
                                         "--family; `whywait threads` lists them");
 }
 
+struct work_choice {
+    const struct ww_job *job;
+    const struct ww_timeline *timeline;
+    const char *pattern; /* or NULL */
+    bool only_late;
+};
+
+static bool wants_work(const void *context, const struct ww_work *work)
+{
+    const struct work_choice *choice = context;
+    const struct ww_job *job = choice->job;
+    return (work->late || !choice->only_late) &&
+           (!choice->pattern || ww_name_matches(choice->pattern, work->name)) &&
+           (work->thread
+                ? ww_job_has_thread(job, ww_timeline_thread(choice->timeline, work->thread))
+                : ww_choice_matches(&job->choice, WW_NONE, work->pid, NULL, NULL));
+}
+
+struct ww_error *ww_job_find_work(const struct ww_job *job, struct ww_explainer *explainer,
+                                  struct ww_works *works)
+{
+    const struct ww_facts *facts = &explainer->timeline.facts;
+    struct work_choice choice = {job, &explainer->timeline, ww_job_option(job, "span"),
+                                 ww_job_option(job, "late") != NULL};
+    if (!(facts->recorded & (WW_RECORDED_SPANS | WW_RECORDED_FRAMES)) &&
+        !((facts->recorded & WW_RECORDED_MESSAGES) && ww_facts_are_androids(facts)))
+        return ww_error_new(WW_ERROR_INPUT,
+                            "%s holds no application markers; record ftrace's print events, as "
+                            "atrace and Perfetto do",
+                            ww_trace_title(job->trace));
+    WW_TRY(ww_find_work(&explainer->waits, (struct ww_work_filter){false, wants_work, &choice},
+                        works));
+    if (!works->count && choice.pattern && !choice.only_late)
+        return ww_error_new(WW_ERROR_USAGE,
+                            "no finished span matches '%s'; try a glob such as '*%s*'",
+                            choice.pattern, choice.pattern);
+    return NULL;
+}
+
 void ww_wait_cells(struct ww_waits *waits, const struct ww_wait *wait,
                    struct ww_value cells[WW_WAIT_CELLS])
 {

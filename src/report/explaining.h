@@ -3,6 +3,7 @@
 #define WW_REPORT_EXPLAINING_H
 
 #include "explain/incident.h"
+#include "explain/work.h"
 #include "report/report.h"
 
 /* clang-format off */
@@ -24,6 +25,11 @@ struct ww_incidents ww_job_incidents(const struct ww_job *job, struct ww_explain
 /* Refuses a choice of threads that matches none, and says which names come nearest. */
 struct ww_error *ww_job_require_threads(const struct ww_job *job,
                                         const struct ww_timeline *timeline);
+
+/* Appends the finished spans of the chosen threads that match --span and --late, slowest first.
+ * Refuses a trace that has no spans, and a --span that matches none. */
+struct ww_error *ww_job_find_work(const struct ww_job *job, struct ww_explainer *explainer,
+                                  struct ww_works *works);
 
 void ww_wait_cells(struct ww_waits *waits, const struct ww_wait *wait,
                    struct ww_value cells[WW_WAIT_CELLS]);

@@ -9,6 +9,7 @@ void ww_timeline_deinit(struct ww_timeline *timeline)
         free(track->details.items);
         if (track->extras) {
             free(track->extras->spans.items);
+            free(track->extras->binder_calls.items);
             free(track->extras->samples.items);
             free(track->extras->calls.items);
         }
@@ -24,7 +25,16 @@ void ww_timeline_deinit(struct ww_timeline *timeline)
     free(timeline->details.items);
     free(timeline->requests.items);
     free(timeline->kills.items);
+    free(timeline->process_spans.items);
     *timeline = (struct ww_timeline){0};
+}
+
+struct ww_track_extras *ww_timeline_make_extras(struct ww_timeline *timeline, size_t thread)
+{
+    struct ww_thread_track *track = WW_VEC_AT(&timeline->tracks, thread);
+    if (track && !track->extras)
+        track->extras = calloc(1, sizeof *track->extras);
+    return track ? track->extras : NULL;
 }
 
 /* How many of the ascending times, which lie `stride` bytes apart, are at or before `time`. */
@@ -58,12 +68,30 @@ struct ww_index_range ww_track_range(const struct ww_thread_track *track, struct
                                    COUNT_UP_TO(track->intervals, window.end - 1)};
 }
 
+static const struct ww_span *innermost_at(const struct ww_spans *spans, int64_t time)
+{
+    size_t number = COUNT_UP_TO(*spans, time);
+    while (number && spans->items[number - 1].end <= time)
+        number = spans->items[number - 1].parent;
+    return number ? &spans->items[number - 1] : NULL;
+}
+
 const struct ww_span *ww_track_span_at(const struct ww_thread_track *track, int64_t time)
 {
-    size_t number = track->extras ? COUNT_UP_TO(track->extras->spans, time) : 0;
-    while (number && track->extras->spans.items[number - 1].end <= time)
-        number = track->extras->spans.items[number - 1].parent;
-    return number ? &track->extras->spans.items[number - 1] : NULL;
+    return track->extras ? innermost_at(&track->extras->spans, time) : NULL;
+}
+
+const struct ww_span *ww_track_binder_call_at(const struct ww_thread_track *track, int64_t time)
+{
+    return track->extras ? innermost_at(&track->extras->binder_calls, time) : NULL;
+}
+
+struct ww_index_range ww_track_spans(const struct ww_thread_track *track, struct ww_window window)
+{
+    if (!track->extras)
+        return (struct ww_index_range){0, 0};
+    return (struct ww_index_range){COUNT_UP_TO(track->extras->spans, window.start - 1),
+                                   COUNT_UP_TO(track->extras->spans, window.end - 1)};
 }
 
 struct ww_index_range ww_track_samples(const struct ww_thread_track *track, struct ww_window window)

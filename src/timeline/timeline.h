@@ -40,12 +40,28 @@ struct ww_wait_detail {
     uint32_t ready_object; /* the descriptor that ended a poll, or 0 */
 };
 
-/* An application's marker. Those of one thread nest. */
+/* An application's marker, or a binder call from request to reply. Each kind nests in a thread. */
 struct ww_span {
     int64_t start, end;
     ww_name name;
     uint32_t parent; /* the index of the one around it, plus 1; or 0 */
+    uint32_t server; /* of a binder call: the index of the thread that received it, or 0 */
     bool unfinished; /* its end is not in the trace, so `end` is where sight of it was lost */
+};
+
+struct ww_spans {
+    struct ww_span *items; /* by start, the outer one first */
+    size_t count, capacity;
+};
+
+/* A finished span of a whole process: an async marker, or a frame of the frame timeline. */
+struct ww_process_span {
+    int64_t start, end;
+    ww_name name; /* for a frame its layer, or 0 for the whole display */
+    int32_t pid;
+    uint32_t thread;          /* that ended the marker; 0 for a frame */
+    uint32_t budget_ns, jank; /* as in the event */
+    bool is_frame;
 };
 
 /* A profiler's sight of a running thread. */
@@ -69,7 +85,7 @@ struct ww_thread_track {
     /* By interval, as far as the last that has one: an index in the timeline's `details`. */
     WW_VEC(uint32_t) details;
     struct ww_track_extras {
-        WW_VEC(struct ww_span) spans;       /* by start, the outer one first */
+        struct ww_spans spans, binder_calls;
         WW_VEC(struct ww_sample) samples;   /* by time */
         WW_VEC(struct ww_track_call) calls; /* by end */
     } * extras;                             /* NULL if it has none of these */
@@ -120,9 +136,14 @@ struct ww_timeline {
     WW_VEC(struct ww_wait_detail) details; /* the first is empty */
     WW_VEC(struct ww_request) requests;    /* by start */
     WW_VEC(struct ww_kill) kills;          /* in the window */
+    WW_VEC(struct ww_process_span) process_spans;
+    int64_t vsync_period; /* 0 if the trace does not show it */
 };
 
 void ww_timeline_deinit(struct ww_timeline *timeline);
+
+/* For whoever fills the timeline: the thread's extras, made if need be. NULL without memory. */
+struct ww_track_extras *ww_timeline_make_extras(struct ww_timeline *timeline, size_t thread);
 
 /* ---- Threads ---- */
 
@@ -205,8 +226,17 @@ static inline uint32_t ww_detail_object(const struct ww_wait_detail *detail)
     return detail->ready_object ? detail->ready_object : detail->site.object;
 }
 
-/* The innermost marker that is open at `time`, or NULL. */
+/* The innermost marker, or binder call, that is open at `time`; or NULL. */
 const struct ww_span *ww_track_span_at(const struct ww_thread_track *track, int64_t time);
+const struct ww_span *ww_track_binder_call_at(const struct ww_thread_track *track, int64_t time);
+/* The marker around one of the track's, or NULL. */
+static inline const struct ww_span *ww_span_parent(const struct ww_thread_track *track,
+                                                   const struct ww_span *span)
+{
+    return span->parent ? &track->extras->spans.items[span->parent - 1] : NULL;
+}
+/* The markers that begin in the window. */
+struct ww_index_range ww_track_spans(const struct ww_thread_track *track, struct ww_window window);
 /* The samples taken in the window, and the calls that end in it or at its end. */
 struct ww_index_range ww_track_samples(const struct ww_thread_track *track,
                                        struct ww_window window);

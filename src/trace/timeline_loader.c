@@ -1,7 +1,5 @@
 #include "trace/timeline_loader.h"
 
-enum { DEEPEST_SPAN = 1024 };
-
 static void check(struct ww_timeline_loader *loader, bool allocated)
 {
     if (WW_UNLIKELY(!allocated))
@@ -21,10 +19,9 @@ static inline struct ww_thread_track *track_of(struct ww_timeline_loader *loader
 static struct ww_track_extras *extras_of(struct ww_timeline_loader *loader,
                                          const struct ww_thread *thread)
 {
-    struct ww_thread_track *track = track_of(loader, thread);
-    if (track && !track->extras && !(track->extras = calloc(1, sizeof *track->extras)))
-        check(loader, false);
-    return track ? track->extras : NULL;
+    struct ww_track_extras *extras = ww_timeline_make_extras(loader->timeline, thread->index);
+    check(loader, extras);
+    return extras;
 }
 
 static bool add_detail(struct ww_timeline_loader *loader, struct ww_thread_track *track,
@@ -166,43 +163,6 @@ static void on_kill(void *context, const struct ww_kill *kill)
         check(loader, WW_VEC_PUSH(&loader->timeline->kills, *kill));
 }
 
-static void take_marker(struct ww_timeline_loader *loader, const struct ww_event *event,
-                        const struct ww_thread *actor, int64_t now)
-{
-    struct ww_track_extras *extras = extras_of(loader, actor);
-    struct ww_open_spans *open = WW_VEC_AT(&loader->open_spans, actor->index);
-    if (!extras || !open) {
-        check(loader, false);
-    } else if (event->kind == WW_EVENT_SPAN_BEGIN) {
-        if (!open->depth)
-            check(loader, WW_VEC_PUSH(&loader->in_spans, actor->index));
-        if (open->depth++ >= DEEPEST_SPAN)
-            return;
-        check(loader, WW_VEC_PUSH(&extras->spans, (struct ww_span){now, now, event->span.name,
-                                                                   open->innermost, true}));
-        open->innermost = (uint32_t)extras->spans.count;
-    } else if (open->depth && open->depth-- <= DEEPEST_SPAN && open->innermost) {
-        struct ww_span *span = &extras->spans.items[open->innermost - 1];
-        span->end = now;
-        span->unfinished = false;
-        open->innermost = span->parent;
-    }
-}
-
-/* After a loss an end may be missing, and another would be taken for it. */
-static void abandon_spans(struct ww_timeline_loader *loader, int64_t now)
-{
-    for (size_t i = 0; i < loader->in_spans.count; i++) {
-        uint32_t thread = loader->in_spans.items[i];
-        struct ww_open_spans *open = &loader->open_spans.items[thread];
-        struct ww_span *spans = loader->timeline->tracks.items[thread].extras->spans.items;
-        for (; open->innermost; open->innermost = spans[open->innermost - 1].parent)
-            spans[open->innermost - 1].end = now;
-        open->depth = 0;
-    }
-    loader->in_spans.count = 0;
-}
-
 static void take_cpu_event(struct ww_timeline_loader *loader, const struct ww_event *event,
                            int64_t now)
 {
@@ -224,15 +184,11 @@ static void on_other(void *context, const struct ww_event *event, const struct w
 {
     struct ww_timeline_loader *loader = context;
     int64_t now = ww_trace_now(loader->trace);
-    if (event->kind == WW_EVENT_LOSS) {
-        abandon_spans(loader, now);
-    } else if (event->kind == WW_EVENT_THROTTLE || event->kind == WW_EVENT_STEAL) {
+    loader->spans.has_binder = !loader->trace->facts.higher_priority_wins;
+    check(loader, ww_span_loader_note(&loader->spans, loader->timeline, event, actor, now));
+    if (event->kind == WW_EVENT_THROTTLE || event->kind == WW_EVENT_STEAL) {
         take_cpu_event(loader, event, now);
-    } else if (!actor || !actor->index) {
-        return;
-    } else if (event->kind == WW_EVENT_SPAN_BEGIN || event->kind == WW_EVENT_SPAN_END) {
-        take_marker(loader, event, actor, now);
-    } else if (event->kind == WW_EVENT_SAMPLE && event->stack) {
+    } else if (event->kind == WW_EVENT_SAMPLE && event->stack && actor && actor->index) {
         struct ww_track_extras *extras = extras_of(loader, actor);
         check(loader,
               extras && WW_VEC_PUSH(&extras->samples, (struct ww_sample){now, event->stack}));
@@ -281,7 +237,7 @@ static struct ww_error *complete(struct ww_timeline_loader *loader)
     struct ww_trace *trace = loader->trace;
     timeline->facts = trace->facts;
     timeline->window = ww_trace_extent(trace);
-    abandon_spans(loader, trace->facts.end);
+    ww_span_loader_finish(&loader->spans, timeline);
     if (!WW_VEC_REACH(&timeline->tracks, trace->tables.tasks.threads.count - 1) ||
         (trace->facts.cpus && !WW_VEC_REACH(&timeline->cpus, trace->facts.cpus - 1)))
         return ww_error_no_memory();
@@ -311,8 +267,7 @@ struct ww_error *ww_timeline_load_with(struct ww_timeline_loader *loader,
                                  : ww_error_no_memory();
     error = error ? error : complete(loader);
     ww_map_deinit(&loader->detail_indices);
-    free(loader->open_spans.items);
-    free(loader->in_spans.items);
+    ww_span_loader_deinit(&loader->spans);
     return error;
 }
 

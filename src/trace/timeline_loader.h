@@ -2,7 +2,7 @@
 #ifndef WW_TRACE_TIMELINE_LOADER_H
 #define WW_TRACE_TIMELINE_LOADER_H
 
-#include "timeline/timeline.h"
+#include "trace/span_loader.h"
 #include "trace/trace.h"
 
 /* Set the first two and zero the rest. */
@@ -11,12 +11,7 @@ struct ww_timeline_loader {
     struct ww_trace *trace;
 
     struct ww_map detail_indices; /* by a hash of the content */
-    WW_VEC(struct ww_open_spans {
-        uint32_t innermost; /* its index in the thread's spans, plus 1; or 0 */
-        uint32_t depth;
-    })
-    open_spans;                /* by thread index */
-    WW_VEC(uint32_t) in_spans; /* the threads that have opened one since the last loss */
+    struct ww_span_loader spans;
 };
 
 /* For a caller that adds callbacks of its own. The observer's context is `loader`. */

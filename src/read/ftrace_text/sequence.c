@@ -28,6 +28,8 @@ static inline void share_names(struct ww_names *pool, struct ww_chunk *chunk,
         share(pool, chunk, &event->system_call.name);
     else if (kind == WW_EVENT_SPAN_BEGIN)
         share(pool, chunk, &event->span.name);
+    else if (kind == WW_EVENT_ASYNC_BEGIN)
+        share(pool, chunk, &event->async.name);
 }
 
 /* A gap begins at its CPU's last event. Where there is none, the gap ends about now. */

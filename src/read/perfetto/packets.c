@@ -54,6 +54,12 @@ static bool parse_packet(struct ww_cursor body, struct ww_perfetto_packet *packe
         case WW_WIRE_BYTES(45):
             packet->system_info = ww_wire_bytes(&field);
             break;
+        case WW_WIRE_NUMBER(58):
+            packet->clock = field.value;
+            break;
+        case WW_WIRE_BYTES(76):
+            packet->frame = ww_wire_bytes(&field);
+            break;
         case WW_WIRE_BYTES(95):
             packet->etw = ww_wire_bytes(&field);
             break;

@@ -14,7 +14,8 @@ struct ww_perfetto_packet {
         extension;
     /* The events that Perfetto defines for any kernel. */
     struct ww_cursor task_state, task_rename, task_tree, frequency;
-    uint64_t time, machine;
+    struct ww_cursor frame; /* of Android's frame timeline */
+    uint64_t time, clock, machine;
     uint32_t sequence;
     bool follows_loss, clears_interned;
 };
@@ -39,6 +40,16 @@ struct ww_perfetto_task {
     ww_name command;
 };
 
+/* A frame as it was expected, or as it turned out. */
+struct ww_perfetto_frame {
+    int64_t start, end; /* `end` is WW_NONE until its packet comes */
+    uint64_t token;     /* equal for a frame and what was expected of it */
+    uint32_t budget_ns, jank;
+    int32_t pid;
+    ww_name layer;
+    bool is_expectation, on_monotonic_clock;
+};
+
 /* No packet at or after `position` has an event before `earliest`. */
 struct ww_perfetto_mark {
     uint64_t position;
@@ -60,13 +71,14 @@ struct ww_perfetto {
     WW_VEC(struct ww_perfetto_cpu) cpus;
     int64_t latest; /* of the events that were added or skipped */
     uint32_t sequence;
-    size_t next_mark, next_task;
+    size_t next_mark, next_task, next_frame;
     struct ww_map clearings, symbols; /* by sequence; by sequence, clearing and key */
     WW_VEC(ww_name) compact_names;
 
     /* From the prescan. */
     WW_VEC(struct ww_perfetto_mark) marks;
-    WW_VEC(struct ww_perfetto_task) tasks; /* in time order */
+    WW_VEC(struct ww_perfetto_task) tasks;     /* in time order */
+    WW_VEC(struct ww_perfetto_frame) timeline; /* by end */
     const char *release;
     int64_t earliest;
     int64_t clock_offset; /* from ftrace's clock to the boot clock */
@@ -118,6 +130,16 @@ struct ww_error *ww_perfetto_collect_tasks(struct ww_perfetto *reader,
 void ww_perfetto_sort_tasks(struct ww_perfetto *reader);
 /* Adds the tasks that were listed up to `time`. None begins or prolongs the trace. */
 void ww_perfetto_add_tasks(struct ww_perfetto *reader, int64_t time);
+
+/* ---- frames.c ---- */
+
+/* `open` maps the cookies of unfinished frames to their index, plus 1. */
+struct ww_error *ww_perfetto_collect_frame(struct ww_perfetto *reader, struct ww_map *open,
+                                           const struct ww_perfetto_packet *packet);
+/* Gives each frame its budget, moves it to the boot clock, and drops the expectations. */
+struct ww_error *ww_perfetto_settle_frames(struct ww_perfetto *reader, int64_t monotonic_offset);
+/* Adds the frames that end by `time`. None begins the trace. */
+void ww_perfetto_add_frames(struct ww_perfetto *reader, int64_t time);
 
 /* ---- bundle.c ---- */
 

@@ -50,6 +50,7 @@ static struct ww_error *make_promise(struct ww_perfetto *reader)
     const struct ww_perfetto_mark *mark = &marks[reader->next_mark++];
     reader->source->done = (double)reader->next_mark / (double)reader->marks.count;
     ww_perfetto_add_tasks(reader, reader->latest);
+    ww_perfetto_add_frames(reader, mark->earliest < WW_MAX_TIME ? mark->earliest : reader->latest);
     return ww_stream_promise(reader->stream, mark->earliest - 1);
 }
 
@@ -120,6 +121,7 @@ static struct ww_error *read_packets(struct ww_perfetto *reader)
     WW_TRY(reader->has_ftrace ? take_first_look(reader) : NULL);
     WW_TRY(ww_perfetto_walk(reader, translate, reader));
     ww_perfetto_add_tasks(reader, INT64_MAX);
+    ww_perfetto_add_frames(reader, reader->latest);
     /* The bundles that are missing would have said what the CPUs did until the last event. */
     for (size_t i = 0; reader->cut && i < reader->cpus.count; i++)
         if (reader->cpus.items[i].last_time < reader->latest)
@@ -153,6 +155,7 @@ static struct ww_error *read_perfetto(struct ww_source *source)
     free(reader.compact_names.items);
     free(reader.marks.items);
     free(reader.tasks.items);
+    free(reader.timeline.items);
     return error;
 }
 

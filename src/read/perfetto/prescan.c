@@ -12,7 +12,8 @@ struct prescan {
     bool other_machines;
     uint64_t clock;
     bool offset_known, raw_offset_known;
-    int64_t raw_offset;
+    int64_t raw_offset, monotonic_offset;
+    struct ww_map open_frames;
     uint64_t lost_at_start, lost_at_end;
     WW_VEC(int64_t) last_begin;   /* by CPU: of its latest bundle */
     struct ww_map sequence_begin; /* the same by sequence, + 1 */
@@ -155,7 +156,7 @@ static void prescan_stats(struct prescan *prescan, struct ww_cursor stats)
 
 static void prescan_clocks(struct prescan *prescan, struct ww_cursor snapshot)
 {
-    enum { ID = 1, NOW = 2, RAW = 5, BOOT = 6 };
+    enum { ID = 1, NOW = 2, MONOTONIC = 3, RAW = 5, BOOT = 6 };
     uint64_t now[BOOT + 1] = {0};
     struct ww_wire_record clock;
     for (struct ww_wire_field field; ww_wire_next(&snapshot, &field);)
@@ -163,6 +164,8 @@ static void prescan_clocks(struct prescan *prescan, struct ww_cursor snapshot)
             ww_wire_read_record(ww_wire_bytes(&field), &clock, NOW + 1) &&
             clock.fields[ID].value <= BOOT)
             now[clock.fields[ID].value] = clock.fields[NOW].value;
+    if (now[MONOTONIC] && now[BOOT] && !prescan->monotonic_offset)
+        prescan->monotonic_offset = (int64_t)(now[BOOT] - now[MONOTONIC]);
     if (now[RAW] && now[BOOT] && !prescan->raw_offset_known) {
         prescan->raw_offset = (int64_t)(now[BOOT] - now[RAW]);
         prescan->raw_offset_known = true;
@@ -210,6 +213,8 @@ static struct ww_error *prescan_packet(void *context, const struct ww_perfetto_p
     WW_TRY(packet->process_tree.at || packet->task_tree.at
                ? ww_perfetto_collect_tasks(reader, packet)
                : NULL);
+    WW_TRY(packet->frame.at ? ww_perfetto_collect_frame(reader, &prescan->open_frames, packet)
+                            : NULL);
     return packet->ftrace.at ? prescan_ftrace(prescan, packet) : NULL;
 }
 
@@ -261,7 +266,9 @@ struct ww_error *ww_perfetto_prescan(struct ww_perfetto *reader)
     struct ww_error *error = ww_perfetto_walk(reader, prescan_packet, &prescan);
     free(prescan.last_begin.items);
     ww_map_deinit(&prescan.sequence_begin);
+    ww_map_deinit(&prescan.open_frames);
     WW_TRY(error);
+    WW_TRY(ww_perfetto_settle_frames(reader, prescan.monotonic_offset));
     settle_clock(&prescan);
     settle_coverage(reader);
     ww_perfetto_sort_tasks(reader);

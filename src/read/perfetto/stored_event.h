@@ -69,6 +69,13 @@ static const struct ww_stored_kind ww_stored_kinds[] = {
     {WW_EVENT_STEAL, {WW_MEMBER(steal.ns, NUMBER), WW_MEMBER(steal.since, NUMBER),
                       WW_MEMBER(steal.cpu, NUMBER)}},
     {WW_EVENT_PULL, {WW_MEMBER(migrate.tid, NUMBER), WW_MEMBER(migrate.from, NUMBER)}},
+    {WW_EVENT_ASYNC_BEGIN, {WW_MEMBER(async.id, NUMBER), WW_MEMBER(async.name, NAME),
+                            WW_MEMBER(async.pid, NUMBER)}},
+    {WW_EVENT_ASYNC_END, {WW_MEMBER(async.id, NUMBER)}},
+    {WW_EVENT_FRAME, {WW_MEMBER(frame.start, NUMBER), WW_MEMBER(frame.budget_ns, NUMBER),
+                      WW_MEMBER(frame.pid, NUMBER), WW_MEMBER(frame.layer, NAME),
+                      WW_MEMBER(frame.jank, NUMBER)}},
+    {WW_EVENT_VSYNC, {{0}}},
 };
 /* clang-format on */
 

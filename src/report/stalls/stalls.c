@@ -43,11 +43,13 @@ void ww_stall_cells(struct ww_explainer *explainer, const struct ww_stall_row *r
         ww_optional(by ? ww_thread_pid(by) : WW_NONE),
         ww_string(by ? ww_process_name(names, by->process) : NULL),
         ww_string(ww_names_text(names, row->by_code)),
-        ww_string(ww_wait_kind_name(stall->kind)),
+        ww_string(row->deadline ? row->deadline : ww_wait_kind_name(stall->kind)),
         ww_string(row->advice),
         ww_string(ww_cgroup_path(&timeline->tables->objects, thread->cgroup))};
     memcpy(cells, own, sizeof own);
     ww_wait_cells(&explainer->waits, stall, cells + WW_LENGTH(own));
+    if (row->deadline)
+        cells[WW_STALL_CELLS - 1] = ww_string(row->work);
 }
 
 bool ww_kill_is_chosen(const struct ww_job *job, const struct ww_kill *kill)

@@ -198,9 +198,10 @@ struct ww_error *ww_stalls_write_text(struct ww_job *job, const struct ww_incide
         write_all_clear(&listing);
     for (size_t row = 0; row < listing.rows; row = ww_line_end(incidents, row))
         write_incident(&listing, row, ww_line_end(incidents, row));
-    if (listing.rows < incidents->stalled_threads)
+    size_t found = incidents->stalled_threads + incidents->deadline_rows;
+    if (listing.rows < found)
         ww_out_printf(job->out, "%zu more threads stalled; --limit lists them.\n",
-                      incidents->stalled_threads - listing.rows);
+                      found - listing.rows);
     write_advice(&listing);
     WW_TRY(write_unclassed(&listing));
     write_doubt(&listing);

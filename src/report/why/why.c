@@ -118,7 +118,7 @@ static struct ww_error *report(struct ww_why *why)
     ww_table_key(&job->table, "end_ns", ww_integer(window.end));
     ww_table_key(&job->table, "inferred_ns", ww_integer(inferred_ns));
     ww_table_key(&job->table, "unknown_ns", ww_integer(unknown_ns));
-    ww_table_key(&job->table, "span", ww_string(ww_trace_text(job->trace, why->span.name)));
+    ww_table_key(&job->table, "span", ww_string(why->span));
     return NULL;
 }
 
@@ -147,7 +147,8 @@ const struct ww_report ww_report_why = {
     .own_formats = "folded,dot",
     .options =
         (const struct ww_option[]){
-            {"span", 0, "GLOB", "explain the slowest application marker of this name"},
+            {"span", 0, "GLOB",
+             "explain the slowest span of this name; `whywait spans` lists them"},
             {"limit", 'n', "N", "causes in the text (default: 12; 0 for all)"},
             {"stalls", 0, "N", "stalls drawn as trees (default: 3)"},
             {"all-frames", 0, NULL,

@@ -10,8 +10,8 @@ struct ww_why {
     int64_t limit;      /* of causes in text */
     int64_t tree_limit; /* of stalls in text */
     bool all_frames;
-    const char *advice;  /* that was given last */
-    struct ww_span span; /* with --span: the slowest that matches */
+    const char *advice; /* that was given last */
+    const char *span;   /* with --span: the name of the slowest that matches */
     uint64_t span_count;
     WW_VEC(uint32_t) subjects;
     /* The wait-for graph, summed over the subjects. */

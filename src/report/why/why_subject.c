@@ -1,42 +1,23 @@
 /* Finds the threads and the time that `why` is asked about. */
 #include "report/why/why.h"
 
-static void consider_spans(struct ww_why *why, uint32_t thread, const char *pattern)
-{
-    const struct ww_timeline *timeline = &why->explainer.timeline;
-    const struct ww_track_extras *extras = timeline->tracks.items[thread].extras;
-    for (size_t i = 0; extras && i < extras->spans.count; i++) {
-        const struct ww_span *span = &extras->spans.items[i];
-        if (span->unfinished || !ww_window_holds(timeline->window, span->start) ||
-            !ww_name_matches(pattern, ww_timeline_text(timeline, span->name)))
-            continue;
-        why->span_count++;
-        if (span->end - span->start > why->span.end - why->span.start) {
-            why->span = *span;
-            why->subjects.items[0] = thread;
-        }
-    }
-}
-
-static struct ww_error *find_span(struct ww_why *why, const char *pattern)
+static struct ww_error *find_span(struct ww_why *why)
 {
     struct ww_timeline *timeline = &why->explainer.timeline;
-    if (!(timeline->facts.recorded & WW_RECORDED_SPANS))
-        return ww_error_new(WW_ERROR_INPUT,
-                            "%s holds no application markers; record ftrace's print events, as "
-                            "atrace and Perfetto do",
-                            ww_trace_title(why->job->trace));
-    if (!WW_VEC_PUSH(&why->subjects, 0))
-        return ww_error_no_memory();
-    for (uint32_t i = 1; i < timeline->tracks.count; i++)
-        if (ww_job_has_thread(why->job, ww_timeline_thread(timeline, i)))
-            consider_spans(why, i, pattern);
-    if (!why->subjects.items[0])
-        return ww_error_new(WW_ERROR_USAGE,
-                            "no finished span matches '%s'; try a glob such as '*%s*'", pattern,
-                            pattern);
-    timeline->window = (struct ww_window){why->span.start, why->span.end};
-    return NULL;
+    struct ww_works works = {0};
+    struct ww_error *error = ww_job_find_work(why->job, &why->explainer, &works);
+    struct ww_work_stage stage = {0};
+    if (!error) {
+        stage = ww_main_stage(timeline, works.items);
+        why->span = works.items->name;
+        why->span_count = works.count;
+    }
+    free(works.items);
+    WW_TRY(error);
+    if (!stage.thread)
+        return ww_error_new(WW_ERROR_INPUT, "the trace shows no thread at work in that span");
+    timeline->window = stage.window;
+    return WW_VEC_PUSH(&why->subjects, stage.thread) ? NULL : ww_error_no_memory();
 }
 
 struct ww_error *ww_why_find_subjects(struct ww_why *why)
@@ -52,7 +33,7 @@ struct ww_error *ww_why_find_subjects(struct ww_why *why)
                                             "the threads that stalled");
     WW_TRY(ww_job_load_explainer(job, &why->explainer));
     if (span)
-        return find_span(why, span);
+        return find_span(why);
     for (uint32_t i = 1; i < timeline->tracks.count; i++)
         if (ww_job_has_thread(job, ww_timeline_thread(timeline, i)) &&
             ww_window_length(ww_timeline_life(timeline, i)) > 0 && !WW_VEC_PUSH(&why->subjects, i))

@@ -180,7 +180,7 @@ struct ww_error *ww_why_write_text(struct ww_why *why)
     struct ww_window window = why->explainer.account.window;
     uint32_t subject = why->explainer.account.links.items->thread;
     if (why->span_count) {
-        ww_out_name(job->out, ww_timeline_text(timeline, why->span.name));
+        ww_out_name(job->out, why->span);
         ww_out_printf(job->out, ", the slowest of %" PRIu64 ", on ", why->span_count);
         if (!ww_job_option(job, "min"))
             finder->rule.shortest = WW_MIN(rule.shortest, ww_window_length(window) / 10 + 1);

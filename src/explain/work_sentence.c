@@ -1,0 +1,166 @@
+/* Says why a piece of work took its time. A stall has one cause; work has a few, side by side. */
+#include "explain/markers.h"
+#include "explain/work.h"
+
+static struct ww_window stage_of_main_thread(const struct ww_work *work)
+{
+    return ww_window_cut(work->extent, work->extent.start,
+                         work->kind == WW_WORK_FRAME ? work->handed_on : work->extent.end);
+}
+
+struct ww_work_stage ww_main_stage(const struct ww_timeline *timeline, const struct ww_work *work)
+{
+    struct ww_work_stage stage = {work->thread, stage_of_main_thread(work)};
+    struct ww_window drawing = ww_window_cut(work->extent, work->handed_on, work->drawn);
+    if (work->renderer && ww_window_length(drawing) > ww_window_length(stage.window))
+        return (struct ww_work_stage){work->renderer, drawing};
+    const struct ww_thread_track *track = &timeline->tracks.items[work->thread];
+    if (track->intervals.count)
+        stage.window = ww_window_cut(stage.window, track->intervals.items->start, track->end);
+    stage.thread = track->intervals.count && ww_window_length(stage.window) > 0 ? stage.thread : 0;
+    return stage;
+}
+
+/* The charges that begin in one way: with a state of the thread's own, or a wait for one process.
+ */
+struct share {
+    uint64_t key;
+    const struct ww_charge *longest;
+    int64_t ns;
+};
+
+enum { MOST_SHARES = 32 };
+
+static uint64_t key_of(const struct ww_account *account, const struct ww_charge *charge)
+{
+    const struct ww_link *first = ww_first_link(account, charge->link);
+    if (!first) /* being interrupted is part of running, and a CPU's waking part of queueing */
+        return charge->state == WW_INTERRUPTED      ? WW_CAUSE_RUNNING
+               : charge->cause == WW_CAUSE_IDLE_CPU ? WW_CAUSE_CPU
+                                                    : charge->cause;
+    const struct ww_timeline *timeline = ww_account_timeline(account);
+    const struct ww_process *process = ww_timeline_thread(timeline, first->thread)->process;
+    bool is_call = first->wait.kind == WW_KIND_CALL && process;
+    return ww_hash_add(first->wait.kind + 1U, is_call ? process->index : first->thread);
+}
+
+static int largest_first(const void *left, const void *right)
+{
+    const struct share *a = left;
+    const struct share *b = right;
+    return a->ns != b->ns ? WW_COMPARE(b->ns, a->ns) : WW_COMPARE(a->longest, b->longest);
+}
+
+static size_t gather_shares(const struct ww_account *account, struct share shares[MOST_SHARES])
+{
+    size_t count = 0;
+    for (size_t i = 0; i < account->charges.count; i++) {
+        const struct ww_charge *charge = &account->charges.items[i];
+        uint64_t key = key_of(account, charge);
+        size_t at = 0;
+        while (at < count && shares[at].key != key)
+            at++;
+        if (at == count && count < MOST_SHARES)
+            shares[count++] = (struct share){key, charge, 0};
+        if (at < count)
+            shares[at].ns += charge->ns;
+    }
+    ww_sort(shares, count, sizeof *shares, largest_first);
+    return count;
+}
+
+/* Of the markers inside the window, the longest; or else one inside that which is most of it. */
+static const struct ww_span *longest_step(const struct ww_timeline *timeline,
+                                          struct ww_work_stage stage, const struct ww_work *work)
+{
+    const struct ww_thread_track *track = &timeline->tracks.items[stage.thread];
+    struct ww_index_range range = ww_track_spans(track, stage.window);
+    const struct ww_span *step = NULL;
+    for (size_t i = range.first; i < range.after; i++) {
+        const struct ww_span *span = &track->extras->spans.items[i];
+        int64_t ns = span->end - span->start;
+        if (!span->name || span->end > stage.window.end ||
+            ww_timeline_text(timeline, span->name) == work->name)
+            continue;
+        if (!step || (span->start < step->end ? 2 * ns : ns) > step->end - step->start)
+            step = span;
+    }
+    return step;
+}
+
+static void add_share(struct ww_work_story *story, const struct ww_account *account,
+                      const struct share *share, const struct ww_span *step)
+{
+    const struct ww_timeline *timeline = ww_account_timeline(account);
+    struct ww_sentence cause = ww_say_cause(account, share->longest, false);
+    if (share->key == WW_CAUSE_CPU)
+        ww_sentence_add(&story->sentence, "%s: queued for a CPU%s%s",
+                        ww_say_duration(share->ns).text, share->longest->by ? ", most behind " : "",
+                        share->longest->by ? ww_say_thread(timeline, share->longest->by).text : "");
+    else
+        ww_sentence_add(&story->sentence, "%s: %s", ww_say_duration(share->ns).text, cause.text);
+    if (share->key == WW_CAUSE_RUNNING && step && step->end - step->start >= share->ns / 8)
+        ww_sentence_add(&story->sentence, " (longest step: %s, %s)",
+                        ww_say_function(timeline, step->name).text,
+                        ww_say_duration(step->end - step->start).text);
+}
+
+/* Names the parts of a frame that the main stage leaves out, where they matter. */
+static void add_later_stages(struct ww_work_story *story, const struct ww_work *work)
+{
+    int64_t rest = work->extent.end - work->drawn;
+    const char *verdict =
+        work->jank & WW_JANK_COMPOSITOR_CPU          ? "SurfaceFlinger missed its deadline"
+        : work->jank & WW_JANK_COMPOSITOR_GPU        ? "SurfaceFlinger's GPU work was late"
+        : work->jank & WW_JANK_DISPLAY               ? "the display was late"
+        : work->jank & WW_JANK_COMPOSITOR_SCHEDULING ? "SurfaceFlinger was scheduled late"
+        : work->jank & WW_JANK_DROPPED               ? "it was dropped"
+                                                     : NULL;
+    if (rest > ww_window_length(work->extent) / 4)
+        ww_sentence_add(&story->sentence, "%s%s: after drawing, on the GPU or in a queue",
+                        story->sentence.used ? "; " : "", ww_say_duration(rest).text);
+    if (verdict)
+        ww_sentence_add(&story->sentence, "%s%s", story->sentence.used ? "; " : "", verdict);
+}
+
+static void add_shares(struct ww_work_story *story, const struct ww_account *account,
+                       struct ww_work_stage stage, const struct ww_work *work)
+{
+    enum { MOST_TOLD = 3, SMALLEST_PART = 8 };
+    const struct ww_timeline *timeline = ww_account_timeline(account);
+    struct share shares[MOST_SHARES];
+    size_t count = gather_shares(account, shares);
+    const struct ww_span *step = longest_step(timeline, stage, work);
+    if (stage.thread != work->thread)
+        ww_sentence_add(&story->sentence, "on %s, ", ww_say_thread(timeline, stage.thread).text);
+    for (size_t i = 0; i < WW_MIN(count, MOST_TOLD); i++) {
+        if (i && shares[i].ns < ww_account_total(account) / SMALLEST_PART)
+            break;
+        ww_sentence_add(&story->sentence, "%s", i ? "; " : "");
+        add_share(story, account, &shares[i], step);
+    }
+    story->cause = ww_hash_add(stage.thread, count ? shares->key : 0);
+    if (count && shares->key == WW_CAUSE_RUNNING && step) {
+        struct ww_words stem = ww_pool_stem(ww_timeline_text(timeline, step->name));
+        story->cause = ww_hash_add(story->cause, ww_hash_bytes(stem.text, strlen(stem.text)));
+    }
+}
+
+struct ww_error *ww_explain_work(struct ww_explainer *explainer, const struct ww_work *work,
+                                 struct ww_work_story *story)
+{
+    struct ww_work_stage stage = ww_main_stage(&explainer->timeline, work);
+    *story =
+        (struct ww_work_story){.finding.verdict = WW_VERDICT_OTHER, .cause = (uint32_t)work->pid};
+    int64_t unborn_ns = stage.window.start - work->extent.start;
+    if (stage.thread) {
+        WW_TRY(ww_explain_time(explainer, stage.thread, stage.window, &story->finding));
+        add_shares(story, &explainer->account, stage, work);
+    }
+    if (work->kind == WW_WORK_FRAME)
+        add_later_stages(story, work);
+    else if (stage.thread && unborn_ns >= ww_window_length(work->extent) / 8 && unborn_ns)
+        ww_sentence_add(&story->sentence, "; %s: before its thread began",
+                        ww_say_duration(unborn_ns).text);
+    return NULL;
+}
