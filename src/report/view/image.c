@@ -224,6 +224,7 @@ static void copy_facts(struct image *image, struct ww_facts *facts)
 static void copy_extras(struct image *image, struct ww_track_extras *extras)
 {
     COPY_VEC(image, extras->spans);
+    COPY_VEC(image, extras->binder_calls);
     COPY_VEC(image, extras->samples);
     COPY_VEC(image, extras->calls);
 }
@@ -275,6 +276,8 @@ static void copy_timeline(struct image *image, struct ww_timeline *timeline)
         copy_cpu_track(image, &timeline->cpus.items[i]);
     COPY_VEC(image, timeline->details);
     COPY_VEC(image, timeline->requests);
+    COPY_VEC(image, timeline->process_spans);
+    COPY(image, timeline->vsync_period);
     COPY_COUNT(image, timeline->kills);
     for (size_t i = 0; i < timeline->kills.count; i++) {
         struct ww_kill *kill = &timeline->kills.items[i];
