@@ -40,6 +40,7 @@ class Manual(Case):
         with zipfile.ZipFile(self.folder / "runs.zip", "w") as runs:
             for name in ("run1.txt", "run2.txt"):
                 runs.writestr(name, text.ANDROID)
+        self.write("app.pftrace", text.ANDROID.replace("doFrame 2", "launching: com.example"))
         self.write("joined.txt", text.ANDROID * 2)
         self.write("jstack.txt", text.JSTACK)
 
