@@ -200,6 +200,7 @@ static void copy_facts(struct image *image, struct ww_facts *facts)
     COPY(image, facts->recorded);
     COPY(image, facts->declared);
     COPY(image, facts->partial);
+    COPY(image, facts->sampled);
     COPY(image, facts->states_are_explicit);
     COPY(image, facts->higher_priority_wins);
     COPY(image, facts->recorder_pid);
