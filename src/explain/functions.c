@@ -203,9 +203,11 @@ bool ww_is_library_frame(const struct ww_names *names, const struct ww_frame *fr
     static const char *const modules[] = {"libc.so", "libc-",    "libpthread", "ld-",   "libstdc++",
                                           "libc++",  "libgcc_s", "libm.so",    "[vdso]"};
     static const char *const starts[] = {"GI_", "libc_", "pthread_", "start_thread", "clone"};
+    const char *function = ww_names_text(names, frame->function);
     return (frame->flags & WW_FRAME_UNNAMED) ||
            matches_any(ww_names_text(names, frame->module), modules, WW_LENGTH(modules)) ||
-           matches_any(ww_names_text(names, frame->function), starts, WW_LENGTH(starts));
+           matches_any(function, starts, WW_LENGTH(starts)) ||
+           (function && strcmp(function, "_start") == 0);
 }
 
 static bool is_generic_word(const char *word, size_t length)

@@ -1,5 +1,6 @@
 /* One dump of a running process. */
 #include "live/proc/proc.h"
+#include "live/proc/snapshot_waits.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -21,8 +22,9 @@ static void add_kernel_stack(struct ww_dump *dump, char *text)
 }
 
 /* `task` is the thread's folder, which never leads to a later thread with its tid. */
-static void add_thread(struct ww_dump *dump, int task, int32_t tid)
+static void add_thread(struct ww_wait_dumper *waits, int task, int32_t tid)
 {
+    struct ww_dump *dump = waits->dump;
     char text[WW_PROC_TEXT_SIZE];
     struct ww_proc_stat stat;
     if (!ww_proc_read(ww_proc_file(task, "stat"), text) || !ww_proc_parse_stat(text, &stat))
@@ -53,6 +55,7 @@ static void add_thread(struct ww_dump *dump, int task, int32_t tid)
         thread->wait_channel = first_line(dump, text);
     ww_proc_read(ww_proc_file(task, "stack"), text);
     add_kernel_stack(dump, text);
+    ww_dump_wait(waits, thread);
 }
 
 static void stamp(struct ww_dump *dump, struct ww_dump_process *process)
@@ -90,15 +93,18 @@ static struct ww_error *add_process(int proc, int folder, int32_t pid, struct ww
     ww_proc_read(ww_proc_file(proc, "sys/kernel/random/boot_id"), text);
     process->boot_id = first_line(dump, text);
     stamp(dump, process);
+    struct ww_wait_dumper waits;
+    ww_wait_dumper_init(&waits, proc, pid, dump);
     /* The main thread comes first, also where ids have wrapped. */
     for (size_t i = 0; i <= tids->count; i++) {
         int32_t tid = i ? tids->items[i - 1] : pid;
         int task = i && tid == pid ? -1 : ww_proc_file(folder, "task/%d", tid);
         if (task >= 0) {
-            add_thread(dump, task, tid);
+            add_thread(&waits, task, tid);
             close(task);
         }
     }
+    ww_wait_dumper_deinit(&waits);
     ww_dump_end_process(dump);
     dump->processes.count -= !process->thread_count;
     return ww_error_take(&dump->names.error);

@@ -55,6 +55,7 @@ struct ww_dump_thread *ww_dump_add_thread(struct ww_dump *dump)
                                     .priority = WW_NONE,
                                     .vm_tid = WW_NONE,
                                     .vm_priority = WW_NONE,
+                                    .holder_tid = WW_NONE,
                                     .holder_vm_tid = WW_NONE,
                                     .first_line = dump->lines.count};
     if (dump->threads.count == WW_MAX_THREADS)

@@ -49,6 +49,12 @@ struct ww_dump_thread {
     int64_t policy, priority; /* as sched_setscheduler(2) takes them */
     char state[2];            /* the kernel's letter, or "" */
 
+    /* Only from /proc: the system call in which it waits, and on what. */
+    const char *call, *object;
+    const char *waits_for; /* "lock", "reply", "room" or "child"; NULL if it may be idle */
+    const char *holder_name;
+    int64_t holder_tid; /* who has that lock, or is that child */
+
     bool daemon;
     const char *vm_state;
     int64_t vm_tid, vm_priority;

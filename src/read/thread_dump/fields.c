@@ -161,6 +161,7 @@ static bool read_figure(struct ww_dump_fields *fields, struct ww_line word,
                    {"stm=", &thread->counters[WW_SYSTEM_TICKS]},
                    {"core=", &thread->core},
                    {"HZ=", &thread->hz},
+                   {"heldBy=", &thread->holder_tid},
                    {"startTicks=", &thread->start_ticks}};
     for (size_t i = 0; i < WW_LENGTH(figures); i++)
         if (ww_line_take(&word, figures[i].key)) {
@@ -170,11 +171,29 @@ static bool read_figure(struct ww_dump_fields *fields, struct ww_line word,
     return false;
 }
 
+static bool read_text(struct ww_dump_fields *fields, struct ww_line word,
+                      struct ww_dump_thread *thread)
+{
+    const struct {
+        const char *key;
+        const char **value;
+    } texts[] = {{"cgrp=", &thread->cgroup},        {"affinity=", &thread->affinity},
+                 {"wchan=", &thread->wait_channel}, {"call=", &thread->call},
+                 {"object=", &thread->object},      {"waitsFor=", &thread->waits_for},
+                 {"holder=", &thread->holder_name}};
+    for (size_t i = 0; i < WW_LENGTH(texts); i++)
+        if (ww_line_take(&word, texts[i].key)) {
+            *texts[i].value = ww_fields_text(fields, word);
+            return true;
+        }
+    return false;
+}
+
 void ww_fields_of_thread(struct ww_dump_fields *fields, struct ww_line line,
                          struct ww_dump_thread *thread)
 {
     for (struct ww_line word; word = ww_take_word(&line), word.at < word.end;) {
-        if (read_figure(fields, word, thread))
+        if (read_figure(fields, word, thread) || read_text(fields, word, thread))
             continue;
         if (ww_line_is(word, "schedstat=("))
             read_schedstat(fields, &line, thread->counters);
@@ -182,12 +201,6 @@ void ww_fields_of_thread(struct ww_dump_fields *fields, struct ww_line line,
             fields->damaged |= !ww_word_number(word, &thread->nice);
         else if (ww_line_take(&word, "sched="))
             read_policy(fields, word, thread);
-        else if (ww_line_take(&word, "cgrp="))
-            thread->cgroup = ww_fields_text(fields, word);
-        else if (ww_line_take(&word, "affinity="))
-            thread->affinity = ww_fields_text(fields, word);
-        else if (ww_line_take(&word, "wchan="))
-            thread->wait_channel = ww_fields_text(fields, word);
         else if (ww_line_take(&word, "state=") && ww_line_length(word) == 1 &&
                  (*word.at | ' ') >= 'a' && (*word.at | ' ') <= 'z')
             thread->state[0] = *word.at;

@@ -7,9 +7,10 @@
 
 /* ---- dump_locks.c ---- */
 
-/* A thread's place among those that wait for each other's monitors. */
+/* A thread's place among those that wait for each other's locks. */
 struct ww_lock_link {
-    struct ww_lock_link *holder; /* of the monitor that it is entering, or NULL */
+    struct ww_lock_link
+        *holder; /* of the lock that it wants, or the child that it joins; or NULL */
     /* Where following `holder` ends: at a thread without one, or on reaching a cycle. */
     struct ww_lock_link *end;
     const struct ww_dump_thread *thread;
@@ -39,6 +40,8 @@ bool ww_dump_is_chosen(const struct ww_job *job, const struct ww_dump_process *p
                        const struct ww_dump_thread *thread);
 /* Whether it waited for a CPU longer than it ran; null if that is not known. */
 struct ww_value ww_starved_cell(const int64_t counters[WW_COUNTER_COUNT]);
+/* Whether that is so, and worth a warning in words. */
+bool ww_is_starved(const struct ww_lock_link *link);
 /* Its own name, or else its process's. */
 static inline const char *ww_dump_name(const struct ww_dump_process *process,
                                        const struct ww_dump_thread *thread)

@@ -36,8 +36,14 @@ static bool is_javas_locking(const char *frame)
     return false;
 }
 
+static bool is_libc(const char *frame)
+{
+    return strstr(frame, " (libc.so") || strstr(frame, " (libpthread") ||
+           strstr(frame, " (ld-musl");
+}
+
 /* The innermost frame of the program's own language, outside its locks' code, or else the innermost
- * one. */
+ * one; in a live process, outside the C library. */
 static const char *place_of(const struct ww_dump *dump, const struct ww_dump_thread *thread)
 {
     const char *native = NULL;
@@ -45,15 +51,42 @@ static const char *place_of(const struct ww_dump *dump, const struct ww_dump_thr
         const struct ww_dump_line *line = &dump->lines.items[thread->first_line + i];
         if (line->kind == WW_LINE_MANAGED && !is_javas_locking(line->text))
             return line->text;
-        if (line->kind == WW_LINE_NATIVE && !native)
+        if (line->kind == WW_LINE_NATIVE && (!native || (thread->call && is_libc(native))))
             native = line->text;
     }
     return native;
 }
 
-static bool waits_for_lock(const struct ww_lock_link *link)
+static bool waits_for_monitor(const struct ww_lock_link *link)
 {
     return link->awaited && (link->holder || link->awaited->kind == WW_LINE_ENTERING);
+}
+
+static bool waits_for(const struct ww_dump_thread *thread, const char *purpose)
+{
+    return thread->waits_for && strcmp(thread->waits_for, purpose) == 0;
+}
+
+static bool is_held_up(const struct ww_lock_link *link)
+{
+    return waits_for_monitor(link) ||
+           (link->thread->waits_for && !waits_for(link->thread, "child"));
+}
+
+static void write_live_wait(struct ww_out *out, const struct ww_dump_thread *thread)
+{
+    bool for_child = waits_for(thread, "child");
+    ww_out_printf(out, " waits in %s", ww_say_name(thread->call).text);
+    if (thread->object && !(for_child && thread->holder_name))
+        ww_out_printf(out, " %s %s",
+                      waits_for(thread, "lock")    ? "for the lock"
+                      : waits_for(thread, "reply") ? "for a reply on"
+                      : waits_for(thread, "room")  ? "for room in"
+                                                   : "on",
+                      ww_say_name(thread->object).text);
+    if (thread->holder_name)
+        ww_out_printf(out, "%s %s (%" PRId64 ")", for_child ? " for the end of" : ", held by",
+                      ww_say_name(thread->holder_name).text, thread->holder_tid);
 }
 
 /* Lines begin with a mark that no line of a dump has, whatever the names are. */
@@ -63,14 +96,19 @@ static void write_step(const struct ww_dump_view *view, const struct ww_lock_lin
     const char *index = place_of(view->dump, link->thread);
     ww_out_text(out, "  * ");
     write_thread(out, link->thread);
-    if (waits_for_lock(link)) {
+    if (link->thread->call) {
+        write_live_wait(out, link->thread);
+    } else if (waits_for_monitor(link)) {
         ww_out_printf(out, " waits for %s, held by ", ww_say_name(link->awaited->text).text);
         if (link->holder)
             write_thread(out, link->holder->thread);
         else
             ww_out_text(out, "a thread that the dump does not show");
     } else {
-        ww_out_printf(out, " is at the end, in state %s", ww_say_name(link->thread->vm_state).text);
+        ww_out_printf(
+            out, " is at the end, in state %s",
+            ww_say_name(link->thread->vm_state ? link->thread->vm_state : link->thread->state)
+                .text);
     }
     if (index)
         ww_out_printf(out, "\n      in %s", ww_say_name(index).text);
@@ -104,7 +142,7 @@ static void write_chain(const struct ww_dump_view *view, const struct ww_dump_pr
 {
     struct ww_out *out = view->job->out;
     const struct ww_lock_link *end = link->end ? link->end : link;
-    ww_out_text(out, "Waiting for a monitor");
+    ww_out_text(out, link->awaited ? "Waiting for a monitor" : "Held up");
     write_process(out, process);
     ww_out_text(out, ":\n");
     for (size_t steps = 1; link && link != end && steps < WW_MAX_LOCK_CHAIN;
@@ -155,7 +193,7 @@ struct ww_error *ww_dump_write_starved(const struct ww_dump_view *view)
         for (size_t i = 0; i < process->thread_count; i++) {
             const struct ww_dump_thread *thread =
                 &view->dump->threads.items[process->first_thread + i];
-            if (ww_starved_cell(thread->counters).integer &&
+            if (ww_is_starved(&view->links[process->first_thread + i]) &&
                 ww_dump_is_chosen(view->job, process, thread))
                 ok &= WW_VEC_PUSH(&starved, (struct starved){process, thread});
         }
@@ -174,7 +212,7 @@ static void write_waits(const struct ww_dump_view *view, bool deadlocks)
             const struct ww_lock_link *link = &view->links[process->first_thread + i];
             if (deadlocks && link->opens_deadlock)
                 write_deadlock(view, process, link);
-            else if (!deadlocks && waits_for_lock(link) && !link->deadlock &&
+            else if (!deadlocks && is_held_up(link) && !link->deadlock &&
                      ww_dump_is_chosen(view->job, process, link->thread))
                 write_chain(view, process, link);
         }

@@ -1,4 +1,4 @@
-/* Who waits for whose monitor, in time that follows the size of the dump. */
+/* Who waits for whose lock, in time that follows the size of the dump. */
 #include "report/dump/dump.h"
 
 struct linker {
@@ -6,6 +6,7 @@ struct linker {
     struct ww_lock_link *links;
     /* For one process. The first three give links. */
     struct ww_map by_vm_tid, by_monitor, by_owned, holdings;
+    struct ww_map by_tid; /* links, of all processes up to this one */
     size_t deadlocks;
     bool failed;
 };
@@ -29,6 +30,8 @@ static void index_thread(struct linker *linker, struct ww_lock_link *link)
 {
     const struct ww_dump_thread *thread = link->thread;
     link->awaited = ww_dump_awaited(linker->dump, thread);
+    if (thread->tid > 0)
+        put(linker, &linker->by_tid, (uint64_t)thread->tid, link);
     if (thread->vm_tid > 0)
         put(linker, &linker->by_vm_tid, (uint64_t)thread->vm_tid, link);
     for (size_t i = 0; i < thread->line_count; i++) {
@@ -44,8 +47,15 @@ static void index_thread(struct linker *linker, struct ww_lock_link *link)
     }
 }
 
+static void find_live_holder(const struct linker *linker, struct ww_lock_link *link)
+{
+    if (!link->holder && link->thread->holder_tid > 0)
+        link->holder = get(&linker->by_tid, (uint64_t)link->thread->holder_tid);
+}
+
 static void find_holder(struct linker *linker, struct ww_lock_link *link)
 {
+    find_live_holder(linker, link);
     if (link->awaited && link->awaited->kind == WW_LINE_PARKED) {
         int64_t named = link->thread->holder_vm_tid;
         struct ww_lock_link *owner = named > 0
@@ -96,8 +106,6 @@ static void link_process(struct linker *linker, const struct ww_dump_process *pr
     }
     for (size_t i = 0; i < process->thread_count; i++)
         find_holder(linker, &links[i]);
-    for (size_t i = 0; i < process->thread_count; i++)
-        follow(linker, &links[i]);
     ww_map_deinit(&linker->by_vm_tid);
     ww_map_deinit(&linker->by_monitor);
     ww_map_deinit(&linker->by_owned);
@@ -110,5 +118,12 @@ struct ww_error *ww_dump_link_locks(const struct ww_dump *dump, struct ww_lock_l
     *links = linker.links;
     for (size_t i = 0; linker.links && i < dump->processes.count; i++)
         link_process(&linker, &dump->processes.items[i]);
+    /* The holder of a file lock may be in a later process. */
+    for (size_t i = 0; linker.links && i < dump->threads.count; i++)
+        if (linker.links[i].thread)
+            find_live_holder(&linker, &linker.links[i]);
+    for (size_t i = 0; linker.links && i < dump->threads.count; i++)
+        follow(&linker, &linker.links[i]);
+    ww_map_deinit(&linker.by_tid);
     return !linker.links || linker.failed ? ww_error_no_memory() : NULL;
 }

@@ -37,6 +37,9 @@ static const struct ww_column columns[] = {
     {"deadlock", "deadlock", WW_PLAIN},
     {"stack", NULL, WW_STACK},
     {"kernel_stack", NULL, WW_STACK},
+    {"call", "call", WW_PLAIN},
+    {"object", "object", WW_PLAIN},
+    {"waits_for", NULL, WW_PLAIN},
 };
 
 /* Lines joined by newlines. */
@@ -60,6 +63,15 @@ struct ww_value ww_starved_cell(const int64_t counters[WW_COUNTER_COUNT])
 {
     bool known = counters[WW_RUN_NS] != WW_NONE && counters[WW_WAIT_NS] != WW_NONE;
     return known ? ww_boolean(counters[WW_WAIT_NS] > counters[WW_RUN_NS]) : ww_null();
+}
+
+/* A thread that has hardly run has often waited longer, for its first turn alone. */
+bool ww_is_starved(const struct ww_lock_link *link)
+{
+    enum { LEAST_WAIT_NS = 20000000 };
+    const int64_t *counters = link->thread->counters;
+    return ww_starved_cell(counters).integer && counters[WW_WAIT_NS] >= LEAST_WAIT_NS &&
+           !link->deadlock;
 }
 
 static void join(struct joined *joined, const char *line)
@@ -137,7 +149,8 @@ static void write_row(const struct ww_dump_view *view, size_t number,
         ww_optional(thread->counters[WW_SYSTEM_TICKS]),
         ww_optional(thread->core),
         ww_optional(thread->hz),
-        ww_starved_cell(thread->counters),
+        ww_starved_cell(thread->counters).integer ? ww_boolean(ww_is_starved(link))
+                                                  : ww_starved_cell(thread->counters),
         ww_string(process->name),
         ww_integer((int64_t)number + 1),
         ww_string(process->section),
@@ -155,12 +168,15 @@ static void write_row(const struct ww_dump_view *view, size_t number,
         joined_cell(&scratch->monitors),
         ww_string(link->awaited ? link->awaited->text : NULL),
         ww_string(link->awaited ? waits[link->awaited->kind] : NULL),
-        ww_optional(link->holder ? link->holder->thread->tid : WW_NONE),
+        ww_optional(link->holder ? link->holder->thread->tid : thread->holder_tid),
         chain_cell(link, chain),
         ww_optional(link->end && !link->deadlock ? link->end->thread->tid : WW_NONE),
         ww_integer_if(link->deadlock, (int64_t)link->deadlock),
         joined_cell(&scratch->stack),
         joined_cell(&scratch->kernel_stack),
+        ww_string(thread->call),
+        ww_string(thread->object),
+        ww_string(thread->waits_for),
     };
     ww_table_row(&view->job->table, row);
 }

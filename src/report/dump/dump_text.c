@@ -90,6 +90,18 @@ static void write_figures(struct ww_out *out, const struct ww_dump_thread *threa
     }
 }
 
+static void write_wait(struct ww_out *out, const struct ww_dump_thread *thread)
+{
+    if (!thread->call)
+        return;
+    write_word(out, "  | call=", thread->call);
+    write_word(out, " object=", thread->object);
+    write_word(out, " waitsFor=", thread->waits_for);
+    write_if_known(out, " heldBy=", thread->holder_tid);
+    write_word(out, " holder=", thread->holder_name);
+    ww_out_char(out, '\n');
+}
+
 static void write_thread(const struct ww_dump_view *view, const struct ww_lock_link *link)
 {
     struct ww_job *job = view->job;
@@ -97,7 +109,8 @@ static void write_thread(const struct ww_dump_view *view, const struct ww_lock_l
     const struct ww_dump_thread *thread = link->thread;
     write_header(out, thread);
     write_figures(out, thread);
-    if (ww_starved_cell(thread->counters).integer)
+    write_wait(out, thread);
+    if (ww_is_starved(link))
         ww_out_printf(out, "  ! %sstarved%s: waited %s for a CPU and ran %s\n",
                       ww_job_color(job, "\033[33m"), ww_job_color(job, "\033[0m"),
                       ww_say_duration(thread->counters[WW_WAIT_NS]).text,

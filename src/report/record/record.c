@@ -1,6 +1,7 @@
 /* record: captures a trace, and ends with its worst stalls. */
 #include "live/proc/proc.h"
 #include "live/record/recorder.h"
+#include "report/path/path.h"
 #include "report/report.h"
 
 #include <inttypes.h>
@@ -92,6 +93,8 @@ static struct ww_error *run(struct ww_job *job)
     job->status = outcome.status;
     if (!ww_job_option(job, "quiet"))
         report_stalls(job, plan.path, all || plan.pid_count > 1 ? 0 : outcome.subject);
+    if (!ww_job_option(job, "quiet") && plan.command && outcome.subject)
+        ww_path_after_recording(job, plan.path, outcome.subject);
     if (outcome.lock >= 0)
         close(outcome.lock);
     return NULL;

@@ -1,0 +1,92 @@
+#include "live/proc/snapshot_waits.h"
+
+#include "live/proc/proc.h"
+#include "model/event.h"
+#include "symbol/live_process.h"
+
+void ww_wait_dumper_init(struct ww_wait_dumper *dumper, int proc, int32_t pid, struct ww_dump *dump)
+{
+    *dumper = (struct ww_wait_dumper){dump, pid, .spaces.names = &dump->names,
+                                      .objects.names = &dump->names};
+    ww_wait_reader_init(&dumper->reader, proc, &dumper->spaces);
+    ww_spaces_load_process(&dumper->spaces, pid);
+}
+
+void ww_wait_dumper_deinit(struct ww_wait_dumper *dumper)
+{
+    ww_wait_reader_deinit(&dumper->reader);
+    ww_objects_deinit(&dumper->objects);
+    ww_spaces_deinit(&dumper->spaces);
+}
+
+static const char *purpose_of(const struct ww_live_wait *wait)
+{
+    if (wait->has_object && wait->object.kind == WW_OBJECT_CHILD)
+        return "child";
+    return wait->flags & WW_WAIT_FOR_LOCK    ? "lock"
+           : wait->flags & WW_WAIT_FOR_REPLY ? "reply"
+           : wait->flags & WW_WAIT_FOR_ROOM  ? "room"
+                                             : NULL;
+}
+
+static void add_frame(struct ww_dump *dump, struct ww_frame frame)
+{
+    char text[1024];
+    const char *module = ww_names_text(&dump->names, frame.module);
+    int size = snprintf(text, sizeof text, "%.800s (%.200s)",
+                        ww_names_text(&dump->names, frame.function), module ? module : "?");
+    ww_dump_add_line(dump, WW_LINE_NATIVE, ww_dump_text(dump, text, (size_t)size));
+}
+
+static void add_user_stack(struct ww_wait_dumper *dumper, const struct ww_live_wait *wait,
+                           const uint8_t *bytes, size_t size)
+{
+    struct ww_user_stack stack = {.bytes = bytes, .size = size};
+    struct ww_unwound unwound;
+    ww_view view = ww_spaces_view(&dumper->spaces, dumper->pid, INT64_MAX);
+    ww_set_wait_registers(&stack, wait);
+    ww_unwind(&dumper->spaces, view, &stack, &unwound);
+    for (size_t i = 0; i < unwound.depth; i++) {
+        struct ww_frame frame = ww_spaces_frame(&dumper->spaces, view, unwound.frames[i].address,
+                                                unwound.frames[i].is_return);
+        if (!frame.function)
+            break;
+        add_frame(dumper->dump, frame);
+    }
+}
+
+/* No thread is stopped, so a copy of its stack counts only if it has stayed where it was. */
+static bool still_waits(const struct ww_wait_dumper *dumper, int32_t tid, const char *before)
+{
+    char now[WW_PROC_TEXT_SIZE];
+    ww_proc_read(ww_proc_file(dumper->reader.proc, "%d/syscall", tid), now);
+    return strcmp(now, before) == 0;
+}
+
+void ww_dump_wait(struct ww_wait_dumper *dumper, struct ww_dump_thread *thread)
+{
+    struct ww_names *names = &dumper->dump->names;
+    int32_t tid = (int32_t)thread->tid;
+    char text[WW_PROC_TEXT_SIZE];
+    uint8_t bytes[WW_PROBE_LONGEST_COPY];
+    struct ww_live_wait wait;
+    ww_proc_read(ww_proc_file(dumper->reader.proc, "%d/syscall", tid), text);
+    ww_read_live_wait(&dumper->reader, dumper->pid, tid, &wait);
+    size_t size =
+        wait.stack_pointer ? ww_read_live_memory(tid, wait.stack_pointer, bytes, sizeof bytes) : 0;
+    if (size && still_waits(dumper, tid, text))
+        add_user_stack(dumper, &wait, bytes, size);
+    if (wait.call < 0)
+        return;
+    thread->call = ww_names_text(
+        names, ww_system_call_numbered(&dumper->reader.calls, names, (uint32_t)wait.call).name);
+    thread->waits_for = purpose_of(&wait);
+    if (wait.has_object)
+        thread->object =
+            ww_object_text(&dumper->objects, ww_description_add(&wait.object, &dumper->objects));
+    if (wait.holder &&
+        ww_proc_read(ww_proc_file(dumper->reader.proc, "%d/comm", wait.holder), text)) {
+        thread->holder_tid = wait.holder;
+        thread->holder_name = ww_dump_text(dumper->dump, text, strcspn(text, "\n"));
+    }
+}

@@ -1,0 +1,22 @@
+/* The part of a live dump that says what each thread waits on, and where in its code. */
+#ifndef WW_LIVE_PROC_SNAPSHOT_WAITS_H
+#define WW_LIVE_PROC_SNAPSHOT_WAITS_H
+
+#include "live/proc/waits.h"
+#include "read/thread_dump/dump.h"
+
+struct ww_wait_dumper {
+    struct ww_dump *dump;
+    int32_t pid;
+    struct ww_spaces spaces;
+    struct ww_wait_reader reader;
+    struct ww_objects objects;
+};
+
+void ww_wait_dumper_init(struct ww_wait_dumper *dumper, int proc, int32_t pid,
+                         struct ww_dump *dump);
+void ww_wait_dumper_deinit(struct ww_wait_dumper *dumper);
+/* Adds the wait and the user stack of the dump's latest thread, as far as rights allow. */
+void ww_dump_wait(struct ww_wait_dumper *dumper, struct ww_dump_thread *thread);
+
+#endif
