@@ -42,13 +42,15 @@ export function fillHeader({ facts, origin }) {
     .filter(Boolean)
     .join(" · ");
   const caveats = listCaveats(facts);
-  if (facts.warnings.length) caveats.push(sayCount(facts.warnings.length, "warning"));
+  const { warnings } = facts;
+  if (caveats.length && warnings.length) caveats.push(sayCount(warnings.length, "warning"));
+  else caveats.push(...warnings.map((text) => printable(text.split(";")[0])));
   byId("caveats").hidden = !caveats.length;
   byId("caveats").append(
     element("summary", caveats.join(" · ")),
-    ...facts.warnings.map((text) => element("p", printable(text))),
+    ...warnings.map((text) => element("p", printable(text))),
   );
-  byId("caveats").classList.toggle("bare", !facts.warnings.length);
+  byId("caveats").classList.toggle("bare", !warnings.length);
 }
 
 /** @param {import("./palette.js").Palette} palette */

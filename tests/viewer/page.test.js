@@ -199,6 +199,27 @@ moduleTest("markers lie above their thread, and can be clicked and found", async
   await assertPanelIsCommand();
 });
 
+moduleTest("frames lie above their thread, and a late one is explained", async () => {
+  await user.view(traces.writeFrames());
+  assert.match(await user.text("#tracks"), /async markers\nframes\nmarkers\napp/);
+  assert.match(await user.text(LEAD), /late frame/);
+  assert.match(await user.hover("async markers", 0.5), /^scroll\n90\.0 ms/);
+  assert.doesNotMatch(await user.hover("frames", 0.15), /late/);
+  assert.match(await user.hover("frames", 0.5), /, late\n60\.0 ms from 1\.030000/);
+  await user.clickRow("frames", 0.5);
+  assert.match(await user.text("#detail h2"), /^app .*waited for decoder/);
+  assert.doesNotMatch(await user.text("#detail"), /null/);
+  await assertPanelIsCommand();
+});
+
+pageTest("a disk wait is put down to the disk's user, and a lone warning is shown", async () => {
+  await user.view("tests/data/d-disk-stacks.data.xz");
+  assert.match(await user.text("#caveats summary"), /kernel's symbols are not at hand/);
+  await user.press(LEAD, "db");
+  assert.match(await user.text("#detail h2"), /^db .*disk wait.*backup had/);
+  assert.ok((await user.titles("#pinned")).includes("backup"));
+});
+
 moduleTest("a job's critical path is the first row", async () => {
   const options = ["tests/data/e-churn.data.xz", "--family", "304"];
   await user.view(...options);

@@ -84,6 +84,29 @@ export function writeApplication(helperName = "helper") {
   });
 }
 
+/** An application whose second frame waits 40 ms for a thread, inside an async marker. */
+export function writeFrames() {
+  const [app, decoder] = [
+    ["app", 11],
+    ["decoder", 12],
+  ];
+  return writeTrace(({ event, run, wake }) => {
+    const mark = (time, text) => event(time, 0, `tracing_mark_write: ${text}`);
+    run(1, 0, app);
+    mark(1.005, "S|11|scroll|1");
+    mark(1.01, "B|11|Choreographer#doFrame");
+    mark(1.02, "E|11");
+    mark(1.03, "B|11|Choreographer#doFrame");
+    wake(1.039, 0, decoder);
+    run(1.04, 0, decoder);
+    wake(1.079, 0, app);
+    run(1.08, 0, app);
+    mark(1.09, "E|11");
+    mark(1.095, "F|11|scroll|1");
+    run(1.1, 0);
+  });
+}
+
 /** perf's text of one wait with a stack of that many frames, and with its waker's stack. */
 export function writeDeepStack(depth) {
   const frames = (names) =>

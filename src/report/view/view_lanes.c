@@ -1,5 +1,6 @@
-/* What is drawn beside the tracks: markers, a critical path, the CPUs' frequencies, and the load
- * over time. */
+/* What is drawn beside the tracks: markers, frames, a critical path, the CPUs' frequencies, and the
+ * load over time. */
+#include "explain/work.h"
 #include "report/path/path.h"
 #include "report/view/view.h"
 
@@ -51,6 +52,46 @@ static void add_markers(struct boxes *boxes, uint32_t thread)
                 ww_timeline_text(timeline, span->name), thread,
                 span->unfinished ? BOX_UNFINISHED : BOX_PLAIN);
     }
+}
+
+/* A thread's own markers are drawn as they nest, with those that never end. */
+static bool is_drawn_as_work(const void *context, const struct ww_work *work)
+{
+    (void)context;
+    return work->kind != WW_WORK_MARKER;
+}
+
+static int by_lane(const void *left, const void *right)
+{
+    const struct ww_work *a = left;
+    const struct ww_work *b = right;
+    if (a->thread != b->thread)
+        return WW_COMPARE(a->thread, b->thread);
+    if (a->kind != b->kind)
+        return WW_COMPARE(a->kind, b->kind);
+    return a->extent.start != b->extent.start ? WW_COMPARE(a->extent.start, b->extent.start)
+                                              : WW_COMPARE(b->extent.end, a->extent.end);
+}
+
+static struct ww_error *add_work(struct boxes *boxes)
+{
+    static const char *const titles[] = {[WW_WORK_ASYNC] = "async markers",
+                                         [WW_WORK_FRAME] = "frames",
+                                         [WW_WORK_BINDER] = "binder calls"};
+    struct ww_explainer *explainer = &boxes->view->why.explainer;
+    struct ww_works works = {0};
+    struct ww_error *error =
+        ww_find_work(&explainer->waits, (struct ww_work_filter){.wants = is_drawn_as_work}, &works);
+    WW_VEC_SORT(&works, by_lane);
+    for (size_t i = 0; i < works.count; i++) {
+        const struct ww_work *work = &works.items[i];
+        if (!i || work[-1].thread != work->thread || work[-1].kind != work->kind)
+            begin_set(boxes, titles[work->kind], work->thread);
+        add_box(boxes, work->extent, work->name, ww_main_stage(&explainer->timeline, work).thread,
+                work->late ? BOX_LATE : BOX_PLAIN);
+    }
+    free(works.items);
+    return error;
 }
 
 /* The path of --family or else of the recorded command, if that leads through several processes. */
@@ -136,6 +177,7 @@ struct ww_error *ww_view_write_lanes(struct ww_view *view)
     struct boxes boxes = {.view = view};
     ww_out_text(&view->part, ",\"boxSets\":[");
     WW_TRY(add_critical_path(&boxes));
+    WW_TRY(add_work(&boxes));
     for (uint32_t thread = 1; thread < ww_view_timeline(view)->tracks.count; thread++)
         add_markers(&boxes, thread);
     ww_out_text(&view->part, boxes.sets ? "]}]" : "]");

@@ -48,7 +48,7 @@ static void write_incidents(struct ww_view *view)
         }
     }
     ww_out_printf(out, "],\"unlistedThreads\":%zu",
-                  incidents->stalled_threads - incidents->rows.count);
+                  incidents->stalled_threads + incidents->deadline_rows - incidents->rows.count);
 }
 
 static struct ww_error *write_unclassed(struct ww_view *view)
