@@ -1,0 +1,12 @@
+# Truth: "refresher" sleeps 400 ms inside a Mutex that "request" needs.
+# Needs: ruby=ruby
+cat >app.rb <<'R'
+cache = Mutex.new
+Thread.new { Thread.current.name = "refresher"; sleep 1.5; cache.synchronize { sleep 0.4 }; sleep }
+Thread.new { Thread.current.name = "request"; loop { cache.synchronize {}; sleep 0.02 } }
+sleep
+R
+ruby app.rb &
+sleep 0.4
+observe
+expect victim=request ms=350 by_name=refresher says='mutex|lock'
