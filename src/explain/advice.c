@@ -132,9 +132,9 @@ const char *ww_advise_on_unclassed(const struct ww_facts *facts)
     if (!(facts->recorded & WW_RECORDED_WAKEUPS))
         return advise_on_wakeups(facts);
     if (ww_facts_are_androids(facts))
-        return facts->recorded & WW_RECORDED_SPANS ? NULL
-                                                   : "record atrace's markers (am, view, gfx, "
-                                                     "dalvik, binder_driver) and the app's own";
+        return facts->recorded & WW_RECORDED_SPANS
+                   ? NULL
+                   : "record the atrace categories am, view, gfx, dalvik and binder_driver";
     if (facts->higher_priority_wins)
         return has_stacks ? NULL : "record the stacks of switches too";
     return has_stacks && (facts->recorded & WW_RECORDED_OBJECTS)

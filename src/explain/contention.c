@@ -1,6 +1,8 @@
 /* Says who held the CPU. */
 #include "explain/sentence.h"
 
+#include <inttypes.h>
+
 /* The threads of one pool that held the CPU. */
 struct holders {
     struct ww_words stem;
@@ -70,6 +72,7 @@ void ww_say_contention(struct ww_sentence *sentence, const struct ww_account *ac
                        const struct ww_finding *finding)
 {
     enum { ROOM = 64, NAMED = 3 };
+    const struct ww_timeline *timeline = ww_account_timeline(account);
     struct holders pools[ROOM];
     size_t count = gather_holders(account, pools, ROOM);
     size_t named = 1;
@@ -79,21 +82,24 @@ void ww_say_contention(struct ww_sentence *sentence, const struct ww_account *ac
     bool is_one_wait = length == ww_window_length(account->window);
     ww_sentence_add(sentence, "CPU %u taken by ", finding->main->cpu);
     for (size_t i = 0; i < WW_MIN(named, count); i++) {
-        struct ww_words name = pools[i].one_name
-                                   ? ww_say_thread(ww_account_timeline(account), pools[i].first)
-                                   : pools[i].stem;
+        struct ww_words name =
+            pools[i].one_name ? ww_say_thread(timeline, pools[i].first) : pools[i].stem;
         ww_sentence_add(sentence, "%s%s%s",
                         !i               ? ""
                         : i + 1 == named ? " and "
                                          : ", ",
                         name.text, pools[i].several && pools[i].one_name ? " threads" : "");
+        if (!pools[i].several && ww_timeline_name(timeline, pools[i].first) &&
+            ww_timeline_name(timeline, pools[i].first) ==
+                ww_timeline_name(timeline, account->links.items->thread))
+            ww_sentence_add(sentence, " %" PRId64,
+                            ww_timeline_thread(timeline, pools[i].first)->tid);
         add_home(sentence, account, pools[i].first);
         if (pools[i].ns < length - length / 20 && is_one_wait)
             ww_sentence_add(sentence, " (%s)", ww_say_duration(pools[i].ns).text);
         if (pools[i].first == finding->by && finding->by_code.function)
-            ww_sentence_add(
-                sentence, " running %s",
-                ww_say_function(ww_account_timeline(account), finding->by_code.function).text);
+            ww_sentence_add(sentence, " running %s",
+                            ww_say_function(timeline, finding->by_code.function).text);
     }
     int idle = (int)(ww_contention_idle_cpus(account, finding) + 0.5);
     if (idle)

@@ -9,7 +9,7 @@ static bool is_wanted(const void *context, const struct ww_work *work)
     const struct ww_timeline *timeline = &explainer->timeline;
     return (work->is_startup || work->at_fault) && work->thread &&
            timeline->tracks.items[work->thread].intervals.count &&
-           ww_window_length(work->extent) >= explainer->finder.rule.shortest &&
+           ww_window_length(work->extent) + work->delay_ns >= explainer->finder.rule.shortest &&
            (!incidents->has_thread ||
             incidents->has_thread(incidents->context, ww_timeline_thread(timeline, work->thread)));
 }
@@ -31,23 +31,13 @@ static bool add_row(struct ww_incidents *incidents, const struct ww_work *work,
 {
     const struct ww_explainer *explainer = incidents->explainer;
     const struct ww_account *account = &explainer->account;
-    struct ww_sentence sentence = {0};
-    if (work->is_startup)
-        ww_sentence_add(&sentence, "start-up of %s; ",
-                        ww_say_name(strchr(work->name, ' ') + 1).text);
-    else if (work->budget_ns)
-        ww_sentence_add(&sentence, "late frame, over %s%s; ", ww_say_duration(work->budget_ns).text,
-                        work->inferred ? " (inferred)" : "");
-    else
-        ww_sentence_add(&sentence, "late frame; ");
-    ww_sentence_add(&sentence, "%s", story->sentence.text);
     bool explained = story->finding.main;
     struct ww_stall_row row = {
         .worst = {.group.longest = as_wait(&explainer->timeline, work), .period = WW_NONE},
         .verdict = story->finding.verdict,
         .by = story->finding.by,
         .by_code = story->finding.by_code.function,
-        .sentence = ww_arena_text(&incidents->arena, sentence.text, sentence.used),
+        .sentence = ww_arena_text(&incidents->arena, story->sentence.text, story->sentence.used),
         .explained_ns = explained ? ww_account_total(account) : 0,
         .inferred_ns = explained ? account->inferred_ns : 0,
         .unknown_ns = explained ? account->unknown_ns : 0,
@@ -58,45 +48,93 @@ static bool add_row(struct ww_incidents *incidents, const struct ww_work *work,
     return row.sentence && WW_VEC_PUSH(&incidents->rows, row);
 }
 
+/* Puts "3 late frames of com.example, over 16.6 ms; the worst: " before the row's sentence. */
+static bool add_title(struct ww_incidents *incidents, struct ww_stall_row *row,
+                      const struct ww_work *work)
+{
+    const struct ww_timeline *timeline = &incidents->explainer->timeline;
+    const char *app = work->is_startup
+                          ? strchr(work->name, ' ') + 1
+                          : ww_process_name(&timeline->tables->names,
+                                            ww_timeline_thread(timeline, work->thread)->process);
+    bool several = row->worst.count > 1;
+    struct ww_sentence sentence = {0};
+    if (several)
+        ww_sentence_add(&sentence, "%s ", ww_say_count(row->worst.count).text);
+    ww_sentence_add(&sentence, "%s%s%s%s", work->is_startup ? "start-up" : "late frame",
+                    several ? "s" : "", app ? " of " : "", app ? ww_say_process(app).text : "");
+    if (work->budget_ns)
+        ww_sentence_add(&sentence, ", due in %s%s", ww_say_duration(work->budget_ns).text,
+                        work->inferred ? " (inferred)" : "");
+    ww_sentence_add(&sentence, "; %s", several ? "the slowest: " : "");
+    ww_sentence_add(&sentence, "%.700s", row->sentence);
+    return (row->sentence = ww_arena_text(&incidents->arena, sentence.text, sentence.used));
+}
+
+/* A stall in the middle of such work is part of that incident, and not a second one. */
+static void adopt_stall(struct ww_incidents *incidents, const struct ww_map *stall_numbers,
+                        const struct ww_work *work, uint32_t thread, uint64_t cause)
+{
+    uint64_t number = ww_map_get(stall_numbers, thread);
+    struct ww_stall_row *row = number ? &incidents->rows.items[number - 1] : NULL;
+    if (row && !row->worst.group.adds_up &&
+        row->worst.group.longest.start >= work->extent.start - work->delay_ns &&
+        row->worst.group.longest.end <= work->extent.end) {
+        row->cause = cause;
+        row->class = WW_INCIDENT_PROBLEM;
+    }
+}
+
+/* Rows' indices plus 1. */
+struct row_numbers {
+    struct ww_map by_cause;                 /* of deadlines */
+    struct ww_map by_thread;                /* of stalls */
+    WW_VEC(const struct ww_work *) slowest; /* of each row that was added */
+};
+
 /* The slowest comes first, and stands for the others that have its cause. */
 static struct ww_error *add_rows(struct ww_incidents *incidents, const struct ww_works *works,
-                                 struct ww_map *numbers)
+                                 struct row_numbers *numbers)
 {
+    size_t first = incidents->rows.count;
+    for (size_t i = 0; works->count && i < first; i++)
+        if (!ww_map_put(&numbers->by_thread, incidents->rows.items[i].worst.group.longest.thread,
+                        i + 1))
+            return ww_error_no_memory();
     for (size_t i = 0; i < works->count; i++) {
         const struct ww_work *work = &works->items[i];
         struct ww_work_story story;
         WW_TRY(ww_explain_work(incidents->explainer, work, &story));
         story.cause = ww_hash_add(story.cause, work->is_startup);
-        uint64_t number = ww_map_get(numbers, story.cause);
-        if (!number && !(add_row(incidents, work, &story) &&
-                         ww_map_put(numbers, story.cause, number = incidents->rows.count)))
+        uint64_t number = ww_map_get(&numbers->by_cause, story.cause);
+        if (!number &&
+            !(add_row(incidents, work, &story) && WW_VEC_PUSH(&numbers->slowest, work) &&
+              ww_map_put(&numbers->by_cause, story.cause, number = incidents->rows.count)))
             return ww_error_no_memory();
         struct ww_worst_stall *worst = &incidents->rows.items[number - 1].worst;
         worst->alike = worst->count = ++worst->group.count;
-        worst->harm = worst->total_ns = worst->group.total_ns += ww_window_length(work->extent);
+        worst->total_ns = worst->group.total_ns += ww_window_length(work->extent);
+        worst->harm += ww_window_length(work->extent) + work->delay_ns;
+        adopt_stall(incidents, &numbers->by_thread, work, work->thread, story.cause);
+        adopt_stall(incidents, &numbers->by_thread, work, work->renderer, story.cause);
     }
+    for (size_t i = 0; i < numbers->slowest.count; i++)
+        if (!add_title(incidents, &incidents->rows.items[first + i], numbers->slowest.items[i]))
+            return ww_error_no_memory();
+    incidents->deadline_rows = numbers->slowest.count;
     return NULL;
 }
 
 struct ww_error *ww_add_deadline_rows(struct ww_incidents *incidents)
 {
     struct ww_works works = {0};
-    struct ww_map numbers = {0};
-    size_t first = incidents->rows.count;
+    struct row_numbers numbers = {0};
     struct ww_error *error = ww_find_work(
         &incidents->explainer->waits, (struct ww_work_filter){true, is_wanted, incidents}, &works);
     error = error ? error : add_rows(incidents, &works, &numbers);
-    for (size_t i = first; !error && i < incidents->rows.count; i++) {
-        struct ww_stall_row *row = &incidents->rows.items[i];
-        struct ww_sentence sentence = {0};
-        ww_sentence_add(&sentence, "%s", row->sentence);
-        if (row->worst.count > 1)
-            ww_sentence_add(&sentence, "; %s times", ww_say_count(row->worst.count).text);
-        if (!(row->sentence = ww_arena_text(&incidents->arena, sentence.text, sentence.used)))
-            error = ww_error_no_memory();
-    }
-    incidents->deadline_rows = incidents->rows.count - first;
     free(works.items);
-    ww_map_deinit(&numbers);
+    free(numbers.slowest.items);
+    ww_map_deinit(&numbers.by_cause);
+    ww_map_deinit(&numbers.by_thread);
     return error;
 }

@@ -20,11 +20,25 @@ static bool is_housekeeping(const struct ww_timeline *timeline, uint32_t thread)
             ww_thread_pid(ww_timeline_thread(timeline, thread)) == timeline->facts.recorder_pid);
 }
 
+/* An Android trace without its process tree does not say which threads are the kernel's. A driver's
+ * is alone in its process, writes no marker, and is blocked for a frame or two at a time. */
+static bool seems_a_drivers(const struct ww_timeline *timeline, const struct ww_wait *stall)
+{
+    enum { LONGEST_NS = 50000000 };
+    const struct ww_thread *thread = ww_timeline_thread(timeline, stall->thread);
+    const struct ww_process *process = thread->process;
+    return stall->kind == WW_KIND_KERNEL && ww_wait_length(stall) < LONGEST_NS &&
+           ww_facts_are_androids(&timeline->facts) &&
+           (timeline->facts.recorded & WW_RECORDED_SPANS) &&
+           !timeline->tracks.items[stall->thread].extras &&
+           (!process || (process->pid == thread->tid && !ww_process_parent(process)));
+}
+
 static enum ww_incident_class class_of(const struct ww_timeline *timeline,
                                        const struct ww_worst_stall *worst)
 {
     const struct ww_wait *longest = &worst->group.longest;
-    if (is_housekeeping(timeline, longest->thread))
+    if (is_housekeeping(timeline, longest->thread) || seems_a_drivers(timeline, longest))
         return WW_INCIDENT_HOUSEKEEPING;
     bool in_span = ww_track_span_at(&timeline->tracks.items[longest->thread], longest->start);
     return longest->kind == WW_KIND_CPU && ww_wait_length(longest) < ORDINARY_QUEUEING_NS &&
@@ -315,6 +329,8 @@ struct ww_words ww_say_victims(const struct ww_incidents *incidents, size_t firs
     size_t all = 0;
     /* A culprit is named by the sentence, unless all the rows are culprits that take turns. */
     bool with_culprits = rows[first].is_culprit;
+    /* A frame or start-up is its app's, whichever of the app's threads stalled in it. */
+    after = rows[first].deadline ? first + 1 : after;
     for (size_t i = first; i < after; i++)
         all += with_culprits || !rows[i].is_culprit;
     for (size_t i = first; i < WW_MIN(after, first + NAMED) && !rows[i].namesakes &&

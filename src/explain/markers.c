@@ -34,8 +34,7 @@ static int find_lock_marker(const char *name)
     return WW_NONE;
 }
 
-/* A marker that only says that the thread rests, with none around it, is no piece of work. */
-static bool only_says_idle(const struct ww_timeline *timeline, const struct ww_span *span)
+bool ww_marker_says_idle(const struct ww_timeline *timeline, const struct ww_span *span)
 {
     const char *name = name_of(timeline, span);
     return !span->parent &&
@@ -46,7 +45,8 @@ bool ww_is_marked_work(const struct ww_timeline *timeline, const struct ww_threa
                        struct ww_window window)
 {
     const struct ww_span *span = ww_track_span_at(track, window.start);
-    return span && !span->unfinished && span->end >= window.end && !only_says_idle(timeline, span);
+    return span && !span->unfinished && span->end >= window.end &&
+           !ww_marker_says_idle(timeline, span);
 }
 
 enum ww_wait_kind ww_marked_kind(const struct ww_timeline *timeline,
@@ -114,10 +114,12 @@ struct ww_marked_lock ww_read_marked_lock(const struct ww_timeline *timeline,
 uint32_t ww_marked_holder(struct ww_waits *waits, const struct ww_wait *wait)
 {
     const struct ww_thread_track *track = &waits->timeline->tracks.items[wait->thread];
+    if (!track->extras)
+        return 0;
     const struct ww_span *call = ww_track_binder_call_at(track, wait->start);
     if (wait->kind == WW_KIND_CALL)
         return call ? call->server : 0;
-    return wait->kind == WW_KIND_LOCK && track->extras
+    return wait->kind == WW_KIND_LOCK
                ? ww_thread_with_tid(waits, ww_read_marked_lock(waits->timeline, wait).owner_tid,
                                     wait->start)
                : 0;

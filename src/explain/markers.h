@@ -17,6 +17,8 @@ struct ww_marked_lock {
 /* What the spans say of a sleep; WW_KIND_DOUBTFUL if nothing. */
 enum ww_wait_kind ww_marked_kind(const struct ww_timeline *timeline,
                                  const struct ww_thread_track *track, size_t index);
+/* Whether the marker only says that the thread rests, and has none around it. */
+bool ww_marker_says_idle(const struct ww_timeline *timeline, const struct ww_span *span);
 /* Whether the window lies inside a finished marker that stands for work. */
 bool ww_is_marked_work(const struct ww_timeline *timeline, const struct ww_thread_track *track,
                        struct ww_window window);

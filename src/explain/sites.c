@@ -1,6 +1,6 @@
 /* Settles the waits whose own evidence leaves doubt: on a condition variable, a semaphore, a poll
  * or a pipe, or any sleep in a trace that does not say what it was on. */
-#include "explain/wait.h"
+#include "explain/markers.h"
 
 enum {
     /* A thread waits for work in nearly every round. A site where it waits this many times less
@@ -313,7 +313,9 @@ static enum ww_wait_kind settle_by_waker(struct ww_waits *waits, const struct ww
     const struct ww_facts *facts = &waits->timeline->facts;
     if (ww_facts_are_androids(facts) && (facts->recorded & WW_RECORDED_SPANS)) {
         const struct ww_span *span = ww_track_span_at(track_of(waits, wait->thread), wait->start);
-        return span && span->unfinished ? WW_KIND_UNCLASSED : WW_KIND_IDLE;
+        return span && span->unfinished && !ww_marker_says_idle(waits->timeline, span)
+                   ? WW_KIND_UNCLASSED
+                   : WW_KIND_IDLE;
     }
     if (wait->open)
         return may_hang(profile, wait) ? WW_KIND_UNCLASSED : WW_KIND_IDLE;

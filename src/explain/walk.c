@@ -97,13 +97,18 @@ static struct lead lead_of(struct ww_account *account, const struct ww_wait *wai
     /* Without the requests, the worker that completes one would only hide the disk. */
     if (!call && (ending->flags & WW_WAIT_FOR_IO) && !(timeline->facts.recorded & WW_RECORDED_IO))
         return (struct lead){0, false};
+    uint32_t marked = call ? 0 : ww_marked_holder(account->waits, wait);
+    waker.inferred &= !marked || marked != waker.thread;
     if (waker.thread || call)
         return waker;
+    /* A wake-up that another CPU passes on seems to come from an interrupt. */
+    if (marked && ending->waker_kind == WW_WAKER_INTERRUPT)
+        return (struct lead){marked, true};
     /* A wait that nobody ended is for whoever has its object. */
     bool unanswered =
         wait->open || ending->waker_kind == WW_WAKER_TIMER || ending->waker_kind == WW_WAKER_NONE;
     uint32_t holder = ww_wait_detail(timeline, wait)->site.holder;
-    holder = holder ? holder : ww_marked_holder(account->waits, wait);
+    holder = holder ? holder : marked;
     if (!unanswered || holder)
         return (struct lead){unanswered ? holder : 0, false};
     bool has_peer = wait->kind == WW_KIND_CALL || wait->kind == WW_KIND_ROOM;

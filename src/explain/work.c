@@ -143,6 +143,7 @@ static void add_frame(struct search *search, const struct ww_process_span *span)
         .at_fault = span->jank & (span->name ? WW_JANK_APPLICATION : COMPOSITOR),
         .jank = span->jank,
         .budget_ns = span->budget_ns,
+        .delay_ns = span->delay_ms * INT64_C(1000000),
         .handed_on = span->end,
         .drawn = span->end};
     const struct stage *making = first_stage(search, span->pid, false,
@@ -173,18 +174,33 @@ static uint32_t find_app(const struct ww_timeline *timeline, const char *package
     return found;
 }
 
+static const char launching[] = "launching: ";
+
+/* "launchingActivity#7" begins just before the marker that names the package. NULL if none does. */
+static const char *package_within(const struct search *search, const struct ww_process_span *outer)
+{
+    enum { REACH = 256 };
+    const struct ww_timeline *timeline = search->timeline;
+    size_t left = timeline->process_spans.count - (size_t)(outer - timeline->process_spans.items);
+    for (size_t i = 1; i < WW_MIN(left, REACH); i++)
+        if (outer[i].start < outer->end && begins_with(text_of(search, outer[i].name), launching))
+            return text_of(search, outer[i].name) + strlen(launching);
+    return NULL;
+}
+
 static void add_async(struct search *search, const struct ww_process_span *span)
 {
-    static const char launching[] = "launching: ";
     struct ww_work work = {.extent = {span->start, span->end},
                            .name = text_of(search, span->name),
                            .thread = span->thread,
                            .pid = span->pid,
                            .kind = WW_WORK_ASYNC};
     work.is_startup = begins_with(work.name, launching);
-    uint32_t app = work.is_startup
-                       ? find_app(search->timeline, work.name + strlen(launching), work.extent)
-                       : 0;
+    const char *package = work.is_startup ? work.name + strlen(launching)
+                          : begins_with(work.name, "launchingActivity#")
+                              ? package_within(search, span)
+                              : NULL;
+    uint32_t app = package ? find_app(search->timeline, package, work.extent) : 0;
     if (app) {
         work.thread = app;
         work.pid = ww_thread_pid(ww_timeline_thread(search->timeline, app));

@@ -24,6 +24,7 @@ struct ww_work {
     bool inferred;     /* there is no frame timeline, so its length is compared with the vsync's */
     uint32_t jank;     /* WW_JANK_ bits */
     int64_t budget_ns; /* or 0 */
+    int64_t delay_ns;  /* how long after its time it began */
     uint32_t renderer; /* the thread that drew it, or 0 */
     int64_t handed_on; /* when the main thread was done with it */
     int64_t drawn;     /* when the renderer was */

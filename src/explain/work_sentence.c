@@ -2,10 +2,14 @@
 #include "explain/markers.h"
 #include "explain/work.h"
 
+#include <inttypes.h>
+
+/* What kept a late frame from beginning on time is part of the reason for it. */
 static struct ww_window stage_of_main_thread(const struct ww_work *work)
 {
-    return ww_window_cut(work->extent, work->extent.start,
-                         work->kind == WW_WORK_FRAME ? work->handed_on : work->extent.end);
+    return (struct ww_window){
+        work->extent.start - (work->at_fault ? work->delay_ns : 0),
+        work->kind == WW_WORK_FRAME ? WW_MIN(work->handed_on, work->extent.end) : work->extent.end};
 }
 
 struct ww_work_stage ww_main_stage(const struct ww_timeline *timeline, const struct ww_work *work)
@@ -75,7 +79,12 @@ static const struct ww_span *longest_step(const struct ww_timeline *timeline,
 {
     const struct ww_thread_track *track = &timeline->tracks.items[stage.thread];
     struct ww_index_range range = ww_track_spans(track, stage.window);
-    const struct ww_span *step = NULL;
+    /* What held a frame back began before the frame was due. */
+    const struct ww_span *step =
+        stage.window.start < work->extent.start
+            ? ww_work_marker_over(timeline, stage.thread, stage.window.start, stage.window,
+                                  work->delay_ns / 2)
+            : NULL;
     for (size_t i = range.first; i < range.after; i++) {
         const struct ww_span *span = &track->extras->spans.items[i];
         int64_t ns = span->end - span->start;
@@ -89,7 +98,8 @@ static const struct ww_span *longest_step(const struct ww_timeline *timeline,
 }
 
 static void add_share(struct ww_work_story *story, const struct ww_account *account,
-                      const struct share *share, const struct ww_span *step)
+                      const struct share *share, const struct ww_span *step,
+                      const struct ww_work *work)
 {
     const struct ww_timeline *timeline = ww_account_timeline(account);
     struct ww_sentence cause = ww_say_cause(account, share->longest, false);
@@ -99,6 +109,17 @@ static void add_share(struct ww_work_story *story, const struct ww_account *acco
                         share->longest->by ? ww_say_thread(timeline, share->longest->by).text : "");
     else
         ww_sentence_add(&story->sentence, "%s: %s", ww_say_duration(share->ns).text, cause.text);
+    const struct ww_link *first = ww_first_link(account, share->longest->link);
+    const struct ww_span *marker =
+        share->key == WW_CAUSE_RUNNING || share->key == WW_CAUSE_CPU
+            ? NULL
+            : ww_work_marker_at(timeline, account->links.items->thread,
+                                first ? first->wait.start : share->longest->longest_start);
+    if (marker && ww_timeline_text(timeline, marker->name) != work->name)
+        ww_sentence_add(&story->sentence, ", during %s",
+                        ww_say_function(timeline, marker->name).text);
+    if (share->longest->inferred && share->key != WW_CAUSE_CPU)
+        ww_sentence_add(&story->sentence, " (inferred)");
     if (share->key == WW_CAUSE_RUNNING && step && step->end - step->start >= share->ns / 8)
         ww_sentence_add(&story->sentence, " (longest step: %s, %s)",
                         ww_say_function(timeline, step->name).text,
@@ -131,13 +152,15 @@ static void add_shares(struct ww_work_story *story, const struct ww_account *acc
     struct share shares[MOST_SHARES];
     size_t count = gather_shares(account, shares);
     const struct ww_span *step = longest_step(timeline, stage, work);
+    if (work->at_fault && work->delay_ns)
+        ww_sentence_add(&story->sentence, "began %" PRId64 " ms late; ", work->delay_ns / 1000000);
     if (stage.thread != work->thread)
         ww_sentence_add(&story->sentence, "on %s, ", ww_say_thread(timeline, stage.thread).text);
     for (size_t i = 0; i < WW_MIN(count, MOST_TOLD); i++) {
         if (i && shares[i].ns < ww_account_total(account) / SMALLEST_PART)
             break;
         ww_sentence_add(&story->sentence, "%s", i ? "; " : "");
-        add_share(story, account, &shares[i], step);
+        add_share(story, account, &shares[i], step, work);
     }
     story->cause = ww_hash_add(stage.thread, count ? shares->key : 0);
     if (count && shares->key == WW_CAUSE_RUNNING && step) {
@@ -159,7 +182,7 @@ struct ww_error *ww_explain_work(struct ww_explainer *explainer, const struct ww
     }
     if (work->kind == WW_WORK_FRAME)
         add_later_stages(story, work);
-    else if (stage.thread && unborn_ns >= ww_window_length(work->extent) / 8 && unborn_ns)
+    else if (stage.thread && unborn_ns > ww_window_length(work->extent) / 8)
         ww_sentence_add(&story->sentence, "; %s: before its thread began",
                         ww_say_duration(unborn_ns).text);
     return NULL;

@@ -234,8 +234,9 @@ struct ww_event {
             int64_t start;
             uint32_t budget_ns; /* or 0 */
             int32_t pid;
-            ww_name layer; /* 0 for a frame of the whole display */
-            uint32_t jank; /* WW_JANK_ bits */
+            ww_name layer;     /* 0 for a frame of the whole display */
+            uint16_t jank;     /* WW_JANK_ bits */
+            uint16_t delay_ms; /* from when it should have begun until `start` */
         } frame;
         struct {
             int64_t value;

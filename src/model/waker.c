@@ -97,6 +97,7 @@ struct ww_waker ww_find_waker(const struct ww_machine *machine, const struct ww_
         waker.thread = actor;
         waker.inferred = actor && !(flags & WW_WAKE_CONTEXT_KNOWN) &&
                          !(machine->facts->recorded & WW_RECORDED_INTERRUPTS);
+        machine->facts->guesses_wakers |= waker.inferred;
     }
     if (open && !waker.thread)
         waker.interrupt = open->id.name;

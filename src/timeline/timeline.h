@@ -59,8 +59,9 @@ struct ww_process_span {
     int64_t start, end;
     ww_name name; /* for a frame its layer, or 0 for the whole display */
     int32_t pid;
-    uint32_t thread;          /* that ended the marker; 0 for a frame */
-    uint32_t budget_ns, jank; /* as in the event */
+    uint32_t thread;    /* that ended the marker; 0 for a frame */
+    uint32_t budget_ns; /* this and the next two are as in the event */
+    uint16_t jank, delay_ms;
     bool is_frame;
 };
 
@@ -144,6 +145,10 @@ void ww_timeline_deinit(struct ww_timeline *timeline);
 
 /* For whoever fills the timeline: the thread's extras, made if need be. NULL without memory. */
 struct ww_track_extras *ww_timeline_make_extras(struct ww_timeline *timeline, size_t thread);
+
+/* For the same, where `facts.guesses_wakers`: puts the wake-ups that chance explains down to an
+ * interrupt. False without memory. */
+bool ww_timeline_clear_bystanders(struct ww_timeline *timeline);
 
 /* ---- Threads ---- */
 

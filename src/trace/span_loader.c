@@ -111,7 +111,7 @@ static bool take_frame(struct ww_timeline *timeline, const struct ww_event *even
            WW_VEC_PUSH(&timeline->process_spans,
                        (struct ww_process_span){event->frame.start, now, event->frame.layer,
                                                 event->frame.pid, 0, event->frame.budget_ns,
-                                                event->frame.jank, true});
+                                                event->frame.jank, event->frame.delay_ms, true});
 }
 
 static bool take_vsync(struct ww_span_loader *loader, int64_t now)
@@ -171,6 +171,17 @@ static int ascending(const void *left, const void *right)
     return WW_COMPARE(*(const int64_t *)left, *(const int64_t *)right);
 }
 
+/* Text does not say which system it is from. These markers are the runtime's and the toolkit's. */
+static bool has_androids_markers(const struct ww_names *names)
+{
+    static const char *const starts[] = {"Lock contention on ", "Choreographer#doFrame"};
+    for (size_t i = 1; i < names->texts.count; i++)
+        for (size_t j = 0; j < WW_LENGTH(starts); j++)
+            if (strncmp(names->texts.items[i], starts[j], strlen(starts[j])) == 0)
+                return true;
+    return false;
+}
+
 void ww_span_loader_finish(struct ww_span_loader *loader, struct ww_timeline *timeline)
 {
     size_t kept = 0;
@@ -181,6 +192,9 @@ void ww_span_loader_finish(struct ww_span_loader *loader, struct ww_timeline *ti
             timeline->process_spans.items[kept++] = span;
     }
     timeline->process_spans.count = kept;
+    if ((timeline->facts.recorded & WW_RECORDED_SPANS) && !timeline->facts.higher_priority_wins &&
+        has_androids_markers(&timeline->tables->names))
+        timeline->facts.os = "android";
     WW_VEC_SORT(&loader->vsync_gaps, ascending);
     if (loader->vsync_gaps.count)
         timeline->vsync_period = loader->vsync_gaps.items[loader->vsync_gaps.count / 2];

@@ -249,6 +249,8 @@ static struct ww_error *complete(struct ww_timeline_loader *loader)
         kill->process = kill->process ? ww_trace_final_process(trace, kill->process) : NULL;
     }
     doubt_waits(timeline);
+    if (timeline->facts.guesses_wakers && !ww_timeline_clear_bystanders(timeline))
+        return ww_error_no_memory();
     WW_VEC_SORT(&timeline->requests, by_start);
     int64_t latest = 0;
     for (size_t i = 0; i < timeline->requests.count; i++) {

@@ -30,7 +30,7 @@ struct ww_error *ww_perfetto_collect_frame(struct ww_perfetto *reader, struct ww
         .start = ww_time_ns(packet->time),
         .end = WW_NONE,
         .token = fields[TOKEN].value,
-        .jank = (uint32_t)fields[of_surface ? SURFACE_JANK : DISPLAY_JANK].value,
+        .jank = (uint16_t)fields[of_surface ? SURFACE_JANK : DISPLAY_JANK].value,
         .pid = (int32_t)fields[of_surface ? SURFACE_PID : DISPLAY_PID].value,
         .layer = of_surface ? ww_perfetto_name(reader, &fields[LAYER]) : 0,
         .is_expectation = kind == EXPECTED_DISPLAY || kind == EXPECTED_SURFACE,
@@ -55,30 +55,45 @@ static uint64_t key_of(const struct ww_perfetto_frame *frame)
     return ww_hash_add(frame->token, (uint32_t)frame->pid);
 }
 
-struct ww_error *ww_perfetto_settle_frames(struct ww_perfetto *reader, int64_t monotonic_offset)
+static bool take_expectations(struct ww_perfetto *reader)
 {
     struct ww_perfetto_frame *frames = reader->timeline.items;
-    struct ww_map budgets = {0};
-    size_t kept = 0;
+    struct ww_map numbers = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < reader->timeline.count; i++)
         if (frames[i].is_expectation && frames[i].end > frames[i].start)
-            ok = ww_map_put(&budgets, key_of(&frames[i]),
-                            (uint64_t)WW_MIN(frames[i].end - frames[i].start, UINT32_MAX));
+            ok = ww_map_put(&numbers, key_of(&frames[i]), i + 1);
+    for (size_t i = 0; i < reader->timeline.count; i++) {
+        uint64_t number = ww_map_get(&numbers, key_of(&frames[i]));
+        if (!number)
+            continue;
+        const struct ww_perfetto_frame *expected = &frames[number - 1];
+        int64_t delay_ns = WW_MAX(frames[i].start - expected->start, 0);
+        frames[i].budget_ns = (uint32_t)WW_MIN(expected->end - expected->start, UINT32_MAX);
+        frames[i].delay_ms = (uint16_t)WW_MIN(delay_ns / 1000000, UINT16_MAX);
+    }
+    ww_map_deinit(&numbers);
+    return ok;
+}
+
+struct ww_error *ww_perfetto_settle_frames(struct ww_perfetto *reader, int64_t monotonic_offset)
+{
+    struct ww_perfetto_frame *frames = reader->timeline.items;
+    size_t kept = 0;
+    if (!take_expectations(reader))
+        return ww_error_no_memory();
     for (size_t i = 0; i < reader->timeline.count; i++) {
         struct ww_perfetto_frame frame = frames[i];
         uint64_t offset = frame.on_monotonic_clock ? (uint64_t)monotonic_offset : 0;
         if (frame.is_expectation || frame.end <= frame.start)
             continue;
-        frame.budget_ns = (uint32_t)ww_map_get(&budgets, key_of(&frame));
         frame.start = ww_time_ns((uint64_t)frame.start + offset);
         frame.end = ww_time_ns((uint64_t)frame.end + offset);
         frames[kept++] = frame;
     }
     reader->timeline.count = kept;
     WW_VEC_SORT(&reader->timeline, by_end);
-    ww_map_deinit(&budgets);
-    return ok ? NULL : ww_error_no_memory();
+    return NULL;
 }
 
 void ww_perfetto_add_frames(struct ww_perfetto *reader, int64_t time)
@@ -93,6 +108,7 @@ void ww_perfetto_add_frames(struct ww_perfetto *reader, int64_t time)
         event.frame.pid = frame->pid;
         event.frame.layer = frame->layer;
         event.frame.jank = frame->jank;
+        event.frame.delay_ms = frame->delay_ms;
         if (frame->start >= reader->earliest)
             ww_stream_add(reader->stream, &event);
     }

@@ -44,7 +44,8 @@ struct ww_perfetto_task {
 struct ww_perfetto_frame {
     int64_t start, end; /* `end` is WW_NONE until its packet comes */
     uint64_t token;     /* equal for a frame and what was expected of it */
-    uint32_t budget_ns, jank;
+    uint32_t budget_ns;
+    uint16_t jank, delay_ms;
     int32_t pid;
     ww_name layer;
     bool is_expectation, on_monotonic_clock;

@@ -74,7 +74,7 @@ static const struct ww_stored_kind ww_stored_kinds[] = {
     {WW_EVENT_ASYNC_END, {WW_MEMBER(async.id, NUMBER)}},
     {WW_EVENT_FRAME, {WW_MEMBER(frame.start, NUMBER), WW_MEMBER(frame.budget_ns, NUMBER),
                       WW_MEMBER(frame.pid, NUMBER), WW_MEMBER(frame.layer, NAME),
-                      WW_MEMBER(frame.jank, NUMBER)}},
+                      WW_MEMBER(frame.jank, NUMBER), WW_MEMBER(frame.delay_ms, NUMBER)}},
     {WW_EVENT_VSYNC, {{0}}},
 };
 /* clang-format on */

@@ -57,6 +57,12 @@ static void write_all_clear(const struct listing *listing)
         ww_out_text(listing->job->out, "No stall can be told from a sample of the switches.\n");
         return;
     }
+    if (!listing->rows && ww_window_length(listing->timeline->window) < rule->shortest) {
+        ww_out_printf(listing->job->out,
+                      "That is too short to hold a stall of %s; --min looks for shorter ones.\n",
+                      ww_say_duration(rule->shortest).text);
+        return;
+    }
     const char *kinds = !(recorded & WW_RECORDED_WAKEUPS) ? "preemptions and uninterruptible waits"
                         : recorded & WW_RECORDED_OBJECTS
                             ? "waits for CPUs, disks, locks, pipes and replies"
@@ -81,18 +87,34 @@ static struct ww_words say_victims(const struct ww_incidents *incidents, size_t 
     return words;
 }
 
+/* On a phone every app has a RenderThread and binder threads, so their names do not say whose. */
+static void add_app(struct ww_sentence *sentence, const struct ww_timeline *timeline, size_t index)
+{
+    const struct ww_thread *thread = ww_timeline_thread(timeline, index);
+    const char *app = ww_process_name(&timeline->tables->names, thread->process);
+    if (app && ww_facts_are_androids(&timeline->facts) &&
+        strcmp(ww_say_process(app).text, ww_say_thread(timeline, index).text) != 0)
+        ww_sentence_add(sentence, "in %s: ", ww_say_process(app).text);
+}
+
 static void write_incident(const struct listing *listing, size_t first, size_t after)
 {
     const struct ww_stall_row *rows = listing->incidents->rows.items;
     const struct ww_stall_row *lead = &rows[first];
     struct ww_sentence sentence = {0};
-    if (is_summed_up(listing->incidents, first, after)) {
+    if (lead->class != WW_INCIDENT_PROBLEM) {
         for (size_t i = first; i < after; i++)
             if (ww_group_headline(&rows[i].worst.group) > ww_group_headline(&lead->worst.group))
                 lead = &rows[i];
-        ww_sentence_add(&sentence, "%s; at worst %s: ",
-                        lead->class == WW_INCIDENT_QUEUEING ? "ordinary queueing" : "housekeeping",
-                        ww_say_thread(listing->timeline, lead->worst.group.longest.thread).text);
+        ww_sentence_add(&sentence,
+                        lead->class == WW_INCIDENT_QUEUEING ? "ordinary queueing" : "housekeeping");
+        if (is_summed_up(listing->incidents, first, after))
+            ww_sentence_add(
+                &sentence, "; at worst %s",
+                ww_say_thread(listing->timeline, lead->worst.group.longest.thread).text);
+        ww_sentence_add(&sentence, ": ");
+    } else if (!lead->deadline) {
+        add_app(&sentence, listing->timeline, lead->worst.group.longest.thread);
     }
     ww_sentence_add(&sentence, "%s%s", lead->worst.group.adds_up ? "in all: " : "", lead->sentence);
     write_line(listing, ww_say_duration(ww_group_headline(&lead->worst.group)).text,
@@ -143,9 +165,17 @@ static struct ww_error *write_unclassed(struct listing *listing)
     struct ww_explainer *explainer = incidents->explainer;
     struct ww_out *out = listing->job->out;
     size_t count = incidents->unclassed.count;
-    const char *advice = ww_advise_on_unclassed(&listing->timeline->facts);
+    const struct ww_facts *facts = &listing->timeline->facts;
+    /* Without wake-ups, the last line says what to record. */
+    const char *advice =
+        facts->recorded & WW_RECORDED_WAKEUPS ? ww_advise_on_unclassed(facts) : NULL;
     if (!count)
         return NULL;
+    for (size_t i = 0; i < WW_MIN(count, SHOWN); i++) {
+        struct ww_words name =
+            ww_say_thread(listing->timeline, incidents->unclassed.items[i].thread);
+        listing->width = WW_MIN(WW_MAX(listing->width, strlen(name.text)), WIDEST_VICTIMS);
+    }
     ww_out_printf(out, "%s thread%s had a wait that may or may not be idleness%s%s%s\n",
                   ww_say_count((int64_t)count).text, count == 1 ? "" : "s", advice ? " (" : "",
                   advice ? advice : "", advice ? "):" : ":");

@@ -211,6 +211,8 @@ static void copy_facts(struct image *image, struct ww_facts *facts)
     COPY(image, facts->start);
     COPY(image, facts->end);
     COPY(image, facts->has_switches);
+    COPY(image, facts->misses_cpus);
+    COPY(image, facts->guesses_wakers);
     COPY(image, facts->events);
     COPY(image, facts->switches);
     COPY(image, facts->lost_events);

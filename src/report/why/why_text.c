@@ -22,6 +22,17 @@ static void write_totals(struct ww_why *why)
     const struct ww_account *account = &why->explainer.account;
     struct ww_time_by_kind time =
         ww_time_by_kind(&why->explainer.waits, account->links.items->thread, account->window);
+    /* An uninterruptible wait for the journal or a worker is, in the end, for the disk. */
+    for (size_t i = 0; i < account->charges.count; i++) {
+        const struct ww_charge *charge = &account->charges.items[i];
+        const struct ww_link *first = ww_first_link(account, charge->link);
+        if (charge->cause != WW_CAUSE_IO ||
+            (first ? first->wait : charge->wait).kind != WW_KIND_KERNEL)
+            continue;
+        int64_t ns = WW_MIN(charge->ns, time.ns[WW_KIND_KERNEL]);
+        time.ns[WW_KIND_KERNEL] -= ns;
+        time.ns[WW_KIND_DISK] += ns;
+    }
     int64_t least = ww_account_total(account) / 200 + 1;
     struct ww_out *out = why->job->out;
     ww_out_printf(out, "  running %s", ww_say_duration(time.running_ns).text);
