@@ -29,7 +29,7 @@ def main() -> int:
         f"{path}: must not include {included}"
         for path in sorted(pathlib.Path("src").rglob("*.[ch]"))
         for included in re.findall(r'^#include "(.*\.h)"', path.read_text(), re.M)
-        if not is_allowed(path.parts[1], included)
+        if not is_allowed("cli" if "cli" in path.parts else path.parts[1], included)
     ]
     for fault in faults:
         print(fault, file=sys.stderr)

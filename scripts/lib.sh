@@ -43,7 +43,7 @@ build_in() {
     shift
     mkdir -p "$folder"
     [ ! -f /etc/debian_version ] || set -- -DWHYWAIT_STATIC_ARCHIVE=ON "$@"
-    if ! { cmake -S . -B "$folder" -G Ninja "$@" && cmake --build "$folder"; } >"$folder/build.log" 2>&1; then
+    if ! { cmake -S . -B "$folder" -G Ninja -DWHYWAIT_WERROR=ON "$@" && cmake --build "$folder"; } >"$folder/build.log" 2>&1; then
         grep -v -E '^(\[[0-9/]+\] |-- |/usr/bin/c|ccache )' "$folder/build.log" >&2
         return 1
     fi

@@ -30,6 +30,7 @@ endif()
 file(GLOB wasm_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
      src/timeline/*.c src/explain/*.c src/report/why/why_*.c viewer/wasm/*.c)
 foreach(name base/arena base/error base/histogram base/map base/names base/text base/vec
+             system/posix/errors system/posix/text
              model/facts model/objects model/stacks model/tasks write/folded write/out
              report/explaining report/options
              report/view/answer report/view/image report/view/tracks)

@@ -4,7 +4,7 @@
 
 #include <whywait.h>
 
-#define WW_PRINTF(format_at, first) __attribute__((format(printf, format_at, first)))
+#define WW_PRINTF(format_at, first) __attribute__((format(__printf__, format_at, first)))
 #define WW_NEVER_NULL __attribute__((returns_nonnull))
 #define WW_HOT static inline __attribute__((always_inline))
 /* For a rare case that a frequent function ends with, which then has no registers to save. */

@@ -6,7 +6,7 @@
 
 enum { WW_PATH_SIZE = 4096 };
 
-/* $TMPDIR or /tmp. */
+/* $TMPDIR, or else the system's folder for temporary files. */
 const char *ww_scratch_folder(void);
 /* Opens an unlinked file there. */
 struct ww_error *ww_scratch_open(int *fd);
@@ -37,6 +37,11 @@ struct ww_error *ww_outfile_open(struct ww_outfile *file, const char *path);
 struct ww_error *ww_outfile_close(struct ww_outfile *file, struct ww_error *outcome);
 /* Removes the unfinished file. Safe in a signal handler. */
 void ww_outfile_abandon(const struct ww_outfile *file);
+
+/* A descriptor that child processes do not get. -1 on failure, with errno set. */
+int ww_open_to_read(const char *path);
+/* Opens a path that a trace names, unless it is a device or pipe. -1 on failure. */
+int ww_open_regular(const char *path);
 
 /* Whether both paths exist and lead to one regular file; "-" is standard input. */
 bool ww_same_file(const char *first, const char *second);

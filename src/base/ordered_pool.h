@@ -2,7 +2,7 @@
 #ifndef WW_BASE_ORDERED_POOL_H
 #define WW_BASE_ORDERED_POOL_H
 
-#include "base/error.h"
+#include "base/threads.h"
 
 enum { WW_POOL_MAX_THREADS = 256, WW_POOL_MAX_SLOTS = 8 * WW_POOL_MAX_THREADS };
 
@@ -19,8 +19,5 @@ struct ww_ordered_pool {
 
 /* Stops at the first failure. No thread outlives the call. */
 struct ww_error *ww_ordered_pool_run(const struct ww_ordered_pool *pool);
-
-/* The machine's cores, from 1 to `most`. */
-size_t ww_core_count(size_t most);
 
 #endif

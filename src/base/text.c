@@ -3,7 +3,6 @@
 #include "base/error.h"
 
 #include <string.h>
-#include <wchar.h>
 
 uint32_t ww_text_next(const char **text)
 {
@@ -58,7 +57,7 @@ size_t ww_text_printable(char *to, size_t size, const char *text)
             length = (size_t)width;
         } else {
             length = ww_text_encode(piece, character);
-            width = character < 0x80 ? 1 : wcwidth((wchar_t)character);
+            width = character < 0x80 ? 1 : ww_character_width(character);
         }
         if (used + length >= size)
             break;

@@ -40,4 +40,11 @@ bool ww_parse_scaled(const char **text, int64_t unit_ns, int64_t *ns);
 /* Reads all of "1.5s", "20ms", "7us", "100ns" or "2m". A bare number is seconds. */
 bool ww_parse_duration(const char *text, int64_t *ns);
 
+/* ---- Each system has its own of these ---- */
+
+/* The columns that it takes on a terminal; negative if that is not known. */
+int ww_character_width(uint32_t character);
+/* As a POSIX shell matches *, ? and [a-z], except that a slash or a leading dot is not special. */
+bool ww_glob_matches(const char *pattern, const char *text);
+
 #endif

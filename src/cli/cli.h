@@ -18,10 +18,19 @@ void listen_on_terminal(struct ww_query *query);
 void clear_progress(void);
 /* The WW_STYLE_ bits for standard output. */
 unsigned output_style(void);
-/* Makes signals that end the program remove the query's unfinished output. NULL undoes it. */
-void guard_output(const struct ww_query *query);
-bool is_pipe(const char *path);
 /* Says where a page was written, and shows it if there is a desktop. */
 void show_page(const char *path);
+
+/* ---- Each system has its own of these, in src/system ---- */
+
+/* Makes the standard streams carry bytes, and a terminal show UTF-8 and colours. */
+void prepare_terminal(void);
+bool is_terminal(FILE *stream);
+/* Makes signals that end the program remove the query's unfinished output. NULL undoes it. */
+void guard_output(const struct ww_query *query);
+bool path_exists(const char *path);
+bool is_pipe(const char *path);
+/* Does nothing where there is no desktop. */
+void open_in_browser(const char *path);
 
 #endif

@@ -2,10 +2,8 @@
 #include "cli/cli.h"
 
 #include <getopt.h>
-#include <locale.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 enum { MAX_OPTIONS = 128, FIRST_LONG = 256, KEEP_GOING = -1 };
 
@@ -118,7 +116,7 @@ int main(int count, char **arguments)
 {
     static char program[] = "whywait";
     static char help[] = "--help";
-    setlocale(LC_CTYPE, "");
+    prepare_terminal();
     if (count > 2 && strcmp(arguments[1], "help") == 0) {
         arguments[1] = arguments[2];
         arguments[2] = help;
@@ -133,8 +131,7 @@ int main(int count, char **arguments)
         return EXIT_SUCCESS;
     }
     arguments[0] = program;
-    if (find_report(first) ||
-        !(*first == '-' || strpbrk(first, "./#") || access(first, F_OK) == 0)) {
+    if (find_report(first) || !(*first == '-' || strpbrk(first, "./\\#") || path_exists(first))) {
         arguments[1] = program;
         return run_command(first, count - 1, arguments + 1, NULL);
     }

@@ -1,17 +1,10 @@
-/* The command's dealings with the terminal, signals and the desktop. */
+/* Progress, warnings and colour. */
 #include "cli/cli.h"
 
-#include <signal.h>
-#include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <time.h>
-#include <unistd.h>
 
-extern char **environ; /* NOLINT(readability-redundant-declaration): POSIX has no header for it */
-
-static const struct ww_query *volatile guarded;
 static bool progress_shown;
 static double started;
 
@@ -59,7 +52,7 @@ void listen_on_terminal(struct ww_query *query)
 {
     started = now();
     ww_query_listen(query, &(struct ww_listener){sizeof(struct ww_listener), NULL, show_warning,
-                                                 isatty(STDERR_FILENO) ? show_progress : NULL,
+                                                 is_terminal(stderr) ? show_progress : NULL,
                                                  show_note, NULL});
 }
 
@@ -67,62 +60,15 @@ unsigned output_style(void)
 {
     const char *no_color = getenv("NO_COLOR");
     const char *terminal = getenv("TERM");
-    if (!isatty(STDOUT_FILENO))
+    if (!is_terminal(stdout))
         return 0;
     bool plain = (no_color && *no_color) || (terminal && strcmp(terminal, "dumb") == 0);
     return WW_STYLE_TERMINAL | (plain ? 0 : WW_STYLE_COLOR);
 }
 
-static void end_on_signal(int number)
-{
-    if (guarded)
-        ww_query_abandon(guarded);
-    raise(number);
-}
-
-static void ignore_signal(int number)
-{
-    (void)number;
-}
-
-void guard_output(const struct ww_query *query)
-{
-    static const int fatal[] = {SIGINT,  SIGTERM, SIGHUP,  SIGQUIT, SIGALRM,
-                                SIGUSR1, SIGUSR2, SIGXCPU, SIGABRT};
-    guarded = query;
-    for (size_t i = 0; query && i < sizeof fatal / sizeof *fatal; i++) {
-        struct sigaction before;
-        sigaction(fatal[i], NULL, &before);
-        if (before.sa_handler != SIG_IGN)
-            sigaction(
-                fatal[i],
-                &(struct sigaction){.sa_handler = end_on_signal, .sa_flags = (int)SA_RESETHAND},
-                NULL);
-    }
-    /* Writes then fail with an error. Unlike SIG_IGN, a handler is not inherited by a command. */
-    sigaction(SIGPIPE, &(struct sigaction){.sa_handler = ignore_signal}, NULL);
-    sigaction(SIGXFSZ, &(struct sigaction){.sa_handler = ignore_signal}, NULL);
-}
-
-bool is_pipe(const char *path)
-{
-    struct stat status;
-    return stat(path, &status) == 0 && S_ISFIFO(status.st_mode);
-}
-
 void show_page(const char *path)
 {
-#ifdef __APPLE__
-    char opener[] = "open";
-    bool desktop = true;
-#else
-    char opener[] = "xdg-open";
-    bool desktop = getenv("DISPLAY") || getenv("WAYLAND_DISPLAY");
-#endif
-    char *whole_path = realpath(path, NULL);
-    pid_t child;
     fprintf(stderr, "whywait: wrote %s\n", path);
-    if (whole_path && desktop && isatty(STDOUT_FILENO))
-        posix_spawnp(&child, opener, NULL, NULL, (char *[]){opener, whole_path, NULL}, environ);
-    free(whole_path);
+    if (is_terminal(stdout))
+        open_in_browser(path);
 }

@@ -20,6 +20,8 @@ struct ww_paths {
 
 /* Follows links. */
 enum ww_path_kind ww_path_kind(const char *path);
+/* What follows the last separator, which may be "". */
+const char *ww_path_name(const char *path);
 /* NULL without memory. */
 const char *ww_path_join(struct ww_arena *texts, const char *folder, const char *name);
 /* Whether the folder has an ordinary file of that name. */

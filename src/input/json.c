@@ -1,67 +1,119 @@
+/* SQLite does the parsing. `sql` needs it anyway, every system has it, and it keeps all 64 bits of
+ * an integer. */
 #include "input/json.h"
 
-#include <jansson.h>
+#include <sqlite3.h>
 #include <stdlib.h>
 
-static bool convert_scalar(const json_t *json, struct ww_value *value)
+enum { MOST_DEPTH = 100 };
+enum { KEY, TYPE, VALUE };
+
+void ww_json_reader_deinit(struct ww_json_reader *reader)
 {
-    if (json_is_integer(json))
-        *value = (struct ww_value){WW_VALUE_INTEGER, .integer = json_integer_value(json)};
-    else if (json_is_real(json))
-        *value = (struct ww_value){WW_VALUE_REAL, .real = json_real_value(json)};
-    else if (json_is_string(json))
-        *value = (struct ww_value){WW_VALUE_TEXT, .text = json_string_value(json)};
-    else if (json_is_boolean(json))
-        *value = (struct ww_value){WW_VALUE_BOOLEAN, .integer = json_is_true(json)};
-    else
-        *value = (struct ww_value){.kind = WW_VALUE_NULL};
-    return !json_is_object(json) && !json_is_array(json);
+    sqlite3_finalize(reader->members);
+    sqlite3_close(reader->database);
+    *reader = (struct ww_json_reader){0};
 }
 
-/* False without memory. */
-static bool pass_list(const char *key, const json_t *json, ww_json_member *take, void *context)
+static struct ww_error *damaged(void)
 {
-    size_t count = json_array_size(json);
-    int64_t *list = calloc(count + 1, sizeof *list);
-    bool integers = true;
-    if (!list)
-        return false;
-    for (size_t i = 0; i < count; i++) {
-        integers &= json_is_integer(json_array_get(json, i));
-        list[i] = json_integer_value(json_array_get(json, i));
+    return ww_error_new(WW_ERROR_INPUT, "the JSON is damaged");
+}
+
+/* SQLite must be told where the object ends. Looking at what stands between the strings keeps a
+ * stray quote from passing for a file that is cut short. */
+static struct ww_error *step_past_object(struct ww_line *text)
+{
+    const char *end = text->at + WW_MIN(ww_line_length(*text), WW_MAX_LINE_BYTES);
+    bool quoted = false;
+    int depth = 0;
+    for (; text->at < end; text->at++) {
+        char c = *text->at;
+        if (quoted) {
+            text->at += c == '\\' && text->at + 1 < end;
+            quoted = c != '"';
+        } else if (c == '{' || (depth && c == '[')) {
+            if (++depth > MOST_DEPTH)
+                return ww_error_new(WW_ERROR_INPUT, "the JSON is nested too deeply");
+        } else if (!c || !strchr(depth ? "\":,0123456789]} \t\r\n+-.Etruefalsn" : " \t\r\n", c)) {
+            break;
+        } else if ((c == '}' || c == ']') && !--depth) {
+            text->at++;
+            return NULL;
+        } else {
+            quoted = c == '"';
+        }
     }
-    take(context, key,
-         integers ? &(struct ww_value){WW_VALUE_LIST, (uint32_t)count, .list = list} : NULL);
-    free(list);
+    return damaged();
+}
+
+/* `list` is as SQLite writes it, without spaces. False without memory. */
+static bool pass_list(const char *key, const char *list, ww_json_member *take, void *context)
+{
+    int64_t *items = calloc(strlen(list), sizeof *items);
+    uint32_t count = 0;
+    if (!items)
+        return false;
+    bool integers = list[1 + strspn(list + 1, "-0123456789,")] == ']';
+    for (char *at = (char *)list; integers && *at != ']' && at[1] != ']';)
+        items[count++] = strtoll(at + 1, &at, 10);
+    take(context, key, integers ? &(struct ww_value){WW_VALUE_LIST, count, .list = items} : NULL);
+    free(items);
     return true;
 }
 
-static struct ww_error *refuse(const json_error_t *fault)
+/* False without memory. */
+static bool pass_member(sqlite3_stmt *row, ww_json_member *take, void *context)
 {
-    if (json_error_code(fault) == json_error_out_of_memory)
-        return ww_error_no_memory();
-    return ww_error_new(WW_ERROR_INPUT, "the JSON is %s",
-                        json_error_code(fault) == json_error_stack_overflow ? "nested too deeply"
-                                                                            : "damaged");
+    const char *key = (const char *)sqlite3_column_text(row, KEY);
+    const char *type = (const char *)sqlite3_column_text(row, TYPE);
+    int storage = sqlite3_column_type(row, VALUE);
+    struct ww_value value = {.kind = WW_VALUE_NULL};
+    if (!key || !type)
+        return false;
+    if (storage == SQLITE_INTEGER)
+        value = (struct ww_value){strcmp(type, "integer") ? WW_VALUE_BOOLEAN : WW_VALUE_INTEGER,
+                                  .integer = sqlite3_column_int64(row, VALUE)};
+    else if (storage == SQLITE_FLOAT)
+        value = (struct ww_value){WW_VALUE_REAL, .real = sqlite3_column_double(row, VALUE)};
+    else if (storage != SQLITE_NULL)
+        value =
+            (struct ww_value){WW_VALUE_TEXT, .text = (const char *)sqlite3_column_text(row, VALUE)};
+    if (value.kind == WW_VALUE_TEXT && !value.text)
+        return false;
+    if (value.kind == WW_VALUE_TEXT && strcmp(type, "array") == 0)
+        return pass_list(key, value.text, take, context);
+    take(context, key, strcmp(type, "object") == 0 ? NULL : &value);
+    return true;
 }
 
-struct ww_error *ww_json_read_object(struct ww_line *text, ww_json_member *take, void *context)
+static struct ww_error *prepare(struct ww_json_reader *reader)
 {
-    json_error_t fault = {0};
-    json_t *object = json_loadb(text->at, WW_MIN(ww_line_length(*text), WW_MAX_LINE_BYTES),
-                                JSON_DISABLE_EOF_CHECK | JSON_ALLOW_NUL, &fault);
-    text->at += WW_MIN((size_t)WW_MAX(fault.position, 0), ww_line_length(*text));
-    struct ww_error *error = json_is_object(object) ? NULL : refuse(&fault);
-    for (void *at = json_object_iter(object); at && !error;
-         at = json_object_iter_next(object, at)) {
-        const char *key = json_object_iter_key(at);
-        const json_t *member = json_object_iter_value(at);
-        struct ww_value value;
-        if (!json_is_array(member))
-            take(context, key, convert_scalar(member, &value) ? &value : NULL);
-        else if (!pass_list(key, member, take, context))
-            error = ww_error_no_memory();
-    }
-    json_decref(object);
+    int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX;
+    if (reader->members ||
+        (sqlite3_open_v2(":memory:", &reader->database, flags, NULL) == SQLITE_OK &&
+         sqlite3_prepare_v2(reader->database, "SELECT key, type, value FROM json_each(?)", -1,
+                            &reader->members, NULL) == SQLITE_OK))
+        return NULL;
+    struct ww_error *error = ww_error_new(WW_ERROR_SYSTEM, "SQLite cannot read JSON: %s",
+                                          sqlite3_errmsg(reader->database));
+    ww_json_reader_deinit(reader);
     return error;
+}
+
+struct ww_error *ww_json_read_object(struct ww_json_reader *reader, struct ww_line *text,
+                                     ww_json_member *take, void *context)
+{
+    const char *start = text->at;
+    WW_TRY(prepare(reader));
+    WW_TRY(step_past_object(text));
+    int status =
+        sqlite3_bind_text(reader->members, 1, start, (int)(text->at - start), SQLITE_STATIC);
+    while (status == SQLITE_OK && (status = sqlite3_step(reader->members)) == SQLITE_ROW)
+        status = pass_member(reader->members, take, context) ? SQLITE_OK : SQLITE_NOMEM;
+    sqlite3_reset(reader->members);
+    if (status == SQLITE_DONE)
+        return NULL;
+    text->at = start;
+    return status == SQLITE_NOMEM ? ww_error_no_memory() : damaged();
 }

@@ -2,31 +2,33 @@
 
 #include "base/file.h"
 
-#include <errno.h>
 #include <iconv.h>
 #include <string.h>
+
+enum { LONGEST_CHARACTER = 4 };
 
 bool ww_is_utf16(const uint8_t *data, size_t size)
 {
     return size >= 2 && (memcmp(data, "\xff\xfe", 2) == 0 || memcmp(data, "\xfe\xff", 2) == 0);
 }
 
+/* errno does not come across from a Windows DLL, so a call that gets nowhere marks the end. */
 static struct ww_error *convert(iconv_t converter, const struct ww_input *input, int fd)
 {
     char buffer[1 << 16];
     char *from = (char *)input->data;
     size_t left = input->size;
-    for (int stop = E2BIG; stop == E2BIG;) {
+    for (size_t before = SIZE_MAX; left < before;) {
         char *to = buffer;
         size_t room = sizeof buffer;
-        size_t start = input->size - left;
-        stop = iconv(converter, &from, &left, &to, &room) == (size_t)-1 ? errno : 0;
-        if (stop == EILSEQ)
+        before = left;
+        iconv(converter, &from, &left, &to, &room);
+        if (left == before && left >= LONGEST_CHARACTER)
             return ww_error_at(input->size - left,
                                "this begins as UTF-16 text but is none; PowerShell's > spoils "
                                "binary output, so write the trace to a file and copy that");
         WW_TRY(ww_scratch_write(fd, buffer, sizeof buffer - room));
-        ww_input_release(input, start, input->size - left);
+        ww_input_release(input, input->size - before, input->size - left);
     }
     return NULL;
 }

@@ -10,6 +10,9 @@
 #include "symbol/lines.h"
 #include "symbol/table.h"
 
+typedef struct Dwarf_CFI_s Dwarf_CFI;
+typedef struct Dwarf_Frame_s Dwarf_Frame;
+
 /* Where binaries are looked for, and where the results go. */
 struct ww_symbol_search {
     struct ww_names *names;
@@ -35,7 +38,7 @@ struct ww_binary {
     struct {
         bool layout, debug_file, dwarf, functions, variables, eh_frame;
     } loaded;
-    WW_VEC(GElf_Phdr) segments;
+    WW_VEC(struct ww_segment) segments;
     struct ww_elf_file debug_file;
     Dwarf *dwarf;
     Dwarf_CFI *eh_frame;
@@ -70,5 +73,16 @@ struct ww_unwind_rule ww_binary_rule(struct ww_binary *binary,
 /* False only if the instruction that ends at `offset` is known to be no call. */
 bool ww_binary_follows_call(struct ww_binary *binary, const struct ww_symbol_search *search,
                             uint64_t offset);
+
+/* ---- Between binary.c and binary_elf.c ---- */
+
+/* The file's name without its folder. */
+const char *ww_binary_module(const struct ww_binary *binary, const struct ww_names *names);
+/* Fills in the function, file and line that the binary's files give. If they give no function,
+ * returns the offset at which it starts, or else `offset`. */
+uint64_t ww_binary_look_up(struct ww_binary *binary, const struct ww_symbol_search *search,
+                           uint64_t offset, bool is_return, struct ww_frame *frame);
+/* Frees what was read from its files. */
+void ww_binary_close(struct ww_binary *binary);
 
 #endif

@@ -2,11 +2,12 @@
 #ifndef WW_SYMBOL_BUILD_ID_H
 #define WW_SYMBOL_BUILD_ID_H
 
-#include <libelf.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
+
+typedef struct Elf Elf;
 
 enum { WW_BUILD_ID_SIZE = 20 };
 
@@ -31,8 +32,5 @@ static inline bool ww_build_id_equal(const struct ww_build_id *a, const struct w
 {
     return memcmp(a->bytes, b->bytes, WW_BUILD_ID_SIZE) == 0;
 }
-
-/* Opens a path that a trace names, unless it is a device or pipe. -1 on failure. */
-int ww_open_regular(const char *path);
 
 #endif

@@ -2,14 +2,12 @@
 
 #include "base/error.h"
 #include "base/limits.h"
+#include "base/system.h"
 #include "base/vec.h"
+#include "symbol/elfutils.h"
 
 #include <archive.h>
 #include <unistd.h>
-#ifdef __linux__
-#include <link.h>
-#include <sys/auxv.h>
-#endif
 
 static struct ww_elf_file keep_if_elf(struct ww_elf_file file)
 {
@@ -37,15 +35,10 @@ static struct ww_elf_file from_image(char *image, size_t size)
 
 struct ww_elf_file ww_elf_own_vdso(void)
 {
-#ifdef __linux__
-    /* NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel gives the address as a number */
-    const ElfW(Ehdr) *header = (const void *)getauxval(AT_SYSINFO_EHDR);
-    size_t size = header ? header->e_shoff + (size_t)header->e_shnum * header->e_shentsize : 0;
-    char *image = size ? malloc(size) : NULL;
-    if (image)
-        return from_image(memcpy(image, header, size), size);
-#endif
-    return (struct ww_elf_file){0};
+    size_t size;
+    const void *vdso = ww_own_vdso(&size);
+    char *image = vdso ? malloc(size) : NULL;
+    return image ? from_image(memcpy(image, vdso, size), size) : (struct ww_elf_file){0};
 }
 
 struct ww_elf_file ww_elf_mini_debug(Elf *elf)
@@ -122,4 +115,19 @@ uint64_t ww_elf_dwarf_size(Elf *elf)
                     (name[1] == 'z' || header.sh_flags & SHF_COMPRESSED ? USUAL_COMPRESSION : 1);
     }
     return size;
+}
+
+struct ww_build_id ww_build_id_of_elf(Elf *elf)
+{
+    const void *bytes = NULL;
+    ssize_t size = elf ? dwelf_elf_gnu_build_id(elf, &bytes) : 0;
+    return ww_build_id_from(bytes, (size_t)WW_MAX(size, 0));
+}
+
+struct ww_build_id ww_build_id_of_file(const char *path)
+{
+    struct ww_elf_file file = ww_elf_from_fd(ww_open_regular(path));
+    struct ww_build_id id = ww_build_id_of_elf(file.elf);
+    ww_elf_close(&file);
+    return id;
 }

@@ -3,9 +3,8 @@
 #ifndef WW_SYMBOL_ELF_FILE_H
 #define WW_SYMBOL_ELF_FILE_H
 
+#include "base/file.h"
 #include "symbol/build_id.h"
-
-#include <gelf.h>
 
 /* A zeroed one is closed. */
 struct ww_elf_file {
@@ -25,8 +24,6 @@ void ww_elf_close(struct ww_elf_file *file);
 
 /* False unless all `size` bytes are there. */
 bool ww_elf_read(const struct ww_elf_file *file, uint64_t offset, void *to, size_t size);
-/* NULL if there is none with contents. Accepts a NULL `elf`. */
-Elf_Scn *ww_elf_section(Elf *elf, const char *name, GElf_Shdr *header);
 /* The bytes that libdw would hold after opening the file. */
 uint64_t ww_elf_dwarf_size(Elf *elf);
 

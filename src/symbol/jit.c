@@ -42,6 +42,16 @@ struct ww_jit_map *ww_jit_map_create(int folder, int32_t pid)
     return map;
 }
 
+struct ww_jit_map *ww_jit_map_under(const char *root, int32_t pid)
+{
+    char folder[4096];
+    snprintf(folder, sizeof folder, "%s/tmp", root ? root : "");
+    int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0 && root)
+        fd = open(root, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return ww_jit_map_create(fd, pid);
+}
+
 static void clear(struct ww_jit_map *map)
 {
     map->position = 0;

@@ -10,6 +10,8 @@ struct ww_jit_map;
 /* `folder` is an open directory, which the map takes over, or -1. `pid` is the one that the process
  * itself sees. The file need not exist yet. NULL without memory. */
 struct ww_jit_map *ww_jit_map_create(int folder, int32_t pid);
+/* The same in `root`/tmp or, if there is no such folder, in `root`. NULL stands for /. */
+struct ww_jit_map *ww_jit_map_under(const char *root, int32_t pid);
 /* Accepts NULL. */
 void ww_jit_map_destroy(struct ww_jit_map *map);
 

@@ -1,6 +1,6 @@
 #include "symbol/lines.h"
 
-#include <dwarf.h>
+#include "symbol/elfutils.h"
 
 enum { DEEPEST_SCOPE = 32 };
 

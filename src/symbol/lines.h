@@ -4,14 +4,16 @@
 
 #include "base/vec.h"
 
-#include <elfutils/libdw.h>
+#include <stdint.h>
+
+typedef struct Dwarf Dwarf;
 
 /* The compilation units by address. A zeroed one is filled at the first lookup. */
 struct ww_line_index {
     bool indexed;
     WW_VEC(struct ww_unit_range {
         uint64_t start, end;
-        Dwarf_Off unit;
+        uint64_t unit; /* its offset */
     })
     ranges;
 };

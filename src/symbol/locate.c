@@ -1,6 +1,7 @@
 #include "symbol/locate.h"
 
-#include <elfutils/libdwelf.h>
+#include "symbol/elfutils.h"
+
 #include <stdarg.h>
 
 struct hunt {

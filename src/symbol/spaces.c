@@ -1,7 +1,5 @@
 #include "symbol/spaces.h"
 
-#include <fcntl.h>
-
 enum {
     MOST_STEPS = 1 << 14, /* far more mappings than a process has; also ends a circle of parents */
     IDLE_BINARIES = 64,   /* so many stay open for the next process, as a build's compiler must */
@@ -204,14 +202,8 @@ struct ww_binary *ww_spaces_find(struct ww_spaces *spaces, ww_view view, uint64_
 static struct ww_frame jit_frame(struct ww_spaces *spaces, struct ww_space *process,
                                  uint64_t address)
 {
-    if (!process->jit) {
-        char folder[4096];
-        snprintf(folder, sizeof folder, "%s/tmp", spaces->root ? spaces->root : "");
-        int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-        if (fd < 0 && spaces->root)
-            fd = open(spaces->root, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-        process->jit = ww_jit_map_create(fd, process->pid);
-    }
+    if (!process->jit)
+        process->jit = ww_jit_map_under(spaces->root, process->pid);
     return ww_jit_frame(process->jit, spaces->names, address);
 }
 

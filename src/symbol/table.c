@@ -2,14 +2,11 @@
 
 #include "input/input.h"
 
-#include <gelf.h>
-#include <unistd.h>
-
 /* An address further than this past a symbol of no stated size is in something unlisted. */
 enum { LARGEST_FUNCTION = 256 << 10 };
 
-static bool add(struct ww_symbol_table *table, uint64_t address, uint64_t size, bool global,
-                const char *name, size_t length)
+bool ww_symbols_add(struct ww_symbol_table *table, uint64_t address, uint64_t size, bool global,
+                    const char *name, size_t length)
 {
     struct ww_symbol symbol = {address, (uint32_t)WW_MIN(size, UINT32_MAX), 0,
                                ww_arena_text(&table->names, name, length)};
@@ -32,6 +29,11 @@ static int by_address(const void *left, const void *right)
                                     : WW_COMPARE(b->rank, a->rank);
 }
 
+void ww_symbols_sort(struct ww_symbol_table *table)
+{
+    WW_VEC_SORT(&table->symbols, by_address);
+}
+
 struct ww_error *ww_symbols_parse_kallsyms(struct ww_symbol_table *table, const void *text,
                                            size_t size)
 {
@@ -46,10 +48,11 @@ struct ww_error *ww_symbols_parse_kallsyms(struct ww_symbol_table *table, const 
         uint64_t address = strtoull(line + strcspn(line, "0123456789abcdefABCDEF"), &rest, 16);
         if (!address || *rest != ' ' || !rest[1] || rest[2] != ' ' || !strchr("tTwW", rest[1]))
             continue;
-        if (!add(table, address, 0, rest[1] == 'T', rest + 3, strcspn(rest + 3, " \t\r")))
+        if (!ww_symbols_add(table, address, 0, rest[1] == 'T', rest + 3,
+                            strcspn(rest + 3, " \t\r")))
             return ww_error_no_memory();
     }
-    WW_VEC_SORT(&table->symbols, by_address);
+    ww_symbols_sort(table);
     return NULL;
 }
 
@@ -70,51 +73,6 @@ struct ww_error *ww_symbols_load_kallsyms(struct ww_symbol_table *table, const c
     }
     ww_warnings_deinit(&ignored);
     return ww_error_within(path, error);
-}
-
-static Elf_Scn *find_section(Elf *elf, uint32_t type, GElf_Shdr *header)
-{
-    for (Elf_Scn *section = NULL; elf && (section = elf_nextscn(elf, section));)
-        if (gelf_getshdr(section, header) && header->sh_type == type)
-            return section;
-    return NULL;
-}
-
-bool ww_symbols_add_elf(struct ww_symbol_table *table, Elf *elf, int type)
-{
-    GElf_Shdr header = {0};
-    Elf_Scn *full = find_section(elf, SHT_SYMTAB, &header);
-    Elf_Scn *section = full ? full : find_section(elf, SHT_DYNSYM, &header);
-    Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
-    GElf_Sym symbol;
-    for (int i = 1; data && gelf_getsym(data, i, &symbol); i++) {
-        const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
-        if (!name || !*name || symbol.st_shndx == SHN_UNDEF ||
-            (GELF_ST_TYPE(symbol.st_info) != type && strcmp(name, "_text") != 0))
-            continue;
-        if (!add(table, symbol.st_value, WW_MAX(symbol.st_size, 1),
-                 GELF_ST_BIND(symbol.st_info) != STB_LOCAL, name, strcspn(name, "@")))
-            break;
-    }
-    WW_VEC_SORT(&table->symbols, by_address);
-    return full != NULL;
-}
-
-bool ww_symbols_load_vmlinux(struct ww_symbol_table *table, const char *path)
-{
-    int fd = ww_open_regular(path);
-    if (fd < 0)
-        return false;
-    elf_version(EV_CURRENT);
-    Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
-    bool is_elf = elf_kind(elf) == ELF_K_ELF;
-    if (is_elf) {
-        table->build_id = ww_build_id_of_elf(elf);
-        ww_symbols_add_elf(table, elf, STT_FUNC);
-    }
-    elf_end(elf);
-    close(fd);
-    return is_elf;
 }
 
 void ww_symbols_deinit(struct ww_symbol_table *table)

@@ -21,13 +21,18 @@ struct ww_symbol_table {
     struct ww_arena names;
 };
 
+/* False without memory. Sort the table after the last. */
+bool ww_symbols_add(struct ww_symbol_table *table, uint64_t address, uint64_t size, bool global,
+                    const char *name, size_t length);
+void ww_symbols_sort(struct ww_symbol_table *table);
+
 /* Takes text in the form of /proc/kallsyms. Hidden addresses, which read as 0, are left out. */
 struct ww_error *ww_symbols_parse_kallsyms(struct ww_symbol_table *table, const void *text,
                                            size_t size);
 /* The same from a file, which may be compressed. Errors name it. */
 struct ww_error *ww_symbols_load_kallsyms(struct ww_symbol_table *table, const char *path);
-/* From a kernel image. False if it cannot be read. */
-bool ww_symbols_load_vmlinux(struct ww_symbol_table *table, const char *path);
+/* From a kernel image. */
+struct ww_error *ww_symbols_load_vmlinux(struct ww_symbol_table *table, const char *path);
 /* Adds the symbols of one type, STT_FUNC or STT_OBJECT, from .symtab or else .dynsym. Says whether
  * there was a .symtab. Accepts NULL. */
 bool ww_symbols_add_elf(struct ww_symbol_table *table, Elf *elf, int type);

@@ -1,8 +1,9 @@
 #include "trace/choice.h"
 
+#include "base/text.h"
+
 #include <ctype.h>
 #include <errno.h>
-#include <fnmatch.h>
 
 static bool read_number(const char **text, int64_t *number)
 {
@@ -47,7 +48,7 @@ bool ww_ranges_hold(const struct ww_ranges *ranges, int64_t number)
 bool ww_name_matches(const char *pattern, const char *name)
 {
     return name && (strcmp(pattern, name) == 0 ||
-                    (strpbrk(pattern, "*?[") && fnmatch(pattern, name, 0) == 0));
+                    (strpbrk(pattern, "*?[") && ww_glob_matches(pattern, name)));
 }
 
 bool ww_choice_matches(const struct ww_choice *choice, int64_t tid, int64_t pid, const char *name,

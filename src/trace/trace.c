@@ -1,14 +1,15 @@
 #include "trace/trace.h"
 
 #include "base/text.h"
+#include "input/folder.h"
 #include "trace/several.h"
 
 #include <inttypes.h>
 
 const char *ww_trace_title(const struct ww_trace *trace)
 {
-    const char *slash = strrchr(trace->path, '/');
-    return slash && slash[1] ? slash + 1 : ww_input_title(trace->path);
+    const char *name = ww_path_name(trace->path);
+    return *name && name != trace->path ? name : ww_input_title(trace->path);
 }
 
 struct ww_error *ww_trace_create_with(const char *title, const struct ww_reader *reader,

@@ -1,5 +1,6 @@
 #include "write/out.h"
 
+#include "base/system.h"
 #include "base/text.h"
 
 #include <errno.h>
@@ -20,7 +21,8 @@ struct ww_error *ww_out_flush(struct ww_out *out)
     if (!out->failure)
         return NULL;
     errno = out->failure;
-    return errno == EPIPE ? ww_error_stopped() : ww_error_errno("cannot write the output");
+    return ww_means_closed_pipe(errno) ? ww_error_stopped()
+                                       : ww_error_errno("cannot write the output");
 }
 
 void ww_out_bytes(struct ww_out *out, const void *data, size_t size)

@@ -9,6 +9,7 @@ enum key { GUID, OPCODE, VERSION, CPU, TIME, PAYLOAD, WALL_TIME, TICK, OTHER_KEY
 
 struct chromium {
     struct ww_etw etw;
+    struct ww_json_reader json;
     enum { GUESS, PRESCAN, TRANSLATE } pass;
     unsigned present; /* a bit for each key */
     uint64_t numbers[OTHER_KEY];
@@ -145,7 +146,7 @@ static struct ww_error *read_elements(struct chromium *reader, struct ww_line te
     for (size_t released = 0; !take_mark(&text, "]"); take_mark(&text, ",")) {
         reader->present = 0;
         reader->is_sync = false;
-        struct ww_error *error = ww_json_read_object(&text, take_member, reader);
+        struct ww_error *error = ww_json_read_object(&reader->json, &text, take_member, reader);
         size_t at = (size_t)(text.at - (const char *)source->input->data);
         if (ww_error_code(error) == WW_ERROR_INPUT) {
             struct ww_error *placed =
@@ -194,6 +195,7 @@ static struct ww_error *read_chromium(struct ww_source *source)
     ww_etw_init(&reader->etw);
     struct ww_error *error = read_passes(reader);
     ww_etw_deinit(&reader->etw);
+    ww_json_reader_deinit(&reader->json);
     free(reader);
     return error;
 }

@@ -1,7 +1,7 @@
 /* perf.data in file, pipe and directory mode, and simpleperf's variant of it. */
 #include "read/perf_data/records.h"
 
-#include <unistd.h>
+#include "input/folder.h"
 
 enum { MAGIC_SIZE = 8, FIRST_LOOK_RECORDS = 8192 };
 
@@ -21,7 +21,7 @@ static struct ww_error *walk_files(struct ww_perf_file *file, bool read_formats,
     for (unsigned number = 0; folder; number++) {
         char path[4096];
         snprintf(path, sizeof path, "%s/data.%u", folder, number);
-        if (access(path, F_OK) != 0)
+        if (ww_path_kind(path) == WW_PATH_MISSING)
             break;
         struct ww_input part;
         struct ww_error *error = ww_input_open(&part, path, NULL, NULL);

@@ -140,9 +140,7 @@ static struct ww_error *load_kernel(struct ww_perf_stacks *stacks)
                                 "%s lists no functions; copy /proc/kallsyms as root",
                                 options->kallsyms);
     } else if (options->vmlinux) {
-        if (!ww_symbols_load_vmlinux(kernel, options->vmlinux))
-            return ww_error_new(WW_ERROR_USAGE, "%s is no uncompressed kernel image",
-                                options->vmlinux);
+        WW_TRY(ww_symbols_load_vmlinux(kernel, options->vmlinux));
         if (stacks->kernel_id.size && !ww_build_id_equal(&stacks->kernel_id, &kernel->build_id)) {
             ww_symbols_deinit(kernel);
             ww_warn(source->warnings, "%s is not the build that was recorded", options->vmlinux);

@@ -67,7 +67,7 @@ static struct ww_error *write_result(void *context, size_t number)
     const char *path = batch->paths.items[number];
     for (size_t i = 0; i < result->warnings.messages.count; i++) {
         const char *message = result->warnings.messages.items[i];
-        const char *title = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+        const char *title = ww_path_name(path);
         bool has_title = strncmp(message, title, strlen(title)) == 0;
         ww_warn(&job->warnings, "%s%s%s", path, has_title ? "" : ": ",
                 message + (has_title ? strlen(title) : 0));

@@ -2,6 +2,7 @@
 #ifndef WW_REPORT_BATCH_H
 #define WW_REPORT_BATCH_H
 
+#include "input/json.h"
 #include "report/explaining.h"
 #include "trace/figures.h"
 
@@ -59,8 +60,8 @@ void ww_batch_result_deinit(struct ww_batch_result *result);
 /* batch_parse.c */
 
 /* Reads one line of JSON. Its values last until `data` is freed. */
-struct ww_error *ww_batch_parse(const char *text, size_t size, struct ww_arena *data,
-                                struct ww_batch_line *line);
+struct ww_error *ww_batch_parse(struct ww_json_reader *json, struct ww_line text,
+                                struct ww_arena *data, struct ww_batch_line *line);
 
 /* batch_merge.c: the report of --merge, over these files. */
 struct ww_error *ww_batch_merge(struct ww_job *job, const char *const *paths, size_t count);

@@ -27,6 +27,7 @@ struct pool {
 
 struct fleet {
     struct ww_job *job;
+    struct ww_json_reader json;
     struct ww_names texts;
     WW_VEC(struct pool) pools;
     WW_VEC(struct culprit) culprits;
@@ -120,7 +121,7 @@ static struct ww_error *take_line(void *context, struct ww_line text, bool cut)
     struct fleet *fleet = context;
     struct ww_arena data = {0};
     struct ww_batch_line line;
-    struct ww_error *error = ww_batch_parse(text.at, ww_line_length(text), &data, &line);
+    struct ww_error *error = ww_batch_parse(&fleet->json, text, &data, &line);
     const struct ww_value *values = line.values;
     if (error && cut && *text.at == '{' && text.end[-1] != '}') {
         ww_error_destroy(ww_error_take(&error));
@@ -277,5 +278,6 @@ struct ww_error *ww_batch_merge(struct ww_job *job, const char *const *paths, si
     ww_map_deinit(&fleet.culprit_indices);
     ww_map_deinit(&fleet.traces);
     ww_names_deinit(&fleet.texts);
+    ww_json_reader_deinit(&fleet.json);
     return error;
 }

@@ -1,8 +1,6 @@
 /* Reads a line that `batch` wrote. Keys that it does not know are skipped. */
 #include "report/batch/batch.h"
 
-#include "input/json.h"
-
 struct parser {
     struct ww_arena *data;
     struct ww_batch_line *line;
@@ -83,16 +81,15 @@ static struct ww_error *check_values(const struct ww_value *values)
                : ww_error_new(WW_ERROR_INPUT, "\"delay_histogram\" does not add up to \"delays\"");
 }
 
-struct ww_error *ww_batch_parse(const char *text, size_t size, struct ww_arena *data,
-                                struct ww_batch_line *line)
+struct ww_error *ww_batch_parse(struct ww_json_reader *json, struct ww_line text,
+                                struct ww_arena *data, struct ww_batch_line *line)
 {
     struct parser parser = {.data = data, .line = line};
-    struct ww_line rest = {text, text + size};
     *line = (struct ww_batch_line){0};
-    struct ww_error *error = ww_json_read_object(&rest, take_member, &parser);
+    struct ww_error *error = ww_json_read_object(json, &text, take_member, &parser);
     if (error && ww_error_code(error) != WW_ERROR_INPUT)
         return error;
-    bool whole = !error && !parser.foreign && !ww_line_length(ww_line_trim(rest));
+    bool whole = !error && !parser.foreign && !ww_line_length(ww_line_trim(text));
     ww_error_destroy(error);
     if (parser.out_of_memory)
         return ww_error_no_memory();

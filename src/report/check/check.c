@@ -125,7 +125,8 @@ static struct ww_error *take_readings(struct ww_check *check, const struct ww_bu
 }
 
 /* Tells of the worst thread, and of each that broke the budget. Rows get all; `text` the first. */
-static struct ww_error *tell_readings(struct ww_check *check, struct ww_budget *budget, FILE *text)
+static struct ww_error *tell_readings(struct ww_check *check, struct ww_budget *budget,
+                                      struct ww_out *text)
 {
     size_t told = 1;
     budget->outcome = check->readings.items[0].outcome;
@@ -138,16 +139,17 @@ static struct ww_error *tell_readings(struct ww_check *check, struct ww_budget *
         WW_TRY(say_reading(check, budget, &check->readings.items[i], &finding, &sentence));
         write_row(check, budget, &check->readings.items[i], &finding, sentence.text);
         if (i < EXPLAINED_IN_TEXT)
-            fprintf(text, "%s%s", i ? "\n" : "", sentence.text);
+            ww_out_printf(text, "%s%s", i ? "\n" : "", sentence.text);
     }
     if (told > EXPLAINED_IN_TEXT)
-        fprintf(text, "\nand %zu more threads, which --format csv lists", told - EXPLAINED_IN_TEXT);
+        ww_out_printf(text, "\nand %zu more threads, which --format csv lists",
+                      told - EXPLAINED_IN_TEXT);
     else if (budget->outcome == WW_KEPT && check->readings.count > 1)
-        fprintf(text, ", the worst of %zu threads", check->readings.count);
+        ww_out_printf(text, ", the worst of %zu threads", check->readings.count);
     return NULL;
 }
 
-static struct ww_error *judge(struct ww_check *check, struct ww_budget *budget, FILE *text)
+static struct ww_error *judge(struct ww_check *check, struct ww_budget *budget, struct ww_out *text)
 {
     const char *lacking = ww_check_lacking(check, budget);
     struct ww_sentence sentence = {0};
@@ -163,21 +165,19 @@ static struct ww_error *judge(struct ww_check *check, struct ww_budget *budget, 
                         ww_say_name(budget->pattern).text);
     write_row(check, budget, &(struct ww_reading){.value = WW_NONE}, &(struct ww_finding){0},
               sentence.text);
-    fputs(sentence.text, text);
+    ww_out_text(text, sentence.text);
     return NULL;
 }
 
 static struct ww_error *judge_and_keep(struct ww_check *check, struct ww_budget *budget)
 {
-    char *lines = NULL;
-    size_t size = 0;
-    FILE *text = open_memstream(&lines, &size);
+    struct ww_out *text = calloc(1, sizeof *text); /* with no stream, it only collects */
     if (!text)
         return ww_error_no_memory();
     struct ww_error *error = judge(check, budget, text);
-    if (fclose(text) != 0 || !(budget->finding = ww_arena_text(&check->texts, lines, size)))
+    if (!(budget->finding = ww_arena_text(&check->texts, text->buffer, text->used)))
         ww_error_keep(&error, ww_error_no_memory());
-    free(lines);
+    free(text);
     return error;
 }
 

@@ -162,7 +162,7 @@ static void write_process(const struct ww_path *path, struct part *part)
                   ww_job_color(path->job, "\033[0m"));
     if (parent && parent->command && parent != command && process != command)
         ww_out_printf(out, "%*s  started by %s\n", INDENT, "", say_process(path, parent).text);
-    qsort(part->causes, WW_PATH_CAUSES, sizeof *part->causes, by_share);
+    ww_sort(part->causes, WW_PATH_CAUSES, sizeof *part->causes, by_share);
     for (size_t i = 0; i < MOST_CAUSES && part->causes[i].ns * 100 >= part->ns * LEAST_SHARE; i++)
         ww_out_printf(out, "%*s  %s %s%s\n", INDENT, "",
                       ww_say_duration(WW_MIN(part->causes[i].ns, part->ns)).text,

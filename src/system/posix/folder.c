@@ -1,6 +1,9 @@
 #include "input/folder.h"
 
+#include "base/file.h"
+
 #include <dirent.h>
+#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -13,22 +16,19 @@ enum ww_path_kind ww_path_kind(const char *path)
                                      : WW_PATH_OTHER;
 }
 
-const char *ww_path_join(struct ww_arena *texts, const char *folder, const char *name)
+int ww_open_to_read(const char *path)
 {
-    size_t length = strlen(folder);
-    size_t size = length + strlen(name) + 2;
-    char *path = ww_arena_alloc(texts, size);
-    if (path)
-        snprintf(path, size, "%s%s%s", folder, !length || folder[length - 1] == '/' ? "" : "/",
-                 name);
-    return path;
+    return open(path, O_RDONLY | O_CLOEXEC);
 }
 
-bool ww_folder_has(const char *folder, const char *name)
+int ww_open_regular(const char *path)
 {
-    char path[4096];
-    snprintf(path, sizeof path, "%s/%s", folder, name);
-    return ww_path_kind(path) == WW_PATH_FILE;
+    return ww_path_kind(path) == WW_PATH_FILE ? open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
+}
+
+const char *ww_path_name(const char *path)
+{
+    return strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
 }
 
 static int is_visible(const struct dirent *entry)

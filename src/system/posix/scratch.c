@@ -1,7 +1,6 @@
 #include "base/file.h"
 
 #include <dirent.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -25,30 +24,11 @@ struct ww_error *ww_scratch_open(int *fd)
     return NULL;
 }
 
-struct ww_error *ww_scratch_write(int fd, const void *data, size_t size)
-{
-    for (const char *at = data; size > 0;) {
-        ssize_t written = write(fd, at, size);
-        if (written < 0 && errno == EINTR)
-            continue;
-        if (written < 0)
-            return ww_error_errno("cannot write a temporary file (set TMPDIR to a larger disk)");
-        at += written;
-        size -= (size_t)written;
-    }
-    return NULL;
-}
-
 struct ww_error *ww_scratch_read(int fd, uint64_t offset, void *data, size_t size)
 {
     if (pread(fd, data, size, (off_t)offset) != (ssize_t)size)
         return ww_error_errno("cannot read back a temporary file");
     return NULL;
-}
-
-void ww_scratch_close(int fd)
-{
-    close(fd);
 }
 
 struct ww_error *ww_scratch_folder_create(char path[WW_PATH_SIZE])

@@ -1,10 +1,10 @@
 /* Opening an input, be it a file, a pipe or standard input. */
 #include "base/file.h"
+#include "input/folder.h"
 #include "input/input.h"
 #include "input/mapping.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -47,8 +47,6 @@ static struct ww_error *map_or_spool(struct ww_input *input, int fd)
     /* Files of /proc and tracefs claim to be empty. */
     if (S_ISREG(status.st_mode) && status.st_size > 0)
         return ww_input_map(input, fd);
-    if (S_ISDIR(status.st_mode))
-        return ww_error_new(WW_ERROR_INPUT, "this is a folder; name a file");
     if (S_ISCHR(status.st_mode))
         return ww_error_new(WW_ERROR_INPUT,
                             "this is a terminal or device; name a file or pipe one in");
@@ -65,7 +63,9 @@ struct ww_error *ww_input_open_plain(struct ww_input *input, const char *path)
 {
     if (strcmp(path, "-") == 0)
         return map_or_spool(input, STDIN_FILENO);
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (ww_path_kind(path) == WW_PATH_FOLDER)
+        return ww_error_new(WW_ERROR_INPUT, "this is a folder; name a file");
+    int fd = ww_open_to_read(path);
     if (fd < 0)
         return ww_error_errno("cannot open it");
     struct ww_error *error = map_or_spool(input, fd);

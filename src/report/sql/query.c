@@ -1,10 +1,8 @@
-/* sql: one query over a trace's tables, or over their export. */
+#include "report/sql/sql.h"
+
 #include "base/text.h"
 #include "export/database.h"
-#include "report/report.h"
-#include "symbol/build_id.h"
-
-#include <unistd.h>
+#include "input/folder.h"
 
 struct sql {
     struct ww_job *job;
@@ -49,12 +47,12 @@ static struct ww_error *prepare(struct sql *sql, const char *query)
 
 static bool is_database(const char *path)
 {
-    char start[16] = "";
-    int fd = ww_open_regular(path);
-    bool found = fd >= 0 && read(fd, start, sizeof start) > 0 &&
+    char start[16];
+    FILE *file = ww_path_kind(path) == WW_PATH_FILE ? fopen(path, "rb") : NULL;
+    bool found = file && fread(start, sizeof start, 1, file) &&
                  memcmp(start, "SQLite format 3", sizeof start) == 0;
-    if (fd >= 0)
-        close(fd);
+    if (file)
+        fclose(file);
     return found;
 }
 
@@ -136,7 +134,7 @@ static struct ww_error *report(struct sql *sql)
     return write_rows(sql);
 }
 
-static struct ww_error *run(struct ww_job *job)
+struct ww_error *ww_sql_run(struct ww_job *job)
 {
     struct sql *sql = calloc(1, sizeof *sql);
     if (!sql)
@@ -149,17 +147,3 @@ static struct ww_error *run(struct ww_job *job)
     free(sql);
     return error;
 }
-
-const struct ww_report ww_report_sql = {
-    .info = {"sql", "[TRACE] QUERY", "run a SELECT over a trace, or over its SQLite export",
-             "whywait sql perf.data 'SELECT name, sum(ns) FROM slice GROUP BY 1 ORDER BY 2 DESC'",
-             0},
-    .rank = 150,
-    .takes =
-        WW_TAKES_FORMAT | WW_TAKES_OUTPUT | WW_TAKES_READING | WW_TAKES_WINDOW | WW_TAKES_SYMBOLS,
-    .max_operands = 2,
-    .options =
-        (const struct ww_option[]){
-            {"input", 'i', "TRACE", "the trace or export (default: perf.data)"}, {0}},
-    .run = run,
-};

@@ -1,10 +1,5 @@
 #include "base/ordered_pool.h"
 
-#include <pthread.h>
-#include <signal.h>
-#include <stdbool.h>
-#include <unistd.h>
-
 struct pool_state {
     const struct ww_ordered_pool *pool;
     pthread_mutex_t lock;
@@ -62,23 +57,6 @@ static struct ww_error *finish_all(struct pool_state *state)
     return error;
 }
 
-/* Returns how many could be started. Signals stay with the caller's own threads. */
-static size_t start_helpers(struct pool_state *state, pthread_t *helpers)
-{
-    size_t wanted = WW_MIN(state->pool->threads, state->pool->jobs);
-    size_t count = 0;
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    sigdelset(&all, SIGBUS); /* as when a mapped file shrinks */
-    sigdelset(&all, SIGSEGV);
-    pthread_sigmask(SIG_BLOCK, &all, &before);
-    while (count + 1 < wanted && pthread_create(&helpers[count], NULL, help, state) == 0)
-        count++;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return count;
-}
-
 struct ww_error *ww_ordered_pool_run(const struct ww_ordered_pool *pool)
 {
     struct pool_state state = {.pool = pool,
@@ -86,7 +64,10 @@ struct ww_error *ww_ordered_pool_run(const struct ww_ordered_pool *pool)
                                .prepared = PTHREAD_COND_INITIALIZER,
                                .room = PTHREAD_COND_INITIALIZER};
     pthread_t helpers[WW_POOL_MAX_THREADS];
-    size_t count = start_helpers(&state, helpers);
+    size_t count = 0;
+    while (count + 1 < WW_MIN(pool->threads, pool->jobs) &&
+           ww_start_helper(&helpers[count], help, &state))
+        count++;
     struct ww_error *error = finish_all(&state);
     while (count)
         pthread_join(helpers[--count], NULL);
@@ -94,10 +75,4 @@ struct ww_error *ww_ordered_pool_run(const struct ww_ordered_pool *pool)
     pthread_cond_destroy(&state.prepared);
     pthread_mutex_destroy(&state.lock);
     return error;
-}
-
-size_t ww_core_count(size_t most)
-{
-    long cores = sysconf(_SC_NPROCESSORS_ONLN);
-    return WW_MIN((size_t)WW_MAX(cores, 1), most);
 }
