@@ -11,7 +11,9 @@ include_directories(SYSTEM ${WHYWAIT_WINDOWS_LIBRARIES}/include)
 # The stack is as large as Linux's.
 add_link_options(LINKER:--stack,8388608)
 
+set(lacking posix)
 set(libraries -l:libwinpthread.a)
 foreach(name archive zstd zlib lz4 libexpat iconv)
   list(APPEND libraries ${WHYWAIT_WINDOWS_LIBRARIES}/bin/${name}.dll)
 endforeach()
+file(CONFIGURE OUTPUT version.txt CONTENT "${PROJECT_VERSION}")

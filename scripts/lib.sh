@@ -60,6 +60,17 @@ need_conda() {
     fi
     echo "dev: installing $* from conda-forge" >&2
     rm -rf "$conda_prefix"
-    micromamba create -q -y -p "$conda_prefix" -c conda-forge "$@" >/dev/null
+    CONDA_OVERRIDE_WIN=10 micromamba create -q -y -p "$conda_prefix" -c conda-forge "$@" >/dev/null
     echo "$*" >"$conda_prefix/packages"
+}
+
+# Builds whywait.exe in build/windows and its zip, whose path is then in $windows_zip.
+build_windows() {
+    need_group build
+    need_group windows
+    need_conda windows --platform win-64 libarchive zstd zlib lz4-c expat libsqlite libiconv
+    build_in build/windows --toolchain cmake/mingw.cmake -DWHYWAIT_STATIC_ARCHIVE=OFF \
+        -DWHYWAIT_WINDOWS_LIBRARIES="$conda_prefix/Library"
+    # shellcheck disable=SC2034 # for the caller
+    windows_zip=$(python3 -B packaging/make_windows_zip.py build/windows "$conda_prefix")
 }

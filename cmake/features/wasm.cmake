@@ -21,6 +21,7 @@ if(WHYWAIT_WASM AND WHYWAIT_WASM_COMPILER AND CMAKE_VERSION VERSION_GREATER_EQUA
 endif()
 if(NOT WHYWAIT_HAS_WASM)
   message(STATUS "No WebAssembly: the page of `view` will explain only the leading stalls")
+  list(APPEND lacking wasm)
   file(CONFIGURE OUTPUT ${wasm_array} CONTENT "0\n")
   return()
 endif()

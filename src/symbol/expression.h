@@ -2,6 +2,7 @@
 #ifndef WW_SYMBOL_EXPRESSION_H
 #define WW_SYMBOL_EXPRESSION_H
 
+#include "symbol/elfutils.h"
 #include "symbol/unwind.h"
 
 struct ww_stack_memory {

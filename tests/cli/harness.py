@@ -13,7 +13,15 @@ BUILD = pathlib.Path(os.environ.get("WHYWAIT_BUILD", ROOT / "build"))
 PROGRAM = BUILD / "whywait"
 TOOLS = BUILD / "tests"
 DATA = ROOT / "tests" / "data"
+# The optional parts that this build leaves out, such as "sqlite", "elf" or, on Windows, "posix".
+LACKING = set(filter(None, (BUILD / "lacking.txt").read_text().strip().split(";")))
 STATES = "running interrupted runnable preempted sleeping blocked stopped unknown".split()
+
+
+def needs(*parts):
+    """Skips a test, or a class of them, in a build that lacks one of these."""
+    missing = LACKING.intersection(parts)
+    return unittest.skipIf(missing, f"this build lacks {', '.join(sorted(missing))}")
 
 
 def only(rows, **where):
@@ -42,7 +50,10 @@ class Case(unittest.TestCase):
         done = subprocess.run(
             [PROGRAM, *map(str, arguments)], capture_output=True, timeout=120, **options
         )
-        self.assertIn(done.returncode, status, done.stderr.decode(errors="replace"))
+        message = done.stderr.decode(errors="replace")
+        if LACKING and done.returncode and "this build of whywait cannot" in message:
+            self.skipTest(message.strip())
+        self.assertIn(done.returncode, status, message)
         return done
 
     def text(self, *arguments, **options):

@@ -106,8 +106,9 @@ struct ww_error *ww_tracepoints_add_format(struct ww_tracepoints *set, const cha
         line_end ? ww_tracepoint_kind_named(text + skip, (size_t)(line_end - text) - skip) : NULL;
     if (!kind)
         return NULL;
-    char *format = strndup(text, size);
-    struct ww_error *error = format ? add_layout(set, kind, format) : ww_error_no_memory();
+    char *format = calloc(1, size + 1);
+    struct ww_error *error =
+        format ? add_layout(set, kind, memcpy(format, text, size)) : ww_error_no_memory();
     free(format);
     return error;
 }
