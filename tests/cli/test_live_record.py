@@ -9,35 +9,14 @@ import signal
 import subprocess
 import time
 
-from harness import PROGRAM, TOOLS, Case, only
+from harness import PROGRAM, TOOLS, only
+from recording import Recorder
 
 WORKLOAD = TOOLS / "live_workload"
 NOBODY = {"user": 65534, "group": 65534, "extra_groups": []}
 
 
-class Recording(Case):
-    def setUp(self):
-        super().setUp()
-        done = self.whywait("record", "-q", "-o", "probe.data", "--", "true", status=(0, 2))
-        if done.returncode:
-            self.assertIn("`whywait top` needs no rights", done.stderr.decode())
-            self.skipTest("perf_event_open is not allowed here")
-        self.traces = b"without tracing rights" not in done.stderr
-        self.path = self.folder / "perf.data"
-
-    def need_tracing(self):
-        if not self.traces:
-            self.skipTest("no tracing rights")
-
-    def start(self, *arguments):
-        """Returns once the recorder has said that it runs."""
-        command = [PROGRAM, "record", "-q", *map(str, arguments)]
-        recorder = subprocess.Popen(command, cwd=self.folder, stderr=subprocess.PIPE)
-        self.addCleanup(recorder.communicate)
-        self.addCleanup(recorder.kill)
-        self.assertTrue(any(b"Ctrl-C" in line for line in recorder.stderr))
-        return recorder
-
+class Recording(Recorder):
     def work(self, *arguments):
         subprocess.run([WORKLOAD, *map(str, arguments)], check=True, stdout=subprocess.DEVNULL)
 
@@ -175,6 +154,59 @@ class Endings(Recording):
         recorder.send_signal(signal.SIGINT)
         self.assertEqual(recorder.wait(), 0)
         self.assertTrue((self.folder / "perf.data.old").exists())
+
+
+class Robustness(Recording):
+    def test_the_status_is_passed_on_when_sigchld_is_ignored(self):
+        def ignore():
+            signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+
+        self.whywait("record", "-q", "--", "sh", "-c", "exit 7", status=(7,), preexec_fn=ignore)
+
+    def test_two_recorders_do_not_share_a_file(self):
+        self.need_tracing()
+        self.start("-a")
+        self.assertIn("another", self.refusal("record", "-q", "--", "true"))
+
+    def test_a_failed_write_costs_the_flight_recorder_nothing(self):
+        self.need_tracing()
+        (self.folder / "out").mkdir()
+        recorder = self.start("--last", "20s", "-o", "out/perf.data")
+        self.work(4, "early")
+        (self.folder / "out").rmdir()
+        recorder.send_signal(signal.SIGUSR2)
+        self.assertTrue(any(b"still recording" in line for line in recorder.stderr))
+        (self.folder / "out").mkdir()
+        recorder.send_signal(signal.SIGINT)
+        self.assertEqual(recorder.wait(), 0)
+        only(self.rows("threads", "out/perf.data"), name="early")
+
+    def test_the_count_of_lost_events_is_the_files(self):
+        self.need_tracing()
+        for options in ([], ["--no-ebpf"]):
+            recorder = self.start("-a", "--buffer-size", "4K", *options)
+            recorder.send_signal(signal.SIGSTOP)
+            self.work(100, *"abcd")
+            recorder.send_signal(signal.SIGINT)
+            recorder.send_signal(signal.SIGCONT)
+            said = recorder.stderr.read().decode()
+            lost = self.json("info", self.path)["lost_events"]
+            self.assertIn(f" {lost} events were lost in all", said)
+
+    def test_a_lack_of_descriptors_is_named(self):
+        self.need_tracing()
+
+        def limit():
+            resource.setrlimit(resource.RLIMIT_NOFILE, (12, 12))
+
+        self.assertIn("ulimit -n", self.refusal("record", "--", "true", preexec_fn=limit))
+
+    def test_perfs_events_serve_without_ebpf(self):
+        self.need_tracing()
+        self.check_run_times(
+            lambda: self.text("record", "-q", "--no-ebpf", WORKLOAD, 200, "worker-a", "worker-b")
+        )
+        self.assertFalse(self.json("info", self.path)["recorded"]["objects"])
 
 
 class Stacks(Recording):

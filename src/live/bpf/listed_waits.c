@@ -156,6 +156,7 @@ void ww_complete_open_waits(struct ww_probes *probes)
 {
     /* A shorter wait has had no time to change, and the ending must stay quick. */
     enum { SHORTEST_NS = 20000000, BUDGET_NS = 50000000 };
+    enum { HAS_HOLDER = WW_WAIT_FOR_LOCK | WW_WAIT_FOR_REPLY | WW_WAIT_FOR_ROOM };
     int64_t start = ww_capture_now();
     struct lister *lister = NULL;
     struct ww_known_thread *thread;
@@ -164,10 +165,11 @@ void ww_complete_open_waits(struct ww_probes *probes)
         bool lacks_stack = probes->capture->stacks && open->stack_pointer && !open->stack;
         if (!ww_still_waits(thread) || !thread->local_tid ||
             (int64_t)open->since > start - SHORTEST_NS ||
-            !(lacks_stack || (open->flags & WW_WAIT_FOR_LOCK)))
+            !(lacks_stack || (open->flags & HAS_HOLDER)))
             continue;
         if (ww_capture_now() > start + BUDGET_NS || (!lister && !(lister = create_lister(probes))))
             break;
+        lister->reader.finds_peers = true;
         struct ww_origin origin = origin_now(thread);
         struct ww_recorded_wait now = read_wait(lister, thread, lacks_stack, NULL);
         if (now.state != open->state || now.call != open->call ||

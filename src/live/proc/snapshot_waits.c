@@ -9,6 +9,7 @@ void ww_wait_dumper_init(struct ww_wait_dumper *dumper, int proc, int32_t pid, s
     *dumper = (struct ww_wait_dumper){dump, pid, .spaces.names = &dump->names,
                                       .objects.names = &dump->names};
     ww_wait_reader_init(&dumper->reader, proc, &dumper->spaces);
+    dumper->reader.finds_peers = true;
     ww_spaces_load_process(&dumper->spaces, pid);
 }
 

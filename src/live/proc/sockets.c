@@ -20,6 +20,29 @@ void ww_live_sockets_deinit(struct ww_live_sockets *sockets)
     free(sockets->list.items);
     ww_map_deinit(&sockets->by_inode);
     ww_map_deinit(&sockets->namespaces);
+    ww_map_deinit(&sockets->by_ends);
+}
+
+/* A listener's remote end is all zeros. */
+static uint64_t key_of_ends(const struct ww_probe_socket_end *local,
+                            const struct ww_probe_socket_end *remote)
+{
+    enum { ADDRESS_SIZE = 16 };
+    return ww_hash_add(ww_hash_add(ww_hash_bytes(local->address, ADDRESS_SIZE), local->port),
+                       ww_hash_add(ww_hash_bytes(remote->address, ADDRESS_SIZE), remote->port));
+}
+
+uint64_t ww_live_peer(const struct ww_live_sockets *sockets, const struct ww_probe_socket *socket)
+{
+    static const struct ww_probe_socket_end none;
+    if (socket->family == AF_UNIX)
+        return socket->remote.inode;
+    struct ww_probe_socket_end any_address = {.port = socket->remote.port};
+    bool is_local = memcmp(socket->local.address, socket->remote.address, sizeof none.address) == 0;
+    uint64_t peer = ww_map_get(&sockets->by_ends, key_of_ends(&socket->remote, &socket->local));
+    peer = peer ? peer : ww_map_get(&sockets->by_ends, key_of_ends(&socket->remote, &none));
+    return peer || !is_local ? peer
+                             : ww_map_get(&sockets->by_ends, key_of_ends(&any_address, &none));
 }
 
 /* Copies the attribute that follows `skip` bytes of the message. Returns how much it copied. */
@@ -123,6 +146,10 @@ static void settle_sides(struct ww_live_sockets *sockets, size_t first)
         struct ww_probe_socket *facts = &sockets->list.items[i].facts;
         uint64_t peer = ww_map_get(&sockets->by_inode, facts->remote.inode);
         if (facts->family != AF_UNIX) {
+            /* Each network namespace has its own loopback, so ends that recur name nobody. */
+            uint64_t key = key_of_ends(&facts->local, &facts->remote);
+            ww_map_put(&sockets->by_ends, key,
+                       ww_map_get(&sockets->by_ends, key) ? UINT32_MAX : facts->inode);
             facts->connected &=
                 facts->type == SOCK_DGRAM || !ww_map_get(&listening, facts->local.port);
         } else if (peer) {

@@ -16,6 +16,7 @@ struct ww_live_socket {
 struct ww_live_sockets {
     WW_VEC(struct ww_live_socket) list;
     struct ww_map by_inode, namespaces;
+    struct ww_map by_ends; /* inodes of internet sockets */
 };
 
 void ww_live_sockets_deinit(struct ww_live_sockets *sockets);
@@ -24,5 +25,9 @@ void ww_live_sockets_deinit(struct ww_live_sockets *sockets);
  * or a Unix socket, or is out of reach. The result holds until the next call. */
 const struct ww_live_socket *ww_live_socket(struct ww_live_sockets *sockets, int process,
                                             uint64_t inode);
+
+/* The inode of the socket at the other end or, until that is accepted, of its listener. It is 0 for
+ * another machine's. */
+uint64_t ww_live_peer(const struct ww_live_sockets *sockets, const struct ww_probe_socket *socket);
 
 #endif

@@ -30,6 +30,7 @@ void ww_wait_reader_deinit(struct ww_wait_reader *reader)
 {
     ww_live_sockets_deinit(&reader->sockets);
     ww_map_deinit(&reader->lock_holders);
+    ww_map_deinit(&reader->owners.pids);
 }
 
 /* Unlike /proc/PID/mem, this call leaves pages alone that the process may not read itself. */
@@ -75,12 +76,14 @@ static int describe_descriptor(const struct look *look, uint32_t fd, bool writes
         return -1;
     if (!S_ISSOCK(status.st_mode)) {
         ww_describe_file(object, status.st_mode, status.st_ino, path);
+        look->wait->peer_inode = status.st_ino;
         return writes && S_ISFIFO(status.st_mode) ? WW_WAIT_FOR_ROOM : 0;
     }
     const struct ww_live_socket *socket =
         ww_live_socket(&look->reader->sockets, look->folder, status.st_ino);
     ww_describe_socket(object,
                        socket ? &socket->facts : &(struct ww_probe_socket){.inode = status.st_ino});
+    look->wait->peer_inode = socket ? ww_live_peer(&look->reader->sockets, &socket->facts) : 0;
     if (writes)
         return WW_WAIT_FOR_ROOM;
     return socket && socket->facts.connected && socket->has_asked ? WW_WAIT_FOR_REPLY : 0;
@@ -263,6 +266,20 @@ static void read_object(struct look *look, enum ww_call_class class)
     }
 }
 
+/* In a process with several threads, nothing shows which of them is to answer. */
+static void find_peer(const struct look *look)
+{
+    struct ww_live_wait *wait = look->wait;
+    char text[WW_PROC_TEXT_SIZE];
+    struct ww_proc_stat stat;
+    int32_t pid = ww_live_owner(&look->reader->owners, look->reader->proc, wait->peer_inode,
+                                wait->object.kind == WW_OBJECT_PIPE);
+    if (pid && pid != look->pid &&
+        ww_proc_read(ww_proc_file(look->reader->proc, "%d/stat", pid), text) &&
+        ww_proc_parse_stat(text, &stat) && stat.process_threads == 1)
+        wait->holder = pid;
+}
+
 /* The file has the call's number, its six arguments unless that is -1, and the two pointers. */
 static void read_call(struct look *look)
 {
@@ -281,6 +298,8 @@ static void read_call(struct look *look)
     ww_name name = ww_system_call_numbered(&look->reader->calls, names, (uint32_t)wait->call).name;
     if (wait->state == 'S' || wait->state == 'D')
         read_object(look, ww_call_class_of(ww_names_text(names, name)));
+    if (look->reader->finds_peers && (wait->flags & HOLDS_UP) && wait->peer_inode)
+        find_peer(look);
 }
 
 void ww_read_live_wait(struct ww_wait_reader *reader, int32_t pid, int32_t tid,

@@ -5,14 +5,16 @@
 
 #include "live/proc/call_classes.h"
 #include "live/proc/descriptions.h"
+#include "live/proc/owners.h"
 #include "live/proc/sockets.h"
 #include "symbol/unwind.h"
 
 struct ww_live_wait {
-    char state;   /* the kernel's letter; 0 if the thread is gone */
-    int32_t call; /* negative if it is in none, or that is not known */
-    int32_t holder;
-    uint32_t flags; /* WW_WAIT_ bits */
+    char state;          /* the kernel's letter; 0 if the thread is gone */
+    int32_t call;        /* negative if it is in none, or that is not known */
+    int32_t holder;      /* of the lock; the child; or who is at the other end */
+    uint64_t peer_inode; /* of that end, if the wait is held up by it */
+    uint32_t flags;      /* WW_WAIT_ bits */
     bool has_object;
     struct ww_description object;
     uint64_t stack_pointer, instruction; /* 0 if not known */
@@ -25,9 +27,11 @@ struct ww_wait_reader {
     struct ww_spaces *spaces; /* names variables; its `names` also holds those of the calls */
     /* For the identity of what belongs to one process: its pid as the caller counts. */
     int32_t pid_in_kernel;
+    bool finds_peers; /* which takes a look at every process */
 
     struct ww_system_calls calls;
     struct ww_live_sockets sockets;
+    struct ww_live_owners owners;
     struct ww_map lock_holders; /* by waiting process and inode */
     bool locks_listed;
 };

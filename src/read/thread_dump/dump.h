@@ -53,7 +53,7 @@ struct ww_dump_thread {
     const char *call, *object;
     const char *waits_for; /* "lock", "reply", "room" or "child"; NULL if it may be idle */
     const char *holder_name;
-    int64_t holder_tid; /* who has that lock, or is that child */
+    int64_t holder_tid; /* who has that lock, is that child, or is at the other end */
 
     bool daemon;
     const char *vm_state;

@@ -79,13 +79,16 @@ static void write_live_wait(struct ww_out *out, const struct ww_dump_thread *thr
     ww_out_printf(out, " waits in %s", ww_say_name(thread->call).text);
     if (thread->object && !(for_child && thread->holder_name))
         ww_out_printf(out, " %s %s",
-                      waits_for(thread, "lock")    ? "for the lock"
+                      waits_for(thread, "lock")    ? "to lock"
                       : waits_for(thread, "reply") ? "for a reply on"
                       : waits_for(thread, "room")  ? "for room in"
                                                    : "on",
                       ww_say_name(thread->object).text);
     if (thread->holder_name)
-        ww_out_printf(out, "%s %s (%" PRId64 ")", for_child ? " for the end of" : ", held by",
+        ww_out_printf(out, "%s %s (%" PRId64 ")",
+                      for_child                   ? " for the end of"
+                      : waits_for(thread, "lock") ? ", held by"
+                                                  : ", with the other end at",
                       ww_say_name(thread->holder_name).text, thread->holder_tid);
 }
 

@@ -172,7 +172,7 @@ static __always_inline int record_wake(void *context, struct task_struct *task,
     if (woken->epoll || woken->polls)
         find_ready(task->pid, woken->epoll, &ready);
     if (ready.file) {
-        ends |= take_reply(cpu, ready.file) ? WW_PROBE_BY_REPLY : 0;
+        ends |= take_reply(cpu, ready.file) || ready.bits ? WW_PROBE_BY_REPLY : 0;
         ready.object = key_of_file(ready.file, task->tgid, ready.fd);
     }
     bool has_stack = false;
@@ -183,8 +183,7 @@ static __always_inline int record_wake(void *context, struct task_struct *task,
     if (wants_stacks(waker) && !(in_interrupt & WW_PROBE_IN_HARD_INTERRUPT) &&
         is_user_thread(task) && now - woken->slept_at >= LONG_WAIT_NS && kind == WW_PROBE_WAKING) {
         struct ww_probe_thread *thread = thread_of(waker->pid);
-        has_stack =
-            thread && take_stack(context, cpu, thread, &(struct stack_request){now, 1});
+        has_stack = thread && take_stack(context, cpu, thread, &(struct stack_request){now, 1});
     }
     struct ww_probe_wake *record = RESERVE(cpu, kind, record);
     if (!record)

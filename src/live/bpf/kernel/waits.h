@@ -15,6 +15,7 @@ struct poller {
     struct polled {
         __u64 file, counter;
         __u32 fd, before;
+        bool awaits_reply;
     } polled[MOST_POLLED];
 };
 TABLE(pollers, struct poller, POLLERS);
@@ -98,18 +99,16 @@ CHECKED_ONCE int add_polled(__u32 fd, int writes, struct wait *wait)
     poller->tid = tid;
     __u32 type = type_of(file);
     __u32 index = poller->count++;
+    __u16 bits = bits_of_transfer(file, type, writes, thread->sent_fd == (__s32)fd + 1);
     if (index < MOST_POLLED) {
         __u64 counter = counter_of(file, type, writes);
-        poller->polled[index] = (struct polled){file, counter, fd, count_at(counter)};
+        poller->polled[index] =
+            (struct polled){file, counter, fd, count_at(counter), bits & WW_PROBE_FOR_REPLY};
     }
-    __u16 held_up = WW_PROBE_FOR_REPLY | WW_PROBE_FOR_ROOM;
-    if (!(wait->bits & held_up)) {
-        __u16 bits = bits_of_transfer(file, type, writes, thread->sent_fd == (__s32)fd + 1);
-        if (bits || !index) {
-            wait->file = file;
-            wait->fd = fd;
-            wait->bits |= bits;
-        }
+    if (!(wait->bits & (WW_PROBE_FOR_REPLY | WW_PROBE_FOR_ROOM)) && (bits || !index)) {
+        wait->file = file;
+        wait->fd = fd;
+        wait->bits |= bits;
     }
     wait->bits |= index ? WW_PROBE_AMONG_OTHERS : 0;
     return 0;
@@ -260,7 +259,8 @@ CHECKED_ONCE int read_wait(const struct call *call, struct wait *wait)
     return 0;
 }
 
-/* Gives `file` and `fd` of the descriptor that ends a thread's poll, if one has become ready. */
+/* Gives `file`, `fd` and `bits` of the descriptor that ends a thread's poll, if one has become
+ * ready. */
 CHECKED_ONCE int find_ready(__s32 tid, __u64 epoll, struct wait *ready)
 {
     const struct poller *poller = entry_of(&pollers, tid & (POLLERS - 1));
@@ -281,6 +281,7 @@ CHECKED_ONCE int find_ready(__s32 tid, __u64 epoll, struct wait *ready)
         if (polled->counter && count_at(polled->counter) != polled->before) {
             ready->file = polled->file;
             ready->fd = polled->fd;
+            ready->bits = polled->awaits_reply ? WW_PROBE_FOR_REPLY : 0;
             break;
         }
     }

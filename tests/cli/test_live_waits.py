@@ -1,0 +1,94 @@
+"""What each wait is on, as `record` and `dump -p` find it in a running program."""
+
+import os
+import shutil
+import signal
+import subprocess
+import time
+
+from harness import TOOLS, only
+from recording import Recorder
+
+WAITS = TOOLS / "live_waits"
+
+
+class Waits(Recorder):
+    def longest_wait(self):
+        rows = self.rows("states", self.path, "--name", "waiter", "--state", "sleeping")
+        return max(rows, key=lambda row: row["end_ns"] - row["start_ns"])
+
+    def stall(self):
+        return only(self.rows("stalls", self.path, "--min", "50ms", "-n0"), name="waiter")
+
+    def hang(self, kind):
+        """Returns its pid once both of its threads sleep."""
+        child = subprocess.Popen([WAITS, kind], start_new_session=True)
+        self.addCleanup(child.wait)
+        self.addCleanup(os.killpg, child.pid, signal.SIGKILL)
+        time.sleep(0.3)
+        return child.pid
+
+
+class Recorded(Waits):
+    def setUp(self):
+        super().setUp()
+        self.need_probes()
+
+    def record(self, *arguments):
+        return self.text("record", "-q", *arguments)
+
+    def test_a_mutex_has_its_name_holder_and_code_after_the_program_is_gone(self):
+        program = shutil.copy(WAITS, self.folder)
+        self.record("-g", program, "mutex")
+        os.remove(program)
+        wait, stall = self.longest_wait(), self.stall()
+        self.assertEqual((wait["call"], wait["object"]), ("futex", "futex table_lock"))
+        self.assertEqual((stall["code"], stall["by_name"]), ("find_row", "holder"))
+        self.assertIn("compact_table", stall["sentence"])
+
+    def test_a_file_lock(self):
+        self.record(WAITS, "flock")
+        self.assertEqual(self.longest_wait()["call"], "flock")
+        self.assertRegex(self.stall()["sentence"], "flock on /.*/backup.lock, held by holder")
+
+    def test_a_full_pipe(self):
+        self.record(WAITS, "pipe")
+        self.assertRegex(self.stall()["sentence"], r"full pipe \d+, read by holder")
+
+    def test_a_reply_however_it_is_awaited(self):
+        for how in ("read", "poll", "epoll"):
+            port = self.record(WAITS, how).strip()
+            self.assertIn(f"a reply from holder (127.0.0.1:{port})", self.stall()["sentence"])
+            self.assertRegex(self.longest_wait()["object"], f"^TCP .* -> 127.0.0.1:{port}$")
+
+    def test_deadlocks_that_began_before_the_recording(self):
+        for kind in ("deadlock", "unread"):
+            pid = self.hang(kind)
+            self.record("-p", pid, "-d", "200ms")
+            stall = only(self.rows("stalls", self.path, "--family", pid), name="waiter")
+            self.assertEqual((stall["verdict"], stall["by_name"]), ("deadlock", "holder"))
+            self.assertTrue(stall["open"])
+
+    def test_command_lines_can_be_left_out(self):
+        for options, is_there in (([], True), (["--no-args"], False)):
+            self.record(*options, "--compress", 0, "--", "sh", "-c", ": s3cr$0", "3t")
+            self.assertEqual(b"s3cr$0" in self.path.read_bytes(), is_there)
+
+    def test_a_command_with_children_ends_with_its_critical_path(self):
+        output = self.text("record", "--", "sh", "-c", "sleep 0.2; sleep 0.01")
+        self.assertRegex(output, r"(?si)critical path.*sleep 0\.2")
+
+
+class Dumped(Waits):
+    def test_a_deadlock_is_named_and_reads_back(self):
+        pid = self.hang("deadlock")
+        text = self.text("dump", "-p", pid)
+        if "call=futex" not in text:
+            self.skipTest("no right to look into another process")
+        self.assertNotIn("starved", text)
+        for source in (["-p", pid], [self.write("dump.txt", text)]):
+            rows = self.rows("dump", *source)
+            waiter, holder = only(rows, name="waiter"), only(rows, name="holder")
+            self.assertEqual((waiter["object"], waiter["deadlock"]), ("futex table_lock", 1))
+            self.assertEqual(waiter["held_by_tid"], holder["tid"])
+            self.assertTrue(waiter["stack"])
