@@ -54,6 +54,8 @@ const char *ww_advise_on_finding(const struct ww_account *account, const struct 
         names(ww_timeline_text(timeline, ww_wait_detail(timeline, &main->wait)->site.call), "sync");
     switch (finding->verdict) {
     case WW_VERDICT_DEADLOCK:
+        if (main->wait.kind == WW_KIND_CHILD && wait->kind == WW_KIND_ROOM)
+            return "read the child's output before waiting for its end";
         return main->wait.kind == WW_KIND_LOCK ? "take these locks in one order everywhere" : NULL;
     case WW_VERDICT_INVERSION:
         return "give the lock priority inheritance, or raise its holder's priority";

@@ -91,6 +91,9 @@ static const struct function {
     {"PyEval_RestoreThread", WW_MEANS_LOCK, "the GIL", false},
     {"PyEval_AcquireThread", WW_MEANS_LOCK, "the GIL", false},
     {"PyGILState_Ensure", WW_MEANS_LOCK, "the GIL", false},
+    {"rb_mutex_lock", WW_MEANS_LOCK, "a Mutex", false},
+    {"rb_mutex_synchronize", WW_MEANS_LOCK, "a Mutex", false},
+    {"rb_vm_exec", WW_MEANS_NOTHING, NULL, false}, /* a block that runs with the Mutex held */
     {"gvl_acquire", WW_MEANS_LOCK, "the GVL", false},
     {"thread_sched_to_running", WW_MEANS_LOCK, "the GVL", false},
     /* Go parks goroutines in user space, so a thread that parks has nothing to run. */
@@ -121,11 +124,26 @@ static const struct {
              {"rt_sigsuspend", WW_MEANS_IDLE}, {"rt_sigtimedwait", WW_MEANS_IDLE},
              {"msgsnd", WW_MEANS_ROOM},        {"mq_timedsend", WW_MEANS_ROOM}};
 
+/* Rust's newer names have their type in angle brackets, as in <std::sync::Mutex>::lock. */
+static bool begins_with(const char *text, const char *start)
+{
+    for (; *start; text++) {
+        if (*text == *start)
+            start++;
+        else if (*text != '>')
+            return false;
+    }
+    return true;
+}
+
 static bool matches(const char *function, const char *pattern)
 {
-    return *pattern == '*'
-               ? strstr(function, pattern + 1) != NULL
-               : strncmp(function + strspn(function, "_"), pattern, strlen(pattern)) == 0;
+    if (*pattern != '*')
+        return begins_with(function + strspn(function, "_<"), pattern);
+    while ((function = strchr(function, pattern[1])))
+        if (begins_with(function++, pattern + 1))
+            return true;
+    return false;
 }
 
 static bool matches_any(const char *function, const char *const *patterns, size_t count)
@@ -261,6 +279,10 @@ bool ww_is_runtime_frame(const struct ww_names *names, const struct ww_frame *fr
                                          "internal/",
                                          "std::",
                                          "core::",
+                                         "alloc::",
+                                         "execute_ex",
+                                         "zend_",
+                                         "php_",
                                          "uv_",
                                          "v8::",
                                          "Builtins_",
@@ -336,10 +358,14 @@ static const struct function *find_function(const struct ww_tables *tables, ww_s
 static void find_code(const struct ww_tables *tables, ww_stack stack, size_t depth,
                       struct ww_stack_reading *reading)
 {
+    /* Below this many frames of a runtime, `main` is an interpreter's and says nothing. */
+    enum { INTERPRETER_FRAMES = 8 };
     for (size_t level = reading->user_level; level < depth; level++) {
         const struct ww_frame *frame = ww_stack_frame(&tables->stacks, stack, level);
         if ((reading->code && !(frame->flags & WW_FRAME_JIT)) ||
-            ww_is_runtime_frame(&tables->names, frame))
+            ww_is_runtime_frame(&tables->names, frame) ||
+            (level >= reading->user_level + (size_t)INTERPRETER_FRAMES &&
+             strcmp(function_at(tables, stack, level), "main") == 0))
             continue;
         reading->code = frame->function;
         reading->code_level = (uint16_t)level;

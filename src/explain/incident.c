@@ -141,6 +141,8 @@ static struct ww_error *explain_row(struct ww_incidents *incidents, struct ww_st
     row->by = finding.by;
     row->by_code = finding.by_code.function;
     row->inferred = finding.inferred;
+    row->hops =
+        finding.verdict == WW_VERDICT_CHAIN ? account->links.items[finding.main->link].length : 0;
     row->advice = ww_advise_on_finding(account, &finding, &row->worst);
     row->idle_cpus =
         finding.verdict == WW_VERDICT_CONTENTION ? ww_contention_idle_cpus(account, &finding) : 0;
@@ -173,9 +175,10 @@ static int most_harm_first(const void *left, const void *right)
  * would have used any amount of CPU, and last the culprits. */
 static int standing_of(const struct ww_stall_row *row)
 {
-    return row->is_culprit     ? 3
-           : row->is_cpu_bound ? 2
-                               : row->passes_on || row->worst.harm < row->incident_harm / 4;
+    return row->is_culprit ? 3
+           : row->is_cpu_bound
+               ? 2
+               : row->passes_on || row->worst.harm < row->incident_harm / 4 || row->is_nearer;
 }
 
 /* In an incident, each pool is named before any is repeated. */
@@ -231,11 +234,30 @@ static bool number_incidents(struct ww_incidents *incidents, const struct ww_map
     return ok;
 }
 
+/* The client that asked for the slow work waits for it too. One that only came to wait behind that
+ * work has the longer chain, which tells more. The rows of an incident must be together. */
+static void mark_nearer_rows(struct ww_incidents *incidents)
+{
+    struct ww_stall_row *rows = incidents->rows.items;
+    for (size_t first = 0, after; first < incidents->rows.count; first = after) {
+        const struct ww_stall_row *farthest = &rows[first];
+        after = ww_incident_end(incidents, first);
+        for (size_t i = first; i < after; i++)
+            if (!standing_of(&rows[i]) && rows[i].hops > farthest->hops &&
+                rows[i].worst.group.longest.kind == WW_KIND_CALL)
+                farthest = &rows[i];
+        for (size_t i = first; farthest != &rows[first] && i < after; i++)
+            rows[i].is_nearer = rows[i].hops < farthest->hops;
+    }
+}
+
 static bool order_rows(struct ww_incidents *incidents)
 {
     const struct ww_timeline *timeline = &incidents->explainer->timeline;
     struct ww_map pools = {0};
     bool ok = true;
+    WW_VEC_SORT(&incidents->rows, in_listed_order);
+    mark_nearer_rows(incidents);
     WW_VEC_SORT(&incidents->rows, in_listed_order);
     for (size_t i = 0; ok && i < incidents->rows.count; i++) {
         struct ww_stall_row *row = &incidents->rows.items[i];

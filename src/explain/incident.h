@@ -26,9 +26,11 @@ struct ww_stall_row {
     uint64_t cause; /* equal for the rows of one incident, and in any trace of the same programs */
     uint32_t incident;  /* from 1, in the order of the rows */
     uint32_t namesakes; /* how many rows before it in its incident are of its pool */
+    uint32_t hops;      /* the length of its chain; 0 for other verdicts */
     uint8_t class;      /* enum ww_incident_class */
     bool inferred;
     bool passes_on;    /* it is on the chain of another row, so its stall is part of that one's */
+    bool is_nearer;    /* a caller in its incident came to as much harm through more threads */
     bool is_culprit;   /* another row of its incident is put down to it */
     bool is_cpu_bound; /* it was queued, and seldom waits for anything else */
     int64_t incident_harm;

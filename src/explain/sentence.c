@@ -20,11 +20,17 @@ static bool is_kind(const struct ww_timeline *timeline, const struct ww_wait *wa
     return object && object->kind == kind;
 }
 
-static bool is_connecting(const struct ww_timeline *timeline, const struct ww_wait *wait)
+static bool is_in_call(const struct ww_timeline *timeline, const struct ww_wait *wait,
+                       const char *start)
 {
     const char *call = ww_timeline_text(
         timeline, ww_site_call(&timeline->tables->stacks, &ww_wait_detail(timeline, wait)->site));
-    return call && strcmp(call, "connect") == 0;
+    return call && strncmp(call, start, strlen(start)) == 0;
+}
+
+static bool is_connecting(const struct ww_timeline *timeline, const struct ww_wait *wait)
+{
+    return is_in_call(timeline, wait, "connect");
 }
 
 static bool timed_out(const struct ww_timeline *timeline, const struct ww_wait *wait)
@@ -38,9 +44,11 @@ static void add_call(struct ww_sentence *sentence, struct ww_waits *waits,
 {
     const struct ww_timeline *timeline = waits->timeline;
     struct ww_words address = ww_say_object(timeline, ww_wait_object(timeline, wait));
+    /* An event loop waits for all its replies in one place. */
+    bool is_loop = is_in_call(timeline, wait, "epoll");
     ww_sentence_add(sentence, "%s%s %s",
                     timed_out(timeline, wait) ? "timed out waiting" : verb_of(wait),
-                    ww_say_code(waits, wait).text,
+                    is_loop ? "" : ww_say_code(waits, wait).text,
                     is_connecting(timeline, wait) ? "to connect" : "for a reply");
     if (name || *address.text)
         ww_sentence_add(sentence, " %s %s", is_connecting(timeline, wait) ? "to" : "from",
