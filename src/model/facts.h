@@ -80,6 +80,8 @@ struct ww_facts {
     uint64_t events, switches;
     uint64_t lost_events; /* a reader may add what it cannot place in time */
     uint64_t repairs[WW_REPAIR_COUNT];
+    /* How many of the switch mismatches expected a thread that has never been seen to leave. */
+    uint64_t untraced_runs;
 };
 
 /* Whether sampling has left switches out. At a low rate of events it keeps all. */

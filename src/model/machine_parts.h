@@ -26,6 +26,7 @@ struct ww_tracked_thread {
     bool has_site;     /* the open interval began as it left a CPU at `site` */
     bool site_is_next; /* it is still on the CPU, and `site` says where it will leave */
     bool switched_in;  /* the switch that began its slice was recorded */
+    bool has_left;     /* a switch has taken it off a CPU */
     bool woken_early;  /* a wake-up came while it was still on the CPU */
     bool queued_blind; /* it was queued on a CPU whose state was not known */
     bool placed;       /* sched_wakeup has said which queue it is in; sched_waking cannot */

@@ -87,8 +87,10 @@ struct ww_tracked_thread *ww_event_actor(struct ww_machine *machine, struct ww_c
 
 static void contradict(struct ww_machine *machine, struct ww_cpu *cpu)
 {
-    if (cpu->thread && cpu->seen_switch)
+    if (cpu->thread && cpu->seen_switch) {
         ww_count_repair(machine, WW_REPAIR_WRONG_THREAD);
+        machine->facts->untraced_runs += cpu->thread->id.index && !cpu->thread->has_left;
+    }
     ww_cpu_lose_track(machine, cpu);
 }
 

@@ -131,6 +131,7 @@ WW_HOT void leave(struct ww_machine *machine, struct ww_cpu *cpu, struct ww_trac
                                        .letter = event->change.letter,
                                        .complete = true});
     thread->last_out = machine->now;
+    thread->has_left = true;
     if (!thread->id.index) {
         if (cpu)
             cpu->idle_last_out = machine->now;
