@@ -214,12 +214,38 @@ static bool join_hogs(struct ww_incidents *incidents)
     return ok;
 }
 
+static bool takes_turns(const struct ww_stall_row *row)
+{
+    return row->verdict == WW_VERDICT_CHAIN && row->worst.group.adds_up &&
+           row->worst.group.longest.kind == WW_KIND_THREAD;
+}
+
+/* Without objects, a caller and its server look alike: each waits for the other, again and again.
+ * That is one incident, of the one that waits longer. */
+static bool join_partners(struct ww_incidents *incidents)
+{
+    struct ww_stall_row *rows = incidents->rows.items;
+    struct ww_map pairs = {0}; /* by waiter and waker, the row's index plus 1 */
+    bool ok = true;
+    for (size_t i = 0; ok && i < incidents->rows.count; i++) {
+        if (!takes_turns(&rows[i]))
+            continue;
+        uint64_t partner = ww_map_get(&pairs, (uint64_t)rows[i].by << 32 | thread_of(&rows[i]));
+        if (partner)
+            rows[i].cause = rows[partner - 1].cause;
+        else
+            ok = ww_map_put(&pairs, (uint64_t)thread_of(&rows[i]) << 32 | rows[i].by, i + 1);
+    }
+    ww_map_deinit(&pairs);
+    return ok;
+}
+
 static bool number_incidents(struct ww_incidents *incidents, const struct ww_map *roles)
 {
     struct ww_map leads = {0};
     uint32_t count = 0;
     WW_VEC_SORT(&incidents->rows, most_harm_first);
-    bool ok = join_hogs(incidents);
+    bool ok = join_hogs(incidents) && join_partners(incidents);
     for (size_t i = 0; ok && i < incidents->rows.count; i++) {
         struct ww_stall_row *row = &incidents->rows.items[i];
         uint64_t lead = ww_map_get(&leads, row->cause);

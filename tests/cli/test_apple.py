@@ -92,6 +92,10 @@ class Kdebug(Case):
         )
         self.assertEqual(only(self.rows("stalls", path), tid=11)["verdict"], "io")
 
+    def test_a_change_of_jetsam_priority_is_no_memory_pressure(self):
+        path = self.trace(record(1_010_000, 0, 11, 0x04020018, 50, 10))
+        self.assertFalse(self.json("info", path)["recorded"]["memory_pressure"])
+
     def test_a_message_carries_a_voucher_that_its_receiver_adopts(self):
         path = self.trace(
             record(1_010_000, 0, 11, 0x0120001C, 0xAB),

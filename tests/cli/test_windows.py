@@ -12,10 +12,12 @@ from etw_builder import (
     QUEUE,
     READY,
     RUNNING,
+    USER_REQUEST,
     TERMINATED,
     WAITING,
     Record,
     Windows,
+    wide,
 )
 from harness import ROOT, Case, only
 from perf_builder import Builder
@@ -23,6 +25,7 @@ from tracepoints import Kernel, check_story, story
 
 CORPUS = ROOT.parent / "shared" / "corpus" / "etw"
 WIDE = Windows()
+WIDE_KERNEL = 0xFFFF_F800_0000_0000
 
 
 class Containers(Case):
@@ -118,11 +121,11 @@ class Events(Case):
 
     def test_a_stack_belongs_to_the_wait_that_it_ends(self):
         path = self.trace(
-            WIDE.image(0, KERNEL, "\\nt.exe"),
+            WIDE.image(0, WIDE_KERNEL, "\\nt.exe"),
             WIDE.image(100, 0x400000, "\\app.exe"),
             WIDE.switch(10, 0, 5, WAITING, QUEUE, 0),
             WIDE.switch(50, 0, 0, RUNNING, 0, 5, idle=2),
-            WIDE.stack(50, 0, 100, 5, KERNEL + 4),
+            WIDE.stack(50, 0, 100, 5, WIDE_KERNEL + 4),
             WIDE.stack(50, 0, 100, 5, 77, hook=0x1826),
             Record(60, 0, 0x1824, 2, WIDE.pack("PP", 77, 0x400020)),
         )
@@ -130,6 +133,63 @@ class Events(Case):
         self.assertEqual(wait["stack"], ["nt.exe+0x4", "app.exe+0x20"])
         cpu = only(self.rows("summary", path, "--by", "cpu"), cpu=0)
         self.assertEqual(cpu["idle_state_ns"][2], 4000)
+
+    def test_a_user_half_that_is_logged_later_holds_for_each_wait_since(self):
+        late = WIDE.stack(50, 1, 100, 5, 0x400020)._replace(ticks=95)
+        path = self.trace(
+            WIDE.image(0, WIDE_KERNEL, "\\nt.exe"),
+            WIDE.image(100, 0x400000, "\\app.exe"),
+            WIDE.switch(10, 0, 5, WAITING, QUEUE, 0),
+            WIDE.switch(50, 0, 0, RUNNING, 0, 5),
+            WIDE.stack(50, 0, 100, 5, WIDE_KERNEL + 4),
+            WIDE.switch(60, 0, 5, WAITING, EXECUTIVE, 0),
+            WIDE.switch(90, 1, 0, RUNNING, 0, 5),
+            WIDE.stack(90, 1, 100, 5, WIDE_KERNEL + 8),
+            late,
+        )
+        self.assertEqual(
+            [row["stack"] for row in self.rows("states", path) if row["state"] == "sleeping"],
+            [["nt.exe+0x4", "app.exe+0x20"], ["nt.exe+0x8", "app.exe+0x20"]],
+        )
+
+    def test_a_kernel_key_that_stands_for_user_frames_is_warned_of(self):
+        path = self.trace(
+            WIDE.switch(10, 0, 5, WAITING, QUEUE, 0),
+            WIDE.switch(50, 0, 0, RUNNING, 0, 5),
+            WIDE.stack(50, 0, 100, 5, 77, hook=0x1825),
+            Record(60, 0, 0x1824, 2, WIDE.pack("PP", 77, 0x400020)),
+        )
+        result = self.json("states", path)
+        self.assertIsNone(only(result["rows"], reason="WrQueue")["stack"])
+        self.assertIn("impossible frames", result["warnings"][0])
+
+    def test_without_wakeups_each_reason_keeps_its_time(self):
+        path = self.trace(
+            WIDE.switch(1000, 0, 5, WAITING, EXECUTIVE, 0),
+            WIDE.switch(5000, 0, 0, RUNNING, 0, 5),
+            WIDE.switch(5010, 0, 5, WAITING, USER_REQUEST, 0),
+            WIDE.switch(6010, 0, 0, RUNNING, 0, 5),
+        )
+        times = {row["reason"]: row["ns"] for row in self.rows("why", path, "-t", 5)}
+        self.assertEqual((times["Executive"], times["UserRequest"]), (400_000, 100_000))
+
+    def test_a_hard_fault_names_its_file(self):
+        fault = Record(90_000, 0, 0x220, 2, WIDE.pack("QQPPII", 1900, 0, 0, 0xF11E, 5, 4096))
+        path = self.trace(
+            WIDE.switch(1000, 0, 0, RUNNING, 0, 5),
+            WIDE.switch(2000, 0, 5, WAITING, EXECUTIVE, 0),
+            WIDE.switch(89_000, 0, 0, RUNNING, 0, 5),
+            fault,
+            Record(90_100, 0, 0x424, 2, WIDE.pack("P", 0xF11E) + wide("C:\\app\\big.dll")),
+        )
+        self.assertEqual(
+            only(self.rows("states", path), reason="Executive")["object"], "C:\\app\\big.dll"
+        )
+
+    def test_a_defunct_process_is_not_among_the_living(self):
+        path = self.trace(WIDE.process(1, 0x27, 200, "gone.exe"), *WIDE.story())
+        rows = self.rows("sql", path, "SELECT name FROM process")
+        self.assertEqual(rows, [{"name": "app.exe"}])
 
     def test_compact_switches_continue_in_the_next_buffer(self):
         idle = struct.pack("<H", 10 << 2)
