@@ -247,6 +247,8 @@ enum {
 
 /* The reports in the order of the manual; NULL past the last. */
 WW_API const struct ww_report_info *ww_report_at(size_t index);
+/* The heading under which that report is listed, such as "Compare runs"; NULL past the last. */
+WW_API const char *ww_report_group_at(size_t index);
 
 /* A report's name with its operands and options. It can be run more than once. */
 struct ww_query;

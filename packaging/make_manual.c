@@ -55,14 +55,12 @@ static void put_roff(FILE *file, const char *before, const char *text)
     fputc('\n', file);
 }
 
-static void write_page(FILE *overview, const struct ww_report_info *report,
+static void write_page(FILE *unused, const struct ww_report_info *report,
                        const struct ww_query *query)
 {
     char text[256];
     const struct ww_option *option;
-    fprintf(overview, ".TP\n.BR whywait\\-%s (1)\n", report->name);
-    put_roff(overview, "", report->summary);
-
+    (void)unused;
     snprintf(text, sizeof text, "whywait-%s.1", report->name);
     FILE *file = create(text);
     fprintf(file, ".TH whywait\\-%s 1 \"\" \"whywait %s\"\n.SH NAME\nwhywait\\-%s \\- ",
@@ -83,6 +81,17 @@ static void write_page(FILE *overview, const struct ww_report_info *report,
     finish(file);
 }
 
+static void list_commands(FILE *file)
+{
+    const struct ww_report_info *report;
+    for (size_t i = 0; (report = ww_report_at(i)); i++) {
+        if (i == 0 || strcmp(ww_report_group_at(i), ww_report_group_at(i - 1)) != 0)
+            put_roff(file, ".SS ", ww_report_group_at(i));
+        fprintf(file, ".TP\n.BR whywait\\-%s (1)\n", report->name);
+        put_roff(file, "", report->summary);
+    }
+}
+
 static void write_pages(void)
 {
     FILE *file = create("whywait.1");
@@ -99,7 +108,8 @@ static void write_pages(void)
         "A TRACE of \\- is standard input; the default is perf.data.\n"
         ".SH COMMANDS\n",
         file);
-    for_each_command(file, write_page);
+    list_commands(file);
+    for_each_command(NULL, write_page);
     fputs(".SH EXIT STATUS\n"
           "0 if done, 1 for a broken budget or a regression, 2 for wrong use or unusable input.\n"
           ".B record\npasses on the status of its command.\n"

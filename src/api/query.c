@@ -25,6 +25,12 @@ const struct ww_report_info *ww_report_at(size_t index)
     return report ? &report->info : NULL;
 }
 
+const char *ww_report_group_at(size_t index)
+{
+    const struct ww_report *report = ww_report_by_rank(index);
+    return report ? ww_report_group(report) : NULL;
+}
+
 struct ww_error *ww_query_create(const char *report, struct ww_query **query)
 {
     WW_REQUIRE(query);

@@ -5,10 +5,15 @@
 #include <whywait.h>
 
 enum { EXIT_UNUSABLE = 2 };
+#define DEFAULT_TRACE "perf.data"
 
 /* ---- help.c ---- */
 
-void print_overview(FILE *stream);
+/* NULL if this build has no such command. */
+const struct ww_report_info *find_report(const char *name);
+/* For someone who has no trace yet. Goes to standard error. */
+void print_first_steps(void);
+void print_overview(void);
 void print_command_help(const struct ww_report_info *report, const struct ww_query *query);
 
 /* ---- terminal.c ---- */

@@ -2,18 +2,43 @@
 
 #include <string.h>
 
-void print_overview(FILE *stream)
+#define PURPOSE "whywait shows what every CPU and thread was doing, and why a thread waited.\n\n"
+
+const struct ww_report_info *find_report(const char *name)
 {
-    fputs("whywait shows what every CPU and thread was doing, and why a thread waited.\n\n"
-          "Usage: whywait COMMAND [OPTIONS] [TRACE]\n"
-          "       whywait TRACE                      the same as: whywait stalls TRACE\n"
-          "       whywait DUMP                       the same as: whywait dump DUMP\n\n"
-          "Commands:\n",
-          stream);
     const struct ww_report_info *report;
     for (size_t i = 0; (report = ww_report_at(i)); i++)
-        fprintf(stream, "  %-9s %s\n", report->name, report->summary);
-    fputs("\n`whywait COMMAND --help` gives a command's options and examples.\n", stream);
+        if (strcmp(report->name, name) == 0)
+            break;
+    return report;
+}
+
+void print_first_steps(void)
+{
+    fputs(PURPOSE "There is no " DEFAULT_TRACE " here. To begin:\n\n", stderr);
+    if (find_report("record"))
+        fputs("  sudo whywait record -- COMMAND    record a command, and say what it waited for\n"
+              "  sudo whywait record -a -d 10s     the same for the whole machine\n"
+              "  whywait dump -p PID               what each thread of a process waits on now\n",
+              stderr);
+    fputs("  whywait FILE                      explain a trace or a thread dump that you have\n\n"
+          "On Windows, record with `wpr -start CPU` and `wpr -stop trace.etl`.\n"
+          "`whywait --help` lists the commands.\n",
+          stderr);
+}
+
+void print_overview(void)
+{
+    puts(PURPOSE "Usage: whywait COMMAND [OPTIONS] [TRACE]\n"
+                 "       whywait TRACE                      the same as: whywait stalls TRACE\n"
+                 "       whywait DUMP                       the same as: whywait dump DUMP");
+    const struct ww_report_info *report;
+    for (size_t i = 0; (report = ww_report_at(i)); i++) {
+        if (i == 0 || strcmp(ww_report_group_at(i), ww_report_group_at(i - 1)) != 0)
+            printf("\n%s:\n", ww_report_group_at(i));
+        printf("  %-9s %s\n", report->name, report->summary);
+    }
+    puts("\n`whywait COMMAND --help` gives a command's options and examples.");
 }
 
 void print_command_help(const struct ww_report_info *report, const struct ww_query *query)

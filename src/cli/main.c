@@ -7,15 +7,6 @@
 
 enum { MAX_OPTIONS = 128, FIRST_LONG = 256, KEEP_GOING = -1 };
 
-static const struct ww_report_info *find_report(const char *name)
-{
-    const struct ww_report_info *report;
-    for (size_t i = 0; (report = ww_report_at(i)); i++)
-        if (strcmp(report->name, name) == 0)
-            break;
-    return report;
-}
-
 /* Says what went wrong, if anything did, and returns the exit status or KEEP_GOING. */
 static int complain(struct ww_error *error)
 {
@@ -121,10 +112,14 @@ int main(int count, char **arguments)
         arguments[1] = arguments[2];
         arguments[2] = help;
     }
-    const char *first = count > 1 ? arguments[1] : "";
-    if (count < 2 || !strcmp(first, "--help") || !strcmp(first, "-h") || !strcmp(first, "help")) {
-        print_overview(count < 2 ? stderr : stdout);
-        return count < 2 ? EXIT_UNUSABLE : EXIT_SUCCESS;
+    if (count < 2 && !path_exists(DEFAULT_TRACE)) {
+        print_first_steps();
+        return EXIT_UNUSABLE;
+    }
+    const char *first = count > 1 ? arguments[1] : DEFAULT_TRACE;
+    if (!strcmp(first, "--help") || !strcmp(first, "-h") || !strcmp(first, "help")) {
+        print_overview();
+        return EXIT_SUCCESS;
     }
     if (strcmp(first, "--version") == 0) {
         printf("whywait %s\n", ww_version());

@@ -1,5 +1,6 @@
 /* What is done before and after every report. */
 #include "base/text.h"
+#include "input/folder.h"
 #include "report/report.h"
 #include "symbol/debuginfod.h"
 
@@ -114,8 +115,13 @@ static struct ww_error *take_trace_path(struct ww_job *job, const char **path)
         *path = *job->operands++;
         job->operand_count--;
     }
-    *path = *path ? *path : "perf.data";
-    return NULL;
+    if (*path)
+        return NULL;
+    *path = "perf.data";
+    if (ww_path_kind(*path) != WW_PATH_MISSING)
+        return NULL;
+    return ww_error_new(WW_ERROR_SYSTEM, "there is no perf.data here; name a trace%s",
+                        WW_LIVE ? ", or make one with `sudo whywait record -- COMMAND`" : "");
 }
 
 /* `input` may name one of the file's traces. */

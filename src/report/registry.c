@@ -54,6 +54,22 @@ const struct ww_report *ww_report_by_rank(size_t index)
     return NULL;
 }
 
+const char *ww_report_group(const struct ww_report *report)
+{
+    static const struct {
+        unsigned first_rank;
+        const char *heading;
+    } groups[] = {{0, "Explain a wait"},
+                  {30, "Describe a trace"},
+                  {100, "Record, and look at threads"},
+                  {130, "Browse, export and query"},
+                  {160, "Compare runs"}};
+    size_t index = WW_LENGTH(groups) - 1;
+    while (report->rank < groups[index].first_rank)
+        index--;
+    return groups[index].heading;
+}
+
 const struct ww_report *ww_report_named(const char *name)
 {
     for (size_t i = 0; i < WW_LENGTH(reports); i++)

@@ -30,7 +30,7 @@ struct ww_job;
 
 struct ww_report {
     struct ww_report_info info;
-    unsigned rank; /* its index in the manual */
+    unsigned rank; /* its place in --help; registry.c groups the reports by it */
     unsigned takes;
     size_t max_operands;
     const struct ww_option *options; /* ended by one with no name; may be NULL */
@@ -68,6 +68,7 @@ struct ww_job {
 
 /* The reports by rank; NULL past the last. */
 const struct ww_report *ww_report_by_rank(size_t index);
+const char *ww_report_group(const struct ww_report *report);
 /* NULL if there is none of that name. */
 const struct ww_report *ww_report_named(const char *name);
 /* Writes the report's own and shared options to `options`, and returns how many. */

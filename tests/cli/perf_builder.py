@@ -10,6 +10,8 @@ SOFTWARE_ID = 900
 
 
 class Builder:
+    tracepoints = (SWITCH, WAKING)
+
     def __init__(self, kernel, attr_size=128, stacks=False, registers=0, software=None):
         """`registers` is the mask of those that are copied with the user's stack. `software` is the
         number of a software event that is recorded beside the tracepoints."""
@@ -70,7 +72,7 @@ class Builder:
 
     def file(self, records, features=None):
         features = {1: self.kernel.tracing_data(), 7: self.pack("II", 2, 2), **(features or {})}
-        ids = (SWITCH, WAKING) if self.software is None else (SWITCH, WAKING, SOFTWARE_ID)
+        ids = self.tracepoints if self.software is None else (*self.tracepoints, SOFTWARE_ID)
         attrs_at = 104 + 8 * len(ids)
         attrs = b"".join(
             self.attr(tracepoint) + self.pack("QQ", 104 + 8 * place, 8)

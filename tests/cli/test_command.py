@@ -116,3 +116,14 @@ class Options(Case):
         ]:
             self.assertIn(words, self.refusal("threads", INVERT, *arguments))
         self.assertIn("no command 'thraeds'", self.refusal("thraeds"))
+
+    def test_a_bare_command_explains_perf_data_or_says_how_to_begin(self):
+        self.assertIn("There is no perf.data here. To begin:", self.refusal())
+        self.assertIn("there is no perf.data here; name a trace", self.refusal("latency"))
+        self.write("perf.data", INVERT.read_bytes())
+        self.assertEqual(self.text(), self.text("stalls", "perf.data"))
+
+    def test_the_help_groups_the_commands(self):
+        overview = self.text("--help")
+        self.assertIn("\n\nExplain a wait:\n  stalls ", overview)
+        self.assertIn("\n\nCompare runs:\n  diff ", overview)

@@ -4,13 +4,15 @@ import os
 import subprocess
 import sys
 
-from harness import ROOT, TOOLS, Case
+from harness import PROGRAM, ROOT, TOOLS, Case
 
 
 class Inputs(Case):
     def test_none_crashes(self):
         fuzz = ROOT / "tests" / "fuzz"
-        subprocess.run([sys.executable, "-B", fuzz / "make_seeds.py", self.folder], check=True)
+        subprocess.run(
+            [sys.executable, "-B", fuzz / "make_seeds.py", self.folder, PROGRAM], check=True
+        )
         for folder in [*self.folder.iterdir(), *(fuzz / "found").iterdir()]:
             command = [TOOLS / "fuzz_replay", *folder.iterdir()]
             environment = {**os.environ, "WHYWAIT_PARSER": folder.name}

@@ -1,8 +1,9 @@
-"""Writes a folder of small inputs for each parser. Usage: FOLDER"""
+"""Writes a folder of small inputs for each parser. Usage: FOLDER WHYWAIT"""
 
 import gzip
 import lzma
 import pathlib
+import subprocess
 import sys
 import zlib
 
@@ -15,6 +16,7 @@ import etw_builder as etw  # noqa: E402
 import perfetto_builder as perfetto  # noqa: E402
 import text_samples as text  # noqa: E402
 from perf_builder import Builder  # noqa: E402
+from recorder_seeds import recorder_seeds  # noqa: E402
 from tracepoints import Kernel, story  # noqa: E402
 
 RELEASED = pathlib.Path(__file__).resolve().parents[1] / "data" / "released"
@@ -105,7 +107,35 @@ def brought_seeds(of):
     yield ctf.tar(members).rstrip(b"\0")
 
 
-def seeds():
+def perfetto_frames():
+    """Android's frame timeline: what was expected of a frame, and what came of it."""
+    starts = [(kind, (1, kind), (2, 7), (3, 11), (4, 11), (5, "layer"), (9, 64)) for kind in (3, 4)]
+    events = [*starts, (5, (1, 3)), (5, (1, 4))]
+    return b"".join(
+        perfetto.packet(
+            (8, 1_000_000 + 2000 * i), (76, perfetto.message((kind, perfetto.message(*fields))))
+        )
+        for i, (kind, *fields) in enumerate(events)
+    )
+
+
+def perfetto_generic_events():
+    """A task's states on any kernel, on a second machine."""
+    return b"".join(
+        perfetto.packet(
+            (8, 1000 * i), (98, 2), (117, perfetto.message((1, 0), (2, "a"), (3, 11), (4, state)))
+        )
+        for i, state in enumerate([1, 2, 3, 5, 2, 3, 7], 1)
+    )
+
+
+def exported(program, trace):
+    """As Perfetto, with whywait's extension for what that format lacks."""
+    command = [program, "export", "-", "--to", "perfetto", "-o", "/dev/stdout"]
+    return subprocess.run(command, input=trace, capture_output=True, check=True).stdout
+
+
+def seeds(program):
     wide, narrow = etw.Windows(), etw.Windows(4)
     switch = perfetto.message((1, 9), (2, perfetto.message((1, 11), (2, 12), (8, 5))))
     marker = perfetto.event(1_000_001, 11, 3, (2, "B|1|x"))
@@ -115,6 +145,7 @@ def seeds():
     of = {
         "ctf": ctf_seeds(),
         "perf.data": [*perf_seeds(), *perf_stack_seeds()],
+        "perf.data+recorder": recorder_seeds(),
         "trace.dat": dat_seeds(),
         "ftrace": [text.ANDROID, text.PERF_SCRIPT, "CPU:0 [LOST 5 EVENTS]\n" + text.ANDROID]
         + [text.reprinted(form) for form in text.LINE_FORMS],
@@ -128,6 +159,9 @@ def seeds():
             perfetto.story(2, compact=True) + perfetto.bundle(0, [marker], lost=True),
             perfetto.deflated(perfetto.story()),
             perfetto.packet((95, perfetto.message((1, 0), (2, switch)))),
+            perfetto.story(2) + perfetto_frames(),
+            perfetto_generic_events(),
+            *(exported(program, trace) for trace in recorder_seeds()),
         ],
         "etl": [w.etl(windows_records(w), packed=w is narrow) for w in (wide, narrow)],
         "etw-json": [wide.chromium(windows_records(wide))],
@@ -152,7 +186,7 @@ def seeds():
 
 
 if __name__ == "__main__":
-    for parser, contents in seeds().items():
+    for parser, contents in seeds(sys.argv[2]).items():
         folder = pathlib.Path(sys.argv[1], parser)
         folder.mkdir(parents=True, exist_ok=True)
         for number, content in enumerate(contents):

@@ -34,7 +34,7 @@ static void read_trace(const struct ww_reader *reader, const uint8_t *data, size
                 {"stalls", {"min", "1ns"}},     {"ipc", {"format", "csv"}},
                 {"stalls", {"min", "1ns"}},     {"timehist", {"wakeups", ""}},
                 {"export", {"to", "perfetto"}}, {"path", {"limit", "3"}},
-                {"path", {"format", "json"}}};
+                {"path", {"format", "json"}},   {"spans", {"min", "1ns"}}};
     size_t turn = size % WW_LENGTH(runs);
     const struct ww_report *report = ww_report_named(runs[turn].report);
     if (!report)
@@ -110,7 +110,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     const struct ww_reader *reader;
     if (!parser)
         abort();
-    for (size_t i = 0; (reader = ww_reader_at(i)) && strcmp(reader->name, parser) != 0;)
+    /* What follows a "+" only names a set of seeds. */
+    char name[32];
+    snprintf(name, sizeof name, "%.*s", (int)strcspn(parser, "+"), parser);
+    for (size_t i = 0; (reader = ww_reader_at(i)) && strcmp(reader->name, name) != 0;)
         i++;
     if (reader && size)
         read_trace(reader, data, size);
