@@ -2,8 +2,9 @@
 
 #include <stdio.h>
 
-/* Places in a payload: every definition has its id first, and an object then its kind. */
-enum { ID_AT = 8, KIND_AT = 12 };
+/* Places in a payload: every definition has its id first, and an object then its kind; a cgroup
+ * then has the place of its path. */
+enum { ID_AT = 8, KIND_AT = 12, PATH_AT = 12 };
 
 void ww_dictionary_deinit(struct ww_dictionary *dictionary)
 {
@@ -13,6 +14,20 @@ void ww_dictionary_deinit(struct ww_dictionary *dictionary)
     ww_map_deinit(&dictionary->by_hash);
     ww_map_deinit(&dictionary->aliases);
     ww_map_deinit(&dictionary->old_aliases);
+}
+
+unsigned ww_defined_kind(const struct ww_definition *object)
+{
+    uint32_t kind;
+    memcpy(&kind, object->payload + KIND_AT, sizeof kind);
+    return kind;
+}
+
+const char *ww_defined_path(const struct ww_definition *cgroup)
+{
+    uint32_t place;
+    memcpy(&place, cgroup->payload + PATH_AT, sizeof place);
+    return (const char *)cgroup->payload + (place & 0xffff);
 }
 
 static struct ww_definition *found_in(const struct ww_map *map, uint64_t key)

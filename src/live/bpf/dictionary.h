@@ -44,6 +44,10 @@ static inline uint32_t ww_use(const struct ww_dictionary *dictionary,
     return definition->id;
 }
 
+/* What kind of object it is, as an enum ww_object_kind; and the path of a cgroup. */
+unsigned ww_defined_kind(const struct ww_definition *object);
+const char *ww_defined_path(const struct ww_definition *cgroup);
+
 /* The following give NULL without memory, and the output then fails. Equal content gives the same
  * definition. */
 

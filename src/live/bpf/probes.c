@@ -38,11 +38,14 @@ struct ww_error *ww_probes_open(struct ww_capture *capture,
                                 const struct ww_capture_options *options, size_t ring_size)
 {
     struct ww_probes *probes = calloc(1, sizeof *probes);
-    if (!probes || !(probes->cpus = calloc(capture->cpus, sizeof *probes->cpus))) {
+    if (!probes || !(probes->cpus = calloc(capture->cpus, sizeof *probes->cpus)) ||
+        !(probes->heap = calloc(capture->cpus, sizeof *probes->heap))) {
+        free(probes ? probes->cpus : NULL);
         free(probes);
         return ww_error_no_memory();
     }
     probes->capture = capture;
+    probes->observer = options->observer;
     probes->commands = !options->no_commands;
     probes->in_memory = probes->dictionary.defers = options->in_memory;
     probes->released = options->in_memory ? 0 : INT64_MAX;
@@ -93,6 +96,7 @@ void ww_probes_close(struct ww_probes *probes)
     ww_dictionary_deinit(&probes->dictionary);
     ww_error_destroy(probes->output.error);
     free(probes->ended.items);
+    free(probes->heap);
     free(probes->cpus);
     free(probes);
 }
@@ -124,6 +128,7 @@ void ww_probes_observe(struct ww_probes *probes, const struct perf_event_header 
     struct ww_mapping change = {.time = time, .pid = (int32_t)ids->pid, .kind = WW_EXECS};
     if (record->type == PERF_RECORD_MMAP2) {
         observe_mapping(probes, (const void *)record, time);
+        probes->mappings++;
     } else if (record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC) {
         ww_spaces_add(&probes->spaces, change);
     } else if (record->type == PERF_RECORD_FORK && ids->pid == ids->tid) {
@@ -162,6 +167,17 @@ static struct ww_error *load_processes(struct ww_probes *probes)
     return error;
 }
 
+void ww_probes_forget_code(struct ww_probes *probes)
+{
+    ww_spaces_deinit(&probes->spaces);
+    ww_names_deinit(&probes->names);
+    probes->names = (struct ww_names){0};
+    probes->spaces = (struct ww_spaces){.names = &probes->names};
+    probes->unwinder.name_pool++;
+    probes->mappings = probes->ended.count = 0;
+    ww_error_destroy(probes->capture->stacks ? load_processes(probes) : NULL);
+}
+
 /* ---- Draining ---- */
 
 /* The eighth number of a line such as "cpu3 ..." counts the ticks that the host took. */
@@ -197,6 +213,11 @@ void ww_probes_mark(struct ww_probes *probes)
             __atomic_load_n(probes->loader.rings.items[cpu].produced, __ATOMIC_ACQUIRE);
 }
 
+static uint32_t size_in_ring(uint32_t length)
+{
+    return ((length & ~(uint32_t)BPF_RINGBUF_DISCARD_BIT) + BPF_RINGBUF_HDR_SZ + 7) & ~7U;
+}
+
 /* The first walk moves the drain's end back to any record that is still being written. */
 static void walk_ring(struct ww_probes *probes, unsigned cpu, bool is_first)
 {
@@ -212,7 +233,7 @@ static void walk_ring(struct ww_probes *probes, unsigned cpu, bool is_first)
             break;
         }
         ww_prefetch_ahead(entry, 1024);
-        at += ((length & ~(uint32_t)BPF_RINGBUF_DISCARD_BIT) + BPF_RINGBUF_HDR_SZ + 7) & ~7U;
+        at += size_in_ring(length);
         if (!(length & BPF_RINGBUF_DISCARD_BIT) && !is_first)
             ww_translate_event(probes, cpu, record);
         else if (!(length & BPF_RINGBUF_DISCARD_BIT) && record->kind >= WW_PROBE_TASK)
@@ -222,9 +243,79 @@ static void walk_ring(struct ww_probes *probes, unsigned cpu, bool is_first)
     }
 }
 
+/* Moves the cursor to its ring's next record. NULL at the end of the drain. */
+static const struct ww_probe_header *seek_record(const struct ww_probes *probes,
+                                                 struct ww_ring_cursor *cursor, bool skips_one)
+{
+    const struct ww_probe_ring *ring = &probes->loader.rings.items[cursor->cpu];
+    for (; cursor->at < probes->cpus[cursor->cpu].end; skips_one = false) {
+        const uint8_t *entry = ring->data + (cursor->at & (probes->loader.ring_size - 1));
+        const struct ww_probe_header *record = (const void *)(entry + BPF_RINGBUF_HDR_SZ);
+        uint32_t length = *(const uint32_t *)entry;
+        if (!skips_one && !(length & BPF_RINGBUF_DISCARD_BIT)) {
+            cursor->time = record->time;
+            return record;
+        }
+        cursor->at += size_in_ring(length);
+    }
+    cursor->time = UINT64_MAX;
+    return NULL;
+}
+
+static void sift_down(struct ww_ring_cursor *heap, size_t count, size_t at)
+{
+    struct ww_ring_cursor moved = heap[at];
+    for (size_t child; (child = 2 * at + 1) < count; at = child) {
+        child += child + 1 < count && heap[child + 1].time < heap[child].time;
+        if (heap[child].time >= moved.time)
+            break;
+        heap[at] = heap[child];
+    }
+    heap[at] = moved;
+}
+
+/* In place of each ring's second walk. What is kept in memory goes in time order, since a wake-up
+ * must then find the wait that it ends. */
+static void merge_rings(struct ww_probes *probes)
+{
+    const struct ww_probe_ring *rings = probes->loader.rings.items;
+    size_t count = probes->loader.rings.count;
+    struct ww_ring_cursor *first = probes->heap;
+    for (size_t cpu = count; cpu--;) {
+        first[cpu] = (struct ww_ring_cursor){.at = *rings[cpu].consumed, .cpu = (unsigned)cpu};
+        seek_record(probes, &first[cpu], false);
+        sift_down(first, count, cpu);
+    }
+    for (const struct ww_probe_header *record; (record = seek_record(probes, first, false));) {
+        if (probes->observer)
+            ww_tell_observer(probes, first->cpu, record);
+        ww_translate_event(probes, first->cpu, record);
+        seek_record(probes, first, true);
+        sift_down(first, count, 0);
+    }
+    for (size_t cpu = 0; cpu < count; cpu++)
+        __atomic_store_n(rings[cpu].consumed, probes->cpus[cpu].end, __ATOMIC_RELEASE);
+}
+
+/* A thread whose exit was among the lost events would be kept for good. */
+static void find_lost_exits(struct ww_probes *probes)
+{
+    struct ww_known_thread *thread;
+    for (size_t slot = 0; (thread = ww_next_known_thread(&probes->threads, &slot));)
+        if (!thread->exited_at && thread->local_tid && getpgid(thread->local_tid) < 0)
+            thread->exited_at = (uint64_t)probes->dictionary.now;
+    probes->lost_before = probes->capture->lost;
+}
+
 static void end_epoch(struct ww_probes *probes)
 {
+    enum { MOST_NAMES = 100000, MOST_MAPPINGS = 200000 }; /* some megabytes of each */
     struct ww_dictionary *dictionary = &probes->dictionary;
+    if (probes->capture->lost != probes->lost_before)
+        find_lost_exits(probes);
+    if (probes->in_memory &&
+        (probes->names.texts.count > MOST_NAMES || probes->mappings > MOST_MAPPINGS))
+        ww_probes_forget_code(probes);
     ww_known_threads_collect(&probes->threads, WW_MIN(probes->released, dictionary->epoch_start));
     ww_unwinder_collect(&probes->unwinder);
     ww_dictionary_collect(dictionary, probes->released);
@@ -236,9 +327,11 @@ struct ww_error *ww_probes_drain(struct ww_probes *probes, ww_span_sink *sink, v
     const struct ww_dictionary *dictionary = &probes->dictionary;
     direct(probes, sink, context);
     probes->drains++;
-    for (int walk = 0; walk < 2; walk++)
+    for (int walk = 0; walk < (probes->in_memory ? 1 : 2); walk++)
         for (unsigned cpu = 0; cpu < probes->loader.rings.count; cpu++)
             walk_ring(probes, cpu, walk == 0);
+    if (probes->in_memory)
+        merge_rings(probes);
     if (probes->loader.control->enabled &&
         dictionary->now - probes->steal_read_at > STEAL_PERIOD_NS)
         write_steal(probes);
@@ -305,6 +398,23 @@ struct ww_error *ww_probes_look_again(struct ww_probes *probes, ww_span_sink *si
 void ww_probes_stop(struct ww_probes *probes)
 {
     __atomic_store_n(&probes->loader.control->enabled, 0, __ATOMIC_RELEASE);
+}
+
+struct ww_error *ww_probes_restart(struct ww_probes *probes, ww_span_sink *sink, void *context)
+{
+    ww_known_threads_deinit(&probes->threads);
+    probes->steal_read_at = 0;
+    return ww_probes_start(probes, sink, context);
+}
+
+void ww_probes_take_stacks(struct ww_probes *probes, bool takes)
+{
+    __atomic_store_n(&probes->loader.control->skips_stacks, !takes, __ATOMIC_RELEASE);
+}
+
+const struct ww_known_threads *ww_probes_threads(const struct ww_probes *probes)
+{
+    return &probes->threads;
 }
 
 struct ww_error *ww_probes_write_opening(struct ww_probes *probes, int64_t since,

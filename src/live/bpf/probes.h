@@ -34,7 +34,14 @@ struct ww_error *ww_probes_write_opening(struct ww_probes *probes, int64_t since
                                          ww_span_sink *sink, void *context);
 /* Says that the records before that time will not be written again. */
 void ww_probes_release(struct ww_probes *probes, int64_t before);
+/* Starts them again after ww_probes_stop. Earlier records no longer make a recording. */
+struct ww_error *ww_probes_restart(struct ww_probes *probes, ww_span_sink *sink, void *context);
+/* Switches the stacks of a capture that has them off, or on again. */
+void ww_probes_take_stacks(struct ww_probes *probes, bool takes);
+/* Frees all symbols and names, and reads anew what each process has mapped. */
+void ww_probes_forget_code(struct ww_probes *probes);
 
+const struct ww_known_threads *ww_probes_threads(const struct ww_probes *probes);
 /* The kernel's number for a process of this pid namespace, or 0. */
 int32_t ww_probes_kernel_pid(const struct ww_probes *probes, int32_t pid);
 /* How many user stacks were unwound, and how many of those do not reach the thread's start. */

@@ -2,6 +2,7 @@
 #ifndef WW_LIVE_BPF_PROBES_PARTS_H
 #define WW_LIVE_BPF_PROBES_PARTS_H
 
+#include "live/bpf/observer.h"
 #include "live/bpf/probes.h"
 #include "live/bpf/unwinder.h"
 
@@ -9,6 +10,7 @@ struct ww_probed_cpu {
     uint64_t end;       /* of the drain, in the ring's bytes */
     uint64_t last_time; /* of its latest record */
     uint64_t stolen_ticks;
+    bool in_timer;
     struct ww_stack_copy stack;
 };
 
@@ -18,6 +20,11 @@ struct ww_probes {
     int32_t own_pid; /* as the kernel counts */
     struct ww_loader loader;
     struct ww_probed_cpu *cpus;
+    struct ww_ring_cursor {
+        uint64_t at, time; /* of its next record */
+        unsigned cpu;
+    } * heap;                                 /* room for one of each ring */
+    const struct ww_probe_observer *observer; /* or NULL */
     uint64_t drains;
     int64_t released;      /* see ww_probes_release */
     int64_t steal_read_at; /* 0 before the first time */
@@ -25,6 +32,8 @@ struct ww_probes {
     struct ww_known_threads threads;
     struct ww_names names;
     struct ww_spaces spaces;
+    size_t mappings;      /* seen since those two were made */
+    uint64_t lost_before; /* the capture's count as the epoch began */
     WW_VEC(struct ww_ended_process {
         int32_t pid;
         uint64_t drain;
@@ -43,6 +52,11 @@ void ww_translate_description(struct ww_probes *probes, unsigned cpu,
 /* Takes all other records. */
 void ww_translate_event(struct ww_probes *probes, unsigned cpu,
                         const struct ww_probe_header *record);
+
+/* observer.c */
+
+/* Call it before the record is translated. */
+void ww_tell_observer(struct ww_probes *probes, unsigned cpu, const struct ww_probe_header *header);
 
 /* listed_waits.c */
 

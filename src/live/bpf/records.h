@@ -57,7 +57,8 @@ struct ww_probe_options {
 struct ww_probe_control {
     __u32 enabled;
     __s32 recorder_tid; /* set by the task iterator */
-    __u32 epoch;        /* a new one makes the programs describe each key anew */
+    __u32 skips_stacks;
+    __u32 epoch; /* a new one makes the programs describe each key anew */
 };
 
 struct ww_probe_cpu {

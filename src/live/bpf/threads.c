@@ -110,8 +110,7 @@ void ww_known_threads_collect(struct ww_known_threads *threads, int64_t keep_fro
             slot--; /* another may have moved into its place */
             continue;
         }
-        struct ww_definition *used[] = {thread->cgroup, thread->wait.object, thread->wait.stack,
-                                        thread->earlier.object, thread->earlier.stack};
+        struct ww_definition *used[] = {thread->cgroup, thread->wait.object, thread->wait.stack};
         for (size_t i = 0; i < WW_LENGTH(used); i++)
             ww_use(threads->dictionary, used[i]);
     }

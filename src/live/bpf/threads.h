@@ -2,6 +2,7 @@
 #ifndef WW_LIVE_BPF_THREADS_H
 #define WW_LIVE_BPF_THREADS_H
 
+#include "base/window.h"
 #include "live/bpf/dictionary.h"
 
 /* A wait as it is written. */
@@ -23,10 +24,13 @@ struct ww_known_thread {
     struct ww_definition *cgroup;
     char *command; /* of a process's first thread, or NULL */
     uint64_t command_at, woken_at, exited_at;
-    /* The rings are emptied one by one, so a wake-up may be met after the wait that follows it.
-     * `earlier` is the latest wait as of the drain before `drain`. */
-    struct ww_recorded_wait wait, earlier;
-    uint64_t drain;
+    struct ww_recorded_wait wait; /* its latest */
+
+    /* These are kept only for an observer. */
+    int64_t queued_at;          /* 0 unless it waits for a CPU */
+    struct ww_window long_wait; /* the observer's own, as is the rest */
+    int64_t retries_since;
+    uint32_t retried_site;
 };
 
 /* Set `dictionary` and zero the rest. */

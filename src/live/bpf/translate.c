@@ -155,16 +155,6 @@ static struct ww_named_stack copied_stack(struct ww_probes *probes, const struct
 /* The bits of sched_switch's prev_state. */
 enum { SLEEPS = 1, IS_BLOCKED = 2, IS_STOPPED = 4 | 8, HAS_ENDED = 0x30, IDLES = 0x40 | 0x80 };
 
-static void remember_wait(const struct ww_probes *probes, struct ww_known_thread *thread,
-                          const struct ww_recorded_wait *wait)
-{
-    if (thread->drain != probes->drains)
-        thread->earlier = thread->wait;
-    thread->drain = probes->drains;
-    if (wait->since >= thread->wait.since)
-        thread->wait = *wait;
-}
-
 static void take_switch(struct ww_probes *probes, const struct ww_probe_switch *record,
                         const struct ww_origin *origin)
 {
@@ -193,8 +183,8 @@ static void take_switch(struct ww_probes *probes, const struct ww_probe_switch *
             wait.flags |= WW_WAIT_NOT_FOR_IO;
         if (record->wait || wait.stack || wait.state == WW_BLOCKED)
             ww_write_wait(&probes->dictionary, origin, &wait, 0);
-        if (thread)
-            remember_wait(probes, thread, &wait);
+        if (thread && wait.since >= thread->wait.since)
+            thread->wait = wait;
     } else if (thread && record->state & HAS_ENDED) {
         thread->exited_at = origin->time;
     }
@@ -209,10 +199,8 @@ static void repeat_site(struct ww_probes *probes, const struct ww_known_thread *
                         const struct ww_origin *origin)
 {
     enum { LONG_WAIT_NS = 10000000 };
-    const struct ww_recorded_wait *wait =
-        thread->wait.since < origin->time ? &thread->wait : &thread->earlier;
-    if (wait->state != WW_RUNNING && thread->woken_at <= wait->since &&
-        wait->since + LONG_WAIT_NS < origin->time)
+    const struct ww_recorded_wait *wait = &thread->wait;
+    if (ww_still_waits(thread) && wait->since + LONG_WAIT_NS < origin->time)
         ww_write_wait(&probes->dictionary,
                       &(struct ww_origin){origin->time, thread->pid, thread->tid, origin->cpu, 0},
                       wait, WW_SITE_LISTED);

@@ -55,7 +55,7 @@ static const union ww_field_value *frame_values(union ww_field_value values[6],
 static struct ww_definition *push_frame(struct ww_unwinder *unwinder, struct ww_frame frame)
 {
     union ww_field_value values[6];
-    uint64_t key = ww_hash_bytes(&frame, sizeof frame);
+    uint64_t key = ww_hash_bytes(&frame, sizeof frame) + unwinder->name_pool;
     struct ww_definition *definition = ww_aliased(unwinder->dictionary, key);
     if (!definition)
         definition =

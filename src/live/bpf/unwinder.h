@@ -25,6 +25,7 @@ struct ww_unwinder {
     struct ww_symbol_table kernel;
     struct ww_known_stack *known[WW_PROBE_SITES * WW_PROBE_SITE_STACKS];
     uint32_t generation;
+    uint32_t name_pool; /* raise it when the spaces' names are made anew */
     struct ww_map unnamed_ids;
     WW_VEC(struct ww_unnamed_frame {
         uint64_t address;

@@ -323,9 +323,10 @@ static void choose_reach(struct ww_capture *capture, const struct ww_capture_opt
     if (!options->no_probes)
         capture->shortfall = ww_probes_open(capture, options, capture->wanted_ring_size);
     capture->reach = capture->probes ? WW_REACH_PROBES : find_reach();
-    capture->stacks &= capture->reach <= WW_REACH_TRACEPOINTS;
+    capture->stacks &=
+        capture->reach <= (options->no_call_chains ? WW_REACH_PROBES : WW_REACH_TRACEPOINTS);
     capture->renumbered = capture->reach <= WW_REACH_TRACEPOINTS && ww_proc_in_pid_namespace();
-    capture->call_chains = capture->stacks && !(capture->probes && options->no_call_chains);
+    capture->call_chains = capture->stacks && !options->no_call_chains;
     capture->task_records = !capture->probes || (capture->call_chains && !capture->renumbered);
     capture->ring_size = capture->probes ? SMALLEST_DEFAULT_RING : capture->wanted_ring_size;
 }

@@ -19,10 +19,11 @@ struct ww_capture_options {
     enum ww_capture_reach least; /* below this, opening fails */
     bool stacks;
     bool no_probes, no_commands;
-    bool no_call_chains; /* leaves out what only perf's tools need to show the stacks */
+    bool no_call_chains; /* leaves out what only perf's tools need; then stacks need eBPF */
     bool in_memory;      /* files are made from the latest records; see probes.h */
-    unsigned sample_hz;  /* with `stacks`; 0 for the default */
-    size_t ring_size;    /* bytes per CPU; 0 for the default */
+    const struct ww_probe_observer *observer; /* with `in_memory`; may be NULL */
+    unsigned sample_hz;                       /* with `stacks`; 0 for the default */
+    size_t ring_size;                         /* bytes per CPU; 0 for the default */
     /* The processes for WW_REACH_TASK_SWITCHES; with none, all of the user's own. */
     const int32_t *pids;
     size_t pid_count;

@@ -26,7 +26,7 @@ struct ww_error *ww_flight_add(void *context, const uint8_t *records, size_t siz
     if (ZSTD_isError(packed))
         return ww_error_no_memory();
     flight->spans.count += packed;
-    for (const uint8_t *end = records + size; records < end;) {
+    for (const uint8_t *end = records + size; flight->tasks && records < end;) {
         const struct perf_event_header *record = (const void *)records;
         records += record->size;
         if (!ww_is_task_record(record))
@@ -93,6 +93,15 @@ struct ww_error *ww_flight_end_round(struct ww_flight *flight, int64_t now)
     return NULL;
 }
 
+static struct ww_error *write_span(struct ww_perf_writer *writer, ZSTD_DCtx *unpacker,
+                                   uint8_t *span, const char *frame, size_t packed)
+{
+    if (writer->takes_frames)
+        return ww_perf_writer_add_frame(writer, frame, packed);
+    size_t size = ZSTD_decompressDCtx(unpacker, span, WW_LARGEST_RECORD, frame, packed);
+    return ZSTD_isError(size) ? ww_error_no_memory() : ww_perf_writer_add(writer, span, size);
+}
+
 static struct ww_error *write_rounds(const struct ww_flight *flight, struct ww_perf_writer *writer,
                                      ZSTD_DCtx *unpacker, uint8_t *span)
 {
@@ -100,9 +109,7 @@ static struct ww_error *write_rounds(const struct ww_flight *flight, struct ww_p
         const char *at = (const char *)round->data + round->tasks_size;
         for (const char *end = at + round->spans_size; at < end;) {
             size_t packed = ZSTD_findFrameCompressedSize(at, (size_t)(end - at));
-            size_t size = ZSTD_decompressDCtx(unpacker, span, WW_LARGEST_RECORD, at, packed);
-            WW_TRY(ZSTD_isError(size) ? ww_error_no_memory()
-                                      : ww_perf_writer_add(writer, span, size));
+            WW_TRY(write_span(writer, unpacker, span, at, packed));
             at += packed;
         }
         WW_TRY(ww_perf_writer_end_round(writer));
@@ -112,7 +119,7 @@ static struct ww_error *write_rounds(const struct ww_flight *flight, struct ww_p
 
 struct ww_error *ww_flight_write(const struct ww_flight *flight, struct ww_perf_writer *writer)
 {
-    WW_TRY(ww_listing_list(flight->tasks, ww_perf_writer_add, writer));
+    WW_TRY(flight->tasks ? ww_listing_list(flight->tasks, ww_perf_writer_add, writer) : NULL);
     if (flight->probes)
         WW_TRY(ww_probes_write_opening(flight->probes, flight->start, ww_perf_writer_add, writer));
     ZSTD_DCtx *unpacker = ZSTD_createDCtx();
@@ -131,4 +138,8 @@ void ww_flight_deinit(struct ww_flight *flight)
     free(flight->spans.items);
     free(flight->task_records.items);
     ZSTD_freeCCtx(flight->packer);
+    *flight = (struct ww_flight){.tasks = flight->tasks,
+                                 .probes = flight->probes,
+                                 .length_ns = flight->length_ns,
+                                 .most_bytes = flight->most_bytes};
 }

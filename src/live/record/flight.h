@@ -7,7 +7,7 @@
 
 /* Set the first group and zero the rest. */
 struct ww_flight {
-    struct ww_listing *tasks; /* moves on as rounds are dropped */
+    struct ww_listing *tasks; /* moves on as rounds are dropped; NULL without task records */
     struct ww_probes *probes; /* the capture's, or NULL */
     int64_t length_ns;
     size_t most_bytes;
@@ -25,6 +25,7 @@ struct ww_error *ww_flight_add(void *context, const uint8_t *records, size_t siz
 struct ww_error *ww_flight_end_round(struct ww_flight *flight, int64_t now);
 /* Writes the tasks and the rounds, and keeps them. */
 struct ww_error *ww_flight_write(const struct ww_flight *flight, struct ww_perf_writer *writer);
+/* Drops all that it holds, and leaves it usable. */
 void ww_flight_deinit(struct ww_flight *flight);
 
 #endif

@@ -182,6 +182,7 @@ static struct ww_error *start(struct recorder *recorder)
     tell_of_reach(recorder);
     int32_t subject = options.pid_count ? options.pids[0] : 0;
     struct ww_probes *probes = recorder->flight.probes = recorder->capture.probes;
+    recorder->flight.tasks = recorder->capture.task_records ? &recorder->tasks : NULL;
     if (!probes)
         *(recorder->capture.renumbered ? &recorder->sought : &recorder->outcome->subject) = subject;
     WW_TRY(open_file(recorder));
@@ -258,8 +259,8 @@ struct ww_error *ww_record(const struct ww_recording_plan *plan,
 {
     static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGUSR2, SIGCHLD};
     struct recorder recorder = {.plan = plan, .outcome = outcome};
-    recorder.flight = (struct ww_flight){
-        .tasks = &recorder.tasks, .length_ns = plan->last_ns, .most_bytes = plan->flight_bytes};
+    recorder.flight =
+        (struct ww_flight){.length_ns = plan->last_ns, .most_bytes = plan->flight_bytes};
     *outcome = (struct ww_recording_outcome){.lock = -1};
     sigset_t taken;
     sigset_t before;

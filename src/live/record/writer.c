@@ -6,8 +6,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
+#include <linux/memfd.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 #include <zstd.h>
 
@@ -60,11 +62,10 @@ static struct ww_error *create_draft(struct ww_perf_writer *writer)
     return error;
 }
 
-struct ww_error *ww_perf_writer_open(struct ww_perf_writer *writer,
-                                     const struct ww_capture *capture, const char *path, int level)
+static struct ww_error *begin_file(struct ww_perf_writer *writer)
 {
-    *writer = (struct ww_perf_writer){.capture = capture, .path = path, .level = level};
-    WW_TRY(create_draft(writer));
+    const struct ww_capture *capture = writer->capture;
+    int level = writer->level;
     if (level && !(writer->packer = ZSTD_createCCtx()))
         return ww_error_no_memory();
     if (level)
@@ -79,6 +80,29 @@ struct ww_error *ww_perf_writer_open(struct ww_perf_writer *writer,
     }
     WW_TRY(ww_perf_write_opening(writer));
     return fflush(writer->file) == 0 ? NULL : write_failure(writer);
+}
+
+struct ww_error *ww_perf_writer_open(struct ww_perf_writer *writer,
+                                     const struct ww_capture *capture, const char *path, int level)
+{
+    *writer = (struct ww_perf_writer){.capture = capture, .path = path, .level = level};
+    WW_TRY(create_draft(writer));
+    return begin_file(writer);
+}
+
+struct ww_error *ww_perf_writer_open_in_memory(struct ww_perf_writer *writer,
+                                               const struct ww_capture *capture, char path[32])
+{
+    int fd = (int)syscall(SYS_memfd_create, "whywait", MFD_CLOEXEC);
+    snprintf(path, 32, "/proc/self/fd/%d", fd);
+    *writer = (struct ww_perf_writer){
+        .capture = capture, .path = path, .level = 1, .takes_frames = !capture->call_chains};
+    if (fd >= 0 && (writer->file = fdopen(fd, "wb")))
+        return begin_file(writer);
+    struct ww_error *error = ww_error_errno("cannot make a file in memory");
+    if (fd >= 0)
+        close(fd);
+    return error;
 }
 
 static struct ww_error *take_name(struct ww_perf_writer *writer)
@@ -131,7 +155,7 @@ static bool note_stacks(struct ww_perf_writer *writer, const uint8_t *records, s
     return true;
 }
 
-/* perf expects all compressed records to be parts of one frame. */
+/* perf takes all compressed records for parts of one stream. */
 static struct ww_error *pack(struct ww_perf_writer *writer, ZSTD_inBuffer in,
                              ZSTD_EndDirective directive)
 {
@@ -139,7 +163,7 @@ static struct ww_error *pack(struct ww_perf_writer *writer, ZSTD_inBuffer in,
         struct perf_event_header header;
         uint8_t packed[WW_LARGEST_RECORD - 16];
     } record;
-    for (size_t left = 1; in.pos < in.size || (left && directive == ZSTD_e_flush);) {
+    for (size_t left = 1; in.pos < in.size || (left && directive != ZSTD_e_continue);) {
         ZSTD_outBuffer out = {record.packed, sizeof record.packed, 0};
         left = ZSTD_compressStream2(writer->packer, &out, &in, directive);
         if (ZSTD_isError(left))
@@ -157,8 +181,23 @@ struct ww_error *ww_perf_writer_add(void *context, const uint8_t *records, size_
     writer->has_news = true;
     if (writer->stack_ids.count && !note_stacks(writer, records, size))
         return ww_error_no_memory();
+    writer->in_frame = writer->packer;
     return writer->packer ? pack(writer, (ZSTD_inBuffer){records, size, 0}, ZSTD_e_continue)
                           : ww_perf_write(writer, records, size);
+}
+
+struct ww_error *ww_perf_writer_add_frame(struct ww_perf_writer *writer, const char *frame,
+                                          size_t size)
+{
+    WW_TRY(writer->in_frame ? pack(writer, (ZSTD_inBuffer){0}, ZSTD_e_end) : NULL);
+    writer->in_frame = false;
+    writer->has_news = true;
+    for (size_t part; (part = WW_MIN(size, WW_SPAN_SIZE)); frame += part, size -= part) {
+        struct perf_event_header header = {WW_PERF_COMPRESSED, 0, (uint16_t)(sizeof header + part)};
+        WW_TRY(ww_perf_write(writer, &header, sizeof header));
+        WW_TRY(ww_perf_write(writer, frame, part));
+    }
+    return NULL;
 }
 
 struct ww_error *ww_perf_writer_end_round(struct ww_perf_writer *writer)
@@ -167,7 +206,7 @@ struct ww_error *ww_perf_writer_end_round(struct ww_perf_writer *writer)
     if (!writer->has_news)
         return NULL;
     writer->has_news = false;
-    WW_TRY(writer->packer ? pack(writer, (ZSTD_inBuffer){0}, ZSTD_e_flush) : NULL);
+    WW_TRY(writer->in_frame ? pack(writer, (ZSTD_inBuffer){0}, ZSTD_e_flush) : NULL);
     WW_TRY(ww_perf_write(writer, &marker, sizeof marker));
     return fflush(writer->file) == 0 ? NULL : write_failure(writer);
 }

@@ -14,7 +14,9 @@ struct ww_perf_writer {
     int level; /* of zstd; 0 for none */
     struct ZSTD_CCtx_s *packer;
     uint64_t data_start, size;
-    bool has_news; /* since the last round */
+    bool has_news;     /* since the last round */
+    bool takes_frames; /* see ww_perf_writer_add_frame */
+    bool in_frame;     /* the packer has begun one */
     struct ww_map stack_ids, kernel_addresses;
     WW_VEC(uint8_t) buffer;
     bool out_of_memory;
@@ -24,11 +26,17 @@ struct ww_perf_writer {
  * `capture` and `path` must outlive the writer. */
 struct ww_error *ww_perf_writer_open(struct ww_perf_writer *writer,
                                      const struct ww_capture *capture, const char *path, int level);
+/* The same for a file that lives in memory only, which other code finds under `path`. */
+struct ww_error *ww_perf_writer_open_in_memory(struct ww_perf_writer *writer,
+                                               const struct ww_capture *capture, char path[32]);
 /* Gives the file its name, keeping an older one as PATH.old. From here on it can be read, up to
  * the last whole round, whatever becomes of this process. */
 struct ww_error *ww_perf_writer_publish(struct ww_perf_writer *writer);
 /* A ww_span_sink. */
 struct ww_error *ww_perf_writer_add(void *context, const uint8_t *records, size_t size);
+/* Adds a span that is compressed already, as one zstd frame. Only for a file in memory. */
+struct ww_error *ww_perf_writer_add_frame(struct ww_perf_writer *writer, const char *frame,
+                                          size_t size);
 /* Says that every ring has been emptied once more. */
 struct ww_error *ww_perf_writer_end_round(struct ww_perf_writer *writer);
 struct ww_error *ww_perf_writer_finish(struct ww_perf_writer *writer);

@@ -1,8 +1,6 @@
 /* top: running threads, by how long they wait for a CPU. */
 #include "report/top/top.h"
 
-#include "live/record/feed.h"
-
 #include <math.h>
 #include <poll.h>
 #include <pthread.h>
@@ -139,12 +137,12 @@ static struct ww_error *wait_until(struct ww_top *top, int signals, int64_t due)
     for (int64_t left; (left = due - ww_clock_ns(CLOCK_MONOTONIC)) > 0;) {
         struct pollfd sources[] = {{signals, POLLIN, 0},
                                    {top->screen ? STDIN_FILENO : -1, POLLIN, 0},
-                                   {top->trace ? ww_feed_fd(top->trace->feed) : -1, POLLIN, 0}};
+                                   {top->trace ? top->trace->recent.capture.ready : -1, POLLIN, 0}};
         poll(sources, WW_LENGTH(sources), (int)WW_MIN(left / 1000000 + 1, 60000));
         for (struct signalfd_siginfo signal; read(signals, &signal, sizeof signal) > 0;)
             if (signal.ssi_signo != SIGWINCH)
                 return ww_error_stopped();
-        WW_TRY(sources[2].revents ? ww_top_trace_poll(top->trace) : NULL);
+        WW_TRY(sources[2].revents ? ww_recent_poll(&top->trace->recent) : NULL);
         if (!top->screen || !(sources[0].revents | sources[1].revents))
             continue;
         if ((sources[1].revents & ~POLLIN) || !ww_top_screen_take_keys(top))

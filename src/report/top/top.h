@@ -4,6 +4,7 @@
 
 #include "explain/sentence.h"
 #include "live/proc/sampler.h"
+#include "live/record/recent.h"
 #include "report/report.h"
 
 /* In the order of --sort's words. */
@@ -11,12 +12,7 @@ enum ww_top_order { WW_BY_WAIT, WW_BY_RUN, WW_BY_SWITCHES, WW_BY_NAME, WW_BY_TID
 
 /* With --trace: the latest events, and what they show. */
 struct ww_top_trace {
-    struct ww_feed *feed;
-    struct ww_names names;
-    struct ww_facts facts;
-    WW_VEC(struct ww_event) events;
-    const struct ww_tables *tables; /* of the round in hand */
-    int64_t until;
+    struct ww_recent recent;
     WW_VEC(struct ww_sentence) map; /* a line for each CPU, then the legend */
     WW_VEC(struct ww_top_stall {
         int64_t tid, ns;
@@ -53,8 +49,6 @@ double ww_top_throttled_percent(const struct ww_sampled_thread *thread);
 /* ---- top_trace.c ---- */
 
 struct ww_error *ww_top_trace_start(struct ww_top *top);
-/* Takes the events that have come. */
-struct ww_error *ww_top_trace_poll(struct ww_top_trace *trace);
 /* Fills `map` and `stalls`. */
 struct ww_error *ww_top_trace_analyse(struct ww_top *top);
 /* Accepts NULL. */

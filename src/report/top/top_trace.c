@@ -1,56 +1,20 @@
-/* top --trace. Each round plays the latest events through a fresh machine, so that neither ended
- * threads nor old intervals pile up. */
+/* top --trace: a map of the CPUs, and the worst stalls of the last seconds. */
 #include "report/top/top.h"
 
-#include "live/record/feed.h"
 #include "report/explaining.h"
 #include "trace/timeline_loader.h"
 
-enum { MOST_EVENTS = 400000, MOST_STALLS = 8, MOST_CPUS = 64, LETTERS = 26 };
+enum { MOST_BYTES = 8 << 20, MOST_STALLS = 8, MOST_CPUS = 64, LETTERS = 26 };
 static const int64_t RECENT_NS = 5000000000;
-
-/* The listing of the threads that existed at the start comes first, and stays. */
-static size_t count_listed(const struct ww_top_trace *trace)
-{
-    size_t count = 0;
-    while (count < trace->events.count && trace->events.items[count].time == WW_TIMELESS)
-        count++;
-    return count;
-}
-
-static void drop_events(struct ww_top_trace *trace, size_t after)
-{
-    size_t first = count_listed(trace);
-    if (after <= first)
-        return;
-    memmove(trace->events.items + first, trace->events.items + after,
-            (trace->events.count - after) * sizeof(struct ww_event));
-    trace->events.count -= after - first;
-}
-
-static struct ww_error *keep_events(void *context, const struct ww_event *events, size_t count)
-{
-    struct ww_top_trace *trace = context;
-    if (trace->events.count + count > MOST_EVENTS)
-        drop_events(trace, trace->events.count / 4);
-    if (!WW_VEC_RESERVE(&trace->events, trace->events.count + count))
-        return ww_error_no_memory();
-    memcpy(trace->events.items + trace->events.count, events, count * sizeof *events);
-    trace->events.count += count;
-    return ww_error_take(&trace->names.error);
-}
 
 struct ww_error *ww_top_trace_start(struct ww_top *top)
 {
-    struct ww_top_trace *trace = top->trace = calloc(1, sizeof *trace);
-    return trace ? ww_feed_create(&trace->names, &trace->facts, &top->job->warnings, keep_events,
-                                  trace, &trace->feed)
-                 : ww_error_no_memory();
-}
-
-struct ww_error *ww_top_trace_poll(struct ww_top_trace *trace)
-{
-    return ww_feed_poll(trace->feed, &trace->until);
+    if (!(top->trace = calloc(1, sizeof *top->trace)))
+        return ww_error_no_memory();
+    struct ww_recent *recent = &top->trace->recent;
+    recent->flight.length_ns = WW_MAX(RECENT_NS, top->interval_ns);
+    recent->flight.most_bytes = MOST_BYTES;
+    return ww_recent_open(recent, (struct ww_capture_options){0}, &top->job->warnings);
 }
 
 /* The turn that stands for a stretch: one whose thread held most of it, if any did. */
@@ -108,7 +72,7 @@ static bool draw_map(struct ww_top *top, const struct ww_timeline *timeline)
 static bool is_watched(const void *context, const struct ww_thread *thread)
 {
     const struct ww_top *top = context;
-    if (!ww_choice_has_thread(&top->job->choice, top->trace->tables, thread))
+    if (!ww_choice_has_thread(&top->job->choice, &top->trace->recent.trace->tables, thread))
         return false;
     const struct ww_proc_ids *pids = top->sampler.pids;
     for (size_t i = 0; pids && i < pids->count; i++)
@@ -135,49 +99,22 @@ static struct ww_error *list_stalls(struct ww_top *top, struct ww_incidents *inc
     return draw_map(top, timeline) ? NULL : ww_error_no_memory();
 }
 
-static struct ww_error *read_kept(struct ww_source *source)
-{
-    const struct ww_top_trace *trace = (const void *)source->input->data;
-    *source->facts = trace->facts;
-    source->facts->start = source->facts->end = WW_NONE;
-    for (size_t i = 0; i < trace->names.texts.count; i++)
-        ww_names_add_string(source->names, trace->names.texts.items[i]);
-    for (size_t i = 0; i < trace->events.count; i++)
-        ww_stream_add(source->stream, &trace->events.items[i]);
-    ww_stream_skip(source->stream, trace->until);
-    return NULL;
-}
-
 struct ww_error *ww_top_trace_analyse(struct ww_top *top)
 {
-    struct ww_top_trace *trace = top->trace;
-    WW_TRY(ww_top_trace_poll(trace));
-    size_t old = 0;
-    while (old < trace->events.count &&
-           trace->events.items[old].time < trace->until - WW_MAX(RECENT_NS, top->interval_ns))
-        old++;
-    drop_events(trace, old);
-    trace->stalls.count = 0;
-
-    static const struct ww_reader reader = {"live", NULL, read_kept};
-    struct ww_warnings ignored = {0};
-    struct ww_trace *round;
+    struct ww_recent *recent = &top->trace->recent;
     struct ww_explainer explainer = {.finder.rule.shortest = WW_DEFAULT_SHORTEST_STALL};
     struct ww_incidents incidents = {
         .explainer = &explainer, .has_thread = is_watched, .context = top};
-    WW_TRY(ww_trace_create_with(
-        "live", &reader, trace,
-        &(struct ww_trace_options){.allow_no_switches = true, .warnings = &ignored}, &round));
-    struct ww_error *error = ww_timeline_load(&explainer.timeline, round);
-    trace->tables = &round->tables;
+    top->trace->stalls.count = 0;
+    struct ww_error *error = ww_recent_look(recent);
+    error = error ? error : ww_timeline_load(&explainer.timeline, recent->trace);
     ww_explainer_start(&explainer);
     error = error ? error : list_stalls(top, &incidents);
-    if (round->facts.lost_events)
+    if (explainer.timeline.facts.lost_events)
         ww_warn(&top->job->warnings, "some events were lost, so the map and stalls had gaps");
     ww_incidents_deinit(&incidents);
     ww_explainer_deinit(&explainer);
-    ww_trace_destroy(round);
-    ww_warnings_deinit(&ignored);
+    ww_recent_end_look(recent);
     return error;
 }
 
@@ -185,9 +122,7 @@ void ww_top_trace_destroy(struct ww_top_trace *trace)
 {
     if (!trace)
         return;
-    ww_feed_destroy(trace->feed);
-    ww_names_deinit(&trace->names);
-    free(trace->events.items);
+    ww_recent_close(&trace->recent);
     free(trace->map.items);
     free(trace->stalls.items);
     free(trace);

@@ -31,7 +31,8 @@ static __always_inline bool is_user_thread(const struct task_struct *task)
 /* The recorder's own stacks would only wake it to unwind them. */
 static __always_inline bool wants_stacks(const struct task_struct *task)
 {
-    return options.stacks && task->pid && task->pid != control.recorder_tid;
+    return options.stacks && !control.skips_stacks && task->pid &&
+           task->pid != control.recorder_tid;
 }
 
 /* Records the current thread's stack and returns true. If the request lets an id stand for all of
