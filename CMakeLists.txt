@@ -3,7 +3,7 @@ project(whywait VERSION 1.0.0 LANGUAGES C
         DESCRIPTION "Shows what every CPU and thread was doing, and why a thread waited")
 
 string(COMPARE EQUAL "${CMAKE_SYSTEM_NAME}" Linux on_linux)
-option(WHYWAIT_LIVE "Build record, top and live dumps, which need Linux" ${on_linux})
+option(WHYWAIT_LIVE "Build record, watch, top and live dumps, which need Linux" ${on_linux})
 option(WHYWAIT_SANITIZE "Build with ASan and UBSan" OFF)
 option(WHYWAIT_STATIC_ARCHIVE "Link libarchive into the command, which then starts sooner" OFF)
 option(WHYWAIT_FUZZ "Build the fuzzer, which needs clang" OFF)
@@ -57,7 +57,7 @@ if(WHYWAIT_LIVE)
   pkg_check_modules(LIVE_LIBRARIES REQUIRED IMPORTED_TARGET libtracefs ncursesw)
   list(APPEND libraries PkgConfig::LIVE_LIBRARIES)
 else()
-  list(FILTER sources EXCLUDE REGEX "/src/(live|report/record|report/top)/")
+  list(FILTER sources EXCLUDE REGEX "/src/(live|report/record|report/top|report/watch)/")
 endif()
 
 set(generated ${PROJECT_BINARY_DIR}/generated)

@@ -297,6 +297,58 @@ static bool order_rows(struct ww_incidents *incidents)
     return ok;
 }
 
+static bool add_row(struct ww_incidents *incidents, struct ww_worst_stall worst)
+{
+    uint8_t class = (uint8_t)class_of(&incidents->explainer->timeline, &worst);
+    return WW_VEC_PUSH(&incidents->rows, (struct ww_stall_row){.worst = worst, .class = class});
+}
+
+static bool add_each_stall(struct ww_incidents *incidents)
+{
+    const struct ww_stall_finder *finder = &incidents->explainer->finder;
+    bool ok = true;
+    for (size_t i = 0; ok && i < finder->groups.count; i++)
+        if (finder->groups.items[i].adds_up)
+            ok = add_row(incidents, ww_summarise_group(finder, &finder->groups.items[i]));
+    for (size_t i = 0; ok && i < finder->stalls.count; i++) {
+        const struct ww_wait *stall = &finder->stalls.items[i];
+        const struct ww_stall_group *group = ww_group_of_stall(finder, stall);
+        int64_t ns = ww_wait_length(stall);
+        if (!group->adds_up && incidents->has_stall(incidents->context, stall))
+            ok = add_row(incidents,
+                         (struct ww_worst_stall){{group->key, *stall, .count = 1, .total_ns = ns},
+                                                 .count = 1,
+                                                 .total_ns = ns,
+                                                 .alike = 1,
+                                                 .period = WW_NONE,
+                                                 .harm = ns});
+    }
+    return ok;
+}
+
+/* Adds up the rows that have one thread and one cause in the first of them. */
+static bool merge_repeats(struct ww_incidents *incidents)
+{
+    struct ww_stall_row *rows = incidents->rows.items;
+    struct ww_map firsts = {0};
+    size_t kept = 0;
+    bool ok = true;
+    for (size_t i = 0; ok && i < incidents->rows.count; i++) {
+        uint64_t key = ww_hash_add(rows[i].cause, thread_of(&rows[i]));
+        uint64_t first = ww_map_get(&firsts, key);
+        if (first) {
+            rows[first - 1].worst.count += rows[i].worst.count;
+            rows[first - 1].worst.total_ns += rows[i].worst.total_ns;
+        } else {
+            rows[kept++] = rows[i];
+            ok = ww_map_put(&firsts, key, kept);
+        }
+    }
+    incidents->rows.count = kept;
+    ww_map_deinit(&firsts);
+    return ok;
+}
+
 static struct ww_error *find_worst_stalls(struct ww_incidents *incidents)
 {
     const struct ww_timeline *timeline = &incidents->explainer->timeline;
@@ -311,11 +363,9 @@ static struct ww_error *find_worst_stalls(struct ww_incidents *incidents)
         if (ww_wait_length(&finder->unclassed) && !is_housekeeping(timeline, (uint32_t)i) &&
             !WW_VEC_PUSH(&incidents->unclassed, finder->unclassed))
             return ww_error_no_memory();
-        if (!finder->groups.count)
-            continue;
-        struct ww_stall_row row = {.worst = ww_worst_of_stalls(finder)};
-        row.class = (uint8_t)class_of(timeline, &row.worst);
-        if (!WW_VEC_PUSH(&incidents->rows, row))
+        if (finder->groups.count &&
+            !(incidents->has_stall ? add_each_stall(incidents)
+                                   : add_row(incidents, ww_worst_of_stalls(finder))))
             return ww_error_no_memory();
     }
     WW_VEC_SORT(&incidents->unclassed, ww_longest_wait_first);
@@ -331,6 +381,8 @@ struct ww_error *ww_find_incidents(struct ww_incidents *incidents, size_t most)
     incidents->rows.count = WW_MIN(incidents->rows.count, most);
     for (size_t i = 0; !error && i < incidents->rows.count; i++)
         error = explain_row(incidents, &incidents->rows.items[i], &roles);
+    if (!error && incidents->has_stall && !merge_repeats(incidents))
+        error = ww_error_no_memory();
     error = error ? error : ww_add_deadline_rows(incidents);
     if (!error && !(number_incidents(incidents, &roles) && order_rows(incidents)))
         error = ww_error_no_memory();

@@ -41,7 +41,10 @@ struct ww_incidents {
     struct ww_explainer *explainer;
     /* Optional: whether a thread's stalls are wanted. */
     bool (*has_thread)(const void *context, const struct ww_thread *thread);
-    const void *context;
+    /* Optional: whether a stall is wanted. With this, a thread has a row for each cause of those,
+     * which counts them, and one for each site whose short waits add up. */
+    bool (*has_stall)(void *context, const struct ww_wait *stall);
+    void *context;
 
     WW_VEC(struct ww_stall_row) rows; /* those of one incident together, its lead first */
     WW_VEC(struct ww_wait) unclassed; /* each thread's longest such wait, longest first */

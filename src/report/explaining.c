@@ -29,7 +29,7 @@ struct ww_error *ww_job_load_explainer(struct ww_job *job, struct ww_explainer *
     return NULL;
 }
 
-struct ww_incidents ww_job_incidents(const struct ww_job *job, struct ww_explainer *explainer)
+struct ww_incidents ww_job_incidents(struct ww_job *job, struct ww_explainer *explainer)
 {
     return (struct ww_incidents){.explainer = explainer, .has_thread = has_thread, .context = job};
 }

@@ -21,7 +21,7 @@ struct ww_error *ww_job_stall_rule(const struct ww_job *job, struct ww_stall_rul
 /* Reads the rule, plays the job's trace into the explainer's timeline, and starts the explainer. */
 struct ww_error *ww_job_load_explainer(struct ww_job *job, struct ww_explainer *explainer);
 /* Incidents of the threads that the job chooses; none is found yet. */
-struct ww_incidents ww_job_incidents(const struct ww_job *job, struct ww_explainer *explainer);
+struct ww_incidents ww_job_incidents(struct ww_job *job, struct ww_explainer *explainer);
 /* Refuses a choice of threads that matches none, and says which names come nearest. */
 struct ww_error *ww_job_require_threads(const struct ww_job *job,
                                         const struct ww_timeline *timeline);

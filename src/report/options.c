@@ -47,6 +47,23 @@ struct ww_error *ww_job_integer(const struct ww_job *job, const char *name, int6
     return NULL;
 }
 
+struct ww_error *ww_job_size(const struct ww_job *job, const char *name, size_t *bytes)
+{
+    const char *text = ww_job_option(job, name);
+    if (!text)
+        return NULL;
+    char *unit;
+    double amount = strtod(text, &unit);
+    const char *units = "kKmMgG";
+    const char *found = *unit ? strchr(units, *unit) : NULL;
+    amount *= found ? (double)(1 << (10 + (found - units) / 2 * 10)) : 0;
+    if (!(amount >= 4096 && amount <= (double)(SIZE_MAX / 4)) || unit[1 + strspn(unit + 1, "iB")])
+        return ww_error_new(WW_ERROR_USAGE, "--%s takes a size such as 512K or 16M, not '%s'", name,
+                            text);
+    *bytes = (size_t)amount;
+    return NULL;
+}
+
 struct ww_error *ww_job_ranges(const struct ww_job *job, const char *name, struct ww_ranges *ranges)
 {
     size_t cursor = 0;

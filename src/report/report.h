@@ -90,10 +90,11 @@ struct ww_error *ww_job_protect_inputs(const struct ww_job *job, const char *tra
 const char *ww_job_option(const struct ww_job *job, const char *name);
 /* Each value of a repeated option in turn, then NULL. `*cursor` starts at 0. */
 const char *ww_job_next_option(const struct ww_job *job, const char *name, size_t *cursor);
-/* These three leave the result as it is if the option was not given. A duration is above zero. */
+/* These four leave the result as it is if the option was not given. A duration is above zero. */
 struct ww_error *ww_job_duration(const struct ww_job *job, const char *name, int64_t *ns);
 struct ww_error *ww_job_integer(const struct ww_job *job, const char *name, int64_t low,
                                 int64_t high, int64_t *value);
+struct ww_error *ww_job_size(const struct ww_job *job, const char *name, size_t *bytes);
 struct ww_error *ww_job_ranges(const struct ww_job *job, const char *name,
                                struct ww_ranges *ranges);
 /* Reads a comma-separated list drawn from `words`, which is such a list too, as indices in it.

@@ -6,28 +6,27 @@ static void observe_switch(const struct ww_probes *probes, const struct ww_probe
     struct ww_known_thread *previous = ww_known_thread(&probes->threads, record->header.tid);
     struct ww_known_thread *next = ww_known_thread(&probes->threads, record->next_tid);
     if (previous)
-        previous->queued_at = record->state & 0xff ? 0 : time;
+        previous->notes.queued_at = record->state & 0xff ? 0 : time;
     if (!next)
         return;
-    if (next->queued_at)
+    if (next->notes.queued_at)
         probes->observer->queued(probes->observer->context, next,
-                                 (struct ww_window){next->queued_at, time}, previous);
+                                 (struct ww_window){next->notes.queued_at, time}, previous);
     /* A thread can be woken just before it has left its CPU. */
     next->woken_at = record->header.time;
-    next->queued_at = 0;
+    next->notes.queued_at = 0;
 }
 
 static void observe_wake(const struct ww_probes *probes, struct ww_known_thread *thread,
                          const struct ww_probe_header *wake, unsigned cpu)
 {
-    bool by_device = wake->flags & WW_PROBE_IN_HARD_INTERRUPT;
     if (ww_still_waits(thread))
-        probes->observer->woken(
-            probes->observer->context, thread,
-            (struct ww_wait_ending){(int64_t)wake->time, by_device ? 0 : wake->pid,
-                                    probes->cpus[cpu].in_timer, wake->number & WW_PROBE_BY_REPLY});
+        probes->observer->woken(probes->observer->context, thread,
+                                (struct ww_wait_ending){(int64_t)wake->time,
+                                                        probes->cpus[cpu].in_timer,
+                                                        wake->number & WW_PROBE_BY_REPLY});
     if (ww_still_waits(thread) || wake->kind == WW_PROBE_WAKEUP_NEW)
-        thread->queued_at = (int64_t)wake->time;
+        thread->notes.queued_at = (int64_t)wake->time;
 }
 
 void ww_tell_observer(struct ww_probes *probes, unsigned cpu, const struct ww_probe_header *header)

@@ -6,7 +6,6 @@
 
 struct ww_wait_ending {
     int64_t time;
-    int32_t waker_pid; /* 0 for an interrupt */
     bool by_timer, by_reply;
 };
 

@@ -370,7 +370,7 @@ int32_t ww_probes_kernel_pid(const struct ww_probes *probes, int32_t pid)
 
 struct ww_error *ww_probes_start(struct ww_probes *probes, ww_span_sink *sink, void *context)
 {
-    WW_TRY(probes->capture->stacks ? load_processes(probes) : NULL);
+    WW_TRY(probes->capture->stacks && !probes->drains ? load_processes(probes) : NULL);
     direct(probes, sink, context);
     probes->dictionary.epoch_start = probes->dictionary.now;
     for (size_t cpu = 0; cpu < probes->capture->cpus; cpu++)

@@ -14,6 +14,16 @@ struct ww_recorded_wait {
     uint8_t state; /* enum ww_state; WW_RUNNING if it is no wait */
 };
 
+/* Kept only for an observer, which writes all but the first. Each time is 0 if there is none. */
+struct ww_observer_notes {
+    int64_t queued_at;          /* since when it waits for a CPU */
+    struct ww_window long_wait; /* the latest that has ended */
+    int64_t hang_since;         /* the start of the latest wait that was seen to go on */
+    int64_t sum_since, sum_ns;  /* of its short waits */
+    int64_t retries_since;      /* when it began to time out again and again at `retried_site` */
+    uint32_t retried_site;
+};
+
 struct ww_known_thread {
     int32_t tid, pid, parent_pid;
     int32_t local_tid, local_pid; /* as this process's /proc counts; 0 outside its namespace */
@@ -26,11 +36,7 @@ struct ww_known_thread {
     uint64_t command_at, woken_at, exited_at;
     struct ww_recorded_wait wait; /* its latest */
 
-    /* These are kept only for an observer. */
-    int64_t queued_at;          /* 0 unless it waits for a CPU */
-    struct ww_window long_wait; /* the observer's own, as is the rest */
-    int64_t retries_since;
-    uint32_t retried_site;
+    struct ww_observer_notes notes;
 };
 
 /* Set `dictionary` and zero the rest. */

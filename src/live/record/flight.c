@@ -8,7 +8,7 @@
 struct ww_round {
     struct ww_round *next;
     int64_t end;
-    size_t tasks_size, spans_size;
+    size_t tasks_size, spans_size, reserved;
     /* The records of tasks as they came; then each span compressed, as a zstd frame. */
     uint64_t data[];
 };
@@ -26,6 +26,7 @@ struct ww_error *ww_flight_add(void *context, const uint8_t *records, size_t siz
     if (ZSTD_isError(packed))
         return ww_error_no_memory();
     flight->spans.count += packed;
+    flight->unpacked += size;
     for (const uint8_t *end = records + size; flight->tasks && records < end;) {
         const struct perf_event_header *record = (const void *)records;
         records += record->size;
@@ -64,6 +65,7 @@ static struct ww_error *drop_oldest(struct ww_flight *flight)
     if (flight->probes)
         ww_probes_release(flight->probes, flight->start);
     flight->bytes -= sizeof *round + round->tasks_size + round->spans_size;
+    flight->reserved -= round->reserved;
     free(round);
     return error;
 }
@@ -74,20 +76,26 @@ struct ww_error *ww_flight_end_round(struct ww_flight *flight, int64_t now)
     struct ww_round *round = malloc(size);
     if (!round)
         return ww_error_no_memory();
-    *round = (struct ww_round){NULL, now, flight->task_records.count, flight->spans.count};
+    /* An analysis has a copy of the round, and a timeline that is smaller than its records. */
+    enum { RECORDS_PER_TIMELINE = 3 };
+    *round =
+        (struct ww_round){NULL, now, flight->task_records.count, flight->spans.count,
+                          flight->keeps_room ? size + flight->unpacked / RECORDS_PER_TIMELINE : 0};
     if (round->spans_size) {
         memcpy(round->data, flight->task_records.items, round->tasks_size);
         memcpy((char *)round->data + round->tasks_size, flight->spans.items, round->spans_size);
     }
-    flight->task_records.count = flight->spans.count = 0;
+    flight->task_records.count = flight->spans.count = flight->unpacked = 0;
     *(flight->oldest ? &flight->newest->next : &flight->oldest) = round;
     flight->newest = round;
     flight->bytes += size;
+    flight->reserved += round->reserved;
     while (flight->oldest != round) {
         bool too_old = flight->oldest->end <= now - flight->length_ns;
-        if (!too_old && flight->bytes <= flight->most_bytes)
+        if (!too_old && flight->bytes + flight->reserved <= flight->most_bytes)
             break;
         flight->cut_short |= !too_old;
+        flight->reach_ns = too_old ? 0 : now - flight->oldest->end;
         WW_TRY(drop_oldest(flight));
     }
     return NULL;
@@ -141,5 +149,6 @@ void ww_flight_deinit(struct ww_flight *flight)
     *flight = (struct ww_flight){.tasks = flight->tasks,
                                  .probes = flight->probes,
                                  .length_ns = flight->length_ns,
-                                 .most_bytes = flight->most_bytes};
+                                 .most_bytes = flight->most_bytes,
+                                 .keeps_room = flight->keeps_room};
 }

@@ -24,7 +24,7 @@ struct ww_error *ww_recent_open(struct ww_recent *recent, struct ww_capture_opti
                                 struct ww_warnings *notes)
 {
     options.least = WW_REACH_TRACEPOINTS;
-    options.in_memory = options.no_call_chains = recent->is_open = true;
+    options.in_memory = options.no_call_chains = recent->is_open = recent->flight.keeps_room = true;
     WW_TRY(ww_capture_open(&recent->capture, &options, notes));
     recent->flight.probes = recent->capture.probes;
     recent->flight.tasks = recent->capture.task_records ? &recent->tasks : NULL;
@@ -65,6 +65,7 @@ struct ww_error *ww_recent_look(struct ww_recent *recent)
 {
     struct ww_probes *probes = recent->capture.probes;
     struct ww_perf_writer *copy = &recent->copy;
+    recent->looked_at = ww_capture_now();
     WW_TRY(probes ? ww_probes_look_again(probes, take_span, recent) : ww_recent_poll(recent));
     WW_TRY(end_round(recent));
     WW_TRY(ww_perf_writer_open_in_memory(copy, &recent->capture, recent->copy_path));

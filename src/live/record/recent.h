@@ -16,6 +16,7 @@ struct ww_recent {
     bool is_open;
 
     /* From ww_recent_look until ww_recent_end_look. */
+    int64_t looked_at;          /* `trace` has every event before this */
     struct ww_perf_writer copy; /* the recording that `trace` reads */
     char copy_path[32];
     struct ww_warnings trace_warnings;

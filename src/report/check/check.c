@@ -26,10 +26,9 @@ static struct ww_words say_value(const struct ww_budget *budget, int64_t value)
     return words;
 }
 
-/* `finding` has a main charge only for a breach that one interval explains. */
-static struct ww_error *say_reading(struct ww_check *check, const struct ww_budget *budget,
-                                    const struct ww_reading *reading, struct ww_finding *finding,
-                                    struct ww_sentence *sentence)
+struct ww_error *ww_check_say_reading(struct ww_check *check, const struct ww_budget *budget,
+                                      const struct ww_reading *reading, struct ww_finding *finding,
+                                      struct ww_sentence *sentence)
 {
     struct ww_window longest = reading->longest;
     ww_sentence_add(
@@ -103,7 +102,7 @@ static void warn_of_unclassed(struct ww_check *check, const struct ww_budget *bu
                 advice ? "; " : "", advice ? advice : "");
 }
 
-static struct ww_error *take_readings(struct ww_check *check, const struct ww_budget *budget)
+struct ww_error *ww_check_take_readings(struct ww_check *check, const struct ww_budget *budget)
 {
     const struct ww_timeline *timeline = &check->explainer.timeline;
     const struct ww_names *names = &check->job->trace->tables.names;
@@ -136,7 +135,7 @@ static struct ww_error *tell_readings(struct ww_check *check, struct ww_budget *
          i++) {
         struct ww_finding finding = {0};
         struct ww_sentence sentence = {0};
-        WW_TRY(say_reading(check, budget, &check->readings.items[i], &finding, &sentence));
+        WW_TRY(ww_check_say_reading(check, budget, &check->readings.items[i], &finding, &sentence));
         write_row(check, budget, &check->readings.items[i], &finding, sentence.text);
         if (i < EXPLAINED_IN_TEXT)
             ww_out_printf(text, "%s%s", i ? "\n" : "", sentence.text);
@@ -153,7 +152,7 @@ static struct ww_error *judge(struct ww_check *check, struct ww_budget *budget, 
 {
     const char *lacking = ww_check_lacking(check, budget);
     struct ww_sentence sentence = {0};
-    WW_TRY(take_readings(check, budget));
+    WW_TRY(ww_check_take_readings(check, budget));
     if (check->readings.count && !lacking)
         return tell_readings(check, budget, text);
     if (check->readings.count)
@@ -219,16 +218,21 @@ static struct ww_error *report(struct ww_check *check)
     return ww_check_write_junit(check);
 }
 
+void ww_check_deinit(struct ww_check *check)
+{
+    free(check->budgets.items);
+    free(check->delays.items);
+    free(check->readings.items);
+    ww_arena_deinit(&check->texts);
+    ww_explainer_deinit(&check->explainer);
+    ww_thread_figures_deinit(&check->figures);
+}
+
 static struct ww_error *run(struct ww_job *job)
 {
     struct ww_check check = {.job = job};
     struct ww_error *error = report(&check);
-    free(check.budgets.items);
-    free(check.delays.items);
-    free(check.readings.items);
-    ww_arena_deinit(&check.texts);
-    ww_explainer_deinit(&check.explainer);
-    ww_thread_figures_deinit(&check.figures);
+    ww_check_deinit(&check);
     return error;
 }
 

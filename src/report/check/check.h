@@ -1,4 +1,4 @@
-/* What the files of `check` share. */
+/* What the files of `check` share. `watch` holds the same budgets. */
 #ifndef WW_REPORT_CHECK_H
 #define WW_REPORT_CHECK_H
 
@@ -48,6 +48,16 @@ struct ww_check {
     WW_VEC(int64_t) delays;
     WW_VEC(struct ww_reading) readings; /* of the budget in hand */
 };
+
+/* check.c */
+
+void ww_check_deinit(struct ww_check *check);
+/* Fills `readings` with those of the budget's threads, worst first. */
+struct ww_error *ww_check_take_readings(struct ww_check *check, const struct ww_budget *budget);
+/* `finding` gets a main charge only for a breach that one interval explains. */
+struct ww_error *ww_check_say_reading(struct ww_check *check, const struct ww_budget *budget,
+                                      const struct ww_reading *reading, struct ww_finding *finding,
+                                      struct ww_sentence *sentence);
 
 /* budget.c: fills `budgets` from --budget and --budgets. */
 struct ww_error *ww_check_read_budgets(struct ww_check *check);

@@ -9,23 +9,6 @@
 
 enum { MOST_PIDS = 1024 };
 
-static struct ww_error *read_size(const struct ww_job *job, const char *name, size_t *bytes)
-{
-    const char *text = ww_job_option(job, name);
-    if (!text)
-        return NULL;
-    char *unit;
-    double amount = strtod(text, &unit);
-    const char *units = "kKmMgG";
-    const char *found = *unit ? strchr(units, *unit) : NULL;
-    amount *= found ? (double)(1 << (10 + (found - units) / 2 * 10)) : 0;
-    if (!(amount >= 4096 && amount <= (double)(SIZE_MAX / 4)) || unit[1 + strspn(unit + 1, "iB")])
-        return ww_error_new(WW_ERROR_USAGE, "--%s takes a size such as 512K or 16M, not '%s'", name,
-                            text);
-    *bytes = (size_t)amount;
-    return NULL;
-}
-
 static struct ww_error *read_pids(struct ww_job *job, int32_t *pids, size_t *count)
 {
     const struct ww_ranges *ranges = &job->choice.pids;
@@ -80,8 +63,8 @@ static struct ww_error *run(struct ww_job *job)
     WW_TRY(ww_job_duration(job, "duration", &plan.duration_ns));
     WW_TRY(ww_job_duration(job, "last", &plan.last_ns));
     WW_TRY(ww_job_integer(job, "compress", 0, 19, &level));
-    WW_TRY(read_size(job, "buffer-size", &plan.ring_bytes));
-    WW_TRY(read_size(job, "memory", &plan.flight_bytes));
+    WW_TRY(ww_job_size(job, "buffer-size", &plan.ring_bytes));
+    WW_TRY(ww_job_size(job, "memory", &plan.flight_bytes));
     plan.level = (int)level;
     bool all = ww_job_option(job, "all-cpus");
     if (plan.command && plan.pid_count)

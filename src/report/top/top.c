@@ -1,11 +1,10 @@
 /* top: running threads, by how long they wait for a CPU. */
 #include "report/top/top.h"
 
+#include "live/proc/signals.h"
+
 #include <math.h>
 #include <poll.h>
-#include <pthread.h>
-#include <signal.h>
-#include <sys/signalfd.h>
 #include <unistd.h>
 
 static const struct ww_column columns[] = {
@@ -132,15 +131,16 @@ static struct ww_error *write_round(const struct ww_top *top)
 
 /* Serves keys, signals and events until `due`. WW_ERROR_STOPPED says that the user has had enough.
  */
-static struct ww_error *wait_until(struct ww_top *top, int signals, int64_t due)
+static struct ww_error *wait_until(struct ww_top *top, const struct ww_signals *signals,
+                                   int64_t due)
 {
     for (int64_t left; (left = due - ww_clock_ns(CLOCK_MONOTONIC)) > 0;) {
-        struct pollfd sources[] = {{signals, POLLIN, 0},
+        struct pollfd sources[] = {{signals->fd, POLLIN, 0},
                                    {top->screen ? STDIN_FILENO : -1, POLLIN, 0},
                                    {top->trace ? top->trace->recent.capture.ready : -1, POLLIN, 0}};
         poll(sources, WW_LENGTH(sources), (int)WW_MIN(left / 1000000 + 1, 60000));
-        for (struct signalfd_siginfo signal; read(signals, &signal, sizeof signal) > 0;)
-            if (signal.ssi_signo != SIGWINCH)
+        for (int signal; (signal = ww_signals_next(signals));)
+            if (signal != SIGWINCH)
                 return ww_error_stopped();
         WW_TRY(sources[2].revents ? ww_recent_poll(&top->trace->recent) : NULL);
         if (!top->screen || !(sources[0].revents | sources[1].revents))
@@ -154,7 +154,7 @@ static struct ww_error *wait_until(struct ww_top *top, int signals, int64_t due)
     return NULL;
 }
 
-static struct ww_error *watch(struct ww_top *top, int signals)
+static struct ww_error *watch(struct ww_top *top, const struct ww_signals *signals)
 {
     enum { FIRST_SCREEN_NS = 250000000 };
     WW_TRY(ww_sampler_sample(&top->sampler));
@@ -180,21 +180,12 @@ static struct ww_error *watch(struct ww_top *top, int signals)
 /* Signals come as events, so that the terminal is restored and JSON is closed. */
 static struct ww_error *watch_with_signals(struct ww_top *top, bool on_screen)
 {
-    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGWINCH};
-    sigset_t taken;
-    sigset_t before;
-    sigemptyset(&taken);
-    for (size_t i = 0; i < WW_LENGTH(numbers); i++)
-        sigaddset(&taken, numbers[i]);
-    int signals = signalfd(-1, &taken, SFD_NONBLOCK | SFD_CLOEXEC);
-    if (signals < 0)
-        return ww_error_errno("cannot watch for signals");
-    pthread_sigmask(SIG_BLOCK, &taken, &before);
+    struct ww_signals signals;
+    WW_TRY(ww_signals_open(&signals, (const int[]){SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGWINCH, 0}));
     struct ww_error *error = on_screen ? ww_top_screen_open(top) : NULL;
-    error = error ? error : watch(top, signals);
+    error = error ? error : watch(top, &signals);
     ww_top_screen_close(top);
-    close(signals);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    ww_signals_close(&signals);
     return error;
 }
 

@@ -4,7 +4,7 @@
 #include "report/explaining.h"
 #include "trace/timeline_loader.h"
 
-enum { MOST_BYTES = 8 << 20, MOST_STALLS = 8, MOST_CPUS = 64, LETTERS = 26 };
+enum { MOST_BYTES = 64 << 20, MOST_STALLS = 8, MOST_CPUS = 64, LETTERS = 26 };
 static const int64_t RECENT_NS = 5000000000;
 
 struct ww_error *ww_top_trace_start(struct ww_top *top)

@@ -1,0 +1,211 @@
+/* Applies the stall rule and the budgets to what is new in the recent events. */
+#include "live/proc/proc.h"
+#include "report/watch/watch.h"
+
+/* The most stalls that one review explains. The longest come first. */
+enum { MOST_STALLS = 1000 };
+
+struct review {
+    struct ww_watch *watch;
+    const struct ww_timeline *timeline;
+    enum ww_occasion occasion;
+    int64_t since; /* what ended by then is not new */
+    struct ww_map hangs;
+};
+
+static uint64_t tid_of(const struct review *review, const struct ww_wait *stall)
+{
+    return (uint64_t)ww_timeline_thread(review->timeline, stall->thread)->tid;
+}
+
+static bool was_told_as_hang(const struct review *review, const struct ww_wait *stall)
+{
+    return stall->start <= WW_MAX(review->since, review->timeline->facts.start) &&
+           ww_map_get(&review->watch->hangs, tid_of(review, stall));
+}
+
+static bool is_watched(const void *context, const struct ww_thread *thread)
+{
+    const struct review *review = context;
+    return ww_choice_has_thread(&review->watch->job->choice, review->timeline->tables, thread);
+}
+
+/* A stall that has only just begun is left for the review that sees its end, and so its cause. */
+static bool is_news(void *context, const struct ww_wait *stall)
+{
+    struct review *review = context;
+    if (!stall->open)
+        return stall->end > review->since;
+    bool was_told = was_told_as_hang(review, stall);
+    if (!was_told && review->occasion != WW_REVIEW_LAST && ww_wait_length(stall) < WW_HANG_NS &&
+        stall->start > review->timeline->facts.start)
+        return false;
+    ww_map_put(&review->hangs, tid_of(review, stall), 1);
+    return !was_told;
+}
+
+/* Short waits that add up are found by several reviews, and counted by that which has the longest.
+ */
+static int64_t count_new_stalls(const struct review *review, const struct ww_stall_row *row)
+{
+    const struct ww_wait *longest = &row->worst.group.longest;
+    return row->worst.group.adds_up ? longest->end > review->since
+                                    : row->worst.count - was_told_as_hang(review, longest);
+}
+
+static struct ww_error *tell_incidents(struct review *review, const struct ww_incidents *incidents)
+{
+    struct ww_watch *watch = review->watch;
+    const struct ww_stall_row *rows = incidents->rows.items;
+    for (size_t first = 0, after;
+         first < incidents->rows.count && rows[first].class != WW_INCIDENT_HOUSEKEEPING;
+         first = after) {
+        after = ww_incident_end(incidents, first);
+        struct ww_watch_incident incident = {rows[first], ww_say_victims(incidents, first, after),
+                                             0, NULL};
+        for (size_t i = first; i < after; i++) {
+            int64_t count = count_new_stalls(review, &rows[i]);
+            watch->counts.stalls[rows[i].verdict] += count;
+            incident.stalls += count;
+        }
+        WW_TRY(ww_watch_tell(watch, &incident));
+    }
+    return NULL;
+}
+
+static struct ww_error *find_stalls(struct review *review)
+{
+    struct ww_explainer *explainer = &review->watch->check.explainer;
+    struct ww_incidents incidents = {
+        .explainer = explainer, .has_thread = is_watched, .has_stall = is_news, .context = review};
+    explainer->finder.rule.shortest = review->watch->trigger.shortest;
+    struct ww_error *error = ww_find_incidents(&incidents, MOST_STALLS);
+    error = error ? error : tell_incidents(review, &incidents);
+    ww_incidents_deinit(&incidents);
+    return error;
+}
+
+/* The worst thread stands for all that broke the budget. */
+static struct ww_error *check_budget(struct review *review, const struct ww_budget *budget)
+{
+    struct ww_watch *watch = review->watch;
+    struct ww_check *check = &watch->check;
+    WW_TRY(ww_check_take_readings(check, budget));
+    const struct ww_reading *reading = check->readings.items;
+    if (!check->readings.count || reading->outcome != WW_BROKEN)
+        return NULL;
+    struct ww_finding finding = {.verdict = WW_VERDICT_OTHER};
+    struct ww_sentence sentence = {0};
+    WW_TRY(ww_check_say_reading(check, budget, reading, &finding, &sentence));
+    struct ww_window window =
+        ww_window_length(reading->longest) > 0 ? reading->longest : review->timeline->window;
+    const struct ww_wait whole = {window.start, window.end, .thread = reading->thread};
+    uint64_t cause = ww_hash_add((uintptr_t)budget, finding.verdict);
+    struct ww_words culprit = ww_say_pool(review->timeline, finding.by);
+    struct ww_watch_incident incident = {
+        {.worst = {.group.longest = reading->stall.thread ? reading->stall : whole,
+                   .count = 1,
+                   .total_ns = ww_window_length(window),
+                   .period = WW_NONE},
+         .verdict = finding.verdict,
+         .by = finding.by,
+         .by_code = finding.by_code.function,
+         .sentence = sentence.text,
+         .deadline = "budget",
+         .cause = ww_hash_add(cause, ww_hash_bytes(culprit.text, strlen(culprit.text))),
+         .inferred = finding.inferred},
+        ww_say_thread(review->timeline, reading->thread),
+        1,
+        budget->text};
+    watch->counts.breaches++;
+    return ww_watch_tell(watch, &incident);
+}
+
+/* Budgets hold for the time since the last review. Stalls are judged with all that is held. */
+static struct ww_error *analyse(struct review *review)
+{
+    struct ww_watch *watch = review->watch;
+    struct ww_check *check = &watch->check;
+    struct ww_timeline *timeline = &check->explainer.timeline;
+    struct ww_trace *trace = watch->job->trace = watch->recent.trace;
+    trace->options.window.start = review->since;
+    trace->options.window_on_clock = true;
+    WW_TRY(check->budgets.count ? ww_figures_load(&check->figures, timeline, trace)
+                                : ww_timeline_load(timeline, trace));
+    ww_explainer_start(&check->explainer);
+    for (size_t i = 0; i < check->budgets.count; i++)
+        WW_TRY(check_budget(review, &check->budgets.items[i]));
+    ww_warnings_deinit(&watch->job->warnings); /* of unclassed waits, which would never end */
+    timeline->window.start = timeline->facts.start;
+    WW_TRY(watch->wants_stalls ? find_stalls(review) : NULL);
+    ww_trigger_learn(&watch->trigger, &check->explainer.waits);
+    return NULL;
+}
+
+static void end_review(struct review *review)
+{
+    struct ww_watch *watch = review->watch;
+    ww_explainer_deinit(&watch->check.explainer);
+    ww_thread_figures_deinit(&watch->check.figures);
+    watch->check.explainer = (struct ww_explainer){0};
+    watch->check.figures = (struct ww_thread_figures){0};
+    watch->job->trace = NULL;
+    ww_recent_end_look(&watch->recent);
+    ww_map_deinit(&watch->hangs);
+    watch->hangs = review->hangs;
+    free(watch->recording);
+    watch->recording = NULL;
+    watch->tried_saving = false;
+    ww_release_free_memory();
+}
+
+/* Counts the time that called for a review, but was dropped from memory before it got one. */
+static void count_blind_time(struct ww_watch *watch)
+{
+    int64_t blind = 0;
+    for (size_t urgency = 0; urgency <= WW_REVIEW_IN_TIME; urgency++)
+        if (watch->trigger.calls[urgency].start)
+            blind = WW_MAX(blind, watch->recent.flight.start - watch->trigger.calls[urgency].start);
+    if (blind && !watch->counts.blind_ns)
+        ww_warn(&watch->job->warnings,
+                "the machine is too busy for every long wait to be reviewed, so stalls may be "
+                "missed; choose threads with --name or --cgroup, or raise --min or --memory");
+    watch->counts.blind_ns += blind;
+}
+
+struct ww_error *ww_watch_review(struct ww_watch *watch, enum ww_occasion occasion)
+{
+    int64_t cpu_before = ww_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+    struct review review = {
+        watch, &watch->check.explainer.timeline, occasion, watch->reviewed_until, {0}};
+    count_blind_time(watch);
+    ww_watch_pass_warnings(watch);
+    struct ww_error *error = ww_recent_look(&watch->recent);
+    error = error ? error : analyse(&review);
+    if (!error && occasion == WW_REVIEW_ASKED && ww_watch_save(watch, "asked"))
+        ww_watch_note(watch, "saved %s", watch->recording);
+    watch->reviewed_until = WW_MAX(watch->reviewed_until, review.timeline->facts.end);
+    ww_trigger_settle(&watch->trigger, WW_MAX(watch->reviewed_until, watch->recent.looked_at));
+    end_review(&review);
+    watch->pace.last_at = ww_capture_now();
+    watch->pace.cost_ns = ww_clock_ns(CLOCK_PROCESS_CPUTIME_ID) - cpu_before;
+    watch->counts.review_ns += watch->pace.cost_ns;
+    watch->counts.reviews++;
+    if (error && ww_error_code(error) == WW_ERROR_STOPPED)
+        return error;
+    ww_watch_survive(watch, error);
+    return NULL;
+}
+
+int64_t ww_watch_review_due(const struct ww_watch *watch)
+{
+    const struct ww_flight *flight = &watch->recent.flight;
+    struct ww_review_pace pace = watch->pace;
+    pace.held_ns = ww_flight_reach(flight);
+    /* No trigger can tell when a budget breaks, and there is none without eBPF. */
+    bool is_regular = watch->check.budgets.count || !watch->recent.capture.probes;
+    return WW_MIN(ww_trigger_due(&watch->trigger, pace),
+                  is_regular
+                      ? pace.last_at + WW_MAX(pace.held_ns / 2, WW_REVIEW_THRIFT * pace.cost_ns)
+                      : INT64_MAX);
+}
