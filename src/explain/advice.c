@@ -101,10 +101,12 @@ static const char *advise_on_interrupts(const struct ww_facts *facts)
         return "record INTERRUPT+DPC+DISK_IO+DISK_IO_INIT too";
     if (is_system(facts, "darwin"))
         return "record interrupts and disk IO too, as Instruments' System Trace does";
-    return ww_facts_are_androids(facts) ? "add the ftrace events irq/*, sched/sched_blocked_reason "
-                                          "and block/block_rq_issue and _complete"
-                                        : "record irq:*, irq_vectors:local_timer_* and "
-                                          "block:block_rq_* too, or use `whywait record`";
+    if (ww_facts_are_androids(facts))
+        return facts->has_reasons ? "add the ftrace events irq/* and timer/hrtimer_expire_*"
+                                  : "add the ftrace events irq/*, timer/hrtimer_expire_* and "
+                                    "sched/sched_blocked_reason";
+    return "record irq:*, irq_vectors:local_timer_* and block:block_rq_* too, or use `whywait "
+           "record`";
 }
 
 const char *ww_advise_on_doubt(const struct ww_facts *facts, bool inferred)

@@ -48,7 +48,7 @@ static bool add_row(struct ww_incidents *incidents, const struct ww_work *work,
     return row.sentence && WW_VEC_PUSH(&incidents->rows, row);
 }
 
-/* Puts "3 late frames of com.example, over 16.6 ms; the worst: " before the row's sentence. */
+/* Puts "3 late frames of com.example; the slowest: " before the row's sentence. */
 static bool add_title(struct ww_incidents *incidents, struct ww_stall_row *row,
                       const struct ww_work *work)
 {
@@ -89,6 +89,7 @@ static void adopt_stall(struct ww_incidents *incidents, const struct ww_map *sta
 struct row_numbers {
     struct ww_map by_cause;                 /* of deadlines */
     struct ww_map by_thread;                /* of stalls */
+    struct ww_map frames;                   /* 1 for each that is counted, by process and start */
     WW_VEC(const struct ww_work *) slowest; /* of each row that was added */
 };
 
@@ -104,6 +105,12 @@ static struct ww_error *add_rows(struct ww_incidents *incidents, const struct ww
     for (size_t i = 0; i < works->count; i++) {
         const struct ww_work *work = &works->items[i];
         struct ww_work_story story;
+        /* The frame timeline lists a frame once for each layer that it drew. */
+        uint64_t frame = ww_hash_add((uint32_t)work->pid, (uint64_t)work->extent.start);
+        if (!work->is_startup && ww_map_get(&numbers->frames, frame))
+            continue;
+        if (!work->is_startup && !ww_map_put(&numbers->frames, frame, 1))
+            return ww_error_no_memory();
         WW_TRY(ww_explain_work(incidents->explainer, work, &story));
         story.cause = ww_hash_add(story.cause, work->is_startup);
         uint64_t number = ww_map_get(&numbers->by_cause, story.cause);
@@ -136,5 +143,6 @@ struct ww_error *ww_add_deadline_rows(struct ww_incidents *incidents)
     free(numbers.slowest.items);
     ww_map_deinit(&numbers.by_cause);
     ww_map_deinit(&numbers.by_thread);
+    ww_map_deinit(&numbers.frames);
     return error;
 }

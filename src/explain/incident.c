@@ -1,5 +1,7 @@
 #include "explain/incident.h"
 
+#include "explain/markers.h"
+
 /* A thread on a busy CPU waits for a few other threads' turns, each of a few milliseconds. */
 enum { ORDINARY_QUEUEING_NS = 20000000 };
 
@@ -40,7 +42,7 @@ static enum ww_incident_class class_of(const struct ww_timeline *timeline,
     const struct ww_wait *longest = &worst->group.longest;
     if (is_housekeeping(timeline, longest->thread) || seems_a_drivers(timeline, longest))
         return WW_INCIDENT_HOUSEKEEPING;
-    bool in_span = ww_track_span_at(&timeline->tracks.items[longest->thread], longest->start);
+    bool in_span = ww_work_marker_at(timeline, longest->thread, longest->start);
     return longest->kind == WW_KIND_CPU && ww_wait_length(longest) < ORDINARY_QUEUEING_NS &&
                    !worst->group.adds_up && !in_span
                ? WW_INCIDENT_QUEUEING
@@ -297,9 +299,20 @@ static bool order_rows(struct ww_incidents *incidents)
     return ok;
 }
 
+/* Linux's nice 10 and above, which is also Android's background priority, asks to queue. */
+static bool queues_by_choice(const struct ww_timeline *timeline, const struct ww_wait *stall)
+{
+    enum { NICE_10 = 130, NICE_19 = 139 };
+    int priority = ww_timeline_priority(timeline, stall->thread, stall->start);
+    return stall->kind == WW_KIND_CPU && !timeline->facts.higher_priority_wins &&
+           priority >= NICE_10 && priority <= NICE_19;
+}
+
 static bool add_row(struct ww_incidents *incidents, struct ww_worst_stall worst)
 {
-    uint8_t class = (uint8_t)class_of(&incidents->explainer->timeline, &worst);
+    const struct ww_timeline *timeline = &incidents->explainer->timeline;
+    uint8_t class = (uint8_t)class_of(timeline, &worst);
+    worst.harm /= queues_by_choice(timeline, &worst.group.longest) ? 4 : 1;
     return WW_VEC_PUSH(&incidents->rows, (struct ww_stall_row){.worst = worst, .class = class});
 }
 

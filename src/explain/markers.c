@@ -10,6 +10,7 @@ static const struct {
 } lock_markers[] = {{CONTENTION "a monitor", "a monitor"},
                     {CONTENTION, NULL},
                     {MONITOR, "a monitor"},
+                    {"Contending for pthread mutex", "a mutex"},
                     {"GC: Wait For Completion", "the garbage collector"},
                     {"WaitForGcToComplete", "the garbage collector"},
                     {"FullSuspendCheck", "the runtime's pause"}};
@@ -34,11 +35,18 @@ static int find_lock_marker(const char *name)
     return WW_NONE;
 }
 
-bool ww_marker_says_idle(const struct ww_timeline *timeline, const struct ww_span *span)
+bool ww_marker_says_idle(const struct ww_timeline *timeline, const struct ww_thread_track *track,
+                         const struct ww_span *span)
 {
+    /* A fence monitor writes "waiting for GPU completion 7" around "waitForever", only so that
+     * the trace shows when each fence signalled. */
     const char *name = name_of(timeline, span);
-    return !span->parent &&
-           (strcmp(name, "wait") == 0 || strcmp(name, "sleep") == 0 || strcmp(name, "idle") == 0);
+    const struct ww_span *outer = ww_span_parent(track, span);
+    if (outer)
+        return strcmp(name, "waitForever") == 0 && !outer->parent &&
+               past(name_of(timeline, outer), "waiting for ");
+    return strcmp(name, "wait") == 0 || strcmp(name, "sleep") == 0 || strcmp(name, "idle") == 0 ||
+           past(name, "waiting for ");
 }
 
 bool ww_is_marked_work(const struct ww_timeline *timeline, const struct ww_thread_track *track,
@@ -46,7 +54,7 @@ bool ww_is_marked_work(const struct ww_timeline *timeline, const struct ww_threa
 {
     const struct ww_span *span = ww_track_span_at(track, window.start);
     return span && !span->unfinished && span->end >= window.end &&
-           !ww_marker_says_idle(timeline, span);
+           !ww_marker_says_idle(timeline, track, span);
 }
 
 enum ww_wait_kind ww_marked_kind(const struct ww_timeline *timeline,
@@ -125,12 +133,19 @@ uint32_t ww_marked_holder(struct ww_waits *waits, const struct ww_wait *wait)
                : 0;
 }
 
+bool ww_marker_names_work(const struct ww_timeline *timeline, const struct ww_thread_track *track,
+                          const struct ww_span *span)
+{
+    return span->name && find_lock_marker(name_of(timeline, span)) == WW_NONE &&
+           !ww_marker_says_idle(timeline, track, span);
+}
+
 const struct ww_span *ww_work_marker_over(const struct ww_timeline *timeline, size_t thread,
                                           int64_t time, struct ww_window window, int64_t least)
 {
     const struct ww_thread_track *track = &timeline->tracks.items[thread];
     const struct ww_span *span = ww_track_span_at(track, time);
-    while (span && (!span->name || find_lock_marker(name_of(timeline, span)) != WW_NONE ||
+    while (span && (!ww_marker_names_work(timeline, track, span) ||
                     ww_window_overlap(window, span->start, span->end) < least))
         span = ww_span_parent(track, span);
     return span;

@@ -17,8 +17,12 @@ struct ww_marked_lock {
 /* What the spans say of a sleep; WW_KIND_DOUBTFUL if nothing. */
 enum ww_wait_kind ww_marked_kind(const struct ww_timeline *timeline,
                                  const struct ww_thread_track *track, size_t index);
-/* Whether the marker only says that the thread rests, and has none around it. */
-bool ww_marker_says_idle(const struct ww_timeline *timeline, const struct ww_span *span);
+/* Whether the marker only says that the thread rests, and lies in none that stands for work. */
+bool ww_marker_says_idle(const struct ww_timeline *timeline, const struct ww_thread_track *track,
+                         const struct ww_span *span);
+/* False for that, for a marker of a wait for a lock, and for one without a name. */
+bool ww_marker_names_work(const struct ww_timeline *timeline, const struct ww_thread_track *track,
+                          const struct ww_span *span);
 /* Whether the window lies inside a finished marker that stands for work. */
 bool ww_is_marked_work(const struct ww_timeline *timeline, const struct ww_thread_track *track,
                        struct ww_window window);
@@ -27,7 +31,7 @@ struct ww_marked_lock ww_read_marked_lock(const struct ww_timeline *timeline,
 /* The server of the wait's binder call, or the owner of its lock; 0 if there is none. */
 uint32_t ww_marked_holder(struct ww_waits *waits, const struct ww_wait *wait);
 
-/* The innermost marker at that time that names work, and not a wait for a lock; or NULL. */
+/* The innermost marker at that time that names work, or NULL. */
 const struct ww_span *ww_work_marker_at(const struct ww_timeline *timeline, size_t thread,
                                         int64_t time);
 /* The same among those that cover at least `least` of the window. */

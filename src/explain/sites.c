@@ -312,8 +312,9 @@ static enum ww_wait_kind settle_by_waker(struct ww_waits *waits, const struct ww
      * marker that never ends may be a hang. */
     const struct ww_facts *facts = &waits->timeline->facts;
     if (ww_facts_are_androids(facts) && (facts->recorded & WW_RECORDED_SPANS)) {
-        const struct ww_span *span = ww_track_span_at(track_of(waits, wait->thread), wait->start);
-        return span && span->unfinished && !ww_marker_says_idle(waits->timeline, span)
+        const struct ww_thread_track *track = track_of(waits, wait->thread);
+        const struct ww_span *span = ww_track_span_at(track, wait->start);
+        return span && span->unfinished && !ww_marker_says_idle(waits->timeline, track, span)
                    ? WW_KIND_UNCLASSED
                    : WW_KIND_IDLE;
     }

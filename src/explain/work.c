@@ -7,10 +7,13 @@ const char *ww_work_kind_name(enum ww_work_kind kind)
     return names[kind];
 }
 
-/* A marker in which an app's main thread makes a frame, or in which another thread draws one. */
+/* An app's main thread resumes an activity or makes a frame, and another thread draws that. */
+enum role { RESUMES, MAKES, DRAWS };
+
+/* A marker with one of those roles. */
 struct stage {
-    int32_t pid;
-    bool draws;
+    int32_t pid; /* 0 for RESUMES, which is looked up by time alone */
+    enum role role;
     int64_t start, end;
     uint32_t thread;
 };
@@ -20,7 +23,7 @@ struct search {
     const struct ww_timeline *timeline;
     struct ww_work_filter filter;
     struct ww_works *works;
-    WW_VEC(struct stage) stages; /* in the order of by_process_and_time */
+    WW_VEC(struct stage) stages; /* in the order of by_role_and_time */
     bool ok;
 };
 
@@ -68,30 +71,33 @@ static void note_stages(struct search *search, uint32_t thread, const struct ww_
         /* Before Android 6 a frame had no marker of its own. A second one says "resynced". */
         bool makes = (begins_with(name, "Choreographer#doFrame") && !strstr(name, "resynced")) ||
                      (!span->parent && strcmp(name, "performTraversals") == 0);
-        if ((draws || makes) && !span->unfinished)
-            search->ok &= WW_VEC_PUSH(&search->stages,
-                                      (struct stage){pid, draws, span->start, span->end, thread});
+        struct stage stage = {draws || makes ? pid : 0,
+                              draws   ? DRAWS
+                              : makes ? MAKES
+                                      : RESUMES,
+                              span->start, span->end, thread};
+        if ((draws || makes || strcmp(name, "activityResume") == 0) && !span->unfinished)
+            search->ok &= WW_VEC_PUSH(&search->stages, stage);
     }
 }
 
-static int by_process_and_time(const void *left, const void *right)
+static int by_role_and_time(const void *left, const void *right)
 {
     const struct stage *a = left;
     const struct stage *b = right;
-    if (a->pid != b->pid)
-        return WW_COMPARE(a->pid, b->pid);
-    return a->draws != b->draws ? WW_COMPARE(a->draws, b->draws) : WW_COMPARE(a->start, b->start);
+    if (a->role != b->role)
+        return WW_COMPARE(a->role, b->role);
+    return a->pid != b->pid ? WW_COMPARE(a->pid, b->pid) : WW_COMPARE(a->start, b->start);
 }
 
 /* The process's first such stage that begins in the window, or NULL. */
-static const struct stage *first_stage(const struct search *search, int32_t pid, bool draws,
+static const struct stage *first_stage(const struct search *search, int32_t pid, enum role role,
                                        struct ww_window window)
 {
-    const struct stage before = {.pid = pid, .draws = draws, .start = window.start - 1};
-    size_t index = WW_VEC_RANK(&search->stages, &before, by_process_and_time);
+    const struct stage before = {.pid = pid, .role = role, .start = window.start - 1};
+    size_t index = WW_VEC_RANK(&search->stages, &before, by_role_and_time);
     const struct stage *next = index < search->stages.count ? &search->stages.items[index] : NULL;
-    return next && next->pid == pid && next->draws == draws && next->start < window.end ? next
-                                                                                        : NULL;
+    return next && next->pid == pid && next->role == role && next->start < window.end ? next : NULL;
 }
 
 /* The main thread waits while the renderer takes a frame over, so that begins inside `making`. */
@@ -99,7 +105,7 @@ static void take_stages(const struct search *search, const struct stage *making,
                         struct ww_work *frame)
 {
     const struct stage *drawing =
-        first_stage(search, making->pid, true, (struct ww_window){making->start, making->end});
+        first_stage(search, making->pid, DRAWS, (struct ww_window){making->start, making->end});
     frame->thread = making->thread;
     frame->handed_on = making->end;
     frame->renderer = drawing ? drawing->thread : 0;
@@ -117,7 +123,7 @@ static void add_inferred_frames(struct search *search)
                                 .kind = WW_WORK_FRAME,
                                 .inferred = true,
                                 .budget_ns = period};
-        if (making->draws)
+        if (making->role != MAKES)
             continue;
         take_stages(search, making, &frame);
         frame.extent = (struct ww_window){making->start, frame.drawn};
@@ -146,7 +152,7 @@ static void add_frame(struct search *search, const struct ww_process_span *span)
         .delay_ns = span->delay_ms * INT64_C(1000000),
         .handed_on = span->end,
         .drawn = span->end};
-    const struct stage *making = first_stage(search, span->pid, false,
+    const struct stage *making = first_stage(search, span->pid, MAKES,
                                              (struct ww_window){span->start - SLACK_NS, span->end});
     if (making)
         take_stages(search, making, &frame);
@@ -172,6 +178,15 @@ static uint32_t find_app(const struct ww_timeline *timeline, const char *package
             found = leader->index;
     }
     return found;
+}
+
+/* For an activity whose process is not named after its package: the last to resume one. */
+static uint32_t find_resumer(const struct search *search, struct ww_window window)
+{
+    const struct stage after = {.role = RESUMES, .start = window.end};
+    size_t index = WW_VEC_RANK(&search->stages, &after, by_role_and_time);
+    const struct stage *last = index ? &search->stages.items[index - 1] : NULL;
+    return last && last->role == RESUMES && last->start >= window.start ? last->thread : 0;
 }
 
 static const char launching[] = "launching: ";
@@ -201,6 +216,8 @@ static void add_async(struct search *search, const struct ww_process_span *span)
                               ? package_within(search, span)
                               : NULL;
     uint32_t app = package ? find_app(search->timeline, package, work.extent) : 0;
+    app = app || !package ? app : find_resumer(search, work.extent);
+    work.lacks_app = package && !app;
     if (app) {
         work.thread = app;
         work.pid = ww_thread_pid(ww_timeline_thread(search->timeline, app));
@@ -235,7 +252,7 @@ struct ww_error *ww_find_work(struct ww_waits *waits, struct ww_work_filter filt
             add_spans(&search, i, &extras->binder_calls, WW_WORK_BINDER);
         }
     }
-    WW_VEC_SORT(&search.stages, by_process_and_time);
+    WW_VEC_SORT(&search.stages, by_role_and_time);
     for (size_t i = 0; i < timeline->process_spans.count; i++) {
         const struct ww_process_span *span = &timeline->process_spans.items[i];
         has_frame_timeline |= span->is_frame;

@@ -17,6 +17,7 @@ struct ww_work {
     int32_t pid;  /* or WW_NONE */
     uint8_t kind; /* enum ww_work_kind */
     bool is_startup;
+    bool lacks_app; /* a start-up whose `thread` is only the one that ended it */
 
     /* The rest is of a frame. */
     bool late;
@@ -59,7 +60,7 @@ struct ww_work_stage {
 struct ww_work_stage ww_main_stage(const struct ww_timeline *timeline, const struct ww_work *work);
 
 struct ww_work_story {
-    struct ww_sentence sentence; /* "ran 61.2 ms (longest step: inflate, 30.1 ms); 20.3 ms: ..." */
+    struct ww_sentence sentence; /* "61.2 ms: ran (30.1 ms in inflate); 20.3 ms: ..." */
     struct ww_finding finding;   /* its `main` is NULL if no thread explains the work */
     uint64_t cause;              /* equal for work that was slow for one reason */
 };

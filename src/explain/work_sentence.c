@@ -14,7 +14,7 @@ static struct ww_window stage_of_main_thread(const struct ww_work *work)
 
 struct ww_work_stage ww_main_stage(const struct ww_timeline *timeline, const struct ww_work *work)
 {
-    struct ww_work_stage stage = {work->thread, stage_of_main_thread(work)};
+    struct ww_work_stage stage = {work->lacks_app ? 0 : work->thread, stage_of_main_thread(work)};
     struct ww_window drawing = ww_window_cut(work->extent, work->handed_on, work->drawn);
     if (work->renderer && ww_window_length(drawing) > ww_window_length(stage.window))
         return (struct ww_work_stage){work->renderer, drawing};
@@ -73,33 +73,81 @@ static size_t gather_shares(const struct ww_account *account, struct share share
     return count;
 }
 
-/* Of the markers inside the window, the longest; or else one inside that which is most of it. */
-static const struct ww_span *longest_step(const struct ww_timeline *timeline,
-                                          struct ww_work_stage stage, const struct ww_work *work)
+/* How long a thread has been on a CPU in a window, up to the start of each interval. */
+struct running_times {
+    const struct ww_thread_track *track;
+    struct ww_window window;
+    size_t first; /* the interval that `sums` begins with */
+    int64_t *sums;
+};
+
+/* Its `sums` is NULL without memory. */
+static struct running_times sum_running_times(const struct ww_thread_track *track,
+                                              struct ww_window window)
 {
-    const struct ww_thread_track *track = &timeline->tracks.items[stage.thread];
-    struct ww_index_range range = ww_track_spans(track, stage.window);
+    struct ww_index_range range = ww_track_range(track, window);
+    struct running_times times = {track, window, range.first,
+                                  calloc(range.after - range.first + 1, sizeof *times.sums)};
+    for (size_t i = range.first; times.sums && i < range.after; i++)
+        times.sums[i - range.first + 1] =
+            times.sums[i - range.first] +
+            (ww_state_in(track->intervals.items[i].state, WW_ON_CPU_STATES)
+                 ? ww_window_length(ww_track_within(track, i, window))
+                 : 0);
+    return times;
+}
+
+static int64_t running_until(const struct running_times *times, int64_t time)
+{
+    struct ww_window before = {times->window.start, WW_MIN(time, times->window.end)};
+    if (ww_window_length(before) <= 0)
+        return 0;
+    size_t index = ww_track_find(times->track, before.end - 1);
+    bool runs = ww_state_in(times->track->intervals.items[index].state, WW_ON_CPU_STATES);
+    return times->sums[index - times->first] +
+           (runs ? ww_window_length(ww_track_within(times->track, index, before)) : 0);
+}
+
+/* A marker inside a piece of work, and how long the thread ran in it. */
+struct step {
+    const struct ww_span *span; /* NULL if there is none */
+    int64_t running_ns;
+};
+
+static struct step measure_step(const struct running_times *times, const struct ww_span *span)
+{
+    return (struct step){
+        span, span ? running_until(times, span->end) - running_until(times, span->start) : 0};
+}
+
+/* The marker in which the thread ran longest; or else one inside that which has most of its time.
+ */
+static struct step busiest_step(const struct ww_timeline *timeline,
+                                const struct running_times *times, struct ww_work_stage stage,
+                                const struct ww_work *work)
+{
+    struct ww_index_range range = ww_track_spans(times->track, stage.window);
     /* What held a frame back began before the frame was due. */
-    const struct ww_span *step =
-        stage.window.start < work->extent.start
-            ? ww_work_marker_over(timeline, stage.thread, stage.window.start, stage.window,
-                                  work->delay_ns / 2)
-            : NULL;
+    struct step best =
+        measure_step(times, stage.window.start < work->extent.start
+                                ? ww_work_marker_over(timeline, stage.thread, stage.window.start,
+                                                      stage.window, work->delay_ns / 2)
+                                : NULL);
     for (size_t i = range.first; i < range.after; i++) {
-        const struct ww_span *span = &track->extras->spans.items[i];
-        int64_t ns = span->end - span->start;
-        if (!span->name || span->end > stage.window.end ||
-            ww_timeline_text(timeline, span->name) == work->name)
+        const struct ww_span *span = &times->track->extras->spans.items[i];
+        if (span->end > stage.window.end || ww_timeline_text(timeline, span->name) == work->name)
             continue;
-        if (!step || (span->start < step->end ? 2 * ns : ns) > step->end - step->start)
-            step = span;
+        struct step step = measure_step(times, span);
+        bool is_inside = best.span && span->start < best.span->end;
+        if (step.running_ns * (is_inside ? 2 : 1) > best.running_ns &&
+            ww_marker_names_work(timeline, times->track, span))
+            best = step;
     }
-    return step;
+    return best;
 }
 
 static void add_share(struct ww_work_story *story, const struct ww_account *account,
-                      const struct share *share, const struct ww_span *step,
-                      const struct ww_work *work)
+                      const struct share *share, struct step step, const struct ww_work *work)
 {
     const struct ww_timeline *timeline = ww_account_timeline(account);
     struct ww_sentence cause = ww_say_cause(account, share->longest, false);
@@ -120,10 +168,9 @@ static void add_share(struct ww_work_story *story, const struct ww_account *acco
                         ww_say_function(timeline, marker->name).text);
     if (share->longest->inferred && share->key != WW_CAUSE_CPU)
         ww_sentence_add(&story->sentence, " (inferred)");
-    if (share->key == WW_CAUSE_RUNNING && step && step->end - step->start >= share->ns / 8)
-        ww_sentence_add(&story->sentence, " (longest step: %s, %s)",
-                        ww_say_function(timeline, step->name).text,
-                        ww_say_duration(step->end - step->start).text);
+    if (share->key == WW_CAUSE_RUNNING && step.span && step.running_ns >= share->ns / 8)
+        ww_sentence_add(&story->sentence, " (%s in %s)", ww_say_duration(step.running_ns).text,
+                        ww_say_function(timeline, step.span->name).text);
 }
 
 /* Names the parts of a frame that the main stage leaves out, where they matter. */
@@ -144,14 +191,19 @@ static void add_later_stages(struct ww_work_story *story, const struct ww_work *
         ww_sentence_add(&story->sentence, "%s%s", story->sentence.used ? "; " : "", verdict);
 }
 
-static void add_shares(struct ww_work_story *story, const struct ww_account *account,
-                       struct ww_work_stage stage, const struct ww_work *work)
+static struct ww_error *add_shares(struct ww_work_story *story, const struct ww_account *account,
+                                   struct ww_work_stage stage, const struct ww_work *work)
 {
     enum { MOST_TOLD = 3, SMALLEST_PART = 8 };
     const struct ww_timeline *timeline = ww_account_timeline(account);
     struct share shares[MOST_SHARES];
     size_t count = gather_shares(account, shares);
-    const struct ww_span *step = longest_step(timeline, stage, work);
+    struct running_times times =
+        sum_running_times(&timeline->tracks.items[stage.thread], stage.window);
+    if (!times.sums)
+        return ww_error_no_memory();
+    struct step step = busiest_step(timeline, &times, stage, work);
+    free(times.sums);
     if (work->at_fault && work->delay_ns)
         ww_sentence_add(&story->sentence, "began %" PRId64 " ms late; ", work->delay_ns / 1000000);
     if (stage.thread != work->thread)
@@ -163,10 +215,11 @@ static void add_shares(struct ww_work_story *story, const struct ww_account *acc
         add_share(story, account, &shares[i], step, work);
     }
     story->cause = ww_hash_add(stage.thread, count ? shares->key : 0);
-    if (count && shares->key == WW_CAUSE_RUNNING && step) {
-        struct ww_words stem = ww_pool_stem(ww_timeline_text(timeline, step->name));
+    if (count && shares->key == WW_CAUSE_RUNNING && step.span) {
+        struct ww_words stem = ww_pool_stem(ww_timeline_text(timeline, step.span->name));
         story->cause = ww_hash_add(story->cause, ww_hash_bytes(stem.text, strlen(stem.text)));
     }
+    return NULL;
 }
 
 struct ww_error *ww_explain_work(struct ww_explainer *explainer, const struct ww_work *work,
@@ -178,7 +231,9 @@ struct ww_error *ww_explain_work(struct ww_explainer *explainer, const struct ww
     int64_t unborn_ns = stage.window.start - work->extent.start;
     if (stage.thread) {
         WW_TRY(ww_explain_time(explainer, stage.thread, stage.window, &story->finding));
-        add_shares(story, &explainer->account, stage, work);
+        WW_TRY(add_shares(story, &explainer->account, stage, work));
+    } else if (work->lacks_app) {
+        ww_sentence_add(&story->sentence, "the trace does not show the app's main thread");
     }
     if (work->kind == WW_WORK_FRAME)
         add_later_stages(story, work);

@@ -77,6 +77,7 @@ struct ww_facts {
     bool has_switches;   /* some event moved a thread on or off a CPU, even if none is counted */
     bool misses_cpus;    /* threads ran on a CPU of which the trace holds no event */
     bool guesses_wakers; /* some wake-up does not say whether it came from an interrupt */
+    bool has_reasons;    /* some wait has its sched_blocked_reason */
     uint64_t events, switches;
     uint64_t lost_events; /* a reader may add what it cannot place in time */
     uint64_t repairs[WW_REPAIR_COUNT];

@@ -145,6 +145,7 @@ void ww_apply_wait_reason(struct ww_machine *machine, const struct ww_event *eve
         site = next_site(thread);
     if (!site)
         return;
+    machine->facts->has_reasons = true;
     site->reason = event->task.name ? event->task.name : site->reason;
     site->flags |= event->flags & WW_SWITCH_WAIT_FLAGS;
 }

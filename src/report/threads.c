@@ -135,11 +135,11 @@ static struct ww_error *report(struct threads *threads)
 {
     struct ww_job *job = threads->job;
     unsigned sort = WW_RUNNING;
-    int64_t limit = INT64_MAX;
+    int64_t limit = 0;
     WW_TRY(ww_job_words(
         job, "sort", "running,interrupted,runnable,preempted,sleeping,blocked,stopped,unknown,tid",
         &sort, &(size_t){1}));
-    WW_TRY(ww_job_integer(job, "limit", 1, INT32_MAX, &limit));
+    WW_TRY(ww_job_integer(job, "limit", 0, INT32_MAX, &limit));
     WW_TRY(ww_trace_replay(job->trace, &(struct ww_observer){.context = threads,
                                                              .interval = on_interval,
                                                              .interval_states = WW_ALL_STATES}));
@@ -156,7 +156,7 @@ static struct ww_error *report(struct threads *threads)
     threads->totals.count = kept;
     WW_VEC_SORT(&threads->totals, by_key);
     ww_table_begin(&job->table, columns, WW_LENGTH(columns));
-    for (size_t i = 0; i < kept && (int64_t)i < limit; i++)
+    for (size_t i = 0; i < kept && (!limit || (int64_t)i < limit); i++)
         write_row(job, &threads->totals.items[i]);
     return NULL;
 }
@@ -178,7 +178,7 @@ const struct ww_report ww_report_threads = {
     .options =
         (const struct ww_option[]){
             {"sort", 's', "KEY", "a state (default: running) or tid"},
-            {"limit", 0, "N", "only the first N threads"},
+            {"limit", 0, "N", "only the first N threads (default: 0, for all)"},
             {"all", 0, NULL, "also threads that are listed in the trace but in no event"},
             {0}},
     .run = run,

@@ -153,6 +153,17 @@ class Rule(Case):
             row = only(self.rows("stalls", self.write("t", story.text(70))), name="ui")
             self.assertEqual(row["verdict"], verdict)
 
+    def test_a_niced_threads_queueing_ranks_below_a_shorter_stall(self):
+        for priority, first in ((120, "batch"), (139, "db")):
+            story = Story()
+            batch, db = story.thread("batch", priority=priority), story.thread("db")
+            hog = story.thread("hog", cpu=batch.cpu)
+            story.switch(10, batch, "R+", hog)
+            story.switch(110, hog, "S", batch)
+            story.wait(db, 10, 50, DISK)
+            rows = self.rows("stalls", self.write("t", story.text(120)))
+            self.assertEqual(rows[0]["name"], first)
+
     def test_a_healthy_machine_gets_what_was_looked_at(self):
         story = Story()
         ticker = story.thread("ticker")
@@ -162,7 +173,8 @@ class Rule(Case):
         self.assertEqual(
             self.text(path).splitlines()[1:],
             [
-                "No stall of 5.0 ms or more in the waits for CPUs, disks and other threads of 2 threads."
+                "No stall of 5.0 ms or more in the waits for CPUs, disks and other threads "
+                "of 2 threads."
             ],
         )
         self.assertIn("too short to hold a stall of 1.00 s", self.text(path, "--min", "1s"))

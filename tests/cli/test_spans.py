@@ -51,6 +51,34 @@ class Markers(Case):
         self.assertEqual(len(self.rows("spans", path, "--min", "80ms")), 1)
         self.assertIn("no finished span matches", self.refusal("spans", path, "--span", "never*"))
 
+    def test_running_is_put_down_to_the_marker_that_ran_and_not_the_one_that_waited(self):
+        story, main, _ = phone()
+        story.marker(main, 1, 101, "outer")
+        story.marker(main, 2, 64, "read")
+        story.wait(main, 3, 63, DISK)
+        story.marker(main, 65, 95, "parse")
+        row = only(self.rows("spans", self.write("t", story.text(110))), span="outer")
+        self.assertIn("40.0 ms: ran (30.0 ms in parse)", row["sentence"])
+
+    def test_a_fence_monitor_is_idle_and_a_renderer_that_waits_for_a_fence_is_not(self):
+        story, main, _ = phone()
+        monitor, renderer = (story.thread(name, main.pid) for name in ("monitor", "renderer"))
+        for thread, outer in ((monitor, "waiting for HWC release 7"), (renderer, "dequeueBuffer")):
+            story.marker(thread, 1, 40, outer)
+            story.marker(thread, 2, 39, "waitForever")
+            story.wait(thread, 3, 38)
+        self.assertEqual(only(self.rows("stalls", self.write("t", story.text(50))))["tid"], 103)
+
+    def test_a_start_up_in_a_process_of_another_name_is_of_whoever_resumed_the_activity(self):
+        for resumes, told in ((True, "60.0 ms: waited for the disk"), (False, "does not show")):
+            story, main, server = phone()
+            story.write_marker(2, server, "S|101|launching: org.other|0")
+            story.wait(main, 10, 70, DISK)
+            story.marker(main, 71, 75, "activityResume" if resumes else "other")
+            story.write_marker(82, server, "F|101|launching: org.other|0")
+            rows = self.rows("stalls", self.write("t", story.text(90)))
+            self.assertIn(told, only(rows, kind="startup")["sentence"])
+
     def test_a_trace_without_markers_says_what_to_record(self):
         self.assertIn("print events", self.refusal("spans", self.write("t", Story().text(5))))
 
@@ -137,7 +165,7 @@ class Frames(Case):
         self.assertEqual(
             only(self.rows("stalls", path))["sentence"],
             "17 late frames of com.example, due in 8.3 ms (inferred); "
-            "the slowest: 12.0 ms: ran (longest step: inflate, 10.0 ms)",
+            "the slowest: 12.0 ms: ran (10.0 ms in inflate)",
         )
 
     def test_the_timelines_verdict_decides_and_a_late_start_is_explained(self):
@@ -157,10 +185,13 @@ class Frames(Case):
         self.assertEqual(
             [(r["ns"] // MS, r["late"]) for r in listed], [(30, False), (10, False), (4, True)]
         )
+        second_layer = timeline_frame(4, 100, 150, 154, APP_MISSED)
+        twice = self.write("twice", path.read_bytes() + second_layer)
+        self.assertEqual(only(self.rows("stalls", twice))["count"], 1)
         exported = self.folder / "out.pftrace"
         self.whywait("export", path, "--to", "perfetto", "-o", exported)
         for trace in (path, exported):
             self.assertIn(
-                "due in 16.0 ms; began 50 ms late; 54.0 ms: ran (longest step: parseJson, 60.0 ms)",
+                "due in 16.0 ms; began 50 ms late; 54.0 ms: ran (50.0 ms in parseJson)",
                 only(self.rows("stalls", trace))["sentence"],
             )

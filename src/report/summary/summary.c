@@ -27,7 +27,8 @@ static struct ww_error *report(struct ww_summary *summary)
                         "bytes,pressure,kills,future,id",
                         &summary->sort, &(size_t){1}));
     WW_TRY(ww_job_duration(job, "step", &summary->length));
-    WW_TRY(ww_job_integer(job, "limit", 1, INT32_MAX, &summary->limit));
+    WW_TRY(ww_job_integer(job, "limit", 0, INT32_MAX, &summary->limit));
+    summary->limit = summary->limit ? summary->limit : INT64_MAX;
     summary->stepping = summary->length || trace->options.window.end;
     WW_TRY(summary->stepping ? ww_trace_prepare_sweep(trace) : NULL);
     WW_TRY(summary->length ? ww_trace_check_step(trace, summary->length) : NULL);
@@ -45,7 +46,7 @@ static struct ww_error *report(struct ww_summary *summary)
 
 static struct ww_error *run(struct ww_job *job)
 {
-    struct ww_summary summary = {.job = job, .levels = WW_BY_PROCESS, .limit = INT64_MAX};
+    struct ww_summary summary = {.job = job, .levels = WW_BY_PROCESS};
     struct ww_error *error = report(&summary);
     ww_summary_release(&summary);
     return error;
@@ -67,7 +68,7 @@ const struct ww_report ww_report_summary = {
              "some of cpu,process,thread,cgroup (default: process), or only the total"},
             {"sort", 's', "KEY",
              "run (default), wanted, switches, faults, io-time, io-ops, io-bytes, id..."},
-            {"limit", 0, "N", "at most N processes and N threads per step"},
+            {"limit", 0, "N", "at most N processes and N threads per step (default: 0, for all)"},
             {0}},
     .run = run,
 };

@@ -213,6 +213,7 @@ static void copy_facts(struct image *image, struct ww_facts *facts)
     COPY(image, facts->has_switches);
     COPY(image, facts->misses_cpus);
     COPY(image, facts->guesses_wakers);
+    COPY(image, facts->has_reasons);
     COPY(image, facts->events);
     COPY(image, facts->switches);
     COPY(image, facts->lost_events);
