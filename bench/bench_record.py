@@ -1,45 +1,139 @@
-"""What recording adds to a pipe ping-pong on one CPU, beside `perf sched record`."""
+"""What recording costs a pipe ping-pong, Redis and PostgreSQL, beside `perf sched record`."""
 
+import contextlib
+import os
+import pathlib
 import re
+import signal
 import statistics
 import subprocess
 import sys
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
 
-from measure import PROGRAM, WORK, Table, count
+from measure import PROGRAM, ROOT, WORK, Command, Table, count
 
-LOAD = ["taskset", "-c", "0", "perf", "bench", "sched", "pipe", "-l", "200000"]
-ROUNDS = 15
+OURS, THEIRS = WORK / "ours.data", WORK / "theirs.data"
+RECORDERS: dict[str, Command] = {
+    "whywait": [PROGRAM, "record", "-q", "-a", "-o", OURS],
+    "whywait -g": [PROGRAM, "record", "-q", "-a", "-g", "-o", OURS],
+    "perf": ["perf", "sched", "record", "-q", "-o", THEIRS],
+}
+PERF_WITH_DWARF = ["perf", "sched", "record", "-q", "--call-graph", "dwarf", "-o", THEIRS]
+PING_PONG = ["taskset", "-c", "0", "perf", "bench", "sched", "pipe", "-l", "200000"]
+START_SECONDS = 1  # by then each recorder has attached
+ROUNDS = int(os.environ.get("WHYWAIT_BENCH_ROUNDS", "7"))
 
 
-def round_trip(recorder: list[object]) -> float:
-    """Microseconds, by the workload's own clock."""
-    done = subprocess.run([*map(str, recorder), *LOAD], capture_output=True, text=True, check=True)
-    return float(re.findall(r"([\d.]+) usecs/op", done.stdout)[0])
+@dataclass
+class Run:
+    figure: float = 0  # what the workload printed
+    cpu: float = 0  # seconds in the recorder's own process, its start included
+    ending: float = 0  # seconds from Ctrl-C to the recorder's exit
+    size: int = 0  # bytes
+    lost: int = 0  # events
+
+
+@contextlib.contextmanager
+def recording(command: Command) -> Iterator[Run]:
+    """Records the machine while the body runs, and then fills in what that cost."""
+    run, path = Run(), pathlib.Path(str(command[-1]))
+    path.unlink(missing_ok=True)
+    recorder = subprocess.Popen([*map(str, command)], stderr=subprocess.DEVNULL)
+    try:
+        time.sleep(START_SECONDS)
+        yield run
+    finally:
+        start = time.perf_counter()
+        recorder.send_signal(signal.SIGINT)
+        _, recorder.returncode, usage = os.wait4(recorder.pid, 0)
+    run.ending = time.perf_counter() - start
+    run.cpu, run.size = usage.ru_utime + usage.ru_stime, path.stat().st_size
+    run.lost = count(path, "lost_events") if path == OURS else 0
+    path.unlink()
+
+
+def figure_of(load: Command, pattern: str) -> float:
+    done = subprocess.run([*map(str, load)], capture_output=True, text=True, check=True)
+    return float(re.findall(pattern, done.stdout)[-1])
+
+
+def compare(load: Command, pattern: str) -> tuple[float, dict[str, Run]]:
+    """The workload's figure when bare, and the run under each recorder: medians, but all losses."""
+    bare: list[float] = []
+    runs: dict[str, list[Run]] = {name: [] for name in RECORDERS}
+    for _ in range(ROUNDS):
+        bare.append(figure_of(load, pattern))
+        for name, command in RECORDERS.items():
+            with recording(command) as run:
+                run.figure = figure_of(load, pattern)
+            runs[name].append(run)
+    return statistics.median(bare), {
+        name: Run(
+            statistics.median(run.figure for run in each),
+            statistics.median(run.cpu for run in each),
+            statistics.median(run.ending for run in each),
+            statistics.median_low(run.size for run in each),
+            sum(run.lost for run in each),
+        )
+        for name, each in runs.items()
+    }
+
+
+def ping_pong() -> bool:
+    bare, runs = compare(PING_PONG, r"([\d.]+) usecs/op")
+    ours, stacks, perf = runs["whywait"], runs["whywait -g"], runs["perf"]
+    table = Table(f"record: a pipe round trip takes {bare:.2f} us bare")
+    for name, run in runs.items():
+        print(
+            f"  {name:<12} {run.figure:5.2f} us, {2e6 / run.figure:6.0f} switches a second,"
+            f" {run.cpu:.2f} s CPU, {run.size / 1e6:.1f} MB, ends in {run.ending:.2f} s"
+        )
+    added = perf.figure - bare
+    table.at_most("added time, as a share of perf's", (ours.figure - bare) / added, 0.3)
+    table.at_most("with -g, as a share of perf's without", (stacks.figure - bare) / added, 0.6)
+    table.at_most("the recorder's CPU, as a share of perf's", ours.cpu / perf.cpu, 1)
+    table.at_most("file size, as a share of perf's", ours.size / perf.size, 0.2)
+    table.at_most("seconds to end", ours.ending, 0.2)
+    table.at_most("events lost", ours.lost + stacks.lost, 0)
+    return table.missed
+
+
+def server(name: str, load: Command, pattern: str) -> bool:
+    bare, runs = compare(load, pattern)
+    table = Table(f"record: {name} makes {bare:.0f} requests a second bare")
+    for recorder, run in runs.items():
+        print(f"  {recorder:<12} loses {1 - run.figure / bare:5.1%}, in {run.size / 1e6:.1f} MB")
+    with recording(PERF_WITH_DWARF) as dwarf:
+        figure_of(load, pattern)
+    table.at_most(
+        "file with -g, against perf's with DWARF", runs["whywait -g"].size / dwarf.size, 0.1
+    )
+    return table.missed
+
+
+@contextlib.contextmanager
+def servers() -> Iterator[list[str]]:
+    """Runs Redis and PostgreSQL as the field scenarios do. Yields their ports."""
+    script = """folder=$(mktemp -d) && chmod 755 "$folder" && cd "$folder" && . "$0"
+        { start_redis; start_postgres; } >/dev/null 2>&1
+        echo "$REDIS $PGPORT"; cat; rm -r "$folder" """
+    command = ["bash", "-c", script, str(ROOT / "tests" / "field" / "lib.sh")]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as shell:
+        assert shell.stdout
+        yield shell.stdout.readline().decode().split()
 
 
 def main() -> int:
     WORK.mkdir(parents=True, exist_ok=True)
-    ours, theirs = WORK / "ours.data", WORK / "theirs.data"
-    recorders: list[list[object]] = [
-        [],
-        [PROGRAM, "record", "-q", "-o", ours, "--"],
-        ["perf", "sched", "record", "-q", "-o", theirs, "--"],
-    ]
-    runs, lost = [], 0
-    for _ in range(ROUNDS):
-        runs.append([round_trip(recorder) for recorder in recorders])
-        lost += count(ours, "lost_events")
-    bare, our, their = (statistics.median(times) for times in zip(*runs, strict=True))
-    table = Table(
-        f"record: a round trip takes {bare:.2f} us bare, {our:.2f} under whywait and {their:.2f}"
-        f" under perf; {2e6 / our:.0f} switches a second"
-    )
-    table.at_most("added time, as a share of perf's", (our - bare) / (their - bare), 0.75)
-    table.at_most(
-        "file size, as a share of perf's", ours.stat().st_size / theirs.stat().st_size, 0.2
-    )
-    table.at_most("events lost", lost, 0)
-    return table.missed
+    missed = ping_pong()
+    with servers() as (redis_port, postgres_port):
+        redis = f"redis-benchmark -p {redis_port} -c 4 -n 100000 -t get -q"
+        missed |= server("redis-benchmark", redis.split(), r"([\d.]+) requests per second")
+        pgbench = f"pgbench -h 127.0.0.1 -p {postgres_port} -U postgres -n -S -c 4 -T 2"
+        missed |= server("pgbench", pgbench.split(), r"tps = ([\d.]+)")
+    return missed
 
 
 if __name__ == "__main__":

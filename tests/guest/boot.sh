@@ -10,7 +10,7 @@
 #
 # Needs Debian on x86-64 with the packages of scripts/packages/guest,
 # and neither root nor KVM.
-# Settings: KERNEL (package name), QEMU_ARGS, TIMEOUT (seconds, default 300).
+# Settings: KERNEL (a meta-package), QEMU_ARGS, TIMEOUT (seconds, default 300).
 # Under QEMU 7.2 the guest now and then freezes; run it again if it times out.
 set -eu
 [ $# -ge 3 ] || { echo "usage: $0 WORKDIR CPUS SCRIPT [PROGRAM...]" >&2; exit 2; }
@@ -24,8 +24,8 @@ pack() { (cd "$1" && find . | cpio --quiet -o -H newc -R 0:0); }
 build() (
     cd "$work"
     rm -rf pkg root && mkdir -p pkg root/bin root/mod
-    kernel=${KERNEL:-$(apt-cache depends linux-image-cloud-amd64 |
-        awk '/Depends: linux-image/ { print $2 }')}
+    kernel=$(apt-cache depends "${KERNEL:-linux-image-cloud-amd64}" |
+        awk '/Depends: linux-image/ { print $2 }')
     (cd pkg && apt-get -qq download "$kernel" busybox-static &&
         for deb in *.deb; do dpkg -x "$deb" .; done)
     cp pkg/boot/vmlinuz-* vmlinuz
