@@ -14,7 +14,8 @@ if(WHYWAIT_LIVE AND WHYWAIT_BPF AND LIBBPF_FOUND AND BPF_COMPILER)
       -idirafter /usr/include/${CMAKE_LIBRARY_ARCHITECTURE}
       -fdebug-prefix-map=${PROJECT_SOURCE_DIR}=. -fdebug-compilation-dir=.)
   list(JOIN probe_flags "\n" flag_lines)
-  file(CONFIGURE OUTPUT ${generated}/probes.flags CONTENT "${flag_lines}\n") # for the linter
+  # For the linter.
+  file(CONFIGURE OUTPUT ${generated}/probes/compile_flags.txt CONTENT "${flag_lines}\n")
   if(BPF_STRIP) # DWARF is most of the object, and only BTF is needed
     set(strip_probes COMMAND ${BPF_STRIP} -g ${generated}/probes.bpf.o)
   endif()

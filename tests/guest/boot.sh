@@ -73,7 +73,7 @@ truncate -s 512M data.img out.tar
 mke2fs -q -t ext4 -b 4096 data.img
 
 # shellcheck disable=SC2086  # QEMU_ARGS is a list of words
-timeout --foreground "${TIMEOUT:-300}" qemu-system-x86_64 -accel tcg -smp "$cpus" -m 1536 \
+timeout --foreground "${TIMEOUT:-300}" qemu-system-x86_64 -accel "${ACCEL:-tcg}" -smp "$cpus" -m 1536 \
     -nodefaults -nic none -display none -serial stdio -no-reboot -rtc base=2025-01-01 \
     -kernel ../vmlinuz -initrd initrd \
     -append 'console=ttyS0 loglevel=1 panic=-1 nokaslr mitigations=off tsc=reliable cryptomgr.notests' \

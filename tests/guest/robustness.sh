@@ -8,6 +8,7 @@ uname -r >kernel.txt
 # record NAME ARGUMENT... leaves NAME.data, and what was printed in NAME.txt.
 record() {
     name=$1
+    echo "recording $name"
     shift
     whywait record -q -o "$name.data" "$@" >"$name.txt" 2>&1 || { cat "$name.txt"; exit 1; }
 }

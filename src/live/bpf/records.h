@@ -15,6 +15,7 @@ enum {
     WW_PROBE_SITES = 1 << 12,     /* the size of the table of known stacks */
     WW_PROBE_SITE_STACKS = 4,     /* stacks that one place in that table holds */
     WW_PROBE_STACK_WORDS = 32,    /* return addresses by which a stack is recognised */
+    WW_PROBE_STACK_WINDOW = 64,   /* words of a stack that are read at once, to find those */
     WW_PROBE_KERNEL_FRAMES = 40,
     WW_PROBE_CHUNK = 2048, /* a user stack is copied in pieces of this size */
     WW_PROBE_LONGEST_COPY = 64 << 10,
@@ -67,6 +68,7 @@ struct ww_probe_cpu {
     __u64 replied_socket; /* whose answer the current softirq delivers */
     __u32 lost;           /* records since the last that fitted */
     __u8 in_irq, in_softirq, in_timer, in_irq_work;
+    __u64 stack_window[WW_PROBE_STACK_WINDOW];
     __u64 described[WW_PROBE_DESCRIBED];
 };
 
@@ -90,7 +92,7 @@ struct ww_probe_thread {
 struct ww_probe_known_stack {
     __u64 site, check;
     __u32 id, count;
-    __u16 places[WW_PROBE_STACK_WORDS]; /* in words above the stack pointer */
+    __u16 places[WW_PROBE_STACK_WORDS]; /* in words above the stack pointer, rising */
 };
 
 struct ww_probe_site {

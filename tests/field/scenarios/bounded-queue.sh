@@ -1,5 +1,5 @@
+# shellcheck shell=bash
 # Truth: "uploader" once takes 700 ms for an item. The queue fills, and "camera" waits for room.
-# Needs: g++=g++
 cat >frames.cc <<'C'
 #include <chrono>
 #include <condition_variable>

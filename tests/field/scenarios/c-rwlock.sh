@@ -1,5 +1,5 @@
+# shellcheck shell=bash
 # Truth: "reindex" holds a write lock through rebuild_index, and "search" waits in match_terms.
-# Needs: g++=g++
 cat >index.cc <<'C'
 #include <chrono>
 #include <mutex>

@@ -1,5 +1,5 @@
+# shellcheck shell=bash
 # Truth: a gateway in Go passes each request on to "billing", which takes 400 ms for every 40th.
-# Needs: go=golang-go
 billing=$(free_port) port=$(free_port)
 python_as billing <<P
 import http.server, itertools, time

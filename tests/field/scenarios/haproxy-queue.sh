@@ -1,5 +1,5 @@
+# shellcheck shell=bash
 # Truth: HAProxy allows one connection to its backend, so "shopper" queues behind a report of 600 ms.
-# Needs: haproxy=haproxy curl=curl
 backend=$(free_port) front=$(free_port)
 python_as backend <<P
 import http.server, time

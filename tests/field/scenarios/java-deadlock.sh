@@ -1,5 +1,5 @@
+# shellcheck shell=bash
 # Truth: two threads take two monitors in opposite orders, and never go on.
-# Needs: javac=default-jdk-headless
 cat >Bank.java <<'J'
 public class Bank {
     static void take(String name, Object first, Object second) {

@@ -1,5 +1,5 @@
+# shellcheck shell=bash
 # Truth: "report" keeps the pool's only connection for 600 ms, and "request" waits to borrow it.
-# Needs: javac=default-jdk-headless
 cat >Shop.java <<'J'
 import java.util.concurrent.*;
 public class Shop {

@@ -1,5 +1,5 @@
+# shellcheck shell=bash
 # Truth: one session holds a row through SLEEP(1.2), and the updates of "updater" wait for it.
-# Needs: mariadbd=mariadb-server
 start_mariadb
 alias_of mariadb updater
 while sleep 0.05; do echo 'update stock set n = n + 1 where id = 1;'; done | updater "${MARIADB[@]}" &

@@ -1,5 +1,5 @@
+# shellcheck shell=bash
 # Truth: the build is as long as fetching the schema plus the slow link. The quick steps do not matter.
-# Needs: ninja=ninja-build
 cat >build.ninja <<'N'
 rule step
   command = ./work $out $seconds

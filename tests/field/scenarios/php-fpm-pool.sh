@@ -1,5 +1,5 @@
+# shellcheck shell=bash
 # Truth: PHP has one worker. While it sleeps 500 ms in one script, the requests of "visitor" queue.
-# Needs: php-fpm8.2=php-fpm nginx=nginx-light curl=curl
 start_php 1
 echo '<?php usleep(500000);' >slow.php
 http_client visitor "$NGINX" /quick.php

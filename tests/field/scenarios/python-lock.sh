@@ -1,3 +1,4 @@
+# shellcheck shell=bash
 # Truth: a thread of "shop" calls the slow "tokens" with a threading.Lock held, and another needs it.
 tokens=$(free_port)
 python_as tokens <<P

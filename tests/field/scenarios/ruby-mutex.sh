@@ -1,5 +1,5 @@
+# shellcheck shell=bash
 # Truth: "refresher" sleeps 400 ms inside a Mutex that "request" needs.
-# Needs: ruby=ruby
 cat >app.rb <<'R'
 cache = Mutex.new
 Thread.new { Thread.current.name = "refresher"; sleep 1.5; cache.synchronize { sleep 0.4 }; sleep }

@@ -1,5 +1,5 @@
+# shellcheck shell=bash
 # Truth: "snapshot" holds a Mutex through write_snapshot, and "api" waits in read_balance.
-# Needs: rustc=rustc
 cat >ledger.rs <<'R'
 use std::{sync::Mutex, thread, time::Duration};
 static STATE: Mutex<u64> = Mutex::new(0);

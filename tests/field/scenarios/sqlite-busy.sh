@@ -1,3 +1,4 @@
+# shellcheck shell=bash
 # Truth: "importer" keeps a write transaction open for a second, and "checkout" retries until it ends.
 python_as importer <<P
 import sqlite3, time

@@ -1,5 +1,5 @@
+# shellcheck shell=bash
 # Truth: memcached is stopped for 800 ms by a signal, and "client" waits for its reply.
-# Needs: memcached=memcached
 port=$(free_port)
 memcached -u nobody -l 127.0.0.1 -p "$port" &
 server=$!

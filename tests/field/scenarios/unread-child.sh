@@ -1,3 +1,4 @@
+# shellcheck shell=bash
 # Truth: "runner" waits for its child without reading the child's output, so both wait for ever.
 alias_of seq chatty
 python_as runner <<P

@@ -94,7 +94,7 @@ int on_switch(__u64 *context)
         thread->slept_at = now;
         if (is_user_thread(task)) {
             call = call_of(task);
-            read_wait(&call, &wait);
+            read_wait(&wait);
             wait.bits |= WW_PROBE_USER_SITE;
         }
         wait.bits |= BPF_CORE_READ_BITFIELD(task, in_iowait) ? WW_PROBE_FOR_IO : 0;
@@ -303,18 +303,24 @@ int on_victim(const __u64 *context)
                         NULL);
 }
 
+/* Not inlined, to keep its large record off the stack of the other calls. */
+static __noinline void write_listed(struct seq_file *file, struct task_struct *task)
+{
+    struct ww_probe_listed listed = {.tid = task->pid};
+    copy_registers(listed.registers, user_registers(task));
+    bpf_seq_write(file, &listed, sizeof listed);
+}
+
 SEC("iter/task")
 int list_task(struct bpf_iter__task *context)
 {
     struct task_struct *task = context->task;
     if (!task)
         return 0;
-    struct ww_probe_listed listed = {.tid = task->pid};
     if (task == bpf_get_current_task_btf())
         control.recorder_tid = task->pid;
     describe_task(as_number(task));
-    copy_registers(listed.registers, user_registers(task));
-    bpf_seq_write(context->meta->seq, &listed, sizeof listed);
+    write_listed(context->meta->seq, task);
     return 0;
 }
 

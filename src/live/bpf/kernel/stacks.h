@@ -8,21 +8,37 @@
 
 TABLE(sites, struct ww_probe_site, WW_PROBE_SITES);
 
+/* Reads `words` words, or as many as the window holds. What cannot be read is zero. */
+CHECKED_ONCE int fill_stack_window(__u64 address, __u64 words)
+{
+    struct ww_probe_cpu *cpu = this_cpu();
+    __u64 size = (words < WW_PROBE_STACK_WINDOW ? words : WW_PROBE_STACK_WINDOW) * sizeof(__u64);
+    return cpu ? (int)bpf_probe_read_user(cpu->stack_window, size, (const void *)address) : 0;
+}
+
+/* A read of user memory costs more than its bytes do, so neighbouring frames share one. */
 CHECKED_ONCE int is_current_stack(__u64 site, __u32 index, __u64 stack_pointer)
 {
     const struct ww_probe_site *entry = entry_of(&sites, site & (WW_PROBE_SITES - 1));
-    if (!entry || index >= WW_PROBE_SITE_STACKS)
+    const struct ww_probe_cpu *cpu = this_cpu();
+    if (!entry || !cpu)
         return 0;
-    const struct ww_probe_known_stack *known = &entry->stacks[index];
+    const struct ww_probe_known_stack *known = &entry->stacks[bounded(index, WW_PROBE_SITE_STACKS)];
     __u32 id = known->id;
     __u32 count = known->count;
     __u64 check = ww_probe_hash(site, id);
     if (known->site != site)
         return 0;
+    __u64 end = known->places[bounded(count - 1, WW_PROBE_STACK_WORDS)] + 1;
+    __u64 first = -WW_PROBE_STACK_WINDOW;
     for (__u32 i = 0; i < WW_PROBE_STACK_WORDS && i < count; i++) {
-        __u64 word = 0;
-        bpf_probe_read_user(&word, sizeof word, (const __u64 *)stack_pointer + known->places[i]);
-        check = ww_probe_hash(check, word);
+        __u64 place = known->places[i];
+        if (place - first >= WW_PROBE_STACK_WINDOW) {
+            fill_stack_window(stack_pointer + place * sizeof(__u64), end - place);
+            first = place;
+        }
+        check =
+            ww_probe_hash(check, cpu->stack_window[bounded(place - first, WW_PROBE_STACK_WINDOW)]);
     }
     return check == known->check ? (int)id : 0;
 }

@@ -142,8 +142,18 @@ enum cpuhp_state { CPUHP_BRINGUP_CPU };
 #define OFFSET_OF(type, field) bpf_core_field_offset(((type *)0)->field)
 
 /* The kernel checks a function of this kind once, not at each call, but takes only numbers as its
- * arguments. So pointers are passed as numbers. */
+ * arguments. So pointers are passed as numbers. A chain of calls shares 512 bytes of stack, and
+ * Linux 6.1 rounds each frame up to 32: `./dev test-guest` finds a chain that has grown too large.
+ */
 #define CHECKED_ONCE __noinline
+
+/* `index` modulo a power of two. The compiler would drop a mask that an earlier check makes
+ * needless, but older kernels do not carry that check over to a copy of the index. */
+static __always_inline __u64 bounded(__u64 index, __u64 size)
+{
+    __asm__ volatile("" : "+r"(index));
+    return index & (size - 1);
+}
 
 static __always_inline __u64 word_at(const void *address)
 {

@@ -44,7 +44,7 @@ struct wait {
 
 static __always_inline __u8 class_of(__s32 call)
 {
-    return (__u32)call < WW_PROBE_CALLS ? options.call_classes[call & (WW_PROBE_CALLS - 1)]
+    return (__u32)call < WW_PROBE_CALLS ? options.call_classes[bounded(call, WW_PROBE_CALLS)]
                                         : WW_CALL_OTHER;
 }
 
@@ -102,7 +102,7 @@ CHECKED_ONCE int add_polled(__u32 fd, int writes, struct wait *wait)
     __u16 bits = bits_of_transfer(file, type, writes, thread->sent_fd == (__s32)fd + 1);
     if (index < MOST_POLLED) {
         __u64 counter = counter_of(file, type, writes);
-        poller->polled[index] =
+        poller->polled[bounded(index, MOST_POLLED)] =
             (struct polled){file, counter, fd, count_at(counter), bits & WW_PROBE_FOR_REPLY};
     }
     if (!(wait->bits & (WW_PROBE_FOR_REPLY | WW_PROBE_FOR_ROOM)) && (bits || !index)) {
@@ -140,7 +140,8 @@ CHECKED_ONCE int add_selected(__u64 bits, __u32 first, int writes, struct wait *
     return 0;
 }
 
-CHECKED_ONCE int read_select(__u32 count, __u64 readable, __u64 writable, struct wait *wait)
+static __always_inline int read_select(__u32 count, __u64 readable, __u64 writable,
+                                       struct wait *wait)
 {
     enum { MOST_DESCRIPTORS = 1024 };
     for (__u32 first = 0; first < MOST_DESCRIPTORS && first < count; first += 64) {
@@ -214,19 +215,20 @@ static __always_inline void read_descriptor(struct ww_probe_thread *thread, __u8
 }
 
 /* Fills in what the current thread, which is about to sleep, waits on. */
-CHECKED_ONCE int read_wait(const struct call *call, struct wait *wait)
+CHECKED_ONCE int read_wait(struct wait *wait)
 {
     enum { BY_PID = 1 };
     __u64 ids = bpf_get_current_pid_tgid();
     struct ww_probe_thread *thread = thread_of((__s32)ids);
     struct ww_probe_cpu *cpu = this_cpu();
-    if (!call || !wait || !thread || !cpu)
+    if (!wait || !thread || !cpu)
         return 0;
-    const __u64 *arguments = call->arguments;
-    __u8 class = class_of(call->number);
+    struct call call = call_of(bpf_get_current_task_btf());
+    const __u64 *arguments = call.arguments;
+    __u8 class = class_of(call.number);
     thread->polls = thread->epoll = 0;
     if (class == WW_CALL_FUTEX) {
-        read_futex(call, wait);
+        read_futex(&call, wait);
     } else if (class == WW_CALL_POLL) {
         read_poll(arguments[0], arguments[1], wait);
     } else if (class == WW_CALL_SELECT) {
