@@ -51,6 +51,18 @@ class Forms(Case):
         check_story(self, path, 20)
         self.assertEqual({row["tid"] for row in self.rows("threads", path, "--all")}, {11, 12})
 
+    def test_the_listing_gives_the_command_that_perf_started(self):
+        def listed(pid, parent, name):
+            ids = self.builder.pack("4iQ", pid, parent, pid, parent, 0)
+            rename = self.builder.pack("ii16s", pid, pid, name)
+            return self.builder.trailed(7, ids) + self.builder.trailed(3, rename)
+
+        listing = listed(5, 1, b"sh") + listed(9, 5, b"perf")
+        listing += listed(11, 5, b"task11") + listed(12, 9, b"perf-exec")
+        path = self.write("perf.data", self.builder.file(listing + self.records))
+        answer = self.json("path", path)
+        self.assertEqual((answer["pid"], answer["inferred"]), (12, False))
+
     def test_samples_that_a_filter_dropped_are_not_lost(self):
         for misc, lost in [(0x8000, 0), (0, 50)]:
             dropped = self.builder.trailed(13, self.builder.pack("Q", 50), misc=misc)

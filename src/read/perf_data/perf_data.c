@@ -122,7 +122,7 @@ void ww_perf_declare(struct ww_perf_records *records)
                            (records->cpu_switches ? WW_RECORDED_IDLE : 0);
         facts->partial = !records->cpu_switches;
     }
-    facts->recorder_pid = file->tracepoints.own.recorder_pid;
+    facts->recorder_pid = records->foreign_ids ? 0 : file->tracepoints.own.recorder_pid;
     if (records->foreign_ids)
         ww_facts_detail(facts, "ids", "the kernel's; the recorder ran in another pid namespace");
     facts->declared = facts->cpus && (facts->recorded & WW_RECORDED_SWITCHES);

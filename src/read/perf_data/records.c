@@ -217,12 +217,33 @@ static bool translate_switch(struct ww_perf_records *records, uint32_t type, uin
     return !repeats;
 }
 
+/* perf lists the processes that already run as forks without a time. */
+static void list_parent(struct ww_perf_records *records, int32_t pid, int32_t parent_pid)
+{
+    struct ww_event event = ww_event_at(WW_EVENT_PROCESS_DETAILS, WW_TIMELESS, WW_NO_CPU);
+    event.process.pid = records->listed_pid = pid;
+    event.process.parent_pid = records->listed_parent_pid = parent_pid;
+    if (!records->foreign_ids && pid > 0 && parent_pid > 0 && pid != parent_pid)
+        ww_stream_add(records->stream, &event);
+}
+
+/* perf calls the command that it is about to start perf-exec, and lists a name after its fork. */
+static void look_for_recorder(struct ww_perf_records *records, int32_t pid, struct ww_cursor name)
+{
+    static const char command[] = "perf-exec";
+    if (pid == records->listed_pid && ww_cursor_left(&name) >= sizeof command &&
+        memcmp(name.at, command, sizeof command) == 0)
+        records->file->tracepoints.own.recorder_pid = records->listed_parent_pid;
+}
+
 static bool translate_task(struct ww_perf_records *records, uint32_t type, struct ww_cursor *body,
                            struct ww_event *event)
 {
     int32_t pid = (int32_t)ww_cursor_u32(body);
     if (type == WW_PERF_COMM) {
         int32_t tid = (int32_t)ww_cursor_u32(body);
+        if (event->time == WW_TIMELESS)
+            look_for_recorder(records, pid, *body);
         ww_event_set_task(
             event, tid, pid,
             ww_names_add(records->file->source->names, body->at, ww_cursor_left(body)));
@@ -235,12 +256,8 @@ static bool translate_task(struct ww_perf_records *records, uint32_t type, struc
         event->kind = WW_EVENT_FORK;
         event->tid = parent;
         event->pid = parent_pid;
-    } else if (type == WW_PERF_FORK && pid > 0 && parent_pid > 0 && parent_pid != pid &&
-               !records->foreign_ids) { /* perf lists the living processes so */
-        struct ww_event details = ww_event_at(WW_EVENT_PROCESS_DETAILS, WW_TIMELESS, WW_NO_CPU);
-        details.process.pid = pid;
-        details.process.parent_pid = parent_pid;
-        ww_stream_add(records->stream, &details);
+    } else if (type == WW_PERF_FORK) {
+        list_parent(records, pid, parent_pid);
     } else if (type == WW_PERF_EXIT) {
         event->kind = records->switch_samples ? WW_EVENT_EXITING : WW_EVENT_GONE;
         /* Per-task events stop at the exit, so no switch-out will follow. */

@@ -21,6 +21,7 @@ struct ww_perf_records {
     bool task_switches;  /* SWITCH records cover the traced threads only */
     bool cpu_switches;
     bool names_itself; /* eBPF recorded it, so its call chains are only there for perf */
+    int32_t listed_pid, listed_parent_pid; /* of the latest fork without a time */
 
     bool has_rounds;
     uint16_t sample_cpu; /* of the latest sample */
