@@ -25,7 +25,7 @@ class Cost:
     mib: float  # peak resident memory
 
 
-def run_once(command: Command, output: str = os.devnull) -> Cost:
+def run_once(command: Command, output: str = os.devnull, statuses: Sequence[int] = (0,)) -> Cost:
     """GNU time gives the memory, since a direct child would inherit Python's own peak."""
     with open(output, "wb") as sink, tempfile.NamedTemporaryFile("r") as report:
         timed = ["/usr/bin/time", "-f", "%M", "-o", report.name, *map(str, command)]
@@ -34,14 +34,16 @@ def run_once(command: Command, output: str = os.devnull) -> Cost:
         _, status, usage = os.wait4(child.pid, 0)
         wall = time.perf_counter() - start
         child.returncode = os.waitstatus_to_exitcode(status)
-        if child.returncode:
+        if child.returncode not in statuses:
             raise SystemExit(f"exit status {child.returncode}: {' '.join(timed[5:])}")
-        return Cost(usage.ru_utime + usage.ru_stime, wall, int(report.read()) / 1024)
+        return Cost(usage.ru_utime + usage.ru_stime, wall, int(report.read().split()[-1]) / 1024)
 
 
-def measure(*commands: Command, rounds: int = 9, output: str = os.devnull) -> list[Cost]:
+def measure(
+    *commands: Command, rounds: int = 9, output: str = os.devnull, statuses: Sequence[int] = (0,)
+) -> list[Cost]:
     """Runs the commands in turn, `rounds` times, and gives each one's median cost."""
-    runs = [[run_once(command, output) for command in commands] for _ in range(rounds)]
+    runs = [[run_once(command, output, statuses) for command in commands] for _ in range(rounds)]
     return [
         Cost(
             statistics.median(cost.cpu for cost in costs),

@@ -272,6 +272,7 @@ static struct ww_error *explain(struct ww_analysis *analysis, uint32_t thread,
     struct ww_account *account = &analysis->explainer.account;
     struct ww_finding finding;
     const struct ww_timeline *timeline = &analysis->explainer.timeline;
+    account->steps = 0;
     WW_TRY(ww_explain_time(&analysis->explainer, thread, window, &finding));
     analysis->sentence = ww_say_finding(account, &finding, NULL);
     analysis->answer = (struct ww_answer){finding.verdict,

@@ -6,7 +6,7 @@
 
 enum {
     WW_MAX_CPUS = 8192,
-    WW_MAX_THREADS = 4 << 20,
+    WW_MAX_THREADS = 1 << 20,
     WW_MAX_NAME_BYTES = 256 << 10, /* a name, or the text of one stack */
     WW_MAX_LINE_BYTES = 1 << 20,
     WW_MAX_BLOCK_BYTES = 64 << 20, /* what is unpacked in memory at once */

@@ -110,6 +110,15 @@ int64_t *ww_account_chain(const struct ww_account *account, uint32_t link)
     return account->chain.items;
 }
 
+size_t ww_listed_links(const struct ww_account *account, uint32_t link,
+                       uint32_t listed[WW_LISTED_LINKS])
+{
+    size_t count = WW_MIN(account->links.items[link].length, WW_LISTED_LINKS);
+    for (size_t index = count; index--; link = account->links.items[link].listed)
+        listed[index] = link;
+    return count;
+}
+
 struct ww_index_range ww_charge_samples(const struct ww_account *account,
                                         const struct ww_charge *charge)
 {

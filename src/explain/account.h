@@ -3,11 +3,17 @@
  * The walk goes backwards in time. At a wake-up it goes to the waker. It comes back at the start of
  * that wait if the wait held the thread up. If the thread was only idle, it stays with the waker:
  * what an event loop did for others before is no part of this request. docs/why.md has the rules.
- * Time and memory follow the intervals that are visited. */
+ *
+ * Time and memory follow the intervals that are visited. Thousands of threads can wait through the
+ * same thousands of intervals, so all walks share an allowance of steps in proportion to the trace.
+ * Once it is used up, a long wait is estimated from a few instants, and marked as inferred. */
 #ifndef WW_EXPLAIN_ACCOUNT_H
 #define WW_EXPLAIN_ACCOUNT_H
 
 #include "explain/wait.h"
+
+/* Rows and flame graphs list this many threads of a chain: the first ones, and the last. */
+enum { WW_LISTED_LINKS = 64 };
 
 /* A chain of threads: its parent's chain, and one more thread. Link 0 is the subject alone. */
 struct ww_link {
@@ -15,6 +21,8 @@ struct ww_link {
     uint32_t thread; /* the last one's index */
     uint32_t parent; /* the index of a link */
     uint32_t length; /* in threads */
+    uint32_t first;  /* the link on its way that has two threads; 0 for link 0 */
+    uint32_t listed; /* the link that is listed before it; its parent, unless the chain is long */
     /* Of the waits of the parent's thread that led here, the one that passed on the most time. */
     struct ww_wait wait;
     int64_t longest;
@@ -65,6 +73,8 @@ struct ww_account {
     WW_VEC(struct ww_visit) visits;
     WW_VEC(struct ww_thread_scratch) scratch; /* by thread index */
     WW_VEC(int64_t) chain;
+    int64_t steps; /* taken by all walks so far; zero it for a new allowance */
+    int64_t allowance;
     uint32_t visit_count;
     bool failed;
 };
@@ -84,6 +94,9 @@ struct ww_error *ww_attribute_path(struct ww_account *account, size_t thread,
 
 /* The link's thread indices from the subject on, valid until the next call. They may be changed. */
 int64_t *ww_account_chain(const struct ww_account *account, uint32_t link);
+/* Gives the indices of the links that are listed for a chain, from link 0 on, and their number. */
+size_t ww_listed_links(const struct ww_account *account, uint32_t link,
+                       uint32_t listed[WW_LISTED_LINKS]);
 /* The range of `samples` that belong to the charge. */
 struct ww_index_range ww_charge_samples(const struct ww_account *account,
                                         const struct ww_charge *charge);
@@ -120,6 +133,10 @@ struct ww_visit {
     int64_t cursor;
     int64_t arrival; /* where the cursor began */
     size_t index;    /* of the interval that holds the instant before the cursor, plus 1 */
+    /* In an estimate, `left` is one nanosecond that stands for this many; otherwise 0. */
+    int64_t weight;
+    uint32_t hops;     /* from the visit that chose that instant */
+    uint32_t instants; /* still to be chosen from `left`, if this visit is being estimated */
     uint32_t link;
     uint32_t number;
     uint32_t earlier_link, earlier_wait; /* what the thread's scratch held before this visit */
@@ -133,6 +150,14 @@ struct ww_thread_scratch {
     uint32_t link;      /* plus 1, while it is on the chain */
     uint32_t following; /* the first interval of the wait that is being followed, plus 1 */
 };
+
+/* Takes steps from the allowance. False, with none taken, if there are too few. */
+bool ww_take_steps(struct ww_account *account, size_t count);
+/* From how many instants a window of the account's is estimated; at least 1. */
+uint32_t ww_count_instants(const struct ww_account *account, struct ww_window window);
+/* Cuts the last of `parts` equal parts off `*left`, and returns one nanosecond in it. `*weight`
+ * gets the part's length. */
+struct ww_window ww_choose_instant(struct ww_window *left, uint32_t parts, int64_t *weight);
 
 /* Walks until no visit is left. */
 void ww_walk(struct ww_account *account);

@@ -1,12 +1,25 @@
 /* Gives a cause to each part of a thread's time that leads to no other thread. */
 #include "explain/account.h"
 
+enum {
+    FEW = 16, /* intervals or requests, which are quicker to go through than to estimate */
+    /* What things cost, beside a step of the walk. A new charge is later sorted and judged. */
+    STEPS_PER_CHARGE = 3,
+    REQUESTS_PER_STEP = 4,
+};
+
 uint32_t ww_charge_part(struct ww_account *account, const struct ww_visit *visit,
                         struct ww_window window, struct ww_charge part)
 {
     int64_t ns = ww_window_length(window);
     if (ns <= 0)
         return 0;
+    if (WW_UNLIKELY(visit->weight)) {
+        ns = visit->weight;
+        part.byte_ns *= (double)ns;
+        part.own_byte_ns *= (double)ns;
+        part.inferred = true;
+    }
     /* Waits for different reasons, or in different calls, are different causes. */
     const struct ww_wait_site *site =
         &ww_wait_detail(ww_account_timeline(account), &part.wait)->site;
@@ -27,6 +40,7 @@ uint32_t ww_charge_part(struct ww_account *account, const struct ww_visit *visit
     if (account->on_part)
         account->on_part(account->context, &part, window);
     struct ww_charge *sum = &account->charges.items[number - 1];
+    account->steps += sum->ns ? 0 : STEPS_PER_CHARGE;
     sum->ns += ns;
     sum->byte_ns += part.byte_ns;
     sum->own_byte_ns += part.own_byte_ns;
@@ -75,14 +89,13 @@ void ww_charge_running(struct ww_account *account, const struct ww_visit *visit,
     }
 }
 
-/* Charges a window to whatever held the CPU. */
-static void charge_holders(struct ww_account *account, const struct ww_visit *visit,
-                           struct ww_window window, const struct ww_track_interval *queued,
-                           const struct ww_cpu_track *cpu)
+/* `range` has the CPU's intervals in the window. */
+static void charge_each_holder(struct ww_account *account, const struct ww_visit *visit,
+                               struct ww_window window, const struct ww_track_interval *queued,
+                               const struct ww_cpu_track *cpu, struct ww_index_range range)
 {
     struct ww_charge unknown = {
         .cause = WW_CAUSE_UNKNOWN, .cpu = WW_NO_CPU, .state = queued->state};
-    struct ww_index_range range = ww_cpu_track_range(cpu, window);
     for (size_t at = range.after; at-- > range.first;) {
         const struct ww_cpu_track_interval *holder = &cpu->intervals.items[at];
         struct ww_window held = ww_window_cut(window, holder->start, ww_cpu_track_end(cpu, at));
@@ -96,6 +109,25 @@ static void charge_holders(struct ww_account *account, const struct ww_visit *vi
         window.end = held.start;
     }
     ww_charge_part(account, visit, window, unknown);
+}
+
+/* Charges a window to whatever held the CPU. */
+static void charge_holders(struct ww_account *account, const struct ww_visit *visit,
+                           struct ww_window window, const struct ww_track_interval *queued,
+                           const struct ww_cpu_track *cpu)
+{
+    struct ww_index_range range = ww_cpu_track_range(cpu, window);
+    size_t count = range.after - range.first;
+    if (count <= FEW || ww_take_steps(account, count)) {
+        charge_each_holder(account, visit, window, queued, cpu, range);
+        return;
+    }
+    struct ww_visit estimate = *visit;
+    for (uint32_t parts = ww_count_instants(account, window); parts; parts--) {
+        struct ww_window instant = ww_choose_instant(&window, parts, &estimate.weight);
+        charge_each_holder(account, &estimate, instant, queued, cpu,
+                           ww_cpu_track_range(cpu, instant));
+    }
 }
 
 /* A preempted thread that next ran elsewhere was in one of two queues, and the trace does not say
@@ -150,12 +182,14 @@ static void blame_disk(struct ww_account *account, struct ww_window window,
 {
     const struct ww_timeline *timeline = ww_account_timeline(account);
     const struct ww_request *requests = timeline->requests.items;
-    size_t first = ww_timeline_first_request(timeline, window.start);
-    size_t last = first;
-    for (; last < timeline->requests.count && requests[last].start < window.end; last++) {
-        const struct ww_request *request = &requests[last];
+    struct ww_index_range range = ww_timeline_requests(timeline, window);
+    size_t count = range.after - range.first;
+    size_t stride = ww_take_steps(account, count / REQUESTS_PER_STEP) ? 1 : count / FEW / FEW + 1;
+    part->inferred |= stride > 1;
+    for (size_t i = range.first; i < range.after; i += stride) {
+        const struct ww_request *request = &requests[i];
         struct ww_thread_scratch *issuer = &account->scratch.items[request->thread];
-        double byte_ns = (double)request->bytes *
+        double byte_ns = (double)stride * (double)request->bytes *
                          (double)ww_window_overlap(window, request->start, request->end);
         if (!request->thread || (wait->has_device && wait->device != request->device))
             continue;
@@ -165,8 +199,8 @@ static void blame_disk(struct ww_account *account, struct ww_window window,
             part->by = request->thread;
         }
     }
-    for (; first < last; first++)
-        account->scratch.items[requests[first].thread].byte_ns = 0;
+    for (size_t i = range.first; i < range.after; i += stride)
+        account->scratch.items[requests[i].thread].byte_ns = 0;
 }
 
 static enum ww_cause cause_of(const struct ww_timeline *timeline, const struct ww_wait *wait,

@@ -13,9 +13,7 @@ const char *ww_verdict_name(enum ww_verdict verdict)
 
 const struct ww_link *ww_first_link(const struct ww_account *account, uint32_t link)
 {
-    while (link && account->links.items[link].parent)
-        link = account->links.items[link].parent;
-    return link ? &account->links.items[link] : NULL;
+    return link ? &account->links.items[account->links.items[link].first] : NULL;
 }
 
 /* Priorities are inverted if the subject outranks a thread that keeps the CPU from the one that it

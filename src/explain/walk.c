@@ -35,8 +35,13 @@ void ww_walk_visit(struct ww_account *account, uint32_t link, struct ww_window l
 {
     uint32_t thread = account->links.items[link].thread;
     struct ww_thread_scratch *scratch = &account->scratch.items[thread];
+    const struct ww_visit *before = account->visits.count ? latest_visit(account) : NULL;
+    int64_t weight = before ? before->weight : 0;
+    cursor = weight ? left.end : cursor;
     struct ww_visit visit = {.left = left,
                              .arrival = cursor,
+                             .weight = weight,
+                             .hops = weight ? before->hops + 1 : 0,
                              .link = link,
                              .number = ++account->visit_count,
                              .earlier_link = scratch->link,
@@ -65,8 +70,13 @@ static bool find_link(struct ww_account *account, uint32_t parent, uint32_t thre
         *link = account->scratch.items[thread].link - 1;
         return true;
     }
-    struct ww_link longer = {
-        .thread = thread, .parent = parent, .length = account->links.items[parent].length + 1};
+    const struct ww_link *shorter = &account->links.items[parent];
+    struct ww_link longer = {.thread = thread,
+                             .parent = parent,
+                             .length = shorter->length + 1,
+                             .first = parent ? shorter->first : (uint32_t)account->links.count,
+                             .listed =
+                                 shorter->length < WW_LISTED_LINKS ? parent : shorter->listed};
     *link = (uint32_t)ww_map_get(&account->link_indices, key);
     return *link ||
            (WW_VEC_PUSH(&account->links, longer) &&
@@ -135,7 +145,7 @@ void ww_walk_wait(struct ww_account *account, const struct ww_wait *wait, struct
     struct lead lead = lead_of(account, wait);
     /* A thread that is met again may only lead further back in time, so that every walk ends. */
     bool goes_round = visit->earlier_wait && wait->first + 1 >= visit->earlier_wait;
-    if (!lead.thread || goes_round) {
+    if (!lead.thread || goes_round || visit->hops >= WW_LISTED_LINKS) {
         ww_charge_wait(account, visit, window, wait);
         return;
     }
@@ -252,6 +262,29 @@ static bool go_to_creator(struct ww_account *account, struct ww_visit *visit)
     return true;
 }
 
+/* Whether to estimate what is left of a visit. The subject's own intervals are never skipped, and
+ * each brings a few steps, which are enough for most waits. */
+static bool must_estimate(struct ww_account *account, const struct ww_visit *visit,
+                          const struct ww_track_interval *interval)
+{
+    enum { STEPS_PER_WAIT = 128 };
+    if (account->visits.count == 1) {
+        ww_take_steps(account, 0);
+        account->steps = WW_MIN(account->steps, account->allowance - STEPS_PER_WAIT);
+        return false;
+    }
+    return !visit->weight && !ww_take_steps(account, 1) &&
+           (interval->start > visit->left.start || ww_state_in(interval->state, WW_WAITING_STATES));
+}
+
+static void visit_instant(struct ww_account *account, struct ww_visit *visit)
+{
+    int64_t weight;
+    struct ww_window instant = ww_choose_instant(&visit->left, visit->instants--, &weight);
+    ww_walk_visit(account, visit->link, instant, instant.end, true, visit->stays);
+    latest_visit(account)->weight = weight;
+}
+
 /* Charges the interval before the latest visit's cursor, or ends that visit. */
 static void step(struct ww_account *account)
 {
@@ -270,6 +303,12 @@ static void step(struct ww_account *account)
         return;
     }
     const struct ww_track_interval *interval = &track->intervals.items[visit->index - 1];
+    if (!visit->instants && must_estimate(account, visit, interval))
+        visit->instants = ww_count_instants(account, visit->left);
+    if (visit->instants) {
+        visit_instant(account, visit);
+        return;
+    }
     struct ww_window window = ww_window_cut(visit->left, interval->start, visit->cursor);
     if (ww_state_in(interval->state, WW_WAITING_STATES)) {
         step_over_wait(account, visit, track);

@@ -6,7 +6,7 @@ static uint64_t key_of(unsigned kind, uint64_t id)
     return ww_hash_add(kind, id);
 }
 
-struct ww_open_activity *ww_activity_find(const struct ww_machine *machine, uint64_t key)
+static struct ww_open_activity *find_open(const struct ww_machine *machine, uint64_t key)
 {
     size_t number = (size_t)ww_map_get(&machine->by_activity, key);
     return number ? &machine->activities.items[number - 1] : NULL;
@@ -62,7 +62,7 @@ static void begin(struct ww_machine *machine, const struct ww_event *event,
     if (activity.kind == WW_ACTIVITY_FAULT)
         machine->facts->recorded |= WW_RECORDED_FAULT_TIMES;
     uint64_t key = key_of(activity.kind, activity.id);
-    struct ww_open_activity *open = ww_activity_find(machine, key);
+    struct ww_open_activity *open = find_open(machine, key);
     /* A driver that is busy hands a request back, and the kernel issues it again. */
     if (open && activity.kind == WW_ACTIVITY_IO && open->activity.bytes == activity.bytes &&
         open->begin_event > machine->last_loss_event)
@@ -71,9 +71,11 @@ static void begin(struct ww_machine *machine, const struct ww_event *event,
         drop_unpaired(machine, open);
     if (!ww_map_put(&machine->by_activity, key, machine->activities.count + 1) ||
         !WW_VEC_PUSH(&machine->activities,
-                     (struct ww_open_activity){activity, machine->event_number, false})) {
+                     (struct ww_open_activity){activity, machine->event_number})) {
         ww_map_remove(&machine->by_activity, key);
         ww_machine_fail(machine, ww_error_no_memory());
+    } else if (machine->observer.activity_begins && !ww_corrections_say_unpaired(machine)) {
+        machine->observer.activity_begins(machine->observer.context, &activity);
     }
 }
 
@@ -127,7 +129,7 @@ void ww_apply_activity(struct ww_machine *machine, struct ww_cpu *cpu, const str
         return;
     }
     struct ww_open_activity *open =
-        ww_activity_find(machine, key_of(event->activity.kind, event->activity.id));
+        find_open(machine, key_of(event->activity.kind, event->activity.id));
     uint32_t device = open ? open->activity.device : event->activity.device;
     if (is_io && in_interrupt) {
         struct ww_interrupt *interrupt = &cpu->interrupts[cpu->depth - 1];

@@ -67,16 +67,25 @@ enum ww_state ww_corrections_take_relabel(struct ww_machine *machine)
     return relabels[next - 1].state;
 }
 
+bool ww_corrections_say_unpaired(const struct ww_machine *machine)
+{
+    if (machine->correction_event != machine->event_number)
+        return false;
+    const struct ww_corrections *corrections = machine->corrections;
+    for (size_t i = machine->next_correction;
+         i < corrections->list.count &&
+         corrections->list.items[i].after_event == machine->event_number;
+         i++)
+        if (corrections->list.items[i].kind == WW_CORRECT_ACTIVITY)
+            return true;
+    return false;
+}
+
 static void show(struct ww_machine *machine, const struct ww_correction *correction)
 {
-    /* The subject exists unless the file changed between the passes. */
-    if (correction->kind == WW_CORRECT_ACTIVITY) {
-        struct ww_open_activity *activity = ww_activity_find(machine, correction->subject);
-        if (activity)
-            activity->unpaired = true;
-    } else if (correction->subject < machine->cpus.count) {
+    /* The CPU exists unless the file changed between the passes. */
+    if (correction->kind != WW_CORRECT_ACTIVITY && correction->subject < machine->cpus.count)
         ww_cpu_show_repair(machine, &machine->cpus.items[correction->subject], correction);
-    }
 }
 
 void ww_corrections_apply(struct ww_machine *machine)

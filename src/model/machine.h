@@ -45,6 +45,8 @@ struct ww_observer {
                     const struct ww_thread *actor);
     void (*interrupt)(void *context, const struct ww_interrupt *interrupt);
     void (*activity)(void *context, const struct ww_activity *activity);
+    /* An activity begins. In a pass with corrections, each of these comes to `activity` later. */
+    void (*activity_begins)(void *context, const struct ww_activity *activity);
     void (*call)(void *context, const struct ww_call *call);
     /* Once for each victim. */
     void (*kill)(void *context, const struct ww_kill *kill);
@@ -114,9 +116,6 @@ const struct ww_wait_site *ww_thread_open_site(const struct ww_thread *thread);
 const struct ww_cpu_interval *ww_machine_open_cpu(const struct ww_machine *machine, size_t cpu);
 const struct ww_interrupt *ww_machine_open_interrupt(const struct ww_machine *machine, size_t cpu,
                                                      size_t depth);
-/* `*cursor` starts at 0. */
-const struct ww_activity *ww_machine_next_open_activity(const struct ww_machine *machine,
-                                                        size_t *cursor);
 
 /* Whether the CPU's state has been known at some time. It stays valid after the pass. */
 bool ww_machine_saw_cpu(const struct ww_machine *machine, size_t cpu);

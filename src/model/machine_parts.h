@@ -75,7 +75,6 @@ struct ww_cpu {
 struct ww_open_activity {
     struct ww_activity activity;
     uint64_t begin_event;
-    bool unpaired; /* a correction says that it will never end */
 };
 
 struct ww_machine {
@@ -251,6 +250,8 @@ void ww_note_relabel(struct ww_machine *machine, uint64_t serial, enum ww_state 
 void ww_corrections_apply(struct ww_machine *machine);
 /* The final state of the interval numbered machine->relabel_serial, which it moves on. */
 enum ww_state ww_corrections_take_relabel(struct ww_machine *machine);
+/* Whether a correction says that the activity which the event in hand begins will never end. */
+bool ww_corrections_say_unpaired(const struct ww_machine *machine);
 void ww_corrections_complete(struct ww_machine *machine);
 
 /* ---- waits.c ---- */
@@ -290,8 +291,6 @@ struct ww_waker ww_find_waker(const struct ww_machine *machine, const struct ww_
 
 void ww_apply_activity(struct ww_machine *machine, struct ww_cpu *cpu, const struct ww_event *event,
                        const struct ww_thread *actor);
-/* NULL if no open activity has this key. */
-struct ww_open_activity *ww_activity_find(const struct ww_machine *machine, uint64_t key);
 void ww_activities_close(struct ww_machine *machine);
 
 #endif

@@ -36,17 +36,6 @@ const struct ww_interrupt *ww_machine_open_interrupt(const struct ww_machine *ma
                : NULL;
 }
 
-const struct ww_activity *ww_machine_next_open_activity(const struct ww_machine *machine,
-                                                        size_t *cursor)
-{
-    while (*cursor < machine->activities.count) {
-        const struct ww_open_activity *open = &machine->activities.items[(*cursor)++];
-        if (!open->unpaired)
-            return &open->activity;
-    }
-    return NULL;
-}
-
 bool ww_machine_saw_cpu(const struct ww_machine *machine, size_t cpu)
 {
     return cpu < machine->cpus.count && machine->cpus.items[cpu].active;

@@ -17,6 +17,7 @@ void ww_timeline_deinit(struct ww_timeline *timeline)
     }
     for (size_t i = 0; i < timeline->cpus.count; i++) {
         free(timeline->cpus.items[i].intervals.items);
+        free(timeline->cpus.items[i].idle_marks.items);
         free(timeline->cpus.items[i].throttles.items);
         free(timeline->cpus.items[i].steals.items);
     }
@@ -143,12 +144,15 @@ int64_t ww_cpu_track_stolen(const struct ww_cpu_track *cpu, struct ww_window win
     return ns;
 }
 
-size_t ww_timeline_first_request(const struct ww_timeline *timeline, int64_t time)
+struct ww_index_range ww_timeline_requests(const struct ww_timeline *timeline,
+                                           struct ww_window window)
 {
     if (!timeline->requests.count)
-        return 0;
-    return count_up_to(&timeline->requests.items->latest_end, timeline->requests.count,
-                       sizeof(struct ww_request), time);
+        return (struct ww_index_range){0, 0};
+    size_t first = count_up_to(&timeline->requests.items->latest_end, timeline->requests.count,
+                               sizeof(struct ww_request), window.start);
+    size_t after = COUNT_UP_TO(timeline->requests, window.end - 1);
+    return (struct ww_index_range){first, WW_MAX(first, after)};
 }
 
 struct ww_window ww_timeline_life(const struct ww_timeline *timeline, size_t thread)
@@ -184,15 +188,29 @@ int ww_timeline_priority(const struct ww_timeline *timeline, size_t thread, int6
     return ww_timeline_thread(timeline, thread)->priority;
 }
 
+static int64_t add_up_idle(const struct ww_cpu_track *cpu, struct ww_window window, size_t first,
+                           size_t after)
+{
+    int64_t idle = 0;
+    for (size_t at = first; at < after; at++) {
+        int64_t end = ww_cpu_track_end(cpu, at);
+        if (cpu->intervals.items[at].state == WW_CPU_IDLE)
+            idle += ww_window_overlap(window, cpu->intervals.items[at].start, end);
+    }
+    return idle;
+}
+
 int64_t ww_cpu_track_idle(const struct ww_cpu_track *cpu, struct ww_window window)
 {
     struct ww_index_range range = ww_cpu_track_range(cpu, window);
-    int64_t idle = 0;
-    for (size_t at = range.first; at < range.after; at++)
-        if (cpu->intervals.items[at].state == WW_CPU_IDLE)
-            idle += ww_window_overlap(window, cpu->intervals.items[at].start,
-                                      ww_cpu_track_end(cpu, at));
-    return idle;
+    /* The marks between the first and the last interval, either of which the window may cut. */
+    size_t first = range.first / WW_IDLE_MARK_STRIDE + 1;
+    size_t last = range.after ? (range.after - 1) / WW_IDLE_MARK_STRIDE : 0;
+    if (first >= last || last >= cpu->idle_marks.count)
+        return add_up_idle(cpu, window, range.first, range.after);
+    return add_up_idle(cpu, window, range.first, first * WW_IDLE_MARK_STRIDE) +
+           cpu->idle_marks.items[last] - cpu->idle_marks.items[first] +
+           add_up_idle(cpu, window, last * WW_IDLE_MARK_STRIDE, range.after);
 }
 
 double ww_timeline_idle_cpus(const struct ww_timeline *timeline, struct ww_window window)

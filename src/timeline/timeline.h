@@ -111,9 +111,14 @@ struct ww_steal {
     int64_t start, end, ns;
 };
 
+enum { WW_IDLE_MARK_STRIDE = 256 };
+
 struct ww_cpu_track {
     WW_VEC(struct ww_cpu_track_interval) intervals;
     int64_t end;
+    /* Optional: its idle time before every WW_IDLE_MARK_STRIDEth interval, and in all. */
+    WW_VEC(int64_t) idle_marks;
+    int64_t idle_ns;
     WW_VEC(struct ww_throttle) throttles; /* by start */
     WW_VEC(struct ww_steal) steals;       /* by start */
 };
@@ -265,7 +270,8 @@ int64_t ww_cpu_track_stolen(const struct ww_cpu_track *cpu, struct ww_window win
 int64_t ww_cpu_track_idle(const struct ww_cpu_track *cpu, struct ww_window window);
 /* How many CPUs were idle, on average. */
 double ww_timeline_idle_cpus(const struct ww_timeline *timeline, struct ww_window window);
-/* The index of the first request that can end after `time`. */
-size_t ww_timeline_first_request(const struct ww_timeline *timeline, int64_t time);
+/* The requests from the first to the last that overlaps the window. */
+struct ww_index_range ww_timeline_requests(const struct ww_timeline *timeline,
+                                           struct ww_window window);
 
 #endif

@@ -130,9 +130,14 @@ static void on_cpu_interval(void *context, const struct ww_cpu_interval *interva
     struct ww_cpu_track_interval kept = {interval->start,
                                          interval->thread ? interval->thread->index : 0,
                                          interval->state, interval->thread != NULL};
-    check(loader, track && WW_VEC_PUSH(&track->intervals, kept));
-    if (track)
-        track->end = interval->end;
+    check(loader, track);
+    if (!track)
+        return;
+    if (track->intervals.count % WW_IDLE_MARK_STRIDE == 0)
+        check(loader, WW_VEC_PUSH(&track->idle_marks, track->idle_ns));
+    check(loader, WW_VEC_PUSH(&track->intervals, kept));
+    track->idle_ns += interval->state == WW_CPU_IDLE ? interval->end - interval->start : 0;
+    track->end = interval->end;
 }
 
 static void on_activity(void *context, const struct ww_activity *activity)

@@ -102,19 +102,60 @@ static void warn_of_unclassed(struct ww_check *check, const struct ww_budget *bu
                 advice ? "; " : "", advice ? advice : "");
 }
 
-struct ww_error *ww_check_take_readings(struct ww_check *check, const struct ww_budget *budget)
+static int in_name_order(const void *left, const void *right)
+{
+    const struct ww_named_thread *a = left;
+    const struct ww_named_thread *b = right;
+    int order = a->name == b->name ? 0 : strcmp(a->name, b->name);
+    return order ? order : WW_COMPARE(a->thread, b->thread);
+}
+
+static struct ww_error *index_names(struct ww_check *check)
 {
     const struct ww_timeline *timeline = &check->explainer.timeline;
     const struct ww_names *names = &check->job->trace->tables.names;
-    check->readings.count = 0;
-    for (size_t i = 1; i < timeline->tracks.count; i++) {
+    for (uint32_t i = 1; i < timeline->tracks.count; i++) {
         const struct ww_thread *thread = ww_timeline_thread(timeline, i);
-        struct ww_reading reading;
-        if (!ww_timeline_shows(timeline, i) || !ww_job_has_thread(check->job, thread) ||
-            !(ww_name_matches(budget->pattern, ww_thread_name(names, thread)) ||
-              ww_name_matches(budget->pattern, ww_process_name(names, thread->process))))
+        struct ww_named_thread own = {ww_thread_name(names, thread), i};
+        struct ww_named_thread member = {ww_process_name(names, thread->process), i};
+        if (!ww_timeline_shows(timeline, i) || !ww_job_has_thread(check->job, thread))
             continue;
-        WW_TRY(ww_check_measure(check, budget, i, &reading));
+        if ((own.name && !WW_VEC_PUSH(&check->by_name, own)) ||
+            (member.name && member.name != own.name && !WW_VEC_PUSH(&check->by_name, member)))
+            return ww_error_no_memory();
+    }
+    WW_VEC_SORT(&check->by_name, in_name_order);
+    return NULL;
+}
+
+/* Only the names that begin with a pattern's plain letters can match it. */
+static struct ww_index_range find_candidates(const struct ww_check *check, const char *pattern)
+{
+    char prefix[64];
+    snprintf(prefix, sizeof prefix, "%.*s", (int)strcspn(pattern, "*?[\\"), pattern);
+    struct ww_named_thread before = {prefix, 0};
+    size_t first = WW_VEC_RANK(&check->by_name, &before, in_name_order);
+    size_t after = first;
+    while (after < check->by_name.count &&
+           strncmp(check->by_name.items[after].name, prefix, strlen(prefix)) == 0)
+        after++;
+    return (struct ww_index_range){first, after};
+}
+
+struct ww_error *ww_check_take_readings(struct ww_check *check, const struct ww_budget *budget)
+{
+    WW_TRY(check->by_name.count ? NULL : index_names(check));
+    struct ww_index_range range = find_candidates(check, budget->pattern);
+    check->readings.count = 0;
+    for (size_t i = range.first; i < range.after; i++) {
+        struct ww_named_thread named = check->by_name.items[i];
+        const char *own = ww_timeline_name(&check->explainer.timeline, named.thread);
+        struct ww_reading reading;
+        /* A thread that matches by both names is measured once. */
+        if (!ww_name_matches(budget->pattern, named.name) ||
+            (named.name != own && ww_name_matches(budget->pattern, own)))
+            continue;
+        WW_TRY(ww_check_measure(check, budget, named.thread, &reading));
         warn_of_unclassed(check, budget, &reading);
         if (!WW_VEC_PUSH(&check->readings, reading))
             return ww_error_no_memory();
@@ -221,6 +262,7 @@ static struct ww_error *report(struct ww_check *check)
 void ww_check_deinit(struct ww_check *check)
 {
     free(check->budgets.items);
+    free(check->by_name.items);
     free(check->delays.items);
     free(check->readings.items);
     ww_arena_deinit(&check->texts);

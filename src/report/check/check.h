@@ -45,6 +45,12 @@ struct ww_check {
     struct ww_arena texts;
     struct ww_explainer explainer;
     struct ww_thread_figures figures;
+    /* The chosen threads under their own and their process's name, sorted by that name. */
+    WW_VEC(struct ww_named_thread {
+        const char *name;
+        uint32_t thread;
+    })
+    by_name;
     WW_VEC(int64_t) delays;
     WW_VEC(struct ww_reading) readings; /* of the budget in hand */
 };

@@ -97,6 +97,15 @@ struct ww_summary_cpu {
     uint8_t idle_state; /* + 1 */
 };
 
+/* The open activities of one kind and thread, taken together so that a step costs the same for any
+ * number of them. */
+struct ww_open_sum {
+    const struct ww_thread *thread; /* or NULL */
+    int64_t count;
+    int64_t late_ns; /* how long after the open step's start they began, added up */
+    uint8_t kind;    /* enum ww_activity_kind */
+};
+
 enum { WW_LOOK_AHEAD_STEPS = 5, WW_HELD_STEPS = WW_LOOK_AHEAD_STEPS + 2 };
 enum { WW_BY_CPU = 1, WW_BY_PROCESS = 2, WW_BY_THREAD = 4, WW_BY_CGROUP = 16 };
 
@@ -115,7 +124,9 @@ struct ww_summary {
     WW_VEC(struct ww_summary_cpu) cpus;
     struct ww_covers covers;
     struct ww_queue_watch watch;
-    struct ww_tally spare; /* takes what could not get memory */
+    WW_VEC(struct ww_open_sum) open_sums; /* only while stepping */
+    struct ww_map open_sum_numbers;       /* by thread and kind: an index plus 1 */
+    struct ww_tally spare;                /* takes what could not get memory */
     struct ww_summary_cpu spare_cpu;
     bool out_of_memory;
 };

@@ -180,26 +180,75 @@ static void add_for_thread(struct ww_summary *summary, const struct ww_thread *t
         thread_tally(summary, thread)->sums[quantity] += amount;
 }
 
-static void count_activity(struct ww_summary *summary, const struct ww_activity *activity,
-                           int64_t end)
+static void count_activities(struct ww_summary *summary, const struct ww_thread *thread,
+                             unsigned kind, int64_t count, int64_t ns)
 {
     static const enum ww_quantity times[] = {WW_SUM_IO_NS, WW_SUM_FAULT_NS, WW_SUM_PRESSURE};
-    struct ww_window window = summary->now->window;
-    bool done = activity->end != WW_NONE && ww_window_holds(window, end);
-    if (done && activity->kind == WW_ACTIVITY_IO)
-        add_for_thread(summary, activity->thread, WW_SUM_IO_BYTES, (int64_t)activity->bytes);
-    if (!ww_window_touches(window, activity->start, end))
+    add_for_thread(summary, thread, times[kind], ns);
+    if (kind != WW_ACTIVITY_PRESSURE)
+        add_for_thread(summary, thread, kind == WW_ACTIVITY_IO ? WW_SUM_IO_OPS : WW_SUM_FAULTS,
+                       count);
+}
+
+static uint64_t open_sum_key(const struct ww_thread *thread, unsigned kind)
+{
+    return (thread ? thread->index + 1ULL : 0) << 8 | kind;
+}
+
+/* `change` is 1 as the activity begins, and -1 as it ends. */
+static void change_open_sum(struct ww_summary *summary, const struct ww_activity *activity,
+                            int change)
+{
+    uint64_t key = open_sum_key(activity->thread, activity->kind);
+    uint64_t number = ww_map_get(&summary->open_sum_numbers, key);
+    struct ww_open_sum none = {.thread = activity->thread, .kind = activity->kind};
+    if (!number &&
+        !(WW_VEC_PUSH(&summary->open_sums, none) &&
+          ww_map_put(&summary->open_sum_numbers, key, number = summary->open_sums.count))) {
+        ww_summary_fail(summary);
         return;
-    add_for_thread(summary, activity->thread, times[activity->kind],
-                   ww_window_overlap(window, activity->start, end));
-    if (activity->kind != WW_ACTIVITY_PRESSURE)
-        add_for_thread(summary, activity->thread,
-                       activity->kind == WW_ACTIVITY_IO ? WW_SUM_IO_OPS : WW_SUM_FAULTS, 1);
+    }
+    struct ww_open_sum *sum = &summary->open_sums.items[number - 1];
+    sum->count += change;
+    sum->late_ns += change * WW_MAX(activity->start - summary->now->window.start, 0);
+}
+
+/* Counts them as far as the end of the step, and drops the sums that have become empty. */
+static void count_open_sums(struct ww_summary *summary, int64_t end)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < summary->open_sums.count; i++) {
+        struct ww_open_sum sum = summary->open_sums.items[i];
+        uint64_t key = open_sum_key(sum.thread, sum.kind);
+        if (sum.count <= 0) {
+            ww_map_remove(&summary->open_sum_numbers, key);
+            continue;
+        }
+        count_activities(summary, sum.thread, sum.kind, sum.count,
+                         sum.count * (end - summary->now->window.start) - sum.late_ns);
+        sum.late_ns = 0;
+        summary->open_sums.items[kept++] = sum;
+        ww_map_slot(&summary->open_sum_numbers, key)->value = kept;
+    }
+    summary->open_sums.count = kept;
+}
+
+static void on_activity_begins(void *context, const struct ww_activity *activity)
+{
+    change_open_sum(context, activity, 1);
 }
 
 static void on_activity(void *context, const struct ww_activity *activity)
 {
-    count_activity(context, activity, activity->end);
+    struct ww_summary *summary = context;
+    struct ww_window window = summary->now->window;
+    if (summary->stepping && !(activity->flags & WW_ACTIVITY_INSTANT))
+        change_open_sum(summary, activity, -1);
+    if (activity->kind == WW_ACTIVITY_IO && ww_window_holds(window, activity->end))
+        add_for_thread(summary, activity->thread, WW_SUM_IO_BYTES, (int64_t)activity->bytes);
+    if (ww_window_touches(window, activity->start, activity->end))
+        count_activities(summary, activity->thread, activity->kind, 1,
+                         ww_window_overlap(window, activity->start, activity->end));
 }
 
 static void on_kill(void *context, const struct ww_kill *kill)
@@ -261,9 +310,7 @@ static void close_step(struct ww_summary *summary, int64_t time)
     ww_queue_watch_prune(&summary->watch);
     for (size_t i = 0; i < summary->watch.threads.count; i++)
         count_queued(summary, ww_thread_open_interval(summary->watch.threads.items[i]), time);
-    size_t cursor = 0;
-    for (const struct ww_activity *open; (open = ww_machine_next_open_activity(machine, &cursor));)
-        count_activity(summary, open, time);
+    count_open_sums(summary, time);
 
     int64_t horizon = time + WW_LOOK_AHEAD_STEPS * (time - step->window.start);
     step->looks_ahead = horizon <= summary->job->trace->facts.end;
@@ -326,18 +373,19 @@ struct ww_error *ww_summary_sweep(struct ww_summary *summary)
     struct ww_trace *trace = summary->job->trace;
     if (!(summary->covers.queue = malloc(WW_COVER_QUEUE * sizeof *summary->covers.queue)))
         return ww_error_no_memory();
-    WW_TRY(ww_trace_replay(trace, &(struct ww_observer){.context = summary,
-                                                        .begin = on_begin,
-                                                        .tick = on_tick,
-                                                        .interval = on_interval,
-                                                        .interval_states = summary->stepping
-                                                                               ? WW_ALL_STATES
-                                                                               : WW_QUEUED_STATES,
-                                                        .cpu_interval = on_cpu_interval,
-                                                        .activity = on_activity,
-                                                        .kill = on_kill,
-                                                        .other = on_other,
-                                                        .end = on_end}));
+    WW_TRY(ww_trace_replay(
+        trace, &(struct ww_observer){
+                   .context = summary,
+                   .begin = on_begin,
+                   .tick = on_tick,
+                   .interval = on_interval,
+                   .interval_states = summary->stepping ? WW_ALL_STATES : WW_QUEUED_STATES,
+                   .cpu_interval = on_cpu_interval,
+                   .activity = on_activity,
+                   .activity_begins = summary->stepping ? on_activity_begins : NULL,
+                   .kill = on_kill,
+                   .other = on_other,
+                   .end = on_end}));
     ww_summary_roll_up(summary, summary->now);
     return summary->out_of_memory ? ww_error_no_memory() : NULL;
 }

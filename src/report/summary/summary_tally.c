@@ -51,6 +51,8 @@ void ww_summary_release(struct ww_summary *summary)
         free(step->power.items);
     }
     free(summary->cpus.items);
+    free(summary->open_sums.items);
+    ww_map_deinit(&summary->open_sum_numbers);
     free(summary->covers.of_process.items);
     free(summary->covers.queue);
     ww_queue_watch_deinit(&summary->watch);

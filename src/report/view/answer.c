@@ -69,6 +69,7 @@ struct ww_error *ww_write_wait_at(struct ww_why *why, uint32_t thread, int64_t t
         ww_out_text(out, "null");
         return NULL;
     }
+    explainer->account.steps = 0;
     WW_TRY(ww_explain_wait(explainer, &wait, &finding));
     ww_out_char(out, '{');
     write_extent(out, ww_wait_window(&wait), explainer->timeline.window.start);
@@ -291,6 +292,7 @@ struct ww_error *ww_write_answer(struct ww_why *why, uint32_t thread, struct ww_
         explainer->finder.rule.every_wait |= !ww_kind_holds_up(wait.kind) && wait.last > wait.first;
     }
     why->advice = NULL;
+    explainer->account.steps = 0;
     why->job->trace_options.window = timeline->window = window;
     struct ww_error *error = write_in_window(&answer, thread);
     timeline->window = page;

@@ -21,6 +21,7 @@ static const struct ww_column columns[] = {{.key = "ns"},
                                            {.key = "open"},
                                            {.key = "kind"},
                                            {.key = "by_code"},
+                                           {.key = "chain_length"},
                                            WW_WAIT_COLUMNS};
 
 /* The wait that a row's call, object and code describe: the one that the time was spent in or,
@@ -46,13 +47,15 @@ static void write_row(struct ww_why *why, const struct ww_charge *charge)
     const struct ww_wait_detail *detail = ww_wait_detail(timeline, &charge->wait);
     struct ww_code code = ww_charge_code(account, charge);
     struct ww_wait wait = wait_of(account, charge);
-    int64_t *chain = ww_account_chain(account, charge->link);
-    for (size_t i = 0; i < link->length; i++)
-        chain[i] = ww_timeline_thread(timeline, (size_t)chain[i])->tid;
+    uint32_t listed[WW_LISTED_LINKS];
+    int64_t chain[WW_LISTED_LINKS] = {0};
+    size_t length = ww_listed_links(account, charge->link, listed);
+    for (size_t i = 0; i < length; i++)
+        chain[i] = ww_timeline_thread(timeline, account->links.items[listed[i]].thread)->tid;
     struct ww_value cells[WW_LENGTH(columns)] = {
         ww_integer(charge->ns),
         ww_string(ww_cause_name(charge->cause)),
-        ww_list(chain, link->length),
+        ww_list(chain, length),
         ww_tid_cell(last),
         ww_name_cell(trace, last),
         ww_tid_cell(by),
@@ -69,7 +72,8 @@ static void write_row(struct ww_why *why, const struct ww_charge *charge)
         ww_stack_cell(trace, detail->waker_stack),
         ww_boolean(wait.open),
         ww_string(wait.end ? ww_wait_kind_name(wait.kind) : NULL),
-        ww_string(ww_trace_text(trace, code.function))};
+        ww_string(ww_trace_text(trace, code.function)),
+        ww_integer(link->length)};
     ww_wait_cells(&explainer->waits, &wait, cells + WW_LENGTH(columns) - WW_WAIT_CELLS);
     ww_table_row(&why->job->table, cells);
 }

@@ -24,14 +24,17 @@ static void write_frames(const struct ww_why *why, ww_stack stack)
     }
 }
 
-/* `links` has the charge's chain, from the subject on. */
-static void write_line(const struct ww_why *why, const struct ww_charge *charge,
-                       const int64_t *links, ww_stack stack, int64_t ns)
+static void write_line(const struct ww_why *why, const struct ww_charge *charge, ww_stack stack,
+                       int64_t ns)
 {
     const struct ww_account *account = &why->explainer.account;
     struct ww_out *out = why->job->out;
-    for (size_t i = 0; i < account->links.items[charge->link].length; i++) {
+    uint32_t links[WW_LISTED_LINKS];
+    size_t count = ww_listed_links(account, charge->link, links);
+    for (size_t i = 0; i < count; i++) {
         const struct ww_link *link = &account->links.items[links[i]];
+        if (link->listed != link->parent)
+            ww_out_text(out, ";[more threads]");
         if (i) {
             write_frames(why, ww_wait_detail(&why->explainer.timeline, &link->wait)->site.stack);
             ww_out_char(out, ';');
@@ -52,7 +55,7 @@ static void write_line(const struct ww_why *why, const struct ww_charge *charge,
 
 /* Shares a running charge's time among the stacks that were sampled in it. */
 static bool write_samples(const struct ww_why *why, const struct ww_charge *charge,
-                          const int64_t *links, struct ww_index_range range)
+                          struct ww_index_range range)
 {
     const struct ww_charged_sample *samples = why->explainer.account.samples.items;
     struct ww_map counts = {0};
@@ -63,7 +66,7 @@ static bool write_samples(const struct ww_why *why, const struct ww_charge *char
         double share =
             (double)ww_map_get(&counts, samples[i].stack) / (double)(range.after - range.first);
         if (share > 0)
-            write_line(why, charge, links, samples[i].stack, (int64_t)((double)charge->ns * share));
+            write_line(why, charge, samples[i].stack, (int64_t)((double)charge->ns * share));
         ww_map_remove(&counts, samples[i].stack);
     }
     ww_map_deinit(&counts);
@@ -76,16 +79,11 @@ struct ww_error *ww_why_write_folded(const struct ww_why *why)
     for (size_t i = 0; i < account->charges.count && !why->job->out->failure; i++) {
         const struct ww_charge *charge = &account->charges.items[i];
         struct ww_index_range samples = ww_charge_samples(account, charge);
-        int64_t *links = ww_account_chain(account, charge->link);
-        uint32_t link = charge->link;
-        for (size_t j = account->links.items[link].length; j--;
-             link = account->links.items[link].parent)
-            links[j] = link;
         if (samples.first == samples.after)
-            write_line(why, charge, links,
+            write_line(why, charge,
                        ww_wait_detail(&why->explainer.timeline, &charge->wait)->site.stack,
                        charge->ns);
-        else if (!write_samples(why, charge, links, samples))
+        else if (!write_samples(why, charge, samples))
             return ww_error_no_memory();
     }
     return NULL;

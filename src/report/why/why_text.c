@@ -63,6 +63,15 @@ static int longest_first(const void *left, const void *right)
     return a->ns != b->ns ? WW_COMPARE(b->ns, a->ns) : WW_COMPARE(a->longest, b->longest);
 }
 
+/* Its words would cost a walk along the whole chain. */
+static uint64_t key_of_long_chain(const struct ww_account *account, const struct ww_charge *charge)
+{
+    struct ww_words last =
+        ww_say_pool(ww_account_timeline(account), ww_charge_thread(account, charge));
+    uint64_t key = ww_hash_add(ww_hash_bytes(last.text, strlen(last.text)), charge->by);
+    return ww_hash_add(key, charge->cause * 2U + charge->inferred);
+}
+
 static bool merge_causes(const struct ww_account *account, struct causes *causes)
 {
     enum { MOST_MERGED = 20000 }; /* the rest are too small to matter, and words cost time */
@@ -71,7 +80,9 @@ static bool merge_causes(const struct ww_account *account, struct causes *causes
     for (size_t i = 0; ok && i < account->charges.count; i++) {
         const struct ww_charge *charge = &account->charges.items[i];
         uint64_t key = i;
-        if (i < MOST_MERGED) {
+        if (account->links.items[charge->link].length > WW_LISTED_LINKS) {
+            key = key_of_long_chain(account, charge);
+        } else if (i < MOST_MERGED) {
             struct ww_sentence words = ww_say_cause(account, charge, true);
             key = ww_hash_add(ww_hash_bytes(words.text, words.used), charge->inferred);
         }
