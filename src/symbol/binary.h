@@ -19,6 +19,7 @@ struct ww_symbol_search {
     struct ww_warnings *warnings; /* may be NULL */
     const char *root;             /* under which the binaries are; may be NULL */
     struct ww_fetcher *fetcher;   /* for what is not on this machine; may be NULL */
+    bool saves_memory;            /* only a small file's DWARF is read */
 };
 
 struct ww_binary {
@@ -33,6 +34,7 @@ struct ww_binary {
     /* For spaces.c. */
     uint64_t key, idle_since;
     size_t users;
+    bool was_read; /* its files, since spaces.c last cleared this */
 
     /* Private. */
     struct {
@@ -74,6 +76,9 @@ struct ww_unwind_rule ww_binary_rule(struct ww_binary *binary,
 bool ww_binary_follows_call(struct ww_binary *binary, const struct ww_symbol_search *search,
                             uint64_t offset);
 
+/* Frees what was read from its files, which is read again when it is needed. */
+void ww_binary_unload(struct ww_binary *binary);
+
 /* ---- Between binary.c and binary_elf.c ---- */
 
 /* The file's name without its folder. */
@@ -82,7 +87,7 @@ const char *ww_binary_module(const struct ww_binary *binary, const struct ww_nam
  * returns the offset at which it starts, or else `offset`. */
 uint64_t ww_binary_look_up(struct ww_binary *binary, const struct ww_symbol_search *search,
                            uint64_t offset, bool is_return, struct ww_frame *frame);
-/* Frees what was read from its files. */
+/* Unloads it, and closes its file. */
 void ww_binary_close(struct ww_binary *binary);
 
 #endif

@@ -6,7 +6,7 @@
 #include "symbol/locate.h"
 
 /* libdw reads all of a file's DWARF at once. This much takes some tenths of a second. */
-enum { MOST_DWARF_BYTES = 64 << 20 };
+enum { MOST_DWARF_BYTES = 64 << 20, SMALL_DWARF_BYTES = 4 << 20 };
 
 struct ww_segment {
     GElf_Phdr header;
@@ -35,6 +35,26 @@ void ww_binary_close(struct ww_binary *binary)
     ww_map_deinit(&binary->calls);
 }
 
+/* libelf keeps each section that it has read, so the file is opened anew. */
+void ww_binary_unload(struct ww_binary *binary)
+{
+    if (!binary->loaded.layout || !binary->file.elf || binary->file.image)
+        return;
+    struct ww_binary kept = {.path = binary->path,
+                             .id = binary->id,
+                             .searched = true,
+                             .file = ww_elf_reopen(&binary->file),
+                             .seen_in = binary->seen_in,
+                             .stamp = binary->stamp,
+                             .key = binary->key,
+                             .idle_since = binary->idle_since,
+                             .users = binary->users,
+                             .frames = binary->frames,
+                             .frame_indices = binary->frame_indices};
+    ww_binary_close(binary);
+    *binary = kept;
+}
+
 /* True only the first time. */
 static bool is_due(bool *done)
 {
@@ -45,6 +65,7 @@ static bool is_due(bool *done)
 
 static void load_layout(struct ww_binary *binary, const struct ww_symbol_search *search)
 {
+    binary->was_read = true;
     if (is_due(&binary->searched))
         binary->file = ww_locate_binary(binary, search);
     if (!is_due(&binary->loaded.layout) || !binary->file.elf)
@@ -82,7 +103,7 @@ static Dwarf *dwarf_of(struct ww_binary *binary, const struct ww_symbol_search *
         Elf *elf =
             ww_elf_dwarf_size(binary->file.elf) ? binary->file.elf : debug_file(binary, search);
         uint64_t size = ww_elf_dwarf_size(elf);
-        if (size && size <= MOST_DWARF_BYTES)
+        if (size && size <= (search->saves_memory ? SMALL_DWARF_BYTES : MOST_DWARF_BYTES))
             binary->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
     }
     return binary->dwarf;

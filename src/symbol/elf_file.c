@@ -7,6 +7,7 @@
 #include "symbol/elfutils.h"
 
 #include <archive.h>
+#include <fcntl.h>
 #include <unistd.h>
 
 static struct ww_elf_file keep_if_elf(struct ww_elf_file file)
@@ -25,6 +26,11 @@ struct ww_elf_file ww_elf_from_fd(int fd)
     elf_version(EV_CURRENT);
     Elf *elf = fd < 0 ? NULL : elf_begin(fd, ELF_C_READ, NULL);
     return keep_if_elf((struct ww_elf_file){.elf = elf, .fd = fd});
+}
+
+struct ww_elf_file ww_elf_reopen(const struct ww_elf_file *file)
+{
+    return ww_elf_from_fd(fcntl(file->fd, F_DUPFD_CLOEXEC, 0));
 }
 
 static struct ww_elf_file from_image(char *image, size_t size)

@@ -20,6 +20,8 @@ struct ww_elf_file ww_elf_from_fd(int fd);
 struct ww_elf_file ww_elf_own_vdso(void);
 /* The small symbol file that Fedora and others pack into .gnu_debugdata. */
 struct ww_elf_file ww_elf_mini_debug(Elf *elf);
+/* The same file on disk, with nothing of it read yet. */
+struct ww_elf_file ww_elf_reopen(const struct ww_elf_file *file);
 void ww_elf_close(struct ww_elf_file *file);
 
 /* False unless all `size` bytes are there. */

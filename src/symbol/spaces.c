@@ -105,6 +105,17 @@ static void close_idle_binaries(struct ww_spaces *spaces)
     }
 }
 
+void ww_spaces_unload_unused(struct ww_spaces *spaces)
+{
+    for (size_t i = 0; i < spaces->binaries.count; i++) {
+        struct ww_binary *binary = spaces->binaries.items[i];
+        if (binary && binary->was_read)
+            binary->was_read = false;
+        else if (binary)
+            ww_binary_unload(binary);
+    }
+}
+
 /* Lets go of a process, and of the ancestors that only it has kept. */
 static void release(struct ww_spaces *spaces, uint32_t id)
 {

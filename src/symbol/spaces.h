@@ -29,6 +29,7 @@ struct ww_spaces {
     struct ww_warnings *warnings; /* may be NULL */
     const char *root;             /* under which the binaries and perf maps are; may be NULL */
     struct ww_fetcher *fetcher;   /* may be NULL */
+    bool saves_memory;            /* see ww_symbol_search */
 
     WW_VEC(struct ww_space {
         int32_t pid;
@@ -59,6 +60,9 @@ bool ww_spaces_add(struct ww_spaces *spaces, struct ww_mapping change);
  * maps any more are closed after a while. */
 void ww_spaces_forget(struct ww_spaces *spaces, int32_t pid);
 
+/* Unloads the binaries that have not been read since the last call. */
+void ww_spaces_unload_unused(struct ww_spaces *spaces);
+
 /* Give INT64_MAX for the latest. */
 ww_view ww_spaces_view(struct ww_spaces *spaces, int32_t pid, int64_t time);
 /* As ww_binary_frame; the function is 0 if nothing is mapped there. Generated code that no perf map
@@ -85,8 +89,8 @@ uint32_t ww_spaces_adopt(struct ww_spaces *spaces, uint64_t key, struct ww_binar
 
 static inline struct ww_symbol_search ww_spaces_search(const struct ww_spaces *spaces)
 {
-    return (struct ww_symbol_search){spaces->names, spaces->warnings, spaces->root,
-                                     spaces->fetcher};
+    return (struct ww_symbol_search){spaces->names, spaces->warnings, spaces->root, spaces->fetcher,
+                                     spaces->saves_memory};
 }
 
 #endif

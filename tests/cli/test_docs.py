@@ -47,10 +47,12 @@ class Manual(Case):
     def run_line(self, line):
         line = line.replace("1234", str(os.getpid())).replace("TRACE", "perf.data")
         words = shlex.split(line, comments=True)[1:]
-        needs_live = words[0] in ("record", "top") or (words[0] == "dump" and "-p" in words)
+        needs_live = words[0] in ("record", "top", "watch") or (
+            words[0] == "dump" and "-p" in words
+        )
         if words[0] == "COMMAND" or (needs_live and "top" not in self.commands):
             return ""
-        if words[0] == "record" or "--trace" in words:
+        if words[0] in ("record", "watch") or "--trace" in words:
             # These need rights or never end, and have tests of their own. Here only flags count.
             end = words.index("--") if "--" in words else len(words)
             return self.text(*words[:end], "--help")

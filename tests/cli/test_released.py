@@ -13,7 +13,7 @@ class Names(Case):
     def test_none_disappears_and_each_is_listed(self):
         listed = set((RELEASED / "interface.txt").read_text().splitlines())
         if "top" not in interface.commands():
-            live = re.compile(r"\w+ (record|top)\b|key dump\[--interval\]")
+            live = re.compile(r"\w+ (record|top|watch)\b|key dump\[--interval\]")
             listed = {line for line in listed if not live.match(line)}
         present = interface.names()
         self.assertEqual(sorted(listed - present), [], "programs rely on these")

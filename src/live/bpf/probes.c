@@ -52,6 +52,7 @@ struct ww_error *ww_probes_open(struct ww_capture *capture,
     probes->dictionary.output = &probes->output;
     probes->threads.dictionary = probes->unwinder.dictionary = &probes->dictionary;
     probes->spaces.names = &probes->names;
+    probes->spaces.saves_memory = options->observer;
     probes->unwinder.loader = &probes->loader;
     probes->unwinder.spaces = &probes->spaces;
 
@@ -167,12 +168,19 @@ static struct ww_error *load_processes(struct ww_probes *probes)
     return error;
 }
 
-void ww_probes_forget_code(struct ww_probes *probes)
+void ww_probes_unload_symbols(struct ww_probes *probes)
+{
+    ww_spaces_unload_unused(&probes->spaces);
+}
+
+/* Frees all symbols and names, and reads anew what each process has mapped. */
+static void forget_code(struct ww_probes *probes)
 {
     ww_spaces_deinit(&probes->spaces);
     ww_names_deinit(&probes->names);
     probes->names = (struct ww_names){0};
-    probes->spaces = (struct ww_spaces){.names = &probes->names};
+    probes->spaces =
+        (struct ww_spaces){.names = &probes->names, .saves_memory = probes->spaces.saves_memory};
     probes->unwinder.name_pool++;
     probes->mappings = probes->ended.count = 0;
     ww_error_destroy(probes->capture->stacks ? load_processes(probes) : NULL);
@@ -315,7 +323,7 @@ static void end_epoch(struct ww_probes *probes)
         find_lost_exits(probes);
     if (probes->in_memory &&
         (probes->names.texts.count > MOST_NAMES || probes->mappings > MOST_MAPPINGS))
-        ww_probes_forget_code(probes);
+        forget_code(probes);
     ww_known_threads_collect(&probes->threads, WW_MIN(probes->released, dictionary->epoch_start));
     ww_unwinder_collect(&probes->unwinder);
     ww_dictionary_collect(dictionary, probes->released);

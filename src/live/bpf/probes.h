@@ -38,8 +38,8 @@ void ww_probes_release(struct ww_probes *probes, int64_t before);
 struct ww_error *ww_probes_restart(struct ww_probes *probes, ww_span_sink *sink, void *context);
 /* Switches the stacks of a capture that has them off, or on again. */
 void ww_probes_take_stacks(struct ww_probes *probes, bool takes);
-/* Frees all symbols and names, and reads anew what each process has mapped. */
-void ww_probes_forget_code(struct ww_probes *probes);
+/* Frees the symbols of the programs that have shown no new code since the last call. */
+void ww_probes_unload_symbols(struct ww_probes *probes);
 
 const struct ww_known_threads *ww_probes_threads(const struct ww_probes *probes);
 /* The kernel's number for a process of this pid namespace, or 0. */

@@ -11,7 +11,9 @@
  * has proved too much. */
 static const int64_t LEAST_PATIENCE_NS = 4000000000;
 static const int64_t MOST_PATIENCE_NS = 64000000000;
-static const int64_t TRIM_PERIOD_NS = 20000000000;
+enum { TRIM_PERIOD_NS = 20000000, TRIM_THRIFT = 20 };
+/* For the symbols of the next large program. */
+enum { HEADROOM = 20 << 20 };
 
 int64_t ww_resident_bytes(void)
 {
@@ -43,21 +45,21 @@ void ww_watch_start_governor(struct ww_watch *watch)
     take_reading(watch);
 }
 
-/* The symbols of programs are the one thing that nothing else bounds. */
-static void govern_memory(struct ww_watch *watch, int64_t now)
+/* Symbols are the one thing that nothing else bounds. A second unloading takes those in use too. */
+void ww_watch_govern_memory(struct ww_watch *watch)
 {
-    struct ww_governor *governor = &watch->governor;
-    struct ww_recent *recent = &watch->recent;
-    if (recent->flight.cut_short && !governor->told_of_memory)
-        ww_warn(&watch->job->warnings, "--memory holds only the last %s at this rate of events",
-                ww_say_duration(ww_flight_reach(&recent->flight)).text);
-    governor->told_of_memory = recent->flight.cut_short;
-    if (!recent->capture.probes || now - governor->trimmed_at < TRIM_PERIOD_NS ||
-        (size_t)ww_resident_bytes() + recent->flight.reserved <= governor->most_bytes)
+    const struct ww_recent *recent = &watch->recent;
+    int64_t allowed = (int64_t)(watch->governor.most_bytes - recent->flight.reserved) - HEADROOM;
+    int64_t now = ww_capture_now();
+    if (!recent->capture.probes || now < watch->governor.next_trim)
         return;
-    governor->trimmed_at = now;
-    ww_probes_forget_code(recent->capture.probes);
-    ww_release_free_memory();
+    for (int step = 0; step < 3 && ww_resident_bytes() > allowed; step++) {
+        if (step)
+            ww_probes_unload_symbols(recent->capture.probes);
+        ww_release_free_memory();
+    }
+    watch->governor.next_trim =
+        now + WW_MAX(TRIM_PERIOD_NS, TRIM_THRIFT * (ww_capture_now() - now));
 }
 
 static struct ww_error *shed_detail(struct ww_watch *watch, const char *reason)
@@ -94,7 +96,7 @@ static struct ww_error *add_detail(struct ww_watch *watch)
 }
 
 /* One busy second is let pass, as when a large program starts and its symbols are read. */
-static struct ww_error *govern_time(struct ww_watch *watch)
+static struct ww_error *choose_detail(struct ww_watch *watch)
 {
     struct ww_governor *governor = &watch->governor;
     const struct ww_governor before = *governor;
@@ -124,10 +126,14 @@ static struct ww_error *govern_time(struct ww_watch *watch)
     return NULL;
 }
 
-struct ww_error *ww_watch_govern(struct ww_watch *watch)
+struct ww_error *ww_watch_govern_time(struct ww_watch *watch)
 {
-    WW_TRY(watch->recent.capture.probes ? govern_time(watch) : NULL);
-    govern_memory(watch, ww_capture_now());
+    const struct ww_flight *flight = &watch->recent.flight;
+    if (flight->cut_short && !watch->governor.told_of_memory)
+        ww_warn(&watch->job->warnings, "--memory holds only the last %s at this rate of events",
+                ww_say_duration(ww_flight_reach(flight)).text);
+    watch->governor.told_of_memory |= flight->cut_short;
+    WW_TRY(watch->recent.capture.probes ? choose_detail(watch) : NULL);
     take_reading(watch);
     return NULL;
 }

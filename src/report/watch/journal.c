@@ -139,6 +139,8 @@ struct ww_error *ww_watch_tell(struct ww_watch *watch, struct ww_watch_incident 
     struct ww_stall_row *lead = &incident->lead;
     struct ww_wait *stall = &lead->worst.group.longest;
     struct ww_known_cause *known = find_cause(watch, lead->cause);
+    if (lead->worst.group.adds_up && known->stalls && !incident->stalls)
+        return NULL;
     int64_t start = ww_trigger_true_start(&watch->trigger, &watch->check.explainer.timeline, stall);
     lead->worst.total_ns += stall->start - start;
     stall->start = start;

@@ -11,8 +11,8 @@
 #include <unistd.h>
 
 enum { MS = 1000000, CHORE_PERIOD_NS = 1000 * MS, CHORES_PER_METRICS = 5 };
-/* Most of this is for the program, the symbols and the kernel's buffers, and not for events. */
-enum { LEAST_MEMORY = 64 << 20 };
+/* The program and the kernel's buffers take the fixed part. Events and symbols share the rest. */
+enum { FIXED_MEMORY = 32 << 20, LEAST_MEMORY = 64 << 20 };
 
 void ww_watch_pass_warnings(struct ww_watch *watch)
 {
@@ -127,7 +127,7 @@ static struct ww_error *start(struct ww_watch *watch)
     struct ww_recent *recent = &watch->recent;
     struct ww_capture_options options = capture_options(watch);
     WW_TRY(ww_job_size(job, "buffer-size", &options.ring_size));
-    recent->flight.most_bytes = watch->governor.most_bytes - LEAST_MEMORY * 3 / 4;
+    recent->flight.most_bytes = (watch->governor.most_bytes - FIXED_MEMORY) / 2;
     WW_TRY(ww_recent_open(recent, options, &job->warnings));
     struct ww_probes *probes = recent->capture.probes;
     if (probes && watch->wants_stalls) {
@@ -163,7 +163,7 @@ static struct ww_error *do_chores(struct ww_watch *watch, int64_t turn, int64_t 
 {
     if (watch->trigger.threads && watch->governor.detail)
         ww_trigger_find_hangs(&watch->trigger, now);
-    WW_TRY(ww_watch_govern(watch));
+    WW_TRY(ww_watch_govern_time(watch));
     if (turn % CHORES_PER_METRICS == 0)
         ww_watch_write_metrics(watch);
     ww_watch_pass_warnings(watch);
@@ -193,6 +193,7 @@ static struct ww_error *watch_until(struct ww_watch *watch, const struct ww_sign
         WW_TRY(take_signals(watch, signals));
         now = ww_capture_now();
         WW_TRY(ww_recent_poll(&watch->recent));
+        ww_watch_govern_memory(watch);
         if (now >= chores_at) {
             WW_TRY(do_chores(watch, turn++, now));
             chores_at = now + CHORE_PERIOD_NS;

@@ -58,7 +58,7 @@ struct ww_watch {
         int64_t measured_at, own_ns; /* the last reading, and the CPU time that it did not excuse */
         uint64_t lost;
         int64_t retry_at, patience_ns; /* for more detail */
-        int64_t trimmed_at;
+        int64_t next_trim;
         bool was_overloaded, told_of_memory;
     } governor;
 
@@ -113,8 +113,9 @@ const char *ww_watch_save(struct ww_watch *watch, const char *subject);
 /* ---- governor.c ---- */
 
 void ww_watch_start_governor(struct ww_watch *watch);
-/* Holds the cost in CPU time and memory to its limits. Call it about once a second. */
-struct ww_error *ww_watch_govern(struct ww_watch *watch);
+/* Call this one about once a second, and the next after each poll. */
+struct ww_error *ww_watch_govern_time(struct ww_watch *watch);
+void ww_watch_govern_memory(struct ww_watch *watch);
 int64_t ww_resident_bytes(void);
 /* Gives back to the system what the allocator holds unused. */
 void ww_release_free_memory(void);

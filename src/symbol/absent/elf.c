@@ -21,6 +21,11 @@ ww_name ww_binary_variable(struct ww_binary *binary, const struct ww_symbol_sear
     return 0;
 }
 
+void ww_binary_unload(struct ww_binary *binary)
+{
+    (void)binary;
+}
+
 void ww_binary_close(struct ww_binary *binary)
 {
     (void)binary;
