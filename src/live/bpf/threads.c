@@ -48,6 +48,7 @@ struct ww_known_thread *ww_take_description(struct ww_known_threads *threads,
         forget(threads, thread);
         thread = NULL;
     }
+    threads->added += !thread;
     if (!thread && (!(thread = calloc(1, sizeof *thread)) ||
                     !ww_map_put(&threads->by_tid, (uint32_t)task->tid, (uintptr_t)thread))) {
         free(thread);

@@ -43,6 +43,7 @@ struct ww_known_thread {
 struct ww_known_threads {
     struct ww_dictionary *dictionary;
     struct ww_map by_tid, by_inner_tid;
+    uint64_t added; /* in all */
 };
 
 void ww_known_threads_deinit(struct ww_known_threads *threads);

@@ -1,6 +1,7 @@
 #include "live/record/flight.h"
 
 #include "live/bpf/probes.h"
+#include "live/bpf/threads.h"
 
 #include <string.h>
 #include <zstd.h>
@@ -70,17 +71,25 @@ static struct ww_error *drop_oldest(struct ww_flight *flight)
     return error;
 }
 
+/* An analysis has a copy of the open round, a timeline that is smaller than its records, and tables
+ * for each thread that it brought. The sizes are measured ones. */
+static size_t room_for_analysis(struct ww_flight *flight, size_t size)
+{
+    enum { RECORDS_PER_TIMELINE = 3, THREAD_BYTES = 1000 };
+    uint64_t before = flight->threads_added;
+    flight->threads_added = flight->probes ? ww_probes_threads(flight->probes)->added : 0;
+    return size + flight->unpacked / RECORDS_PER_TIMELINE +
+           (flight->oldest ? (size_t)(flight->threads_added - before) * THREAD_BYTES : 0);
+}
+
 struct ww_error *ww_flight_end_round(struct ww_flight *flight, int64_t now)
 {
     size_t size = sizeof(struct ww_round) + flight->task_records.count + flight->spans.count;
     struct ww_round *round = malloc(size);
     if (!round)
         return ww_error_no_memory();
-    /* An analysis has a copy of the round, and a timeline that is smaller than its records. */
-    enum { RECORDS_PER_TIMELINE = 3 };
-    *round =
-        (struct ww_round){NULL, now, flight->task_records.count, flight->spans.count,
-                          flight->keeps_room ? size + flight->unpacked / RECORDS_PER_TIMELINE : 0};
+    *round = (struct ww_round){NULL, now, flight->task_records.count, flight->spans.count,
+                               flight->keeps_room ? room_for_analysis(flight, size) : 0};
     if (round->spans_size) {
         memcpy(round->data, flight->task_records.items, round->tasks_size);
         memcpy((char *)round->data + round->tasks_size, flight->spans.items, round->spans_size);

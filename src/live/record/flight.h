@@ -17,6 +17,7 @@ struct ww_flight {
     int64_t start;          /* when the last round that was dropped ended */
     size_t bytes, reserved; /* what it holds, and the room that it keeps */
     size_t unpacked;        /* of the open round */
+    uint64_t threads_added; /* the probes' count as that began */
     int64_t reach_ns;       /* see ww_flight_reach */
     bool cut_short;         /* `most_bytes` has cost a round that was not yet too old */
     WW_VEC(uint8_t) spans, task_records; /* of the open round */

@@ -7,10 +7,13 @@
 #include <malloc.h>
 #include <unistd.h>
 
+/* The limit on CPU time holds on average over this long, so that a large program may start. */
+static const int64_t BURST_NS = 5000000000;
 /* More detail is tried after the shortest time at first, and after twice as long each time that it
- * has proved too much. */
+ * has soon proved too much. */
 static const int64_t LEAST_PATIENCE_NS = 4000000000;
-static const int64_t MOST_PATIENCE_NS = 64000000000;
+static const int64_t MOST_PATIENCE_NS = 32000000000;
+static const int64_t TRIAL_NS = 10000000000;
 enum { TRIM_PERIOD_NS = 20000000, TRIM_THRIFT = 20 };
 /* For the symbols of the next large program. */
 enum { HEADROOM = 20 << 20 };
@@ -46,18 +49,26 @@ void ww_watch_start_governor(struct ww_watch *watch)
 }
 
 /* Symbols are the one thing that nothing else bounds. A second unloading takes those in use too. */
-void ww_watch_govern_memory(struct ww_watch *watch)
+void ww_watch_make_room(struct ww_watch *watch, size_t bytes)
 {
-    const struct ww_recent *recent = &watch->recent;
-    int64_t allowed = (int64_t)(watch->governor.most_bytes - recent->flight.reserved) - HEADROOM;
-    int64_t now = ww_capture_now();
-    if (!recent->capture.probes || now < watch->governor.next_trim)
-        return;
-    for (int step = 0; step < 3 && ww_resident_bytes() > allowed; step++) {
+    const struct ww_capture *capture = &watch->recent.capture;
+    /* The kernel's buffers are mapped twice, and those of a large machine come on top. */
+    int64_t buffers = (int64_t)(capture->wanted_ring_size * capture->cpus);
+    int64_t allowed = (int64_t)watch->governor.most_bytes - (int64_t)bytes +
+                      2 * WW_MAX(buffers - WW_WATCH_BUFFERS, 0);
+    for (int step = 0; capture->probes && step < 3 && ww_resident_bytes() > allowed; step++) {
         if (step)
-            ww_probes_unload_symbols(recent->capture.probes);
+            ww_probes_unload_symbols(capture->probes);
         ww_release_free_memory();
     }
+}
+
+void ww_watch_govern_memory(struct ww_watch *watch)
+{
+    int64_t now = ww_capture_now();
+    if (now < watch->governor.next_trim)
+        return;
+    ww_watch_make_room(watch, HEADROOM);
     watch->governor.next_trim =
         now + WW_MAX(TRIM_PERIOD_NS, TRIM_THRIFT * (ww_capture_now() - now));
 }
@@ -66,7 +77,8 @@ static struct ww_error *shed_detail(struct ww_watch *watch, const char *reason)
 {
     struct ww_governor *governor = &watch->governor;
     int64_t now = ww_capture_now();
-    bool has_just_tried = now < governor->retry_at + 2 * LEAST_PATIENCE_NS;
+    bool has_just_tried = governor->added_at && now < governor->added_at + TRIAL_NS;
+    governor->debt_ns = 0;
     governor->patience_ns =
         has_just_tried ? WW_MIN(2 * governor->patience_ns, MOST_PATIENCE_NS) : LEAST_PATIENCE_NS;
     governor->retry_at = now + governor->patience_ns;
@@ -86,6 +98,8 @@ static struct ww_error *shed_detail(struct ww_watch *watch, const char *reason)
 static struct ww_error *add_detail(struct ww_watch *watch)
 {
     struct ww_governor *governor = &watch->governor;
+    governor->added_at = governor->measured_at;
+    governor->retry_at = governor->added_at + LEAST_PATIENCE_NS;
     if (governor->detail++ != WW_DETAIL_PAUSED) {
         ww_probes_take_stacks(watch->recent.capture.probes, true);
         return NULL;
@@ -95,7 +109,6 @@ static struct ww_error *add_detail(struct ww_watch *watch)
     return NULL;
 }
 
-/* One busy second is let pass, as when a large program starts and its symbols are read. */
 static struct ww_error *choose_detail(struct ww_watch *watch)
 {
     struct ww_governor *governor = &watch->governor;
@@ -104,22 +117,21 @@ static struct ww_error *choose_detail(struct ww_watch *watch)
     int64_t now = governor->measured_at;
     int64_t percent =
         100 * (governor->own_ns - before.own_ns) / WW_MAX(now - before.measured_at, 1);
-    bool is_overloaded = governor->detail && percent > governor->most_percent;
-    governor->was_overloaded = is_overloaded;
+    int64_t excess = (percent - governor->most_percent) * (now - before.measured_at) / 100;
+    governor->debt_ns = WW_MAX(governor->debt_ns + excess, 0);
     watch->counts.blind_ns += governor->detail ? 0 : now - before.measured_at;
     if (governor->lost && !before.lost)
         ww_warn(&watch->job->warnings, "events were lost on a full buffer; raise --buffer-size");
-    if (is_overloaded && (before.was_overloaded || governor->told_detail < governor->most_detail)) {
+    if (governor->detail && governor->debt_ns > BURST_NS / 100 * governor->most_percent) {
         char reason[64];
         snprintf(reason, sizeof reason, "%" PRId64 "%% of a CPU, against --cpu-limit %" PRId64,
                  percent, governor->most_percent);
         WW_TRY(shed_detail(watch, reason));
     } else if (now >= governor->retry_at && governor->detail < governor->most_detail &&
-               percent <= governor->most_percent / 2) {
+               (!governor->detail || percent <= governor->most_percent / 2)) {
         WW_TRY(add_detail(watch));
     } else if (governor->told_detail < governor->detail &&
-               governor->detail == governor->most_detail &&
-               now >= governor->retry_at + 2 * LEAST_PATIENCE_NS) {
+               governor->detail == governor->most_detail && now >= governor->added_at + TRIAL_NS) {
         governor->told_detail = governor->detail;
         ww_watch_note(watch, "the overload is over");
     }

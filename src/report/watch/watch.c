@@ -109,16 +109,17 @@ static struct ww_error *read_options(struct ww_watch *watch)
 /* One thread unwinds every sample, so a large machine takes fewer on each CPU. */
 static struct ww_capture_options capture_options(struct ww_watch *watch)
 {
-    enum { MOST_HZ = 79, LEAST_HZ = 19, TOTAL_HZ = 400, RING = 1 << 20 };
+    enum { MOST_HZ = 79, LEAST_HZ = 19, TOTAL_HZ = 400, LEAST_RING = 512 << 10 };
     unsigned cpus = (unsigned)sysconf(_SC_NPROCESSORS_ONLN);
+    size_t ring_size = WW_WATCH_BUFFERS / 2;
+    while (ring_size > LEAST_RING && ring_size * cpus > WW_WATCH_BUFFERS)
+        ring_size /= 2;
     return (struct ww_capture_options){.stacks = !ww_job_option(watch->job, "no-stacks"),
                                        .no_commands = ww_job_option(watch->job, "no-args"),
                                        .observer = &watch->observer,
                                        .sample_hz =
                                            WW_MAX(LEAST_HZ, WW_MIN(MOST_HZ, TOTAL_HZ / cpus | 1)),
-                                       .ring_size = cpus <= 4    ? 2 * RING
-                                                    : cpus <= 16 ? RING
-                                                                 : RING / 2};
+                                       .ring_size = ring_size};
 }
 
 static struct ww_error *start(struct ww_watch *watch)
@@ -274,7 +275,7 @@ const struct ww_report ww_report_watch = {
             {"disk", 0, "SIZE", "the most that the recordings take (default: 256M)"},
             {"memory", 0, "SIZE", "the most that the watcher takes (default: 96M)"},
             {"cpu-limit", 0, "PERCENT", "of one CPU; above it, less is recorded (default: 15)"},
-            {"buffer-size", 0, "SIZE", "the kernel's buffer for each CPU (default: up to 2M)"},
+            {"buffer-size", 0, "SIZE", "the kernel's buffer for each CPU (default: up to 4M)"},
             {"no-stacks", 0, NULL, "leave out stacks, which costs less and finds less"},
             {"no-args", 0, NULL, "leave out command lines, which can hold secrets"},
             {"format", 0, "FORMAT", "text (default on a terminal), or json with an object a line"},

@@ -18,6 +18,9 @@ enum {
     WW_WATCH_VERDICTS = WW_VERDICT_DEADLOCK + 1
 };
 
+/* What the kernel's buffers take together, unless that leaves each CPU too little. */
+enum { WW_WATCH_BUFFERS = 8 << 20 };
+
 /* How much is being recorded. */
 enum ww_watch_detail { WW_DETAIL_PAUSED, WW_DETAIL_NO_STACKS, WW_DETAIL_FULL };
 
@@ -57,9 +60,10 @@ struct ww_watch {
         enum ww_watch_detail told_detail; /* the least that a warning has told of */
         int64_t measured_at, own_ns; /* the last reading, and the CPU time that it did not excuse */
         uint64_t lost;
-        int64_t retry_at, patience_ns; /* for more detail */
+        int64_t debt_ns;                         /* CPU time above the limit */
+        int64_t added_at, retry_at, patience_ns; /* of more detail */
         int64_t next_trim;
-        bool was_overloaded, told_of_memory;
+        bool told_of_memory;
     } governor;
 
     /* metrics.c */
@@ -116,6 +120,8 @@ void ww_watch_start_governor(struct ww_watch *watch);
 /* Call this one about once a second, and the next after each poll. */
 struct ww_error *ww_watch_govern_time(struct ww_watch *watch);
 void ww_watch_govern_memory(struct ww_watch *watch);
+/* Frees what it can, until so much more would fit in --memory. */
+void ww_watch_make_room(struct ww_watch *watch, size_t bytes);
 int64_t ww_resident_bytes(void);
 /* Gives back to the system what the allocator holds unused. */
 void ww_release_free_memory(void);
