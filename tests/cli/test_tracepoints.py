@@ -60,6 +60,19 @@ class Tracepoints(Case):
         rows = self.rows("states", self.write("t", trace))
         self.assertEqual(only(rows, state="sleeping")["call"], "futex")
 
+    def test_a_cpu_that_is_offline_is_not_idle(self):
+        for event, idle_ns in (
+            ("cpuhp_enter: cpu: 0001 target:   0 step:  60 (timers_dead_cpu)", 1_000_000),
+            ("cpuhp_enter: cpu: 0001 target: 233 step:  60 (timers_prepare_cpu)", 8_000_000),
+            ("sched_cpu_hotplug: cpu 1 offline error=0", 1_000_000),
+            ("sched_cpu_hotplug: cpu 1 offline error=-16", 8_000_000),
+        ):
+            text = switch(1, 0, 0, "R", 11) + switch(1, 1, 12, "S", 0) + line(1.001, 0, 11, event)
+            text += switch(1.008, 1, 0, "R", 12) + switch(1.009, 1, 12, "S", 0)
+            result = self.json("summary", self.write("t", text), "--by", "cpu")
+            self.assertEqual(only(result["rows"], cpu=1)["idle_ns"], idle_ns, event)
+            self.assertEqual(result["warnings"], [])
+
     def test_the_low_memory_killer(self):
         kill = "lowmemory_kill: com.app (12), page cache 100kB (limit 200kB), free 10Kb"
         path = self.write("t", switch(1, 0, 0, "R", 11) + line(1.1, 0, 11, kill))

@@ -120,6 +120,27 @@ static bool scan_system_call(struct ww_body *body, struct ww_fields *fields)
     return true;
 }
 
+/* "cpu: 0002 target:   0 step: ..." or, from Android's kernels, "cpu 2 offline error=0". */
+static bool scan_hotplug(struct ww_line line, struct ww_fields *fields)
+{
+    uint64_t cpu;
+    uint64_t target;
+    if (!(ww_line_take(&line, "cpu: ") || ww_line_take(&line, "cpu ")) ||
+        !ww_scan_decimal(&line, &cpu))
+        return false;
+    if (ww_line_take(&line, " target:")) {
+        while (ww_line_take(&line, " "))
+            continue;
+        if (!ww_scan_decimal(&line, &target))
+            return false;
+    } else {
+        target = !ww_line_take(&line, " offline error=0");
+    }
+    ww_fields_set_number(fields, 0, cpu);
+    ww_fields_set_number(fields, 1, target);
+    return true;
+}
+
 enum ww_outcome ww_decode_by_fields(struct ww_body *body, struct ww_event *event)
 {
     const struct ww_tracepoint_kind *kind = body->kind;
@@ -128,6 +149,7 @@ enum ww_outcome ww_decode_by_fields(struct ww_body *body, struct ww_event *event
     /* trace-cmd report -R prints every event as keys and values. */
     bool scanned = kind->printed == WW_PRINTED_REQUEST       ? scan_request(body->text, &fields)
                    : kind->printed == WW_PRINTED_VICTIM      ? scan_victim(body->text, &fields)
+                   : kind->printed == WW_PRINTED_HOTPLUG     ? scan_hotplug(body->text, &fields)
                    : kind->printed == WW_PRINTED_SYSTEM_CALL ? scan_system_call(body, &fields)
                                                              : false;
     for (size_t i = 0; !scanned && i < WW_TRACEPOINT_FIELDS && kind->fields[i].name; i++) {

@@ -261,6 +261,19 @@ bool ww_on_idle_state(const struct ww_payload *payload, struct ww_event *event)
     return decode_power(payload, event, WW_EVENT_IDLE_STATE);
 }
 
+/* The last steps towards the state 0, which is offline, run on another CPU. */
+bool ww_on_hotplug_step(const struct ww_payload *payload, struct ww_event *event)
+{
+    event->kind = WW_EVENT_CPU_OFFLINE;
+    event->power.cpu = ww_cpu_number(ww_payload_number(payload, 0));
+    return !ww_payload_number(payload, 1) && event->power.cpu != event->cpu;
+}
+
+bool ww_on_hotplug(const struct ww_payload *payload, struct ww_event *event)
+{
+    return ww_on_hotplug_step(payload, event) && !ww_payload_number(payload, 2);
+}
+
 static bool set_call(struct ww_event *event, struct ww_system_call call, uint64_t argument)
 {
     event->kind = WW_EVENT_SYSTEM_CALL;

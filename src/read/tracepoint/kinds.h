@@ -29,6 +29,7 @@ enum ww_printed_form {
     WW_PRINTED_REQUEST,     /* "8,0 WS 4096 () 2048 + 8 [dd]" */
     WW_PRINTED_VICTIM,      /* "name (12), page cache ..." */
     WW_PRINTED_SYSTEM_CALL, /* "NR 202 (7f00, 80, ...)" */
+    WW_PRINTED_HOTPLUG,     /* "cpu: 0002 target:   0 step: ..." or "cpu 2 offline error=0" */
 };
 
 enum {
