@@ -163,11 +163,10 @@ static void add_interrupt(struct ww_sentence *sentence, struct ww_waits *waits,
                           const struct ww_charge *charge)
 {
     /* Linux's softirqs, by what a thread that they wake was waiting for. */
-    static const char *const meanings[][2] = {{"RCU", "an RCU grace period"},
-                                              {"NET_RX", "a packet from the network"},
-                                              {"NET_TX", "a packet to be sent"},
-                                              {"TASKLET", "a device"},
-                                              {"HI", "a device"}};
+    static const char *const meanings[][2] = {
+        {"RCU", "an RCU grace period"},    {"NET_RX", "a packet from the network"},
+        {"NET_TX", "a packet to be sent"}, {WW_SOME_SOFTIRQ, "a packet or a device"},
+        {"TASKLET", "a device"},           {"HI", "a device"}};
     const char *name = ww_timeline_text(waits->timeline, charge->interrupt);
     struct ww_words place = ww_say_place(waits, &charge->wait);
     ww_sentence_add(sentence, "waited%s for ",

@@ -283,7 +283,9 @@ static bool knows_its_waker(struct ww_waits *waits, const struct ww_wait *wait,
     const struct ww_track_interval *ending = ww_wait_ending(waits->timeline, wait);
     const struct ww_process *own = ww_timeline_thread(waits->timeline, wait->thread)->process;
     const struct ww_process *other = ww_timeline_thread(waits->timeline, ending->waker)->process;
-    bool is_usual = site->woken * 2 >= ww_profile_of(waits, wait->thread)->sleeps &&
+    const struct ww_thread_profile *profile = ww_profile_of(waits, wait->thread);
+    bool is_usual = site->woken * 2 >= profile->sleeps - profile->timer_sleeps &&
+                    site->woken * RARITY >= profile->sleeps &&
                     (!ending->inferred || site->woken >= NO_CHANCE);
     return own == other || ((!own || !other) && !ending->inferred) || is_usual ||
            woke_its_waker(waits, wait);
@@ -341,7 +343,9 @@ static enum ww_wait_kind settle_by_waker(struct ww_waits *waits, const struct ww
     bool routine =
         site->woken * 2 > profile->sleeps && profile->sleeps >= RARITY &&
         (wait->end - wait->start) / RARITY < (site->total_ns - site->longest_ns) / site->count;
-    return keeps_time || !routine || ended ? WW_KIND_THREAD : WW_KIND_UNCLASSED;
+    /* A server that never gets to sleep between two requests is not woken by each. */
+    bool converses = ending->by_packet && ww_has_woken(waits, wait->thread, ending->waker);
+    return keeps_time || !routine || ended || converses ? WW_KIND_THREAD : WW_KIND_UNCLASSED;
 }
 
 enum ww_wait_kind ww_settle_doubt(struct ww_waits *waits, const struct ww_wait *wait)

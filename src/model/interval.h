@@ -69,13 +69,15 @@ const char *ww_waker_name(enum ww_waker_kind kind);
 /* What ended a wait. */
 struct ww_waker {
     const struct ww_thread *thread; /* only for WW_WAKER_THREAD */
-    ww_stack stack;                 /* the waker's */
-    ww_name interrupt;              /* the innermost interrupt in which it happened, or 0 */
-    uint32_t device;                /* with `has_device`: the disk that completed a request */
-    uint32_t object;                /* the descriptor that ended a poll, or 0 */
-    uint16_t cpu;                   /* on which it happened */
-    uint16_t target_cpu;            /* on which the woken thread is queued, or WW_NO_CPU */
-    uint8_t kind;                   /* enum ww_waker_kind */
+    /* For a softirq that only the context flags show: the thread that it ran on, idle too. */
+    const struct ww_thread *softirq_on;
+    ww_stack stack;      /* the waker's */
+    ww_name interrupt;   /* the innermost interrupt in which it happened, or 0 */
+    uint32_t device;     /* with `has_device`: the disk that completed a request */
+    uint32_t object;     /* the descriptor that ended a poll, or 0 */
+    uint16_t cpu;        /* on which it happened */
+    uint16_t target_cpu; /* on which the woken thread is queued, or WW_NO_CPU */
+    uint8_t kind;        /* enum ww_waker_kind */
     bool has_device;
     bool ends_wait; /* false for a wake-up of a thread that was running or queued already */
     bool inferred;  /* the trace does not prove who or what it was */

@@ -98,6 +98,9 @@ struct ww_waker ww_find_waker(const struct ww_machine *machine, const struct ww_
         waker.inferred = actor && !(flags & WW_WAKE_CONTEXT_KNOWN) &&
                          !(machine->facts->recorded & WW_RECORDED_INTERRUPTS);
         machine->facts->guesses_wakers |= waker.inferred;
+    } else if (waker.kind == WW_WAKER_INTERRUPT && !waker.interrupt && in_interrupt &&
+               !(flags & WW_WAKE_IN_HARD_INTERRUPT)) {
+        waker.softirq_on = actor;
     }
     if (open && !waker.thread)
         waker.interrupt = open->id.name;

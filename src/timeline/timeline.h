@@ -155,6 +155,20 @@ struct ww_track_extras *ww_timeline_make_extras(struct ww_timeline *timeline, si
  * interrupt. False without memory. */
 bool ww_timeline_clear_bystanders(struct ww_timeline *timeline);
 
+/* The name of a softirq that only a wake-up's context flags show. */
+#define WW_SOME_SOFTIRQ "softirq"
+
+/* A sleep that such a softirq ended. */
+struct ww_softirq_wakeup {
+    uint32_t thread, interval; /* the sleeper's index, and the index in its track */
+    uint32_t host;             /* the thread that the softirq ran on; 0 for idle */
+};
+
+/* For whoever fills the timeline: makes the host the waker, as the sender of a packet, where chance
+ * does not explain that the softirq ran on it. False without memory. */
+bool ww_timeline_find_senders(struct ww_timeline *timeline, const struct ww_softirq_wakeup *wakeups,
+                              size_t count);
+
 /* ---- Threads ---- */
 
 static inline const struct ww_thread *ww_timeline_thread(const struct ww_timeline *timeline,

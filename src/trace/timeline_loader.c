@@ -64,6 +64,14 @@ static inline bool add_wait(struct ww_timeline_loader *loader, struct ww_thread_
                                      .by_signal = waker->signal,
                                      .by_reply = waker->reply,
                                      .by_packet = waker->packet};
+    /* A program's own timer fires in a hard interrupt, so this was none. */
+    if (WW_UNLIKELY(waker->softirq_on) && interval->state == WW_SLEEPING) {
+        wait.interrupt = ww_names_add_string(&loader->trace->tables.names, WW_SOME_SOFTIRQ);
+        struct ww_softirq_wakeup wakeup = {
+            interval->thread->index, (uint32_t)track->intervals.count, waker->softirq_on->index};
+        if (!WW_VEC_PUSH(&loader->softirq_wakeups, wakeup))
+            return false;
+    }
     if (!WW_VEC_PUSH(&track->intervals, wait))
         return false;
     return !(site->reason | site->call | site->stack | site->object | site->holder |
@@ -256,6 +264,9 @@ static struct ww_error *complete(struct ww_timeline_loader *loader)
     doubt_waits(timeline);
     if (timeline->facts.guesses_wakers && !ww_timeline_clear_bystanders(timeline))
         return ww_error_no_memory();
+    if (!ww_timeline_find_senders(timeline, loader->softirq_wakeups.items,
+                                  loader->softirq_wakeups.count))
+        return ww_error_no_memory();
     WW_VEC_SORT(&timeline->requests, by_start);
     int64_t latest = 0;
     for (size_t i = 0; i < timeline->requests.count; i++) {
@@ -274,6 +285,7 @@ struct ww_error *ww_timeline_load_with(struct ww_timeline_loader *loader,
                                  : ww_error_no_memory();
     error = error ? error : complete(loader);
     ww_map_deinit(&loader->detail_indices);
+    free(loader->softirq_wakeups.items);
     ww_span_loader_deinit(&loader->spans);
     return error;
 }

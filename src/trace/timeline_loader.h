@@ -10,6 +10,7 @@ struct ww_timeline_loader {
     struct ww_timeline *timeline; /* empty */
     struct ww_trace *trace;
 
+    WW_VEC(struct ww_softirq_wakeup) softirq_wakeups;
     struct ww_map detail_indices; /* by a hash of the content */
     struct ww_span_loader spans;
 };

@@ -5,6 +5,8 @@ from collections import namedtuple
 Thread = namedtuple("Thread", "tid name pid cpu priority")
 IDLE = Thread(0, "<idle>", 0, None, 120)
 TIMER, DISK, CARD = "timer", "disk", "card"
+# An interrupt that only the context flags show: "s" or "h", and the thread that it ran on.
+Context = namedtuple("Context", "flag host")
 
 
 class Story:
@@ -46,13 +48,17 @@ class Story:
         )
 
     def wake(self, time, thread, by):
-        """`by` is a thread, or the kind of interrupt that lands on the sleeper's idle CPU."""
+        """`by` is a thread, a Context, or a kind of interrupt on the sleeper's idle CPU."""
         body = (
             f"sched_waking: comm={thread.name} pid={thread.tid} prio={thread.priority} "
             f"target_cpu={thread.cpu:03}"
         )
         if isinstance(by, Thread):
             self.log(time, by, body)
+            return
+        if isinstance(by, Context):
+            cpu = thread.cpu if by.host is IDLE else by.host.cpu
+            self.log(time, by.host, body, cpu=cpu, context=by.flag)
             return
         vector = {TIMER: "1 [action=TIMER]", DISK: "4 [action=BLOCK]", CARD: "3 [action=NET_RX]"}
         around = [f"softirq_entry: vec={vector[by]}", body, f"softirq_exit: vec={vector[by]}"]

@@ -1,7 +1,7 @@
 """No cause is named that the trace contradicts or does not cover, and chains reach the culprit."""
 
 from harness import DATA, Case, only
-from story import CARD, DISK, Story
+from story import CARD, DISK, IDLE, Context, Story
 
 FAULTS = DATA / "faults"
 
@@ -71,6 +71,33 @@ class Chains(Case):
             rows = self.rows("why", FAULTS / name, "--name", "client")
             ns = sum(row["ns"] for row in rows if row["name"] == "server")
             self.assertAlmostEqual(ns, servers_ns, delta=1e6)
+
+    def test_without_interrupt_events_two_that_wake_each_other_in_softirqs_are_talking(self):
+        story = Story()
+        client, server = story.thread("client"), story.thread("server")
+        story.wait(client, 0.1, 19.9, Context("h", IDLE))
+        story.wait(server, 0.1, 20, Context("s", client))
+        for start in range(20, 2000, 20):
+            story.wait(client, start + 0.05, start + 0.2, Context("s", server))
+            story.wait(client, start + 0.3, start + 19.9, Context("h", IDLE))
+            story.wait(server, start + 0.25, start + 20, Context("s", client))
+        story.wait(client, 2000.05, 2300, Context("s", server))
+        path = self.write("t", story.text(2301))
+        self.whywait("export", path, "--to", "perfetto", "-o", "out")
+        for trace in (path, "out"):
+            row = only(self.rows("stalls", trace))
+            self.assertEqual(
+                (row["name"], row["by_name"], row["inferred"]), ("client", "server", True)
+            )
+
+    def test_a_softirq_that_lands_on_busy_threads_is_no_timer_and_none_of_theirs(self):
+        story = Story()
+        threads = [story.thread(name) for name in ("web-a", "web-b")]
+        for start in range(10, 2000, 100):
+            story.wait(threads[0], start, start + 20, Context("s", threads[1]))
+            story.wait(threads[1], start + 50, start + 70, Context("s", threads[0]))
+        rows = self.rows("why", self.write("t", story.text(2010)), "--name", "web-a")
+        self.assertEqual(only(rows, cause="interrupt", interrupt="softirq")["ns"], 400e6)
 
     def test_an_event_loops_other_clients_are_not_charged(self):
         story = Story()

@@ -167,6 +167,8 @@ static int wake_context(const struct ww_exporter *writer, const struct ww_waker 
 {
     if (waker->kind == WW_WAKER_THREAD || waker->kind == WW_WAKER_NONE)
         return 0;
+    if (waker->softirq_on)
+        return IN_SOFT_INTERRUPT;
     size_t depth = is_cpu(writer, waker->cpu) ? writer->lanes[waker->cpu].depth : 0;
     bool in_soft = depth && writer->lanes[waker->cpu].interrupts[depth - 1].id.soft;
     /* A waker with no name was in an interrupt on top of the one that is open. */
