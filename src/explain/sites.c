@@ -247,6 +247,21 @@ static struct other_sites look_at_other_sites(const struct ww_thread_profile *pr
     return others;
 }
 
+/* Whether the site has many waits, and this one is not far longer than the rest. */
+static bool is_routine(const struct ww_wait *wait, const struct ww_site_profile *site)
+{
+    return site->count >= RARITY &&
+           (wait->end - wait->start) / RARITY < (site->total_ns - site->longest_ns) / site->count;
+}
+
+/* Unless sockets are recorded, a wait for a reply looks like one for the next request. */
+static bool may_be_reply(const struct ww_timeline *timeline, const struct ww_wait *wait,
+                         const struct ww_site_profile *site)
+{
+    return ww_wait_ending(timeline, wait)->by_packet &&
+           !(timeline->facts.recorded & WW_RECORDED_OBJECTS) && !is_routine(wait, site);
+}
+
 static enum ww_wait_kind settle_by_site(struct ww_waits *waits, const struct ww_wait *wait,
                                         const struct ww_site_profile *site)
 {
@@ -259,7 +274,9 @@ static enum ww_wait_kind settle_by_site(struct ww_waits *waits, const struct ww_
     if (is_join(waits, wait))
         return WW_KIND_CHILD;
     if (!others.most_waits)
-        return is_starved(waits, wait, site) ? WW_KIND_STARVED : WW_KIND_IDLE;
+        return is_starved(waits, wait, site)        ? WW_KIND_STARVED
+               : may_be_reply(timeline, wait, site) ? WW_KIND_UNCLASSED
+                                                    : WW_KIND_IDLE;
     /* A waker that had no work itself held nothing, and only passed work on. */
     struct waker_activity waker = watch_waker(waits, wait);
     if (is_most(waker.idle))
@@ -340,9 +357,7 @@ static enum ww_wait_kind settle_by_waker(struct ww_waits *waits, const struct ww
     if (ending->by_packet && ended)
         return WW_KIND_CALL;
     /* Round after round of like sleeps may be starvation, or work that comes at a set pace. */
-    bool routine =
-        site->woken * 2 > profile->sleeps && profile->sleeps >= RARITY &&
-        (wait->end - wait->start) / RARITY < (site->total_ns - site->longest_ns) / site->count;
+    bool routine = site->woken * 2 > profile->sleeps && is_routine(wait, site);
     /* A server that never gets to sleep between two requests is not woken by each. */
     bool converses = ending->by_packet && ww_has_woken(waits, wait->thread, ending->waker);
     return keeps_time || !routine || ended || converses ? WW_KIND_THREAD : WW_KIND_UNCLASSED;
@@ -377,7 +392,7 @@ static enum ww_wait_kind usual_kind(struct ww_waits *waits, size_t thread,
                                     : site->last_woken);
         for (size_t end = WW_MIN(at + REACH, site->last + 1U); at < end; at++) {
             const struct ww_track_interval *interval = &track->intervals.items[at];
-            if (interval->state != WW_SLEEPING || interval->waker_kind == WW_WAKER_TIMER ||
+            if (interval->state != WW_SLEEPING || ww_ends_by_timer(waits->timeline, interval) ||
                 profile_key(waits->timeline, track, at) != site->key)
                 continue;
             struct ww_wait wait = ww_single_wait(track, thread, at);

@@ -143,7 +143,7 @@ static bool scan_thread(struct scan *scan)
             ok = scan_calls(scan, interval->start + ns);
         bool goes_on =
             queued ? i + 1 < track->intervals.count && (interval[1].moved || interval->moved)
-                   : interval->waker_kind == WW_WAKER_TIMER && track->details.count &&
+                   : track->details.count && ww_ends_by_timer(scan->timeline, interval) &&
                          ww_may_be_retried(scan->finder->waits, scan->thread, i);
         if (ns >= shortest || goes_on)
             i = scan_whole_wait(scan, i, &ok);

@@ -123,7 +123,7 @@ enum ww_wait_kind ww_evidence_at(struct ww_waits *waits, const struct ww_thread_
         kind = ww_marked_kind(waits->timeline, track, index);
     if (kind != WW_KIND_DOUBTFUL)
         return kind;
-    if ((wait->flags & WW_WAIT_FOR_TIMER) || wait->waker_kind == WW_WAKER_TIMER)
+    if ((wait->flags & WW_WAIT_FOR_TIMER) || ww_ends_by_timer(waits->timeline, wait))
         return WW_KIND_TIMER;
     if (WW_UNLIKELY(track->extras) && wait->waker_kind <= WW_WAKER_THREAD &&
         ww_is_marked_work(waits->timeline, track,
@@ -152,7 +152,7 @@ static bool is_retry(const struct ww_timeline *timeline, const struct ww_thread_
     const struct ww_object *object = ww_object_at(&timeline->tables->objects, first->object);
     uint64_t key = ww_site_key(timeline, track, earlier);
     /* A condition variable takes turns between two futex words. */
-    return before->waker_kind == WW_WAKER_TIMER &&
+    return ww_ends_by_timer(timeline, before) &&
            before->state == track->intervals.items[later].state && key &&
            key == ww_site_key(timeline, track, later) &&
            (first->object == second->object || (object && object->kind == WW_OBJECT_FUTEX));

@@ -99,6 +99,17 @@ static inline const struct ww_wait_detail *ww_wait_detail(const struct ww_timeli
     return &timeline->details.items[wait->detail];
 }
 
+/* Whether a timer ended the interval. On Linux a sleep that an unnamed interrupt ended counts too,
+ * unless the recorder marks each timeout. */
+static inline bool ww_ends_by_timer(const struct ww_timeline *timeline,
+                                    const struct ww_track_interval *wait)
+{
+    return wait->waker_kind == WW_WAKER_TIMER ||
+           (wait->waker_kind == WW_WAKER_INTERRUPT && !wait->interrupt &&
+            wait->state == WW_SLEEPING && !timeline->facts.higher_priority_wins &&
+            !(timeline->facts.recorded & WW_RECORDED_OBJECTS));
+}
+
 /* The interval that says how it ended. */
 static inline const struct ww_track_interval *ww_wait_ending(const struct ww_timeline *timeline,
                                                              const struct ww_wait *wait)

@@ -72,6 +72,10 @@ class Story:
             self.wake(end, thread, by)
             self.switch(end, IDLE, "R", thread)
 
+    def stack(self, time, thread, *functions):
+        """The kernel's stack of the thread's switch at that time."""
+        self.log(time, thread, "<stack trace>" + "".join(f"\n => {name}" for name in functions))
+
     def write_marker(self, time, thread, text):
         self.log(time, thread, f"tracing_mark_write: {text}")
 

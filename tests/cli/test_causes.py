@@ -99,6 +99,15 @@ class Chains(Case):
         rows = self.rows("why", self.write("t", story.text(2010)), "--name", "web-a")
         self.assertEqual(only(rows, cause="interrupt", interrupt="softirq")["ns"], 400e6)
 
+    def test_timeouts_that_only_the_context_flags_show_are_retries_of_one_wait(self):
+        story = Story()
+        ui, holder = story.thread("ui"), story.thread("holder")
+        for start, end, by in ((10, 60, Context("h", IDLE)), (60.1, 110, holder)):
+            story.wait(ui, start, end, by)
+            story.stack(start, ui, "schedule", "futex_lock_pi")
+        row = only(self.rows("stalls", self.write("t", story.text(120))))
+        self.assertEqual((row["ns"], row["by_name"]), (100e6, "holder"))
+
     def test_an_event_loops_other_clients_are_not_charged(self):
         story = Story()
         client, loop = story.thread("client"), story.thread("loop")
