@@ -58,6 +58,11 @@ uint32_t ww_other_end(struct ww_waits *waits, const struct ww_wait *wait)
 
 bool ww_thread_waits_like(struct ww_waits *waits, size_t thread, const struct ww_wait_site *site)
 {
+    /* A stack that ends in the C library, for lack of frame pointers, is any caller's. */
+    enum { LIBRARY_FRAMES = 2 };
+    struct ww_stack_reading reading = ww_read_stack(&waits->stacks, site->stack);
+    bool tells = reading.code || ww_stack_depth(&waits->timeline->tables->stacks, site->stack) >
+                                     reading.user_level + (size_t)LIBRARY_FRAMES;
     return (site->object && look_up(waits, THREAD_ON_OBJECT, (uint32_t)thread, site->object)) ||
-           (site->stack && look_up(waits, THREAD_AT_STACK, (uint32_t)thread, site->stack));
+           (tells && look_up(waits, THREAD_AT_STACK, (uint32_t)thread, site->stack));
 }

@@ -200,6 +200,11 @@ class Rule(Case):
             rows = self.rows("stalls", self.write("t", story.text(120)))
             self.assertEqual(rows[0]["name"], first)
 
+    def test_two_readers_of_pipes_whose_stacks_end_in_libc_share_no_lock(self):
+        rows = self.rows("stalls", DATA / "released" / "1.data.xz")
+        self.assertEqual(rows[0]["name"], "ui")
+        self.assertNotIn("loader", [row["name"] for row in rows])
+
     def test_a_healthy_machine_gets_what_was_looked_at(self):
         story = Story()
         ticker = story.thread("ticker")
