@@ -16,6 +16,7 @@ ww_name ww_names_add(struct ww_names *names, const void *text, size_t size)
     if (!length)
         return 0;
     if (length > WW_MAX_NAME_BYTES) {
+        ww_names_before_change(names);
         ww_error_keep(&names->error,
                       ww_error_new(WW_ERROR_LIMIT, "a name of %zu bytes is past the limit of %d",
                                    length, WW_MAX_NAME_BYTES));
@@ -28,6 +29,7 @@ ww_name ww_names_add(struct ww_names *names, const void *text, size_t size)
         if (strncmp(candidate, text, length) == 0 && !candidate[length])
             return known;
     }
+    ww_names_before_change(names);
     const char *copy = ww_arena_text(&names->arena, text, length);
     if (!copy || !WW_VEC_PUSH(&names->texts, copy) ||
         !ww_map_put(&names->by_hash, key, names->texts.count)) {

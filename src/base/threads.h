@@ -6,7 +6,7 @@
 
 #include <pthread.h>
 
-/* The machine's cores, from 1 to `most`. */
+/* The cores that this process may use, from 1 to `most`. */
 size_t ww_core_count(size_t most);
 /* Starts a thread that gets none of the program's signals. */
 bool ww_start_helper(pthread_t *thread, void *(*work)(void *context), void *context);

@@ -18,6 +18,21 @@ static int most_first(const void *left, const void *right)
     return a->ns != b->ns ? WW_COMPARE(b->ns, a->ns) : WW_COMPARE(a->first, b->first);
 }
 
+/* The index of the thread's pool, or `count`. Equal names spare the work of finding the stem. */
+static size_t find_pool(const struct ww_timeline *timeline, uint32_t thread,
+                        const struct holders *pools, size_t count)
+{
+    const char *name = ww_timeline_name(timeline, thread);
+    for (size_t at = 0; name && at < count; at++)
+        if (name == ww_timeline_name(timeline, pools[at].first))
+            return at;
+    struct ww_words stem = ww_say_pool(timeline, thread);
+    size_t at = 0;
+    while (at < count && strcmp(pools[at].stem.text, stem.text) != 0)
+        at++;
+    return at;
+}
+
 /* Returns how many pools there are, of which those past `room` are left out. */
 static size_t gather_holders(const struct ww_account *account, struct holders *pools, size_t room)
 {
@@ -27,14 +42,12 @@ static size_t gather_holders(const struct ww_account *account, struct holders *p
         if (charge->link || charge->cause != WW_CAUSE_CPU)
             continue;
         const char *name = ww_timeline_name(ww_account_timeline(account), charge->by);
-        struct ww_words stem = ww_say_pool(ww_account_timeline(account), charge->by);
-        size_t at = 0;
-        while (at < count && strcmp(pools[at].stem.text, stem.text) != 0)
-            at++;
+        size_t at = find_pool(ww_account_timeline(account), charge->by, pools, count);
         if (at == room)
             continue;
         if (at == count)
-            pools[count++] = (struct holders){stem, charge->by, false, true, 0};
+            pools[count++] = (struct holders){ww_say_pool(ww_account_timeline(account), charge->by),
+                                              charge->by, false, true, 0};
         pools[at].several |= pools[at].first != charge->by;
         pools[at].one_name &=
             name == ww_timeline_name(ww_account_timeline(account), pools[at].first);

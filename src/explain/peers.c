@@ -33,6 +33,7 @@ static uint32_t look_up(struct ww_waits *waits, enum use use, uint32_t first, ui
         const struct ww_thread_track *track = &timeline->tracks.items[thread];
         for (size_t i = 0, previous = 0; i < track->details.count; i++) {
             uint32_t detail = track->details.items[i];
+            ww_pager_note(track->pager, WW_PAGER_STEP);
             if (!detail || detail == previous)
                 continue;
             waits->failed |= !note_wait(waits, thread, &timeline->details.items[detail]);

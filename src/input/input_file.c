@@ -21,7 +21,7 @@ struct ww_error *ww_input_map(struct ww_input *input, int fd)
         return ww_error_new(WW_ERROR_LIMIT, "too large for a 32-bit build");
     if (status.st_size == 0)
         return NULL;
-    WW_TRY(ww_mapping_create(fd, (size_t)status.st_size, &input->mapping));
+    WW_TRY(ww_mapping_create(fd, (size_t)status.st_size, false, &input->mapping));
     input->data = ww_mapping_data(input->mapping);
     input->size = (size_t)status.st_size;
     return NULL;

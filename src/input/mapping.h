@@ -6,8 +6,9 @@
 
 struct ww_mapping;
 
-/* Maps the first `size` bytes, at least one, of an open file. The caller keeps `fd`. */
-struct ww_error *ww_mapping_create(int fd, size_t size, struct ww_mapping **mapping);
+/* Maps the first `size` bytes, at least one, of an open file. The caller keeps `fd`. What is
+ * written to a `writable` one changes the file. */
+struct ww_error *ww_mapping_create(int fd, size_t size, bool writable, struct ww_mapping **mapping);
 /* Accepts NULL. */
 void ww_mapping_destroy(struct ww_mapping *mapping);
 const uint8_t *ww_mapping_data(const struct ww_mapping *mapping);

@@ -1,6 +1,7 @@
 #include "model/stream.h"
 
 #include "base/file.h"
+#include "model/relay.h"
 
 enum {
     BLOCK_EVENTS = 1024,
@@ -116,7 +117,7 @@ static struct run pop_run(struct ww_sorter *sorter)
 void ww_stream_break_run(struct ww_stream *stream)
 {
     struct ww_sorter *sorter = stream->sorter;
-    if (sorter->failed || stream->next == sorter->run_start)
+    if (stream->relay || sorter->failed || stream->next == sorter->run_start)
         return;
     sorter->filling->users++;
     sorter->fresh += (size_t)(stream->next - sorter->run_start);
@@ -300,6 +301,10 @@ static struct ww_error *spill(struct ww_sorter *sorter)
 void ww_stream_grow(struct ww_stream *stream)
 {
     struct ww_sorter *sorter = stream->sorter;
+    if (stream->relay) {
+        ww_relay_grow(stream->relay);
+        return;
+    }
     ww_stream_break_run(stream);
     if (!sorter->failed && sorter->filling)
         leave_block(sorter, sorter->filling);
@@ -325,6 +330,8 @@ struct ww_error *ww_stream_flush(struct ww_stream *stream, int64_t time)
 
 struct ww_error *ww_stream_promise(struct ww_stream *stream, int64_t time)
 {
+    if (stream->relay)
+        return ww_relay_promise(stream->relay, time);
     bool due = stream->sorter->fresh >= RELEASE_EVENTS && time != INT64_MIN;
     return due || stream->sorter->failed ? ww_stream_flush(stream, time) : NULL;
 }

@@ -22,6 +22,7 @@ struct ww_stream {
     int64_t first_skipped, last_skipped;
     struct ww_error *error;
     struct ww_sorter *sorter;
+    struct ww_relay *relay; /* in place of the sorter, on a second thread: see relay.h */
 };
 
 /* `hold` is how many events may wait in memory. */

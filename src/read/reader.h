@@ -14,7 +14,8 @@ struct ww_read_options {
     const char *format;   /* a reader's name, in place of telling by content */
     const char *timebase; /* "125/3" */
     const char *kallsyms, *vmlinux, *symfs;
-    bool stacks; /* whether the report shows them; if not, only declare WW_RECORDED_STACKS */
+    bool stacks;     /* whether the report shows them; if not, only declare WW_RECORDED_STACKS */
+    bool one_thread; /* the other cores are in use already */
     struct ww_fetcher *fetcher; /* NULL unless the user allows debuginfod */
 };
 
@@ -33,7 +34,7 @@ struct ww_source {
     struct ww_stream *stream;
     struct ww_warnings *warnings;
     /* The reader keeps this up to date, from 0 to 1, for the progress bar. */
-    double done;
+    _Atomic double done;
 };
 
 struct ww_reader {

@@ -23,6 +23,7 @@ struct search {
 static bool is_doubtful(const struct ww_timeline *timeline, size_t thread,
                         const struct ww_track_interval *wait, unsigned state)
 {
+    ww_pager_note(timeline->pager, WW_PAGER_STEP);
     if (wait->state != state || wait->waker_kind != WW_WAKER_THREAD || !wait->inferred ||
         wait->by_packet)
         return false;

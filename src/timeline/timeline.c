@@ -3,6 +3,8 @@
 
 void ww_timeline_deinit(struct ww_timeline *timeline)
 {
+    if (timeline->pager)
+        timeline->pager->destroy(timeline->pager);
     for (size_t i = 0; i < timeline->tracks.count; i++) {
         struct ww_thread_track *track = &timeline->tracks.items[i];
         free(track->intervals.items);
@@ -57,6 +59,7 @@ static inline size_t count_up_to(const void *first, size_t count, size_t stride,
 
 size_t ww_track_find(const struct ww_thread_track *track, int64_t time)
 {
+    ww_pager_note(track->pager, WW_PAGER_SEARCH);
     size_t count = COUNT_UP_TO(track->intervals, time);
     return count ? count - 1 : 0;
 }
@@ -113,6 +116,7 @@ struct ww_index_range ww_track_calls(const struct ww_thread_track *track, struct
 
 size_t ww_cpu_track_find(const struct ww_cpu_track *cpu, int64_t time)
 {
+    ww_pager_note(cpu->pager, WW_PAGER_SEARCH);
     size_t count = COUNT_UP_TO(cpu->intervals, time);
     return count ? count - 1 : 0;
 }

@@ -79,10 +79,28 @@ struct ww_track_call {
     bool inferred;    /* the replier is */
 };
 
+/* A long trace's largest arrays lie in a mapped scratch file. The look-ups below tell the pager of
+ * their work, so that it can give back the pages that they have touched. */
+struct ww_pager {
+    int work_left;
+    void (*relieve)(struct ww_pager *pager); /* when that is used up; it sets a new amount */
+    void (*destroy)(struct ww_pager *pager); /* first takes the arrays out of the timeline */
+};
+
+enum { WW_PAGER_STEP = 1, WW_PAGER_SEARCH = 256 };
+
+/* `pager` is NULL where all is in memory. */
+static inline void ww_pager_note(struct ww_pager *pager, int work)
+{
+    if (WW_UNLIKELY(pager) && (pager->work_left -= work) < 0)
+        pager->relieve(pager);
+}
+
 /* All that one thread did. */
 struct ww_thread_track {
     WW_VEC(struct ww_track_interval) intervals;
     int64_t end; /* of the last interval */
+    struct ww_pager *pager;
     /* By interval, as far as the last that has one: an index in the timeline's `details`. */
     WW_VEC(uint32_t) details;
     struct ww_track_extras {
@@ -116,6 +134,7 @@ enum { WW_IDLE_MARK_STRIDE = 256 };
 struct ww_cpu_track {
     WW_VEC(struct ww_cpu_track_interval) intervals;
     int64_t end;
+    struct ww_pager *pager;
     /* Optional: its idle time before every WW_IDLE_MARK_STRIDEth interval, and in all. */
     WW_VEC(int64_t) idle_marks;
     int64_t idle_ns;
@@ -143,6 +162,7 @@ struct ww_timeline {
     WW_VEC(struct ww_request) requests;    /* by start */
     WW_VEC(struct ww_kill) kills;          /* in the window */
     WW_VEC(struct ww_process_span) process_spans;
+    struct ww_pager *pager;
     int64_t vsync_period; /* 0 if the trace does not show it */
 };
 
@@ -209,6 +229,7 @@ size_t ww_track_find(const struct ww_thread_track *track, int64_t time);
 
 static inline int64_t ww_track_end(const struct ww_thread_track *track, size_t index)
 {
+    ww_pager_note(track->pager, WW_PAGER_STEP);
     return index + 1 < track->intervals.count ? track->intervals.items[index + 1].start
                                               : track->end;
 }
@@ -273,6 +294,7 @@ struct ww_index_range ww_cpu_track_range(const struct ww_cpu_track *cpu, struct 
 
 static inline int64_t ww_cpu_track_end(const struct ww_cpu_track *cpu, size_t index)
 {
+    ww_pager_note(cpu->pager, WW_PAGER_STEP);
     return index + 1 < cpu->intervals.count ? cpu->intervals.items[index + 1].start : cpu->end;
 }
 

@@ -1,5 +1,8 @@
 #include "trace/timeline_loader.h"
 
+/* A trace of up to this many intervals, about 50 MiB of timeline, needs no scratch file. */
+enum { MOST_IN_MEMORY = 2 << 20, SPILL_STRIDE = 1 << 20 };
+
 static void check(struct ww_timeline_loader *loader, bool allocated)
 {
     if (WW_UNLIKELY(!allocated))
@@ -116,6 +119,10 @@ static void on_interval(void *context, const struct ww_thread_interval *interval
         interval->end > interval->start ? track_of(loader, interval->thread) : NULL;
     if (!track)
         return;
+    if (WW_UNLIKELY(++loader->intervals == loader->next_spill)) {
+        loader->next_spill += loader->spill_stride;
+        ww_trace_fail(loader->trace, ww_spill_arrays(&loader->spill, loader->timeline));
+    }
     track->end = interval->end;
     if (ww_state_in(interval->state, WW_WAITING_STATES)) {
         check(loader, add_wait(loader, track, interval));
@@ -236,6 +243,7 @@ static void doubt_waits(struct ww_timeline *timeline)
         struct ww_thread_track *track = &timeline->tracks.items[i];
         for (size_t at = 0; at < track->intervals.count; at++) {
             struct ww_track_interval *interval = &track->intervals.items[at];
+            ww_pager_note(track->pager, WW_PAGER_STEP);
             bool waits = ww_state_in(interval->state, WW_WAITING_STATES);
             bool queued = ww_state_in(interval->state, WW_QUEUED_STATES);
             if (all ? waits || queued : waits ? !interval->waker_kind : queued && interval->open)
@@ -254,6 +262,7 @@ static struct ww_error *complete(struct ww_timeline_loader *loader)
     if (!WW_VEC_REACH(&timeline->tracks, trace->tables.tasks.threads.count - 1) ||
         (trace->facts.cpus && !WW_VEC_REACH(&timeline->cpus, trace->facts.cpus - 1)))
         return ww_error_no_memory();
+    WW_TRY(ww_spill_finish(&loader->spill, timeline));
     /* A later pass has threads of its own, which do not last. */
     for (size_t i = 0; i < timeline->kills.count; i++) {
         struct ww_kill *kill = &timeline->kills.items[i];
@@ -280,6 +289,10 @@ struct ww_error *ww_timeline_load_with(struct ww_timeline_loader *loader,
                                        const struct ww_observer *observer)
 {
     loader->timeline->tables = &loader->trace->tables;
+    if (!loader->spill_stride) {
+        loader->next_spill = MOST_IN_MEMORY;
+        loader->spill_stride = SPILL_STRIDE;
+    }
     struct ww_error *error = WW_VEC_REACH(&loader->timeline->details, 0)
                                  ? ww_trace_replay(loader->trace, observer)
                                  : ww_error_no_memory();
@@ -287,6 +300,7 @@ struct ww_error *ww_timeline_load_with(struct ww_timeline_loader *loader,
     ww_map_deinit(&loader->detail_indices);
     free(loader->softirq_wakeups.items);
     ww_span_loader_deinit(&loader->spans);
+    ww_spill_deinit(&loader->spill);
     return error;
 }
 

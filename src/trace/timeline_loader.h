@@ -3,6 +3,7 @@
 #define WW_TRACE_TIMELINE_LOADER_H
 
 #include "trace/span_loader.h"
+#include "trace/spill.h"
 #include "trace/trace.h"
 
 /* Set the first two and zero the rest. */
@@ -13,6 +14,11 @@ struct ww_timeline_loader {
     WW_VEC(struct ww_softirq_wakeup) softirq_wakeups;
     struct ww_map detail_indices; /* by a hash of the content */
     struct ww_span_loader spans;
+    struct ww_spill spill;
+    size_t intervals; /* of threads, so far */
+    /* The count at which the arrays are next spilled, and how many more follow between spills.
+     * Both get a default if they are 0. */
+    size_t next_spill, spill_stride;
 };
 
 /* For a caller that adds callbacks of its own. The observer's context is `loader`. */

@@ -33,7 +33,7 @@ class Shapes(Case):
             self.assertFalse(max(rows, key=lambda row: row["ns"])["inferred"])
 
     def test_an_estimate_still_adds_up_to_the_whole_time(self):
-        trace = self.trace(shapes.sleepers, 400)
+        trace = self.trace(shapes.sleepers, 700)
         total, estimated = {}, 0
         for row in self.rows("why", trace, "--name", "w1???"):
             total[row["subject_tid"]] = total.get(row["subject_tid"], 0) + row["ns"]

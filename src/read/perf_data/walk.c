@@ -100,9 +100,11 @@ static struct ww_error *walk_span(struct walk *walk, const struct ww_perf_span *
             break;
         at = (size_t)(rest.at - data);
     }
-    if (span->cut || at < span->end || walk->waiting)
+    if (span->cut || at < span->end || walk->waiting) {
+        ww_names_before_change(file->source->names);
         ww_warn(file->source->warnings,
                 "the recording is cut short; the whole events up to offset %zu were read", at);
+    }
     ww_input_release(span->input, released, at);
     return NULL;
 }

@@ -257,6 +257,7 @@ WW_HOT void add_plain(struct bundle *bundle, struct ww_cursor message)
     enum { WAKEUP_NEW = WW_WIRE_BYTES(114) };
     struct ww_perfetto *reader = bundle->reader;
     struct ww_wire_field payload = {0};
+    ww_prefetch_ahead(message.at, 1024);
     struct ww_cursor extension = {0};
     int64_t time = WW_NONE;
     int64_t tid = WW_NONE;
@@ -304,9 +305,11 @@ static struct ww_error *open_bundle(struct bundle *bundle, struct ww_cursor mess
 {
     struct ww_cursor compact = {0};
     for (struct ww_wire_field field; ww_wire_next(&message, &field);) {
+        if (field.key == WW_WIRE_BYTES(2) && !bundle->reader->has_late_fields)
+            break;
         if (field.key == WW_WIRE_BYTES(2))
-            continue;
-        if (field.key == WW_WIRE_NUMBER(1))
+            ww_wire_skip_short(&message, WW_WIRE_BYTES(2));
+        else if (field.key == WW_WIRE_NUMBER(1))
             bundle->number = ww_cpu_number(field.value);
         else if (field.key == WW_WIRE_NUMBER(3))
             bundle->follows_loss = field.value;

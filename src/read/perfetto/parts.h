@@ -86,8 +86,9 @@ struct ww_perfetto {
     int64_t covered_from; /* before this, a ring buffer has overwritten some CPU's events */
     uint64_t machine;     /* the one that is read */
     bool has_ftrace;
-    struct ww_map idle_threads;     /* the tids that a generic process tree marks so */
-    struct ww_map definitions;      /* of an export: by kind and id */
+    bool has_late_fields;       /* in some bundle, damage or what its events need comes after one */
+    struct ww_map idle_threads; /* the tids that a generic process tree marks so */
+    struct ww_map definitions;  /* of an export: by kind and id */
     WW_VEC(struct ww_frame) frames; /* of the stack that is being defined */
     bool is_export;                 /* whywait wrote it; the next two are about the original */
     unsigned unrecorded, exported_cpus;

@@ -41,18 +41,27 @@ static int64_t compact_begin(struct ww_cursor compact)
 }
 
 /* When a bundle of ftrace's or ETW's begins, and its numbers up to field 10. */
-static int64_t scan_bundle(struct ww_cursor bundle, uint64_t numbers[NUMBERS])
+static int64_t scan_bundle(struct ww_perfetto *reader, struct ww_cursor bundle,
+                           uint64_t numbers[NUMBERS])
 {
     int64_t plain = INT64_MAX;
     int64_t compact = INT64_MAX;
+    bool past_events = false;
     for (struct ww_wire_field field; ww_wire_next(&bundle, &field);) {
-        if (field.key == WW_WIRE_BYTES(2))
+        if (field.key == WW_WIRE_BYTES(2)) {
             plain = plain == INT64_MAX ? event_time(ww_wire_bytes(&field)) : plain;
-        else if (field.key == WW_WIRE_BYTES(4))
+            past_events = true;
+            if (plain != INT64_MAX)
+                ww_wire_skip_short(&bundle, WW_WIRE_BYTES(2));
+            continue;
+        }
+        reader->has_late_fields |= past_events && field.key < WW_WIRE_NUMBER(5);
+        if (field.key == WW_WIRE_BYTES(4))
             compact = compact_begin(ww_wire_bytes(&field));
         else if (field.key < WW_WIRE_NUMBER(NUMBERS) && (field.key & 7) == WW_WIRE_VARINT)
             numbers[field.key >> 3] = field.value;
     }
+    reader->has_late_fields |= bundle.failed;
     return WW_MIN(plain, compact);
 }
 
@@ -75,7 +84,7 @@ static struct ww_error *prescan_ftrace(struct prescan *prescan,
     struct ww_perfetto *reader = prescan->reader;
     struct ww_facts *facts = reader->source->facts;
     uint64_t numbers[NUMBERS] = {0};
-    int64_t begin = scan_bundle(packet->ftrace, numbers);
+    int64_t begin = scan_bundle(reader, packet->ftrace, numbers);
     uint16_t cpu = ww_cpu_number(numbers[CPU]);
     reader->has_ftrace = true;
     facts->cpus = WW_MAX(facts->cpus, cpu + 1U);
@@ -205,7 +214,7 @@ static struct ww_error *prescan_packet(void *context, const struct ww_perfetto_p
     if (packet->clocks.at)
         prescan_clocks(prescan, packet->clocks);
     if (packet->etw.at || ww_perfetto_has_generic_event(packet)) {
-        int64_t begin = packet->etw.at ? scan_bundle(packet->etw, (uint64_t[NUMBERS]){0})
+        int64_t begin = packet->etw.at ? scan_bundle(reader, packet->etw, (uint64_t[NUMBERS]){0})
                                        : ww_time_ns(packet->time);
         reader->earliest = WW_MIN(reader->earliest, begin);
         WW_TRY(note_time(reader, begin));

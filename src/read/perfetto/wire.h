@@ -25,12 +25,33 @@ struct ww_wire_field {
     const uint8_t *data; /* empty for a varint */
 };
 
+/* Takes a varint of up to 8 bytes, such as a time, without a loop. That many can be read. */
+WW_WIRE_INLINE bool ww_wire_unpack_word(struct ww_cursor *cursor, uint64_t *value)
+{
+    uint64_t word = ww_load64(cursor->at, false);
+    uint64_t last_bytes = ~word & 0x8080808080808080;
+    if (!last_bytes)
+        return false;
+    cursor->at += __builtin_ctzll(last_bytes) / 8 + 1;
+    word &= last_bytes ^ (last_bytes - 1);
+    word = (word & 0x007f007f007f007f) | (word & 0x7f007f007f007f00) >> 1;
+    word = (word & 0x00003fff00003fff) | (word & 0x3fff00003fff0000) >> 2;
+    *value = (word & 0x0fffffff) | (word & 0x0fffffff00000000) >> 4;
+    return true;
+}
+
 /* On failure it gives 0 and steps to the end. Padded encodings are accepted. */
 WW_WIRE_INLINE uint64_t ww_wire_varint(struct ww_cursor *cursor)
 {
     if (cursor->at < cursor->end && *cursor->at < 0x80)
         return *cursor->at++;
+    if (cursor->end - cursor->at >= 2 && cursor->at[1] < 0x80) {
+        cursor->at += 2;
+        return (cursor->at[-2] & 0x7fU) | (uint64_t)cursor->at[-1] << 7;
+    }
     uint64_t value = 0;
+    if (cursor->end - cursor->at >= 8 && ww_wire_unpack_word(cursor, &value))
+        return value;
     for (unsigned shift = 0; shift < 64 && cursor->at < cursor->end; shift += 7) {
         uint64_t byte = *cursor->at++;
         value |= (byte & 0x7f) << shift;
@@ -64,6 +85,16 @@ WW_WIRE_INLINE struct ww_cursor ww_wire_bytes(const struct ww_wire_field *field)
 {
     size_t size = (field->key & 7) == WW_WIRE_VARINT ? 0 : (size_t)field->value;
     return (struct ww_cursor){field->data, field->data + size, false, false};
+}
+
+/* Steps over a run of fields with this one-byte key of WW_WIRE_BYTES, as long as they are short. */
+WW_WIRE_INLINE void ww_wire_skip_short(struct ww_cursor *message, uint8_t key)
+{
+    enum { LONGEST = 2 + 0x7f, LOOK_AHEAD = 2048 };
+    const uint8_t *at = message->at;
+    for (; message->end - at >= LONGEST && at[0] == key && at[1] < 0x80; at += 2 + at[1])
+        __builtin_prefetch((const void *)((uintptr_t)at + LOOK_AHEAD));
+    message->at = at;
 }
 
 /* A flat message, by field number. An absent field has the key 0, the value 0 and no bytes. */

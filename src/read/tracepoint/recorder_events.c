@@ -14,8 +14,10 @@ void ww_recorder_ids_deinit(struct ww_recorder_ids *ids)
 /* Binds the payload's first field. Returns false, since a definition is no event. */
 static bool define(const struct ww_payload *payload, struct ww_map *ids, uint64_t value)
 {
-    if (value && !ww_map_put(ids, ww_payload_number(payload, 0), value))
+    if (value && !ww_map_put(ids, ww_payload_number(payload, 0), value)) {
+        ww_names_before_change(payload->set->names);
         ww_error_keep(&payload->set->names->error, ww_error_no_memory());
+    }
     return false;
 }
 

@@ -49,8 +49,8 @@ static bool find_next(struct interval_search *it)
 {
     const struct ww_track_interval *intervals = it->track->intervals.items;
     size_t at = it->left.first;
-    while (at < it->left.after && !ww_state_in(intervals[at].state, it->states))
-        at++;
+    for (; at < it->left.after && !ww_state_in(intervals[at].state, it->states); at++)
+        ww_pager_note(it->track->pager, WW_PAGER_STEP);
     if (at >= it->left.after)
         return false;
     int64_t start = intervals[at].start;
@@ -75,19 +75,65 @@ static int ascending(const void *left, const void *right)
     return WW_COMPARE(*(const int64_t *)left, *(const int64_t *)right);
 }
 
-static struct ww_error *add_delays(struct ww_check *check, struct interval_search it)
+/* The lengths of the intervals that one or two searches find. */
+struct lengths {
+    struct interval_search searches[2]; /* the second may be zeroed */
+    int64_t count, longest;
+};
+
+static void add_search(struct lengths *lengths, size_t index, struct interval_search it)
 {
-    while (find_next(&it))
-        if (!WW_VEC_PUSH(&check->delays, ww_window_length(it.found)))
-            return ww_error_no_memory();
-    return NULL;
+    lengths->searches[index] = it;
+    for (; find_next(&it); lengths->count++)
+        lengths->longest = WW_MAX(lengths->longest, ww_window_length(it.found));
 }
 
-static int64_t percentile_of(struct ww_check *check, double percent)
+/* The lengths from `low` to `high` are `count`, and the wanted one is the `rank`th of them. */
+struct selection {
+    int64_t low, high, count, rank;
+};
+
+static struct selection narrow(const struct lengths *lengths, struct selection from)
 {
+    enum { BUCKETS = 4096 };
+    int64_t counts[BUCKETS] = {0};
+    int64_t width = (from.high - from.low) / BUCKETS + 1;
+    for (size_t i = 0; i < WW_LENGTH(lengths->searches); i++)
+        for (struct interval_search it = lengths->searches[i]; it.track && find_next(&it);)
+            if (ww_window_length(it.found) >= from.low && ww_window_length(it.found) <= from.high)
+                counts[(ww_window_length(it.found) - from.low) / width]++;
+    size_t at = 0;
+    for (; at + 1 < BUCKETS && from.rank > counts[at]; at++)
+        from.rank -= counts[at];
+    int64_t low = from.low + (int64_t)at * width;
+    return (struct selection){low, WW_MIN(low + width - 1, from.high), counts[at], from.rank};
+}
+
+/* The exact percentile of the lengths and `zeros` more of no length. Memory does not follow their
+ * number: the range is narrowed until few enough are left to be sorted. */
+static struct ww_error *find_percentile(struct ww_check *check, const struct lengths *lengths,
+                                        int64_t zeros, double percent, int64_t *value)
+{
+    enum { MOST_SORTED = 4096 };
+    int64_t all = lengths->count + zeros;
+    int64_t rank = WW_MAX((int64_t)ceil(percent * (double)all / 100 - 1e-9), 1) - zeros;
+    struct selection left = {0, lengths->longest, lengths->count, rank};
+    *value = !all ? WW_NONE : rank > 0 ? lengths->longest : 0;
+    if (rank <= 0 || rank >= lengths->count)
+        return NULL;
+    while (left.count > MOST_SORTED && left.low < left.high)
+        left = narrow(lengths, left);
+    *value = left.low;
+    check->delays.count = 0;
+    for (size_t i = 0; left.low < left.high && i < WW_LENGTH(lengths->searches); i++)
+        for (struct interval_search it = lengths->searches[i]; it.track && find_next(&it);)
+            if (ww_window_length(it.found) >= left.low && ww_window_length(it.found) <= left.high &&
+                !WW_VEC_PUSH(&check->delays, ww_window_length(it.found)))
+                return ww_error_no_memory();
     WW_VEC_SORT(&check->delays, ascending);
-    size_t rank = (size_t)ceil(percent * (double)check->delays.count / 100 - 1e-9);
-    return check->delays.count ? check->delays.items[WW_MAX(rank, 1) - 1] : WW_NONE;
+    if (left.rank <= (int64_t)check->delays.count)
+        *value = check->delays.items[left.rank - 1];
+    return NULL;
 }
 
 /* Exact, since a histogram's error could decide the outcome. */
@@ -95,19 +141,18 @@ static struct ww_error *measure_delays(struct ww_check *check, double percent,
                                        struct ww_reading *reading)
 {
     struct interval_search queued = search_intervals(check, reading->thread, WW_QUEUED_STATES);
-    check->delays.count = 0;
-    WW_TRY(add_delays(check, queued));
+    struct lengths lengths = {0};
+    add_search(&lengths, 0, queued);
     /* The timeline leaves out delays of no length. */
-    int64_t counted = check->figures.items[reading->thread].delays.count;
-    if (counted && !WW_VEC_REACH(&check->delays, (size_t)counted - 1))
-        return ww_error_no_memory();
-    reading->value = percentile_of(check, percent);
+    int64_t zeros = WW_MAX(check->figures.items[reading->thread].delays.count - lengths.count, 0);
+    WW_TRY(find_percentile(check, &lengths, zeros, percent, &reading->value));
     reading->longest = longest_of(queued);
-    size_t certain = check->delays.count;
-    WW_TRY(add_delays(check, gaps_of(check, reading->thread)));
-    reading->worst_case =
-        check->delays.count > certain ? percentile_of(check, percent) : reading->value;
-    return NULL;
+    reading->worst_case = reading->value;
+    int64_t certain = lengths.count;
+    add_search(&lengths, 1, gaps_of(check, reading->thread));
+    return lengths.count > certain
+               ? find_percentile(check, &lengths, zeros, percent, &reading->worst_case)
+               : NULL;
 }
 
 /* Every wait for a CPU counts, however short. An open stall counts with the length that it has. */

@@ -147,6 +147,7 @@ static void end_review(struct review *review)
     struct ww_watch *watch = review->watch;
     ww_explainer_deinit(&watch->check.explainer);
     ww_thread_figures_deinit(&watch->check.figures);
+    watch->check.by_name.count = 0;
     watch->check.explainer = (struct ww_explainer){0};
     watch->check.figures = (struct ww_thread_figures){0};
     watch->job->trace = NULL;

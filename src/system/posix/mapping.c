@@ -72,9 +72,10 @@ static struct ww_mapping *take_unused(void)
     return mapping;
 }
 
-struct ww_error *ww_mapping_create(int fd, size_t size, struct ww_mapping **mapping)
+struct ww_error *ww_mapping_create(int fd, size_t size, bool writable, struct ww_mapping **mapping)
 {
-    void *data = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
+    void *data = writable ? mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0)
+                          : mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
     if (data == MAP_FAILED)
         return ww_error_errno("cannot map it into memory");
     pthread_mutex_lock(&guard.lock);

@@ -1,7 +1,12 @@
+#ifdef __linux__
+#define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+#endif
 #include "base/system.h"
 #include "base/threads.h"
 
+#include <sched.h>
 #include <signal.h>
+#include <sys/resource.h>
 #include <unistd.h>
 #ifdef __linux__
 #include <link.h>
@@ -11,6 +16,11 @@
 size_t ww_core_count(size_t most)
 {
     long cores = sysconf(_SC_NPROCESSORS_ONLN);
+#ifdef __linux__
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
+        cores = CPU_COUNT(&allowed);
+#endif
     return WW_MIN((size_t)WW_MAX(cores, 1), most);
 }
 
@@ -30,6 +40,12 @@ bool ww_start_helper(pthread_t *thread, void *(*work)(void *context), void *cont
 int32_t ww_own_pid(void)
 {
     return (int32_t)getpid();
+}
+
+uint64_t ww_page_faults(void)
+{
+    struct rusage usage;
+    return getrusage(RUSAGE_SELF, &usage) == 0 ? (uint64_t)(usage.ru_minflt + usage.ru_majflt) : 0;
 }
 
 const void *ww_own_vdso(size_t *size)

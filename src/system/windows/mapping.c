@@ -7,10 +7,13 @@ struct ww_mapping {
     const uint8_t *data;
 };
 
-struct ww_error *ww_mapping_create(int fd, size_t size, struct ww_mapping **mapping)
+struct ww_error *ww_mapping_create(int fd, size_t size, bool writable, struct ww_mapping **mapping)
 {
-    HANDLE section = CreateFileMappingA(ww_handle_of(fd), NULL, PAGE_READONLY, 0, 0, NULL);
-    const uint8_t *data = section ? MapViewOfFile(section, FILE_MAP_READ, 0, 0, size) : NULL;
+    HANDLE section = CreateFileMappingA(ww_handle_of(fd), NULL,
+                                        writable ? PAGE_READWRITE : PAGE_READONLY, 0, 0, NULL);
+    const uint8_t *data =
+        section ? MapViewOfFile(section, writable ? FILE_MAP_WRITE : FILE_MAP_READ, 0, 0, size)
+                : NULL;
     struct ww_error *error = data ? NULL : ww_error_windows("cannot map it into memory", NULL);
     if (section)
         CloseHandle(section);

@@ -17,6 +17,11 @@ int32_t ww_own_pid(void)
     return (int32_t)GetCurrentProcessId();
 }
 
+uint64_t ww_page_faults(void)
+{
+    return 0;
+}
+
 const void *ww_own_vdso(size_t *size)
 {
     *size = 0;
