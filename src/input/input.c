@@ -88,3 +88,9 @@ struct ww_error *ww_check_expansion(uint64_t packed, uint64_t unpacked)
                         "compressed data expands more than %d times, which no trace does",
                         WW_MAX_EXPANSION_RATIO);
 }
+
+struct ww_error *ww_refuse_zeros(void)
+{
+    return ww_error_at(0, "not a scheduler trace: it begins with nothing but zeros, as a file "
+                          "does that was never written; copy or record it again");
+}

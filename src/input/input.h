@@ -5,6 +5,8 @@
 #include "base/error.h"
 #include "base/warnings.h"
 
+#include <string.h>
+
 struct ww_input {
     const uint8_t *data; /* not NUL-ended */
     size_t size;
@@ -64,5 +66,14 @@ void ww_input_release(const struct ww_input *input, size_t from, size_t to);
 
 /* Refuses data that has grown from `packed` to `unpacked` bytes, if that is past the limit. */
 struct ww_error *ww_check_expansion(uint64_t packed, uint64_t unpacked);
+
+/* An input that begins with this many zeros is refused, and not read further. */
+enum { WW_TELLING_ZEROS = 1 << 20 };
+WW_NEVER_NULL struct ww_error *ww_refuse_zeros(void);
+
+static inline bool ww_is_all_zeros(const uint8_t *data, size_t size)
+{
+    return size && !data[0] && memcmp(data, data + 1, size - 1) == 0;
+}
 
 #endif

@@ -29,12 +29,19 @@ struct ww_error *ww_input_map(struct ww_input *input, int fd)
 
 static struct ww_error *copy_all(int from, int to)
 {
-    char buffer[COPY_SIZE];
+    uint8_t buffer[COPY_SIZE];
+    size_t leading_zeros = 0;
+    bool only_zeros = true;
     for (ssize_t size; (size = read(from, buffer, sizeof buffer)) != 0;) {
         if (size < 0 && errno != EINTR)
             return ww_error_errno("cannot read it");
-        if (size > 0)
-            WW_TRY(ww_scratch_write(to, buffer, (size_t)size));
+        if (size < 0)
+            continue;
+        /* An endless stream of zeros would fill the disk. */
+        only_zeros = only_zeros && ww_is_all_zeros(buffer, (size_t)size);
+        if (only_zeros && (leading_zeros += (size_t)size) >= WW_TELLING_ZEROS)
+            return ww_refuse_zeros();
+        WW_TRY(ww_scratch_write(to, buffer, (size_t)size));
     }
     return NULL;
 }

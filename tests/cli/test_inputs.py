@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import subprocess
 import zipfile
 
 import apple_builder as apple
@@ -104,6 +105,8 @@ class Text(Case):
         with open(self.folder / "zeros", "wb") as zeros:
             zeros.truncate(1 << 30)
         self.assertIn("nothing but zeros", self.refusal("zeros"))
+        with subprocess.Popen(["cat", "/dev/zero"], stdout=subprocess.PIPE) as endless:
+            self.assertIn("nothing but zeros", self.refusal("-", input=None, stdin=endless.stdout))
 
 
 class Dumps(Case):

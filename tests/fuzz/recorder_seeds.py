@@ -89,7 +89,7 @@ def recording(call, wait_object, state):
     kernel = Recorder()
     clock = itertools.count(1000 * MS, 10 * MS)
     events = [kernel.event(0, 0, 0, *definition) for definition in DEFINITIONS]
-    events.append(kernel.event(0, 0, 14, "whywait_wait", FLOCK, 4, 12, 2, 64, 0, 0x401))
+    events.append(kernel.event(next(clock), 0, 14, "whywait_wait", FLOCK, 4, 12, 2, 64, 0, 0x401))
 
     def add(cpu, tid, *event):
         events.append(kernel.event(next(clock), cpu, tid, *event))

@@ -36,7 +36,6 @@ static const struct {
 
 struct ww_error *ww_refuse_foreign(const uint8_t *data, size_t size)
 {
-    enum { ZEROS_CHECKED = 1 << 20 };
     struct ww_line text = {(const char *)data, (const char *)data + size};
     for (size_t i = 0; i < WW_LENGTH(foreign); i++)
         if (ww_line_take(&text, foreign[i].magic))
@@ -45,10 +44,7 @@ struct ww_error *ww_refuse_foreign(const uint8_t *data, size_t size)
         return ww_error_at(0, "not a scheduler trace: this is a Java flight recording" NO_SWITCHES);
     if (ww_is_ctf_stream(data, size))
         return ww_error_at(0, "this is one stream of a CTF trace; name the folder that holds it");
-    if (size && !*data && memcmp(data, data + 1, WW_MIN(size, ZEROS_CHECKED) - 1) == 0)
-        return ww_error_at(0, "not a scheduler trace: it begins with nothing but zeros, as a file "
-                              "does that was never written; copy or record it again");
-    return NULL;
+    return ww_is_all_zeros(data, WW_MIN(size, WW_TELLING_ZEROS)) ? ww_refuse_zeros() : NULL;
 }
 
 struct ww_error *ww_refuse_bundle(const char *path)

@@ -155,11 +155,6 @@ static struct ww_error *visit_packed(struct walk *walk, const struct ww_wire_fie
                        : NULL;
 }
 
-static bool is_all_zeros(const uint8_t *data, size_t size)
-{
-    return !data[0] && memcmp(data, data + 1, size - 1) == 0;
-}
-
 static struct ww_error *walk_file(struct walk *walk)
 {
     struct ww_perfetto *reader = walk->reader;
@@ -169,7 +164,7 @@ static struct ww_error *walk_file(struct walk *walk)
     size_t at = 0;
     for (struct ww_wire_field field; at < input->size; at = (size_t)(rest.at - input->data)) {
         /* A disk that filled can leave zeros where the last packets should be. */
-        if (*rest.at != PACKET_KEY && !is_all_zeros(rest.at, ww_cursor_left(&rest)))
+        if (*rest.at != PACKET_KEY && !ww_is_all_zeros(rest.at, ww_cursor_left(&rest)))
             return ww_error_at(at, at ? "the file is damaged: no packet begins here"
                                       : "not a Perfetto trace: it does not begin with a packet");
         if (!ww_wire_next(&rest, &field))
