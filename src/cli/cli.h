@@ -28,7 +28,8 @@ void show_page(const char *path);
 
 /* ---- Each system has its own of these, in src/system ---- */
 
-/* Makes the standard streams carry bytes, and a terminal show UTF-8 and colours. */
+/* Makes the standard streams carry bytes, and a terminal show UTF-8 and colours. Standard error may
+ * then need flushing. */
 void prepare_terminal(void);
 bool is_terminal(FILE *stream);
 /* Makes signals that end the program remove the query's unfinished output. NULL undoes it. */

@@ -19,6 +19,7 @@ void clear_progress(void)
 {
     if (progress_shown)
         fputs("\r\033[K", stderr);
+    fflush(stderr);
     progress_shown = false;
 }
 
@@ -29,9 +30,9 @@ static void show_progress(void *context, double done)
     (void)context;
     if (now() - started < 1)
         return;
-    /* The cursor stays at the line's start, so that rows on the same terminal write over the bar.
-     */
+    /* The cursor stays at the line's start, so that rows on this terminal write over the bar. */
     fprintf(stderr, "\r[%-*.*s] %3.0f%%\r", WIDTH, (int)(done * WIDTH), bar, done * 100);
+    fflush(stderr);
     progress_shown = true;
 }
 
@@ -46,6 +47,7 @@ static void show_note(void *context, const char *message)
 {
     (void)context;
     fprintf(stderr, "whywait: %s\n", message);
+    fflush(stderr);
 }
 
 void listen_on_terminal(struct ww_query *query)

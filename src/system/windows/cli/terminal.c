@@ -7,13 +7,15 @@
 
 #include <shellapi.h>
 
+enum { CONSOLE_BUFFER = 1 << 14 };
+
 static const struct ww_query *volatile guarded;
 /* The console outlives the program, so its code page is put back. */
 static UINT code_page;
 
 static void restore_console(void)
 {
-    fflush(stdout);
+    fflush(NULL);
     SetConsoleOutputCP(code_page);
 }
 
@@ -43,6 +45,9 @@ void prepare_terminal(void)
     _setmode(_fileno(stdin), _O_BINARY);
     _setmode(_fileno(stdout), _O_BINARY);
     _setmode(_fileno(stderr), _O_BINARY);
+    /* Otherwise a console gets a byte at a time, which is slow and splits UTF-8 characters. */
+    setvbuf(stdout, NULL, _IOFBF, CONSOLE_BUFFER);
+    setvbuf(stderr, NULL, _IOFBF, CONSOLE_BUFFER);
     code_page = GetConsoleOutputCP();
     if (SetConsoleOutputCP(CP_UTF8))
         atexit(restore_console);
