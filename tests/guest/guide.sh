@@ -18,16 +18,31 @@ record() {
 # A client's GETs wait while the server runs another client's KEYS.
 ln -s /in/redis-cli shop
 redis-server --bind 127.0.0.1 --save '' --enable-debug-command yes >/dev/null &
+server=$!
 until redis-cli debug populate 100000 2>/dev/null; do sleep 0.1; done
 ./shop -r -1 -i 0.05 get key:1 >/dev/null &
-{ sleep 1.5 && redis-cli keys '*nomatch*'; } &
+client=$!
+redis-cli -r -1 -i 1 keys '*nomatch*' >/dev/null &
 record request -a -d 2s
-redis-cli shutdown
+kill "$client" $!
+
+# The server shares its CPU with a job in a cgroup that outweighs its own.
+echo +cpu >/sys/fs/cgroup/cgroup.subtree_control
+mkdir /sys/fs/cgroup/cache /sys/fs/cgroup/batch
+echo 10 >/sys/fs/cgroup/cache/cpu.weight
+echo "$server" >/sys/fs/cgroup/cache/cgroup.procs
+printf '#!/bin/sh\nwhile :; do :; done\n' >reindex && chmod +x reindex
+./reindex &
+echo $! >/sys/fs/cgroup/batch/cgroup.procs
+./shop -r -1 -i 0.1 eval 'for i = 1, 100000 do end' 0 >/dev/null &
+record neighbour -a -d 2s
+for group in cache batch; do echo 1 >/sys/fs/cgroup/$group/cgroup.kill; done
+sleep 0.5
 
 # A job waits for a file lock that was taken before the recording.
 mkdir -p /srv
 ln -s /in/flock nightly
-printf '#!/bin/sh\nsleep 60\n' >backup && chmod +x backup
+printf '#!/bin/sh\nread -r _ </tmp/never\n' >backup && chmod +x backup && mkfifo never
 /in/flock -F /srv/backup.lock ./backup &
 sleep 0.2
 ./nightly /srv/backup.lock true &
@@ -41,31 +56,8 @@ for i in $(seq 25); do
 done >grammar
 printf '#!/bin/sh\nsleep 0.4\ncat grammar\n' >fetch-grammar && chmod +x fetch-grammar
 printf '%b\n' 'libapp.a: parser.o lexer.o table.o main.o\n\t/in/ar rc $@ $^' \
-    'parser.c:\n\t./fetch-grammar >$@' '%.o: %.c\n\tgcc -B/in/ -O2 -c $<' >Makefile
+    'parser.c:\n\t./fetch-grammar >$@' '%.o: %.c\n\tgcc -B/in/ -nostdinc -O2 -c $<' >Makefile
 record build -- make -s -j2
-
-# A service shares its CPU with another cgroup's jobs.
-echo +cpu >/sys/fs/cgroup/cgroup.subtree_control
-mkdir /sys/fs/cgroup/api /sys/fs/cgroup/batch
-in_cgroup() {
-    # shellcheck disable=SC2016 # for the inner shell
-    sh -c 'echo $$ >"/sys/fs/cgroup/$0/cgroup.procs" && exec "$@"' "$@" &
-}
-cat >api <<'API'
-#!/bin/sh
-while :; do
-    i=0
-    while [ $((i += 1)) -lt 4000 ]; do :; done
-    sleep 0.05
-done
-API
-printf '#!/bin/sh\nwhile :; do :; done\n' >reindex
-chmod +x api reindex
-in_cgroup api ./api
-for _ in 1 2 3; do in_cgroup batch ./reindex; done
-echo 1000 >/sys/fs/cgroup/batch/cpu.weight
-record neighbour -a -d 2s
-for group in api batch; do echo 1 >/sys/fs/cgroup/$group/cgroup.kill; done
 
 # An import loses its transaction, and so commits each row.
 seq 60 | sed 's/.*/insert into orders values (&);/' >rows.sql
