@@ -82,7 +82,9 @@ class Manual(Case):
                 self.assertTrue(target.exists(), f"{page.name}: {path}")
                 if anchor:
                     headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.M)
-                    self.assertIn(anchor, [heading.replace(" ", "-") for heading in headings])
+                    self.assertIn(
+                        anchor, [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
+                    )
 
     def test_the_ci_recipe(self):
         load = self.write("load-test", f"#!/bin/sh\nexec {TOOLS}/live_workload 30 audio\n")

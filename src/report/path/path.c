@@ -120,7 +120,7 @@ static struct ww_error *run(struct ww_job *job)
 
 const struct ww_report ww_report_path = {
     .info = {"path", "[TRACE]", "the critical path of a command, such as a build or a script",
-             "whywait record -- make -j8 && whywait path\nwhywait path perf.data --family 4120", 0},
+             "whywait record -- make -j8 && whywait path\nwhywait path perf.data --family 427", 0},
     .rank = 22,
     .takes = (WW_ANALYSIS & ~WW_TAKES_CHOICE) | WW_TAKES_SYMBOLS,
     .max_operands = 1,
