@@ -22,7 +22,7 @@ spin_in() {
 
 await_recorder() { until grep -q Ctrl-C "$1" 2>/dev/null; do sleep 0.1; done; }
 
-whywait record -q -o killed.data 2>killed.txt &
+whywait record -q -a -o killed.data 2>killed.txt &
 await_recorder killed.txt
 sleep 1
 bpftool prog show >programs-before-kill.txt
