@@ -83,7 +83,8 @@ struct ww_waker ww_find_waker(const struct ww_machine *machine, const struct ww_
         waker.kind = WW_WAKER_THREAD;
         waker.thread = actor;
         waker.packet = true;
-        waker.inferred = !machine->seen_hard_interrupt; /* then a card's would look the same */
+        /* Without the card's interrupt, its softirq would look the same. */
+        waker.inferred = !machine->seen_hard_interrupt && !machine->facts->has_device_interrupts;
     } else if (open) {
         waker.device = open->device;
         waker.has_device = open->completed_io;

@@ -10,8 +10,8 @@
 #
 # Needs Debian on x86-64 with the packages of scripts/packages/guest,
 # and neither root nor KVM.
-# Settings: KERNEL (a meta-package), QEMU_ARGS, TIMEOUT (seconds, default 300).
-# Under QEMU 7.2 the guest now and then freezes; run it again if it times out.
+# Settings: KERNEL (a meta-package), QEMU_ARGS, TIMEOUT (seconds, default 900).
+# The CPUs share one thread: with one each, QEMU 7.2 can freeze as the kernel patches its code.
 set -eu
 [ $# -ge 3 ] || { echo "usage: $0 WORKDIR CPUS SCRIPT [PROGRAM...]" >&2; exit 2; }
 PATH=$PATH:/usr/sbin
@@ -73,7 +73,7 @@ truncate -s 512M data.img out.tar
 mke2fs -q -t ext4 -b 4096 data.img
 
 # shellcheck disable=SC2086  # QEMU_ARGS is a list of words
-timeout --foreground "${TIMEOUT:-300}" qemu-system-x86_64 -accel "${ACCEL:-tcg}" -smp "$cpus" -m 1536 \
+timeout --foreground "${TIMEOUT:-900}" qemu-system-x86_64 -accel tcg,thread=single -smp "$cpus" -m 1536 \
     -nodefaults -nic none -display none -serial stdio -no-reboot -rtc base=2025-01-01 \
     -kernel ../vmlinuz -initrd initrd \
     -append 'console=ttyS0 loglevel=1 panic=-1 nokaslr mitigations=off tsc=reliable cryptomgr.notests' \

@@ -1,5 +1,6 @@
 # shellcheck shell=sh
-# Runs in the guest: records what needs a machine of one's own, for test_robustness.py.
+# Runs in the guest: records what needs a machine of one's own, for the tests of
+# cli/test_guest_recordings.py.
 groups=/sys/fs/cgroup
 ifconfig lo up
 echo +cpu >$groups/cgroup.subtree_control
@@ -61,7 +62,9 @@ record hotplug -- sh -c 'cd /sys/devices/system/cpu; echo 0 >cpu3/online; sleep 
     echo 1 >cpu3/online; echo 1 >cpu2/online; cd /tmp
     taskset -c 2 live_waits mutex; taskset -c 3 live_waits flock'
 
-record full-ring --buffer-size 4K -- sh -c 'yes | head -c 30000000 | cat | wc -c'
+# The command stops the recorder for a while.
+# shellcheck disable=SC2016 # for that shell
+record full-ring --buffer-size 4K -- sh -c 'kill -STOP $PPID; sleep 2; kill -CONT $PPID; sleep 1'
 
 mount -t tmpfs none /sys/kernel/btf
 record no-btf -- live_waits mutex

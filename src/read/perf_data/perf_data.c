@@ -110,6 +110,8 @@ void ww_perf_declare(struct ww_perf_records *records)
             attr->tracepoint && (attr->tracepoint->kind->flags & WW_KIND_RECORDERS);
         facts->sampled |= attr->skips_events && attr->tracepoint &&
                           (attr->tracepoint->kind->recorded & WW_RECORDED_SWITCHES);
+        facts->has_device_interrupts |=
+            attr->tracepoint && strcmp(attr->tracepoint->kind->name, "irq_handler_entry") == 0;
         if (attr->tracepoint)
             facts->recorded |= attr->tracepoint->kind->recorded |
                                (attr->has_callchain || attr->shows_stack ? WW_RECORDED_STACKS : 0);

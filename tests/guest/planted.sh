@@ -4,12 +4,6 @@ echo +cpu +memory >/sys/fs/cgroup/cgroup.subtree_control
 dd if=/dev/zero of=/data/blob bs=1M count=16 conv=fsync 2>/dev/null
 sync
 
-# Switching tracepoints or CPU quotas on and off patches the running kernel, which can freeze it
-# under emulation. So both stay on throughout.
-mkdir /sys/fs/cgroup/keep && echo 50000 >/sys/fs/cgroup/keep/cpu.max
-whywait record -q -o /tmp/keep.data --last 1s --buffer-size 64K 2>/dev/null &
-sleep 3
-
 record() {
     kind=$1
     shift
