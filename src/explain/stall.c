@@ -64,12 +64,13 @@ static bool is_on_chosen_cpu(const struct scan *scan, size_t index)
     return !rule->has_cpu || rule->has_cpu(rule->context, scan->track->intervals.items[index].cpu);
 }
 
-/* Whether the reply to a long call of an event loop ends this interval, which is then part of that. */
+/* Whether the reply to a long call of an event loop ends this interval, which is then part of that.
+ */
 static bool ends_long_call(const struct scan *scan, size_t index)
 {
     int64_t end = ww_track_end(scan->track, index);
-    struct ww_index_range calls =
-        ww_track_calls(scan->track, (struct ww_window){scan->track->intervals.items[index].start, end});
+    struct ww_index_range calls = ww_track_calls(
+        scan->track, (struct ww_window){scan->track->intervals.items[index].start, end});
     for (size_t i = calls.first; scan->track->intervals.items[index].by_reply && i < calls.after;
          i++)
         if (end - scan->track->extras->calls.items[i].start >= scan->finder->rule.shortest)

@@ -65,9 +65,9 @@ struct ww_facts {
     bool declared;      /* `cpus` and `recorded` were complete before the first event */
     bool partial;       /* only some threads were traced, so a CPU's silence proves nothing */
     bool sampled;       /* the recorder was told to keep only some of the switches */
-    bool states_are_explicit;  /* an export states each repair, so none is made again */
-    bool higher_priority_wins; /* false on Linux, where 0 is the most urgent */
-    int32_t recorder_pid;      /* of the program that made the recording; 0 if not known */
+    bool states_are_explicit;   /* an export states each repair, so none is made again */
+    bool higher_priority_wins;  /* false on Linux, where 0 is the most urgent */
+    int32_t recorder_pid;       /* of the program that made the recording; 0 if not known */
     bool has_device_interrupts; /* they were recorded, even if none came */
     /* Further keys for `info`: the kernel's release, what had to be inferred... */
     struct ww_detail {
