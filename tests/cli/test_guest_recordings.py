@@ -44,8 +44,9 @@ class Recordings(Case):
         self.assertEqual((stall["verdict"], stall["by_name"]), ("deadlock", "holder"))
 
     def test_a_quota_is_named(self):
-        sentence = self.stall("throttled", "api")["sentence"]
-        self.assertIn("throttled by cpu.max of /shop/api (20 ms per 100 ms)", sentence)
+        for victim in ("api", "waiter"):
+            sentence = self.stall("throttled", victim)["sentence"]
+            self.assertIn("throttled by cpu.max of /shop/api (20 ms per 100 ms)", sentence)
 
     def test_a_neighbour_is_named_by_its_unit(self):
         path = GUEST / "neighbour.data"

@@ -25,7 +25,7 @@ EVENTS = {
     "whywait:whywait_process": "pid parent command:t",
     "whywait:whywait_wait": "call object holder stack sp flags listed",
     "whywait:whywait_reply": "caller object asked_at:Q",
-    "whywait:whywait_throttle": "cgroup until:Q",
+    "whywait:whywait_throttle": "cgroup until:Q cpu",
     "whywait:whywait_steal": "ns:Q since:Q",
     "whywait:whywait_cpu_offline": "cpu",
     "whywait:whywait_frame": "id function:t module:t file:t line flags",
@@ -111,7 +111,7 @@ def recording(call, wait_object, state):
     add(1, 12, "sched_waking", b"task11", 11, 120, 0, wait_object, 2, 2)
     add(1, 12, "softirq_exit", 3)
     switch(0, 0, RUNNABLE, 11)
-    add(0, 11, "whywait_throttle", 1, 1160 * MS)
+    add(0, 11, "whywait_throttle", 1, 1160 * MS, 0)
     switch(0, 11, PREEMPTED, 13)
     add(0, 13, "sched_process_exit", b"child", 13, 120)
     switch(0, 13, 0x10, 11)

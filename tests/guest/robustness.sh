@@ -43,8 +43,11 @@ mkdir -p $groups/shop/api $groups/system.slice/backup.service
 echo +cpu >$groups/shop/cgroup.subtree_control
 echo 20000 100000 >$groups/shop/api/cpu.max
 spin_in shop/api api
-record throttled -a -d 1s
-kill -9 $!
+api=$!
+# This one needs little, and wakes on another CPU while the first has used up the quota.
+sh -c "echo 0 >$groups/shop/api/cgroup.procs; exec taskset -c 2 live_waits tick" &
+record throttled -a -d 2s
+kill -9 $api $!
 
 echo max >$groups/shop/api/cpu.max
 echo 1 >$groups/shop/cpu.weight

@@ -1,5 +1,6 @@
 /* Makes one kind of wait of about 100 ms, in a thread named "waiter", and ends.
- * Usage: live_waits KIND, in a folder that it may write to. `deadlock` never ends. */
+ * Usage: live_waits KIND, in a folder that it may write to. `deadlock`, `unread` and `tick`
+ * never end. */
 #define _GNU_SOURCE
 #include <arpa/inet.h>
 #include <fcntl.h>
@@ -137,6 +138,14 @@ static void ask_server(const char *how)
     printf("%d\n", ntohs(address.sin_port));
 }
 
+/* Works for a millisecond or so in every ten. */
+static void tick(void)
+{
+    while (usleep(HOLD_US / 10) == 0)
+        for (volatile int i = 0; i < 200000; i++)
+            continue;
+}
+
 int main(int count, char **arguments)
 {
     const char *kind = count > 1 ? arguments[1] : "";
@@ -145,6 +154,8 @@ int main(int count, char **arguments)
         wait_for_mutex(*kind == 'd');
     else if (strcmp(kind, "flock") == 0)
         wait_for_file_lock();
+    else if (strcmp(kind, "tick") == 0)
+        tick();
     else if (strcmp(kind, "pipe") == 0 || strcmp(kind, "unread") == 0)
         fill_pipe(*kind == 'u');
     else

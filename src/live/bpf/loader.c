@@ -5,6 +5,7 @@
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <linux/perf_event.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -26,8 +27,18 @@ static struct ww_error *refusal(const char *what)
     return ww_error_errno("the kernel refused %s", what);
 }
 
-/* Reads from the kernel's BTF how many arguments sched_switch has. */
-static struct ww_error *inspect_kernel(struct ww_probe_options *options)
+static bool has_field(const struct btf *btf, const char *structure, const char *field)
+{
+    int id = btf__find_by_name_kind(btf, structure, BTF_KIND_STRUCT);
+    const struct btf_type *type = id > 0 ? btf__type_by_id(btf, (__u32)id) : NULL;
+    for (unsigned i = 0; type && i < btf_vlen(type); i++)
+        if (strcmp(btf__name_by_offset(btf, btf_members(type)[i].name_off), field) == 0)
+            return true;
+    return false;
+}
+
+/* Reads from the kernel's BTF how many arguments sched_switch has, and how it throttles. */
+static struct ww_error *inspect_kernel(struct ww_probe_options *options, bool *throttles_queues)
 {
     enum { WITH_STATE = 5 }; /* the probe's own, preempt, prev, next and prev_state */
     struct btf *btf = btf__parse("/sys/kernel/btf/vmlinux", NULL);
@@ -38,6 +49,8 @@ static struct ww_error *inspect_kernel(struct ww_probe_options *options)
     while (type && !btf_is_func_proto(type))
         type = btf__type_by_id(btf, type->type);
     options->switch_has_state = type && btf_vlen(type) >= WITH_STATE;
+    *throttles_queues = btf && has_field(btf, "task_group", "cfs_bandwidth") &&
+                        !has_field(btf, "task_struct", "throttled");
     btf__free(btf);
     return id > 0 ? NULL : ww_error_new(WW_ERROR_SYSTEM, "this kernel has no BTF");
 }
@@ -139,8 +152,10 @@ static struct ww_error *attach(struct ww_loader *loader, unsigned sample_hz)
     bpf_object__for_each_program(program, loader->object)
     {
         enum bpf_prog_type type = bpf_program__type(program);
+        if (!bpf_program__autoload(program))
+            continue;
         if (type == BPF_PROG_TYPE_PERF_EVENT) {
-            WW_TRY(sample_hz ? attach_sampler(loader, program, sample_hz) : NULL);
+            WW_TRY(attach_sampler(loader, program, sample_hz));
             continue;
         }
         struct bpf_link *link = bpf_program__attach(program);
@@ -157,7 +172,8 @@ static struct ww_error *attach(struct ww_loader *loader, unsigned sample_hz)
 static struct ww_error *load(struct ww_loader *loader, struct ww_probe_options *options,
                              unsigned cpus, unsigned sample_hz)
 {
-    WW_TRY(inspect_kernel(options));
+    bool throttles_queues = false;
+    WW_TRY(inspect_kernel(options, &throttles_queues));
     loader->ring_size = options->ring_size;
     loader->object =
         bpf_object__open_mem(ww_probes_object, (size_t)(ww_probes_object_end - ww_probes_object),
@@ -170,6 +186,8 @@ static struct ww_error *load(struct ww_loader *loader, struct ww_probe_options *
     bpf_map__set_max_entries(table(loader, "rings"), cpus);
     bpf_program__set_autoload(bpf_object__find_program_by_name(loader->object, "on_sample"),
                               sample_hz);
+    bpf_program__set_autoload(bpf_object__find_program_by_name(loader->object, "on_queued"),
+                              throttles_queues);
     if (bpf_object__load(loader->object) != 0)
         return refusal("the programs, which need Linux 5.15");
     if (!(loader->control = map_table(loader, ".data.control")) ||

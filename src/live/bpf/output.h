@@ -44,7 +44,7 @@
     X(PROCESS, "whywait", "whywait_process", "pid:i parent:i command:t") \
     X(WAIT, "whywait", "whywait_wait", "call:i object:u holder:i stack:u sp:u flags:u listed:u") \
     X(REPLY, "whywait", "whywait_reply", "caller:i object:u asked_at:l") \
-    X(THROTTLE, "whywait", "whywait_throttle", "cgroup:u until:l") \
+    X(THROTTLE, "whywait", "whywait_throttle", "cgroup:u until:l cpu:u") \
     X(STEAL, "whywait", "whywait_steal", "ns:l since:l") \
     X(CPU_OFFLINE, "whywait", "whywait_cpu_offline", "cpu:u") \
     X(FRAME, "whywait", "whywait_frame", "id:u function:t module:t file:t line:u flags:u") \

@@ -295,7 +295,7 @@ static void take_rare(struct ww_probes *probes, const struct ww_probe_event *rec
     case WW_PROBE_THROTTLE:
         ww_output_event(output, WW_OUT_THROTTLE, origin,
                         WW_VALUES({ww_use(dictionary, ww_aliased(dictionary, record->key))},
-                                  {(int64_t)record->wide}));
+                                  {(int64_t)record->wide}, {record->values[0]}));
         break;
     default:
         take_block(probes, record, origin);

@@ -121,7 +121,8 @@ static const struct ww_tracepoint_kind kinds[] = {
               ADDED("holder"), ADDED("stack"), ADDED("sp"), ADDED("flags"), ADDED("listed")),
     RECORDERS("whywait_reply", ww_on_reply, 0, ADDED("caller"), ADDED("object"), ADDED("asked_at")),
     RECORDERS("whywait_sample", ww_on_sample, WW_RECORDED_SAMPLES, ADDED("stack")),
-    RECORDERS("whywait_throttle", ww_on_throttle, 0, ADDED("cgroup"), ADDED("until")),
+    RECORDERS("whywait_throttle", ww_on_throttle, 0, ADDED("cgroup"), ADDED("until"),
+              ADDED("cpu")),
     RECORDERS("whywait_steal", ww_on_steal, 0, ADDED("ns"), ADDED("since")),
     RECORDERS("whywait_cpu_offline", ww_on_cpu_offline, 0, ADDED("cpu")),
 };

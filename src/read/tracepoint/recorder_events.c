@@ -170,7 +170,7 @@ bool ww_on_throttle(const struct ww_payload *payload, struct ww_event *event)
     event->kind = WW_EVENT_THROTTLE;
     event->throttle.cgroup = id_at(payload, 0, &payload->set->own.cgroup_ids);
     event->throttle.until = ww_time_ns(ww_payload_number(payload, 1));
-    event->throttle.cpu = event->cpu;
+    event->throttle.cpu = (uint16_t)WW_MIN(ww_payload_number(payload, 2), WW_NO_CPU);
     return event->throttle.cgroup;
 }
 

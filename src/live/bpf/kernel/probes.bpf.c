@@ -66,7 +66,7 @@ static __always_inline void describe_leaver(struct task_struct *task,
         task->pid == task->tgid && is_user_thread(task))
         describe_command(now);
     if (is_throttled(task))
-        describe_throttling(now);
+        describe_throttling(bpf_get_current_task(), bpf_get_smp_processor_id(), now);
 }
 
 SEC("tp_btf/sched_switch")
@@ -210,6 +210,16 @@ SEC("tp_btf/sched_wakeup_new")
 int on_wakeup_new(__u64 *context)
 {
     return record_wake(context, (void *)context[0], WW_PROBE_WAKEUP_NEW);
+}
+
+/* Before Linux 6.18 a cgroup can also be throttled as a thread is queued, with no switch. */
+SEC("tp_btf/sched_wakeup")
+int on_queued(__u64 *context)
+{
+    const struct task_struct *task = (const void *)context[0];
+    return is_throttled(task)
+               ? describe_throttling(as_number(task), task->wake_cpu, bpf_ktime_get_ns())
+               : 0;
 }
 
 SEC("perf_event")

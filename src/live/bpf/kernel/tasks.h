@@ -149,14 +149,15 @@ static __always_inline bool is_throttled(const struct task_struct *task)
                             (bpf_core_field_exists(task->throttled) && task->throttled));
 }
 
-/* Records which of the current thread's cgroups has run out: the innermost with no time left, or
- * else the innermost with a quota. */
-CHECKED_ONCE int describe_throttling(__u64 now)
+/* Records which of a throttled thread's cgroups has run out on its CPU: the innermost with no time
+ * left, or else the innermost with a quota. */
+CHECKED_ONCE int describe_throttling(__u64 address, __u32 its_cpu, __u64 now)
 {
-    const struct task_struct *task = (const void *)bpf_get_current_task();
+    const struct task_struct *task = (const void *)address;
+    struct ww_probe_cpu *throttled = entry_of(&cpus, its_cpu);
     const struct task_group *chosen = NULL;
     struct ww_probe_cpu *cpu = this_cpu();
-    if (!cpu || !has_quotas())
+    if (!cpu || !throttled || !has_quotas())
         return 0;
     const struct task_group *group = BPF_CORE_READ(task, sched_task_group);
     for (int depth = 0; depth < DEEPEST_CGROUP && group; depth++) {
@@ -169,7 +170,7 @@ CHECKED_ONCE int describe_throttling(__u64 now)
         group = BPF_CORE_READ(group, parent);
     }
     __u64 until = BPF_CORE_READ(chosen, cfs_bandwidth.period_timer._softexpires);
-    if (!chosen || until == cpu->throttled_until)
+    if (!chosen || until == throttled->throttled_until)
         return 0;
     struct key_result cgroup = {0};
     describe_cgroup((__u64)BPF_CORE_READ(chosen, css.cgroup), quota_of(chosen),
@@ -177,7 +178,8 @@ CHECKED_ONCE int describe_throttling(__u64 now)
     struct ww_probe_event *record = reserve_at(cpu, WW_PROBE_THROTTLE, sizeof *record, now);
     if (!record)
         return 0;
-    record->wide = cpu->throttled_until = until;
+    record->values[0] = its_cpu;
+    record->wide = throttled->throttled_until = until;
     record->key = cgroup.key;
     submit(cpu, record);
     return 0;
