@@ -90,14 +90,17 @@ bool ww_job_should_stop(void *context)
 static struct ww_error *read_shared_options(struct ww_job *job)
 {
     unsigned takes = job->report->takes;
-    job->trace_options = (struct ww_trace_options){
-        .read = {ww_job_option(job, "input-format"), ww_job_option(job, "timebase"),
-                 ww_job_option(job, "kallsyms"), ww_job_option(job, "vmlinux"),
-                 ww_job_option(job, "symfs"), takes & WW_TAKES_SYMBOLS, NULL},
-        .warnings = &job->warnings,
-        .listener = job->listener,
-        .cancelled = ww_job_should_stop,
-        .context = job};
+    job->trace_options =
+        (struct ww_trace_options){.read = {.format = ww_job_option(job, "input-format"),
+                                           .timebase = ww_job_option(job, "timebase"),
+                                           .kallsyms = ww_job_option(job, "kallsyms"),
+                                           .vmlinux = ww_job_option(job, "vmlinux"),
+                                           .symfs = ww_job_option(job, "symfs"),
+                                           .stacks = takes & WW_TAKES_SYMBOLS},
+                                  .warnings = &job->warnings,
+                                  .listener = job->listener,
+                                  .cancelled = ww_job_should_stop,
+                                  .context = job};
     if (ww_job_option(job, "debuginfod"))
         WW_TRY(ww_fetcher_create(job->listener, &job->trace_options.read.fetcher));
     WW_TRY(read_format(job));

@@ -6,7 +6,7 @@ import math
 import random
 import shutil
 
-from harness import DATA, STATES, Case, only
+from harness import DATA, LACKING, STATES, Case, only
 
 NAMES = ["b-contend.data.xz", "mixed-pipe.data.xz", "mixed-zstd.data", "e-churn.data.xz"]
 TRACES = [DATA / name for name in NAMES]
@@ -36,7 +36,8 @@ class Batch(Case):
     def test_a_bad_file_gives_a_line_and_the_rest_go_on(self):
         (self.folder / "fleet" / "host").mkdir(parents=True)
         shutil.copy(TRACES[0], self.folder / "fleet" / "host" / "good")
-        (self.folder / "fleet" / "loop").symlink_to(".")
+        if "posix" not in LACKING:  # wine hides that it is a link
+            (self.folder / "fleet" / "loop").symlink_to(".")
         self.write("fleet/bad", "text")
         self.whywait("batch", "fleet", "gone", "-o", "fleet/lines")
         text = (self.folder / "fleet" / "lines").read_text()

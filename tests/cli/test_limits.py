@@ -9,7 +9,7 @@ import zlib
 
 import perfetto_builder as perfetto
 import text_samples as text
-from harness import BUILD, DATA, PROGRAM, TOOLS, Case, only
+from harness import BUILD, DATA, PROGRAM, TOOLS, Case, needs, only
 
 SANITIZED = "WHYWAIT_SANITIZE:BOOL=ON" in (BUILD / "CMakeCache.txt").read_text()
 
@@ -75,6 +75,7 @@ class Limits(Case):
         self.assertEqual(len(stalls), 21024)
 
 
+@needs("posix")
 class Mishaps(Case):
     def test_a_full_disk_leaves_no_file(self):
         def limit_files():

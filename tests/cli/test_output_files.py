@@ -3,7 +3,7 @@
 import os
 import subprocess
 
-from harness import PROGRAM, Case
+from harness import PROGRAM, Case, needs
 from text_samples import ANDROID
 
 
@@ -13,6 +13,7 @@ class Output(Case):
         self.trace = self.write("trace", ANDROID)
         self.report = self.text("threads", self.trace)
 
+    @needs("posix")
     def test_a_descriptor_is_appended_to(self):
         for name in ("/dev/stdout", "/dev/fd/1", "log"):
             log = self.write("log", "before\n")
@@ -21,12 +22,14 @@ class Output(Case):
                 subprocess.run(command, stdout=stream, cwd=self.folder, check=True)
             self.assertEqual(log.read_text(), "before\n" + self.report)
 
+    @needs("posix")
     def test_a_fifo_stays_one(self):
         os.mkfifo(self.folder / "fifo")
         with open(os.open(self.folder / "fifo", os.O_RDONLY | os.O_NONBLOCK)) as fifo:
             self.whywait("threads", self.trace, "-o", "fifo")
             self.assertEqual(fifo.read(), self.report)
 
+    @needs("posix")
     def test_links_and_modes_are_kept(self):
         (self.folder / "link").symlink_to("target")
         self.whywait("threads", self.trace, "-o", "link")
@@ -37,6 +40,7 @@ class Output(Case):
         self.assertEqual((self.folder / "twin").read_text(), self.report)
         self.assertEqual((self.folder / "target").stat().st_mode & 0o777, 0o640)
 
+    @needs("posix")
     def test_the_owner_is_kept(self):
         if os.geteuid():
             self.skipTest("needs root")
@@ -51,3 +55,9 @@ class Output(Case):
         budgets = self.write("budgets", "*:stall<1s")
         both = ("--junit", "x", "-o", "./x")
         self.assertIn("same file", self.refusal("check", self.trace, "--budgets", budgets, *both))
+
+    def test_an_existing_file_is_replaced(self):
+        self.write("out", "old")
+        self.whywait("threads", self.trace, "-o", "out")
+        self.assertEqual((self.folder / "out").read_text(), self.report)
+        self.assertEqual(sorted(path.name for path in self.folder.iterdir()), ["out", "trace"])

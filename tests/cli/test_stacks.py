@@ -6,7 +6,7 @@ import platform
 import subprocess
 import threading
 
-from harness import Case, only
+from harness import Case, needs, only
 from perf_builder import Builder
 from tracepoints import SWITCH, WAKING, Kernel, story
 
@@ -77,12 +77,14 @@ class Recorded(Case):
 
 
 class Stacks(Recorded):
+    @needs("elf", "demangle")
     def test_frames_are_named_and_demangled_also_after_another_boot(self):
         for moved in (0, 0x200000):
             wait, _ = self.wait(self.trace(moved=moved), "--kallsyms", self.kallsyms)
             self.assertEqual(wait["stack"], ["schedule", "futex_wait", "cache::Lock::take"])
             self.assertEqual(wait["waker_stack"], ["futex_wake"])
 
+    @needs("elf", "demangle")
     def test_the_reports_show_them(self):
         trace = (self.trace(), "--kallsyms", self.kallsyms)
         why = ("why", *trace, "-t", 11, "--min", "1us")
@@ -103,6 +105,7 @@ class Stacks(Recorded):
         self.assertIn("at runtime.so+0x0 <- libcache.so+0x2\n", self.text(*why))
         self.assertIn("runtime.so+0xb0 <- libcache.so", self.text(*why, "--all-frames"))
 
+    @needs("elf", "demangle")
     def test_another_build_gives_addresses_until_the_right_one_is_named(self):
         trace = self.trace()
         (self.folder / "kept").mkdir()
@@ -116,12 +119,14 @@ class Stacks(Recorded):
         self.assertIn("--kallsyms", warnings)
         self.assertEqual(self.user_frames(trace, "--symfs", "kept"), ["cache::Lock::take"])
 
+    @needs("elf", "demangle")
     def test_a_deferred_chain_is_joined_by_its_cookie(self):
         chain = (*BLOCKED, DEFERRED, 0x1234)
         later = self.builder.trailed(22, self.builder.pack("3Q", 0x1234, 1, self.take), 1_009_000)
         self.assertEqual(self.user_frames(self.trace(chain, more=later)), ["cache::Lock::take"])
         self.assertEqual(self.user_frames(self.trace(chain)), [])
 
+    @needs("jit")
     def test_generated_code_is_named_by_its_perf_map(self):
         self.write("perf-11.map", f"{GENERATED:x} 40 JS:*rebuildCache /srv/app.js:12:3\n")
         anonymous = self.mapping(11, GENERATED, b"//anon")
@@ -130,6 +135,7 @@ class Stacks(Recorded):
         self.assertIn("waited in rebuildCache for task12", why)
         self.assertIn("rebuildCache (/srv/app.js:12)", why)
 
+    @needs("elf", "demangle")
     def test_a_profile_says_what_the_culprit_ran(self):
         compact = self.at["compact"]
         for has_chains in (False, True):
@@ -146,6 +152,7 @@ class Stacks(Recorded):
         self.assert_survives_damage(self.trace().read_bytes(), "states")
 
 
+@needs("elf", "demangle")
 class Unwinding(Recorded):
     def setUp(self):
         if platform.machine() != "x86_64":
@@ -176,6 +183,7 @@ class Unwinding(Recorded):
         self.assert_survives_damage(self.with_copy(self.words).read_bytes(), "states")
 
 
+@needs("elf")
 class Debuginfod(Recorded):
     def setUp(self):
         super().setUp()

@@ -71,7 +71,10 @@ static bool commit(const struct ww_outfile *file)
         return CopyFileA(file->draft, file->path, FALSE);
     if (GetFileAttributesA(file->path) == INVALID_FILE_ATTRIBUTES)
         return MoveFileA(file->draft, file->path);
-    return ReplaceFileA(file->path, file->draft, NULL, REPLACEFILE_IGNORE_MERGE_ERRORS, NULL, NULL);
+    /* wine's ReplaceFile fails on a name without a folder. */
+    char path[WW_PATH_SIZE] = "";
+    return GetFullPathNameA(file->path, sizeof path, path, NULL) &&
+           ReplaceFileA(path, file->draft, NULL, REPLACEFILE_IGNORE_MERGE_ERRORS, NULL, NULL);
 }
 
 struct ww_error *ww_outfile_close(struct ww_outfile *file, struct ww_error *outcome)
