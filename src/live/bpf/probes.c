@@ -15,6 +15,9 @@
 static const int64_t EPOCH_NS = 20000000000;
 enum { EPOCH_KEYS = 1 << 15, STEAL_PERIOD_NS = 200000000 };
 
+/* Only a wait this long can matter by itself, and its waker's stack costs a thousandth of that. */
+enum { LONG_WAIT_NS = 1000000 };
+
 static void classify_calls(struct ww_probes *probes, __u8 classes[WW_PROBE_CALLS])
 {
     struct ww_system_calls calls;
@@ -60,6 +63,7 @@ struct ww_error *ww_probes_open(struct ww_capture *capture,
     stat("/proc/self/ns/pid", &namespace);
     struct ww_probe_options fixed = {.ring_size = (__u32)WW_MIN(ring_size, 1U << 30),
                                      .pid_namespace = (__u32) namespace.st_ino,
+                                     .long_wait_ns = WW_MAX(options->long_wait_ns, LONG_WAIT_NS),
                                      .stacks = capture->stacks,
                                      .commands = probes->commands};
     classify_calls(probes, fixed.call_classes);

@@ -49,6 +49,7 @@ enum ww_call_class {
 struct ww_probe_options {
     __u32 ring_size;
     __u32 pid_namespace; /* the inode of the recorder's */
+    __u32 long_wait_ns;  /* a wake-up that ends a shorter wait gets no stack */
     __u8 stacks, commands;
     __u8 switch_has_state; /* sched_switch has prev_state as an argument since Linux 5.18 */
     __u8 call_classes[WW_PROBE_CALLS];

@@ -23,7 +23,8 @@ struct ww_capture_options {
     bool in_memory;      /* files are made from the latest records; see probes.h */
     const struct ww_probe_observer *observer; /* with `in_memory`; may be NULL */
     unsigned sample_hz;                       /* with `stacks`; 0 for the default */
-    size_t ring_size;                         /* bytes per CPU; 0 for the default */
+    uint32_t long_wait_ns; /* with eBPF, shorter waits get no stack of their waker; may be 0 */
+    size_t ring_size;      /* bytes per CPU; 0 for the default */
     /* The processes for WW_REACH_TASK_SWITCHES; with none, all of the user's own. */
     const int32_t *pids;
     size_t pid_count;

@@ -2,8 +2,14 @@
 #ifndef WW_LIVE_RECORD_FLIGHT_H
 #define WW_LIVE_RECORD_FLIGHT_H
 
+#include "live/record/delta.h"
 #include "live/record/listing.h"
 #include "live/record/writer.h"
+
+struct ww_round_bytes {
+    uint8_t *items;
+    size_t count, capacity;
+};
 
 /* Set the first group and zero the rest. */
 struct ww_flight {
@@ -11,7 +17,9 @@ struct ww_flight {
     struct ww_probes *probes; /* the capture's, or NULL */
     int64_t length_ns;
     size_t most_bytes;
-    bool keeps_room; /* `most_bytes` is also to cover an analysis of what is held */
+    /* For one that is seldom written, and then analysed. `most_bytes` covers that analysis too, and
+     * rounds are packed lightly until ww_flight_compress gets to them. */
+    bool is_watched;
 
     struct ww_round *oldest, *newest;
     int64_t start;          /* when the last round that was dropped ended */
@@ -20,13 +28,17 @@ struct ww_flight {
     uint64_t threads_added; /* the probes' count as that began */
     int64_t reach_ns;       /* see ww_flight_reach */
     bool cut_short;         /* `most_bytes` has cost a round that was not yet too old */
-    WW_VEC(uint8_t) spans, task_records; /* of the open round */
+    struct ww_round_bytes spans, task_records; /* of the open round */
+    struct ww_delta *delta;
     struct ZSTD_CCtx_s *packer;
 };
 
 /* A ww_span_sink. */
 struct ww_error *ww_flight_add(void *context, const uint8_t *records, size_t size);
 struct ww_error *ww_flight_end_round(struct ww_flight *flight, int64_t now);
+/* Compresses the oldest round that is packed lightly, so that each later write of it is a copy.
+ * `*found` is false if there is none that ended by `until`. */
+struct ww_error *ww_flight_compress(struct ww_flight *flight, int64_t until, bool *found);
 /* Writes the tasks and the rounds, and keeps them. */
 struct ww_error *ww_flight_write(const struct ww_flight *flight, struct ww_perf_writer *writer);
 /* How long a round stays: `length_ns`, or less while `most_bytes` does not allow that. */

@@ -24,7 +24,7 @@ struct ww_error *ww_recent_open(struct ww_recent *recent, struct ww_capture_opti
                                 struct ww_warnings *notes)
 {
     options.least = WW_REACH_TRACEPOINTS;
-    options.in_memory = options.no_call_chains = recent->is_open = recent->flight.keeps_room = true;
+    options.in_memory = options.no_call_chains = recent->is_open = recent->flight.is_watched = true;
     WW_TRY(ww_capture_open(&recent->capture, &options, notes));
     recent->flight.probes = recent->capture.probes;
     recent->flight.tasks = recent->capture.task_records ? &recent->tasks : NULL;
@@ -65,6 +65,9 @@ struct ww_error *ww_recent_look(struct ww_recent *recent)
 {
     struct ww_probes *probes = recent->capture.probes;
     struct ww_perf_writer *copy = &recent->copy;
+    int64_t now = ww_capture_now();
+    for (bool found = true; found; keep_polling(recent))
+        WW_TRY(ww_flight_compress(&recent->flight, now, &found));
     recent->looked_at = ww_capture_now();
     WW_TRY(probes ? ww_probes_look_again(probes, take_span, recent) : ww_recent_poll(recent));
     WW_TRY(end_round(recent));

@@ -114,12 +114,13 @@ static struct ww_capture_options capture_options(struct ww_watch *watch)
     size_t ring_size = WW_WATCH_BUFFERS / 2;
     while (ring_size > LEAST_RING && ring_size * cpus > WW_WATCH_BUFFERS)
         ring_size /= 2;
-    return (struct ww_capture_options){.stacks = !ww_job_option(watch->job, "no-stacks"),
-                                       .no_commands = ww_job_option(watch->job, "no-args"),
-                                       .observer = &watch->observer,
-                                       .sample_hz =
-                                           WW_MAX(LEAST_HZ, WW_MIN(MOST_HZ, TOTAL_HZ / cpus | 1)),
-                                       .ring_size = ring_size};
+    return (struct ww_capture_options){
+        .stacks = !ww_job_option(watch->job, "no-stacks"),
+        .no_commands = ww_job_option(watch->job, "no-args"),
+        .observer = &watch->observer,
+        .long_wait_ns = (uint32_t)WW_MIN(watch->trigger.shortest / 10, 10 * (int64_t)MS),
+        .sample_hz = WW_MAX(LEAST_HZ, WW_MIN(MOST_HZ, TOTAL_HZ / cpus | 1)),
+        .ring_size = ring_size};
 }
 
 static struct ww_error *start(struct ww_watch *watch)

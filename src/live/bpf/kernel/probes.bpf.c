@@ -159,8 +159,6 @@ static __always_inline bool take_reply(struct ww_probe_cpu *cpu, __u64 file)
 static __always_inline int record_wake(void *context, struct task_struct *task,
                                        enum ww_probe_kind kind)
 {
-    /* Only a wait this long can matter by itself, and a stack costs a thousandth of that. */
-    enum { LONG_WAIT_NS = 1000000 };
     struct task_struct *waker = bpf_get_current_task_btf();
     struct ww_probe_cpu *cpu = this_cpu();
     struct ww_probe_thread *woken = cpu ? thread_of(task->pid) : NULL;
@@ -182,7 +180,8 @@ static __always_inline int record_wake(void *context, struct task_struct *task,
         note_sending(waker, now);
     }
     if (wants_stacks(waker) && !(in_interrupt & WW_PROBE_IN_HARD_INTERRUPT) &&
-        is_user_thread(task) && now - woken->slept_at >= LONG_WAIT_NS && kind == WW_PROBE_WAKING) {
+        is_user_thread(task) && now - woken->slept_at >= options.long_wait_ns &&
+        kind == WW_PROBE_WAKING) {
         struct ww_probe_thread *thread = thread_of(waker->pid);
         has_stack = thread && take_stack(context, cpu, thread, &(struct stack_request){now, 1});
     }
