@@ -73,3 +73,10 @@ class Installed(Case):
         self.assertIn("libsqlite3", self.output("dpkg-deb", "-f", package, "Depends"))
         self.output("dpkg-deb", "-x", package, "root")
         self.assertIn(CAUSE, self.output("root/usr/bin/whywait", TRACE))
+        if "watch" in self.text("--help").split():
+            unit = next((self.folder / "root").rglob("*.service"))
+            self.assertEqual(unit.parent, self.folder / "root/usr/lib/systemd/system")
+            self.assertNotIn("CAP_SYS_ADMIN", unit.read_text())
+            self.output("dpkg-deb", "-e", package, "control")
+            for script in (self.folder / "control").iterdir():
+                self.assertNotIn("systemctl", script.read_text())

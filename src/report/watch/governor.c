@@ -91,6 +91,7 @@ static struct ww_error *shed_detail(struct ww_watch *watch, const char *reason)
         ww_probes_take_stacks(watch->recent.capture.probes, false);
         return NULL;
     }
+    governor->paused_at = now;
     WW_TRY(ww_recent_pause(&watch->recent));
     return ww_watch_review(watch, WW_REVIEW_DUE);
 }
@@ -106,6 +107,7 @@ static struct ww_error *add_detail(struct ww_watch *watch)
     }
     WW_TRY(ww_recent_resume(&watch->recent));
     watch->trigger.started_at = watch->recent.started_at;
+    watch->counts.blind_ns += ww_capture_now() - governor->paused_at;
     return NULL;
 }
 
@@ -119,7 +121,6 @@ static struct ww_error *choose_detail(struct ww_watch *watch)
         100 * (governor->own_ns - before.own_ns) / WW_MAX(now - before.measured_at, 1);
     int64_t excess = (percent - governor->most_percent) * (now - before.measured_at) / 100;
     governor->debt_ns = WW_MAX(governor->debt_ns + excess, 0);
-    watch->counts.blind_ns += governor->detail ? 0 : now - before.measured_at;
     if (governor->lost && !before.lost)
         ww_warn(&watch->job->warnings, "events were lost on a full buffer; raise --buffer-size");
     if (governor->detail && governor->debt_ns > BURST_NS / 100 * governor->most_percent) {

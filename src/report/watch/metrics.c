@@ -60,6 +60,7 @@ static void write_queue_times(FILE *file, const struct ww_queue_times *times)
 static void write_totals(FILE *file, const struct ww_watch *watch)
 {
     const struct ww_watch_counts *counts = &watch->counts;
+    int64_t paused_ns = watch->governor.detail ? 0 : ww_capture_now() - watch->governor.paused_at;
     const struct {
         const char *name, *help;
         double value;
@@ -70,7 +71,7 @@ static void write_totals(FILE *file, const struct ww_watch *watch)
         {"recordings_failed_total", "Recordings that could not be saved.", (double)counts->unsaved},
         {"events_lost_total", "Events lost on a full buffer.", (double)watch->recent.capture.lost},
         {"blind_seconds_total", "Time in which overload may have hidden a stall.",
-         in_seconds(counts->blind_ns)},
+         in_seconds(counts->blind_ns + paused_ns)},
         {"detail_level", "What is recorded: 2 all, 1 no stacks, 0 nothing.",
          watch->governor.detail},
         {"reviews_total", "Analyses of the recent events.", (double)counts->reviews},

@@ -62,7 +62,7 @@ struct ww_watch {
         uint64_t lost;
         int64_t debt_ns;                         /* CPU time above the limit */
         int64_t added_at, retry_at, patience_ns; /* of more detail */
-        int64_t next_trim;
+        int64_t paused_at, next_trim;
         bool told_of_memory;
     } governor;
 
@@ -73,7 +73,8 @@ struct ww_watch {
     struct ww_watch_counts {
         int64_t stalls[WW_WATCH_VERDICTS];
         int64_t causes, breaches, saved, unsaved, reviews;
-        int64_t review_ns, blind_ns;
+        int64_t review_ns;
+        int64_t blind_ns; /* without a pause that goes on */
     } counts;
 };
 
