@@ -3,13 +3,21 @@
 groups=/sys/fs/cgroup
 echo +cpu >$groups/cgroup.subtree_control
 
+await() {
+    for _ in $(seq 60); do
+        ! grep -q "$1" "$2" || return
+        sleep 1
+    done
+}
+
 # start NAME COMMAND... leaves the lines in NAME.json, and the warnings in NAME.txt.
 start() {
     name=$1
     shift
+    echo "watching $name"
     "$@" --cpu-limit 100 >"$name.json" 2>"$name.txt" &
     watcher=$!
-    until grep -q Ctrl-C "$name.txt" || ! kill -0 $watcher; do sleep 0.1; done
+    await 'Ctrl-C\|cannot record' "$name.txt"
 }
 
 stop() {
@@ -44,7 +52,7 @@ mount -t tmpfs -o size=4M small small
 dd if=/dev/zero of=small/filler 2>/dev/null
 start full whywait watch -o small --min 50ms --name waiter --metrics small/metrics.prom
 live_waits mutex
-until grep -q 'cannot save' full.txt; do sleep 0.1; done
+await 'cannot save' full.txt
 ls -A small >full-listing.txt
 rm small/filler
 live_waits mutex
