@@ -148,6 +148,7 @@ struct ww_visit {
 struct ww_thread_scratch {
     double byte_ns;
     uint32_t link;      /* plus 1, while it is on the chain */
+    uint32_t holding;   /* a guess at the id of the charge for the CPU time that it held */
     uint32_t following; /* the first interval of the wait that is being followed, plus 1 */
 };
 

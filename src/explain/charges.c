@@ -89,26 +89,54 @@ void ww_charge_running(struct ww_account *account, const struct ww_visit *visit,
     }
 }
 
+static inline void charge_unseen_holder(struct ww_account *account, const struct ww_visit *visit,
+                                        struct ww_window window,
+                                        const struct ww_track_interval *queued)
+{
+    if (ww_window_length(window) > 0)
+        ww_charge_part(account, visit, window,
+                       (struct ww_charge){
+                           .cause = WW_CAUSE_UNKNOWN, .cpu = WW_NO_CPU, .state = queued->state});
+}
+
+/* Most parts of a busy CPU's time only add to a charge that is there. False if this is no such. */
+static inline bool add_to_holding(struct ww_account *account, const struct ww_visit *visit,
+                                  uint32_t id, uint32_t holder, bool inferred, int64_t ns)
+{
+    if (!id || id > account->charges.count || visit->weight || account->on_part)
+        return false;
+    struct ww_charge *sum = &account->charges.items[id - 1];
+    if (sum->cause != WW_CAUSE_CPU || sum->by != holder || sum->link != visit->link ||
+        sum->inferred != (inferred || visit->inferred) || ns <= 0 || ns >= sum->longest)
+        return false;
+    sum->ns += ns;
+    return true;
+}
+
 /* `range` has the CPU's intervals in the window. */
 static void charge_each_holder(struct ww_account *account, const struct ww_visit *visit,
                                struct ww_window window, const struct ww_track_interval *queued,
                                const struct ww_cpu_track *cpu, struct ww_index_range range)
 {
-    struct ww_charge unknown = {
-        .cause = WW_CAUSE_UNKNOWN, .cpu = WW_NO_CPU, .state = queued->state};
     for (size_t at = range.after; at-- > range.first;) {
         const struct ww_cpu_track_interval *holder = &cpu->intervals.items[at];
         struct ww_window held = ww_window_cut(window, holder->start, ww_cpu_track_end(cpu, at));
-        struct ww_charge part = {.cause = holder->thread ? WW_CAUSE_CPU : WW_CAUSE_IDLE_CPU,
-                                 .by = holder->thread,
-                                 .inferred = queued->inferred,
-                                 .cpu = queued->cpu,
-                                 .state = queued->state};
-        ww_charge_part(account, visit, (struct ww_window){held.end, window.end}, unknown);
-        ww_charge_part(account, visit, held, holder->known ? part : unknown);
+        uint32_t *id = &account->scratch.items[holder->thread].holding;
+        enum ww_cause cause = holder->thread ? WW_CAUSE_CPU : WW_CAUSE_IDLE_CPU;
+        charge_unseen_holder(account, visit, (struct ww_window){held.end, window.end}, queued);
         window.end = held.start;
+        if (!holder->known)
+            charge_unseen_holder(account, visit, held, queued);
+        else if (!add_to_holding(account, visit, *id, holder->thread, queued->inferred,
+                                 ww_window_length(held)))
+            *id = ww_charge_part(account, visit, held,
+                                 (struct ww_charge){.cause = cause,
+                                                    .by = holder->thread,
+                                                    .inferred = queued->inferred,
+                                                    .cpu = queued->cpu,
+                                                    .state = queued->state});
     }
-    ww_charge_part(account, visit, window, unknown);
+    charge_unseen_holder(account, visit, window, queued);
 }
 
 /* Charges a window to whatever held the CPU. */

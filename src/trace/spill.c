@@ -9,7 +9,7 @@ enum {
     /* A fault maps as much as was written at once, or this much of smaller writes. */
     WRITE_BYTES = 64 << 10,
     MOST_FAULTS = 384, /* between releases, which makes 24 MiB */
-    WORK_BETWEEN_LOOKS = 8 * WW_PAGER_SEARCH,
+    WORK_BETWEEN_LOOKS = 48 * WW_PAGER_SEARCH,
     ALIGNMENT = 8,
 };
 
