@@ -112,6 +112,6 @@ if(WHYWAIT_TESTS)
 endif()
 
 include(cmake/viewer.cmake)
-if(UNIX AND NOT WHYWAIT_SANITIZE)
+if(UNIX AND NOT WHYWAIT_SANITIZE AND NOT WHYWAIT_SANITIZE_THREADS)
   include(packaging/install.cmake)
 endif()

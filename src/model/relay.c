@@ -2,23 +2,22 @@
 
 #include "base/threads.h"
 
-/* Playing comes in bursts, after each promise, so the ring holds one of perf's rounds. */
-enum { PARCEL_EVENTS = 4096, PARCELS = 16 };
+/* A stream passes its events on in bursts, so the ring holds about one of perf's rounds. */
+enum { PARCEL_EVENTS = 2048, PARCELS = 16 };
 
 struct parcel {
     size_t count;
-    int64_t promise; /* that follows its events, or INT64_MIN */
-    int64_t first_skipped, last_skipped;
     struct ww_event events[PARCEL_EVENTS];
 };
 
-struct ww_relay {
+struct relay {
     /* The second thread's. */
-    struct ww_stream stream;
-    ww_relayed_reader *read;
+    struct ww_error *(*read)(void *context);
     void *context;
     struct ww_error *outcome;
-    bool caught_up; /* nothing was sent since the calling thread was last seen idle */
+    size_t filled;  /* events in the parcel that is next to be sent */
+    bool has_begun; /* an event with a time has been played */
+    bool caught_up; /* no event has come since the calling thread was last seen idle */
     bool told_to_stop;
 
     pthread_mutex_t lock; /* for the next five */
@@ -31,67 +30,55 @@ struct ww_relay {
 
 /* ---- The second thread ---- */
 
-/* The lock is held. */
-static void wait_until_played(struct ww_relay *relay, size_t count)
+/* Sends the parcel, and waits until there is room for the next or, with `drain`, all are played. */
+static void send_parcel(struct relay *relay, bool drain)
 {
-    relay->awaited = count;
-    while (relay->played < count)
-        pthread_cond_wait(&relay->has_played, &relay->lock);
-    relay->told_to_stop = relay->failed;
-}
-
-static void begin_parcel(struct ww_relay *relay)
-{
-    relay->stream.next = relay->parcels[relay->sent % PARCELS].events;
-    relay->stream.limit = relay->stream.next + PARCEL_EVENTS;
-}
-
-static void send_parcel(struct ww_relay *relay, int64_t promise)
-{
-    struct parcel *parcel = &relay->parcels[relay->sent % PARCELS];
-    parcel->count = (size_t)(relay->stream.next - parcel->events);
-    parcel->promise = promise;
-    parcel->first_skipped = relay->stream.first_skipped;
-    parcel->last_skipped = relay->stream.last_skipped;
-    relay->caught_up = false;
+    relay->parcels[relay->sent % PARCELS].count = relay->filled;
+    relay->filled = 0;
     pthread_mutex_lock(&relay->lock);
-    relay->sent++;
+    bool full = ++relay->sent - relay->played == PARCELS;
     pthread_cond_signal(&relay->has_work);
     /* Waking costs as much as a few hundred events, so a full ring is left to get half empty. */
-    wait_until_played(relay,
-                      relay->sent - relay->played == PARCELS ? relay->sent - PARCELS / 2 : 0);
+    relay->awaited = drain ? relay->sent : full ? relay->sent - PARCELS / 2 : 0;
+    while (relay->played < relay->awaited)
+        pthread_cond_wait(&relay->has_played, &relay->lock);
+    relay->told_to_stop = relay->failed;
     pthread_mutex_unlock(&relay->lock);
-    begin_parcel(relay);
 }
 
-void ww_relay_grow(struct ww_relay *relay)
+static void catch_up(void *context)
 {
-    send_parcel(relay, INT64_MIN);
-}
-
-struct ww_error *ww_relay_promise(struct ww_relay *relay, int64_t time)
-{
-    if (time != INT64_MIN)
-        send_parcel(relay, time);
-    return relay->told_to_stop ? ww_error_stopped() : NULL;
-}
-
-static void wait_for_player(void *context)
-{
-    struct ww_relay *relay = context;
-    if (relay->caught_up)
-        return;
-    pthread_mutex_lock(&relay->lock);
-    wait_until_played(relay, relay->sent);
-    pthread_mutex_unlock(&relay->lock);
+    struct relay *relay = context;
+    if (!relay->caught_up)
+        send_parcel(relay, true);
     relay->caught_up = true;
+}
+
+static struct ww_error *pack(void *context, const struct ww_event *events, size_t count)
+{
+    struct relay *relay = context;
+    relay->caught_up = false;
+    for (size_t done = 0; done < count;) {
+        size_t part = WW_MIN(count - done, PARCEL_EVENTS - relay->filled);
+        memcpy(relay->parcels[relay->sent % PARCELS].events + relay->filled, events + done,
+               part * sizeof *events);
+        done += part;
+        relay->filled += part;
+        if (relay->filled == PARCEL_EVENTS)
+            send_parcel(relay, false);
+    }
+    if (!relay->has_begun && count) {
+        catch_up(relay);
+        relay->has_begun = events[count - 1].time >= 0;
+    }
+    return relay->told_to_stop ? ww_error_stopped() : NULL;
 }
 
 static void *run_reader(void *context)
 {
-    struct ww_relay *relay = context;
-    relay->outcome = relay->read(relay->context, &relay->stream);
-    send_parcel(relay, INT64_MIN);
+    struct relay *relay = context;
+    relay->outcome = relay->read(relay->context);
+    send_parcel(relay, false);
     pthread_mutex_lock(&relay->lock);
     relay->over = true;
     pthread_cond_signal(&relay->has_work);
@@ -101,20 +88,21 @@ static void *run_reader(void *context)
 
 /* ---- The calling thread ---- */
 
-static struct ww_error *play_parcel(struct ww_stream *stream, const struct parcel *parcel)
+/* The events are in the other core's cache, so each batch fetches the next. */
+static struct ww_error *play_parcel(const struct parcel *parcel, ww_event_sink *sink, void *context)
 {
-    stream->first_skipped = parcel->first_skipped;
-    stream->last_skipped = parcel->last_skipped;
-    for (const struct ww_event *event = parcel->events; event < parcel->events + parcel->count;
-         event++) {
-        ww_prefetch_ahead(event, 1024);
-        ww_stream_add(stream, event);
+    enum { BATCH = 64, CACHE_LINE = 64 };
+    for (size_t at = 0; at < parcel->count; at += BATCH) {
+        const size_t bytes = BATCH * sizeof *parcel->events;
+        for (size_t line = 0; at + BATCH < parcel->count && line < bytes; line += CACHE_LINE)
+            ww_prefetch_ahead(parcel->events + at, bytes + line);
+        WW_TRY(sink(context, parcel->events + at, WW_MIN(parcel->count - at, BATCH)));
     }
-    return ww_stream_promise(stream, parcel->promise);
+    return NULL;
 }
 
 /* After a failure it still takes the parcels, until the reader has noticed. */
-static struct ww_error *play_all(struct ww_relay *relay, struct ww_stream *stream)
+static struct ww_error *play_all(struct relay *relay, ww_event_sink *sink, void *context)
 {
     struct ww_error *error = NULL;
     pthread_mutex_lock(&relay->lock);
@@ -124,7 +112,8 @@ static struct ww_error *play_all(struct ww_relay *relay, struct ww_stream *strea
             continue;
         }
         pthread_mutex_unlock(&relay->lock);
-        error = error ? error : play_parcel(stream, &relay->parcels[relay->played % PARCELS]);
+        error =
+            error ? error : play_parcel(&relay->parcels[relay->played % PARCELS], sink, context);
         pthread_mutex_lock(&relay->lock);
         relay->failed = error;
         if (++relay->played == relay->awaited)
@@ -135,36 +124,35 @@ static struct ww_error *play_all(struct ww_relay *relay, struct ww_stream *strea
 }
 
 struct ww_error *ww_relay_run(struct ww_stream *stream, struct ww_names *names,
-                              ww_relayed_reader *read, void *context)
+                              struct ww_error *(*read)(void *context), void *context)
 {
-    struct ww_relay *relay = ww_core_count(2) > 1 ? calloc(1, sizeof *relay) : NULL;
+    struct relay *relay = ww_core_count(2) > 1 ? calloc(1, sizeof *relay) : NULL;
     if (!relay)
-        return read(context, stream);
-    relay->stream = (struct ww_stream){.previous_time = stream->previous_time,
-                                       .first_skipped = stream->first_skipped,
-                                       .last_skipped = stream->last_skipped,
-                                       .relay = relay};
+        return read(context);
     relay->read = read;
     relay->context = context;
-    begin_parcel(relay);
     pthread_mutex_init(&relay->lock, NULL);
     pthread_cond_init(&relay->has_work, NULL);
     pthread_cond_init(&relay->has_played, NULL);
-    names->wait_for_readers = wait_for_player;
+    ww_event_sink *sink = pack;
+    void *sink_context = relay;
+    ww_stream_swap_sink(stream, &sink, &sink_context);
+    names->wait_for_readers = catch_up;
     names->readers = relay;
 
     pthread_t helper;
     struct ww_error *error = NULL;
     bool started = ww_start_helper(&helper, run_reader, relay);
     if (started) {
-        error = play_all(relay, stream);
+        error = play_all(relay, sink, sink_context);
         pthread_join(helper, NULL);
         ww_error_keep(&error, relay->outcome);
     }
     names->wait_for_readers = NULL;
+    ww_stream_swap_sink(stream, &sink, &sink_context);
     pthread_cond_destroy(&relay->has_played);
     pthread_cond_destroy(&relay->has_work);
     pthread_mutex_destroy(&relay->lock);
     free(relay);
-    return started ? error : read(context, stream);
+    return started ? error : read(context);
 }

@@ -1,25 +1,18 @@
-/* Runs a reader on a second thread, while the calling thread sorts its events and plays them.
+/* Runs a reader and its stream on a second thread, while the calling thread runs the stream's sink.
  *
- * The reader gets a stream of its own, whose events and promises are repeated on the real one, so
- * the result is the same. Whenever the reader is about to change the names, stacks or objects, it
- * waits until the calling thread has caught up and is idle. In turn:
+ * The sink gets the same events as without it. Whenever the reader is about to change the names,
+ * stacks or objects, it waits until the sink has had all events so far and is idle. It also waits
+ * for the sink until that has had an event with a time. In turn:
  *
- *   - the stream's sink must not add to those tables;
- *   - the reader must leave the facts alone, must call ww_names_before_change before it warns, and
- *     must not flush its stream. */
+ *   - the sink must not add to those tables, nor look at the stream after that event;
+ *   - the reader must leave the facts alone, and call ww_names_before_change before it warns. */
 #ifndef WW_MODEL_RELAY_H
 #define WW_MODEL_RELAY_H
 
 #include "model/stream.h"
 
-typedef struct ww_error *ww_relayed_reader(void *context, struct ww_stream *stream);
-
-/* With one core, or if no thread can be started, it calls the reader with `stream` itself. */
+/* With one core, or if no thread can be started, it only calls `read`. */
 struct ww_error *ww_relay_run(struct ww_stream *stream, struct ww_names *names,
-                              ww_relayed_reader *read, void *context);
-
-/* For stream.c. */
-void ww_relay_grow(struct ww_relay *relay);
-struct ww_error *ww_relay_promise(struct ww_relay *relay, int64_t time);
+                              struct ww_error *(*read)(void *context), void *context);
 
 #endif

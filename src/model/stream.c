@@ -1,7 +1,6 @@
 #include "model/stream.h"
 
 #include "base/file.h"
-#include "model/relay.h"
 
 enum {
     BLOCK_EVENTS = 1024,
@@ -117,7 +116,7 @@ static struct run pop_run(struct ww_sorter *sorter)
 void ww_stream_break_run(struct ww_stream *stream)
 {
     struct ww_sorter *sorter = stream->sorter;
-    if (stream->relay || sorter->failed || stream->next == sorter->run_start)
+    if (sorter->failed || stream->next == sorter->run_start)
         return;
     sorter->filling->users++;
     sorter->fresh += (size_t)(stream->next - sorter->run_start);
@@ -301,10 +300,6 @@ static struct ww_error *spill(struct ww_sorter *sorter)
 void ww_stream_grow(struct ww_stream *stream)
 {
     struct ww_sorter *sorter = stream->sorter;
-    if (stream->relay) {
-        ww_relay_grow(stream->relay);
-        return;
-    }
     ww_stream_break_run(stream);
     if (!sorter->failed && sorter->filling)
         leave_block(sorter, sorter->filling);
@@ -330,8 +325,6 @@ struct ww_error *ww_stream_flush(struct ww_stream *stream, int64_t time)
 
 struct ww_error *ww_stream_promise(struct ww_stream *stream, int64_t time)
 {
-    if (stream->relay)
-        return ww_relay_promise(stream->relay, time);
     bool due = stream->sorter->fresh >= RELEASE_EVENTS && time != INT64_MIN;
     return due || stream->sorter->failed ? ww_stream_flush(stream, time) : NULL;
 }
@@ -348,6 +341,17 @@ struct ww_error *ww_stream_init(struct ww_stream *stream, size_t hold, ww_event_
     *stream->sorter = (struct ww_sorter){
         .sink = sink, .context = context, .most_blocks = hold / BLOCK_EVENTS + 1, .scratch = -1};
     return NULL;
+}
+
+void ww_stream_swap_sink(struct ww_stream *stream, ww_event_sink **sink, void **context)
+{
+    struct ww_sorter *sorter = stream->sorter;
+    ww_event_sink *old_sink = sorter->sink;
+    void *old_context = sorter->context;
+    sorter->sink = *sink;
+    sorter->context = *context;
+    *sink = old_sink;
+    *context = old_context;
 }
 
 void ww_stream_deinit(struct ww_stream *stream)

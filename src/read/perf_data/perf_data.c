@@ -37,8 +37,9 @@ static struct ww_error *walk_files(struct ww_perf_file *file, bool read_formats,
     return NULL;
 }
 
-static struct ww_error *walk_all(struct ww_perf_records *records)
+static struct ww_error *walk_all(void *context)
 {
+    struct ww_perf_records *records = context;
     return walk_files(records->file, records->first_look, ww_perf_translate, records);
 }
 
@@ -131,13 +132,6 @@ void ww_perf_declare(struct ww_perf_records *records)
     facts->declared = facts->cpus && (facts->recorded & WW_RECORDED_SWITCHES);
 }
 
-static struct ww_error *walk_into(void *context, struct ww_stream *stream)
-{
-    struct ww_perf_records *records = context;
-    records->stream = stream;
-    return walk_all(records);
-}
-
 /* Naming addresses may warn at any time, and the machine makes objects of traced system calls.
  * Neither can go on beside the other thread. */
 static bool suits_second_thread(const struct ww_perf_records *records)
@@ -180,7 +174,7 @@ static struct ww_error *read_records(struct ww_perf_records *records)
         records->file->tracepoints.context = records->stacks;
     }
     WW_TRY(suits_second_thread(records)
-               ? ww_relay_run(source->stream, source->names, walk_into, records)
+               ? ww_relay_run(source->stream, source->names, walk_all, records)
                : walk_all(records));
     if (records->stacks)
         ww_perf_stacks_report(records->stacks);

@@ -50,6 +50,7 @@ struct ww_change {
     /* What the thread itself waited on, such as "a reply" or "fdatasync", and where; and the
      * function in which the time was spent. Each may be NULL. */
     const char *on, *code, *by_code;
+    const char *joint;        /* the words between `on` and `through` */
     int64_t longest;          /* the part that gave `by_code` */
     int64_t counts[WW_SIDES]; /* of the waits, scaled */
 };

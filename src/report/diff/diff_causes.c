@@ -40,6 +40,14 @@ static const char *say_function(struct ww_diff *diff, const struct ww_timeline *
                : NULL;
 }
 
+/* `is_direct` says that the chain's last thread is the one that the wait was for. */
+static const char *joint_of(const struct ww_wait *wait, bool is_direct)
+{
+    if (is_direct && wait->kind == WW_KIND_CALL)
+        return "from";
+    return is_direct && wait->kind == WW_KIND_LOCK ? "held by" : "because of";
+}
+
 /* Adds the explainer's account, which stands for `count` waits like `wait` of `total_ns` in all.
  * `numbers` leads to `changes`. */
 static struct ww_error *add_account(struct ww_diff *diff, int which, const struct ww_wait *wait,
@@ -65,6 +73,7 @@ static struct ww_error *add_account(struct ww_diff *diff, int which, const struc
             charge->link
                 ? ww_diff_label(diff, ww_timeline_name(timeline, ww_charge_thread(account, charge)))
                 : NULL;
+        cause.joint = joint_of(wait, account->links.items[charge->link].length == 2);
         cause.by = charge->by ? ww_diff_label(diff, ww_timeline_name(timeline, charge->by)) : NULL;
         uint64_t key =
             ww_hash_add(ww_hash_add((uintptr_t)cause.through, (uintptr_t)cause.by), cause.cause);

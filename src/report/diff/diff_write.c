@@ -56,10 +56,13 @@ static void add_cause(struct ww_sentence *sentence, const struct ww_change *chan
                                          "is in a deadlock with"};
     if (change->code)
         ww_sentence_add(sentence, "in %s ", change->code);
-    if (change->on && change->cause != WW_CAUSE_REPLY)
-        ww_sentence_add(sentence, "(%s) ", change->on);
-    if (change->through)
+    if (change->on && change->through)
+        ww_sentence_add(sentence, "for %s %s %s, which ", change->on, change->joint,
+                        change->through);
+    else if (change->through)
         ww_sentence_add(sentence, "for %s, which ", change->through);
+    else if (change->on && change->cause != WW_CAUSE_REPLY)
+        ww_sentence_add(sentence, "(%s) ", change->on);
     ww_sentence_add(sentence, "%s", (change->through ? others : own)[change->cause]);
     if (change->by_code)
         ww_sentence_add(sentence, "%s %s", change->cause == WW_CAUSE_RUNNING ? "" : " in",

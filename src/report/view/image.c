@@ -218,6 +218,7 @@ static void copy_facts(struct image *image, struct ww_facts *facts)
     COPY(image, facts->switches);
     COPY(image, facts->lost_events);
     COPY(image, facts->repairs);
+    COPY(image, facts->untraced_runs);
 }
 
 /* Makes a copy of a vector stand for the items that it has in the range. */
