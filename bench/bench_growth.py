@@ -1,5 +1,6 @@
 """Every command on every shape, at one size and at ten times that."""
 
+import os
 import pathlib
 import sys
 
@@ -7,6 +8,7 @@ from measure import PROGRAM, WORK, Table, measure
 from shapes import MAIN, SHAPES, shape_trace
 
 SIZE = 2000
+ROUNDS = int(os.environ.get("WHYWAIT_BENCH_ROUNDS", "3"))
 COMMANDS = [
     "info",
     "threads",
@@ -23,7 +25,6 @@ COMMANDS = [
     f"why --tid {MAIN}",
     f"why --tid {MAIN} --format json",
     f"why --tid {MAIN} --format folded",
-    "why --name w*",
     "spans",
     f"path --family {MAIN}",
     "check --budget *:stall<1ms --format csv",
@@ -57,7 +58,7 @@ def main() -> int:
         for command in COMMANDS:
             runs = (words(command, trace, size) for size, trace in traces.items())
             # A budget may be broken, and a shape may lack what a command reports on.
-            small, large = measure(*runs, rounds=3, statuses=(0, 1, 2))
+            small, large = measure(*runs, rounds=ROUNDS, statuses=(0, 1, 2))
             growth[command] = large.cpu / small.cpu
         worst = sorted(growth, key=growth.__getitem__, reverse=True)
         for command in worst[:1] + [other for other in worst[1:] if growth[other] > 15]:

@@ -3,10 +3,10 @@
 import sys
 
 from built import FORMATS, SWITCHES, built_trace
-from measure import PROGRAM, WORK, Table, count, measure
+from measure import ONE_CORE, PROGRAM, WORK, Table, count, measure
 
 # The most that each may cost, as a multiple of perf.data.
-TARGETS = {"plain.pftrace": 2, "compact.pftrace": 2, "kernel.etl": 1.5, "trace.kdebug": 1}
+TARGETS = {"plain.pftrace": 1.3, "compact.pftrace": 1.3, "kernel.etl": 1.5, "trace.kdebug": 1}
 
 
 def summary(name: str) -> list[object]:
@@ -14,8 +14,9 @@ def summary(name: str) -> list[object]:
 
 
 def main() -> int:
-    table = Table(f"summary of one built run with {SWITCHES} switches, in each format")
-    costs = dict(zip(FORMATS, measure(*map(summary, FORMATS), rounds=15), strict=True))
+    table = Table(f"summary of one built run with {SWITCHES} switches, in each format, on one core")
+    runs = ([*ONE_CORE, *summary(name)] for name in FORMATS)
+    costs = dict(zip(FORMATS, measure(*runs, rounds=15), strict=True))
     for name, cost in costs.items():
         if count(built_trace(name), "switches") != SWITCHES:
             raise SystemExit(f"{name} was misread")
@@ -28,7 +29,7 @@ def main() -> int:
     grep = ["grep", "-c", "sched_switch", built_trace("ftrace.txt")]
     # grep stops at the first match if its output is discarded.
     ours, alone, theirs = measure(
-        text, ["taskset", "-c", "0", *text], grep, rounds=15, output=str(WORK / "output")
+        text, [*ONE_CORE, *text], grep, rounds=15, output=str(WORK / "output")
     )
     table.cost("grep -c sched_switch", theirs)
     table.at_most("text: times grep's CPU", ours.cpu / theirs.cpu, 5)

@@ -49,8 +49,7 @@ def main() -> int:
     for command in ("latency", "summary", "timehist", "export -o -", "stalls"):
         (cost,) = measure([PROGRAM, *command.split(), huge], rounds=1)
         table.cost(command, cost)
-        room = count(huge, "switches") * 64 >> 20 if command == "stalls" else 0
-        table.at_most("MiB", cost.mib, 64 + room)
+        table.at_most("MiB", cost.mib, 128 if command == "stalls" else 64)
     return missed or table.missed
 
 

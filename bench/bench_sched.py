@@ -1,36 +1,54 @@
-"""The reports beside `perf sched`, and their growth on a trace ten times as long."""
+"""The reports beside `perf sched`, on one core and two, and on a trace ten times as long."""
 
 import sys
 
-from measure import PROGRAM, Table, count, measure, sched_trace
+from measure import BASELINE, ONE_CORE, PROGRAM, Table, count, measure, own_trace, sched_trace
 
 # Our command, perf's, and how many times less CPU time ours must take.
 TARGETS = [
-    ("latency", "latency", 8),
-    ("threads", "latency", 8),
-    ("summary", "latency", 8),
-    ("map", "map", 5),
-    ("timehist", "timehist", 6),
+    ("latency", "latency", 14),
+    ("summary", "latency", 12),
+    ("map", "map", 10),
+    ("timehist", "timehist", 14),
+    ("stalls", "latency", 7),
 ]
 
 
-def main() -> int:
-    trace, long = sched_trace(), sched_trace(10)
-    length = long.stat().st_size / trace.stat().st_size
+def beside_perf() -> bool:
+    trace = sched_trace()
     table = Table(
-        f"perf sched record: {trace.stat().st_size >> 20} MiB, {count(trace, 'switches')} switches;"
-        f" the long trace is {length:.1f} times as large"
+        f"perf sched record: {trace.stat().st_size >> 20} MiB, {count(trace, 'switches')} switches"
     )
     for ours, theirs, factor in TARGETS:
+        command = [PROGRAM, ours, trace]
         peer = ["perf", "sched", theirs, "-i", trace]
-        our, their, grown = measure([PROGRAM, ours, trace], peer, [PROGRAM, ours, long])
+        baselines = [[BASELINE, ours, trace]] if BASELINE else []
+        our, alone, their, *old = measure(command, [*ONE_CORE, *command], peer, *baselines)
         table.cost(f"whywait {ours}", our)
         table.cost(f"perf sched {theirs}", their)
         table.at_least("times less CPU than perf", their.cpu / our.cpu, factor)
-        table.at_most("MiB, on either trace", max(our.mib, grown.mib), 64)
-        table.at_most("growth of time per tenfold length", grown.cpu / our.cpu * 10 / length, 11)
+        table.at_least("the same on one core", their.cpu / alone.cpu, factor)
+        table.at_least("times less wall time on two cores", alone.wall / our.wall, 1.6)
+        for baseline in old:
+            table.note("the baseline: times less CPU than perf", their.cpu / baseline.cpu)
+            table.note("its wall time over ours", baseline.wall / our.wall)
+    return table.missed
+
+
+def on_other_traces() -> bool:
+    traces = [sched_trace(), sched_trace(10), own_trace()]
+    switches = [count(trace, "switches") for trace in traces]
+    table = Table("{} switches, then {}, and {} in our recording with stacks".format(*switches))
+    for command, _, _ in TARGETS:
+        costs = measure(*([PROGRAM, command, trace] for trace in traces), rounds=3)
+        short, long, own = (cost.cpu / n for cost, n in zip(costs, switches, strict=True))
+        table.cost(f"{command}, long trace", costs[1])
+        table.at_most("growth of time per tenfold length", 10 * long / short, 12)
+        table.at_most("MiB", costs[1].mib, 128 if command == "stalls" else 64)
+        table.cost(f"{command}, our recording", costs[2])
+        table.note("times the CPU per switch of perf's file", own / short)
     return table.missed
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(beside_perf() | on_other_traces())

@@ -16,6 +16,9 @@ PROGRAM = ROOT / "build" / "whywait"
 WORK = pathlib.Path(os.environ.get("WHYWAIT_BENCH_DIR", ROOT / "build" / "bench"))
 
 Command = Sequence[object]
+ONE_CORE = ["taskset", "-c", "0"]
+# Another build of whywait, such as the last release, to measure beside this one.
+BASELINE = os.environ.get("WHYWAIT_BENCH_BASELINE")
 
 
 @dataclass
@@ -54,9 +57,9 @@ def measure(
     ]
 
 
-def sched_trace(scale: int = 1) -> pathlib.Path:
-    """A `perf sched record` file of over a million events per `scale`, recorded once."""
-    path = WORK / f"sched-{scale}.data"
+def record_load(name: str, recorder: Command, scale: int) -> pathlib.Path:
+    """Records about a million events per `scale`, unless the file is there."""
+    path = WORK / name
     if not path.exists():
         WORK.mkdir(parents=True, exist_ok=True)
         load = (
@@ -64,10 +67,19 @@ def sched_trace(scale: int = 1) -> pathlib.Path:
             f"perf bench sched pipe -l {150000 * scale}; wait"
         )
         draft = path.with_suffix(".part")
-        record = ["perf", "sched", "record", "-q", "-o", str(draft), "--", "sh", "-c", load]
+        record = [*map(str, recorder), "-q", "-o", str(draft), "--", "sh", "-c", load]
         subprocess.run(record, check=True, stdout=subprocess.DEVNULL)
         draft.rename(path)
     return path
+
+
+def sched_trace(scale: int = 1) -> pathlib.Path:
+    return record_load(f"sched-{scale}.data", ["perf", "sched", "record"], scale)
+
+
+def own_trace() -> pathlib.Path:
+    """The same load in our own recording, which is compressed and has stacks."""
+    return record_load("own.data", [PROGRAM, "record", "-a", "-g"], 1)
 
 
 def count(trace: pathlib.Path, key: str) -> int:
@@ -84,6 +96,9 @@ class Table:
 
     def cost(self, name: str, cost: Cost) -> None:
         print(f"  {name:<44} {cost.cpu:7.3f} s CPU {cost.wall:7.3f} s wall {cost.mib:7.1f} MiB")
+
+    def note(self, name: str, value: float) -> None:
+        print(f"    {name:<42} {value:7.2f}", flush=True)
 
     def at_least(self, name: str, value: float, target: float) -> None:
         self._judge(name, value, f"at least {target:g}", value >= target)

@@ -191,3 +191,32 @@ class Check(Case):
         self.assertEqual(suite[1].get("name"), budgets[1])
         self.assertIn("taken by indexer", suite[0].find("failure").get("message"))
         self.assertIn("would replace", self.refusal(*command, trace))
+
+
+class BySite(Case):
+    """Recordings that say what each wait was on."""
+
+    GUIDE = DATA / "guide"
+
+    def test_a_hung_or_slow_wait_breaks_a_stall_budget(self):
+        for trace, name, words in (
+            ("hang.data", "nightly", "at least 2.06 s .* flock on /srv/backup.lock"),
+            ("request.data", "shop", "a reply from redis-server .* keysCommand"),
+        ):
+            budget = ("--budget", f"{name}:stall<100ms")
+            row = only(self.rows("check", self.GUIDE / trace, *budget, status=(1,)))
+            self.assertRegex(row["sentence"], words)
+
+    def test_diff_names_the_site_the_object_and_the_culprits_code(self):
+        traces = (self.GUIDE / "neighbour.data", self.GUIDE / "request.data")
+        rows = self.rows("diff", *traces, "--name", "shop")
+        row = only(rows, through="redis-server", cause="running")
+        self.assertEqual(
+            (row["code"], row["object"], row["by_code"]), ("redisNetRead", "a reply", "keysCommand")
+        )
+        self.assertIn("for a reply from redis-server, which runs keysCommand", row["sentence"])
+
+    def test_a_holder_that_never_wakes_is_not_out_of_sight(self):
+        traces = (self.GUIDE / "before.data", self.GUIDE / "hang.data")
+        text = self.text("diff", *traces, "--name", "nightly", "--no-scale")
+        self.assertIn("for flock on /srv/backup.lock held by backup, which waits too", text)

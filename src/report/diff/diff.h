@@ -51,6 +51,7 @@ struct ww_change {
      * function in which the time was spent. Each may be NULL. */
     const char *on, *code, *by_code;
     const char *joint;        /* the words between `on` and `through` */
+    bool never_ends;          /* the last thread's wait was open as the trace ended */
     int64_t longest;          /* the part that gave `by_code` */
     int64_t counts[WW_SIDES]; /* of the waits, scaled */
 };

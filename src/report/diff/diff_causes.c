@@ -73,11 +73,13 @@ static struct ww_error *add_account(struct ww_diff *diff, int which, const struc
             charge->link
                 ? ww_diff_label(diff, ww_timeline_name(timeline, ww_charge_thread(account, charge)))
                 : NULL;
+        cause.never_ends = charge->cause == WW_CAUSE_UNKNOWN && charge->wait.open;
         cause.joint = joint_of(wait, account->links.items[charge->link].length == 2);
         cause.by = charge->by ? ww_diff_label(diff, ww_timeline_name(timeline, charge->by)) : NULL;
         uint64_t key =
             ww_hash_add(ww_hash_add((uintptr_t)cause.through, (uintptr_t)cause.by), cause.cause);
-        key = ww_hash_add(ww_hash_add(key, (uintptr_t)cause.on), (uintptr_t)cause.code);
+        key = ww_hash_add(ww_hash_add(key, (uintptr_t)cause.on),
+                          (uintptr_t)cause.code + cause.never_ends);
         if (!ww_map_get(numbers, key) &&
             !(WW_VEC_PUSH(&diff->changes, cause) && ww_map_put(numbers, key, diff->changes.count)))
             return ww_error_no_memory();

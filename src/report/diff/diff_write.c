@@ -63,7 +63,10 @@ static void add_cause(struct ww_sentence *sentence, const struct ww_change *chan
         ww_sentence_add(sentence, "for %s, which ", change->through);
     else if (change->on && change->cause != WW_CAUSE_REPLY)
         ww_sentence_add(sentence, "(%s) ", change->on);
-    ww_sentence_add(sentence, "%s", (change->through ? others : own)[change->cause]);
+    if (change->never_ends)
+        ww_sentence_add(sentence, change->through ? "waits too" : "until the trace ends");
+    else
+        ww_sentence_add(sentence, "%s", (change->through ? others : own)[change->cause]);
     if (change->by_code)
         ww_sentence_add(sentence, "%s %s", change->cause == WW_CAUSE_RUNNING ? "" : " in",
                         change->by_code);
