@@ -69,7 +69,7 @@ static inline bool add_wait(struct ww_timeline_loader *loader, struct ww_thread_
                                      .by_packet = waker->packet};
     /* A program's own timer fires in a hard interrupt, so this was none. */
     if (WW_UNLIKELY(waker->softirq_on) && interval->state == WW_SLEEPING) {
-        wait.interrupt = ww_names_add_string(&loader->trace->tables.names, WW_SOME_SOFTIRQ);
+        wait.interrupt = loader->some_softirq;
         struct ww_softirq_wakeup wakeup = {
             interval->thread->index, (uint32_t)track->intervals.count, waker->softirq_on->index};
         if (!WW_VEC_PUSH(&loader->softirq_wakeups, wakeup))
@@ -289,6 +289,7 @@ struct ww_error *ww_timeline_load_with(struct ww_timeline_loader *loader,
                                        const struct ww_observer *observer)
 {
     loader->timeline->tables = &loader->trace->tables;
+    loader->some_softirq = ww_names_add_string(&loader->trace->tables.names, WW_SOME_SOFTIRQ);
     if (!loader->spill_stride) {
         loader->next_spill = MOST_IN_MEMORY;
         loader->spill_stride = SPILL_STRIDE;

@@ -14,6 +14,7 @@ struct ww_timeline_loader {
     WW_VEC(struct ww_softirq_wakeup) softirq_wakeups;
     struct ww_map detail_indices; /* by a hash of the content */
     struct ww_span_loader spans;
+    ww_name some_softirq; /* added before the pass, in which only the reader may add names */
     struct ww_spill spill;
     size_t intervals; /* of threads, so far */
     /* The count at which the arrays are next spilled, and how many more follow between spills.

@@ -10,14 +10,14 @@ await() {
     done
 }
 
-# start NAME COMMAND... leaves the lines in NAME.json, and the warnings in NAME.txt.
+# start NAME COMMAND... leaves the lines in watch-NAME.json, and warnings in watch-NAME.txt.
 start() {
     name=$1
     shift
     echo "watching $name"
-    "$@" --cpu-limit 100 >"$name.json" 2>"$name.txt" &
+    "$@" --cpu-limit 100 >"watch-$name.json" 2>"watch-$name.txt" &
     watcher=$!
-    await 'Ctrl-C\|cannot record' "$name.txt"
+    await Ctrl-C "watch-$name.txt"
 }
 
 stop() {
@@ -52,8 +52,8 @@ mount -t tmpfs -o size=4M small small
 dd if=/dev/zero of=small/filler 2>/dev/null
 start full whywait watch -o small --min 50ms --name waiter --metrics small/metrics.prom
 live_waits mutex
-await 'cannot save' full.txt
-ls -A small >full-listing.txt
+await 'cannot save' watch-full.txt
+ls -A small >watch-full-listing.txt
 rm small/filler
 live_waits mutex
 stop
@@ -66,8 +66,4 @@ start unit /in/setpriv --bounding-set -all,+bpf,+perfmon,+sys_ptrace,+dac_read_s
 /in/setpriv --reuid 65534 live_waits mutex
 stop
 echo 3 >/proc/sys/kernel/perf_event_paranoid
-start paranoid /in/setpriv --bounding-set -all,+bpf,+perfmon,+sys_ptrace,+dac_read_search,+syslog \
-    whywait watch -o paranoid --min 50ms --name waiter
-/in/setpriv --reuid 65534 live_waits mutex
-stop
-true
+! /in/setpriv --bounding-set -sys_admin whywait watch -o paranoid -d 1s 2>watch-paranoid.txt

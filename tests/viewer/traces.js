@@ -10,7 +10,11 @@ process.on("exit", () => rmSync(folder, { recursive: true }));
 let files = 0;
 
 export function whywait(...words) {
-  return execFileSync(`${BUILD}/whywait`, words, { stdio: "pipe", encoding: "utf8" });
+  return execFileSync(`${BUILD}/whywait`, words, {
+    stdio: "pipe",
+    encoding: "utf8",
+    timeout: 120_000,
+  });
 }
 
 export function rowsOf(...words) {

@@ -347,6 +347,11 @@ struct ww_error *ww_capture_open(struct ww_capture *capture,
     if (capture->reach > options->least && options->least == WW_REACH_PROBES)
         return ww_error_new(WW_ERROR_SYSTEM, "this needs eBPF, but %s",
                             ww_error_message(capture->shortfall));
+    if (capture->reach == WW_REACH_TASK_SWITCHES && capture->reach > options->least &&
+        capture->shortfall)
+        return ww_error_new(WW_ERROR_SYSTEM,
+                            "tracing the scheduler takes root, or CAP_BPF and CAP_PERFMON with "
+                            "kernel.perf_event_paranoid at 2 or less");
     if (capture->reach > options->least)
         return ww_error_new(WW_ERROR_SYSTEM,
                             "tracing the scheduler takes root, or CAP_PERFMON and read access to "
