@@ -1,7 +1,7 @@
 /* Finds the other threads that use what a thread waits on. */
 #include "explain/wait.h"
 
-enum use { AT_SOCKET, READS_PIPE, WRITES_PIPE, THREAD_ON_OBJECT, THREAD_AT_STACK };
+enum use { AT_SOCKET, SENDS_TO_SOCKET, READS_PIPE, WRITES_PIPE, THREAD_ON_OBJECT, THREAD_AT_STACK };
 
 static uint64_t key_of(enum use use, uint32_t first, uint32_t second)
 {
@@ -26,6 +26,17 @@ static bool note_wait(struct ww_waits *waits, uint32_t thread, const struct ww_w
     return ok && ww_map_put(&waits->users, key_of(THREAD_ON_OBJECT, thread, id), 1);
 }
 
+/* A peer that never has to wait on its end shows only by the packets that it sends. */
+static bool note_sender(struct ww_waits *waits, const struct ww_thread_track *track, size_t index)
+{
+    const struct ww_track_interval *wait = &track->intervals.items[index];
+    if (!wait->by_packet || wait->waker_kind != WW_WAKER_THREAD ||
+        ww_timeline_thread(waits->timeline, wait->waker)->in_kernel)
+        return true;
+    uint32_t socket = ww_detail_object(ww_track_detail(waits->timeline, track, index));
+    return ww_map_put(&waits->users, key_of(SENDS_TO_SOCKET, socket, 0), wait->waker);
+}
+
 static uint32_t look_up(struct ww_waits *waits, enum use use, uint32_t first, uint32_t second)
 {
     const struct ww_timeline *timeline = waits->timeline;
@@ -34,6 +45,7 @@ static uint32_t look_up(struct ww_waits *waits, enum use use, uint32_t first, ui
         for (size_t i = 0, previous = 0; i < track->details.count; i++) {
             uint32_t detail = track->details.items[i];
             ww_pager_note(track->pager, WW_PAGER_STEP);
+            waits->failed |= detail && !note_sender(waits, track, i);
             if (!detail || detail == previous)
                 continue;
             waits->failed |= !note_wait(waits, thread, &timeline->details.items[detail]);
@@ -50,10 +62,12 @@ uint32_t ww_other_end(struct ww_waits *waits, const struct ww_wait *wait)
     uint32_t id = ww_wait_object(timeline, wait);
     const struct ww_object *object = ww_object_at(&timeline->tables->objects, id);
     uint32_t user = 0;
-    if (object && object->kind == WW_OBJECT_SOCKET)
+    if (object && object->kind == WW_OBJECT_SOCKET) {
         user = look_up(waits, AT_SOCKET, object->remote, object->local);
-    else if (object && object->kind == WW_OBJECT_PIPE)
+        user = user ? user : look_up(waits, SENDS_TO_SOCKET, id, 0);
+    } else if (object && object->kind == WW_OBJECT_PIPE) {
         user = look_up(waits, wait->kind == WW_KIND_ROOM ? READS_PIPE : WRITES_PIPE, id, 0);
+    }
     return user == wait->thread ? 0 : user;
 }
 

@@ -30,6 +30,8 @@ struct ww_words ww_say_thread_fully(const struct ww_timeline *timeline, size_t t
 struct ww_words ww_say_function(const struct ww_timeline *timeline, ww_name function);
 /* " in find_row", " in fdatasync on /srv/db/wal" or " in pipe_read"; "" if nothing is known. */
 struct ww_words ww_say_place(struct ww_waits *waits, const struct ww_wait *wait);
+/* " (from LockAcquire)", if only a near caller's name shows that the program waits for a lock. */
+struct ww_words ww_say_locking_caller(struct ww_waits *waits, const struct ww_wait *wait);
 /* " in find_row"; "" unless the stack shows the program's own function. */
 struct ww_words ww_say_code(struct ww_waits *waits, const struct ww_wait *wait);
 /* "mutex table_lock", "a monitor", "flock on /srv/backup.lock". */

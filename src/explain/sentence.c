@@ -4,7 +4,7 @@
 
 #include <inttypes.h>
 
-/* A longer chain is told by its first and its last threads. */
+/* A longer chain is told by its first threads and its last one. */
 enum { MOST_HOPS = 4 };
 
 static const char *verb_of(const struct ww_wait *wait)
@@ -18,6 +18,13 @@ static bool is_kind(const struct ww_timeline *timeline, const struct ww_wait *wa
     const struct ww_object *object =
         ww_object_at(&timeline->tables->objects, ww_wait_object(timeline, wait));
     return object && object->kind == kind;
+}
+
+static bool is_serving(const struct ww_timeline *timeline, const struct ww_wait *wait)
+{
+    const struct ww_object *object =
+        ww_object_at(&timeline->tables->objects, ww_wait_object(timeline, wait));
+    return object && object->side == WW_SIDE_ACCEPTED;
 }
 
 static bool is_in_call(const struct ww_timeline *timeline, const struct ww_wait *wait,
@@ -104,11 +111,14 @@ struct ww_sentence ww_say_wait_for(struct ww_waits *waits, const struct ww_wait 
         ww_sentence_add(&sentence, "%s%s to read %s from %s", verb_of(wait),
                         ww_say_code(waits, wait).text,
                         ww_say_object(timeline, ww_wait_object(timeline, wait)).text, name);
+    } else if (wait->kind == WW_KIND_IDLE && is_serving(timeline, wait)) {
+        ww_sentence_add(&sentence, "%s for a request from %s", verb_of(wait), name);
     } else {
         /* Where a thread idles is plumbing: its loop, or its pool's queue. */
         bool idles = wait->kind == WW_KIND_IDLE || wait->kind == WW_KIND_CHILD;
-        ww_sentence_add(&sentence, "%s%s for %s", verb_of(wait),
-                        idles ? "" : ww_say_place(waits, wait).text, name);
+        ww_sentence_add(&sentence, "%s%s%s for %s", verb_of(wait),
+                        idles ? "" : ww_say_place(waits, wait).text,
+                        idles ? "" : ww_say_locking_caller(waits, wait).text, name);
     }
     return sentence;
 }
@@ -225,6 +235,8 @@ static void add_charge(struct ww_sentence *sentence, const struct ww_account *ac
         add_running(sentence, account, charge);
     } else if (charge->cause == WW_CAUSE_INTERRUPT && !waited) {
         ww_sentence_add(sentence, "was interrupted");
+    } else if (charge->cause == WW_CAUSE_INTERRUPT && wait->kind == WW_KIND_ROOM) {
+        add_room(sentence, account->waits, wait);
     } else if (charge->cause == WW_CAUSE_INTERRUPT) {
         add_interrupt(sentence, account->waits, charge);
     } else if (charge->cause == WW_CAUSE_CPU && by_pool) {
@@ -271,9 +283,9 @@ struct hop {
 };
 
 struct chain {
-    struct hop hops[MOST_HOPS]; /* the last ones first; the first hop of all is always kept */
+    struct hop hops[MOST_HOPS]; /* the last one first */
     size_t count;
-    size_t skipped; /* after the first hop */
+    size_t skipped; /* before the last one */
 };
 
 /* Whether the thread in the middle was only ahead in the same queue, or handed work to a namesake.
@@ -319,8 +331,10 @@ static struct chain chain_to(const struct ww_account *account, uint32_t index)
             chain.hops[chain.count - 1].wait = &link->wait;
             continue;
         }
-        chain.skipped += chain.count == MOST_HOPS;
-        chain.count -= chain.count == MOST_HOPS;
+        if (chain.count == MOST_HOPS) {
+            memmove(&chain.hops[1], &chain.hops[2], (--chain.count - 1) * sizeof *chain.hops);
+            chain.skipped++;
+        }
         chain.hops[chain.count++] = (struct hop){&link->wait, link->thread};
     }
     return chain;
@@ -378,9 +392,9 @@ static void add_chain(struct ww_sentence *sentence, const struct ww_account *acc
                                        : name_in_chain(account, &chain, hop->thread);
         name = with_process(ww_account_timeline(account), hop, name);
         if (chain.skipped && i == 0)
-            ww_sentence_add(sentence, ", and through %zu more threads for %s",
-                            chain.skipped + MOST_HOPS - 2, name.text);
-        else if (!chain.skipped || i + 1 == chain.count)
+            ww_sentence_add(sentence, ", and through %zu more thread%s for %s", chain.skipped,
+                            chain.skipped > 1 ? "s" : "", name.text);
+        else
             ww_sentence_add(sentence, "%s%s", i + 1 == chain.count ? "" : ", which ",
                             ww_say_wait_for(account->waits, hop->wait, name.text).text);
     }

@@ -1,6 +1,7 @@
 /* Settles the waits whose own evidence leaves doubt: on a condition variable, a semaphore, a poll
  * or a pipe, or any sleep in a trace that does not say what it was on. */
 #include "explain/markers.h"
+#include "explain/wakers.h"
 
 enum {
     /* A thread waits for work in nearly every round. A site where it waits this many times less
@@ -128,60 +129,9 @@ bool ww_has_woken(struct ww_waits *waits, size_t thread, size_t sleeper)
     return !waits->failed && site_at(waits, sleeper, waker_key(WW_WAKER_THREAD, thread));
 }
 
-/* What the waker did during a wait, at evenly spaced instants. That costs the same for any length.
- */
-struct waker_activity {
-    int busy; /* on a CPU, queued or blocked */
-    int idle; /* waiting for work, by that wait's own evidence */
-};
-
-static struct waker_activity watch_waker(struct ww_waits *waits, const struct ww_wait *wait)
-{
-    const struct ww_thread_track *track =
-        track_of(waits, ww_wait_ending(waits->timeline, wait)->waker);
-    struct waker_activity activity = {0};
-    for (int i = 0; i < SAMPLES && track->intervals.count; i++) {
-        int64_t time = wait->start + (wait->end - wait->start) * (2 * i + 1) / (2 * SAMPLES);
-        size_t index = ww_track_find(track, time);
-        const struct ww_track_interval *interval = &track->intervals.items[index];
-        if (interval->start > time || interval->state == WW_UNKNOWN)
-            continue;
-        activity.busy += interval->state != WW_SLEEPING;
-        activity.idle +=
-            interval->state == WW_SLEEPING && ww_evidence_at(waits, track, index) == WW_KIND_IDLE;
-    }
-    return activity;
-}
-
 static bool is_most(int samples)
 {
-    return samples * 4 >= SAMPLES * 3;
-}
-
-/* The waker's wait that the thread ended just before it began its own; NULL if there is none. */
-static const struct ww_track_interval *wait_that_it_ended(const struct ww_waits *waits,
-                                                          const struct ww_wait *wait)
-{
-    enum { REACH = 16 }; /* interrupts cut a slice into several intervals */
-    const struct ww_thread_track *track =
-        track_of(waits, ww_wait_ending(waits->timeline, wait)->waker);
-    size_t index = ww_track_find(track, wait->start);
-    /* With the waker first on the same CPU, it may have begun a sleep of its own by then. */
-    for (size_t back = 1; back < REACH && back <= index; back++) {
-        const struct ww_track_interval *interval = &track->intervals.items[index - back];
-        bool by_it = ww_state_in(interval->state, WW_WAITING_STATES) &&
-                     interval->waker_kind == WW_WAKER_THREAD && interval->waker == wait->thread;
-        if (by_it || interval->state == WW_SLEEPING)
-            return by_it ? interval : NULL;
-    }
-    return NULL;
-}
-
-/* Whether the thread woke its waker from a sleep just before it began to wait, as a caller does. */
-static bool woke_its_waker(const struct ww_waits *waits, const struct ww_wait *wait)
-{
-    const struct ww_track_interval *ended = wait_that_it_ended(waits, wait);
-    return ended && ended->state == WW_SLEEPING;
+    return samples * 4 >= WW_WAKER_SAMPLES * 3;
 }
 
 /* Whether the waker is a descendant of the thread's that woke it by ending. */
@@ -278,12 +228,12 @@ static enum ww_wait_kind settle_by_site(struct ww_waits *waits, const struct ww_
                : may_be_reply(timeline, wait, site) ? WW_KIND_UNCLASSED
                                                     : WW_KIND_IDLE;
     /* A waker that had no work itself held nothing, and only passed work on. */
-    struct waker_activity waker = watch_waker(waits, wait);
+    struct ww_waker_activity waker = ww_watch_waker(waits, wait);
     if (is_most(waker.idle))
         return rare ? WW_KIND_UNCLASSED : WW_KIND_IDLE;
     bool minor = site->total_ns < others.total_ns;
     if (rare || (is_most(waker.busy) && site->woken <= others.most_waits) ||
-        (minor && woke_its_waker(waits, wait)) ||
+        (minor && ww_woke_its_waker(waits, wait)) ||
         ww_thread_waits_like(waits, ending->waker, &ww_wait_detail(timeline, wait)->site))
         return WW_KIND_THREAD;
     return is_starved(waits, wait, site) ? WW_KIND_STARVED
@@ -305,7 +255,7 @@ static bool knows_its_waker(struct ww_waits *waits, const struct ww_wait *wait,
                     site->woken * RARITY >= profile->sleeps &&
                     (!ending->inferred || site->woken >= NO_CHANCE);
     return own == other || ((!own || !other) && !ending->inferred) || is_usual ||
-           woke_its_waker(waits, wait);
+           ww_woke_its_waker(waits, wait);
 }
 
 /* Every idle thread is asleep as a trace ends. One that hangs had been at work, and has now slept
@@ -349,10 +299,10 @@ static enum ww_wait_kind settle_by_waker(struct ww_waits *waits, const struct ww
         profile->timer_sleeps >= 2 && works(profile))
         return WW_KIND_THREAD;
     /* A thread that frees others from uninterruptible waits serves them, as a journal's does. */
-    const struct ww_track_interval *ended = wait_that_it_ended(waits, wait);
+    const struct ww_track_interval *ended = ww_wait_that_it_ended(waits, wait);
     if ((!works(profile) && !keeps_time) || (ended && ended->state == WW_BLOCKED))
         return WW_KIND_IDLE;
-    if (!is_most(watch_waker(waits, wait).busy) || !knows_its_waker(waits, wait, site))
+    if (!is_most(ww_watch_waker(waits, wait).busy) || !knows_its_waker(waits, wait, site))
         return in_doubt;
     if (ending->by_packet && ended)
         return WW_KIND_CALL;
@@ -372,9 +322,32 @@ enum ww_wait_kind ww_settle_doubt(struct ww_waits *waits, const struct ww_wait *
     if (ww_profile_of(waits, wait->thread)->in_kernel &&
         ww_wait_ending(waits->timeline, wait)->waker_kind != WW_WAKER_INTERRUPT)
         return WW_KIND_IDLE;
-    return ww_site_key(waits->timeline, track_of(waits, wait->thread), wait->last)
-               ? settle_by_site(waits, wait, site)
-               : settle_by_waker(waits, wait, site);
+    if (!ww_site_key(waits->timeline, track_of(waits, wait->thread), wait->last))
+        return settle_by_waker(waits, wait, site);
+    enum ww_wait_kind kind = settle_by_site(waits, wait, site);
+    return kind <= WW_KIND_UNCLASSED && ww_takes_turns(waits, wait) ? WW_KIND_IDLE : kind;
+}
+
+bool ww_is_long_poll(struct ww_waits *waits, size_t thread, size_t index)
+{
+    enum { REACH = 256 };
+    const struct ww_thread_track *track = track_of(waits, thread);
+    struct ww_site_profile *site = site_of(waits, thread, index);
+    if (!site || site->long_poll)
+        return site && site->long_poll > 1;
+    unsigned calls = 0;
+    unsigned handed_on = 0;
+    for (size_t i = site->first; i <= WW_MIN(site->last, site->first + REACH); i++) {
+        const struct ww_track_interval *interval = &track->intervals.items[i];
+        if (interval->state != WW_SLEEPING || interval->open ||
+            profile_key(waits->timeline, track, i) != site->key)
+            continue;
+        struct ww_wait call = ww_single_wait(track, thread, i);
+        calls++;
+        handed_on += ww_is_answered_for_another(waits, &call);
+    }
+    site->long_poll = 1 + (handed_on >= RARITY && handed_on * 4 >= calls * 3);
+    return site->long_poll > 1;
 }
 
 /* The kind of most of the site's waits that did not time out, judged by a few of them. */
@@ -422,6 +395,8 @@ bool ww_may_be_retried(struct ww_waits *waits, size_t thread, size_t index)
 enum ww_wait_kind ww_short_wait_kind(struct ww_waits *waits, size_t thread, size_t index)
 {
     enum ww_wait_kind kind = ww_evidence_at(waits, track_of(waits, thread), index);
+    if (kind == WW_KIND_CALL && ww_is_long_poll(waits, thread, index))
+        return WW_KIND_IDLE;
     struct ww_site_profile *site = kind == WW_KIND_DOUBTFUL ? site_of(waits, thread, index) : NULL;
     kind = site ? usual_kind(waits, thread, site) : kind;
     return ww_kind_holds_up(kind) ? kind : WW_KIND_IDLE;

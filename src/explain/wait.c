@@ -2,6 +2,7 @@
 #include "explain/wait.h"
 
 #include "explain/markers.h"
+#include "explain/wakers.h"
 
 const char *ww_wait_kind_name(enum ww_wait_kind kind)
 {
@@ -235,6 +236,9 @@ static enum ww_wait_kind classify(struct ww_waits *waits, const struct ww_thread
     bool unnamed_device = ending->waker_kind == WW_WAKER_INTERRUPT && !ending->interrupt &&
                           !(ending->flags & WW_WAIT_NOT_FOR_IO);
     if (kind == WW_KIND_KERNEL && !in_call && !unnamed_device && idles_blocked(waits, wait->thread))
+        return WW_KIND_IDLE;
+    if ((kind == WW_KIND_CALL && ww_is_long_poll(waits, wait->thread, wait->last)) ||
+        (kind == WW_KIND_LOCK && ww_takes_turns(waits, wait)))
         return WW_KIND_IDLE;
     return kind == WW_KIND_DOUBTFUL ? ww_settle_doubt(waits, wait) : kind;
 }

@@ -58,6 +58,7 @@ struct ww_site_profile {
     uint32_t first, last, last_woken; /* indices in the track */
     uint8_t evidence;                 /* enum ww_wait_kind, of the longest */
     uint8_t usual_kind; /* enum ww_wait_kind plus 1, of most; 0 until it is asked for */
+    uint8_t long_poll;  /* ww_is_long_poll plus 1; 0 until it is asked for */
 };
 
 /* How a thread spends its time, over the whole trace. */
@@ -187,6 +188,9 @@ uint64_t ww_site_key(const struct ww_timeline *timeline, const struct ww_thread_
 struct ww_wait ww_single_wait(const struct ww_thread_track *track, size_t thread, size_t index);
 /* False if the interval is certainly no part of a wait with retries. */
 bool ww_may_be_retried(struct ww_waits *waits, size_t thread, size_t index);
+/* Whether the calls at this interval's site only ask for work, as Redis' BLPOP does: nearly all are
+ * answered by an idle server, just as another of its clients sends something. */
+bool ww_is_long_poll(struct ww_waits *waits, size_t thread, size_t index);
 /* Settles a doubtful wait by the thread's other waits, and by what its waker did. */
 enum ww_wait_kind ww_settle_doubt(struct ww_waits *waits, const struct ww_wait *wait);
 

@@ -98,11 +98,12 @@ static struct lead lead_of(struct ww_account *account, const struct ww_wait *wai
         call ? (struct lead){call->replier, call->inferred}
              : (struct lead){ending->waker_kind == WW_WAKER_THREAD ? ending->waker : 0,
                              ending->inferred};
+    bool has_peer = wait->kind == WW_KIND_CALL || wait->kind == WW_KIND_ROOM;
     /* ksoftirqd delivers a packet late, for whoever sent it or for the network card. */
     if (waker.thread && (call || ending->by_packet) &&
         ww_timeline_thread(timeline, waker.thread)->in_kernel) {
         uint32_t sender = ww_other_end(account->waits, wait);
-        return sender || wait->kind == WW_KIND_CALL ? (struct lead){sender, true} : waker;
+        return sender || has_peer ? (struct lead){sender, true} : waker;
     }
     /* Without the requests, the worker that completes one would only hide the disk. */
     if (!call && (ending->flags & WW_WAIT_FOR_IO) && !(timeline->facts.recorded & WW_RECORDED_IO))
@@ -114,6 +115,9 @@ static struct lead lead_of(struct ww_account *account, const struct ww_wait *wai
     /* A wake-up that another CPU passes on seems to come from an interrupt. */
     if (marked && ending->waker_kind == WW_WAKER_INTERRUPT)
         return (struct lead){marked, true};
+    /* TCP's timers deliver packets too. */
+    if (has_peer && ending->waker_kind == WW_WAKER_INTERRUPT)
+        return (struct lead){ww_other_end(account->waits, wait), true};
     /* A wait that nobody ended is for whoever has its object. */
     bool unanswered =
         wait->open || ending->waker_kind == WW_WAKER_TIMER || ending->waker_kind == WW_WAKER_NONE;
@@ -121,7 +125,6 @@ static struct lead lead_of(struct ww_account *account, const struct ww_wait *wai
     holder = holder ? holder : marked;
     if (!unanswered || holder)
         return (struct lead){unanswered ? holder : 0, false};
-    bool has_peer = wait->kind == WW_KIND_CALL || wait->kind == WW_KIND_ROOM;
     return (struct lead){has_peer ? ww_other_end(account->waits, wait) : 0, true};
 }
 

@@ -190,7 +190,7 @@ struct ww_interrupt {
     uint16_t cpu;
     uint8_t depth;     /* how many others it interrupted */
     bool completed_io; /* it completed a block request */
-    bool after_device; /* it is a soft one that directly follows a device's hard one */
+    bool after_device; /* it is a soft one raised by a device's hard one, or by a timer */
 };
 
 enum ww_activity_kind { WW_ACTIVITY_IO, WW_ACTIVITY_FAULT, WW_ACTIVITY_PRESSURE };

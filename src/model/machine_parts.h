@@ -62,9 +62,10 @@ struct ww_cpu {
     bool seen_switch;    /* since the start or the last loss */
     bool repair_shown;   /* observers were told of the repair that comes next */
     uint8_t shown_depth; /* of the open interrupts, after that repair */
-    /* The event that ended a device's hard interrupt, or a soft one that followed it, and when. */
+    /* The event that ended an interrupt which may have raised a soft one, and until when that can
+     * begin. */
     uint64_t device_exit_event;
-    int64_t device_exit_time;
+    int64_t device_exit_reach;
     /* The latest block request that a thread, and no interrupt, completed here. */
     int64_t completed_at;
     uint32_t completed_device;

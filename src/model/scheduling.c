@@ -213,13 +213,25 @@ void ww_apply_wake(struct ww_machine *machine, struct ww_cpu *cpu, const struct 
     }
 }
 
-/* Whether a soft interrupt that begins now runs on the way out of a device's hard one. Such a one
- * is the CPU's next event and comes within microseconds; an emulator needs a hundred times that. */
+/* A soft interrupt that runs on the way out of a device's hard one is the CPU's next event, and
+ * comes within microseconds; an emulator needs a hundred times that. One that delivers the packet
+ * of a timer, such as a delayed acknowledgement, follows that timer's softirq at once. */
+static void note_exit(const struct ww_machine *machine, struct ww_cpu *cpu,
+                      const struct ww_interrupt *ending)
+{
+    enum { AFTER_DEVICE_NS = 200000, AFTER_TIMER_NS = 20000 };
+    bool is_timer = ending->id.source == WW_SOURCE_TIMER;
+    bool of_device = ending->id.soft ? ending->after_device : !is_timer;
+    if (!of_device && !(is_timer && ending->id.soft))
+        return;
+    cpu->device_exit_event = machine->event_number;
+    cpu->device_exit_reach = machine->now + (of_device ? AFTER_DEVICE_NS : AFTER_TIMER_NS);
+}
+
 static bool follows_device(const struct ww_machine *machine, const struct ww_cpu *cpu)
 {
-    enum { LONGEST_GAP_NS = 200000 };
     return cpu->device_exit_event && cpu->device_exit_event == cpu->evidence_event &&
-           machine->now - cpu->device_exit_time <= LONGEST_GAP_NS;
+           machine->now <= cpu->device_exit_reach;
 }
 
 void ww_apply_interrupt(struct ww_machine *machine, struct ww_cpu *cpu,
@@ -238,11 +250,8 @@ void ww_apply_interrupt(struct ww_machine *machine, struct ww_cpu *cpu,
     machine->seen_hard_interrupt |= !id->soft && !is_callback;
 
     if (event->kind == WW_EVENT_INTERRUPT_EXIT) {
-        const struct ww_interrupt *ending = depth ? &cpu->interrupts[depth - 1] : NULL;
-        if (ending && (id->soft ? ending->after_device : ending->id.source != WW_SOURCE_TIMER)) {
-            cpu->device_exit_event = machine->event_number;
-            cpu->device_exit_time = machine->now;
-        }
+        if (depth)
+            note_exit(machine, cpu, &cpu->interrupts[depth - 1]);
         actor_of(machine, cpu, event);
         take_as_evidence(machine, cpu);
         if (depth)

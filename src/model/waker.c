@@ -15,11 +15,17 @@ static const struct ww_interrupt *interrupt_of(const struct ww_cpu *cpu, unsigne
 }
 
 /* Linux delivers a packet over loopback or veth in a NET_RX softirq, inside the system call that
- * sends it. A network card's softirq follows its hard interrupt instead. */
-static bool is_sender(const struct ww_interrupt *interrupt, const struct ww_thread *actor)
+ * sends it. A network card's softirq follows its hard interrupt instead. A stack that reaches
+ * down to the softirq tells which it is. */
+static bool is_sender(const struct ww_machine *machine, const struct ww_interrupt *interrupt,
+                      const struct ww_event *event, const struct ww_thread *actor)
 {
-    return interrupt->id.source == WW_SOURCE_NETWORK && !interrupt->after_device && actor &&
-           actor->index;
+    if (interrupt->id.source != WW_SOURCE_NETWORK || !actor || !actor->index)
+        return false;
+    if (!event->stack || !machine->stacks || actor->in_kernel)
+        return !interrupt->after_device;
+    unsigned shown = ww_stack_context(machine->stacks, event->stack).kind;
+    return shown == WW_IN_NO_INTERRUPT ? !interrupt->after_device : shown == WW_IN_SENDER;
 }
 
 /* With threaded interrupts, as on PREEMPT_RT, a thread completes a request and at once wakes those
@@ -79,7 +85,7 @@ struct ww_waker ww_find_waker(const struct ww_machine *machine, const struct ww_
         waker.has_device = true;
     } else if (flags & WW_WAKE_BY_IO) {
         waker.kind = WW_WAKER_IO;
-    } else if (open && is_sender(open, actor)) {
+    } else if (open && is_sender(machine, open, event, actor)) {
         waker.kind = WW_WAKER_THREAD;
         waker.thread = actor;
         waker.packet = true;

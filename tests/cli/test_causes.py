@@ -72,6 +72,21 @@ class Chains(Case):
             ns = sum(row["ns"] for row in rows if row["name"] == "server")
             self.assertAlmostEqual(ns, servers_ns, delta=1e6)
 
+    def test_a_packet_that_a_timer_sends_is_not_the_interrupted_threads(self):
+        for timer_ends, waker in ((50, "interrupt"), (49.9, "thread")):
+            story = Story()
+            writer, host = story.thread("writer"), story.thread("host")
+            story.switch(10, writer, "S", IDLE)
+            story.log(49.8, host, "softirq_entry: vec=1 [action=TIMER]", context="s")
+            story.log(timer_ends, host, "softirq_exit: vec=1 [action=TIMER]", context="s")
+            story.log(50.002, host, "softirq_entry: vec=3 [action=NET_RX]", context="s")
+            story.wake(50.01, writer, Context("s", host))
+            story.log(50.02, host, "softirq_exit: vec=3 [action=NET_RX]", context="s")
+            story.switch(50.03, IDLE, "R", writer)
+            trace = self.write("trace.txt", story.text(60))
+            sleep = only(self.rows("states", trace, "--name", "writer"), state="sleeping")
+            self.assertEqual(sleep["waker"], waker)
+
     def test_without_interrupt_events_two_that_wake_each_other_in_softirqs_are_talking(self):
         story = Story()
         client, server = story.thread("client"), story.thread("server")

@@ -4,9 +4,10 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 import time
 
-from harness import TOOLS, only
+from harness import ROOT, TOOLS, only
 from recording import Recorder
 
 WAITS = TOOLS / "live_waits"
@@ -68,6 +69,23 @@ class Recorded(Waits):
             stall = only(self.rows("stalls", self.path, "--family", pid), name="waiter")
             self.assertEqual((stall["verdict"], stall["by_name"]), ("deadlock", "holder"))
             self.assertTrue(stall["open"])
+
+    def test_a_lock_that_a_script_took_is_held_by_its_shell(self):
+        script = "exec 9>lock; flock 9; flock -w 0.9 lock true 9>&- & sleep 0.8"
+        self.record("-d", "500ms", "--", "sh", "-c", script)
+        stall = only(self.rows("stalls", self.path, "--name", "flock"), open=True, call="flock")
+        self.assertRegex(stall["sentence"], "/lock, held by sh.* for sleep")
+
+    def assert_idle(self, kind):
+        self.record("-g", sys.executable, ROOT / "tests" / "tools" / "idle_pools.py", kind)
+        rows = self.rows("stalls", self.path, "--name", "pooled", "--min", "30ms")
+        self.assertEqual([row["sentence"] for row in rows if row["kind"] != "cpu"], [])
+
+    def test_workers_that_take_turns_at_a_pipe_are_idle(self):
+        self.assert_idle("turns")
+
+    def test_a_worker_that_asks_a_server_for_its_next_job_is_idle(self):
+        self.assert_idle("long-poll")
 
     def test_command_lines_can_be_left_out(self):
         for options, is_there in (([], True), (["--no-args"], False)):

@@ -253,7 +253,8 @@ TEST(a_chain_is_as_long_as_it_is)
     assert_int_equal(it.explainer.account.charges.count, 1);
     assert_string_equal(
         ww_say_cause(&it.explainer.account, it.explainer.account.charges.items, false).text,
-        "waited for thread 99999, and through 99997 more threads for thread 1, "
+        "waited for thread 99999, which waited for thread 99998, which waited for thread 99997, "
+        "and through 99995 more threads for thread 1, "
         "which ran");
     forget(&it);
 }

@@ -1,4 +1,5 @@
-/* Which process has a pipe's end or a socket open, from every process's descriptors. */
+/* Which process has a pipe's end, a socket or a locked file open, from every process's descriptors.
+ */
 #ifndef WW_LIVE_PROC_OWNERS_H
 #define WW_LIVE_PROC_OWNERS_H
 
@@ -13,5 +14,8 @@ struct ww_live_owners {
 /* The process that has the socket or the pipe's reading end with this inode. It is 0 if none or
  * several have, or if the machine has too many descriptors to list at once. */
 int32_t ww_live_owner(struct ww_live_owners *owners, int proc, uint64_t inode, bool is_pipe);
+/* A lock outlives the process that took it, as after a script's `flock 9`. This is the first
+ * process that has the locked descriptor, or 0. */
+int32_t ww_live_lock_heir(int proc, const char *path);
 
 #endif

@@ -202,6 +202,16 @@ static void list_locks(struct ww_wait_reader *reader)
     reader->locks_listed = true;
 }
 
+/* The search is made once for all who wait for the lock. */
+static int32_t lock_heir(struct ww_wait_reader *reader, const struct ww_description *file)
+{
+    uint64_t key = ww_hash_add(0, file->identity);
+    uint64_t known = ww_map_get(&reader->lock_holders, key);
+    int32_t heir = known ? (int32_t)(known - 1) : ww_live_lock_heir(reader->proc, file->name);
+    ww_map_put(&reader->lock_holders, key, (uint64_t)heir + 1);
+    return heir;
+}
+
 static void read_lock(struct look *look)
 {
     struct ww_live_wait *wait = look->wait;
@@ -214,6 +224,8 @@ static void read_lock(struct look *look)
     wait->flags = WW_WAIT_FOR_LOCK;
     wait->holder = (int32_t)ww_map_get(&look->reader->lock_holders,
                                        ww_hash_add((uint64_t)look->pid, wait->object.identity));
+    if (look->reader->finds_peers && !ww_proc_living_process(wait->holder))
+        wait->holder = lock_heir(look->reader, &wait->object);
 }
 
 /* `pid` is the call's, and is not above 0 for any child. Then an only child is the one. */
