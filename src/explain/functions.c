@@ -270,7 +270,8 @@ static bool is_wrapper(const char *function)
 bool ww_is_runtime_frame(const struct ww_names *names, const struct ww_frame *frame)
 {
     static const char *const modules[] = {"libjvm.so", "libjava.so", "libnio.so", "libnet.so",
-                                          "libjli.so", "libuv.so",   "libart.so", "libcoreclr.so"};
+                                          "libjli.so", "libuv.so",   "libart.so", "libcoreclr.so",
+                                          "libpython", "python3",    "libruby"};
     static const char *const starts[] = {"Py",
                                          "py_trampoline",
                                          "runtime.",

@@ -226,11 +226,22 @@ static bool idles_blocked(struct ww_waits *waits, size_t thread)
     return !profile->sleeps && profile->ns[WW_BLOCKED] / PERCENT_BLOCKED > known / 100;
 }
 
+/* A recorder holds its command back until it is ready. */
+static bool is_ended_by_recorder(const struct ww_timeline *timeline,
+                                 const struct ww_track_interval *wait)
+{
+    return wait->state == WW_SLEEPING && wait->waker_kind == WW_WAKER_THREAD &&
+           timeline->facts.recorder_pid &&
+           ww_thread_pid(ww_timeline_thread(timeline, wait->waker)) == timeline->facts.recorder_pid;
+}
+
 static enum ww_wait_kind classify(struct ww_waits *waits, const struct ww_thread_track *track,
                                   const struct ww_wait *wait)
 {
     const struct ww_track_interval *ending = &track->intervals.items[wait->last];
     enum ww_wait_kind kind = ww_evidence_at(waits, track, wait->last);
+    if (is_ended_by_recorder(waits->timeline, ending))
+        return WW_KIND_IDLE;
     /* Where calls are recorded, a wait without one is a kernel thread's. */
     bool in_call = ww_wait_detail(waits->timeline, wait)->site.call;
     bool unnamed_device = ending->waker_kind == WW_WAKER_INTERRUPT && !ending->interrupt &&

@@ -70,6 +70,22 @@ static bool find_last_sleep(const struct ww_waits *waits, uint32_t thread,
     return false;
 }
 
+/* Whether the thread wrote to its waker through a pipe just before it began to wait. */
+static bool has_asked(const struct ww_waits *waits, const struct ww_wait *wait)
+{
+    const struct ww_track_interval *ending = ww_wait_ending(waits->timeline, wait);
+    const struct ww_track_interval *ended =
+        ending->waker_kind == WW_WAKER_THREAD ? ww_wait_that_it_ended(waits, wait) : NULL;
+    if (!ended)
+        return false;
+    const struct ww_thread_track *track = track_of(waits, ending->waker);
+    const struct ww_wait_detail *detail =
+        ww_track_detail(waits->timeline, track, (size_t)(ended - track->intervals.items));
+    const struct ww_object *object =
+        ww_object_at(&waits->timeline->tables->objects, ww_detail_object(detail));
+    return object && object->kind == WW_OBJECT_PIPE;
+}
+
 /* Whether the thread also waits on the site's object, or would do so in the function it is in. */
 static bool waits_there_too(struct ww_waits *waits, const struct ww_wait *wait,
                             const struct ww_wait_site *site)
@@ -100,7 +116,7 @@ bool ww_takes_turns(struct ww_waits *waits, const struct ww_wait *wait)
     /* A pipe brings work, unless the thread has just asked for what comes through it. */
     if (object->side == WW_SIDE_LISTENING ||
         (object->kind == WW_OBJECT_PIPE && !(site->flags & WW_WAIT_FOR_ROOM) &&
-         !(woken_by == WW_WAKER_THREAD && ww_woke_its_waker(waits, &sleep))))
+         !has_asked(waits, &sleep)))
         return waits_there_too(waits, wait, site);
     return object->kind == WW_OBJECT_FUTEX && woken_by == WW_WAKER_TIMER &&
            !(own->flags & WW_WAIT_FOR_LOCK) && !ww_read_site(&waits->stacks, site).meaning &&

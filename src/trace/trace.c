@@ -123,7 +123,8 @@ static void warn_of_repairs(const struct ww_trace *trace)
         repairs[WW_REPAIR_MISSED_WAKEUP] > 16 + facts->switches / 20 && !facts->partial;
     /* Some kernels fire no tracepoint while certain threads run. perf.data counts each loss, so
      * without one that is the cause, and only those threads' own time is unknown. */
-    bool counts_losses = facts->recorder_pid || strcmp(facts->format, "perf.data") == 0;
+    bool counts_losses =
+        facts->recorder_pid || (facts->format && strcmp(facts->format, "perf.data") == 0);
     uint64_t harmless = counts_losses && !facts->lost_events ? facts->untraced_runs : 0;
     uint64_t contradictions = repairs[WW_REPAIR_WRONG_THREAD] - harmless +
                               repairs[WW_REPAIR_TWO_CPUS] + repairs[WW_REPAIR_LATE_EVENT] +

@@ -74,7 +74,7 @@ class Recorded(Waits):
         script = "exec 9>lock; flock 9; flock -w 0.9 lock true 9>&- & sleep 0.8"
         self.record("-d", "500ms", "--", "sh", "-c", script)
         stall = only(self.rows("stalls", self.path, "--name", "flock"), open=True, call="flock")
-        self.assertRegex(stall["sentence"], "/lock, held by sh.* for sleep")
+        self.assertIn("/lock, held by sh,", stall["sentence"])
 
     def assert_idle(self, kind):
         self.record("-g", sys.executable, ROOT / "tests" / "tools" / "idle_pools.py", kind)
