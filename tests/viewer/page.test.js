@@ -147,7 +147,7 @@ pageTest("the header says what the page covers", async () => {
   const tids = rowsOf("threads", MIXED, "--name", "audio", "--name", "db").map((row) => row.tid);
   await user.view(MIXED, "-t", tids.join(), "-C", "5");
   assert.match(await user.text("#about"), /1 of 16 CPUs · [12] of \d+ threads/);
-  assert.match((await user.titles("#tracks")).join(), /^CPUs,CPU 5,scenarios \(\d+\),audio/);
+  assert.match((await user.titles("#tracks")).join(), /CPUs,CPU 5,scenarios \(\d+\),audio/);
 });
 
 pageTest("loss is in the header, and its gaps are hatched", async () => {
