@@ -3,6 +3,8 @@
 
 #include <inttypes.h>
 
+enum { ROOM = 64 }; /* for pools */
+
 /* The threads of one pool that held the CPU. */
 struct holders {
     struct ww_words stem;
@@ -57,6 +59,12 @@ static size_t gather_holders(const struct ww_account *account, struct holders *p
     return count;
 }
 
+uint32_t ww_contention_leader(const struct ww_account *account)
+{
+    struct holders pools[ROOM];
+    return gather_holders(account, pools, ROOM) ? pools->first : 0;
+}
+
 /* A neighbour in another cgroup is named by its container or unit. */
 static void add_home(struct ww_sentence *sentence, const struct ww_account *account,
                      uint32_t holder)
@@ -84,7 +92,7 @@ double ww_contention_idle_cpus(const struct ww_account *account, const struct ww
 void ww_say_contention(struct ww_sentence *sentence, const struct ww_account *account,
                        const struct ww_finding *finding)
 {
-    enum { ROOM = 64, NAMED = 3 };
+    enum { NAMED = 3 };
     const struct ww_timeline *timeline = ww_account_timeline(account);
     struct holders pools[ROOM];
     size_t count = gather_holders(account, pools, ROOM);

@@ -15,6 +15,11 @@ static uint64_t hash_of(const char *text)
     return text ? ww_hash_bytes(text, strlen(text)) : 0;
 }
 
+static uint64_t pool_of(const struct ww_timeline *timeline, uint32_t thread)
+{
+    return hash_of(ww_say_pool(timeline, thread).text);
+}
+
 static bool is_housekeeping(const struct ww_timeline *timeline, uint32_t thread)
 {
     return ww_is_kernel_thread(timeline, thread) ||
@@ -87,10 +92,12 @@ static uint64_t cause_of(const struct ww_account *account, const struct ww_findi
     /* Without a heavier user of the disk, the cause is the program that waits for it. */
     bool own_io = is_own_io(main);
     uint32_t culprit = main->by && !own_io ? main->by : ww_charge_thread(account, main);
+    if (finding->verdict == WW_VERDICT_CONTENTION)
+        culprit = row->leader;
     for (uint32_t link = main->link;
          own_io && link && ww_profile_of(account->waits, culprit)->in_kernel;)
         culprit = account->links.items[link = account->links.items[link].parent].thread;
-    cause = ww_hash_add(cause, hash_of(ww_say_pool(timeline, culprit).text));
+    cause = ww_hash_add(cause, pool_of(timeline, culprit));
     cause = ww_hash_add(cause,
                         hash_of(ww_process_name(&timeline->tables->names,
                                                 ww_timeline_thread(timeline, culprit)->process)));
@@ -151,11 +158,14 @@ static struct ww_error *explain_row(struct ww_incidents *incidents, struct ww_st
     row->explained_ns = ww_account_total(account);
     row->inferred_ns = account->inferred_ns;
     row->unknown_ns = account->unknown_ns;
+    row->leader = finding.verdict == WW_VERDICT_CONTENTION ? ww_contention_leader(account) : 0;
     row->cause = cause_of(account, &finding, row);
     row->is_cpu_bound = row->worst.group.longest.kind == WW_KIND_CPU &&
                         ww_is_cpu_bound(account->waits, thread_of(row));
     row->sentence = ww_arena_text(&incidents->arena, sentence.text, sentence.used);
-    return row->sentence && note_roles(roles, account, finding.main, row->cause)
+    /* Those that a CPU hog queues behind are no more to blame than it is. */
+    return row->sentence &&
+                   (row->is_cpu_bound || note_roles(roles, account, finding.main, row->cause))
                ? NULL
                : ww_error_no_memory();
 }
@@ -200,17 +210,20 @@ static int in_listed_order(const void *left, const void *right)
 static bool join_hogs(struct ww_incidents *incidents)
 {
     struct ww_stall_row *rows = incidents->rows.items;
-    struct ww_map victims = {0}; /* by the thread in its way, the first row's index plus 1 */
+    const struct ww_timeline *timeline = &incidents->explainer->timeline;
+    struct ww_map victims = {0}; /* by a pool in its way, the first row's index plus 1 */
     bool ok = true;
     for (size_t i = 0; ok && i < incidents->rows.count; i++) {
         if (rows[i].verdict != WW_VERDICT_CONTENTION || rows[i].class != WW_INCIDENT_PROBLEM ||
             rows[i].deadline)
             continue;
-        uint64_t victim = rows[i].is_cpu_bound ? ww_map_get(&victims, thread_of(&rows[i])) : 0;
+        uint64_t victim =
+            rows[i].is_cpu_bound ? ww_map_get(&victims, pool_of(timeline, thread_of(&rows[i]))) : 0;
+        uint64_t hogs[] = {pool_of(timeline, rows[i].by), pool_of(timeline, rows[i].leader)};
         if (victim)
             rows[i].cause = rows[victim - 1].cause;
-        else if (!ww_map_get(&victims, rows[i].by))
-            ok = ww_map_put(&victims, rows[i].by, i + 1);
+        for (size_t j = 0; ok && !victim && j < WW_LENGTH(hogs); j++)
+            ok = ww_map_get(&victims, hogs[j]) || ww_map_put(&victims, hogs[j], i + 1);
     }
     ww_map_deinit(&victims);
     return ok;
@@ -289,8 +302,7 @@ static bool order_rows(struct ww_incidents *incidents)
     WW_VEC_SORT(&incidents->rows, in_listed_order);
     for (size_t i = 0; ok && i < incidents->rows.count; i++) {
         struct ww_stall_row *row = &incidents->rows.items[i];
-        uint64_t pool =
-            ww_hash_add(row->cause, hash_of(ww_say_pool(timeline, thread_of(row)).text));
+        uint64_t pool = ww_hash_add(row->cause, pool_of(timeline, thread_of(row)));
         row->namesakes = (uint32_t)ww_map_get(&pools, pool);
         ok = ww_map_put(&pools, pool, row->namesakes + 1U);
     }

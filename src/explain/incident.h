@@ -16,6 +16,7 @@ struct ww_stall_row {
     struct ww_worst_stall worst;
     enum ww_verdict verdict;
     uint32_t by;     /* a thread's index, or 0 */
+    uint32_t leader; /* for contention: a thread of the pool that held the CPU longest */
     ww_name by_code; /* or 0 */
     const char *sentence;
     const char *advice; /* or NULL */

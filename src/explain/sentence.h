@@ -26,6 +26,8 @@ struct ww_sentence ww_say_wait_for(struct ww_waits *waits, const struct ww_wait 
 /* "CPU 5 taken by encode-* (50.0 ms) and indexer (44.5 ms), while 14 CPUs were idle" */
 void ww_say_contention(struct ww_sentence *sentence, const struct ww_account *account,
                        const struct ww_finding *finding);
+/* A thread of the pool that held the CPU longest, which the sentence names first; or 0. */
+uint32_t ww_contention_leader(const struct ww_account *account);
 /* How many CPUs were idle meanwhile, on average. */
 double ww_contention_idle_cpus(const struct ww_account *account, const struct ww_finding *finding);
 

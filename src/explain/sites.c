@@ -313,11 +313,9 @@ static enum ww_wait_kind settle_by_waker(struct ww_waits *waits, const struct ww
     return keeps_time || !routine || ended || converses ? WW_KIND_THREAD : WW_KIND_UNCLASSED;
 }
 
-enum ww_wait_kind ww_settle_doubt(struct ww_waits *waits, const struct ww_wait *wait)
+static enum ww_wait_kind settle(struct ww_waits *waits, const struct ww_wait *wait,
+                                const struct ww_site_profile *site)
 {
-    const struct ww_site_profile *site = site_of(waits, wait->thread, wait->last);
-    if (!site)
-        return WW_KIND_UNCLASSED;
     /* The kernel's threads wait for locks and disks uninterruptibly, so their sleeps are idle. */
     if (ww_profile_of(waits, wait->thread)->in_kernel &&
         ww_wait_ending(waits->timeline, wait)->waker_kind != WW_WAKER_INTERRUPT)
@@ -370,13 +368,25 @@ static enum ww_wait_kind usual_kind(struct ww_waits *waits, size_t thread,
                 continue;
             struct ww_wait wait = ww_single_wait(track, thread, at);
             enum ww_wait_kind kind = ww_evidence_at(waits, track, at);
-            kind = kind == WW_KIND_DOUBTFUL ? ww_settle_doubt(waits, &wait) : kind;
+            kind = kind == WW_KIND_DOUBTFUL ? settle(waits, &wait, site) : kind;
             usual = ++votes[kind] > votes[usual] ? kind : usual;
             break;
         }
     }
     site->usual_kind = (uint8_t)(usual + 1);
     return usual;
+}
+
+enum ww_wait_kind ww_settle_doubt(struct ww_waits *waits, const struct ww_wait *wait)
+{
+    /* One of thousands of short waits says nothing that its site does not, and costs as much. */
+    enum { SHORT_NS = 1000000, CROWD = 2000 };
+    struct ww_site_profile *site = site_of(waits, wait->thread, wait->last);
+    if (!site)
+        return WW_KIND_UNCLASSED;
+    return site->woken >= CROWD && wait->end - wait->start < SHORT_NS && !wait->open
+               ? usual_kind(waits, wait->thread, site)
+               : settle(waits, wait, site);
 }
 
 bool ww_may_be_retried(struct ww_waits *waits, size_t thread, size_t index)

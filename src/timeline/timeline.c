@@ -125,8 +125,12 @@ struct ww_index_range ww_cpu_track_range(const struct ww_cpu_track *cpu, struct 
 {
     if (window.start >= cpu->end || window.end <= window.start)
         return (struct ww_index_range){0, 0};
-    return (struct ww_index_range){ww_cpu_track_find(cpu, window.start),
-                                   COUNT_UP_TO(cpu->intervals, window.end - 1)};
+    enum { FEW = 4 }; /* most waits for a CPU are over within this many of its intervals */
+    size_t first = ww_cpu_track_find(cpu, window.start);
+    for (size_t after = first; after < WW_MIN(first + FEW, cpu->intervals.count); after++)
+        if (cpu->intervals.items[after].start >= window.end)
+            return (struct ww_index_range){first, after};
+    return (struct ww_index_range){first, COUNT_UP_TO(cpu->intervals, window.end - 1)};
 }
 
 struct ww_index_range ww_cpu_track_throttles(const struct ww_cpu_track *cpu,

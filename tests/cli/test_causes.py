@@ -220,6 +220,17 @@ class Rule(Case):
         self.assertEqual(rows[0]["name"], "ui")
         self.assertNotIn("loader", [row["name"] for row in rows])
 
+    def test_victims_of_one_pool_are_one_incident_whichever_single_thread_ran_longest(self):
+        story = Story()
+        for name, other in (("ui", "backup"), ("audio", "indexer")):
+            victim = story.thread(name)
+            names = (other, "encode-1", "encode-2")
+            turns = [victim, *(story.thread(name, cpu=victim.cpu) for name in names), victim]
+            for time, leaver, comer in zip((10, 40, 65, 90), turns, turns[1:], strict=False):
+                story.switch(time, leaver, "R+" if leaver is victim else "S", comer)
+        rows = self.rows("stalls", self.write("t", story.text(100)))
+        self.assertEqual([row["incident"] for row in rows], [1, 1])
+
     def test_a_healthy_machine_gets_what_was_looked_at(self):
         story = Story()
         ticker = story.thread("ticker")

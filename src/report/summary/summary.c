@@ -41,6 +41,9 @@ static struct ww_error *report(struct ww_summary *summary)
     }
     if (summary->now->window.start != INT64_MAX)
         ww_summary_write(summary, summary->now);
+    if ((summary->levels & WW_BY_CGROUP) && !(trace->facts.recorded & WW_RECORDED_CGROUPS))
+        ww_warn(&job->warnings,
+                "the trace does not say which cgroup a thread is in; `whywait record` does");
     return NULL;
 }
 
