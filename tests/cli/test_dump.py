@@ -14,7 +14,9 @@ class Files(Case):
         figures = [
             main[key] for key in ("tid", "run_ns", "wait_ns", "timeslices", "core", "starved")
         ]
-        self.assertEqual(figures, [100, 100, 500, 7, 2, True])
+        self.assertEqual(figures, [100, 100, 500, 7, 2, False])
+        longer = self.write("longer.txt", art_dump().replace(" 500 7 ", " 20000000 7 "))
+        self.assertTrue(only(self.rows("dump", longer), name="main")["starved"])
         self.assertEqual(main["held_by_tid"], 101)
         self.assertEqual([bool(row["deadlock"]) for row in rows], [False, True, True])
         self.assertIn("deadlock", self.text("dump", path).lower())

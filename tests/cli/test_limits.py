@@ -45,7 +45,7 @@ class Limits(Case):
 
     def test_nesting(self):
         self.assert_refused("<trace-query-result>" + "<a>" * 10**5, "nested more than")
-        self.assert_refused('{"systemTraceEvents":{"content":' + "[" * 10**6, "nested")
+        self.assert_refused('{"systemTraceEvents":{"content":[{"a":' + "[" * 10**6, "nested")
         packed = text.ANDROID.encode()
         for _ in range(100):
             packed = gzip.compress(packed)

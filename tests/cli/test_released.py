@@ -23,7 +23,8 @@ class Names(Case):
 class Version1(Case):
     def test_recording(self):
         answer = self.json("stalls", RELEASED / "1.data.xz")
-        self.assertEqual(answer["warnings"], [])
+        # Whether the C library here is the recorded one depends on the machine.
+        self.assertEqual([text for text in answer["warnings"] if "--symfs" not in text], [])
         self.assertIn("in pipe_read for loader", only(answer["rows"], name="cache")["sentence"])
 
     def test_perfetto_export(self):
