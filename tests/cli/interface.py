@@ -56,6 +56,8 @@ def json_keys():
     runs += [
         ("why", [MIXED, "--name", "control"], b""),
         ("why", ["-", "--span", "doFrame*"], android),
+        ("path", [DATA / "guide" / "build.data"], b""),
+        ("spans", [DATA / "phone.txt"], b""),
         ("states", ["-"], windows),
         ("latency", [MIXED, "--histogram"], b""),
         ("timehist", [MIXED, "-s"], b""),

@@ -4,11 +4,12 @@ import lzma
 import re
 
 import interface
-from harness import DATA, Case, only
+from harness import DATA, Case, needs, only
 
 RELEASED = DATA / "released"
 
 
+@needs("sqlite")
 class Names(Case):
     def test_none_disappears_and_each_is_listed(self):
         listed = set((RELEASED / "interface.txt").read_text().splitlines())
