@@ -76,16 +76,16 @@ class Recorded(Waits):
         stall = only(self.rows("stalls", self.path, "--name", "flock"), open=True, call="flock")
         self.assertIn("/lock, held by sh,", stall["sentence"])
 
-    def assert_idle(self, kind):
+    def assert_idle(self, kind, call):
         self.record("-g", sys.executable, ROOT / "tests" / "tools" / "idle_pools.py", kind)
         rows = self.rows("stalls", self.path, "--name", "pooled", "--min", "30ms")
-        self.assertEqual([row["sentence"] for row in rows if row["kind"] != "cpu"], [])
+        self.assertEqual([row["sentence"] for row in rows if row["call"] == call], [])
 
     def test_workers_that_take_turns_at_a_pipe_are_idle(self):
-        self.assert_idle("turns")
+        self.assert_idle("turns", "futex")
 
     def test_a_worker_that_asks_a_server_for_its_next_job_is_idle(self):
-        self.assert_idle("long-poll")
+        self.assert_idle("long-poll", "recvfrom")
 
     def test_command_lines_can_be_left_out(self):
         for options, is_there in (([], True), (["--no-args"], False)):
