@@ -1,7 +1,7 @@
 /* Finds the other threads that use what a thread waits on. */
 #include "explain/wait.h"
 
-enum use { AT_SOCKET, SENDS_TO_SOCKET, READS_PIPE, WRITES_PIPE, THREAD_ON_OBJECT, THREAD_AT_STACK };
+enum use { AT_SOCKET, PEER_OF_SOCKET, READS_PIPE, WRITES_PIPE, THREAD_ON_OBJECT, THREAD_AT_STACK };
 
 static uint64_t key_of(enum use use, uint32_t first, uint32_t second)
 {
@@ -16,6 +16,8 @@ static bool note_wait(struct ww_waits *waits, uint32_t thread, const struct ww_w
               ww_map_put(&waits->users, key_of(THREAD_AT_STACK, thread, detail->site.stack), 1);
     if (!object)
         return ok;
+    if (object->kind == WW_OBJECT_SOCKET && detail->site.holder)
+        ok &= ww_map_put(&waits->users, key_of(PEER_OF_SOCKET, id, 0), detail->site.holder);
     if (object->kind == WW_OBJECT_SOCKET && object->local && object->remote)
         ok &= ww_map_put(&waits->users, key_of(AT_SOCKET, object->local, object->remote), thread);
     else if (object->kind == WW_OBJECT_PIPE)
@@ -34,7 +36,7 @@ static bool note_sender(struct ww_waits *waits, const struct ww_thread_track *tr
         ww_timeline_thread(waits->timeline, wait->waker)->in_kernel)
         return true;
     uint32_t socket = ww_detail_object(ww_track_detail(waits->timeline, track, index));
-    return ww_map_put(&waits->users, key_of(SENDS_TO_SOCKET, socket, 0), wait->waker);
+    return ww_map_put(&waits->users, key_of(PEER_OF_SOCKET, socket, 0), wait->waker);
 }
 
 static uint32_t look_up(struct ww_waits *waits, enum use use, uint32_t first, uint32_t second)
@@ -64,7 +66,7 @@ uint32_t ww_other_end(struct ww_waits *waits, const struct ww_wait *wait)
     uint32_t user = 0;
     if (object && object->kind == WW_OBJECT_SOCKET) {
         user = look_up(waits, AT_SOCKET, object->remote, object->local);
-        user = user ? user : look_up(waits, SENDS_TO_SOCKET, id, 0);
+        user = user ? user : look_up(waits, PEER_OF_SOCKET, id, 0);
     } else if (object && object->kind == WW_OBJECT_PIPE) {
         user = look_up(waits, wait->kind == WW_KIND_ROOM ? READS_PIPE : WRITES_PIPE, id, 0);
     }

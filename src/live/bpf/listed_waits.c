@@ -155,7 +155,7 @@ struct ww_error *ww_list_first_waits(struct ww_probes *probes)
 void ww_complete_open_waits(struct ww_probes *probes)
 {
     /* A shorter wait has had no time to change, and the ending must stay quick. */
-    enum { SHORTEST_NS = 20000000, BUDGET_NS = 50000000 };
+    enum { SHORTEST_NS = 20000000, BUDGET_NS = 120000000 };
     enum { HAS_HOLDER = WW_WAIT_FOR_LOCK | WW_WAIT_FOR_REPLY | WW_WAIT_FOR_ROOM };
     int64_t start = ww_capture_now();
     struct lister *lister = NULL;
