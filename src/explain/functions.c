@@ -138,8 +138,11 @@ static bool begins_with(const char *text, const char *start)
 
 static bool matches(const char *function, const char *pattern)
 {
-    if (*pattern != '*')
-        return begins_with(function + strspn(function, "_<"), pattern);
+    if (*pattern != '*') {
+        while (*function == '_' || *function == '<')
+            function++;
+        return begins_with(function, pattern);
+    }
     while ((function = strchr(function, pattern[1])))
         if (begins_with(function++, pattern + 1))
             return true;

@@ -55,6 +55,17 @@ void ww_stacks_rename_frame(struct ww_stacks *stacks, const struct ww_frame *old
         stacks->frames.items[id - 1] = *frame;
 }
 
+/* How many of the innermost frames may be the kernel's. Some formats do not say which are. */
+static size_t kernel_depth(const struct ww_stacks *stacks, const uint32_t *indices, size_t depth)
+{
+    for (; depth; depth--) {
+        const struct ww_frame *frame = &stacks->frames.items[indices[depth - 1]];
+        if ((frame->flags & WW_FRAME_KERNEL) || !(frame->module || (frame->flags & WW_FRAME_JIT)))
+            break;
+    }
+    return depth;
+}
+
 /* Linux enters each system call through a function that is named after it. */
 static ww_name find_call(struct ww_stacks *stacks, const uint32_t *indices, size_t depth)
 {
@@ -124,11 +135,12 @@ static ww_stack add_indices(struct ww_stacks *stacks, const uint32_t *indices, s
     ww_stack known = (ww_stack)ww_map_get(&stacks->stack_ids, key);
     if (known)
         return known;
+    size_t inner = kernel_depth(stacks, indices, depth);
     uint32_t *kept = ww_arena_alloc(&stacks->arena, depth * sizeof *indices);
     if (!kept || !WW_VEC_PUSH(&stacks->entries,
                               (struct ww_stack_entry){kept, (uint32_t)depth,
-                                                      find_call(stacks, indices, depth), NULL,
-                                                      find_context(stacks, indices, depth)}))
+                                                      find_call(stacks, indices, inner), NULL,
+                                                      find_context(stacks, indices, inner)}))
         return out_of_memory(stacks);
     memcpy(kept, indices, depth * sizeof *indices);
     return ww_map_put(&stacks->stack_ids, key, stacks->entries.count)

@@ -40,7 +40,7 @@ class TwoCores(Case):
         return beside
 
     def test_reports_of_a_long_recording(self):
-        trace = self.write("perf.data", long_recording(150))
+        trace = self.write("perf.data", long_recording(80))
         for command in ("info", "timehist", "map", "summary --step 100ms", "stalls --min 10us"):
             self.assertTrue(self.assert_same(*command.split(), trace).stdout)
 
@@ -60,7 +60,7 @@ class TwoCores(Case):
         self.assertIn(b"damaged", refused.stderr)
 
     def test_a_closed_pipe_ends_both_threads(self):
-        command = [PROGRAM, "timehist", self.write("perf.data", long_recording(150))]
+        command = [PROGRAM, "timehist", self.write("perf.data", long_recording(80))]
         with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as child:
             child.stdout.close()
             self.assertEqual(child.stderr.read(), b"")

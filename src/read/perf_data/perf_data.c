@@ -136,7 +136,7 @@ void ww_perf_declare(struct ww_perf_records *records)
  * Neither can go on beside the other thread. */
 static bool suits_second_thread(const struct ww_perf_records *records)
 {
-    enum { SMALLEST_BYTES = 256 << 10 };
+    enum { SMALLEST_BYTES = 64 << 10 };
     const struct ww_perf_file *file = records->file;
     for (size_t i = 0; i < file->attrs.count; i++) {
         const struct ww_tracepoint *tracepoint = file->attrs.items[i].tracepoint;
