@@ -10,6 +10,17 @@ void ww_names_deinit(struct ww_names *names)
     ww_error_destroy(names->error);
 }
 
+/* Different texts with one hash take the keys that follow it. Gives 0 with `*key` a free one. */
+static ww_name find(const struct ww_names *names, const void *text, size_t length, uint64_t *key)
+{
+    for (ww_name known; (known = (ww_name)ww_map_get(&names->by_hash, *key)); ++*key) {
+        const char *candidate = ww_names_text(names, known);
+        if (strncmp(candidate, text, length) == 0 && !candidate[length])
+            return known;
+    }
+    return 0;
+}
+
 ww_name ww_names_add(struct ww_names *names, const void *text, size_t size)
 {
     size_t length = size ? strnlen(text, size) : 0;
@@ -22,14 +33,13 @@ ww_name ww_names_add(struct ww_names *names, const void *text, size_t size)
                                    length, WW_MAX_NAME_BYTES));
         return 0;
     }
-    /* Different texts with one hash take the keys that follow it. */
     uint64_t key = ww_hash_bytes(text, length);
-    for (ww_name known; (known = (ww_name)ww_map_get(&names->by_hash, key)); key++) {
-        const char *candidate = ww_names_text(names, known);
-        if (strncmp(candidate, text, length) == 0 && !candidate[length])
-            return known;
-    }
+    ww_name known = find(names, text, length, &key);
+    if (known)
+        return known;
     ww_names_before_change(names);
+    if ((known = find(names, text, length, &key))) /* the other thread has just added it */
+        return known;
     const char *copy = ww_arena_text(&names->arena, text, length);
     if (!copy || !WW_VEC_PUSH(&names->texts, copy) ||
         !ww_map_put(&names->by_hash, key, names->texts.count)) {

@@ -11,6 +11,8 @@ struct parcel {
 };
 
 struct relay {
+    pthread_t caller;
+
     /* The second thread's. */
     struct ww_error *(*read)(void *context);
     void *context;
@@ -46,9 +48,8 @@ static void send_parcel(struct relay *relay, bool drain)
     pthread_mutex_unlock(&relay->lock);
 }
 
-static void catch_up(void *context)
+static void catch_up(struct relay *relay)
 {
-    struct relay *relay = context;
     if (!relay->caught_up)
         send_parcel(relay, true);
     relay->caught_up = true;
@@ -72,6 +73,26 @@ static struct ww_error *pack(void *context, const struct ww_event *events, size_
         relay->has_begun = events[count - 1].time >= 0;
     }
     return relay->told_to_stop ? ww_error_stopped() : NULL;
+}
+
+/* The calling thread plays nothing meanwhile, so the reader soon stops at a full ring, and stays.
+ */
+static void wait_for_reader(struct relay *relay)
+{
+    pthread_mutex_lock(&relay->lock);
+    while (relay->played >= relay->awaited && !relay->over)
+        pthread_cond_wait(&relay->has_work, &relay->lock);
+    pthread_mutex_unlock(&relay->lock);
+}
+
+/* On either thread, before it changes a table. */
+static void wait_for_other(void *context)
+{
+    struct relay *relay = context;
+    if (pthread_equal(pthread_self(), relay->caller))
+        wait_for_reader(relay);
+    else
+        catch_up(relay);
 }
 
 static void *run_reader(void *context)
@@ -129,6 +150,7 @@ struct ww_error *ww_relay_run(struct ww_stream *stream, struct ww_names *names,
     struct relay *relay = ww_core_count(2) > 1 ? calloc(1, sizeof *relay) : NULL;
     if (!relay)
         return read(context);
+    relay->caller = pthread_self();
     relay->read = read;
     relay->context = context;
     pthread_mutex_init(&relay->lock, NULL);
@@ -137,7 +159,7 @@ struct ww_error *ww_relay_run(struct ww_stream *stream, struct ww_names *names,
     ww_event_sink *sink = pack;
     void *sink_context = relay;
     ww_stream_swap_sink(stream, &sink, &sink_context);
-    names->wait_for_readers = catch_up;
+    names->wait_for_readers = wait_for_other;
     names->readers = relay;
 
     pthread_t helper;

@@ -4,7 +4,8 @@
  * stacks or objects, it waits until the sink has had all events so far and is idle. It also waits
  * for the sink until that has had an event with a time. In turn:
  *
- *   - the sink must not add to those tables, nor look at the stream after that event;
+ *   - the sink must not look at the stream after that event. It may add a name, which stops the
+ *     reader, but no stack or object;
  *   - the reader must leave the facts alone, and call ww_names_before_change before it warns. */
 #ifndef WW_MODEL_RELAY_H
 #define WW_MODEL_RELAY_H
