@@ -47,3 +47,12 @@ class Version1(Case):
         command = ["check", DATA / "c-invert.data.xz", "--budgets", RELEASED / "1.budgets.txt"]
         results = [row["result"] for row in self.rows(*command, status=(1,))]
         self.assertEqual(results, ["broken"] + ["kept"] * 5)
+
+
+class Version2(Case):
+    def test_recording_made_with_ebpf(self):
+        answer = self.json("stalls", RELEASED / "2.data", "--name", "waiter")
+        stall = answer["rows"][0]
+        self.assertEqual(answer["warnings"], [])
+        self.assertEqual((stall["object"], stall["code"]), ("futex table_lock", "find_row"))
+        self.assertEqual(stall["by_code"], "compact_table")
