@@ -73,7 +73,8 @@ class Recorded(Waits):
     def test_a_lock_that_a_script_took_is_held_by_its_shell(self):
         script = "exec 9>lock; flock 9; flock -w 0.9 lock true 9>&- & sleep 0.8"
         self.record("-d", "500ms", "--", "sh", "-c", script)
-        stall = only(self.rows("stalls", self.path, "--name", "flock"), open=True, call="flock")
+        rows = self.rows("stalls", self.path, "--name", "flock", "-n0")
+        (stall,) = [row for row in rows if row["open"] and self.folder.name in row["sentence"]]
         self.assertIn("/lock, held by sh,", stall["sentence"])
 
     def assert_idle(self, kind, call):

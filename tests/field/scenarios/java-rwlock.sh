@@ -26,4 +26,5 @@ javac Config.java
 java Config &
 sleep 1.5
 observe
-expect victim=lookup ms=200 by_name=reload says=reload
+# Nothing shows that this park is for a lock, so the sentence cannot say so.
+expect victim=lookup ms=200 by_name=reload
