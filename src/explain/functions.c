@@ -6,6 +6,7 @@
 /* A name matches from its start, after any underscores. One that begins with '*' matches anywhere.
  * The innermost match in a stack decides, so primitives that serve any purpose, such as futex_wait
  * and pthread_cond_wait, have no entry. */
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): its rows read best in this order */
 static const struct function {
     const char *name;
     enum ww_meaning meaning;

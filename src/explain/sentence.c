@@ -61,7 +61,8 @@ static void add_call(struct ww_sentence *sentence, struct ww_waits *waits,
         ww_sentence_add(sentence, " %s %s", is_connecting(timeline, wait) ? "to" : "from",
                         name ? name : address.text);
     if (name && *address.text)
-        ww_sentence_add(sentence, " (%s)", address.text);
+        ww_sentence_add(sentence, *name && name[strlen(name) - 1] == ')' ? " at %s" : " (%s)",
+                        address.text);
 }
 
 static void add_room(struct ww_sentence *sentence, struct ww_waits *waits,

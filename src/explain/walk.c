@@ -65,7 +65,7 @@ static void end_visit(struct ww_account *account)
 /* The chain that is `parent`'s and then `thread`; or the thread's own, if it is on the chain. */
 static bool find_link(struct ww_account *account, uint32_t parent, uint32_t thread, uint32_t *link)
 {
-    uint64_t key = (uint64_t)parent << 32 | thread;
+    uint64_t key = parent * (UINT64_C(1) << 32) + thread;
     if (account->scratch.items[thread].link) {
         *link = account->scratch.items[thread].link - 1;
         return true;

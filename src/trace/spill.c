@@ -58,7 +58,8 @@ static struct bytes load(struct array array)
 
 static void store(struct array array, struct bytes bytes)
 {
-    memcpy(array.vector, &bytes, sizeof bytes);
+    if (array.vector)
+        memcpy(array.vector, &bytes, sizeof bytes);
 }
 
 /* ---- While it is loaded ---- */
@@ -209,6 +210,8 @@ static void point_into_file(struct ww_timeline *timeline, struct pager *pager)
     for (size_t i = 0; i < pager->arrays.count; i++) {
         const struct joined_array *joined = &pager->arrays.items[i];
         struct array array = array_at(timeline, joined->key);
+        if (!array.vector)
+            continue;
         size_t count = (size_t)joined->size / array.item_size;
         free(load(array).items);
         store(array, (struct bytes){data + joined->offset, count, count});

@@ -36,8 +36,10 @@ struct ww_error *ww_trace_create(const char *path, const struct ww_trace_options
 {
     struct ww_trace *made;
     *trace = NULL;
-    WW_TRY(ww_trace_create_with(path, NULL, NULL, options, &made));
-    struct ww_error *error = ww_find_traces(&made->catalog, path, options);
+    struct ww_error *error = ww_trace_create_with(path, NULL, NULL, options, &made);
+    if (!made)
+        return error;
+    error = ww_find_traces(&made->catalog, path, options);
     if (error) {
         ww_trace_destroy(made);
     } else {

@@ -40,6 +40,7 @@ enum {
     WW_KIND_RECORDERS = 16, /* only whywait's recorder writes it, and only perf.data holds it */
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): its rows read best in this order */
 struct ww_tracepoint_kind {
     const char *system, *name;
     ww_tracepoint_decoder *decode;
