@@ -63,7 +63,7 @@ static void sleep_for(int64_t start, int64_t length, uint32_t flags, bool times_
 /* With events held for 10 s, and a last review at the time 0. */
 static int64_t due_ms(int64_t cost_ms)
 {
-    int64_t due = ww_trigger_due(&trigger, (struct ww_review_pace){0, cost_ms * MS, 10000 * MS});
+    int64_t due = ww_trigger_due(&trigger, (struct ww_review_pace){0, cost_ms * MS, 0, 10000 * MS});
     return due == INT64_MAX ? WW_NONE : due / MS;
 }
 

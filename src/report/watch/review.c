@@ -174,6 +174,19 @@ static void count_blind_time(struct ww_watch *watch)
     watch->counts.blind_ns += blind;
 }
 
+/* Reviews may take a tenth of a CPU, on average over a minute. */
+static void account_for_review(struct ww_watch *watch, int64_t cost_ns)
+{
+    enum { SHARE = 10 };
+    const int64_t minute_ns = 60000000000;
+    struct ww_review_pace *pace = &watch->pace;
+    pace->last_at = ww_capture_now();
+    pace->cost_ns = cost_ns;
+    pace->affordable_at = WW_MAX(pace->affordable_at, pace->last_at - minute_ns) + SHARE * cost_ns;
+    watch->counts.review_ns += cost_ns;
+    watch->counts.reviews++;
+}
+
 struct ww_error *ww_watch_review(struct ww_watch *watch, enum ww_occasion occasion)
 {
     int64_t cpu_before = ww_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
@@ -189,10 +202,7 @@ struct ww_error *ww_watch_review(struct ww_watch *watch, enum ww_occasion occasi
     watch->reviewed_until = WW_MAX(watch->reviewed_until, review.timeline->facts.end);
     ww_trigger_settle(&watch->trigger, WW_MAX(watch->reviewed_until, watch->recent.looked_at));
     end_review(&review);
-    watch->pace.last_at = ww_capture_now();
-    watch->pace.cost_ns = ww_clock_ns(CLOCK_PROCESS_CPUTIME_ID) - cpu_before;
-    watch->counts.review_ns += watch->pace.cost_ns;
-    watch->counts.reviews++;
+    account_for_review(watch, ww_clock_ns(CLOCK_PROCESS_CPUTIME_ID) - cpu_before);
     if (error && ww_error_code(error) == WW_ERROR_STOPPED)
         return error;
     ww_watch_survive(watch, error);
@@ -207,7 +217,6 @@ int64_t ww_watch_review_due(const struct ww_watch *watch)
     /* No trigger can tell when a budget breaks, and there is none without eBPF. */
     bool is_regular = watch->check.budgets.count || !watch->recent.capture.probes;
     return WW_MIN(ww_trigger_due(&watch->trigger, pace),
-                  is_regular
-                      ? pace.last_at + WW_MAX(pace.held_ns / 2, WW_REVIEW_THRIFT * pace.cost_ns)
-                      : INT64_MAX);
+                  is_regular ? WW_MAX(pace.last_at + pace.held_ns / 2, pace.affordable_at)
+                             : INT64_MAX);
 }

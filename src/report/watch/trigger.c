@@ -167,7 +167,9 @@ int64_t ww_trigger_due(const struct ww_trigger *trigger, struct ww_review_pace p
 {
     /* A recording shows what followed a stall for at least this long. */
     enum { AFTERMATH_NS = 500000000 };
-    static const int64_t thrift[WW_URGENCY_COUNT] = {100, WW_REVIEW_THRIFT, 400};
+    /* Haste is worth 1% of a CPU, and a look at what is probably idleness a quarter of that. */
+    const int64_t earliest[WW_URGENCY_COUNT] = {
+        pace.last_at + 100 * pace.cost_ns, pace.affordable_at, pace.last_at + 400 * pace.cost_ns};
     int64_t due = INT64_MAX;
     for (size_t urgency = 0; urgency < WW_URGENCY_COUNT; urgency++) {
         int64_t first = trigger->calls[urgency].start;
@@ -175,7 +177,7 @@ int64_t ww_trigger_due(const struct ww_trigger *trigger, struct ww_review_pace p
         for (size_t as = urgency; first && as <= WW_MAX(urgency, WW_REVIEW_IN_TIME); as++)
             due =
                 WW_MIN(due, WW_MAX(first + (as == WW_REVIEW_SOON ? AFTERMATH_NS : pace.held_ns / 2),
-                                   pace.last_at + thrift[as] * pace.cost_ns));
+                                   earliest[as]));
     }
     return due;
 }

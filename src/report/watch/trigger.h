@@ -11,9 +11,6 @@
 /* A wait that goes on is reported once it has lasted this long. */
 enum { WW_HANG_NS = 1000000000, WW_TRIGGER_SITES = 4096 };
 
-/* Reviews never take more of a CPU than one part in this many. */
-enum { WW_REVIEW_THRIFT = 10 };
-
 enum ww_urgency {
     WW_REVIEW_SOON,     /* nothing like it has been seen */
     WW_REVIEW_IN_TIME,  /* before it is dropped from memory */
@@ -58,6 +55,7 @@ void ww_trigger_find_hangs(struct ww_trigger *trigger, int64_t now);
 
 struct ww_review_pace {
     int64_t last_at, cost_ns; /* when the last review ended, and the CPU time that it took */
+    int64_t affordable_at;    /* when the next fits in the time that reviews may take at most */
     int64_t held_ns;          /* how long events stay in memory */
 };
 
