@@ -14,7 +14,6 @@ static const int64_t BURST_NS = 5000000000;
 static const int64_t LEAST_PATIENCE_NS = 4000000000;
 static const int64_t MOST_PATIENCE_NS = 32000000000;
 static const int64_t TRIAL_NS = 10000000000;
-enum { TRIM_PERIOD_NS = 20000000, TRIM_THRIFT = 20 };
 /* For the symbols of the next large program. */
 enum { HEADROOM = 20 << 20 };
 
@@ -48,29 +47,25 @@ void ww_watch_start_governor(struct ww_watch *watch)
     take_reading(watch);
 }
 
-/* Symbols are the one thing that nothing else bounds. A second unloading takes those in use too. */
-void ww_watch_make_room(struct ww_watch *watch, size_t bytes)
+/* Symbols are the one thing that nothing else bounds. Those in use stay, since they would at once
+ * be read again. */
+static void govern_memory(struct ww_watch *watch)
 {
+    struct ww_governor *governor = &watch->governor;
     const struct ww_capture *capture = &watch->recent.capture;
     /* The kernel's buffers are mapped twice, and those of a large machine come on top. */
     int64_t buffers = (int64_t)(capture->wanted_ring_size * capture->cpus);
-    int64_t allowed = (int64_t)watch->governor.most_bytes - (int64_t)bytes +
-                      2 * WW_MAX(buffers - WW_WATCH_BUFFERS, 0);
-    for (int step = 0; capture->probes && step < 3 && ww_resident_bytes() > allowed; step++) {
-        if (step)
-            ww_probes_unload_symbols(capture->probes);
-        ww_release_free_memory();
-    }
-}
-
-void ww_watch_govern_memory(struct ww_watch *watch)
-{
-    int64_t now = ww_capture_now();
-    if (now < watch->governor.next_trim)
+    int64_t allowed = (int64_t)governor->most_bytes + 2 * WW_MAX(buffers - WW_WATCH_BUFFERS, 0);
+    int64_t room = WW_MAX((int64_t)watch->recent.flight.reserved, HEADROOM);
+    if (ww_resident_bytes() + room <= allowed)
         return;
-    ww_watch_make_room(watch, HEADROOM);
-    watch->governor.next_trim =
-        now + WW_MAX(TRIM_PERIOD_NS, TRIM_THRIFT * (ww_capture_now() - now));
+    ww_probes_unload_symbols(capture->probes);
+    ww_release_free_memory();
+    if (governor->told_of_symbols || ww_resident_bytes() <= allowed)
+        return;
+    governor->told_of_symbols = true;
+    ww_warn(&watch->job->warnings, "the symbols of the programs that run now take more than "
+                                   "--memory allows; --no-stacks needs none");
 }
 
 static struct ww_error *shed_detail(struct ww_watch *watch, const char *reason)
@@ -139,14 +134,17 @@ static struct ww_error *choose_detail(struct ww_watch *watch)
     return NULL;
 }
 
-struct ww_error *ww_watch_govern_time(struct ww_watch *watch)
+struct ww_error *ww_watch_govern(struct ww_watch *watch)
 {
     const struct ww_flight *flight = &watch->recent.flight;
     if (flight->cut_short && !watch->governor.told_of_memory)
         ww_warn(&watch->job->warnings, "--memory holds only the last %s at this rate of events",
                 ww_say_duration(ww_flight_reach(flight)).text);
     watch->governor.told_of_memory |= flight->cut_short;
-    WW_TRY(watch->recent.capture.probes ? choose_detail(watch) : NULL);
+    if (!watch->recent.capture.probes)
+        return NULL;
+    WW_TRY(choose_detail(watch));
+    govern_memory(watch);
     take_reading(watch);
     return NULL;
 }

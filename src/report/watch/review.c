@@ -194,7 +194,6 @@ struct ww_error *ww_watch_review(struct ww_watch *watch, enum ww_occasion occasi
         watch, &watch->check.explainer.timeline, occasion, watch->reviewed_until, {0}};
     count_blind_time(watch);
     ww_watch_pass_warnings(watch);
-    ww_watch_make_room(watch, watch->recent.flight.reserved);
     struct ww_error *error = ww_recent_look(&watch->recent);
     error = error ? error : analyse(&review);
     if (!error && occasion == WW_REVIEW_ASKED && ww_watch_save(watch, "asked"))

@@ -165,7 +165,7 @@ static struct ww_error *do_chores(struct ww_watch *watch, int64_t turn, int64_t 
 {
     if (watch->trigger.threads && watch->governor.detail)
         ww_trigger_find_hangs(&watch->trigger, now);
-    WW_TRY(ww_watch_govern_time(watch));
+    WW_TRY(ww_watch_govern(watch));
     if (turn % CHORES_PER_METRICS == 0)
         ww_watch_write_metrics(watch);
     ww_watch_pass_warnings(watch);
@@ -195,7 +195,6 @@ static struct ww_error *watch_until(struct ww_watch *watch, const struct ww_sign
         WW_TRY(take_signals(watch, signals));
         now = ww_capture_now();
         WW_TRY(ww_recent_poll(&watch->recent));
-        ww_watch_govern_memory(watch);
         if (now >= chores_at) {
             WW_TRY(do_chores(watch, turn++, now));
             chores_at = now + CHORE_PERIOD_NS;

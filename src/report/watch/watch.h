@@ -62,8 +62,8 @@ struct ww_watch {
         uint64_t lost;
         int64_t debt_ns;                         /* CPU time above the limit */
         int64_t added_at, retry_at, patience_ns; /* of more detail */
-        int64_t paused_at, next_trim;
-        bool told_of_memory;
+        int64_t paused_at;
+        bool told_of_memory, told_of_symbols;
     } governor;
 
     /* metrics.c */
@@ -118,11 +118,8 @@ const char *ww_watch_save(struct ww_watch *watch, const char *subject);
 /* ---- governor.c ---- */
 
 void ww_watch_start_governor(struct ww_watch *watch);
-/* Call this one about once a second, and the next after each poll. */
-struct ww_error *ww_watch_govern_time(struct ww_watch *watch);
-void ww_watch_govern_memory(struct ww_watch *watch);
-/* Frees what it can, until so much more would fit in --memory. */
-void ww_watch_make_room(struct ww_watch *watch, size_t bytes);
+/* Holds the cost in CPU time and memory to its limits. Call it about once a second. */
+struct ww_error *ww_watch_govern(struct ww_watch *watch);
 int64_t ww_resident_bytes(void);
 /* Gives back to the system what the allocator holds unused. */
 void ww_release_free_memory(void);
