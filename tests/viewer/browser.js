@@ -1,4 +1,5 @@
 // Opens pages in Debian's browsers, for the tests and the benchmark.
+import { setTimeout } from "node:timers/promises";
 import puppeteer from "puppeteer-core";
 
 const BROWSERS = {
@@ -26,14 +27,22 @@ export async function newPage(browser) {
   return page;
 }
 
+/** Like Puppeteer's `waitForFunction`, whose eval the page's security policy blocks in Firefox 140. */
+export async function until(page, condition, ...values) {
+  const deadline = Date.now() + PATIENCE;
+  while (!(await page.evaluate(condition, ...values))) {
+    if (Date.now() > deadline) throw new Error(`never came true: ${condition}`);
+    await setTimeout(20);
+  }
+}
+
 /** Returns once the first frame is drawn. */
 export async function open(page, url) {
   await page.goto(url);
-  const ended = await page.waitForFunction(
+  await until(
+    page,
     () =>
       performance.getEntriesByName("frame").length ||
       /cannot be shown/.test(document.querySelector("h1").textContent),
-    { polling: 20 },
   );
-  await ended.dispose();
 }

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { after, before, test } from "node:test";
 import { LABEL_WIDTH, ROW_HEIGHT } from "../../viewer/state.js";
-import { LAPTOP, launch, newPage } from "./browser.js";
+import { LAPTOP, launch, newPage, until } from "./browser.js";
 import * as traces from "./traces.js";
 import { Visitor } from "./visitor.js";
 
@@ -85,11 +85,7 @@ moduleTest("a stall's occurrences are stepped through, and Back returns", async 
   await user.address();
   assert.notEqual(await user.text("#detail h2"), first);
   await page.evaluate(() => history.back());
-  await page.waitForFunction(
-    (h2) => document.querySelector("#detail h2").textContent === h2,
-    {},
-    first,
-  );
+  await until(page, (h2) => document.querySelector("#detail h2").textContent === h2, first);
 });
 
 pageTest("a stall pins the threads that its sentence names, on the ruler's clock", async () => {
@@ -263,9 +259,9 @@ pageTest("the wheel zooms, and the tip follows a scroll", async () => {
   await page.keyboard.down("Shift");
   await page.mouse.wheel({ deltaY: 2 * ROW_HEIGHT });
   await page.keyboard.up("Shift");
-  await page.waitForFunction(() => document.querySelector("#tip").textContent.startsWith("CPU 3:"));
+  await until(page, () => document.querySelector("#tip").textContent.startsWith("CPU 3:"));
   await page.mouse.wheel({ deltaY: -400 });
-  await page.waitForFunction(() => /from=[1-9]/.test(location.hash));
+  await until(page, () => /from=[1-9]/.test(location.hash));
   const { from, to } = await user.address();
   assert.ok(from > 5e8 && to < 1.5e9);
 });
