@@ -36,6 +36,14 @@ export async function until(page, condition, ...values) {
   }
 }
 
+/** Firefox 140 resizes, but lacks the command with which Puppeteer also sets the orientation. */
+export async function resize(page, size) {
+  await page.setViewport(size).catch((error) => {
+    if (!error.message.includes("setScreenOrientationOverride")) throw error;
+  });
+  await until(page, (width) => innerWidth === width, size.width);
+}
+
 /** Returns once the first frame is drawn. */
 export async function open(page, url) {
   await page.goto(url);

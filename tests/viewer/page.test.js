@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { after, before, test } from "node:test";
 import { LABEL_WIDTH, ROW_HEIGHT } from "../../viewer/state.js";
-import { LAPTOP, launch, newPage, until } from "./browser.js";
+import { LAPTOP, launch, newPage, resize, until } from "./browser.js";
 import * as traces from "./traces.js";
 import { Visitor } from "./visitor.js";
 
@@ -314,7 +314,7 @@ pageTest("the selection has a light and a dark edge in both themes", async () =>
 });
 
 pageTest("at 200% zoom all can be reached, and the overview keeps a short spike", async () => {
-  await page.setViewport({ width: 683, height: 340 });
+  await resize(page, { width: 683, height: 340 });
   const spike = traces.writeTrace(({ run }) => {
     run(1, 0);
     for (let cpu = 0; cpu < 8; cpu++) run(3.1512, cpu, [`burst${cpu}`, 20 + cpu]);
@@ -330,5 +330,5 @@ pageTest("at 200% zoom all can be reached, and the overview keeps a short spike"
   const [tracks, panel] = [await user.box("#tracks"), await user.box("#detail")];
   assert.ok(tracks.height >= 4 * ROW_HEIGHT && tracks.width > 600 && panel.height > 200);
   assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth));
-  await page.setViewport(LAPTOP);
+  await resize(page, LAPTOP);
 });
