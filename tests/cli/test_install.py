@@ -70,7 +70,7 @@ class Installed(Case):
     def test_the_deb(self):
         self.output("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", self.folder)
         package = next(self.folder.glob("whywait_*.deb"))
-        self.assertIn("libsqlite3", self.output("dpkg-deb", "-f", package, "Depends"))
+        self.assertIn("libarchive", self.output("dpkg-deb", "-f", package, "Depends"))
         self.output("dpkg-deb", "-x", package, "root")
         self.assertIn(CAUSE, self.output("root/usr/bin/whywait", TRACE))
         if "watch" in self.text("--help").split():
