@@ -229,8 +229,8 @@ def stacks(script: Script) -> None:
                 script.lines.append(f"{start}: sched:{body}\n{frames}\n")
 
 
-SHAPES = [long, herd, pools, chain, ring, nest, fanin, io, aio, spans, binder, reuse]
-SHAPES += [sleepers, stacks]
+SHAPES: list[Callable[[Script], None]] = [long, herd, pools, chain, ring, nest, fanin, io, aio]
+SHAPES += [spans, binder, reuse, sleepers, stacks]
 
 
 def shape_trace(shape: Callable[[Script], None], size: int) -> pathlib.Path:

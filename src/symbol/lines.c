@@ -29,6 +29,7 @@ static void index_units(struct ww_line_index *lines, Dwarf *dwarf)
     WW_VEC_SORT(&lines->ranges, by_start);
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion) */
 static bool find_inlined_call(Dwarf_Die *scope, uint64_t address, int depth, Dwarf_Die *call)
 {
     Dwarf_Die child;

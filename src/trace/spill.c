@@ -44,7 +44,7 @@ static struct array array_at(struct ww_timeline *timeline, uint64_t key)
     if (kind == INTERVALS || kind == DETAILS)
         return kind == INTERVALS ? ARRAY_OF(track->intervals) : ARRAY_OF(track->details);
     if (!track->extras)
-        return (struct array){0};
+        return (struct array){NULL, 1, key};
     return kind == SAMPLES ? ARRAY_OF(track->extras->samples) : ARRAY_OF(track->extras->calls);
 }
 
@@ -59,7 +59,8 @@ static struct bytes load(struct array array)
 static void store(struct array array, struct bytes bytes)
 {
     if (array.vector)
-        memcpy(array.vector, &bytes, sizeof bytes);
+        if (array.vector)
+            memcpy(array.vector, &bytes, sizeof bytes);
 }
 
 /* ---- While it is loaded ---- */

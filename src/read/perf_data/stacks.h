@@ -32,7 +32,7 @@ struct ww_error *ww_perf_stacks_create(struct ww_perf_file *file, ww_perf_walker
 void ww_perf_stacks_destroy(struct ww_perf_stacks *stacks);
 
 /* For ww_tracepoints.function_at. 0 if the address has no name. */
-ww_name ww_perf_kernel_function(void *stacks, uint64_t address);
+ww_name ww_perf_kernel_function(void *context, uint64_t address);
 
 /* ---- chains.c ---- */
 
