@@ -43,6 +43,7 @@ static struct array array_at(struct ww_timeline *timeline, uint64_t key)
     struct ww_thread_track *track = &timeline->tracks.items[owner];
     if (kind == INTERVALS || kind == DETAILS)
         return kind == INTERVALS ? ARRAY_OF(track->intervals) : ARRAY_OF(track->details);
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): keys are of tracks that exist */
     if (!track->extras)
         return (struct array){NULL, 1, key};
     return kind == SAMPLES ? ARRAY_OF(track->extras->samples) : ARRAY_OF(track->extras->calls);
@@ -218,6 +219,7 @@ static void point_into_file(struct ww_timeline *timeline, struct pager *pager)
         store(array, (struct bytes){data + joined->offset, count, count});
     }
     for (size_t i = 0; i < timeline->tracks.count; i++)
+        /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the first piece began an array */
         timeline->tracks.items[i].pager = &pager->base;
     for (size_t i = 0; i < timeline->cpus.count; i++)
         timeline->cpus.items[i].pager = &pager->base;
