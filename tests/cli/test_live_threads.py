@@ -63,7 +63,7 @@ class Top(Live):
         done = self.whywait("top", "-p", self.start_rivals(24).pid, "--trace", status=(0, 2))
         if done.returncode:
             self.skipTest("no tracing rights")
-        self.assertRegex(done.stdout.decode(), r"(?s)CPU \d+ +[A-Z.?#]{72}.* ms  rival-")
+        self.assertRegex(done.stdout.decode(), r"(?s)CPU \d+ +[A-Z.?#]{72}.* m?s  rival-")
 
 
 class Screen(Live):

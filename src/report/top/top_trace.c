@@ -92,7 +92,8 @@ static struct ww_error *list_stalls(struct ww_top *top, struct ww_incidents *inc
             .tid = ww_timeline_thread(timeline, row->worst.group.longest.thread)->tid,
             .ns = ww_group_headline(&row->worst.group),
             .name = ww_say_victims(incidents, i, ww_incident_end(incidents, i))};
-        ww_sentence_add(&stall.sentence, "%s", row->sentence);
+        ww_sentence_add(&stall.sentence, "%s%s", row->worst.group.adds_up ? "in all: " : "",
+                        row->sentence);
         if (!WW_VEC_PUSH(&top->trace->stalls, stall))
             return ww_error_no_memory();
     }
