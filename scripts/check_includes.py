@@ -4,7 +4,9 @@ import pathlib
 import re
 import sys
 
-LAYERS = "base input system model timeline explain symbol read write trace export live report api".split()
+LAYERS = (
+    "base input system model timeline explain symbol read write trace export live report api"
+).split()
 
 
 def is_allowed(folder: str, included: str) -> bool:

@@ -28,8 +28,8 @@ struct sorting {
     char *spare; /* room for half the items */
 };
 
-static void merge_sort(const struct sorting *sorting, char *items,
-                       size_t count) /* NOLINT(misc-no-recursion) */
+/* NOLINTNEXTLINE(misc-no-recursion): it halves `count` */
+static void merge_sort(const struct sorting *sorting, char *items, size_t count)
 {
     size_t size = sorting->item_size;
     if (count < 2)

@@ -97,6 +97,7 @@ static inline const char *ww_line_find(struct ww_line line, const char *text)
 {
     size_t length = strlen(text);
     for (; ww_line_length(line) >= length; line.at++) {
+        /* NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): a NULL line has no length */
         line.at = memchr(line.at, text[0], ww_line_length(line) - length + 1);
         if (!line.at || memcmp(line.at, text, length) == 0)
             return line.at;

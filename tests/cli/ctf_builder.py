@@ -7,7 +7,9 @@ import tarfile
 WAKE = "comm:text tid prio target_cpu"
 REQUEST = "dev sector nr_sector rwbs"
 LTTNG = {
-    "sched_switch": "prev_comm:text prev_tid prev_prio prev_state next_comm:text next_tid next_prio",
+    "sched_switch": (
+        "prev_comm:text prev_tid prev_prio prev_state next_comm:text next_tid next_prio"
+    ),
     "sched_waking": WAKE,
     "sched_process_fork": "parent_tid child_comm:text child_tid child_pid",
     "irq_handler_entry": "irq name:text",

@@ -119,12 +119,18 @@ static void find_kind(struct ww_ctf *ctf, const char *name, struct ww_ctf_class 
 }
 
 /* `names` has the event's own name first. */
-static uint8_t place_of(const struct values *names, const char *name, const char *or_else)
+static uint8_t find_name(const struct values *names, const char *name)
 {
     for (size_t i = 2; i < names->count; i++)
         if (strcmp(names->at[i].text, name) == 0)
             return (uint8_t)(i - 1);
-    return or_else ? place_of(names, or_else, NULL) : 0;
+    return 0;
+}
+
+static uint8_t place_of(const struct values *names, const char *name, const char *or_else)
+{
+    uint8_t place = find_name(names, name);
+    return place || !or_else ? place : find_name(names, or_else);
 }
 
 static void find_fields(const struct ww_ctf *ctf, const struct values *names,
