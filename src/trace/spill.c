@@ -219,7 +219,7 @@ static void point_into_file(struct ww_timeline *timeline, struct pager *pager)
         store(array, (struct bytes){data + joined->offset, count, count});
     }
     for (size_t i = 0; i < timeline->tracks.count; i++)
-        /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the first piece began an array */
+        /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a vector with a count has items */
         timeline->tracks.items[i].pager = &pager->base;
     for (size_t i = 0; i < timeline->cpus.count; i++)
         timeline->cpus.items[i].pager = &pager->base;
