@@ -102,7 +102,7 @@ static struct ww_error *drop_oldest(struct ww_flight *flight)
  * compressing that has freed. */
 static size_t room_for_analysis(struct ww_flight *flight)
 {
-    enum { RECORDS_PER_TIMELINE = 3, THREAD_BYTES = 1000 };
+    enum { RECORDS_PER_TIMELINE = 3, THREAD_BYTES = 2000 };
     uint64_t before = flight->threads_added;
     flight->threads_added = flight->probes ? ww_probes_threads(flight->probes)->added : 0;
     return flight->unpacked / RECORDS_PER_TIMELINE +

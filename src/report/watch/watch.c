@@ -12,7 +12,7 @@
 
 enum { MS = 1000000, CHORE_PERIOD_NS = 1000 * MS, CHORES_PER_METRICS = 5 };
 /* The program and the kernel's buffers take the fixed part. Events and symbols share the rest. */
-enum { FIXED_MEMORY = 32 << 20, LEAST_MEMORY = 64 << 20 };
+enum { FIXED_MEMORY = 44 << 20, LEAST_MEMORY = 64 << 20 };
 
 void ww_watch_pass_warnings(struct ww_watch *watch)
 {
