@@ -292,6 +292,7 @@ static void read_line(struct parser *parser, struct ww_line whole)
         read_heading(parser, line, logger); /* others go on logging in the midst of a dump */
     } else if (ww_line_take(&rest, "----")) {
         read_rule(parser, line);
+        /* NOLINTNEXTLINE(bugprone-branch-clone): the order of the tests matters */
     } else if (parser->lines.cut && parser->process && parser->process->pid != WW_NONE) {
         return; /* its last number may lack digits */
     } else if (parser->channels.open) {
