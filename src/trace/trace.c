@@ -182,6 +182,9 @@ static struct ww_error *check_usable(const struct ww_trace *trace)
 
 static struct ww_error *note_active_cpus(struct ww_trace *trace)
 {
+    /* The machine refuses a header's count only once an event comes. */
+    if (trace->facts.cpus > WW_MAX_CPUS)
+        return ww_error_new(WW_ERROR_LIMIT, "the trace has more than %d CPUs", WW_MAX_CPUS);
     for (size_t cpu = 0; cpu < trace->facts.cpus; cpu++)
         if (!WW_VEC_PUSH(&trace->active_cpus, ww_machine_saw_cpu(trace->machine, cpu)))
             return ww_error_no_memory();

@@ -9,7 +9,7 @@ import zlib
 
 import perfetto_builder as perfetto
 import text_samples as text
-from harness import BUILD, DATA, PROGRAM, TOOLS, Case, needs, only
+from harness import BUILD, DATA, PROGRAM, ROOT, TOOLS, Case, needs, only
 
 SANITIZED = "WHYWAIT_SANITIZE:BOOL=ON" in (BUILD / "CMakeCache.txt").read_text()
 
@@ -30,6 +30,8 @@ class Limits(Case):
             self.json("info", self.write("t", text.switch(1, 8191, 0, "R", 1)))["cpus"], 8192
         )
         self.assert_refused(text.switch(1, 8192, 0, "R", 1), "more than 8192 CPUs")
+        no_events = (ROOT / "tests" / "fuzz" / "found" / "etl" / "a-billion-cpus").read_bytes()
+        self.assert_refused(no_events, "more than 8192 CPUs", "info", "--input-format", "etl")
 
     def test_length_of_a_line_and_a_name(self):
         self.assert_refused(text.ANDROID + "x" * (2 << 20) + "\n", "longer than the limit")
