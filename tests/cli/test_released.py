@@ -56,3 +56,16 @@ class Version2(Case):
         self.assertEqual(answer["warnings"], [])
         self.assertEqual((stall["object"], stall["code"]), ("futex table_lock", "find_row"))
         self.assertEqual(stall["by_code"], "compact_table")
+
+    def test_perfetto_export_with_objects_and_stacks(self):
+        stall = self.rows("stalls", RELEASED / "2.pftrace.xz", "--name", "waiter")[0]
+        self.assertEqual((stall["object"], stall["code"]), ("futex table_lock", "find_row"))
+
+    def test_sqlite_export_with_stalls(self):
+        old = self.write("old.db", lzma.decompress((RELEASED / "2.sqlite.xz").read_bytes()))
+        query = "SELECT max(ns) AS ns FROM stall WHERE name = 'waiter'"
+        self.assertEqual(only(self.rows("sql", old, query))["ns"], 85_605_065)
+
+    def test_batch_lines(self):
+        waiter = only(self.rows("batch", "--merge", RELEASED / "2.jsonl.xz"), name="waiter")
+        self.assertEqual((waiter["worst_stall_ns"], waiter["by_name"]), (85_605_065, "holder"))
