@@ -100,8 +100,11 @@ static struct ww_error *add_ring(struct ww_loader *loader)
 static struct ww_error *add_rings(struct ww_loader *loader, unsigned cpus)
 {
     __u32 *keys = calloc(2 * (size_t)cpus, sizeof *keys);
-    struct ww_error *error =
-        keys && WW_VEC_RESERVE(&loader->rings, cpus) ? NULL : ww_error_no_memory();
+    if (!keys || !WW_VEC_RESERVE(&loader->rings, cpus)) {
+        free(keys);
+        return ww_error_no_memory();
+    }
+    struct ww_error *error = NULL;
     for (unsigned cpu = 0; !error && cpu < cpus; cpu++) {
         error = add_ring(loader);
         keys[cpu] = cpu;

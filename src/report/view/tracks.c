@@ -10,6 +10,7 @@ struct track {
     const struct ww_cpu_track *cpu;
     struct ww_window window;
     struct ww_index_range range;
+    bool is_thread;
 };
 
 /* The CPUs come first, and then the threads by index. */
@@ -18,15 +19,15 @@ static struct track track_at(const struct ww_timeline *timeline, size_t number,
 {
     if (number < timeline->cpus.count) {
         const struct ww_cpu_track *cpu = &timeline->cpus.items[number];
-        return (struct track){NULL, cpu, window, ww_cpu_track_range(cpu, window)};
+        return (struct track){NULL, cpu, window, ww_cpu_track_range(cpu, window), false};
     }
     const struct ww_thread_track *thread = &timeline->tracks.items[number - timeline->cpus.count];
-    return (struct track){thread, NULL, window, ww_track_range(thread, window)};
+    return (struct track){thread, NULL, window, ww_track_range(thread, window), true};
 }
 
 static inline struct ww_window extent_of(const struct track *track, size_t index)
 {
-    if (track->thread)
+    if (track->is_thread)
         return ww_track_within(track->thread, index, track->window);
     return ww_window_cut(track->window, track->cpu->intervals.items[index].start,
                          ww_cpu_track_end(track->cpu, index));
@@ -95,8 +96,8 @@ static void write_block(struct ww_out *out, const struct track *track, struct ww
     uint32_t runner = 0;
     for (size_t i = block.first; i < block.after; i++) {
         int64_t length = ww_window_length(extent_of(track, i));
-        unsigned state = track->thread ? track->thread->intervals.items[i].state
-                                       : track->cpu->intervals.items[i].state;
+        unsigned state = track->is_thread ? track->thread->intervals.items[i].state
+                                          : track->cpu->intervals.items[i].state;
         ns[state] += length;
         if (!track->thread && state == WW_CPU_RUN && length > longest_run) {
             longest_run = length;

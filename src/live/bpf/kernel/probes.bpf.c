@@ -97,6 +97,8 @@ int on_switch(__u64 *context)
             read_wait(&wait);
             wait.bits |= WW_PROBE_USER_SITE;
         }
+        /* The analyser sees no default in the macro's switch over sizes. */
+        /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign) */
         wait.bits |= BPF_CORE_READ_BITFIELD(task, in_iowait) ? WW_PROBE_FOR_IO : 0;
         /* An interruptible sleep has the same kernel frames each time; those of any other are the
          * very thing to know. */
