@@ -69,7 +69,7 @@ static inline void write_part(struct ww_out *out, int64_t ns, unsigned kind, uin
 static void write_interval(struct ww_out *out, const struct track *track, size_t index)
 {
     int64_t ns = ww_window_length(extent_of(track, index));
-    if (!track->thread) {
+    if (!track->is_thread) {
         write_part(out, ns, track->cpu->intervals.items[index].state,
                    track->cpu->intervals.items[index].thread);
         return;
@@ -99,7 +99,7 @@ static void write_block(struct ww_out *out, const struct track *track, struct ww
         unsigned state = track->is_thread ? track->thread->intervals.items[i].state
                                           : track->cpu->intervals.items[i].state;
         ns[state] += length;
-        if (!track->thread && state == WW_CPU_RUN && length > longest_run) {
+        if (!track->is_thread && state == WW_CPU_RUN && length > longest_run) {
             longest_run = length;
             runner = track->cpu->intervals.items[i].thread;
         }
