@@ -84,16 +84,19 @@ static ww_name caller_of(const struct ww_tables *tables, const struct candidate 
 
 static struct ww_code choose(struct tally *tally)
 {
-    /* An unwind fails now and then, which looks like a return; one in this many samples may. */
-    enum { FORGIVEN = 50 };
+    /* An unwind fails now and then, which looks like a return; one in this many samples may.
+     * Generated code is walked by frame pointers, which skip the caller of any stub's prologue. */
+    enum { FORGIVEN = 50, FORGIVEN_IF_GENERATED = 8 };
     const struct ww_tables *tables = tally->waits->timeline->tables;
     const struct candidate *best = NULL;
     const struct candidate *leaf = NULL;
     for (size_t i = 0; i < tally->candidates.count; i++) {
         const struct candidate *candidate = &tally->candidates.items[i];
         leaf = !leaf || candidate->as_leaf > leaf->as_leaf ? candidate : leaf;
+        unsigned forgiven =
+            candidate->frame->flags & WW_FRAME_JIT ? FORGIVEN_IF_GENERATED : FORGIVEN;
         if (candidate->samples * 3 < tally->samples * 2 ||
-            candidate->returns > candidate->samples / FORGIVEN)
+            candidate->returns > candidate->samples / forgiven)
             continue;
         if (!best || is_better(&tables->names, candidate, best))
             best = candidate;
