@@ -22,9 +22,7 @@ static uint64_t pool_of(const struct ww_timeline *timeline, uint32_t thread)
 
 static bool is_housekeeping(const struct ww_timeline *timeline, uint32_t thread)
 {
-    return ww_is_kernel_thread(timeline, thread) ||
-           (timeline->facts.recorder_pid &&
-            ww_thread_pid(ww_timeline_thread(timeline, thread)) == timeline->facts.recorder_pid);
+    return ww_is_kernel_thread(timeline, thread) || ww_is_recorder_thread(timeline, thread);
 }
 
 /* An Android trace without its process tree does not say which threads are the kernel's. A driver's

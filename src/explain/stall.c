@@ -68,11 +68,13 @@ static bool is_on_chosen_cpu(const struct scan *scan, size_t index)
  */
 static bool ends_long_call(const struct scan *scan, size_t index)
 {
+    const struct ww_track_interval *interval = &scan->track->intervals.items[index];
+    if (!interval->by_reply)
+        return false;
     int64_t end = ww_track_end(scan->track, index);
-    struct ww_index_range calls = ww_track_calls(
-        scan->track, (struct ww_window){scan->track->intervals.items[index].start, end});
-    for (size_t i = calls.first; scan->track->intervals.items[index].by_reply && i < calls.after;
-         i++)
+    struct ww_index_range calls =
+        ww_track_calls(scan->track, (struct ww_window){interval->start, end});
+    for (size_t i = calls.first; i < calls.after; i++)
         if (end - scan->track->extras->calls.items[i].start >= scan->finder->rule.shortest)
             return true;
     return false;

@@ -226,13 +226,18 @@ static bool idles_blocked(struct ww_waits *waits, size_t thread)
     return !profile->sleeps && profile->ns[WW_BLOCKED] / PERCENT_BLOCKED > known / 100;
 }
 
+bool ww_is_recorder_thread(const struct ww_timeline *timeline, size_t thread)
+{
+    return timeline->facts.recorder_pid &&
+           ww_thread_pid(ww_timeline_thread(timeline, thread)) == timeline->facts.recorder_pid;
+}
+
 /* A recorder holds its command back until it is ready. */
 static bool is_ended_by_recorder(const struct ww_timeline *timeline,
                                  const struct ww_track_interval *wait)
 {
     return wait->state == WW_SLEEPING && wait->waker_kind == WW_WAKER_THREAD &&
-           timeline->facts.recorder_pid &&
-           ww_thread_pid(ww_timeline_thread(timeline, wait->waker)) == timeline->facts.recorder_pid;
+           ww_is_recorder_thread(timeline, wait->waker);
 }
 
 static enum ww_wait_kind classify(struct ww_waits *waits, const struct ww_thread_track *track,

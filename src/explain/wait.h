@@ -157,6 +157,8 @@ struct ww_wait_texts ww_describe_wait(struct ww_waits *waits, const struct ww_wa
 
 /* Whether the trace shows that it is one of the kernel's own threads. Names are no evidence. */
 bool ww_is_kernel_thread(const struct ww_timeline *timeline, size_t thread);
+/* Whether it belongs to the program that made the recording. */
+bool ww_is_recorder_thread(const struct ww_timeline *timeline, size_t thread);
 
 /* The index of the thread that has this tid at that time, or has it next; 0 if there is none. */
 uint32_t ww_thread_with_tid(struct ww_waits *waits, int64_t tid, int64_t time);

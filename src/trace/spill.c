@@ -60,8 +60,7 @@ static struct bytes load(struct array array)
 static void store(struct array array, struct bytes bytes)
 {
     if (array.vector)
-        if (array.vector)
-            memcpy(array.vector, &bytes, sizeof bytes);
+        memcpy(array.vector, &bytes, sizeof bytes);
 }
 
 /* ---- While it is loaded ---- */

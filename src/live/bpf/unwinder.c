@@ -120,7 +120,7 @@ static void push_user_frames(struct ww_unwinder *unwinder, int32_t pid, int64_t 
     ww_view view = ww_spaces_view(unwinder->spaces, pid, time);
     ww_unwind(unwinder->spaces, view, stack, unwound);
     unwinder->unwound++;
-    bool in_loader = false;
+    ww_name outermost = 0; /* its module */
     push_word(unwinder, PERF_CONTEXT_USER);
     for (size_t i = 0; i < unwound->depth; i++) {
         const struct ww_unwound_frame *found = &unwound->frames[i];
@@ -128,8 +128,7 @@ static void push_user_frames(struct ww_unwinder *unwinder, int32_t pid, int64_t 
             ww_spaces_frame(unwinder->spaces, view, found->address, found->is_return);
         if (!frame.function)
             break;
-        in_loader = frame.module &&
-                    strstr(ww_names_text(unwinder->spaces->names, frame.module), "ld-linux");
+        outermost = frame.module;
         push_word(unwinder, found->address);
         if ((frame.flags & UNNAMED_CODE) == UNNAMED_CODE)
             push_unnamed_code(unwinder, pid, frame, found->address - found->is_return);
@@ -137,7 +136,9 @@ static void push_user_frames(struct ww_unwinder *unwinder, int32_t pid, int64_t 
             push_frame(unwinder, frame);
     }
     /* glibc's loader does not mark its entry point as the end of the stack. */
-    unwinder->cut_short += unwound->end != WW_UNWIND_OUTERMOST && !in_loader;
+    const char *module = ww_names_text(unwinder->spaces->names, outermost);
+    unwinder->cut_short +=
+        unwound->end != WW_UNWIND_OUTERMOST && !(module && strstr(module, "ld-linux"));
 }
 
 static const struct ww_known_stack *find_known(const struct ww_unwinder *unwinder, uint32_t id)

@@ -3,12 +3,12 @@
 #include "base/text.h"
 #include "live/bpf/probes.h"
 #include "live/proc/proc.h"
+#include "live/proc/signals.h"
 #include "live/record/child.h"
 #include "live/record/flight.h"
 
 #include <inttypes.h>
 #include <poll.h>
-#include <pthread.h>
 #include <stdarg.h>
 #include <string.h>
 #include <sys/signalfd.h>
@@ -25,7 +25,7 @@ struct recorder {
     struct ww_perf_writer writer;
     struct ww_flight flight;
     struct ww_child child;
-    int signals;
+    struct ww_signals signals;
     int64_t round_start;
     size_t round_size;
     int32_t sought; /* a pid whose number outside this namespace is still to be found */
@@ -208,7 +208,7 @@ static struct ww_error *start(struct recorder *recorder)
 static bool take_signals(struct recorder *recorder)
 {
     bool asked = false;
-    for (struct signalfd_siginfo signal; read(recorder->signals, &signal, sizeof signal) > 0;) {
+    for (struct signalfd_siginfo signal; read(recorder->signals.fd, &signal, sizeof signal) > 0;) {
         asked |= signal.ssi_signo == SIGUSR2;
         if (signal.ssi_signo == SIGUSR2 || signal.ssi_signo == SIGCHLD)
             continue;
@@ -235,7 +235,7 @@ static struct ww_error *record_until_the_end(struct recorder *recorder)
     int64_t end = duration ? ww_capture_now() + duration : INT64_MAX;
     for (;;) {
         struct pollfd sources[] = {{recorder->capture.ready, POLLIN, 0},
-                                   {recorder->signals, POLLIN, 0}};
+                                   {recorder->signals.fd, POLLIN, 0}};
         int64_t round_end = recorder->round_start + (int64_t)LONGEST_ROUND_MS * MS;
         int64_t left_ms = (WW_MIN(end, round_end) - ww_capture_now()) / MS + 1;
         poll(sources, WW_LENGTH(sources), (int)WW_MAX(left_ms, 0));
@@ -257,28 +257,19 @@ static struct ww_error *record_until_the_end(struct recorder *recorder)
 struct ww_error *ww_record(const struct ww_recording_plan *plan,
                            struct ww_recording_outcome *outcome)
 {
-    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGUSR2, SIGCHLD};
     struct recorder recorder = {.plan = plan, .outcome = outcome};
     recorder.flight =
         (struct ww_flight){.length_ns = plan->last_ns, .most_bytes = plan->flight_bytes};
     *outcome = (struct ww_recording_outcome){.lock = -1};
-    sigset_t taken;
-    sigset_t before;
-    sigemptyset(&taken);
-    for (size_t i = 0; i < WW_LENGTH(numbers); i++) {
-        struct sigaction action;
-        sigaction(numbers[i], NULL, &action);
-        if (numbers[i] != SIGHUP || action.sa_handler != SIG_IGN) /* as under nohup */
-            sigaddset(&taken, numbers[i]);
-    }
-    if ((recorder.signals = signalfd(-1, &taken, SFD_NONBLOCK | SFD_CLOEXEC)) < 0)
-        return ww_error_errno("cannot watch for signals");
-    pthread_sigmask(SIG_BLOCK, &taken, &before);
+    WW_TRY(ww_signals_open(&recorder.signals,
+                           (const int[]){SIGINT, SIGTERM, SIGHUP, SIGUSR2, SIGCHLD, 0}));
     /* While SIGCHLD is ignored, the kernel discards the command's status. */
     struct sigaction on_child;
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &on_child);
-    struct ww_error *error =
-        plan->command ? ww_child_prepare(&recorder.child, plan->command, &before, &on_child) : NULL;
+    struct ww_error *error = plan->command
+                                 ? ww_child_prepare(&recorder.child, plan->command,
+                                                    &recorder.signals.mask_before, &on_child)
+                                 : NULL;
     error = error ? error : start(&recorder);
     error = error ? error : record_until_the_end(&recorder);
     if (!error)
@@ -290,8 +281,7 @@ struct ww_error *ww_record(const struct ww_recording_plan *plan,
     if (recorder.child.pid && recorder.timed_out)
         kill(recorder.child.pid, SIGTERM);
     take_signals(&recorder);
-    close(recorder.signals);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    ww_signals_close(&recorder.signals);
     ww_child_check(&recorder.child);
     /* The command's work is worth more than its recording, so a failure lets it go on. */
     if (error && recorder.child.pid && recorder.child.link < 0 && !recorder.child.ended)
