@@ -131,7 +131,7 @@ def main() -> int:
     with servers() as (redis_port, postgres_port):
         redis = f"redis-benchmark -p {redis_port} -c 4 -n 100000 -t get -q"
         missed |= server("redis-benchmark", redis.split(), r"([\d.]+) requests per second")
-        pgbench = f"pgbench -h 127.0.0.1 -p {postgres_port} -U postgres -n -S -c 4 -T 2"
+        pgbench = f"pgbench -h 127.0.0.1 -p {postgres_port} -U postgres -n -S -c 4 -T 2 postgres"
         missed |= server("pgbench", pgbench.split(), r"tps = ([\d.]+)")
     return missed
 
