@@ -1,8 +1,30 @@
 """What the tests of live recording share."""
 
+import pathlib
 import subprocess
+import time
 
 from harness import PROGRAM, Case
+
+
+def stolen_ticks():
+    return int(pathlib.Path("/proc/stat").read_text().split()[8])
+
+
+def despite_steal(check):
+    """Repeats a check that fails. A host that takes the virtual CPU away makes a thread seem to run
+    for longer than it did, and may do so for many seconds. So of the five tries, those with
+    stolen time count only after two minutes."""
+    deadline = time.monotonic() + 120
+    tries_left = 5
+    while True:
+        before = stolen_ticks()
+        try:
+            return check()
+        except AssertionError:
+            tries_left -= stolen_ticks() == before or time.monotonic() > deadline
+            if not tries_left:
+                raise
 
 
 class Recorder(Case):

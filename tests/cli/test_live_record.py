@@ -10,7 +10,7 @@ import subprocess
 import time
 
 from harness import PROGRAM, TOOLS, only
-from recording import Recorder
+from recording import Recorder, despite_steal
 
 WORKLOAD = TOOLS / "live_workload"
 NOBODY = {"user": 65534, "group": 65534, "extra_groups": []}
@@ -21,13 +21,7 @@ class Recording(Recorder):
         subprocess.run([WORKLOAD, *map(str, arguments)], check=True, stdout=subprocess.DEVNULL)
 
     def check_run_times(self, record):
-        """A host that takes the virtual CPU away spoils a run: the kernel leaves that time out."""
-        for tries_left in range(4, -1, -1):
-            try:
-                return self.compare_run_times(record())
-            except AssertionError:
-                if not tries_left:
-                    raise
+        despite_steal(lambda: self.compare_run_times(record()))
 
     def compare_run_times(self, printed):
         rows = self.rows("threads", self.path)

@@ -8,7 +8,7 @@ import sys
 import time
 
 from harness import ROOT, TOOLS, only
-from recording import Recorder
+from recording import Recorder, despite_steal
 
 WAITS = TOOLS / "live_waits"
 
@@ -83,10 +83,10 @@ class Recorded(Waits):
         self.assertEqual([row["sentence"] for row in rows if row["call"] == call], [])
 
     def test_workers_that_take_turns_at_a_pipe_are_idle(self):
-        self.assert_idle("turns", "futex")
+        despite_steal(lambda: self.assert_idle("turns", "futex"))
 
     def test_a_worker_that_asks_a_server_for_its_next_job_is_idle(self):
-        self.assert_idle("long-poll", "recvfrom")
+        despite_steal(lambda: self.assert_idle("long-poll", "recvfrom"))
 
     def test_command_lines_can_be_left_out(self):
         for options, is_there in (([], True), (["--no-args"], False)):
