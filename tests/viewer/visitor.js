@@ -11,14 +11,21 @@ export class Visitor {
   /** The last option may be an address, from its "#" on. */
   async view(trace, ...options) {
     const hash = options.at(-1)?.startsWith("#") ? options.pop() : "";
+    await this.leave();
     await open(this.page, `file://${writePage(trace, ...options)}${hash}`);
   }
 
   /** Opens the present address afresh, as one who was sent it. */
   async followOwnLink() {
     const url = await this.page.evaluate(() => location.href);
-    await this.page.goto("about:blank");
+    await this.leave();
     await open(this.page, url);
+  }
+
+  /** Firefox takes a late change of the old page's address for the end of the navigation. */
+  async leave() {
+    await this.address();
+    await this.page.goto("about:blank");
   }
 
   /** Returns once the page has drawn all that it was told. */
