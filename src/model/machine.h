@@ -43,6 +43,8 @@ struct ww_observer {
     /* `actor` may be NULL. */
     void (*migrate)(void *context, const struct ww_thread *thread, const struct ww_event *event,
                     const struct ww_thread *actor);
+    /* The thread's open interval may have been given another CPU. */
+    void (*requeued)(void *context, const struct ww_thread *thread);
     void (*interrupt)(void *context, const struct ww_interrupt *interrupt);
     void (*activity)(void *context, const struct ww_activity *activity);
     /* An activity begins. In a pass with corrections, each of these comes to `activity` later. */

@@ -191,6 +191,15 @@ static inline void ww_thread_queue_on(const struct ww_machine *machine,
     thread->queued_blind = cpu >= machine->cpus.count || !machine->cpus.items[cpu].thread;
 }
 
+/* The same for a thread whose interval may have begun before this event. */
+static inline void ww_thread_requeue(const struct ww_machine *machine,
+                                     struct ww_tracked_thread *thread, uint16_t cpu)
+{
+    ww_thread_queue_on(machine, thread, cpu);
+    if (machine->observer.requeued)
+        machine->observer.requeued(machine->observer.context, &thread->id);
+}
+
 /* The event's actor, or NULL. Takes the event as evidence of who is on the CPU. */
 struct ww_tracked_thread *ww_event_actor(struct ww_machine *machine, struct ww_cpu *cpu,
                                          const struct ww_event *event);

@@ -208,7 +208,7 @@ void ww_apply_wake(struct ww_machine *machine, struct ww_cpu *cpu, const struct 
             enter(machine, thread, machine->now, WW_RUNNABLE, &waker);
     }
     if (thread->state == WW_RUNNABLE && event->wake.cpu < WW_MAX_CPUS) {
-        ww_thread_queue_on(machine, thread, event->wake.cpu);
+        ww_thread_requeue(machine, thread, event->wake.cpu);
         thread->placed = event->flags & WW_WAKE_LATE;
     }
 }

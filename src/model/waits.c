@@ -213,5 +213,5 @@ void ww_apply_migrate(struct ww_machine *machine, const struct ww_event *event,
     thread->waker_cpu = WW_NO_CPU;
     thread->migrated_at = machine->now;
     if (!ww_state_in(thread->state, WW_ON_CPU_STATES))
-        ww_thread_queue_on(machine, thread, event->migrate.to);
+        ww_thread_requeue(machine, thread, event->migrate.to);
 }

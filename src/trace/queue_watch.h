@@ -10,14 +10,26 @@ struct ww_queue_watch {
     WW_VEC(bool) listed; /* by thread index */
 };
 
+/* False without memory. */
+static inline bool ww_queue_watch_add(struct ww_queue_watch *watch, const struct ww_thread *thread)
+{
+    bool *listed = WW_VEC_AT(&watch->listed, thread->index);
+    return listed && (*listed || (*listed = WW_VEC_PUSH(&watch->threads, thread)));
+}
+
+/* Puts the last of `threads` in the place of this one. */
+static inline void ww_queue_watch_drop(struct ww_queue_watch *watch, size_t place)
+{
+    watch->listed.items[watch->threads.items[place]->index] = false;
+    watch->threads.items[place] = watch->threads.items[--watch->threads.count];
+}
+
 /* Call it with each finished interval of a pass with corrections. False without memory. */
 static inline bool ww_queue_watch_note(struct ww_queue_watch *watch,
                                        const struct ww_thread_interval *interval)
 {
-    if (!ww_state_in(interval->next, WW_QUEUED_STATES))
-        return true;
-    bool *listed = WW_VEC_AT(&watch->listed, interval->thread->index);
-    return listed && (*listed || (*listed = WW_VEC_PUSH(&watch->threads, interval->thread)));
+    return !ww_state_in(interval->next, WW_QUEUED_STATES) ||
+           ww_queue_watch_add(watch, interval->thread);
 }
 
 /* Leaves in `threads` exactly those that are queued now. */

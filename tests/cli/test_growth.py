@@ -49,6 +49,15 @@ class Shapes(Case):
         self.assertEqual(sum(step["io_ns"] for step in steps), whole["io_ns"])
         self.assertEqual({step["io_ops"] for step in steps[1:-1]}, {51, 52})
 
+    def test_threads_that_stay_queued_count_the_same_together_as_one_by_one(self):
+        mixed = ROOT / "tests/data/mixed-zstd.data"
+        for trace, step in ((self.trace(shapes.herd, 60), "100us"), (mixed, "700us")):
+            for choice in ((), ("--cpu", "0,5"), ("--name", "*1*")):
+                command = ("summary", trace, "--step", step, *choice, "--by")
+                apart = self.rows(*command, "cpu,process,thread")
+                together = self.rows(*command, "cpu,process")
+                self.assertTrue(together == [row for row in apart if row["level"] != "thread"])
+
     def test_budgets_find_their_threads_by_either_name_once(self):
         trace = self.trace(shapes.herd, 30)
         budgets = self.write("b", "w100?:switches<1\nw1011:switches<1\n*:switches<1\n")

@@ -15,72 +15,25 @@ the long steps of `path` must have those commands in that order, and none that f
 The recordings stay in build/field. They cover the whole machine: never commit one.
 """
 
-import collections
 import os
-import pathlib
 import re
-import subprocess
-import tempfile
 
-from harness import BUILD, PROGRAM, Case
-
-HERE = pathlib.Path(__file__).resolve().parent
-MS = 1_000_000
+from harness import Case
+from scenario import MS, SCRIPTS, is_answer, is_queueing, output_of, own_rows, run_scenario
 
 
 class Scenario(Case):
-    def record(self, script):
-        """Returns what the script expects, with a list of values for each key."""
-        self.out = BUILD / "field" / script.stem
-        self.out.parent.mkdir(exist_ok=True)
-        for old in self.out.parent.glob(f"{script.stem}.*"):
-            old.unlink()
-        # The programs are gone by the time that the recording is read.
-        with tempfile.TemporaryDirectory() as work, self.out.with_suffix(".log").open("w") as log:
-            os.chmod(work, 0o755)  # some servers drop their rights
-            path = f"{work}:{os.environ['PATH']}:/usr/sbin"
-            subprocess.run(
-                ["bash", "-c", '. "$0"; . "$1"', HERE / "lib.sh", script],
-                cwd=work,
-                env=os.environ | {"WHYWAIT": str(PROGRAM), "OUT": str(self.out), "PATH": path},
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                timeout=180,
-            )
-        expected = collections.defaultdict(list)
-        for line in self.out.with_suffix(".expect").read_text().splitlines():
-            key, _, value = line.partition("=")
-            expected[key].append(value)
-        return expected
-
     def report(self, command):
-        return self.rows(command, self.out.with_suffix(".data"), "-n0")
-
-    def own_stalls(self, victims):
-        pids = self.out.with_suffix(".pids").read_text().split()
-        return [
-            row
-            for row in self.report("stalls")
-            if str(row["pid"]) in pids or any(re.fullmatch(v, row["name"]) for v in victims)
-        ]
+        return self.rows(command, output_of(self.script).with_suffix(".data"), "-n0")
 
     def assert_named(self, expected):
-        def is_answer(row):
-            keys = {"victim": "name"} | {k: k for k in ("by_name", "by_tid", "verdict", "open")}
-            return (
-                all(re.fullmatch(p, str(row[keys[key]])) for key in keys for p in expected[key])
-                and all(row["ns"] >= float(least) * MS for least in expected["ms"])
-                and all(row["total_ns"] >= float(least) * MS for least in expected["total_ms"])
-                and all(re.search(words, row["sentence"], re.I) for words in expected["says"])
-            )
-
-        first = self.own_stalls(expected["victim"])[:3]
-        self.assertTrue(any(map(is_answer, first)), [(r["name"], r["sentence"]) for r in first])
+        first = own_rows(self.script, self.report("stalls"), expected["victim"])[:3]
+        told = [(row["name"], row["sentence"]) for row in first]
+        self.assertTrue(any(is_answer(row, expected) for row in first), told)
 
     def assert_quiet(self):
-        for row in self.own_stalls([]):
-            if row["verdict"] not in ("contention", "throttled"):
+        for row in own_rows(self.script, self.report("stalls")):
+            if not is_queueing(row):
                 self.assertLess(row["ns"], 20 * MS, row["sentence"])
                 self.assertLess(row["total_ns"], 300 * MS, row["sentence"])
 
@@ -93,7 +46,8 @@ class Scenario(Case):
     def judge(self, script):
         if os.geteuid():
             self.skipTest("needs root")
-        expected = self.record(script)
+        self.script = script
+        expected = run_scenario(script)
         if expected["healthy"]:
             self.assert_quiet()
         elif expected["step"]:
@@ -102,5 +56,5 @@ class Scenario(Case):
             self.assert_named(expected)
 
 
-for each in (HERE / "scenarios").glob("*.sh"):
+for each in SCRIPTS:
     setattr(Scenario, f"test_{each.stem}", lambda self, script=each: self.judge(script))

@@ -65,13 +65,12 @@ WW_HOT void commit(struct bundle *bundle, const struct ww_event *event)
         ww_stream_commit(bundle->reader->stream);
 }
 
-/* A short name is padded by masking what follows it, and so found without hashing text. */
-WW_HOT ww_name short_name(const struct bundle *bundle, const struct ww_wire_field *field)
+/* A name of up to WW_COMM_SIZE bytes, at which that many can be read, is padded by masking what
+ * follows it, and so found without hashing text. */
+WW_HOT ww_name padded_name(const struct bundle *bundle, const struct ww_wire_field *field)
 {
     static const char ones[2 * WW_COMM_SIZE] =
         "\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff";
-    if (WW_UNLIKELY(field->value > WW_COMM_SIZE || bundle->end - field->data < WW_COMM_SIZE))
-        return ww_perfetto_name(bundle->reader, field);
     uint64_t words[2];
     uint64_t masks[2];
     memcpy(words, field->data, sizeof words);
@@ -79,6 +78,13 @@ WW_HOT ww_name short_name(const struct bundle *bundle, const struct ww_wire_fiel
     words[0] &= masks[0];
     words[1] &= masks[1];
     return ww_names_add_comm(bundle->reader->source->names, words);
+}
+
+WW_HOT ww_name short_name(const struct bundle *bundle, const struct ww_wire_field *field)
+{
+    return WW_UNLIKELY(field->value > WW_COMM_SIZE || bundle->end - field->data < WW_COMM_SIZE)
+               ? ww_perfetto_name(bundle->reader, field)
+               : padded_name(bundle, field);
 }
 
 /* Completes a switch that has both its threads, as far as they are known. */
@@ -206,6 +212,9 @@ static struct ww_error *open_compact(struct bundle *bundle, struct ww_cursor com
 
 /* ---- plain events ---- */
 
+enum { SWITCH = WW_WIRE_BYTES(4), WAKEUP = WW_WIRE_BYTES(17), WAKING = WW_WIRE_BYTES(20) };
+enum { WAKEUP_NEW = WW_WIRE_BYTES(114) };
+
 WW_HOT void decode_switch(struct bundle *bundle, struct ww_cursor message, struct ww_event *event)
 {
     uint64_t state = 0;
@@ -253,8 +262,6 @@ WW_HOT void decode_wake(struct bundle *bundle, struct ww_cursor message, struct 
 
 WW_HOT void add_plain(struct bundle *bundle, struct ww_cursor message)
 {
-    enum { SWITCH = WW_WIRE_BYTES(4), WAKEUP = WW_WIRE_BYTES(17), WAKING = WW_WIRE_BYTES(20) };
-    enum { WAKEUP_NEW = WW_WIRE_BYTES(114) };
     struct ww_perfetto *reader = bundle->reader;
     struct ww_wire_field payload = {0};
     ww_prefetch_ahead(message.at, 1024);
@@ -300,6 +307,102 @@ WW_HOT void add_plain(struct bundle *bundle, struct ww_cursor message)
         commit(bundle, event);
 }
 
+/* ---- The fast path: plain switches and wake-ups that have all their fields, in order ---- */
+
+/* Takes the name, tid and priority that begin at that field number. */
+WW_HOT bool expect_thread(const uint8_t **at, uint8_t first, struct ww_wire_field *name,
+                          uint64_t *tid, uint64_t *priority)
+{
+    return ww_wire_expect_bytes(at, WW_WIRE_BYTES(first), WW_COMM_SIZE, name) &&
+           ww_wire_expect(at, WW_WIRE_NUMBER(first + 1), tid) &&
+           ww_wire_expect(at, WW_WIRE_NUMBER(first + 2), priority);
+}
+
+WW_HOT bool add_ordered_switch(struct bundle *bundle, const uint8_t *at, const uint8_t *end,
+                               int64_t time)
+{
+    struct ww_wire_field names[2];
+    uint64_t tids[2];
+    uint64_t priorities[2];
+    uint64_t state;
+    if (!expect_thread(&at, 1, &names[0], &tids[0], &priorities[0]) ||
+        !ww_wire_expect(&at, WW_WIRE_NUMBER(4), &state) ||
+        !expect_thread(&at, 5, &names[1], &tids[1], &priorities[1]) || at != end)
+        return false;
+    struct ww_event *event = draft(bundle, time, (int32_t)tids[0]);
+    event->name = padded_name(bundle, &names[0]);
+    event->change.priority = (int16_t)priorities[0];
+    event->change.next_name = padded_name(bundle, &names[1]);
+    event->change.next_tid = (int32_t)tids[1];
+    event->change.next_priority = (int16_t)priorities[1];
+    finish_switch(bundle, event, state);
+    commit(bundle, event);
+    return true;
+}
+
+/* Gives the event, which is still to be committed, or NULL. */
+WW_HOT struct ww_event *draft_ordered_wake(struct bundle *bundle, const uint8_t *at,
+                                           const uint8_t *end, int64_t time)
+{
+    struct ww_wire_field name;
+    uint64_t tid;
+    uint64_t priority;
+    uint64_t cpu;
+    if (!expect_thread(&at, 1, &name, &tid, &priority))
+        return NULL;
+    ww_wire_expect(&at, WW_WIRE_NUMBER(4), &cpu); /* older kernels' "success" */
+    if (!ww_wire_expect(&at, WW_WIRE_NUMBER(5), &cpu) || at != end || cpu >= WW_MAX_CPUS)
+        return NULL;
+    struct ww_event *event = draft(bundle, time, WW_NONE);
+    ww_event_make_wake(event);
+    event->wake.name = padded_name(bundle, &name);
+    event->wake.tid = (int32_t)tid;
+    event->wake.priority = (int16_t)priority;
+    event->wake.cpu = (uint16_t)cpu;
+    return event;
+}
+
+/* Adds the event that is the bundle's field at `at`, and returns its end; or NULL, if it needs the
+ * slow path. */
+WW_HOT const uint8_t *add_ordered(struct bundle *bundle, const uint8_t *at)
+{
+    enum { MOST_READ = 10 * WW_WIRE_EXPECTED_NUMBER + 3 * (2 + WW_COMM_SIZE) };
+    enum { LONG_KEY_END = WAKING >> 7 }; /* the second byte of that key */
+    uint64_t size;
+    uint64_t stamp;
+    uint64_t tid;
+    uint64_t flags = 0;
+    if (bundle->end - at < MOST_READ || !ww_wire_expect(&at, WW_WIRE_BYTES(2), &size) ||
+        size > (uint64_t)(bundle->end - at))
+        return NULL;
+    const uint8_t *end = at + size;
+    ww_prefetch_ahead(at, 1024);
+    if (!ww_wire_expect(&at, WW_WIRE_NUMBER(1), &stamp) ||
+        !ww_wire_expect(&at, WW_WIRE_NUMBER(2), &tid))
+        return NULL;
+    bool has_flags = ww_wire_expect(&at, WW_WIRE_NUMBER(5), &flags);
+    int64_t time = ww_perfetto_time(bundle->reader, stamp);
+    if (WW_MIN(bundle->next_wake, bundle->next_switch) < time)
+        return NULL;
+    if (*at == SWITCH)
+        return ww_wire_expect(&at, SWITCH, &size) && size == (uint64_t)(end - at) &&
+                       add_ordered_switch(bundle, at, end, time)
+                   ? end
+                   : NULL;
+    struct ww_event *event = *at++ == (uint8_t)WAKING && ww_wire_expect(&at, LONG_KEY_END, &size) &&
+                                     size == (uint64_t)(end - at)
+                                 ? draft_ordered_wake(bundle, at, end, time)
+                                 : NULL;
+    if (!event)
+        return NULL;
+    event->tid = (int32_t)tid;
+    event->flags = has_flags ? ww_wake_context((unsigned)flags) : 0;
+    commit(bundle, event);
+    return end;
+}
+
+/* ---- The whole bundle ---- */
+
 /* The fields of a bundle come in any order, and its events need the others. */
 static struct ww_error *open_bundle(struct bundle *bundle, struct ww_cursor message)
 {
@@ -333,9 +436,14 @@ struct ww_error *ww_perfetto_add_bundle(struct ww_perfetto *reader, struct ww_cu
         ww_perfetto_add_loss(reader, bundle.number);
         bundle.follows_loss = false;
     }
-    for (struct ww_wire_field field; !bundle.damaged && ww_wire_next(&message, &field);)
+    for (struct ww_wire_field field; !bundle.damaged;) {
+        for (const uint8_t *next; (next = add_ordered(&bundle, message.at));)
+            message.at = next;
+        if (!ww_wire_next(&message, &field))
+            break;
         if (field.key == WW_WIRE_BYTES(2))
             add_plain(&bundle, ww_wire_bytes(&field));
+    }
     if (!bundle.damaged)
         add_compact_before(&bundle, INT64_MAX);
     reader->latest = WW_MAX(reader->latest, bundle.cpu->last_time);

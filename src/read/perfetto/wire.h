@@ -97,6 +97,48 @@ WW_WIRE_INLINE void ww_wire_skip_short(struct ww_cursor *message, uint8_t key)
     message->at = at;
 }
 
+/* ---- For a fast path that knows which field comes next ----
+ * Each takes the field with that one-byte key, or changes nothing and returns false. None looks at
+ * the message's end, so the caller compares that afterwards, and sees to it that enough bytes can
+ * be read. */
+
+enum { WW_WIRE_EXPECTED_NUMBER = 9 }; /* the most that a number takes, with its key */
+
+/* Branches on the length, which repeats, so that the next field need not wait for this one. */
+WW_WIRE_INLINE bool ww_wire_expect(const uint8_t **at, uint8_t key, uint64_t *value)
+{
+    const uint8_t *bytes = *at;
+    if (bytes[0] != key)
+        return false;
+    if (bytes[1] < 0x80) {
+        *value = bytes[1];
+        *at += 2;
+        return true;
+    }
+    if (bytes[2] < 0x80) {
+        *value = (bytes[1] & 0x7fU) | (uint64_t)bytes[2] << 7;
+        *at += 3;
+        return true;
+    }
+    struct ww_cursor rest = {.at = bytes + 1};
+    if (!ww_wire_unpack_word(&rest, value))
+        return false;
+    *at = rest.at;
+    return true;
+}
+
+/* For bytes that number at most `longest`, which is below 128. */
+WW_WIRE_INLINE bool ww_wire_expect_bytes(const uint8_t **at, uint8_t key, uint8_t longest,
+                                         struct ww_wire_field *field)
+{
+    const uint8_t *bytes = *at;
+    if (bytes[0] != key || bytes[1] > longest)
+        return false;
+    *field = (struct ww_wire_field){key, bytes[1], bytes + 2};
+    *at += 2 + bytes[1];
+    return true;
+}
+
 /* A flat message, by field number. An absent field has the key 0, the value 0 and no bytes. */
 enum { WW_WIRE_RECORD_FIELDS = 16 };
 struct ww_wire_record {

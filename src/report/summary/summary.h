@@ -106,6 +106,23 @@ struct ww_open_sum {
     uint8_t kind;    /* enum ww_activity_kind */
 };
 
+/* See summary_queues.c. */
+struct ww_crowds {
+    WW_VEC(struct ww_crowd {
+        uint64_t key;
+        const struct ww_thread *stand_in; /* whose tally takes the time of all; it may have left */
+        int64_t count;
+        uint16_t cpu;
+    })
+    list;
+    struct ww_map numbers; /* by key: an index plus 1 */
+    WW_VEC(struct ww_crowd_member {
+        uint64_t key;
+        int64_t since; /* 0 if it is in no crowd */
+    })
+    members; /* by thread index */
+};
+
 enum { WW_LOOK_AHEAD_STEPS = 5, WW_HELD_STEPS = WW_LOOK_AHEAD_STEPS + 2 };
 enum { WW_BY_CPU = 1, WW_BY_PROCESS = 2, WW_BY_THREAD = 4, WW_BY_CGROUP = 16 };
 
@@ -123,7 +140,8 @@ struct ww_summary {
 
     WW_VEC(struct ww_summary_cpu) cpus;
     struct ww_covers covers;
-    struct ww_queue_watch watch;
+    struct ww_queue_watch watch; /* has the queued threads that are in no crowd */
+    struct ww_crowds crowds;
     WW_VEC(struct ww_open_sum) open_sums; /* only while stepping */
     struct ww_map open_sum_numbers;       /* by thread and kind: an index plus 1 */
     struct ww_tally spare;                /* takes what could not get memory */
@@ -159,6 +177,33 @@ static inline struct ww_tally *ww_tally_of(struct ww_summary *summary, struct ww
 void ww_step_reset(struct ww_step *step, struct ww_window window);
 void ww_summary_release(struct ww_summary *summary);
 
+/* ---- summary_queues.c ---- */
+
+/* Adds to the open step. Returns the thread's tally. */
+static inline struct ww_tally *
+ww_add_queued(struct ww_summary *summary, const struct ww_thread *thread, uint16_t cpu, int64_t ns)
+{
+    struct ww_step *step = summary->now;
+    struct ww_tally *tally = ww_tally_of(summary, &step->threads, thread->index);
+    tally->sums[WW_SUM_QUEUED] += ns;
+    (cpu == WW_NO_CPU ? &step->total : ww_tally_of(summary, &step->cpus, cpu))
+        ->sums[WW_SUM_QUEUED] += ns;
+    return tally;
+}
+
+static inline void ww_count_queued(struct ww_summary *summary,
+                                   const struct ww_thread_interval *interval, int64_t end)
+{
+    int64_t ns = ww_window_overlap(summary->now->window, interval->start, end);
+    if (ns && ww_choice_has_cpu(&summary->job->choice, interval->cpu))
+        ww_add_queued(summary, interval->thread, interval->cpu, ns)->kept_off += ns;
+}
+
+/* Counts the threads that are queued as the open step ends. */
+void ww_count_queues(struct ww_summary *summary);
+/* Call it as a thread's interval ends or changes its CPU. */
+void ww_leave_crowd(struct ww_summary *summary, const struct ww_thread *thread);
+
 /* ---- summary_cover.c ---- */
 
 /* These two serve the next. `count` is above 0. */
@@ -190,6 +235,7 @@ struct ww_error *ww_summary_sweep(struct ww_summary *summary);
 /* ---- summary_rows.c ---- */
 
 void ww_summary_begin_table(struct ww_summary *summary);
+bool ww_summary_lists_threads(const struct ww_summary *summary);
 /* Adds threads to their processes. */
 void ww_summary_roll_up(struct ww_summary *summary, struct ww_step *step);
 /* Writes a step that has been rolled up. This reorders its tallies. */

@@ -301,16 +301,21 @@ static void write_cgroups(struct ww_summary *summary, struct ww_step *step)
     free(cgroups.numbers.items);
 }
 
-void ww_summary_write(struct ww_summary *summary, struct ww_step *step)
+/* A trace that names no processes would otherwise show the total alone. */
+bool ww_summary_lists_threads(const struct ww_summary *summary)
 {
     const struct ww_job *job = summary->job;
-    /* A trace that names no processes would otherwise show the total alone. */
-    bool threads_stand_in = !ww_job_option(job, "by") && !job->trace->tables.tasks.processes.count;
+    return (summary->levels & WW_BY_THREAD) ||
+           (!ww_job_option(job, "by") && !job->trace->tables.tasks.processes.count);
+}
+
+void ww_summary_write(struct ww_summary *summary, struct ww_step *step)
+{
     write_machine(summary, step);
     if (summary->levels & WW_BY_CGROUP)
         write_cgroups(summary, step);
     if (summary->levels & WW_BY_PROCESS)
         write_members(summary, step, false);
-    if ((summary->levels & WW_BY_THREAD) || threads_stand_in)
+    if (ww_summary_lists_threads(summary))
         write_members(summary, step, true);
 }

@@ -149,27 +149,21 @@ static void on_other(void *context, const struct ww_event *event, const struct w
 
 /* ---- Threads and activities ---- */
 
-static inline void count_queued(struct ww_summary *summary,
-                                const struct ww_thread_interval *interval, int64_t end)
-{
-    struct ww_step *step = summary->now;
-    int64_t ns = ww_window_overlap(step->window, interval->start, end);
-    if (!ns || !ww_choice_has_cpu(&summary->job->choice, interval->cpu))
-        return;
-    struct ww_tally *tally = thread_tally(summary, interval->thread);
-    tally->sums[WW_SUM_QUEUED] += ns;
-    tally->kept_off += ns;
-    (interval->cpu == WW_NO_CPU ? &step->total : ww_tally_of(summary, &step->cpus, interval->cpu))
-        ->sums[WW_SUM_QUEUED] += ns;
-}
-
 static void on_interval(void *context, const struct ww_thread_interval *interval)
 {
     struct ww_summary *summary = context;
     if (ww_state_in(interval->state, WW_QUEUED_STATES))
-        count_queued(summary, interval, interval->end);
-    if (summary->stepping && !ww_queue_watch_note(&summary->watch, interval))
-        ww_trace_fail(summary->job->trace, ww_error_no_memory());
+        ww_count_queued(summary, interval, interval->end);
+    if (!summary->stepping)
+        return;
+    ww_leave_crowd(summary, interval->thread);
+    if (!ww_queue_watch_note(&summary->watch, interval))
+        ww_summary_fail(summary);
+}
+
+static void on_requeued(void *context, const struct ww_thread *thread)
+{
+    ww_leave_crowd(context, thread);
 }
 
 static void add_for_thread(struct ww_summary *summary, const struct ww_thread *thread,
@@ -307,9 +301,7 @@ static void close_step(struct ww_summary *summary, int64_t time)
         count_power(summary, i, time);
     }
     ww_covers_settle(summary, time);
-    ww_queue_watch_prune(&summary->watch);
-    for (size_t i = 0; i < summary->watch.threads.count; i++)
-        count_queued(summary, ww_thread_open_interval(summary->watch.threads.items[i]), time);
+    ww_count_queues(summary);
     count_open_sums(summary, time);
 
     int64_t horizon = time + WW_LOOK_AHEAD_STEPS * (time - step->window.start);
@@ -380,6 +372,7 @@ struct ww_error *ww_summary_sweep(struct ww_summary *summary)
                    .tick = on_tick,
                    .interval = on_interval,
                    .interval_states = summary->stepping ? WW_ALL_STATES : WW_QUEUED_STATES,
+                   .requeued = on_requeued,
                    .cpu_interval = on_cpu_interval,
                    .activity = on_activity,
                    .activity_begins = summary->stepping ? on_activity_begins : NULL,

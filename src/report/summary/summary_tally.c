@@ -56,6 +56,9 @@ void ww_summary_release(struct ww_summary *summary)
     free(summary->covers.of_process.items);
     free(summary->covers.queue);
     ww_queue_watch_deinit(&summary->watch);
+    free(summary->crowds.list.items);
+    free(summary->crowds.members.items);
+    ww_map_deinit(&summary->crowds.numbers);
     *summary = (struct ww_summary){.job = summary->job,
                                    .levels = summary->levels,
                                    .sort = summary->sort,

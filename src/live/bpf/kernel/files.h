@@ -10,10 +10,9 @@ enum { DEEPEST_PATH = 24, LONGEST_NAME = 256 };
 /* The current thread's open file, or 0. */
 static __always_inline __u64 file_at(__u64 fd)
 {
-    const struct task_struct *task = (const void *)bpf_get_current_task();
-    const struct fdtable *table = BPF_CORE_READ(task, files, fdt);
-    return (__u32)fd < BPF_CORE_READ(table, max_fds) ? word_at(BPF_CORE_READ(table, fd) + (__u32)fd)
-                                                     : 0;
+    const struct task_struct *task = bpf_get_current_task_btf();
+    const struct fdtable *table = task->files->fdt;
+    return (__u32)fd < table->max_fds ? word_at(table->fd + (__u32)fd) : 0;
 }
 
 static __always_inline __u32 type_of(__u64 file)

@@ -100,13 +100,13 @@ int on_switch(__u64 *context)
         /* The analyser sees no default in the macro's switch over sizes. */
         /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign) */
         wait.bits |= BPF_CORE_READ_BITFIELD(task, in_iowait) ? WW_PROBE_FOR_IO : 0;
+    }
+    if (thread && waits && wants_stacks(task) && state != IDLE) {
         /* An interruptible sleep has the same kernel frames each time; those of any other are the
          * very thing to know. */
         stack.id_suffices = state == SLEEPING;
-        stack.site =
-            state == SLEEPING ? (__u64)call.number << 32 | (wait.file ? type_of(wait.file) : 0) : 1;
-        if (wants_stacks(task) && state != IDLE)
-            has_stack = take_stack(context, cpu, thread, &stack);
+        stack.site = state == SLEEPING ? (__u64)call.number << 32 | wait.file_type : 1;
+        has_stack = take_stack(context, cpu, thread, &stack);
     }
     struct ww_probe_switch *record = reserve_at(cpu, WW_PROBE_SWITCH, sizeof *record, now);
     if (!record)

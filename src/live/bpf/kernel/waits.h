@@ -40,6 +40,7 @@ struct wait {
     __u32 fd;
     __u16 bits;
     __u8 object_type;
+    __u8 file_type; /* the top bits of its mode, for a read or a write; otherwise 0 */
 };
 
 static __always_inline __u8 class_of(__s32 call)
@@ -205,13 +206,16 @@ static __always_inline void read_descriptor(struct ww_probe_thread *thread, __u8
     __u64 file = wait->file = file_at(wait->fd = fd);
     if (!file)
         return;
-    if (class == WW_CALL_READ || class == WW_CALL_WRITE)
-        wait->bits = bits_of_transfer(file, type_of(file), class == WW_CALL_WRITE,
-                                      thread->sent_fd == (__s32)fd + 1);
-    else if (class == WW_CALL_CONNECT)
+    if (class == WW_CALL_READ || class == WW_CALL_WRITE) {
+        __u32 type = type_of(file);
+        wait->file_type = type >> 8;
+        wait->bits =
+            bits_of_transfer(file, type, class == WW_CALL_WRITE, thread->sent_fd == (__s32)fd + 1);
+    } else if (class == WW_CALL_CONNECT) {
         wait->bits = WW_PROBE_FOR_REPLY;
-    else if (class == WW_CALL_EPOLL)
+    } else if (class == WW_CALL_EPOLL) {
         enter_epoll(thread, file);
+    }
 }
 
 /* Fills in what the current thread, which is about to sleep, waits on. */
