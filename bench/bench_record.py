@@ -100,6 +100,18 @@ def ping_pong() -> bool:
     return table.missed
 
 
+def highest_rate() -> bool:
+    """A ping-pong on each of two CPUs, so that the recorder has none to itself."""
+    both = "for cpu in 0 1; do taskset -c $cpu perf bench sched pipe -l 400000 & done; wait"
+    with recording(RECORDERS["whywait"]) as run:
+        printed = subprocess.run(["sh", "-c", both], capture_output=True, text=True, check=True)
+    slowest = max(map(float, re.findall(r"([\d.]+) usecs/op", printed.stdout)))
+    table = Table("record: two pipes at once")
+    table.at_least("thousand switches a second", 4e3 / slowest, 250)
+    table.at_most("events lost", run.lost, 0)
+    return table.missed
+
+
 def server(name: str, load: Command, pattern: str) -> bool:
     bare, runs = compare(load, pattern)
     table = Table(f"record: {name} makes {bare:.0f} requests a second bare")
@@ -127,7 +139,7 @@ def servers() -> Iterator[list[str]]:
 
 def main() -> int:
     WORK.mkdir(parents=True, exist_ok=True)
-    missed = ping_pong()
+    missed = ping_pong() | highest_rate()
     with servers() as (redis_port, postgres_port):
         redis = f"redis-benchmark -p {redis_port} -c 4 -n 100000 -t get -q"
         missed |= server("redis-benchmark", redis.split(), r"([\d.]+) requests per second")

@@ -170,7 +170,7 @@ void ww_walk_wait(struct ww_account *account, const struct ww_wait *wait, struct
 
 /* Each charges a window of the visit's thread. `part` has all but its link and lengths. */
 uint32_t ww_charge_part(struct ww_account *account, const struct ww_visit *visit,
-                        struct ww_window window, struct ww_charge part);
+                        struct ww_window window, const struct ww_charge *part);
 void ww_charge_unknown(struct ww_account *account, const struct ww_visit *visit,
                        struct ww_window window);
 void ww_charge_running(struct ww_account *account, const struct ww_visit *visit,

@@ -8,51 +8,66 @@ enum {
     REQUESTS_PER_STEP = 4,
 };
 
-uint32_t ww_charge_part(struct ww_account *account, const struct ww_visit *visit,
-                        struct ww_window window, struct ww_charge part)
+/* Finds the charge that a part adds to, or makes it. NULL without memory. */
+static struct ww_charge *charge_for(struct ww_account *account, uint32_t link,
+                                    const struct ww_charge *part, bool inferred)
 {
-    int64_t ns = ww_window_length(window);
-    if (ns <= 0)
-        return 0;
-    if (WW_UNLIKELY(visit->weight)) {
-        ns = visit->weight;
-        part.byte_ns *= (double)ns;
-        part.own_byte_ns *= (double)ns;
-        part.inferred = true;
-    }
     /* Waits for different reasons, or in different calls, are different causes. */
     const struct ww_wait_site *site =
-        &ww_wait_detail(ww_account_timeline(account), &part.wait)->site;
-    part.inferred |= visit->inferred;
-    part.link = visit->link;
-    uint64_t key = ww_hash_add((uint64_t)visit->link << 32 | (uint64_t)part.by << 5 |
-                                   (uint64_t)part.cause << 1 | part.inferred,
+        &ww_wait_detail(ww_account_timeline(account), &part->wait)->site;
+    uint64_t key = ww_hash_add((uint64_t)link << 32 | (uint64_t)part->by << 5 |
+                                   (uint64_t)part->cause << 1 | inferred,
                                (uint64_t)site->reason << 32 | site->call);
-    if (part.cause == WW_CAUSE_UNKNOWN)
-        key = ww_hash_add(key, part.state * 2U + part.wait.open);
+    if (part->cause == WW_CAUSE_UNKNOWN)
+        key = ww_hash_add(key, part->state * 2U + part->wait.open);
     uint64_t number = ww_map_get(&account->charge_numbers, key);
-    if (!number && !(WW_VEC_PUSH(&account->charges, (struct ww_charge){0}) &&
-                     ww_map_put(&account->charge_numbers, key, number = account->charges.count))) {
+    if (number)
+        return &account->charges.items[number - 1];
+    if (!WW_VEC_PUSH(&account->charges, *part) ||
+        !ww_map_put(&account->charge_numbers, key, account->charges.count))
+        return NULL;
+    struct ww_charge *made = &account->charges.items[account->charges.count - 1];
+    made->link = link;
+    made->id = (uint32_t)account->charges.count;
+    made->inferred = inferred;
+    made->byte_ns = made->own_byte_ns = 0;
+    account->steps += STEPS_PER_CHARGE;
+    return made;
+}
+
+uint32_t ww_charge_part(struct ww_account *account, const struct ww_visit *visit,
+                        struct ww_window window, const struct ww_charge *part)
+{
+    if (ww_window_length(window) <= 0)
+        return 0;
+    int64_t ns = visit->weight ? visit->weight : ww_window_length(window);
+    double scale = visit->weight ? (double)ns : 1;
+    struct ww_charge *sum =
+        charge_for(account, visit->link, part, part->inferred || visit->inferred || visit->weight);
+    if (!sum) {
         account->failed = true;
         return 0;
     }
-    part.id = (uint32_t)number;
-    if (account->on_part)
-        account->on_part(account->context, &part, window);
-    struct ww_charge *sum = &account->charges.items[number - 1];
-    account->steps += sum->ns ? 0 : STEPS_PER_CHARGE;
-    sum->ns += ns;
-    sum->byte_ns += part.byte_ns;
-    sum->own_byte_ns += part.own_byte_ns;
-    if (ns >= sum->longest) {
-        part.ns = sum->ns;
-        part.byte_ns = sum->byte_ns;
-        part.own_byte_ns = sum->own_byte_ns;
-        part.longest = ns;
-        part.longest_start = window.start;
-        *sum = part;
+    if (account->on_part) {
+        struct ww_charge told = *part;
+        told.link = sum->link;
+        told.id = sum->id;
+        told.inferred = sum->inferred;
+        account->on_part(account->context, &told, window);
     }
-    return (uint32_t)number;
+    sum->ns += ns;
+    sum->byte_ns += scale * part->byte_ns;
+    sum->own_byte_ns += scale * part->own_byte_ns;
+    if (ns >= sum->longest) {
+        sum->longest = ns;
+        sum->longest_start = window.start;
+        sum->wait = part->wait;
+        sum->interrupt = part->interrupt;
+        sum->cgroup = part->cgroup;
+        sum->cpu = part->cpu;
+        sum->state = part->state;
+    }
+    return sum->id;
 }
 
 void ww_charge_unknown(struct ww_account *account, const struct ww_visit *visit,
@@ -60,7 +75,7 @@ void ww_charge_unknown(struct ww_account *account, const struct ww_visit *visit,
 {
     ww_charge_part(
         account, visit, window,
-        (struct ww_charge){.cause = WW_CAUSE_UNKNOWN, .cpu = WW_NO_CPU, .state = WW_UNKNOWN});
+        &(struct ww_charge){.cause = WW_CAUSE_UNKNOWN, .cpu = WW_NO_CPU, .state = WW_UNKNOWN});
 }
 
 void ww_charge_running(struct ww_account *account, const struct ww_visit *visit,
@@ -72,7 +87,7 @@ void ww_charge_running(struct ww_account *account, const struct ww_visit *visit,
                                                                     : WW_CAUSE_INTERRUPT,
                              .cpu = interval->cpu == WW_TRACK_NO_CPU ? WW_NO_CPU : interval->cpu,
                              .state = interval->state};
-    uint32_t id = ww_charge_part(account, visit, window, part);
+    uint32_t id = ww_charge_part(account, visit, window, &part);
     if (!id || !track->extras || interval->state != WW_RUNNING)
         return;
     /* A timer's interrupt takes the sample, so it lies just past the running that it saw. */
@@ -95,7 +110,7 @@ static inline void charge_unseen_holder(struct ww_account *account, const struct
 {
     if (ww_window_length(window) > 0)
         ww_charge_part(account, visit, window,
-                       (struct ww_charge){
+                       &(struct ww_charge){
                            .cause = WW_CAUSE_UNKNOWN, .cpu = WW_NO_CPU, .state = queued->state});
 }
 
@@ -130,11 +145,11 @@ static void charge_each_holder(struct ww_account *account, const struct ww_visit
         else if (!add_to_holding(account, visit, *id, holder->thread, queued->inferred,
                                  ww_window_length(held)))
             *id = ww_charge_part(account, visit, held,
-                                 (struct ww_charge){.cause = cause,
-                                                    .by = holder->thread,
-                                                    .inferred = queued->inferred,
-                                                    .cpu = queued->cpu,
-                                                    .state = queued->state});
+                                 &(struct ww_charge){.cause = cause,
+                                                     .by = holder->thread,
+                                                     .inferred = queued->inferred,
+                                                     .cpu = queued->cpu,
+                                                     .state = queued->state});
     }
     charge_unseen_holder(account, visit, window, queued);
 }
@@ -195,10 +210,10 @@ void ww_charge_queueing(struct ww_account *account, const struct ww_visit *visit
         charge_holders(account, visit, (struct ww_window){throttled.end, window.end}, interval,
                        cpu);
         ww_charge_part(account, visit, throttled,
-                       (struct ww_charge){.cause = WW_CAUSE_THROTTLED,
-                                          .cgroup = throttle->cgroup,
-                                          .cpu = interval->cpu,
-                                          .state = interval->state});
+                       &(struct ww_charge){.cause = WW_CAUSE_THROTTLED,
+                                           .cgroup = throttle->cgroup,
+                                           .cpu = interval->cpu,
+                                           .state = interval->state});
         window.end = throttled.start;
     }
     charge_holders(account, visit, window, interval, cpu);
@@ -283,5 +298,5 @@ void ww_charge_wait(struct ww_account *account, const struct ww_visit *visit,
         part.interrupt = ending->interrupt;
     else if (part.cause == WW_CAUSE_IO && ww_window_length(window) > 0)
         blame_disk(account, window, ending, &part);
-    ww_charge_part(account, visit, window, part);
+    ww_charge_part(account, visit, window, &part);
 }

@@ -64,7 +64,7 @@ enum ww_wait_kind ww_marked_kind(const struct ww_timeline *timeline,
     const struct ww_span *span = ww_track_span_at(track, sleep->start);
     const struct ww_span *call = ww_track_binder_call_at(track, sleep->start);
     bool by_thread = sleep->waker_kind == WW_WAKER_THREAD;
-    if (find_lock_marker(name_of(timeline, span)) != WW_NONE)
+    if (span && find_lock_marker(name_of(timeline, span)) != WW_NONE)
         return WW_KIND_LOCK;
     /* A call that failed has no end, and no server. A thread that is called back may wait for
      * others. */

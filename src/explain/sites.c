@@ -23,15 +23,16 @@ static uint64_t waker_key(enum ww_waker_kind kind, size_t waker)
 }
 
 /* Without sites, sleeps are told apart by what ended them. */
-static uint64_t profile_key(const struct ww_timeline *timeline, const struct ww_thread_track *track,
-                            size_t index)
+static inline uint64_t profile_key(const struct ww_timeline *timeline,
+                                   const struct ww_thread_track *track, size_t index)
 {
     const struct ww_track_interval *wait = &track->intervals.items[index];
     uint64_t key = ww_site_key(timeline, track, index);
     return key ? key : waker_key(wait->waker_kind, wait->waker);
 }
 
-static struct ww_site_profile *site_at(const struct ww_waits *waits, size_t thread, uint64_t key)
+static inline struct ww_site_profile *site_at(const struct ww_waits *waits, size_t thread,
+                                              uint64_t key)
 {
     uint64_t number = ww_map_get(&waits->site_indices, ww_hash_add(thread, key));
     return number ? &waits->profiles.items[thread]->sites.items[number - 1] : NULL;
@@ -72,12 +73,10 @@ static bool add_sleep(struct ww_waits *waits, size_t thread, size_t index)
     return true;
 }
 
-const struct ww_thread_profile *ww_profile_of(struct ww_waits *waits, size_t thread)
+const struct ww_thread_profile *ww_make_profile(struct ww_waits *waits, size_t thread)
 {
     static const struct ww_thread_profile empty;
     struct ww_thread_profile **kept = WW_VEC_AT(&waits->profiles, thread);
-    if (kept && *kept)
-        return *kept;
     if (!kept || !(*kept = calloc(1, sizeof **kept))) {
         waits->failed = true;
         return &empty;

@@ -17,8 +17,6 @@ static uint64_t key_of(const struct ww_timeline *timeline, const struct ww_threa
 {
     const struct ww_wait_site *site = &ww_track_detail(timeline, track, index)->site;
     const struct ww_object *socket = ww_object_at(&timeline->tables->objects, object);
-    if (kind == WW_KIND_CPU)
-        return kind;
     /* One fsync waits for data, for the journal and for a flush. */
     if (kind == WW_KIND_DISK || kind == WW_KIND_KERNEL)
         return (uint64_t)ww_site_call(&timeline->tables->stacks, site) << 8 | WW_KIND_DISK;
@@ -29,8 +27,10 @@ static uint64_t key_of(const struct ww_timeline *timeline, const struct ww_threa
 
 uint64_t ww_stall_group_key(const struct ww_timeline *timeline, const struct ww_wait *stall)
 {
-    return key_of(timeline, &timeline->tracks.items[stall->thread], stall->last, stall->kind,
-                  ww_wait_object(timeline, stall));
+    return stall->kind == WW_KIND_CPU
+               ? stall->kind
+               : key_of(timeline, &timeline->tracks.items[stall->thread], stall->last, stall->kind,
+                        ww_wait_object(timeline, stall));
 }
 
 /* NULL without memory. */

@@ -134,15 +134,6 @@ enum ww_wait_kind ww_evidence_at(struct ww_waits *waits, const struct ww_thread_
     return wait->waker_kind == WW_WAKER_IO && detail ? WW_KIND_DISK : WW_KIND_DOUBTFUL;
 }
 
-uint64_t ww_site_key(const struct ww_timeline *timeline, const struct ww_thread_track *track,
-                     size_t index)
-{
-    const struct ww_wait_site *site = &ww_track_detail(timeline, track, index)->site;
-    if (site->stack_pointer)
-        return (uint64_t)site->stack_pointer << 32 | site->call;
-    return site->stack;
-}
-
 /* Whether the wait at `later` goes on with the one at `earlier`, which timed out. */
 static bool is_retry(const struct ww_timeline *timeline, const struct ww_thread_track *track,
                      size_t earlier, size_t later)
@@ -178,41 +169,29 @@ static size_t adjacent_wait(const struct ww_thread_track *track, size_t index, i
     return index;
 }
 
-static void join_retries(const struct ww_timeline *timeline, const struct ww_thread_track *track,
-                         struct ww_wait *wait)
+static struct ww_index_range with_retries(const struct ww_timeline *timeline,
+                                          const struct ww_thread_track *track, size_t index)
 {
-    for (size_t next; (next = adjacent_wait(track, wait->last, 1)) != wait->last &&
-                      is_retry(timeline, track, wait->last, next);)
-        wait->last = (uint32_t)next;
-    for (size_t previous; (previous = adjacent_wait(track, wait->first, -1)) != wait->first &&
-                          is_retry(timeline, track, previous, wait->first);)
-        wait->first = (uint32_t)previous;
+    size_t first = index;
+    size_t last = index;
+    for (size_t next;
+         (next = adjacent_wait(track, last, 1)) != last && is_retry(timeline, track, last, next);)
+        last = next;
+    for (size_t previous; (previous = adjacent_wait(track, first, -1)) != first &&
+                          is_retry(timeline, track, previous, first);)
+        first = previous;
+    return (struct ww_index_range){first, last + 1};
 }
 
-static struct ww_wait measure(const struct ww_thread_track *track, struct ww_wait wait)
+static struct ww_wait queue_wait(const struct ww_thread_track *track, size_t thread, size_t index)
 {
-    wait.start = track->intervals.items[wait.first].start;
-    wait.end = ww_track_end(track, wait.last);
-    wait.open = track->intervals.items[wait.last].open;
-    wait.detail = ww_track_detail_index(track, wait.last);
-    return wait;
-}
-
-struct ww_wait ww_single_wait(const struct ww_thread_track *track, size_t thread, size_t index)
-{
-    return measure(track, (struct ww_wait){.thread = (uint32_t)thread,
-                                           .first = (uint32_t)index,
-                                           .last = (uint32_t)index});
-}
-
-static struct ww_wait queue_wait(const struct ww_thread_track *track, struct ww_wait wait)
-{
-    while (wait.first && track->intervals.items[wait.first].moved)
-        wait.first--;
-    while (wait.last + 1 < track->intervals.count && track->intervals.items[wait.last + 1].moved)
-        wait.last++;
-    wait.kind = WW_KIND_CPU;
-    return measure(track, wait);
+    size_t first = index;
+    size_t last = index;
+    while (first && track->intervals.items[first].moved)
+        first--;
+    while (last + 1 < track->intervals.count && track->intervals.items[last + 1].moved)
+        last++;
+    return ww_wait_over(track, thread, (struct ww_index_range){first, last + 1}, WW_KIND_CPU);
 }
 
 /* A thread whose only way to wait is uninterruptible, and which does little else, idles so. */
@@ -262,19 +241,18 @@ static enum ww_wait_kind classify(struct ww_waits *waits, const struct ww_thread
 struct ww_wait ww_wait_at(struct ww_waits *waits, size_t thread, size_t index)
 {
     const struct ww_thread_track *track = &waits->timeline->tracks.items[thread];
-    struct ww_wait single = ww_single_wait(track, thread, index);
     if (ww_state_in(track->intervals.items[index].state, WW_QUEUED_STATES))
-        return queue_wait(track, single);
-    struct ww_wait joined = single;
-    if (ww_may_be_retried(waits, thread, index))
-        join_retries(waits->timeline, track, &joined);
-    joined = measure(track, joined);
-    joined.kind = (uint8_t)classify(waits, track, &joined);
-    if (joined.first == joined.last || joined.kind <= WW_KIND_UNCLASSED)
-        return joined;
+        return queue_wait(track, thread, index);
+    struct ww_index_range single = {index, index + 1};
+    struct ww_index_range range = ww_may_be_retried(waits, thread, index)
+                                      ? with_retries(waits->timeline, track, index)
+                                      : single;
+    struct ww_wait joined = ww_wait_over(track, thread, range, WW_KIND_DOUBTFUL);
+    enum ww_wait_kind kind = classify(waits, track, &joined);
+    if (kind <= WW_KIND_UNCLASSED)
+        return ww_wait_over(track, thread, range, kind);
     /* The timeouts of an idle thread are its own timer's, and no part of a longer wait. */
-    single.kind = index == joined.last ? joined.kind : WW_KIND_TIMER;
-    return single;
+    return ww_wait_over(track, thread, single, index == joined.last ? kind : WW_KIND_TIMER);
 }
 
 struct ww_wait ww_wait_of_call(struct ww_waits *waits, size_t thread, size_t call)

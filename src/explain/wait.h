@@ -171,8 +171,17 @@ struct ww_time_by_kind {
 struct ww_time_by_kind ww_time_by_kind(struct ww_waits *waits, size_t thread,
                                        struct ww_window window);
 
+/* For the function below. */
+const struct ww_thread_profile *ww_make_profile(struct ww_waits *waits, size_t thread);
+
 /* Never NULL. */
-const struct ww_thread_profile *ww_profile_of(struct ww_waits *waits, size_t thread);
+static inline const struct ww_thread_profile *ww_profile_of(struct ww_waits *waits, size_t thread)
+{
+    return thread < waits->profiles.count && waits->profiles.items[thread]
+               ? waits->profiles.items[thread]
+               : ww_make_profile(waits, thread);
+}
+
 /* Whether the thread seldom leaves a CPU of its own accord, like a batch job or a busy loop. */
 bool ww_is_cpu_bound(struct ww_waits *waits, size_t thread);
 /* Whether `thread` has ended a sleep of `sleeper`'s. Always false in a trace that has sites. */
@@ -184,10 +193,34 @@ bool ww_has_woken(struct ww_waits *waits, size_t thread, size_t sleeper);
 enum ww_wait_kind ww_evidence_at(struct ww_waits *waits, const struct ww_thread_track *track,
                                  size_t index);
 /* Tells a thread's sites apart; 0 if the trace does not. */
-uint64_t ww_site_key(const struct ww_timeline *timeline, const struct ww_thread_track *track,
-                     size_t index);
+static inline uint64_t ww_site_key(const struct ww_timeline *timeline,
+                                   const struct ww_thread_track *track, size_t index)
+{
+    const struct ww_wait_site *site = &ww_track_detail(timeline, track, index)->site;
+    return site->stack_pointer ? (uint64_t)site->stack_pointer << 32 | site->call : site->stack;
+}
+
+static inline struct ww_wait ww_wait_over(const struct ww_thread_track *track, size_t thread,
+                                          struct ww_index_range intervals, enum ww_wait_kind kind)
+{
+    size_t last = intervals.after - 1;
+    return (struct ww_wait){.start = track->intervals.items[intervals.first].start,
+                            .end = ww_track_end(track, last),
+                            .thread = (uint32_t)thread,
+                            .first = (uint32_t)intervals.first,
+                            .last = (uint32_t)last,
+                            .detail = ww_track_detail_index(track, last),
+                            .kind = (uint8_t)kind,
+                            .open = track->intervals.items[last].open};
+}
+
 /* One interval as a wait, whose kind is not set. */
-struct ww_wait ww_single_wait(const struct ww_thread_track *track, size_t thread, size_t index);
+static inline struct ww_wait ww_single_wait(const struct ww_thread_track *track, size_t thread,
+                                            size_t index)
+{
+    return ww_wait_over(track, thread, (struct ww_index_range){index, index + 1}, 0);
+}
+
 /* False if the interval is certainly no part of a wait with retries. */
 bool ww_may_be_retried(struct ww_waits *waits, size_t thread, size_t index);
 /* Whether the calls at this interval's site only ask for work, as Redis' BLPOP does: nearly all are

@@ -155,12 +155,12 @@ void ww_walk_wait(struct ww_account *account, const struct ww_wait *wait, struct
     scratch->following = wait->first + 1;
     if (wait->open && is_stuck_on_chain(account, lead.thread)) {
         ww_charge_part(account, visit, window,
-                       (struct ww_charge){.cause = WW_CAUSE_DEADLOCK,
-                                          .by = lead.thread,
-                                          .inferred = lead.inferred,
-                                          .wait = *wait,
-                                          .cpu = WW_NO_CPU,
-                                          .state = WW_SLEEPING});
+                       &(struct ww_charge){.cause = WW_CAUSE_DEADLOCK,
+                                           .by = lead.thread,
+                                           .inferred = lead.inferred,
+                                           .wait = *wait,
+                                           .cpu = WW_NO_CPU,
+                                           .state = WW_SLEEPING});
         return;
     }
     uint32_t index;
@@ -229,11 +229,11 @@ static void step_over_wait(struct ww_account *account, struct ww_visit *visit,
     const struct ww_track_interval *ending = ww_wait_ending(ww_account_timeline(account), &wait);
     if (visit->stays && is_for_work(&wait) && visit->past_timer && is_bystander(account, &wait)) {
         ww_charge_part(account, visit, window,
-                       (struct ww_charge){.cause = WW_CAUSE_TIMER,
-                                          .inferred = true,
-                                          .wait = wait,
-                                          .cpu = WW_NO_CPU,
-                                          .state = WW_SLEEPING});
+                       &(struct ww_charge){.cause = WW_CAUSE_TIMER,
+                                           .inferred = true,
+                                           .wait = wait,
+                                           .cpu = WW_NO_CPU,
+                                           .state = WW_SLEEPING});
         move_cursor(visit, track, wait.start);
         return;
     }

@@ -11,6 +11,7 @@ struct tally {
     struct ww_map pairs;   /* by sleeper's party and host's party: how many of those */
     struct ww_map latest;  /* by the same: when the latest was */
     struct ww_map answers; /* by the same: 1 if one of them came as if in answer to a request */
+    bool has_mutual_pair;  /* without one, `cpu_share` is not needed */
 };
 
 /* The index of the thread that stands for this one's process. */
@@ -80,6 +81,7 @@ static bool count_wakeup(struct tally *tally, const struct ww_softirq_wakeup *wa
     int64_t asked = (int64_t)ww_map_get(&tally->latest, pair_of(host, sleeper));
     bool answers = asked && has_waited_since(track, wakeup->interval, asked);
     tally->wakeups[sleeper]++;
+    tally->has_mutual_pair |= asked || host == sleeper;
     return ww_map_put(&tally->pairs, pair, ww_map_get(&tally->pairs, pair) + 1) &&
            ww_map_put(&tally->latest, pair, (uint64_t)ww_track_end(track, wakeup->interval)) &&
            (!answers || ww_map_put(&tally->answers, pair, 1));
@@ -91,10 +93,10 @@ static bool count_wakeups(struct tally *tally, const struct ww_softirq_wakeup *w
     const struct ww_timeline *timeline = tally->timeline;
     int64_t *ns = calloc(timeline->tracks.count, sizeof *ns);
     bool ok = ns && tally->cpu_share && tally->wakeups;
-    for (size_t i = 0; ok && i < timeline->cpus.count; i++)
-        add_cpu_shares(tally, &timeline->cpus.items[i], ns);
     for (size_t i = 0; ok && i < count; i++)
         ok = count_wakeup(tally, &wakeups[i]);
+    for (size_t i = 0; ok && tally->has_mutual_pair && i < timeline->cpus.count; i++)
+        add_cpu_shares(tally, &timeline->cpus.items[i], ns);
     free(ns);
     return ok;
 }

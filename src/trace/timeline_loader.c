@@ -47,69 +47,89 @@ static bool add_detail(struct ww_timeline_loader *loader, struct ww_thread_track
     return true;
 }
 
+/* These two fill in their entry where it lies. Copying one that was just written field by field
+ * would stall the processor. The track must have room for it. */
+
 static inline bool add_wait(struct ww_timeline_loader *loader, struct ww_thread_track *track,
                             const struct ww_thread_interval *interval)
 {
     static const struct ww_waker nobody;
     const struct ww_waker *waker = interval->waker ? interval->waker : &nobody;
     const struct ww_wait_site *site = ww_interval_site(interval);
-    struct ww_track_interval wait = {.start = interval->start,
-                                     .waker = waker->thread       ? waker->thread->index
-                                              : waker->has_device ? waker->device
-                                                                  : waker->interrupt,
-                                     .cpu = interval->cpu & WW_TRACK_NO_CPU,
-                                     .state = interval->state,
-                                     .waker_kind = waker->kind,
-                                     .flags = site->flags & WW_TRACK_FLAGS,
-                                     .inferred = waker->inferred,
-                                     .has_device = waker->has_device,
-                                     .open = interval->open,
-                                     .by_signal = waker->signal,
-                                     .by_reply = waker->reply,
-                                     .by_packet = waker->packet};
+    size_t index = track->intervals.count++;
+    struct ww_track_interval *wait = &track->intervals.items[index];
+    *wait = (struct ww_track_interval){.start = interval->start,
+                                       .waker = waker->thread       ? waker->thread->index
+                                                : waker->has_device ? waker->device
+                                                                    : waker->interrupt,
+                                       .cpu = interval->cpu & WW_TRACK_NO_CPU,
+                                       .state = interval->state,
+                                       .waker_kind = waker->kind,
+                                       .flags = site->flags & WW_TRACK_FLAGS,
+                                       .inferred = waker->inferred};
+    if (waker->has_device | interval->open | waker->signal | waker->reply | waker->packet) {
+        wait->has_device = waker->has_device;
+        wait->open = interval->open;
+        wait->by_signal = waker->signal;
+        wait->by_reply = waker->reply;
+        wait->by_packet = waker->packet;
+    }
     /* A program's own timer fires in a hard interrupt, so this was none. */
     if (WW_UNLIKELY(waker->softirq_on) && interval->state == WW_SLEEPING) {
-        wait.interrupt = loader->some_softirq;
-        struct ww_softirq_wakeup wakeup = {
-            interval->thread->index, (uint32_t)track->intervals.count, waker->softirq_on->index};
+        wait->interrupt = loader->some_softirq;
+        struct ww_softirq_wakeup wakeup = {interval->thread->index, (uint32_t)index,
+                                           waker->softirq_on->index};
         if (!WW_VEC_PUSH(&loader->softirq_wakeups, wakeup))
             return false;
     }
-    if (!WW_VEC_PUSH(&track->intervals, wait))
-        return false;
     return !(site->reason | site->call | site->stack | site->object | site->holder |
              (site->flags & ~(unsigned)WW_TRACK_FLAGS) | waker->stack | waker->object) ||
-           add_detail(loader, track, track->intervals.count - 1,
+           add_detail(loader, track, index,
                       &(struct ww_wait_detail){*site, waker->stack, waker->object});
 }
 
-/* Adds an interval for each CPU on which the thread was queued, or else one. */
-static inline bool add_parts(struct ww_thread_track *track,
-                             const struct ww_thread_interval *interval)
+/* For a thread that ran or was queued, from `start` until the interval's end or until `move`, which
+ * may be NULL. */
+static inline bool add_part(struct ww_timeline_loader *loader, struct ww_thread_track *track,
+                            const struct ww_thread_interval *interval, int64_t start,
+                            const struct ww_migration *move)
 {
-    struct ww_track_interval part = {
-        .start = interval->start, .priority = interval->priority, .state = interval->state};
-    bool queued = ww_state_in(interval->state, WW_QUEUED_STATES);
-    for (size_t i = 0; WW_UNLIKELY(i < interval->migration_count) && queued; i++) {
-        const struct ww_migration *migration = &interval->migrations[i];
-        if (migration->time <= part.start)
-            continue;
-        part.cpu = migration->from & WW_TRACK_NO_CPU;
-        if (migration->time >= interval->end) {
-            part.open = interval->open;
-            return WW_VEC_PUSH(&track->intervals, part);
-        }
-        if (!WW_VEC_PUSH(&track->intervals, part))
-            return false;
-        part.start = migration->time;
-        part.moved = true;
-    }
-    part.cpu = interval->cpu & WW_TRACK_NO_CPU;
-    part.open = interval->open;
+    unsigned cpu = (move ? move->from : interval->cpu) & WW_TRACK_NO_CPU;
+    const struct ww_wait_site *site = interval->site;
+    size_t index = track->intervals.count++;
+    struct ww_track_interval *part = &track->intervals.items[index];
     /* It left one CPU and next ran on another, and the trace does not say when it moved. */
-    part.inferred = part.state == WW_PREEMPTED && !part.moved && track->intervals.count &&
-                    track->intervals.items[track->intervals.count - 1].cpu != part.cpu;
-    return WW_VEC_PUSH(&track->intervals, part);
+    bool inferred = interval->state == WW_PREEMPTED && !move && start == interval->start && index &&
+                    part[-1].cpu != cpu;
+    *part = (struct ww_track_interval){.start = start,
+                                       .priority = interval->priority,
+                                       .cpu = cpu,
+                                       .state = interval->state,
+                                       .inferred = inferred,
+                                       .moved = start != interval->start,
+                                       .open = interval->open &&
+                                               (!move || move->time >= interval->end)};
+    return !site || !(site->reason | site->call | site->stack) ||
+           add_detail(loader, track, index, &(struct ww_wait_detail){.site = *site});
+}
+
+/* Adds a part for each CPU on which the thread was queued. */
+WW_COLD bool add_parts(struct ww_timeline_loader *loader, struct ww_thread_track *track,
+                       const struct ww_thread_interval *interval)
+{
+    int64_t start = interval->start;
+    if (!WW_VEC_RESERVE(&track->intervals, track->intervals.count + interval->migration_count + 1))
+        return false;
+    for (size_t i = 0; i < interval->migration_count; i++) {
+        const struct ww_migration *migration = &interval->migrations[i];
+        if (migration->time <= start)
+            continue;
+        bool ok = add_part(loader, track, interval, start, migration);
+        if (!ok || migration->time >= interval->end)
+            return ok;
+        start = migration->time;
+    }
+    return add_part(loader, track, interval, start, NULL);
 }
 
 static void on_interval(void *context, const struct ww_thread_interval *interval)
@@ -124,16 +144,15 @@ static void on_interval(void *context, const struct ww_thread_interval *interval
         ww_trace_fail(loader->trace, ww_spill_arrays(&loader->spill, loader->timeline));
     }
     track->end = interval->end;
-    if (ww_state_in(interval->state, WW_WAITING_STATES)) {
+    if (WW_UNLIKELY(!WW_VEC_RESERVE(&track->intervals, track->intervals.count + 1)))
+        check(loader, false);
+    else if (ww_state_in(interval->state, WW_WAITING_STATES))
         check(loader, add_wait(loader, track, interval));
-        return;
-    }
-    const struct ww_wait_site *site = interval->site;
-    size_t first = track->intervals.count;
-    check(loader, add_parts(track, interval));
-    for (size_t i = first;
-         site && (site->reason | site->call | site->stack) && i < track->intervals.count; i++)
-        check(loader, add_detail(loader, track, i, &(struct ww_wait_detail){.site = *site}));
+    else if (WW_UNLIKELY(interval->migration_count) &&
+             ww_state_in(interval->state, WW_QUEUED_STATES))
+        check(loader, add_parts(loader, track, interval));
+    else
+        check(loader, add_part(loader, track, interval, interval->start, NULL));
 }
 
 static void on_cpu_interval(void *context, const struct ww_cpu_interval *interval)
