@@ -81,24 +81,52 @@ struct ww_error *ww_attribute_path(struct ww_account *account, size_t thread,
     return attribute(account, thread, window, true);
 }
 
-struct ww_error *ww_attribute_waits(struct ww_account *account, const struct ww_wait *waits,
-                                    size_t count)
+static void walk_whole_wait(struct ww_account *account, const struct ww_wait *wait)
+{
+    struct ww_window window = ww_wait_window(wait);
+    account->window = (struct ww_window){WW_MIN(account->window.start, wait->start),
+                                         WW_MAX(account->window.end, wait->end)};
+    /* A call is no interval of the thread's, so the walk would not come upon it. */
+    ww_walk_visit(account, 0, wait->call ? (struct ww_window){wait->start, wait->start} : window,
+                  wait->end, false, false);
+    if (wait->call && !account->failed)
+        ww_walk_wait(account, wait, window);
+    ww_walk(account);
+}
+
+/* Accounts for one wait from each of `parts` equal parts of the list. */
+static struct ww_error *attribute_some(struct ww_account *account, const struct ww_wait *waits,
+                                       size_t count, size_t parts)
 {
     if (!open_account(account, waits->thread, ww_wait_window(waits)))
         return ww_error_no_memory();
-    for (const struct ww_wait *wait = waits; wait < waits + count; wait++) {
-        struct ww_window window = ww_wait_window(wait);
-        account->window = (struct ww_window){WW_MIN(account->window.start, wait->start),
-                                             WW_MAX(account->window.end, wait->end)};
-        /* A call is no interval of the thread's, so the walk would not come upon it. */
-        ww_walk_visit(account, 0,
-                      wait->call ? (struct ww_window){wait->start, wait->start} : window, wait->end,
-                      false, false);
-        if (wait->call && !account->failed)
-            ww_walk_wait(account, wait, window);
-        ww_walk(account);
+    for (size_t part = 0; part < parts; part++) {
+        size_t first = part * count / parts;
+        size_t size = (part + 1) * count / parts - first;
+        walk_whole_wait(account, &waits[first + ww_choose_among(part, size)]);
     }
     return add_up(account);
+}
+
+struct ww_error *ww_attribute_waits(struct ww_account *account, const struct ww_wait *waits,
+                                    size_t count)
+{
+    return attribute_some(account, waits, count, count);
+}
+
+struct ww_error *ww_attribute_sample(struct ww_account *account, const struct ww_wait *waits,
+                                     size_t count)
+{
+    /* The fewest waits show a cause that has a quarter of them, all but one time in a hundred. The
+     * steps take a few milliseconds, and cover a thousand calls to a server. */
+    enum { FEWEST_WAITS = 16, MOST_STEPS = 8192 };
+    int64_t before = account->effort;
+    WW_TRY(attribute_some(account, waits, count, WW_MIN(count, FEWEST_WAITS)));
+    size_t affordable =
+        (size_t)((int64_t)FEWEST_WAITS * MOST_STEPS / (account->effort - before + 1));
+    return WW_MIN(count, affordable) > FEWEST_WAITS
+               ? attribute_some(account, waits, count, WW_MIN(count, affordable))
+               : NULL;
 }
 
 int64_t *ww_account_chain(const struct ww_account *account, uint32_t link)

@@ -75,6 +75,7 @@ struct ww_account {
     WW_VEC(int64_t) chain;
     int64_t steps; /* taken by all walks so far; zero it for a new allowance */
     int64_t allowance;
+    int64_t effort; /* the same count, but it never stops or starts anew */
     uint32_t visit_count;
     bool failed;
 };
@@ -87,6 +88,9 @@ struct ww_error *ww_attribute_time(struct ww_account *account, size_t thread,
 /* Accounts for some waits of one thread, together. `count` must not be 0. */
 struct ww_error *ww_attribute_waits(struct ww_account *account, const struct ww_wait *waits,
                                     size_t count);
+/* The same for waits that are alike. Where all would be much work, fewer stand for them. */
+struct ww_error *ww_attribute_sample(struct ww_account *account, const struct ww_wait *waits,
+                                     size_t count);
 /* Accounts for the window along its critical path: the walk also stays with the wakers of the
  * subject's own idle waits, as with the child that a shell waited for. */
 struct ww_error *ww_attribute_path(struct ww_account *account, size_t thread,

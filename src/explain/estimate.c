@@ -21,6 +21,7 @@ bool ww_take_steps(struct ww_account *account, size_t count)
 {
     if (WW_UNLIKELY(!account->allowance))
         account->allowance = allowance_for(ww_account_timeline(account));
+    account->effort += (int64_t)count;
     /* Whoever wants each part, as a critical path does, cannot use an estimate. */
     if (account->steps + (int64_t)count > account->allowance && !account->on_part)
         return false;

@@ -50,7 +50,7 @@ static inline struct ww_error *ww_explain_group(struct ww_explainer *explainer,
 {
     struct ww_stall_finder *finder = &explainer->finder;
     WW_TRY(ww_sample_group(finder, group));
-    WW_TRY(ww_attribute_waits(&explainer->account, finder->sample.items, finder->sample.count));
+    WW_TRY(ww_attribute_sample(&explainer->account, finder->sample.items, finder->sample.count));
     return ww_account_judge(&explainer->account, finding);
 }
 

@@ -82,6 +82,7 @@ const struct ww_thread_profile *ww_make_profile(struct ww_waits *waits, size_t t
         return &empty;
     }
     const struct ww_thread_track *track = track_of(waits, thread);
+    int priority = ww_timeline_thread(waits->timeline, thread)->priority;
     (*kept)->in_kernel = ww_is_kernel_thread(waits->timeline, thread);
     for (size_t i = 0; i < track->intervals.count; i++) {
         const struct ww_track_interval *interval = &track->intervals.items[i];
@@ -89,6 +90,9 @@ const struct ww_thread_profile *ww_make_profile(struct ww_waits *waits, size_t t
         (*kept)->preemptions += interval->state == WW_PREEMPTED;
         (*kept)->waits += ww_state_in(interval->state, WW_WAITING_STATES) &&
                           !(interval->flags & WW_WAIT_FOR_WORK);
+        (*kept)->changes_priority |=
+            ww_state_in(interval->state, WW_ON_CPU_STATES | WW_QUEUED_STATES) &&
+            interval->priority != priority;
         if (interval->state == WW_SLEEPING && !(interval->flags & WW_WAIT_FOR_WORK))
             waits->failed |= !add_sleep(waits, thread, i);
     }
@@ -352,12 +356,17 @@ static enum ww_wait_kind usual_kind(struct ww_waits *waits, size_t thread,
                                     struct ww_site_profile *site)
 {
     enum { REACH = 256 }; /* how far to look for the site's next wait */
+    enum { MINOR_SHARE = 100 };
     const struct ww_thread_track *track = track_of(waits, thread);
     unsigned votes[WW_KIND_DOUBTFUL] = {0};
     if (site->usual_kind)
         return site->usual_kind - 1;
     enum ww_wait_kind usual = WW_KIND_IDLE;
-    for (size_t i = 0, at = site->first; i <= SAMPLES; i++, at++) {
+    /* Without sites, each of hundreds of wakers counts as one. A minor one gets its last vote only.
+     */
+    bool is_minor = !ww_site_key(waits->timeline, track, site->first) &&
+                    site->total_ns < known_ns(ww_profile_of(waits, thread)) / MINOR_SHARE;
+    for (size_t i = is_minor ? SAMPLES : 0, at = site->first; i <= SAMPLES; i++, at++) {
         at = WW_MAX(at, i < SAMPLES ? site->first + (site->last - site->first) * i / SAMPLES
                                     : site->last_woken);
         for (size_t end = WW_MIN(at + REACH, site->last + 1U); at < end; at++) {

@@ -243,7 +243,11 @@ const struct ww_stall_group *ww_group_of_stall(const struct ww_stall_finder *fin
 static bool sample_wait(struct scan *scan, const struct ww_wait *wait, uint64_t key)
 {
     int64_t stride = scan->sampled->count / MOST_SAMPLED + 1;
-    return key != scan->sampled->key || scan->seen++ % stride ||
+    if (key != scan->sampled->key)
+        return true;
+    int64_t number = scan->seen++;
+    return (size_t)(number % stride) !=
+               ww_choose_among((uint64_t)(number / stride), (size_t)stride) ||
            WW_VEC_PUSH(&scan->finder->sample, *wait);
 }
 

@@ -16,18 +16,24 @@ const struct ww_link *ww_first_link(const struct ww_account *account, uint32_t l
     return link ? &account->links.items[account->links.items[link].first] : NULL;
 }
 
+/* Few threads ever change theirs, which spares a search. */
+static int priority_of(const struct ww_account *account, uint32_t thread, int64_t time)
+{
+    const struct ww_timeline *timeline = ww_account_timeline(account);
+    return ww_profile_of(account->waits, thread)->changes_priority
+               ? ww_timeline_priority(timeline, thread, time)
+               : ww_timeline_thread(timeline, thread)->priority;
+}
+
 /* Priorities are inverted if the subject outranks a thread that keeps the CPU from the one that it
  * waits for, and that is possible only because the latter ranks lower still. Between equals it is
  * plain queueing, unless the subject is a real-time thread and was promised better. */
 static bool is_inversion(const struct ww_account *account, const struct ww_charge *charge)
 {
-    const struct ww_timeline *timeline = ww_account_timeline(account);
-    const struct ww_facts *facts = &timeline->facts;
-    int subject =
-        ww_timeline_priority(timeline, account->links.items[0].thread, charge->longest_start);
-    int holder =
-        ww_timeline_priority(timeline, ww_charge_thread(account, charge), charge->longest_start);
-    int runner = ww_timeline_priority(timeline, charge->by, charge->longest_start);
+    const struct ww_facts *facts = &ww_account_timeline(account)->facts;
+    int subject = priority_of(account, account->links.items[0].thread, charge->longest_start);
+    int holder = priority_of(account, ww_charge_thread(account, charge), charge->longest_start);
+    int runner = priority_of(account, charge->by, charge->longest_start);
     bool real_time = ww_facts_is_real_time(facts, subject);
     /* A thread that has no work lends nobody its priority, however late its producer is. */
     if (!ww_kind_holds_up(ww_first_link(account, charge->link)->wait.kind))

@@ -69,6 +69,7 @@ struct ww_thread_profile {
     int64_t longest_ended_ns; /* of the sleeps that ended inside the trace */
     uint32_t preemptions, waits, sleeps, timer_sleeps;
     bool in_kernel; /* see ww_is_kernel_thread */
+    bool changes_priority;
 };
 
 /* Set `timeline` and `stacks.tables`, and zero the rest. What it learns is kept for later calls. */
@@ -162,6 +163,13 @@ bool ww_is_recorder_thread(const struct ww_timeline *timeline, size_t thread);
 
 /* The index of the thread that has this tid at that time, or has it next; 0 if there is none. */
 uint32_t ww_thread_with_tid(struct ww_waits *waits, int64_t tid, int64_t time);
+
+/* Which of the `count` waits in a part of a list stands for that part. Even spacing could fall into
+ * step with a thread that goes round several servers. */
+static inline size_t ww_choose_among(uint64_t part, size_t count)
+{
+    return (size_t)(ww_hash_add(part, count) >> 32) % count;
+}
 
 /* How a thread spent a window. */
 struct ww_time_by_kind {

@@ -8,7 +8,7 @@ enum {
     GROUP = WW_IDLE_MARK_STRIDE, /* items are spilled in multiples of this */
     /* A fault maps as much as was written at once, or this much of smaller writes. */
     WRITE_BYTES = 64 << 10,
-    MOST_FAULTS = 384, /* between releases, which makes 24 MiB */
+    MOST_FAULTS = 768, /* between releases, which makes 48 MiB */
     WORK_BETWEEN_LOOKS = 48 * WW_PAGER_SEARCH,
     ALIGNMENT = 8,
 };

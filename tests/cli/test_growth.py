@@ -42,6 +42,19 @@ class Shapes(Case):
         self.assertEqual(set(total.values()), {info["end_ns"] - info["start_ns"]})
         self.assertGreater(estimated, 0)
 
+    def test_a_sample_of_many_waits_has_each_of_two_causes_that_take_turns(self):
+        def two_servers(script):
+            script.park([1000, 1001], "S")
+            script.switch(shapes.MAIN)
+            for call in range(script.size):
+                script.hand_over(1000 + call % 2)
+                script.hand_over(shapes.MAIN, "S", gap=(100, 300)[call % 2])
+
+        for calls in (1500, 3000):
+            row = only(self.rows("stalls", self.trace(two_servers, calls), "--tid", shapes.MAIN))
+            self.assertEqual((row["count"], row["by_name"]), (calls, "w1001"))
+            self.assertRegex(row["sentence"], r"\(7\d% of it\)")
+
     def test_steps_share_the_time_of_many_open_requests(self):
         trace = self.trace(shapes.aio, 50)
         whole = only(self.rows("summary", trace, "--by", "total"))
@@ -49,9 +62,10 @@ class Shapes(Case):
         self.assertEqual(sum(step["io_ns"] for step in steps), whole["io_ns"])
         self.assertEqual({step["io_ops"] for step in steps[1:-1]}, {51, 52})
 
-    def test_threads_that_stay_queued_count_the_same_together_as_one_by_one(self):
+    def test_threads_that_wait_through_many_steps_count_the_same_together_as_one_by_one(self):
         mixed = ROOT / "tests/data/mixed-zstd.data"
-        for trace, step in ((self.trace(shapes.herd, 60), "100us"), (mixed, "700us")):
+        for trace, step in ((shapes.herd, "100us"), (shapes.io, "1ms"), (mixed, "700us")):
+            trace = self.trace(trace, 60) if callable(trace) else trace
             for choice in ((), ("--cpu", "0,5"), ("--name", "*1*")):
                 command = ("summary", trace, "--step", step, *choice, "--by")
                 apart = self.rows(*command, "cpu,process,thread")

@@ -117,7 +117,8 @@ static struct ww_error *add_thread(struct ww_diff *diff, int which, size_t threa
         if (!group->adds_up || group->longest.kind == WW_KIND_CPU)
             continue;
         WW_TRY(ww_sample_group(finder, group));
-        WW_TRY(ww_attribute_waits(&explainer->account, finder->sample.items, finder->sample.count));
+        WW_TRY(
+            ww_attribute_sample(&explainer->account, finder->sample.items, finder->sample.count));
         WW_TRY(add_account(diff, which, &group->longest, group->count, group->total_ns, numbers));
     }
     for (size_t i = 0; i < finder->stalls.count; i++) {

@@ -97,10 +97,11 @@ struct ww_summary_cpu {
     uint8_t idle_state; /* + 1 */
 };
 
-/* The open activities of one kind and thread, taken together so that a step costs the same for any
- * number of them. */
+/* The open activities of one kind that count towards the same rows, taken together so that a step
+ * costs the same for any number of them. */
 struct ww_open_sum {
-    const struct ww_thread *thread; /* or NULL */
+    uint64_t key;
+    const struct ww_thread *thread; /* whose tally takes them all, or NULL */
     int64_t count;
     int64_t late_ns; /* how long after the open step's start they began, added up */
     uint8_t kind;    /* enum ww_activity_kind */
@@ -143,7 +144,7 @@ struct ww_summary {
     struct ww_queue_watch watch; /* has the queued threads that are in no crowd */
     struct ww_crowds crowds;
     WW_VEC(struct ww_open_sum) open_sums; /* only while stepping */
-    struct ww_map open_sum_numbers;       /* by thread and kind: an index plus 1 */
+    struct ww_map open_sum_numbers;       /* by key: an index plus 1 */
     struct ww_tally spare;                /* takes what could not get memory */
     struct ww_summary_cpu spare_cpu;
     bool out_of_memory;
@@ -236,6 +237,8 @@ struct ww_error *ww_summary_sweep(struct ww_summary *summary);
 
 void ww_summary_begin_table(struct ww_summary *summary);
 bool ww_summary_lists_threads(const struct ww_summary *summary);
+/* Equal for threads that count towards the same rows. `thread` may be NULL. */
+uint64_t ww_summary_rows_key(const struct ww_summary *summary, const struct ww_thread *thread);
 /* Adds threads to their processes. */
 void ww_summary_roll_up(struct ww_summary *summary, struct ww_step *step);
 /* Writes a step that has been rolled up. This reorders its tallies. */

@@ -4,20 +4,12 @@
  * own, those that count towards the same rows form a crowd, which costs a step as much as one. */
 #include "report/summary/summary.h"
 
-static uint64_t crowd_key(const struct ww_summary *summary, const struct ww_thread_interval *open)
-{
-    const struct ww_thread *thread = ww_trace_final(summary->job->trace, open->thread);
-    bool by_process = (summary->levels & WW_BY_PROCESS) && thread->process;
-    uint64_t rows = (uint64_t)(by_process ? thread->process->index + 1 : 0) << 32 |
-                    (summary->levels & WW_BY_CGROUP ? thread->cgroup : 0);
-    return ww_hash_add(rows, 2U * open->cpu + ww_job_has_thread(summary->job, thread));
-}
-
 static bool join_crowd(struct ww_summary *summary, const struct ww_thread_interval *open,
                        int64_t time)
 {
     struct ww_crowds *crowds = &summary->crowds;
-    struct ww_crowd empty = {crowd_key(summary, open), open->thread, 0, open->cpu};
+    struct ww_crowd empty = {ww_hash_add(ww_summary_rows_key(summary, open->thread), open->cpu),
+                             open->thread, 0, open->cpu};
     uint64_t number = ww_map_get(&crowds->numbers, empty.key);
     struct ww_crowd_member *member = WW_VEC_AT(&crowds->members, open->thread->index);
     if (!member ||

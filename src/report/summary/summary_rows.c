@@ -309,6 +309,17 @@ bool ww_summary_lists_threads(const struct ww_summary *summary)
            (!ww_job_option(job, "by") && !job->trace->tables.tasks.processes.count);
 }
 
+uint64_t ww_summary_rows_key(const struct ww_summary *summary, const struct ww_thread *thread)
+{
+    if (!thread || ww_summary_lists_threads(summary))
+        return thread ? thread->index + 1 : 0;
+    thread = ww_trace_final(summary->job->trace, thread);
+    uint64_t process =
+        (summary->levels & WW_BY_PROCESS) && thread->process ? thread->process->index + 1 : 0;
+    return ww_hash_add(process << 32 | (summary->levels & WW_BY_CGROUP ? thread->cgroup : 0),
+                       1 + ww_job_has_thread(summary->job, thread));
+}
+
 void ww_summary_write(struct ww_summary *summary, struct ww_step *step)
 {
     write_machine(summary, step);

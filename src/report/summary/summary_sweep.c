@@ -184,18 +184,13 @@ static void count_activities(struct ww_summary *summary, const struct ww_thread 
                        count);
 }
 
-static uint64_t open_sum_key(const struct ww_thread *thread, unsigned kind)
-{
-    return (thread ? thread->index + 1ULL : 0) << 8 | kind;
-}
-
 /* `change` is 1 as the activity begins, and -1 as it ends. */
 static void change_open_sum(struct ww_summary *summary, const struct ww_activity *activity,
                             int change)
 {
-    uint64_t key = open_sum_key(activity->thread, activity->kind);
+    uint64_t key = ww_hash_add(ww_summary_rows_key(summary, activity->thread), activity->kind);
     uint64_t number = ww_map_get(&summary->open_sum_numbers, key);
-    struct ww_open_sum none = {.thread = activity->thread, .kind = activity->kind};
+    struct ww_open_sum none = {.key = key, .thread = activity->thread, .kind = activity->kind};
     if (!number &&
         !(WW_VEC_PUSH(&summary->open_sums, none) &&
           ww_map_put(&summary->open_sum_numbers, key, number = summary->open_sums.count))) {
@@ -213,16 +208,15 @@ static void count_open_sums(struct ww_summary *summary, int64_t end)
     size_t kept = 0;
     for (size_t i = 0; i < summary->open_sums.count; i++) {
         struct ww_open_sum sum = summary->open_sums.items[i];
-        uint64_t key = open_sum_key(sum.thread, sum.kind);
         if (sum.count <= 0) {
-            ww_map_remove(&summary->open_sum_numbers, key);
+            ww_map_remove(&summary->open_sum_numbers, sum.key);
             continue;
         }
         count_activities(summary, sum.thread, sum.kind, sum.count,
                          sum.count * (end - summary->now->window.start) - sum.late_ns);
         sum.late_ns = 0;
         summary->open_sums.items[kept++] = sum;
-        ww_map_slot(&summary->open_sum_numbers, key)->value = kept;
+        ww_map_slot(&summary->open_sum_numbers, sum.key)->value = kept;
     }
     summary->open_sums.count = kept;
 }
