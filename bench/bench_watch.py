@@ -25,7 +25,7 @@ THREADS = 1000000
 @contextlib.contextmanager
 def running(command: Command) -> Iterator[int]:
     words = [str(word) for word in command]
-    with subprocess.Popen(words, stdout=subprocess.DEVNULL) as child:
+    with subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as child:
         try:
             time.sleep(SETTLING)
             yield child.pid
@@ -60,6 +60,16 @@ def own_cost(name: str, command: Command) -> tuple[float, float]:
     return percent, peak
 
 
+def steady_load() -> Command:
+    """How many switches a call takes depends on the machine."""
+    trial = SWITCHES // 4
+    with running([LOAD, "calls", trial, 3600]):
+        before = number_after("ctxt", "/proc/stat")
+        time.sleep(1)
+        rate = number_after("ctxt", "/proc/stat") - before
+    return [LOAD, "calls", trial * SWITCHES // rate, 3600]
+
+
 def switch_us() -> float:
     """Half a round trip, from bursts that are too short to count as overload."""
     times = []
@@ -85,7 +95,7 @@ def time_costs(tools: dict[str, Command]) -> bool:
     quiet, _ = [own_cost(*tool) for tool in tools.items()][0]
     table.at_most("% of a CPU", quiet, 1)
     print(f"\nwatch: the process, and then its eBPF programs, at {SWITCHES} switches a second")
-    with running([LOAD, "calls", SWITCHES // 4, 3600]):
+    with running(steady_load()):
         busy, peak = [own_cost(*tool) for tool in tools.items()][0]
     in_kernel = [kernel_cost(*tool) for tool in tools.items()][0]
     table.at_most("% of a CPU, the process", busy, 3)
