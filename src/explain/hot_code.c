@@ -19,6 +19,7 @@ struct tally {
     WW_VEC(struct candidate) candidates;
     struct ww_map numbers; /* by function: its index plus 1 */
     uint32_t samples;      /* that have any named function */
+    uint32_t nameless;     /* the others, as in a stripped program */
 };
 
 static void add_sample(struct tally *tally, ww_stack stack, uint32_t visit)
@@ -51,6 +52,7 @@ static void add_sample(struct tally *tally, ww_stack stack, uint32_t visit)
         candidate->last_visit = visit;
         candidate->stack = stack;
     }
+    tally->nameless += leaf && depth;
 }
 
 static bool is_program_language(const struct ww_names *names, const struct candidate *candidate)
@@ -104,7 +106,7 @@ static struct ww_code choose(struct tally *tally)
     struct ww_code code = {0};
     bool leaf_leads = leaf && leaf->as_leaf * 3 >= tally->samples;
     best = best ? best : leaf_leads ? leaf : NULL;
-    if (best)
+    if (best && tally->samples >= tally->nameless)
         code =
             (struct ww_code){best->frame->function, caller_of(tables, best),
                              leaf_leads && leaf != best ? leaf->frame->function : 0, best->stack};

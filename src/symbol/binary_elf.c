@@ -118,6 +118,8 @@ static void load_symbols(struct ww_binary *binary, const struct ww_symbol_search
     struct ww_elf_file mini = ww_elf_mini_debug(binary->file.elf);
     ww_symbols_add_elf(table, mini.elf, type);
     ww_elf_close(&mini);
+    if (type == STT_FUNC)
+        ww_symbols_add_go(table, &binary->file);
 }
 
 /* The C library's debug file is often installed and takes long to unpack, while its lines help

@@ -5,7 +5,7 @@
 #include "base/arena.h"
 #include "base/error.h"
 #include "base/vec.h"
-#include "symbol/build_id.h"
+#include "symbol/elf_file.h"
 
 struct ww_symbol {
     uint64_t address;
@@ -36,6 +36,8 @@ struct ww_error *ww_symbols_load_vmlinux(struct ww_symbol_table *table, const ch
 /* Adds the symbols of one type, STT_FUNC or STT_OBJECT, from .symtab or else .dynsym. Says whether
  * there was a .symtab. Accepts NULL. */
 bool ww_symbols_add_elf(struct ww_symbol_table *table, Elf *elf, int type);
+/* Adds the functions of a program built with Go 1.18 or later, also if it is stripped. */
+void ww_symbols_add_go(struct ww_symbol_table *table, const struct ww_elf_file *file);
 void ww_symbols_deinit(struct ww_symbol_table *table);
 
 /* NULL if no symbol covers the address. */

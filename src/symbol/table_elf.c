@@ -1,7 +1,6 @@
 /* Symbols from ELF files. */
 #include "symbol/table.h"
 
-#include "symbol/elf_file.h"
 #include "symbol/elfutils.h"
 
 static Elf_Scn *find_section(Elf *elf, uint32_t type, GElf_Shdr *header)

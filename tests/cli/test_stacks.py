@@ -3,6 +3,7 @@
 import http.server
 import os
 import platform
+import struct
 import subprocess
 import threading
 
@@ -147,6 +148,40 @@ class Stacks(Recorded):
             why = ("why", self.trace(more=samples), "-t", 11)
             self.assertEqual(only(self.rows(*why), tid=12, cause="running")["by_code"], "compact")
             self.assertIn(";task12;compact;[running] 4\n", self.text(*why, "--format", "folded"))
+
+    @needs("elf")
+    def test_a_stray_named_sample_does_not_name_what_a_stripped_program_ran(self):
+        self.builder = Builder(Kernel(), stacks=True, software=0)
+        places = [self.at["compact"]] + [LOADED + 0x110] * 5
+        samples = b"".join(
+            self.builder.software_sample(1_004_000 + 500 * i, 1, 12, place, (USER, place))
+            for i, place in enumerate(places)
+        )
+        rows = self.rows("why", self.trace(more=samples), "-t", 11)
+        self.assertIsNone(only(rows, tid=12, cause="running")["by_code"])
+
+    def go_frames(self, table, module=b"\0"):
+        self.compile("aa")
+        sections = [f"--add-section=.gopclntab={self.write('table', table)}"]
+        sections += [f"--add-section=.go.module={self.write('module', module)}"]
+        subprocess.run(["objcopy", "--strip-all", *sections, self.library], check=True)
+        return self.user_frames(self.trace((*BLOCKED, USER, LOADED + 0x110, LOADED + 0x130)))
+
+    @needs("elf")
+    def test_a_stripped_go_program_has_its_names(self):
+        def table(text, count=2):
+            header = struct.pack("<I3xB8Q", 0xFFFFFFF1, 8, count, 0, text, 72, 0, 0, 0, 96)
+            index = struct.pack("<5I", 0, 20, 0x20, 28, 0x40)
+            return (
+                header + b"main.query\0main.serve\0\0\0" + index + struct.pack("<4I", 0, 0, 32, 11)
+            )
+
+        named = ["main.query", "main.serve"]
+        self.assertEqual(self.go_frames(table(0x100)), named)
+        self.assertEqual(self.go_frames(table(0x100, count=1 << 60)), named)
+        self.assertEqual(self.go_frames(table(0), struct.pack("<176xQ", 0x100)), named)
+        for unusable in (table(0), table(0x100)[:100]):
+            self.assertEqual(self.go_frames(unusable), ["libcache.so+0x110", "libcache.so+0x130"])
 
     def test_damage(self):
         self.assert_survives_damage(self.trace().read_bytes(), "states")

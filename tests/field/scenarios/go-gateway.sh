@@ -20,7 +20,7 @@ func main() {
     http.ListenAndServe("127.0.0.1:$port", httputil.NewSingleHostReverseProxy(next))
 }
 G
-GOCACHE=${TMPDIR:-/tmp}/whywait-go-cache go build gateway.go
+GOCACHE=${TMPDIR:-/tmp}/whywait-go-cache go build -ldflags='-s -w' gateway.go
 gateway &
 await_port "$billing"
 await_port "$port"
