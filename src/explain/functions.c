@@ -103,6 +103,8 @@ static const struct function {
     {"runtime.notetsleep", WW_MEANS_IDLE, NULL, false},
     /* libuv */
     {"uv_cond_wait", WW_MEANS_IDLE, NULL, false},
+    /* MariaDB's pool, whose idle workers wake each other */
+    {"tpool::thread_pool_generic::get_task", WW_MEANS_IDLE, NULL, false},
     /* ART and binder */
     {"art::Monitor::Lock", WW_MEANS_LOCK, "a monitor", false},
     {"art::Mutex::ExclusiveLock", WW_MEANS_LOCK, "a lock of ART's", false},

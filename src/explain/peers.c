@@ -25,6 +25,9 @@ static bool note_wait(struct ww_waits *waits, uint32_t thread, const struct ww_w
             &waits->users,
             key_of(detail->site.flags & WW_WAIT_FOR_ROOM ? WRITES_PIPE : READS_PIPE, id, 0),
             thread);
+    /* A writer does not queue with the readers of its pipe. */
+    if (detail->site.flags & WW_WAIT_FOR_ROOM)
+        return ok;
     return ok && ww_map_put(&waits->users, key_of(THREAD_ON_OBJECT, thread, id), 1);
 }
 

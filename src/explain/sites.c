@@ -140,18 +140,13 @@ static bool is_most(int samples)
 /* Whether the waker is a descendant of the thread's that woke it by ending. */
 static bool is_join(const struct ww_waits *waits, const struct ww_wait *wait)
 {
-    enum { GENERATIONS = 8, LAST_INTERVALS = 16 };
+    enum { GENERATIONS = 8 };
     const struct ww_timeline *timeline = waits->timeline;
     const struct ww_thread *thread = ww_timeline_thread(timeline, wait->thread);
     const struct ww_thread *waker =
         ww_timeline_thread(timeline, ww_wait_ending(timeline, wait)->waker);
-    const struct ww_thread_track *track = track_of(waits, waker->index);
-    size_t index = ww_track_find(track, wait->end - 1);
-    if (waker->end == WW_NONE || index + LAST_INTERVALS < track->intervals.count)
+    if (!ww_exits_after(timeline, waker->index, wait->end - 1))
         return false;
-    for (; index < track->intervals.count; index++)
-        if (track->intervals.items[index].state == WW_SLEEPING)
-            return false;
     const struct ww_thread *ancestor = waker->parent;
     for (int i = 0; ancestor && i < GENERATIONS; i++, ancestor = ancestor->parent)
         if (ancestor == thread ||
@@ -222,7 +217,7 @@ static enum ww_wait_kind settle_by_site(struct ww_waits *waits, const struct ww_
     const struct ww_track_interval *ending = ww_wait_ending(timeline, wait);
     struct other_sites others = look_at_other_sites(ww_profile_of(waits, wait->thread), site, wait);
     bool rare = site->woken * RARITY <= others.most_waits;
-    if (ending->waker_kind != WW_WAKER_THREAD)
+    if (ending->waker_kind != WW_WAKER_THREAD || ww_is_broken_off(timeline, wait))
         return rare ? WW_KIND_UNCLASSED : WW_KIND_IDLE;
     if (is_join(waits, wait))
         return WW_KIND_CHILD;

@@ -145,7 +145,7 @@ static bool scan_thread(struct scan *scan)
             ok = scan_calls(scan, interval->start + ns);
         bool goes_on =
             queued ? i + 1 < track->intervals.count && (interval[1].moved || interval->moved)
-                   : track->details.count && ww_ends_by_timer(scan->timeline, interval) &&
+                   : track->details.count && ww_may_resume(scan->timeline, track, i) &&
                          ww_may_be_retried(scan->finder->waits, scan->thread, i);
         if (ns >= shortest || goes_on)
             i = scan_whole_wait(scan, i, &ok);

@@ -134,7 +134,7 @@ enum ww_wait_kind ww_evidence_at(struct ww_waits *waits, const struct ww_thread_
     return wait->waker_kind == WW_WAKER_IO && detail ? WW_KIND_DISK : WW_KIND_DOUBTFUL;
 }
 
-/* Whether the wait at `later` goes on with the one at `earlier`, which timed out. */
+/* Whether the wait at `later` goes on with the one at `earlier`, which was unanswered. */
 static bool is_retry(const struct ww_timeline *timeline, const struct ww_thread_track *track,
                      size_t earlier, size_t later)
 {
@@ -144,7 +144,7 @@ static bool is_retry(const struct ww_timeline *timeline, const struct ww_thread_
     const struct ww_object *object = ww_object_at(&timeline->tables->objects, first->object);
     uint64_t key = ww_site_key(timeline, track, earlier);
     /* A condition variable takes turns between two futex words. */
-    return ww_ends_by_timer(timeline, before) &&
+    return ww_may_resume(timeline, track, earlier) &&
            before->state == track->intervals.items[later].state && key &&
            key == ww_site_key(timeline, track, later) &&
            (first->object == second->object || (object && object->kind == WW_OBJECT_FUTEX));
@@ -268,6 +268,37 @@ struct ww_wait ww_wait_of_call(struct ww_waits *waits, size_t thread, size_t cal
                             .detail = ww_track_detail_index(track, last),
                             .call = (uint32_t)call + 1,
                             .kind = WW_KIND_CALL};
+}
+
+bool ww_exits_after(const struct ww_timeline *timeline, size_t thread, int64_t time)
+{
+    enum { LAST_INTERVALS = 16 };
+    const struct ww_thread_track *track = &timeline->tracks.items[thread];
+    if (ww_timeline_thread(timeline, thread)->end == WW_NONE)
+        return false;
+    size_t index = ww_track_find(track, time);
+    if (index + LAST_INTERVALS < track->intervals.count)
+        return false;
+    for (; index < track->intervals.count; index++)
+        if (track->intervals.items[index].state == WW_SLEEPING)
+            return false;
+    return true;
+}
+
+bool ww_is_broken_off(const struct ww_timeline *timeline, const struct ww_wait *wait)
+{
+    const struct ww_track_interval *ending = ww_wait_ending(timeline, wait);
+    if (!ending->by_signal || ending->state != WW_SLEEPING || wait->call)
+        return false;
+    if (wait->kind == WW_KIND_LOCK || wait->kind == WW_KIND_ROOM || wait->kind == WW_KIND_CALL)
+        return true;
+    /* A child's end is a signal too, as is another thread's call of exit. Both may be awaited. */
+    const struct ww_process *own = ww_timeline_thread(timeline, wait->thread)->process;
+    const struct ww_process *sender = ending->waker_kind == WW_WAKER_THREAD
+                                          ? ww_timeline_thread(timeline, ending->waker)->process
+                                          : NULL;
+    return sender && sender != own && ww_process_parent(sender) != own &&
+           ww_exits_after(timeline, wait->thread, wait->end);
 }
 
 bool ww_is_poll(const struct ww_timeline *timeline, const struct ww_wait *wait)

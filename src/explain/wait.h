@@ -112,6 +112,27 @@ static inline bool ww_ends_by_timer(const struct ww_timeline *timeline,
             !(timeline->facts.recorded & WW_RECORDED_OBJECTS));
 }
 
+/* Whether a signal ended a wait for a lock, a reply or room, none of which a signal brings. */
+static inline bool ww_is_interrupted(const struct ww_timeline *timeline,
+                                     const struct ww_thread_track *track, size_t index)
+{
+    return track->intervals.items[index].by_signal &&
+           (ww_track_detail(timeline, track, index)->site.flags &
+            (WW_WAIT_FOR_LOCK | WW_WAIT_FOR_REPLY | WW_WAIT_FOR_ROOM));
+}
+
+/* Whether the thread may go back to the wait that this interval ends. */
+static inline bool ww_may_resume(const struct ww_timeline *timeline,
+                                 const struct ww_thread_track *track, size_t index)
+{
+    return ww_ends_by_timer(timeline, &track->intervals.items[index]) ||
+           ww_is_interrupted(timeline, track, index);
+}
+
+/* Whether a signal ended the wait before the thread had what it waited for: it was interrupted, or
+ * killed. Its waker then says nothing of the cause. */
+bool ww_is_broken_off(const struct ww_timeline *timeline, const struct ww_wait *wait);
+
 /* The interval that says how it ended. */
 static inline const struct ww_track_interval *ww_wait_ending(const struct ww_timeline *timeline,
                                                              const struct ww_wait *wait)
@@ -158,6 +179,8 @@ struct ww_wait_texts ww_describe_wait(struct ww_waits *waits, const struct ww_wa
 
 /* Whether the trace shows that it is one of the kernel's own threads. Names are no evidence. */
 bool ww_is_kernel_thread(const struct ww_timeline *timeline, size_t thread);
+/* Whether the thread exits soon after that time, without sleeping again. */
+bool ww_exits_after(const struct ww_timeline *timeline, size_t thread, int64_t time);
 /* Whether it belongs to the program that made the recording. */
 bool ww_is_recorder_thread(const struct ww_timeline *timeline, size_t thread);
 
@@ -239,7 +262,7 @@ enum ww_wait_kind ww_settle_doubt(struct ww_waits *waits, const struct ww_wait *
 
 /* The thread that last waited at the other end of a socket or pipe, or 0. */
 uint32_t ww_other_end(struct ww_waits *waits, const struct ww_wait *wait);
-/* Whether the thread waits on that object, or at that stack, at some time. */
+/* Whether the thread waits on that object, but for room, or at that stack, at some time. */
 bool ww_thread_waits_like(struct ww_waits *waits, size_t thread, const struct ww_wait_site *site);
 
 #endif

@@ -213,6 +213,10 @@ static void add_unended(struct ww_sentence *sentence, struct ww_waits *waits,
                         : wait->kind == WW_KIND_IDLE ? "is idle"
                                                      : "still waits",
                         ww_say_place(waits, wait).text);
+    else if (ww_is_broken_off(timeline, wait))
+        ww_sentence_add(sentence, "%s%s until it was killed",
+                        wait->kind == WW_KIND_IDLE ? "was idle" : "waited",
+                        ww_say_place(waits, wait).text);
     else
         ww_sentence_add(sentence, "was %s%s, with no waker recorded", ww_state_name(charge->state),
                         ww_say_place(waits, wait).text);

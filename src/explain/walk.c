@@ -89,9 +89,21 @@ struct lead {
     bool inferred;
 };
 
+/* A wait that nobody answered is for whoever has its object. */
+static struct lead holder_of(struct ww_account *account, const struct ww_wait *wait)
+{
+    uint32_t holder = ww_wait_detail(ww_account_timeline(account), wait)->site.holder;
+    holder = holder ? holder : ww_marked_holder(account->waits, wait);
+    bool has_peer = wait->kind == WW_KIND_CALL || wait->kind == WW_KIND_ROOM;
+    return holder ? (struct lead){holder, false}
+                  : (struct lead){has_peer ? ww_other_end(account->waits, wait) : 0, true};
+}
+
 static struct lead lead_of(struct ww_account *account, const struct ww_wait *wait)
 {
     const struct ww_timeline *timeline = ww_account_timeline(account);
+    if (ww_is_broken_off(timeline, wait))
+        return holder_of(account, wait);
     const struct ww_track_interval *ending = ww_wait_ending(timeline, wait);
     const struct ww_track_call *call = ww_wait_call(timeline, wait);
     struct lead waker =
@@ -118,25 +130,28 @@ static struct lead lead_of(struct ww_account *account, const struct ww_wait *wai
     /* TCP's timers deliver packets too. */
     if (has_peer && ending->waker_kind == WW_WAKER_INTERRUPT)
         return (struct lead){ww_other_end(account->waits, wait), true};
-    /* A wait that nobody ended is for whoever has its object. */
     bool unanswered =
         wait->open || ending->waker_kind == WW_WAKER_TIMER || ending->waker_kind == WW_WAKER_NONE;
-    uint32_t holder = ww_wait_detail(timeline, wait)->site.holder;
-    holder = holder ? holder : marked;
-    if (!unanswered || holder)
-        return (struct lead){unanswered ? holder : 0, false};
-    return (struct lead){has_peer ? ww_other_end(account->waits, wait) : 0, true};
+    return unanswered ? holder_of(account, wait) : (struct lead){0, false};
 }
 
-/* Whether the thread's last wait is open, and is the one that the walk is following. */
-static bool is_stuck_on_chain(const struct ww_account *account, uint32_t thread)
+static bool never_gets_on(const struct ww_account *account, const struct ww_wait *wait)
 {
-    const struct ww_thread_track *track = track_of(account, thread);
+    return wait->open || ww_is_broken_off(ww_account_timeline(account), wait);
+}
+
+/* Whether the walk is following a wait of the thread's that it never gets out of by itself, and
+ * that goes on beside `wait`. */
+static bool is_stuck_on_chain(const struct ww_account *account, uint32_t thread,
+                              const struct ww_wait *wait)
+{
     uint32_t following = account->scratch.items[thread].following;
-    return following && track->intervals.items[track->intervals.count - 1].open &&
-           ww_state_in(track->intervals.items[track->intervals.count - 1].state,
-                       WW_WAITING_STATES) &&
-           ww_wait_at(account->waits, thread, track->intervals.count - 1).first + 1 == following;
+    if (!following || !ww_state_in(track_of(account, thread)->intervals.items[following - 1].state,
+                                   WW_WAITING_STATES))
+        return false;
+    struct ww_wait followed = ww_wait_at(account->waits, thread, following - 1);
+    return never_gets_on(account, &followed) && followed.start < wait->end &&
+           wait->start < followed.end;
 }
 
 void ww_walk_wait(struct ww_account *account, const struct ww_wait *wait, struct ww_window window)
@@ -153,7 +168,7 @@ void ww_walk_wait(struct ww_account *account, const struct ww_wait *wait, struct
         return;
     }
     scratch->following = wait->first + 1;
-    if (wait->open && is_stuck_on_chain(account, lead.thread)) {
+    if (never_gets_on(account, wait) && is_stuck_on_chain(account, lead.thread, wait)) {
         ww_charge_part(account, visit, window,
                        &(struct ww_charge){.cause = WW_CAUSE_DEADLOCK,
                                            .by = lead.thread,
@@ -237,7 +252,8 @@ static void step_over_wait(struct ww_account *account, struct ww_visit *visit,
         move_cursor(visit, track, wait.start);
         return;
     }
-    if (visit->stays && is_for_work(&wait) && ending->waker_kind == WW_WAKER_THREAD)
+    if (visit->stays && is_for_work(&wait) && ending->waker_kind == WW_WAKER_THREAD &&
+        !ww_is_broken_off(ww_account_timeline(account), &wait))
         window.start = visit->left.start;
     visit->past_timer |=
         wait.kind == WW_KIND_TIMER && ww_is_poll(ww_account_timeline(account), &wait);

@@ -70,6 +70,19 @@ class Recorded(Waits):
             self.assertEqual((stall["verdict"], stall["by_name"]), ("deadlock", "holder"))
             self.assertTrue(stall["open"])
 
+    def test_whoever_kills_a_hung_program_is_not_what_it_waited_for(self):
+        self.whywait("record", "-q", "--", "timeout", "0.4", WAITS, "deadlock", status=(124,))
+        stall = self.stall()
+        self.assertEqual((stall["verdict"], stall["by_name"]), ("deadlock", "holder"))
+        self.assertRegex(stall["sentence"], "; ended by a signal$")
+        self.whywait("record", "-q", "--", "timeout", "0.4", WAITS, "unread", status=(124,))
+        self.assertNotIn("timeout", self.stall()["sentence"])
+
+    def test_a_wait_goes_on_across_signals(self):
+        self.record(WAITS, "signals")
+        stall = self.stall()
+        self.assertEqual((stall["kind"], stall["by_name"], stall["count"]), ("lock", "holder", 1))
+
     def test_a_lock_that_a_script_took_is_held_by_its_shell(self):
         script = "exec 9>lock; flock 9; flock -w 0.9 lock true 9>&- & sleep 0.8"
         self.record("-d", "500ms", "--", "sh", "-c", script)

@@ -55,6 +55,8 @@ class Watcher(Case):
         self.assertEqual([r["sentence"] for r in own_rows(script, saved) if not is_queueing(r)], [])
 
     def assert_caught(self, script, expected, lines):
+        if expected["open"]:  # a hang is told at any time after its first second, or at its end
+            expected = expected | {"open": [], "ms": ["1000"]}
         own = own_rows(script, lines, expected["victim"])
         rows = list(own)
         for recording in {line["recording"] for line in own}:

@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -93,6 +94,26 @@ static void wait_for_file_lock(void)
     must(flock(open("backup.lock", O_RDWR), LOCK_EX) == 0);
 }
 
+static void ignore(int number)
+{
+    (void)number;
+}
+
+/* A third process interrupts the wait for a file lock again and again. */
+static void wait_among_signals(void)
+{
+    pid_t waiter = getpid();
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = ignore, .sa_flags = SA_RESTART}, NULL);
+    if (!fork()) {
+        prctl(PR_SET_NAME, "sender");
+        usleep(2 * LEAD_US);
+        for (int i = 0; i < 4; i++, usleep(LEAD_US))
+            kill(waiter, SIGUSR1);
+        _exit(0);
+    }
+    wait_for_file_lock();
+}
+
 /* With `for_ever`, the holder waits for the end of the waiter, whose output it never reads. */
 static void fill_pipe(int for_ever)
 {
@@ -154,6 +175,8 @@ int main(int count, char **arguments)
         wait_for_mutex(*kind == 'd');
     else if (strcmp(kind, "flock") == 0)
         wait_for_file_lock();
+    else if (strcmp(kind, "signals") == 0)
+        wait_among_signals();
     else if (strcmp(kind, "tick") == 0)
         tick();
     else if (strcmp(kind, "pipe") == 0 || strcmp(kind, "unread") == 0)
