@@ -21,9 +21,9 @@ RECORDERS: dict[str, Command] = {
     "perf": ["perf", "sched", "record", "-q", "-o", THEIRS],
 }
 PERF_WITH_DWARF = ["perf", "sched", "record", "-q", "--call-graph", "dwarf", "-o", THEIRS]
-PING_PONG = ["taskset", "-c", "0", "perf", "bench", "sched", "pipe", "-l", "200000"]
+PING_PONG = ["taskset", "-c", "0", "perf", "bench", "sched", "pipe", "-l", "100000"]
 START_SECONDS = 1  # by then each recorder has attached
-ROUNDS = int(os.environ.get("WHYWAIT_BENCH_ROUNDS", "7"))
+ROUNDS = int(os.environ.get("WHYWAIT_BENCH_ROUNDS", "5"))
 
 
 @dataclass
@@ -59,19 +59,24 @@ def figure_of(load: Command, pattern: str) -> float:
     return float(re.findall(pattern, done.stdout)[-1])
 
 
-def compare(load: Command, pattern: str) -> tuple[float, dict[str, Run]]:
-    """The workload's figure when bare, and the run under each recorder: medians, but all losses."""
-    bare: list[float] = []
+def compare(load: Command, pattern: str, rounds: int) -> tuple[float, dict[str, Run]]:
+    """The workload's figure when bare, and the run under each recorder: medians, but all losses.
+
+    A virtual machine's speed drifts by more than recording costs. So each run is taken as a ratio
+    to the bare runs on either side of it.
+    """
+    bare = [figure_of(load, pattern)]
     runs: dict[str, list[Run]] = {name: [] for name in RECORDERS}
-    for _ in range(ROUNDS):
-        bare.append(figure_of(load, pattern))
+    for _ in range(rounds):
         for name, command in RECORDERS.items():
             with recording(command) as run:
                 run.figure = figure_of(load, pattern)
+            bare.append(figure_of(load, pattern))
+            run.figure /= statistics.mean(bare[-2:])
             runs[name].append(run)
     return statistics.median(bare), {
         name: Run(
-            statistics.median(run.figure for run in each),
+            statistics.median(run.figure for run in each) * statistics.median(bare),
             statistics.median(run.cpu for run in each),
             statistics.median(run.ending for run in each),
             statistics.median_low(run.size for run in each),
@@ -82,7 +87,7 @@ def compare(load: Command, pattern: str) -> tuple[float, dict[str, Run]]:
 
 
 def ping_pong() -> bool:
-    bare, runs = compare(PING_PONG, r"([\d.]+) usecs/op")
+    bare, runs = compare(PING_PONG, r"([\d.]+) usecs/op", 4 * ROUNDS)
     ours, stacks, perf = runs["whywait"], runs["whywait -g"], runs["perf"]
     table = Table(f"record: a pipe round trip takes {bare:.2f} us bare")
     for name, run in runs.items():
@@ -113,7 +118,7 @@ def highest_rate() -> bool:
 
 
 def server(name: str, load: Command, pattern: str) -> bool:
-    bare, runs = compare(load, pattern)
+    bare, runs = compare(load, pattern, ROUNDS)
     table = Table(f"record: {name} makes {bare:.0f} requests a second bare")
     for recorder, run in runs.items():
         print(f"  {recorder:<12} loses {1 - run.figure / bare:5.1%}, in {run.size / 1e6:.1f} MB")

@@ -66,6 +66,7 @@ static __always_inline void add_path(struct ww_probe_path *record, const struct 
 
 struct key_result {
     __u64 key;
+    __u32 file_type; /* of a file: the FILE_TYPE bits of its mode */
 };
 
 /* Gives the key of the file that process `pid` has open as `fd`, unless it cannot be described. */
@@ -76,15 +77,16 @@ CHECKED_ONCE int describe_file(__u64 address, __u32 pid, __u32 fd, struct key_re
     struct ww_probe_cpu *cpu = this_cpu();
     if (!cpu || !inode || !result)
         return 0;
-    __u32 mode = BPF_CORE_READ(inode, i_mode) & FILE_TYPE;
+    __u32 mode = result->file_type = BPF_CORE_READ(inode, i_mode) & FILE_TYPE;
     __u64 number = BPF_CORE_READ(inode, i_ino);
     if (mode == TYPE_SOCKET) {
         result->key = describe_socket(cpu, sock_of(address), number);
         return 0;
     }
-    /* Epoll sets, eventfds and the like all share one inode, and have no folder. */
-    const struct dentry *entry = BPF_CORE_READ(file, f_path.dentry);
-    bool is_made_up = mode != TYPE_PIPE && BPF_CORE_READ(entry, d_parent) == entry;
+    /* A pipe is known by its inode alone. Epoll sets, eventfds and the like all share one inode,
+     * and have no folder. */
+    const struct dentry *entry = mode == TYPE_PIPE ? NULL : BPF_CORE_READ(file, f_path.dentry);
+    bool is_made_up = entry && BPF_CORE_READ(entry, d_parent) == entry;
     if (is_made_up)
         number = (__u64)pid << 32 | fd;
     __u64 key = ww_probe_hash(ww_probe_hash((__u64)entry, number), (__u64)inode) | 1;

@@ -94,7 +94,7 @@ int on_switch(__u64 *context)
         thread->slept_at = now;
         if (is_user_thread(task)) {
             call = call_of(task);
-            read_wait(&wait);
+            read_wait(&call, &wait);
             wait.bits |= WW_PROBE_USER_SITE;
         }
         /* The analyser sees no default in the macro's switch over sizes. */
@@ -138,11 +138,14 @@ static __always_inline bool has_signal(const struct task_struct *task)
 /* Notes that the current thread wakes somebody by writing to a descriptor. */
 static __always_inline void note_sending(struct task_struct *waker, __u64 now)
 {
-    __u8 class = is_user_thread(waker) ? class_of(call_number(waker)) : WW_CALL_OTHER;
+    if (!is_user_thread(waker))
+        return;
+    struct call call = call_of(waker);
+    __u8 class = class_of(call.number);
     struct ww_probe_thread *thread =
         class == WW_CALL_WRITE || class == WW_CALL_CONNECT ? thread_of(waker->pid) : NULL;
     if (thread) {
-        thread->sent_fd = (__s32)call_of(waker).arguments[0] + 1;
+        thread->sent_fd = (__s32)call.arguments[0] + 1;
         thread->sent_at = now;
     }
 }

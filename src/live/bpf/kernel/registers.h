@@ -18,18 +18,12 @@ static __always_inline const struct pt_regs *user_registers(struct task_struct *
 
 #ifdef WW_TARGET_x86_64
 
-static __always_inline __s32 call_number(struct task_struct *task)
-{
-    enum { HAS_32_BIT_ADDRESSES = 1 << 29 };
-    return task->thread_info.flags & HAS_32_BIT_ADDRESSES ? -1
-                                                          : (__s32)user_registers(task)->orig_ax;
-}
-
 static __always_inline struct call call_of(struct task_struct *task)
 {
+    enum { HAS_32_BIT_ADDRESSES = 1 << 29 };
     const struct pt_regs *saved = user_registers(task);
-    return (struct call){
-        {saved->di, saved->si, saved->dx}, saved->sp, saved->ip, call_number(task)};
+    __s32 number = task->thread_info.flags & HAS_32_BIT_ADDRESSES ? -1 : (__s32)saved->orig_ax;
+    return (struct call){{saved->di, saved->si, saved->dx}, saved->sp, saved->ip, number};
 }
 
 static __always_inline void copy_registers(__u64 *to, const struct pt_regs *saved)
@@ -43,17 +37,13 @@ static __always_inline void copy_registers(__u64 *to, const struct pt_regs *save
 
 #else
 
-static __always_inline __s32 call_number(struct task_struct *task)
-{
-    enum { IS_32_BIT = 1 << 22 };
-    return task->thread_info.flags & IS_32_BIT ? -1 : user_registers(task)->syscallno;
-}
-
 static __always_inline struct call call_of(struct task_struct *task)
 {
+    enum { IS_32_BIT = 1 << 22 };
     const struct pt_regs *saved = user_registers(task);
+    __s32 number = task->thread_info.flags & IS_32_BIT ? -1 : saved->syscallno;
     return (struct call){
-        {saved->orig_x0, saved->regs[1], saved->regs[2]}, saved->sp, saved->pc, call_number(task)};
+        {saved->orig_x0, saved->regs[1], saved->regs[2]}, saved->sp, saved->pc, number};
 }
 
 /* x0 to x30, sp and pc lie in that order. */

@@ -75,10 +75,9 @@ static __always_inline void *reserve_at(struct ww_probe_cpu *cpu, enum ww_probe_
         cpu->lost++;
         return NULL;
     }
-    __u64 ids = bpf_get_current_pid_tgid();
+    const struct task_struct *task = bpf_get_current_task_btf();
     __u32 lost = cpu->lost < 0xffff ? cpu->lost : 0xffff;
-    *header = (struct ww_probe_header){time, (__s32)ids, (__s32)(ids >> 32), 0,
-                                       lost, kind,       context_of(cpu)};
+    *header = (struct ww_probe_header){time, task->pid, task->tgid, 0, lost, kind, context_of(cpu)};
     cpu->lost -= lost;
     cpu->unsignalled += size + BPF_RINGBUF_HDR_SZ;
     return header;

@@ -200,14 +200,18 @@ static __always_inline void enter_epoll(struct ww_probe_thread *thread, __u64 fi
     thread->sent_fd = 0;
 }
 
-static __always_inline void read_descriptor(struct ww_probe_thread *thread, __u8 class, __u32 fd,
-                                            struct wait *wait)
+static __always_inline void read_descriptor(struct ww_probe_thread *thread, __u8 class, __u32 pid,
+                                            __u32 fd, struct wait *wait)
 {
-    __u64 file = wait->file = file_at(wait->fd = fd);
+    __u64 file = file_at(fd);
     if (!file)
         return;
+    struct key_result described = {0};
+    describe_file(file, pid, fd, &described);
+    wait->object_type = WW_PROBE_KEY;
+    wait->object = described.key;
     if (class == WW_CALL_READ || class == WW_CALL_WRITE) {
-        __u32 type = type_of(file);
+        __u32 type = described.file_type;
         wait->file_type = type >> 8;
         wait->bits =
             bits_of_transfer(file, type, class == WW_CALL_WRITE, thread->sent_fd == (__s32)fd + 1);
@@ -219,20 +223,19 @@ static __always_inline void read_descriptor(struct ww_probe_thread *thread, __u8
 }
 
 /* Fills in what the current thread, which is about to sleep, waits on. */
-CHECKED_ONCE int read_wait(struct wait *wait)
+CHECKED_ONCE int read_wait(const struct call *call, struct wait *wait)
 {
     enum { BY_PID = 1 };
-    __u64 ids = bpf_get_current_pid_tgid();
-    struct ww_probe_thread *thread = thread_of((__s32)ids);
+    const struct task_struct *task = bpf_get_current_task_btf();
+    struct ww_probe_thread *thread = thread_of(task->pid);
     struct ww_probe_cpu *cpu = this_cpu();
-    if (!wait || !thread || !cpu)
+    if (!call || !wait || !thread || !cpu)
         return 0;
-    struct call call = call_of(bpf_get_current_task_btf());
-    const __u64 *arguments = call.arguments;
-    __u8 class = class_of(call.number);
+    const __u64 *arguments = call->arguments;
+    __u8 class = class_of(call->number);
     thread->polls = thread->epoll = 0;
     if (class == WW_CALL_FUTEX) {
-        read_futex(&call, wait);
+        read_futex(call, wait);
     } else if (class == WW_CALL_POLL) {
         read_poll(arguments[0], arguments[1], wait);
     } else if (class == WW_CALL_SELECT) {
@@ -249,7 +252,7 @@ CHECKED_ONCE int read_wait(struct wait *wait)
         wait->object_type = WW_PROBE_KEY;
         wait->object = key_of_path(cpu, class == WW_CALL_PATH ? arguments[0] : arguments[1]);
     } else if (class != WW_CALL_OTHER && class != WW_CALL_SLEEP) {
-        read_descriptor(thread, class, arguments[0], wait);
+        read_descriptor(thread, class, task->tgid, arguments[0], wait);
     }
     /* A program that is refused a lock and then only sleeps is polling for it, as SQLite does. */
     bool only_sleeps = class == WW_CALL_SLEEP ||
@@ -260,7 +263,7 @@ CHECKED_ONCE int read_wait(struct wait *wait)
     thread->lock_file = 0;
     if (wait->file) {
         wait->object_type = WW_PROBE_KEY;
-        wait->object = key_of_file(wait->file, ids >> 32, wait->fd);
+        wait->object = key_of_file(wait->file, task->tgid, wait->fd);
     }
     return 0;
 }
