@@ -186,6 +186,46 @@ static unsigned likelier_cpu(const struct ww_timeline *timeline, struct ww_windo
                : queued->cpu;
 }
 
+/* The part of a window in which a throttle held a cgroup. It may be empty. */
+static struct ww_window held_by(const struct ww_timeline *timeline,
+                                const struct ww_throttle *throttle, const char *cgroup,
+                                struct ww_window window)
+{
+    struct ww_window held = ww_window_cut(window, throttle->start, throttle->end);
+    return ww_window_length(held) > 0 &&
+                   ww_cgroup_is_within(cgroup,
+                                       ww_cgroup_path(&timeline->tables->objects, throttle->cgroup))
+               ? held
+               : (struct ww_window){0, 0};
+}
+
+static int64_t throttled_ns(const struct ww_timeline *timeline, const struct ww_cpu_track *cpu,
+                            const char *cgroup, struct ww_window window)
+{
+    int64_t ns = 0;
+    struct ww_index_range range = ww_cpu_track_throttles(cpu, window);
+    for (size_t i = range.first; i < range.after; i++)
+        ns += ww_window_length(held_by(timeline, &cpu->throttles.items[i], cgroup, window));
+    return ns;
+}
+
+/* The CPU whose throttles stand for those of `cpu`. No event tells of a thread that is throttled
+ * as the balancer pulls it to an idle CPU. All CPUs draw on one quota, so the others show it. */
+static const struct ww_cpu_track *witness_of_throttling(const struct ww_timeline *timeline,
+                                                        const struct ww_cpu_track *cpu,
+                                                        const char *cgroup, struct ww_window window)
+{
+    enum { SHORTEST_PERIOD_NS = 1000000 }; /* the kernel's limit for cpu.max */
+    int64_t half = ww_window_length(window) / 2;
+    if (ww_window_length(window) < SHORTEST_PERIOD_NS ||
+        throttled_ns(timeline, cpu, cgroup, window) || ww_cpu_track_idle(cpu, window) <= half)
+        return cpu;
+    for (size_t i = 0; i < timeline->cpus.count; i++)
+        if (throttled_ns(timeline, &timeline->cpus.items[i], cgroup, window) > half)
+            return &timeline->cpus.items[i];
+    return cpu;
+}
+
 void ww_charge_queueing(struct ww_account *account, const struct ww_visit *visit,
                         struct ww_window window, const struct ww_track_interval *queued)
 {
@@ -200,18 +240,20 @@ void ww_charge_queueing(struct ww_account *account, const struct ww_visit *visit
         interval->cpu < timeline->cpus.count ? &timeline->cpus.items[interval->cpu] : &nowhere;
     const char *own = ww_cgroup_path(
         objects, ww_timeline_thread(timeline, account->links.items[visit->link].thread)->cgroup);
-    struct ww_index_range range = ww_cpu_track_throttles(cpu, window);
-    for (size_t i = range.after; own && i-- > range.first;) {
-        const struct ww_throttle *throttle = &cpu->throttles.items[i];
-        struct ww_window throttled = ww_window_cut(window, throttle->start, throttle->end);
-        if (ww_window_length(throttled) <= 0 ||
-            !ww_cgroup_is_within(own, ww_cgroup_path(objects, throttle->cgroup)))
+    const struct ww_cpu_track *witness =
+        own ? witness_of_throttling(timeline, cpu, own, window) : &nowhere;
+    struct ww_index_range range = ww_cpu_track_throttles(witness, window);
+    for (size_t i = range.after; i-- > range.first;) {
+        const struct ww_throttle *throttle = &witness->throttles.items[i];
+        struct ww_window throttled = held_by(timeline, throttle, own, window);
+        if (!ww_window_length(throttled))
             continue;
         charge_holders(account, visit, (struct ww_window){throttled.end, window.end}, interval,
                        cpu);
         ww_charge_part(account, visit, throttled,
                        &(struct ww_charge){.cause = WW_CAUSE_THROTTLED,
                                            .cgroup = throttle->cgroup,
+                                           .inferred = witness != cpu,
                                            .cpu = interval->cpu,
                                            .state = interval->state});
         window.end = throttled.start;

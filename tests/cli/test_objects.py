@@ -31,6 +31,11 @@ class Recorded(Case):
         cgroup = only(self.rows("summary", self.trace, "--by", "cgroup"), name="/api.slice")
         self.assertEqual((thread["tid"], thread["running_ns"]), (11, cgroup["run_ns"]))
 
+    def test_a_thread_pulled_to_a_cpu_without_quota_is_throttled(self):
+        stall = self.rows("stalls", DATA / "ebpf" / "pulled.data", "--name", "api")[0]
+        self.assertEqual((stall["start_ns"] // 1000, stall["inferred"]), (24_612_159, True))
+        self.assertIn("throttled by cpu.max of /job189", stall["sentence"])
+
     def test_a_trace_without_cgroups_says_so(self):
         trace = DATA / "mixed-zstd.data"
         self.assertIn("which cgroup", self.json("summary", trace, "--by", "cgroup")["warnings"][0])

@@ -122,6 +122,25 @@ static uint64_t count_of(const struct ww_queue_times *times, const char *label,
     return UINT64_MAX;
 }
 
+TEST(a_move_to_a_cgroup_outlasts_an_older_description)
+{
+    static struct ww_output output;
+    struct ww_capture capture = {0};
+    struct ww_dictionary dictionary = {.output = &output, .defers = true};
+    struct ww_known_threads threads = {.dictionary = &dictionary};
+    assert_succeeds(ww_output_declare(&output, &capture));
+    ww_set_alias(&dictionary, 1, thread_in(&dictionary, "/").cgroup);
+    ww_set_alias(&dictionary, 2, thread_in(&dictionary, "/web").cgroup);
+    ww_take_description(&threads,
+                        &(struct ww_probe_task){.header.time = 20, .tid = 7, .cgroup = 2});
+    const struct ww_known_thread *known = ww_take_description(
+        &threads, &(struct ww_probe_task){.header.time = 10, .tid = 7, .cgroup = 1});
+    assert_string_equal(ww_defined_path(known->cgroup), "/web");
+    ww_known_threads_deinit(&threads);
+    ww_dictionary_deinit(&dictionary);
+    ww_capture_close(&capture);
+}
+
 TEST(queue_times_tell_a_neighbour_from_a_quota_and_stay_bounded)
 {
     static struct ww_output output;
@@ -189,6 +208,7 @@ int main(void)
         cmocka_unit_test(a_sleep_on_a_timer_waits_for_spare_time),
         cmocka_unit_test(retries_are_one_wait),
         cmocka_unit_test(short_waits_count_only_if_they_take_a_large_share),
+        cmocka_unit_test(a_move_to_a_cgroup_outlasts_an_older_description),
         cmocka_unit_test(queue_times_tell_a_neighbour_from_a_quota_and_stay_bounded),
         cmocka_unit_test(the_oldest_recordings_go_first_and_no_other_file),
     };

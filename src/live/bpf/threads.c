@@ -62,7 +62,10 @@ struct ww_known_thread *ww_take_description(struct ww_known_threads *threads,
     thread->inner_tid = task->inner_tid;
     thread->pid_namespace = task->pid_namespace;
     thread->in_kernel = task->in_kernel;
-    thread->cgroup = ww_aliased(threads->dictionary, task->cgroup);
+    if (task->header.time >= thread->placed_at) {
+        thread->cgroup = ww_aliased(threads->dictionary, task->cgroup);
+        thread->placed_at = task->header.time;
+    }
     memcpy(thread->name, task->name, sizeof thread->name);
     ww_map_put(&threads->by_inner_tid, inner_key(task->pid_namespace, task->inner_tid),
                (uintptr_t)thread);

@@ -33,7 +33,7 @@ struct ww_known_thread {
     char name[WW_COMM_SIZE];
     struct ww_definition *cgroup;
     char *command; /* of a process's first thread, or NULL */
-    uint64_t command_at, woken_at, exited_at;
+    uint64_t placed_at, command_at, woken_at, exited_at;
     struct ww_recorded_wait wait; /* its latest */
 
     struct ww_observer_notes notes;
@@ -65,7 +65,8 @@ static inline bool ww_still_waits(const struct ww_known_thread *thread)
            !thread->exited_at;
 }
 
-/* Adds the thread or brings it up to date. NULL without memory. */
+/* Adds the thread or brings it up to date. Descriptions come CPU by CPU, in no order of time, and
+ * the latest one's cgroup stays. NULL without memory. */
 struct ww_known_thread *ww_take_description(struct ww_known_threads *threads,
                                             const struct ww_probe_task *task);
 /* `command` is copied. Returns false if the process already has it, or a later one. */

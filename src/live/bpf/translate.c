@@ -67,7 +67,9 @@ static void take_task(struct ww_probes *probes, const struct ww_probe_task *reco
     if (record->header.pid == record->parent_pid && thread->tid == thread->pid && parent &&
         parent->command)
         ww_take_command(thread, parent->command, 0);
-    ww_write_known_thread(&probes->threads, thread, origin);
+    struct ww_known_thread at_the_time = *thread;
+    at_the_time.cgroup = ww_aliased(&probes->dictionary, record->cgroup);
+    ww_write_known_thread(&probes->threads, &at_the_time, origin);
 }
 
 void ww_translate_description(struct ww_probes *probes, unsigned cpu,
