@@ -37,7 +37,9 @@ class Recordings(Case):
         for how in ("read", "poll", "epoll"):
             stall, port = self.stall(how), re.search(r"^\d+$", self.printed(how), re.M)[0]
             self.assertIn(f"a reply from holder (127.0.0.1:{port})", stall["sentence"])
-            self.assertEqual((stall["count"], stall["inferred"]), (1, False))
+            self.assertFalse(stall["inferred"])
+            self.assertGreaterEqual(stall["ns"], 100_000_000)
+            self.assertLess(stall["total_ns"], 2 * stall["ns"])
 
     def test_a_deadlock_from_before_the_recording(self):
         stall = self.stall("deadlock")
