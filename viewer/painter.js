@@ -39,6 +39,7 @@ import { ROW_HEIGHT } from "./state.js";
 
 export const BAR = ROW_HEIGHT - 4;
 const NARROWEST_CAPTION = 34;
+const NARROWEST_FILL = 8; // for fewer pixels, a loop is faster than fill()
 const DARK_INK = "#14171c";
 // From the bottom.
 const STACKING = [RUNNING, INTERRUPTED, PREEMPTED, RUNNABLE, BLOCKED, STOPPED, UNKNOWN, SLEEPING];
@@ -51,13 +52,16 @@ export function xOf({ view, width }, time) {
 
 /** What is unknown is hatched. @type {(sheet: Sheet, pixel: number, left: number, right: number, top: number, bottom: number) => void} */
 function fillBox({ pixels, width, height, palette }, pixel, left, right, top, bottom) {
-  for (let y = Math.max(top, 0); y < Math.min(bottom, height); y++) {
-    if (pixel === palette.hatchPixel)
+  top = Math.max(top, 0);
+  bottom = Math.min(bottom, height);
+  if (pixel === palette.hatchPixel)
+    for (let y = top; y < bottom; y++)
       for (let x = left + ((6 - ((left + y) % 6)) % 6); x < right; x += 6)
         pixels[y * width + x] = pixel;
-    else if (right === left + 1) pixels[y * width + left] = pixel;
-    else pixels.fill(pixel, y * width + left, y * width + right);
-  }
+  else if (right - left < NARROWEST_FILL)
+    for (let x = left; x < right; x++)
+      for (let at = top * width + x; at < bottom * width; at += width) pixels[at] = pixel;
+  else for (let y = top; y < bottom; y++) pixels.fill(pixel, y * width + left, y * width + right);
 }
 
 /** @type {(sheet: Sheet, text: string, color: string, left: number, right: number, top: number) => void} */
@@ -107,7 +111,8 @@ function paintInterval(sheet, track, place, left, right, top) {
     addCaption(sheet, site || STATES[state], color, left, right, top);
 }
 
-const [sumsBefore, sumsAfter] = [new Float64Array(8), new Float64Array(8)];
+/** The sums at a column's edges. Most columns begin at the place and time where the last ended. */
+const edges = { before: new Float64Array(8), after: new Float64Array(8), place: -1, time: 0 };
 
 /**
  * Paints the shares of the states from the place `first` to `last`. A merged block counts whole.
@@ -122,15 +127,23 @@ function paintColumn(sheet, track, first, last, x, top) {
   last = lastOfBlock(intervals, last);
   const start = kinds[first] & MERGED ? starts[first] : view.start + x * step;
   const end = kinds[last] & MERGED ? starts[last + 1] : view.start + (x + 1) * step;
-  sumUpTo(intervals, track, first, start, sumsBefore);
+  const { after: sumsBefore, before: sumsAfter } = edges;
+  if (first !== edges.place || start !== edges.time)
+    sumUpTo(intervals, track, first, start, sumsBefore);
   sumUpTo(intervals, track, last, end, sumsAfter);
+  edges.before = sumsBefore;
+  edges.after = sumsAfter;
+  edges.place = last;
+  edges.time = end;
   const isCpu = track.kind === "cpu";
   let runner = (first + last) >> 1;
   while (isCpu && (kinds[runner] & 7) !== CPU_RUN && runner < last) runner++;
   while (isCpu && (kinds[runner] & 7) !== CPU_RUN && runner > first) runner--;
   let y = top + BAR;
   let share = 0;
-  for (const state of isCpu ? CPU_STACKING : STACKING) {
+  const stacking = isCpu ? CPU_STACKING : STACKING;
+  for (let i = 0; i < stacking.length; i++) {
+    const state = stacking[i];
     const ns = sumsAfter[state] - sumsBefore[state];
     if (ns < step * 1e-6) continue;
     share += ns / (end - start);

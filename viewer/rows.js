@@ -14,6 +14,8 @@ import { indexAt } from "./intervals.js";
 export const CPU_GROUP = -1;
 /** @type {Remark} leaves room for arrows */
 const GAP = { kind: "remark", text: "" };
+/** @type {number[]} */
+const NO_THREADS = [];
 
 /** @param {import("./data.js").Trace} trace @param {Row} row */
 export function titleOf(trace, row) {
@@ -58,19 +60,24 @@ export function pinnedRows(view) {
   return rows;
 }
 
+/** @param {import("./data.js").Trace} trace @param {import("./search.js").Search} search @param {number} thread */
+function threadMatches({ facts, lanes }, search, thread) {
+  return (
+    search.matchesText(facts.threadNames[thread]) ||
+    (search.ids.size > 0 && search.ids.has(facts.tids[thread])) ||
+    (search.tids.size > 0 && search.tids.has(facts.tids[thread])) ||
+    Boolean(lanes.get(thread)?.some((lane) => lane.labels.some(search.matchesText)))
+  );
+}
+
 /** The chosen threads of a process that match the search. @param {View} view @param {number} process */
 export function matchingThreads({ trace, search }, process) {
-  const { facts, lanes } = trace;
-  const { pid, name, threads } = facts.processes[process];
+  const { pid, name, threads } = trace.facts.processes[process];
   if (!search || search.matchesText(name) || (search.ids.size && search.ids.has(`${pid}`)))
     return threads;
-  const hasIds = search.ids.size + search.tids.size > 0;
-  return threads.filter(
-    (thread) =>
-      search.matchesText(facts.threadNames[thread]) ||
-      (hasIds && (search.ids.has(facts.tids[thread]) || search.tids.has(facts.tids[thread]))) ||
-      lanes.get(thread)?.some((lane) => lane.labels.some(search.matchesText)),
-  );
+  // A list for each of 500,000 processes would keep the garbage collector busy.
+  if (threads.length === 1) return threadMatches(trace, search, threads[0]) ? threads : NO_THREADS;
+  return threads.filter((thread) => threadMatches(trace, search, thread));
 }
 
 /** @param {View} view */
@@ -80,25 +87,26 @@ export function listedRows(view) {
   const rows = search ? [] : [...(trace.lanes.get(0) ?? [])];
   /** @type {?Group} */
   let group = null;
-  /** @param {number} process @param {Track[]} tracks */
-  const addGroup = (process, tracks, joinsLast = false) => {
+  /** @param {number} process @param {Track[]} tracks @param {number[]} indexes in `tracks` */
+  const addGroup = (process, tracks, indexes, joinsLast = false) => {
     if (!group || !joinsLast) {
       const folded = view.foldsAll !== view.toggledGroups.has(process);
       rows.push((group = { kind: "group", process, count: 0, folded }));
     }
-    group.count += tracks.length;
-    if (!group.folded) for (const track of tracks) addTrack(view, track, rows);
+    group.count += indexes.length;
+    if (!group.folded) for (const index of indexes) addTrack(view, tracks[index], rows);
   };
-  const cpus = trace.cpus.filter(
-    ({ index }) => trace.facts.cpuIsChosen[index] && (!search || search.matches(`CPU ${index}`)),
+  const cpus = [...trace.cpus.keys()].filter(
+    (index) => trace.facts.cpuIsChosen[index] && (!search || search.matches(`CPU ${index}`)),
   );
-  if (cpus.length) addGroup(CPU_GROUP, cpus);
+  if (cpus.length) addGroup(CPU_GROUP, trace.cpus, cpus);
   let lastWasAlone = false;
   trace.facts.processes.forEach((_, process) => {
-    const tracks = matchingThreads(view, process).map((thread) => trace.threads[thread]);
-    if (!tracks.length) return;
-    addGroup(process, tracks, lastWasAlone && isAlone(trace, process));
-    lastWasAlone = isAlone(trace, process);
+    const threads = matchingThreads(view, process);
+    if (!threads.length) return;
+    const alone = isAlone(trace, process);
+    addGroup(process, trace.threads, threads, lastWasAlone && alone);
+    lastWasAlone = alone;
   });
   if (!rows.length || !trace.facts.processes.length)
     rows.push({ kind: "remark", text: "No thread matches" });
