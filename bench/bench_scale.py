@@ -1,9 +1,10 @@
-"""1,024 CPUs with 500,000 short-lived threads beside a tenth of that, and a trace of 4 GB."""
+"""1,024 CPUs with 500,000 threads beside a tenth of that, a trace of 4 GB, and two bad traces."""
 
 import pathlib
 import subprocess
 import sys
 
+from built import Event, text_line
 from measure import PROGRAM, WORK, Table, count, measure, sched_trace
 
 COMMANDS = [
@@ -33,6 +34,21 @@ def churn_trace(threads: int) -> pathlib.Path:
     return path
 
 
+def bad_traces() -> bool:
+    """Every switch contradicts the one before; and one thread more than the limit."""
+    path, table = WORK / "bad.txt", Table("a million mismatched switches, and too many threads")
+    turns = (Event(10**10 + 5000 * i, 0, 100 + i % 7, 200 + i % 11, "S") for i in range(1_000_000))
+    path.write_text("".join(map(text_line, turns)))
+    (cost,) = measure([PROGRAM, "latency", path], rounds=1)
+    table.cost("latency", cost)
+    table.at_most("MiB", cost.mib, 64)
+    turns = (Event(10**10 + 5000 * i, 0, 100 + i, 101 + i, "S") for i in range(1 << 20))
+    path.write_text("".join(map(text_line, turns)))
+    table.cost("stalls refuses", measure([PROGRAM, "stalls", path], rounds=1, statuses=(2,))[0])
+    path.unlink()
+    return table.missed
+
+
 def main() -> int:
     traces = [churn_trace(50_000), churn_trace(500_000)]
     table = Table("1,024 CPUs and 500,000 threads")
@@ -42,7 +58,7 @@ def main() -> int:
         small, large = measure(*runs, rounds=3)
         table.cost(command, large)
         table.at_most("growth from a tenth (quadratic would be 100)", large.cpu / small.cpu, 25)
-    missed = table.missed
+    missed = table.missed | bad_traces()
 
     huge = sched_trace(32)
     table = Table(f"{huge.stat().st_size / 1e9:.1f} GB, {count(huge, 'switches')} switches")
