@@ -253,6 +253,7 @@ struct ww_error *ww_spill_finish(struct ww_spill *spill, struct ww_timeline *tim
     ww_scratch_close(joiner.to);
     if (!error)
         point_into_file(timeline, pager);
+    ww_release_free_memory();
     return error;
 }
 

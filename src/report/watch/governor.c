@@ -1,10 +1,10 @@
 /* Keeps the watcher's cost within its limits, by recording less. */
+#include "base/system.h"
 #include "live/bpf/probes.h"
 #include "live/proc/proc.h"
 #include "report/watch/watch.h"
 
 #include <inttypes.h>
-#include <malloc.h>
 #include <unistd.h>
 
 /* The limit on CPU time holds on average over this long, so that a large program may start. */
@@ -22,13 +22,6 @@ int64_t ww_resident_bytes(void)
     char text[WW_PROC_TEXT_SIZE];
     ww_proc_read(ww_proc_file(AT_FDCWD, "/proc/self/statm"), text);
     return strtoll(text + strcspn(text, " "), NULL, 10) * getpagesize();
-}
-
-void ww_release_free_memory(void)
-{
-#ifdef __GLIBC__
-    malloc_trim(0);
-#endif
 }
 
 /* Reviews have a limit of their own. */

@@ -1,4 +1,5 @@
 /* Applies the stall rule and the budgets to what is new in the recent events. */
+#include "base/system.h"
 #include "live/proc/proc.h"
 #include "report/watch/watch.h"
 

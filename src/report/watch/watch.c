@@ -1,6 +1,7 @@
 /* watch: runs for as long as wanted, tells of each incident, and keeps its recording. */
 #include "report/watch/watch.h"
 
+#include "base/system.h"
 #include "live/bpf/probes.h"
 #include "live/proc/signals.h"
 

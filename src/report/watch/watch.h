@@ -121,8 +121,6 @@ void ww_watch_start_governor(struct ww_watch *watch);
 /* Holds the cost in CPU time and memory to its limits. Call it about once a second. */
 struct ww_error *ww_watch_govern(struct ww_watch *watch);
 int64_t ww_resident_bytes(void);
-/* Gives back to the system what the allocator holds unused. */
-void ww_release_free_memory(void);
 
 /* ---- metrics.c ---- */
 

@@ -10,6 +10,7 @@
 #include <unistd.h>
 #ifdef __linux__
 #include <link.h>
+#include <malloc.h>
 #include <sys/auxv.h>
 #endif
 
@@ -46,6 +47,13 @@ uint64_t ww_page_faults(void)
 {
     struct rusage usage;
     return getrusage(RUSAGE_SELF, &usage) == 0 ? (uint64_t)(usage.ru_minflt + usage.ru_majflt) : 0;
+}
+
+void ww_release_free_memory(void)
+{
+#ifdef __GLIBC__
+    malloc_trim(0);
+#endif
 }
 
 const void *ww_own_vdso(size_t *size)

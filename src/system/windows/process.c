@@ -22,6 +22,10 @@ uint64_t ww_page_faults(void)
     return 0;
 }
 
+void ww_release_free_memory(void)
+{
+}
+
 const void *ww_own_vdso(size_t *size)
 {
     *size = 0;
