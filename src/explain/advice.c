@@ -1,4 +1,5 @@
 /* What to do about a finding, and what to record where there is too little to go by. */
+#include "explain/replies.h"
 #include "explain/sentence.h"
 
 static bool names(const char *text, const char *part)
@@ -48,6 +49,8 @@ const char *ww_advise_on_finding(const struct ww_account *account, const struct 
     bool adds_up = worst && worst->group.adds_up;
     if (!main || finding->inferred)
         return NULL;
+    if (main->cause == WW_CAUSE_TIMER && ww_awaits_delayed_ack(account->waits, &main->wait))
+        return "set TCP_NODELAY at the sender, or send each message in one write";
     const struct ww_wait *wait = main->link ? &account->links.items[main->link].wait : &main->wait;
     bool syncs =
         names(ww_timeline_text(timeline, ww_wait_detail(timeline, wait)->site.call), "sync") ||

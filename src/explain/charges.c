@@ -1,5 +1,6 @@
 /* Gives a cause to each part of a thread's time that leads to no other thread. */
 #include "explain/account.h"
+#include "explain/replies.h"
 
 enum {
     FEW = 16, /* intervals or requests, which are quicker to go through than to estimate */
@@ -333,8 +334,9 @@ void ww_charge_wait(struct ww_account *account, const struct ww_visit *visit,
     const struct ww_track_interval *ending = ww_wait_ending(timeline, wait);
     struct ww_charge part = {
         .wait = *wait, .cpu = WW_NO_CPU, .state = wait->call ? WW_SLEEPING : ending->state};
-    part.cause = stands_in_for_disk(account, visit, wait)
-                     ? WW_CAUSE_IO
+    part.cause = stands_in_for_disk(account, visit, wait) ? WW_CAUSE_IO
+                 : ww_awaits_delayed_ack(account->waits, wait)
+                     ? WW_CAUSE_TIMER
                      : (uint8_t)cause_of(timeline, wait, &part.inferred);
     if (part.cause == WW_CAUSE_INTERRUPT)
         part.interrupt = ending->interrupt;

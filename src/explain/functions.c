@@ -21,6 +21,7 @@ static const struct function {
     {"sk_stream_wait_memory", WW_MEANS_ROOM, NULL, false},
     {"sock_alloc_send_pskb", WW_MEANS_ROOM, NULL, true},
     {"unix_wait_for_peer", WW_MEANS_ROOM, NULL, false},
+    {"n_tty_write", WW_MEANS_ROOM, NULL, false},
     {"locks_lock_inode_wait", WW_MEANS_LOCK, "a file lock", false},
     {"flock_lock_inode_wait", WW_MEANS_LOCK, "a file lock", false},
     {"do_lock_file_wait", WW_MEANS_LOCK, "a file lock", false},

@@ -20,7 +20,17 @@ struct tally {
     struct ww_map numbers; /* by function: its index plus 1 */
     uint32_t samples;      /* that have any named function */
     uint32_t nameless;     /* the others, as in a stripped program */
+    struct ww_map by_call; /* how many samples are in that system call */
+    ww_name commonest_call;
 };
+
+static void count_call(struct tally *tally, ww_name call)
+{
+    uint64_t count = ww_map_get(&tally->by_call, call) + 1;
+    if (call && ww_map_put(&tally->by_call, call, count) &&
+        count >= ww_map_get(&tally->by_call, tally->commonest_call))
+        tally->commonest_call = call;
+}
 
 static void add_sample(struct tally *tally, ww_stack stack, uint32_t visit)
 {
@@ -28,6 +38,7 @@ static void add_sample(struct tally *tally, ww_stack stack, uint32_t visit)
     size_t depth = ww_stack_depth(&tables->stacks, stack);
     size_t first = ww_read_stack(&tally->waits->stacks, stack).user_level;
     bool leaf = true;
+    count_call(tally, ww_stack_call(&tables->stacks, stack));
     /* A kernel thread has no other frames than the kernel's. */
     for (size_t level = first < depth ? first : 0; level < depth; level++) {
         const struct ww_frame *frame = ww_stack_frame(&tables->stacks, stack, level);
@@ -89,6 +100,7 @@ static struct ww_code choose(struct tally *tally)
     /* An unwind fails now and then, which looks like a return; one in this many samples may.
      * Generated code is walked by frame pointers, which skip the caller of any stub's prologue. */
     enum { FORGIVEN = 50, FORGIVEN_IF_GENERATED = 8 };
+    enum { FEWEST_IN_CALL = 3 }; /* one or two samples land in the kernel by chance */
     const struct ww_tables *tables = tally->waits->timeline->tables;
     const struct candidate *best = NULL;
     const struct candidate *leaf = NULL;
@@ -107,9 +119,14 @@ static struct ww_code choose(struct tally *tally)
     bool leaf_leads = leaf && leaf->as_leaf * 3 >= tally->samples;
     best = best ? best : leaf_leads ? leaf : NULL;
     if (best && tally->samples >= tally->nameless)
-        code =
-            (struct ww_code){best->frame->function, caller_of(tables, best),
-                             leaf_leads && leaf != best ? leaf->frame->function : 0, best->stack};
+        code = (struct ww_code){best->frame->function, caller_of(tables, best),
+                                leaf_leads && leaf != best ? leaf->frame->function : 0, 0,
+                                best->stack};
+    uint64_t in_call = ww_map_get(&tally->by_call, tally->commonest_call);
+    if (in_call >= FEWEST_IN_CALL &&
+        in_call * 3 >= (uint64_t)(tally->samples + tally->nameless) * 2)
+        code.call = tally->commonest_call;
+    ww_map_deinit(&tally->by_call);
     free(tally->candidates.items);
     ww_map_deinit(&tally->numbers);
     return code;

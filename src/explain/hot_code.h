@@ -8,6 +8,7 @@ struct ww_code {
     ww_name function; /* 0 if the trace does not show it */
     ww_name caller;   /* the program's function that called it, or 0 */
     ww_name leaf;     /* where most samples ended, if that is another function; or 0 */
+    ww_name call;     /* the system call or "page fault" that two thirds of them were in, or 0 */
     ww_stack stack;   /* one that passes through `function`, or 0 */
 };
 

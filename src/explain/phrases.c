@@ -243,8 +243,11 @@ struct ww_words ww_say_lock(struct ww_waits *waits, const struct ww_wait *wait)
            : object && object->kind == WW_OBJECT_FUTEX && site->holder ? "a mutex"
                                                                        : "a lock";
     /* A lock in a global variable goes by that variable's name. */
-    if (name && strncmp(name, "0x", 2) != 0 && strncmp(lock, "a ", 2) == 0)
+    if (name && object->kind == WW_OBJECT_FUTEX && strncmp(name, "0x", 2) != 0 &&
+        strncmp(lock, "a ", 2) == 0)
         return words_of("the %s %s", lock + 2, name);
+    if (name && object->kind == WW_OBJECT_FILE)
+        return words_of("%s on %s", lock, path_ending(name));
     return ww_say_name(lock);
 }
 

@@ -9,6 +9,7 @@ enum {
     RARITY = 4,
     /* A thread that is on a CPU for less than one part in this many only helps others. */
     HELPER_SHARE = 200,
+    MOST_SITES = 64, /* a thread's usual sites are among the first that it shows */
     SAMPLES = 8,
 };
 
@@ -59,6 +60,10 @@ static bool add_sleep(struct ww_waits *waits, size_t thread, size_t index)
     site->total_ns += ns;
     site->count++;
     site->woken += !timed_out;
+    const struct ww_wait_detail *detail = ww_track_detail(waits->timeline, track, index);
+    bool for_other = detail->ready_object && detail->ready_object != detail->site.object;
+    if (sleep->by_reply || (detail->ready_object && (detail->site.flags & WW_WAIT_FOR_REPLY)))
+        ++*(for_other && !sleep->by_reply ? &site->passed_over : &site->answered);
     site->last = (uint32_t)index;
     site->last_woken = timed_out ? site->last_woken : site->last;
     if (ns > site->longest_ns)
@@ -180,7 +185,6 @@ static struct other_sites look_at_other_sites(const struct ww_thread_profile *pr
                                               const struct ww_site_profile *site,
                                               const struct ww_wait *wait)
 {
-    enum { MOST_SITES = 64 }; /* a thread's usual sites are among the first that it shows */
     struct other_sites others = {0};
     for (size_t i = 0; i < WW_MIN(profile->sites.count, MOST_SITES); i++) {
         const struct ww_site_profile *other = &profile->sites.items[i];
@@ -193,6 +197,26 @@ static struct other_sites look_at_other_sites(const struct ww_thread_profile *pr
             others.most_waits = WW_MAX(others.most_waits, other->count);
     }
     return others;
+}
+
+bool ww_joins_in_mid_loop(struct ww_waits *waits, const struct ww_wait *wait)
+{
+    const struct ww_timeline *timeline = waits->timeline;
+    const struct ww_track_interval *ending = ww_wait_ending(timeline, wait);
+    if (ending->state != WW_SLEEPING || ending->waker_kind != WW_WAKER_THREAD ||
+        ww_timeline_thread(timeline, ending->waker)->process !=
+            ww_timeline_thread(timeline, wait->thread)->process ||
+        !ww_exits_after(timeline, ending->waker, wait->end - 1))
+        return false;
+    const struct ww_site_profile *site = site_of(waits, wait->thread, wait->last);
+    const struct ww_thread_profile *profile = ww_profile_of(waits, wait->thread);
+    for (size_t i = 0; site && i < WW_MIN(profile->sites.count, MOST_SITES); i++) {
+        const struct ww_site_profile *usual = &profile->sites.items[i];
+        if (usual->count >= site->count * RARITY && !ww_kind_holds_up(usual->evidence) &&
+            usual->first < wait->first && usual->last > wait->last)
+            return true;
+    }
+    return false;
 }
 
 /* Whether the site has many waits, and this one is not far longer than the rest. */
@@ -220,7 +244,7 @@ static enum ww_wait_kind settle_by_site(struct ww_waits *waits, const struct ww_
     if (ending->waker_kind != WW_WAKER_THREAD || ww_is_broken_off(timeline, wait))
         return rare ? WW_KIND_UNCLASSED : WW_KIND_IDLE;
     if (is_join(waits, wait))
-        return WW_KIND_CHILD;
+        return ww_joins_in_mid_loop(waits, wait) ? WW_KIND_THREAD : WW_KIND_CHILD;
     if (!others.most_waits)
         return is_starved(waits, wait, site)        ? WW_KIND_STARVED
                : may_be_reply(timeline, wait, site) ? WW_KIND_UNCLASSED
@@ -324,13 +348,14 @@ static enum ww_wait_kind settle(struct ww_waits *waits, const struct ww_wait *wa
     return kind <= WW_KIND_UNCLASSED && ww_takes_turns(waits, wait) ? WW_KIND_IDLE : kind;
 }
 
-bool ww_is_long_poll(struct ww_waits *waits, size_t thread, size_t index)
+/* Nearly all calls of a long poll, such as Redis' BLPOP, are answered by an idle server, just as
+ * another of its clients sends something. */
+static bool is_long_poll(struct ww_waits *waits, size_t thread, struct ww_site_profile *site)
 {
     enum { REACH = 256 };
     const struct ww_thread_track *track = track_of(waits, thread);
-    struct ww_site_profile *site = site_of(waits, thread, index);
-    if (!site || site->long_poll)
-        return site && site->long_poll > 1;
+    if (site->long_poll)
+        return site->long_poll > 1;
     unsigned calls = 0;
     unsigned handed_on = 0;
     for (size_t i = site->first; i <= WW_MIN(site->last, site->first + REACH); i++) {
@@ -344,6 +369,13 @@ bool ww_is_long_poll(struct ww_waits *waits, size_t thread, size_t index)
     }
     site->long_poll = 1 + (handed_on >= RARITY && handed_on * 4 >= calls * 3);
     return site->long_poll > 1;
+}
+
+bool ww_expects_no_reply(struct ww_waits *waits, size_t thread, size_t index)
+{
+    struct ww_site_profile *site = site_of(waits, thread, index);
+    return site &&
+           ((site->passed_over >= RARITY && !site->answered) || is_long_poll(waits, thread, site));
 }
 
 /* The kind of most of the site's waits that did not time out, judged by a few of them. */
@@ -408,7 +440,7 @@ bool ww_may_be_retried(struct ww_waits *waits, size_t thread, size_t index)
 enum ww_wait_kind ww_short_wait_kind(struct ww_waits *waits, size_t thread, size_t index)
 {
     enum ww_wait_kind kind = ww_evidence_at(waits, track_of(waits, thread), index);
-    if (kind == WW_KIND_CALL && ww_is_long_poll(waits, thread, index))
+    if (kind == WW_KIND_CALL && ww_expects_no_reply(waits, thread, index))
         return WW_KIND_IDLE;
     struct ww_site_profile *site = kind == WW_KIND_DOUBTFUL ? site_of(waits, thread, index) : NULL;
     kind = site ? usual_kind(waits, thread, site) : kind;

@@ -2,6 +2,7 @@
 #include "explain/wait.h"
 
 #include "explain/markers.h"
+#include "explain/replies.h"
 #include "explain/wakers.h"
 
 const char *ww_wait_kind_name(enum ww_wait_kind kind)
@@ -39,6 +40,17 @@ static enum ww_wait_kind kind_of_object(const struct ww_object *object)
     return serves || object->kind == WW_OBJECT_DEVICE ? WW_KIND_IDLE : WW_KIND_DOUBTFUL;
 }
 
+/* Other devices make a writer wait in order to set its pace, as a sound card does. */
+static bool writes_to_terminal(const struct ww_timeline *timeline, const struct ww_wait_site *site)
+{
+    const struct ww_object *object = ww_object_at(&timeline->tables->objects, site->object);
+    if (!object || object->kind != WW_OBJECT_DEVICE || !object->name || !site->call)
+        return false;
+    const char *path = ww_timeline_text(timeline, object->name);
+    return strstr(ww_timeline_text(timeline, site->call), "write") &&
+           (strstr(path, "/pts/") || strstr(path, "/tty") || strstr(path, "/console"));
+}
+
 static enum ww_wait_kind kind_of_detail(struct ww_waits *waits, const struct ww_wait_detail *detail)
 {
     static const enum ww_wait_kind by_meaning[] = {
@@ -55,7 +67,8 @@ static enum ww_wait_kind kind_of_detail(struct ww_waits *waits, const struct ww_
         return by_meaning[meaning];
     /* Another descriptor may have ended a poll, and then the wait was not for this one. */
     bool for_other = detail->ready_object && detail->ready_object != detail->site.object;
-    if (!for_other && (flags & WW_WAIT_FOR_ROOM))
+    if ((!for_other && (flags & WW_WAIT_FOR_ROOM)) ||
+        writes_to_terminal(waits->timeline, &detail->site))
         return WW_KIND_ROOM;
     if (!for_other && (flags & WW_WAIT_FOR_REPLY))
         return WW_KIND_CALL;
@@ -150,10 +163,9 @@ static bool is_retry(const struct ww_timeline *timeline, const struct ww_thread_
            (first->object == second->object || (object && object->kind == WW_OBJECT_FUTEX));
 }
 
-/* The nearest wait in `direction` from `index`, if the thread did next to nothing in between;
- * otherwise `index`. A retry only looks at a flag or a clock, which takes far less than this. */
-static size_t adjacent_wait(const struct ww_thread_track *track, size_t index, int direction)
+size_t ww_adjacent_wait(const struct ww_thread_track *track, size_t index, int direction)
 {
+    /* A retry only looks at a flag or a clock, which takes far less than this. */
     enum { LONGEST_RUN_NS = 1000000, MOST_INTERVALS = 16 };
     int64_t ran = 0;
     size_t at = index + (size_t)direction;
@@ -174,10 +186,10 @@ static struct ww_index_range with_retries(const struct ww_timeline *timeline,
 {
     size_t first = index;
     size_t last = index;
-    for (size_t next;
-         (next = adjacent_wait(track, last, 1)) != last && is_retry(timeline, track, last, next);)
+    for (size_t next; (next = ww_adjacent_wait(track, last, 1)) != last &&
+                      is_retry(timeline, track, last, next);)
         last = next;
-    for (size_t previous; (previous = adjacent_wait(track, first, -1)) != first &&
+    for (size_t previous; (previous = ww_adjacent_wait(track, first, -1)) != first &&
                           is_retry(timeline, track, previous, first);)
         first = previous;
     return (struct ww_index_range){first, last + 1};
@@ -232,9 +244,13 @@ static enum ww_wait_kind classify(struct ww_waits *waits, const struct ww_thread
                           !(ending->flags & WW_WAIT_NOT_FOR_IO);
     if (kind == WW_KIND_KERNEL && !in_call && !unnamed_device && idles_blocked(waits, wait->thread))
         return WW_KIND_IDLE;
-    if ((kind == WW_KIND_CALL && ww_is_long_poll(waits, wait->thread, wait->last)) ||
+    if ((kind == WW_KIND_CALL && ww_expects_no_reply(waits, wait->thread, wait->last)) ||
         (kind == WW_KIND_LOCK && ww_takes_turns(waits, wait)))
         return WW_KIND_IDLE;
+    if (kind == WW_KIND_CHILD && ww_joins_in_mid_loop(waits, wait))
+        return WW_KIND_THREAD;
+    if (kind == WW_KIND_DOUBTFUL && wait->detail && ww_awaits_rest_of_reply(waits, wait))
+        return WW_KIND_CALL;
     return kind == WW_KIND_DOUBTFUL ? ww_settle_doubt(waits, wait) : kind;
 }
 

@@ -54,11 +54,13 @@ struct ww_site_profile {
     uint64_t key;
     int64_t total_ns, longest_ns;
     uint32_t count;
-    uint32_t woken;                   /* how many did not time out */
+    uint32_t woken; /* how many did not time out */
+    /* Of its waits for a reply: how many that socket ended, and how many another descriptor. */
+    uint32_t answered, passed_over;
     uint32_t first, last, last_woken; /* indices in the track */
     uint8_t evidence;                 /* enum ww_wait_kind, of the longest */
     uint8_t usual_kind; /* enum ww_wait_kind plus 1, of most; 0 until it is asked for */
-    uint8_t long_poll;  /* ww_is_long_poll plus 1; 0 until it is asked for */
+    uint8_t long_poll;  /* whether it is one, plus 1; 0 until it is asked for */
 };
 
 /* How a thread spends its time, over the whole trace. */
@@ -218,7 +220,7 @@ bool ww_is_cpu_bound(struct ww_waits *waits, size_t thread);
 /* Whether `thread` has ended a sleep of `sleeper`'s. Always false in a trace that has sites. */
 bool ww_has_woken(struct ww_waits *waits, size_t thread, size_t sleeper);
 
-/* ---- For wait.c, sites.c and peers.c ---- */
+/* ---- For wait.c, sites.c, replies.c and peers.c ---- */
 
 /* What one interval's own evidence says; WW_KIND_DOUBTFUL if that is not enough. */
 enum ww_wait_kind ww_evidence_at(struct ww_waits *waits, const struct ww_thread_track *track,
@@ -254,9 +256,14 @@ static inline struct ww_wait ww_single_wait(const struct ww_thread_track *track,
 
 /* False if the interval is certainly no part of a wait with retries. */
 bool ww_may_be_retried(struct ww_waits *waits, size_t thread, size_t index);
-/* Whether the calls at this interval's site only ask for work, as Redis' BLPOP does: nearly all are
- * answered by an idle server, just as another of its clients sends something. */
-bool ww_is_long_poll(struct ww_waits *waits, size_t thread, size_t index);
+/* The nearest wait in `direction` from `index`, if the thread did next to nothing in between;
+ * otherwise `index`. */
+size_t ww_adjacent_wait(const struct ww_thread_track *track, size_t index, int direction);
+/* Whether what looks like a call at this interval's site is none: a long poll that only asks for
+ * work, or a poll that includes a socket on which messages go one way. */
+bool ww_expects_no_reply(struct ww_waits *waits, size_t thread, size_t index);
+/* Whether the thread breaks off its usual rounds to wait for the end of another of its process. */
+bool ww_joins_in_mid_loop(struct ww_waits *waits, const struct ww_wait *wait);
 /* Settles a doubtful wait by the thread's other waits, and by what its waker did. */
 enum ww_wait_kind ww_settle_doubt(struct ww_waits *waits, const struct ww_wait *wait);
 

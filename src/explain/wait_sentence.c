@@ -1,5 +1,6 @@
 /* One wait, or what one thread did, in words. */
 #include "explain/markers.h"
+#include "explain/replies.h"
 #include "explain/sentence_parts.h"
 
 static const char *verb_of(const struct ww_wait *wait)
@@ -68,6 +69,7 @@ static void add_room(struct ww_sentence *sentence, struct ww_waits *waits,
     ww_sentence_add(sentence, "%s%s to write to %s%s", verb_of(wait), ww_say_code(waits, wait).text,
                     !*object.text                               ? "a full pipe or socket"
                     : is_kind(timeline, wait, WW_OBJECT_SOCKET) ? "a full socket to "
+                    : is_kind(timeline, wait, WW_OBJECT_DEVICE) ? "the full terminal "
                                                                 : "the full ",
                     object.text);
 }
@@ -148,7 +150,10 @@ static void add_running(struct ww_sentence *sentence, const struct ww_account *a
     }
     ww_sentence_add(sentence, "ran%s%s", code.function ? " " : "",
                     ww_say_function(timeline, code.function).text);
-    if (code.leaf)
+    if (code.call)
+        ww_sentence_add(sentence, " (mostly in the kernel, for %s)",
+                        ww_timeline_text(timeline, code.call));
+    else if (code.leaf)
         ww_sentence_add(sentence, " (mostly in %s)", ww_say_function(timeline, code.leaf).text);
     else if (code.caller)
         ww_sentence_add(sentence, " (from %s)", ww_say_function(timeline, code.caller).text);
@@ -256,6 +261,11 @@ void ww_add_charge_words(struct ww_sentence *sentence, const struct ww_account *
                         ww_say_place(account->waits, wait).text);
         if (!by_pool)
             ww_add_disk_user(sentence, account, charge);
+    } else if (charge->cause == WW_CAUSE_TIMER && ww_awaits_delayed_ack(account->waits, wait)) {
+        ww_sentence_add(sentence,
+                        "waited%s for data from %s that TCP held back, probably for a delayed ACK",
+                        ww_say_code(account->waits, wait).text,
+                        ww_say_object(timeline, ww_wait_object(timeline, wait)).text);
     } else if (charge->cause == WW_CAUSE_REPLY) {
         add_call(sentence, account->waits, wait, NULL);
     } else if (charge->cause == WW_CAUSE_DEADLOCK) {

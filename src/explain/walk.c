@@ -1,6 +1,7 @@
 /* The walk back through a chain of threads. Chains can be very long, so it keeps its own stack. */
 #include "explain/account.h"
 #include "explain/markers.h"
+#include "explain/replies.h"
 
 static struct ww_visit *latest_visit(const struct ww_account *account)
 {
@@ -104,6 +105,8 @@ static struct lead lead_of(struct ww_account *account, const struct ww_wait *wai
     const struct ww_timeline *timeline = ww_account_timeline(account);
     if (ww_is_broken_off(timeline, wait))
         return holder_of(account, wait);
+    if (ww_awaits_delayed_ack(account->waits, wait))
+        return (struct lead){0, false};
     const struct ww_track_interval *ending = ww_wait_ending(timeline, wait);
     const struct ww_track_call *call = ww_wait_call(timeline, wait);
     struct lead waker =

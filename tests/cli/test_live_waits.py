@@ -3,6 +3,7 @@
 import os
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 import time
@@ -124,3 +125,30 @@ class Dumped(Waits):
             self.assertEqual((waiter["object"], waiter["deadlock"]), ("futex table_lock", 1))
             self.assertEqual(waiter["held_by_tid"], holder["tid"])
             self.assertTrue(waiter["stack"])
+
+    def after_requests(self, count, answered):
+        """What a client waits for once it has made these requests, all within a tick or so."""
+        with socket.create_server(("127.0.0.1", 0)) as server:
+            script = f"""if True:
+                import socket
+                link = socket.create_connection({server.getsockname()})
+                for _ in range({count}):
+                    link.send(b"?")
+                    link.recv(1)
+                link.recv(1)"""
+            with (
+                subprocess.Popen([sys.executable, "-c", script]) as client,
+                server.accept()[0] as link,
+            ):
+                for _ in range(answered):
+                    link.send(link.recv(1))
+                time.sleep(0.3)
+                (row,) = self.rows("dump", "-p", client.pid)
+                client.kill()
+        if not row["call"]:
+            self.skipTest("no right to look into another process")
+        return row["waits_for"]
+
+    def test_a_subscriber_is_told_from_a_caller_that_hangs(self):
+        self.assertIsNone(self.after_requests(3, answered=3))
+        self.assertEqual(self.after_requests(3, answered=2), "reply")

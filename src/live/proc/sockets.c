@@ -60,6 +60,19 @@ static size_t read_attribute(const struct nlmsghdr *message, size_t skip, unsign
     return 0;
 }
 
+/* Whether the last data went out. The times are milliseconds ago, and count in ticks. Within one
+ * tick, a request that got no answer shows by its ACK, which came alone and delayed, or else by
+ * the number of segments. */
+static bool sent_last(const struct tcp_info *info)
+{
+    enum { LONGEST_ACK_DELAY_MS = 500 }; /* RFC 1122; a later ACK is a keepalive's */
+    if (!info->tcpi_bytes_sent || info->tcpi_last_data_sent != info->tcpi_last_data_recv)
+        return info->tcpi_bytes_sent && info->tcpi_last_data_sent < info->tcpi_last_data_recv;
+    int64_t ack_delay = (int64_t)info->tcpi_last_data_sent - info->tcpi_last_ack_recv;
+    return info->tcpi_unacked || (ack_delay > 0 && ack_delay <= LONGEST_ACK_DELAY_MS) ||
+           info->tcpi_data_segs_out > info->tcpi_data_segs_in;
+}
+
 static struct ww_live_socket read_inet(const struct nlmsghdr *message, int protocol)
 {
     const struct inet_diag_msg *found = NLMSG_DATA(message);
@@ -73,11 +86,10 @@ static struct ww_live_socket read_inet(const struct nlmsghdr *message, int proto
                   .remote.port = ntohs(found->id.idiag_dport)}};
     memcpy(socket.facts.local.address, found->id.idiag_src, sizeof found->id.idiag_src);
     memcpy(socket.facts.remote.address, found->id.idiag_dst, sizeof found->id.idiag_dst);
-    struct tcp_info times = {0}; /* in milliseconds ago */
-    read_attribute(message, sizeof *found, INET_DIAG_INFO, &times, sizeof times);
+    struct tcp_info info = {0};
+    read_attribute(message, sizeof *found, INET_DIAG_INFO, &info, sizeof info);
     socket.has_asked =
-        protocol == IPPROTO_UDP || found->idiag_state == SYN_SENT ||
-        (times.tcpi_bytes_sent && times.tcpi_last_data_sent <= times.tcpi_last_data_recv);
+        protocol == IPPROTO_UDP || found->idiag_state == SYN_SENT || sent_last(&info);
     return socket;
 }
 

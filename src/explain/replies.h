@@ -1,0 +1,14 @@
+/* Waits on a connection whose own flags do not say whether they are for a reply. */
+#ifndef WW_EXPLAIN_REPLIES_H
+#define WW_EXPLAIN_REPLIES_H
+
+#include "explain/wait.h"
+
+/* Whether the data that ended the wait had been sent long before, and TCP held it back: Nagle's
+ * algorithm keeps a second small write until the first is acknowledged, and the ACK is delayed. */
+bool ww_awaits_delayed_ack(struct ww_waits *waits, const struct ww_wait *wait);
+
+/* Whether a caller has had the start of a reply, such as HTTP's head, and waits for more of it. */
+bool ww_awaits_rest_of_reply(struct ww_waits *waits, const struct ww_wait *wait);
+
+#endif

@@ -1,0 +1,135 @@
+"""Waits whose kind the recorder's flags leave open, in built recordings."""
+
+import runpy
+import struct
+
+from harness import ROOT, Case, only
+from perf_builder import Builder
+from tracepoints import RUNNABLE, SLEEPING
+
+SEEDS = runpy.run_path(str(ROOT / "tests" / "fuzz" / "recorder_seeds.py"))
+MS = 1_000_000
+READ, WRITE, POLL, NANOSLEEP, FUTEX, EPOLL_WAIT = 0, 1, 7, 35, 202, 232
+FOR_REPLY, AMONG_OTHERS = 0x200, 0x800
+CLIENT, SERVER = 11, 12
+OUTGOING, INCOMING, PIPE, TERMINAL, SOUND, THREAD = range(1, 7)
+OBJECTS = [
+    (OUTGOING, 3, 1, 101, "TCP", "127.0.0.1:4000", "127.0.0.1:80"),
+    (INCOMING, 3, 2, 102, "TCP", "127.0.0.1:80", "127.0.0.1:4000"),
+    (PIPE, 2, 0, 103, "103", "", ""),
+    (TERMINAL, 11, 0, 104, "/dev/pts/0", "", ""),
+    (SOUND, 11, 0, 105, "/dev/dsp", "", ""),
+    (THREAD, 6, 0, SERVER, str(SERVER), "", ""),
+]
+
+
+class OneProcess(Builder):
+    def sample(self, time, cpu, tid, *rest):
+        record = super().sample(time, cpu, tid, *rest)
+        return record[:16] + self.pack("i", tid and CLIENT) + record[20:]
+
+
+class Story:
+    """Two threads of one process, each with a CPU of its own. Both run at first."""
+
+    def __init__(self):
+        self.kernel, self.now = SEEDS["Recorder"](), 1000 * MS
+        self.events = [self.kernel.event(0, 0, 0, "whywait_object", *row) for row in OBJECTS]
+        self.switch(CLIENT, 0, RUNNABLE, CLIENT)
+        self.switch(SERVER, 0, RUNNABLE, SERVER)
+
+    def add(self, owner, actor, *event):
+        self.now += 1000
+        self.events.append(self.kernel.event(self.now, owner - CLIENT, actor, *event))
+
+    def switch(self, owner, leaver, state, comer):
+        self.now += 1000
+        payload = self.kernel.switch(leaver, state, comer)
+        number = struct.unpack_from("<H", payload)[0]
+        self.events.append((self.now, owner - CLIENT, leaver, number, payload))
+
+    def sleep(self, tid, call, target=0, flags=0):
+        self.add(tid, tid, "whywait_wait", call, target, 0, 0, 64, flags, 0)
+        self.switch(tid, tid, SLEEPING, 0)
+
+    def wake(self, tid, after_ms, by=0, ready=0):
+        """Without `by`, a softirq does it."""
+        self.now += int(after_ms * MS)
+        owner = by or tid
+        if not by:
+            self.add(owner, 0, "softirq_entry", 3)
+        self.add(owner, by, "sched_waking", b"task%d" % tid, tid, 120, tid - CLIENT, ready, 0, 0)
+        if not by:
+            self.add(owner, 0, "softirq_exit", 3)
+        self.switch(tid, 0, RUNNABLE, tid)
+
+    def nap(self, tid, ms):
+        self.sleep(tid, NANOSLEEP)
+        self.wake(tid, ms)
+
+    def file(self):
+        builder = OneProcess(self.kernel)
+        builder.tracepoints = (*builder.tracepoints[:1], *SEEDS["NUMBERS"].values())
+        samples = b"".join(builder.sample(*event) for event in self.events)
+        return builder.file(samples, {6: self.kernel.pack("I8s", 8, b"x86_64")})
+
+
+class Kinds(Case):
+    def stalls(self, story):
+        return self.rows("stalls", self.write("t", story.file()), "--tid", CLIENT)
+
+    def test_a_terminal_holds_a_writer_up_and_a_sound_card_does_not(self):
+        for device, expected in ((TERMINAL, ["full"]), (SOUND, [])):
+            story = Story()
+            story.sleep(CLIENT, WRITE, device)
+            story.wake(CLIENT, 100, by=SERVER)
+            self.assertEqual([row["kind"] for row in self.stalls(story)], expected)
+
+    def reply_in_two_parts(self, call, target):
+        """The server waits like this between the parts."""
+        story = Story()
+        story.sleep(CLIENT, READ, OUTGOING, FOR_REPLY)
+        story.wake(CLIENT, 1, by=SERVER)
+        story.sleep(CLIENT, READ, OUTGOING)
+        story.sleep(SERVER, call, target)
+        story.wake(SERVER, 300)
+        story.wake(CLIENT, 0, by=SERVER)
+        return self.stalls(story)
+
+    def test_the_rest_of_a_reply_is_a_call_and_a_later_message_is_not(self):
+        self.assertEqual(only(self.reply_in_two_parts(NANOSLEEP, 0), kind="call")["by_tid"], SERVER)
+        self.assertEqual(self.reply_in_two_parts(EPOLL_WAIT, INCOMING), [])
+
+    def test_data_that_comes_while_its_sender_sleeps_was_held_back(self):
+        for ms, held_back in ((42, True), (200, False)):
+            story = Story()
+            story.sleep(SERVER, READ, INCOMING)
+            story.sleep(CLIENT, READ, OUTGOING, FOR_REPLY)
+            story.wake(CLIENT, ms)
+            story.wake(SERVER, 1, by=CLIENT)
+            (row,) = self.stalls(story)
+            self.assertEqual("delayed ACK" in row["sentence"], held_back)
+            self.assertEqual("TCP_NODELAY" in (row["advice"] or ""), held_back)
+
+    def test_a_socket_that_never_answers_a_loop_carries_no_calls(self):
+        for ready, expected in ((PIPE, []), (OUTGOING, ["call"])):
+            story = Story()
+            for _ in range(5):
+                story.sleep(CLIENT, POLL, OUTGOING, FOR_REPLY | AMONG_OTHERS)
+                story.wake(CLIENT, 1, by=SERVER, ready=ready)
+            story.sleep(CLIENT, POLL, OUTGOING, FOR_REPLY | AMONG_OTHERS)
+            story.nap(SERVER, 300)
+            self.assertEqual([row["kind"] for row in self.stalls(story)], expected)
+
+    def test_a_join_is_a_stall_only_between_the_rounds_of_a_loop(self):
+        for rounds_after, expected in ((4, ["thread"]), (0, [])):
+            story = Story()
+            for _ in range(4):
+                story.nap(CLIENT, 16)
+            story.sleep(CLIENT, FUTEX, THREAD)
+            story.wake(CLIENT, 200, by=SERVER)
+            story.add(SERVER, SERVER, "sched_process_exit", b"task12", SERVER, 120)
+            story.switch(SERVER, SERVER, 0x10, 0)
+            for _ in range(rounds_after):
+                story.nap(CLIENT, 16)
+            self.assertEqual([row["kind"] for row in self.stalls(story)], expected)
