@@ -1,7 +1,17 @@
 /* Finds the other threads that use what a thread waits on. */
 #include "explain/wait.h"
 
-enum use { AT_SOCKET, PEER_OF_SOCKET, READS_PIPE, WRITES_PIPE, THREAD_ON_OBJECT, THREAD_AT_STACK };
+enum use {
+    AT_SOCKET,
+    PEER_OF_SOCKET,
+    READS_PIPE,
+    ONLY_READER,
+    WRITES_PIPE,
+    THREAD_ON_OBJECT,
+    THREAD_AT_STACK
+};
+
+static const uint32_t SEVERAL = UINT32_MAX; /* in place of a thread */
 
 static uint64_t key_of(enum use use, uint32_t first, uint32_t second)
 {
@@ -16,6 +26,12 @@ static bool note_wait(struct ww_waits *waits, uint32_t thread, const struct ww_w
               ww_map_put(&waits->users, key_of(THREAD_AT_STACK, thread, detail->site.stack), 1);
     if (!object)
         return ok;
+    if (object->kind == WW_OBJECT_PIPE &&
+        !(detail->site.flags & (WW_WAIT_FOR_ROOM | WW_WAIT_AMONG_OTHERS))) {
+        uint64_t only = ww_map_get(&waits->users, key_of(ONLY_READER, id, 0));
+        ok &= ww_map_put(&waits->users, key_of(ONLY_READER, id, 0),
+                         only && only != thread ? SEVERAL : thread);
+    }
     if (object->kind == WW_OBJECT_SOCKET && detail->site.holder)
         ok &= ww_map_put(&waits->users, key_of(PEER_OF_SOCKET, id, 0), detail->site.holder);
     if (object->kind == WW_OBJECT_SOCKET && object->local && object->remote)
@@ -74,6 +90,13 @@ uint32_t ww_other_end(struct ww_waits *waits, const struct ww_wait *wait)
         user = look_up(waits, wait->kind == WW_KIND_ROOM ? READS_PIPE : WRITES_PIPE, id, 0);
     }
     return user == wait->thread ? 0 : user;
+}
+
+bool ww_has_several_readers(struct ww_waits *waits, uint32_t id)
+{
+    const struct ww_object *object = ww_object_at(&waits->timeline->tables->objects, id);
+    return object && object->kind == WW_OBJECT_PIPE &&
+           look_up(waits, ONLY_READER, id, 0) == SEVERAL;
 }
 
 bool ww_thread_waits_like(struct ww_waits *waits, size_t thread, const struct ww_wait_site *site)

@@ -1,5 +1,7 @@
 #include "explain/replies.h"
 
+#include "explain/wakers.h"
+
 #include <strings.h>
 
 static const struct ww_object *socket_of(const struct ww_timeline *timeline,
@@ -75,4 +77,43 @@ bool ww_awaits_rest_of_reply(struct ww_waits *waits, const struct ww_wait *wait)
            head->waker_kind == WW_WAKER_THREAD && rest->waker_kind == WW_WAKER_THREAD &&
            head->waker == rest->waker && !is_ended_by_kernel(timeline, wait) &&
            !turns_away(waits, rest->waker, (struct ww_window){call.end, wait->end});
+}
+
+bool ww_sleeps_through_call(const struct ww_timeline *timeline, const struct ww_thread_track *track,
+                            struct ww_index_range sleeps)
+{
+    enum { UNRECORDED_NS = 2000000 }; /* calls of under a millisecond have no record of their own */
+    size_t last = sleeps.after - 1;
+    struct ww_window sleep = {track->intervals.items[sleeps.first].start,
+                              ww_track_end(track, last)};
+    if (ww_window_length(sleep) < UNRECORDED_NS ||
+        (ww_track_detail(timeline, track, sleeps.first)->site.flags & WW_WAIT_FOR_REPLY))
+        return true;
+    struct ww_index_range calls = ww_track_calls(track, sleep);
+    for (size_t i = calls.first; i < calls.after; i++)
+        if (track->extras->calls.items[i].start < sleep.start + UNRECORDED_NS)
+            return true;
+    return false;
+}
+
+bool ww_is_on_pushed_stream(struct ww_waits *waits, const struct ww_wait *call)
+{
+    enum { REACH = 64, FEWEST_PUSHES = 4 };
+    const struct ww_thread_track *track = &waits->timeline->tracks.items[call->thread];
+    uint32_t socket = ww_wait_object(waits->timeline, call);
+    struct ww_wait last = ww_single_wait(track, call->thread, call->last);
+    unsigned arrivals = 0;
+    unsigned pushes = 0;
+    if (ww_wait_ending(waits->timeline, &last)->state != WW_SLEEPING ||
+        !ww_is_answered_for_another(waits, &last))
+        return false;
+    for (size_t i = call->last - WW_MIN(call->last, REACH);
+         i < WW_MIN(call->last + (size_t)REACH, track->intervals.count); i++) {
+        if (ww_track_detail(waits->timeline, track, i)->ready_object != socket)
+            continue;
+        struct ww_wait sleep = ww_single_wait(track, call->thread, i);
+        arrivals++;
+        pushes += ww_is_answered_for_another(waits, &sleep);
+    }
+    return pushes >= FEWEST_PUSHES && pushes * 4 >= arrivals * 3;
 }

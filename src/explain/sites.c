@@ -255,7 +255,8 @@ static enum ww_wait_kind settle_by_site(struct ww_waits *waits, const struct ww_
         return rare ? WW_KIND_UNCLASSED : WW_KIND_IDLE;
     bool minor = site->total_ns < others.total_ns;
     if (rare || (is_most(waker.busy) && site->woken <= others.most_waits) ||
-        (minor && ww_woke_its_waker(waits, wait)) ||
+        (minor && (is_most(waker.in_call) || ww_woke_its_waker(waits, wait) ||
+                   is_most(ww_watch_wakers_waker(waits, wait).busy))) ||
         ww_thread_waits_like(waits, ending->waker, &ww_wait_detail(timeline, wait)->site))
         return WW_KIND_THREAD;
     return is_starved(waits, wait, site) ? WW_KIND_STARVED
@@ -345,6 +346,8 @@ static enum ww_wait_kind settle(struct ww_waits *waits, const struct ww_wait *wa
     if (!ww_site_key(waits->timeline, track_of(waits, wait->thread), wait->last))
         return settle_by_waker(waits, wait, site);
     enum ww_wait_kind kind = settle_by_site(waits, wait, site);
+    if ((kind == WW_KIND_THREAD || kind == WW_KIND_UNCLASSED) && ww_has_its_turn(waits, wait))
+        return WW_KIND_IDLE;
     return kind <= WW_KIND_UNCLASSED && ww_takes_turns(waits, wait) ? WW_KIND_IDLE : kind;
 }
 

@@ -1,6 +1,7 @@
 #include "explain/stall.h"
 
 #include "explain/markers.h"
+#include "explain/replies.h"
 
 enum {
     /* Short waits are a stall if the thread would get a quarter more done without them: they take
@@ -125,7 +126,8 @@ static bool scan_calls(struct scan *scan, int64_t time)
             call->start >= scan->timeline->window.end)
             continue;
         struct ww_wait wait = ww_wait_of_call(scan->finder->waits, scan->thread, scan->calls.first);
-        ok &= scan->take(scan, &wait, ww_stall_group_key(scan->timeline, &wait));
+        if (!ww_is_on_pushed_stream(scan->finder->waits, &wait))
+            ok &= scan->take(scan, &wait, ww_stall_group_key(scan->timeline, &wait));
     }
     return ok;
 }

@@ -119,7 +119,8 @@ enum ww_wait_kind ww_evidence_at(struct ww_waits *waits, const struct ww_thread_
         return waits->timeline->facts.higher_priority_wins ? WW_KIND_IDLE : WW_KIND_STOPPED;
     if (wait->flags & WW_WAIT_FOR_IO)
         return WW_KIND_DISK;
-    if (wait->by_reply)
+    if (wait->by_reply &&
+        ww_sleeps_through_call(waits->timeline, track, (struct ww_index_range){index, index + 1}))
         return WW_KIND_CALL;
     uint32_t detail = ww_track_detail_index(track, index);
     enum ww_wait_kind kind = detail_evidence(waits, detail);
@@ -263,6 +264,9 @@ struct ww_wait ww_wait_at(struct ww_waits *waits, size_t thread, size_t index)
     struct ww_index_range range = ww_may_be_retried(waits, thread, index)
                                       ? with_retries(waits->timeline, track, index)
                                       : single;
+    if (track->intervals.items[range.after - 1].by_reply &&
+        !ww_sleeps_through_call(waits->timeline, track, range))
+        range = single;
     struct ww_wait joined = ww_wait_over(track, thread, range, WW_KIND_DOUBTFUL);
     enum ww_wait_kind kind = classify(waits, track, &joined);
     if (kind <= WW_KIND_UNCLASSED)

@@ -269,6 +269,8 @@ enum ww_wait_kind ww_settle_doubt(struct ww_waits *waits, const struct ww_wait *
 
 /* The thread that last waited at the other end of a socket or pipe, or 0. */
 uint32_t ww_other_end(struct ww_waits *waits, const struct ww_wait *wait);
+/* Whether the object with this id is a pipe that more than one thread waits to read. */
+bool ww_has_several_readers(struct ww_waits *waits, uint32_t id);
 /* Whether the thread waits on that object, but for room, or at that stack, at some time. */
 bool ww_thread_waits_like(struct ww_waits *waits, size_t thread, const struct ww_wait_site *site);
 

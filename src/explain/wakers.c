@@ -18,8 +18,11 @@ struct ww_waker_activity ww_watch_waker(struct ww_waits *waits, const struct ww_
         if (interval->start > time || interval->state == WW_UNKNOWN)
             continue;
         activity.busy += interval->state != WW_SLEEPING;
-        activity.idle +=
-            interval->state == WW_SLEEPING && ww_evidence_at(waits, track, index) == WW_KIND_IDLE;
+        if (interval->state != WW_SLEEPING)
+            continue;
+        enum ww_wait_kind kind = ww_evidence_at(waits, track, index);
+        activity.idle += kind == WW_KIND_IDLE;
+        activity.in_call += kind == WW_KIND_CALL;
     }
     return activity;
 }
@@ -70,6 +73,17 @@ static bool find_last_sleep(const struct ww_waits *waits, uint32_t thread,
     return false;
 }
 
+struct ww_waker_activity ww_watch_wakers_waker(struct ww_waits *waits, const struct ww_wait *wait)
+{
+    struct ww_wait sleep;
+    if (!find_last_sleep(waits, ww_wait_ending(waits->timeline, wait)->waker, wait, &sleep) ||
+        ww_wait_ending(waits->timeline, &sleep)->waker_kind != WW_WAKER_THREAD ||
+        sleep.start - wait->start > (wait->end - wait->start) / 4)
+        return (struct ww_waker_activity){0};
+    sleep.start = wait->start;
+    return ww_watch_waker(waits, &sleep);
+}
+
 /* Whether the thread wrote to its waker through a pipe just before it began to wait. */
 static bool has_asked(const struct ww_waits *waits, const struct ww_wait *wait)
 {
@@ -99,19 +113,44 @@ static bool waits_there_too(struct ww_waits *waits, const struct ww_wait *wait,
                                 &(struct ww_wait_site){.object = site->object});
 }
 
+/* Finds the last sleep of the thread at the head of the queue that the wait is in. */
+static bool find_leaders_sleep(const struct ww_waits *waits, const struct ww_wait *wait,
+                               struct ww_wait *sleep)
+{
+    enum { LONGEST_QUEUE = 64 };
+    const struct ww_timeline *timeline = waits->timeline;
+    uint32_t object = ww_wait_detail(timeline, wait)->site.object;
+    struct ww_wait queued = *wait;
+    for (int place = 0; object && place < LONGEST_QUEUE; place++, queued = *sleep) {
+        const struct ww_track_interval *ending = ww_wait_ending(timeline, &queued);
+        uint32_t ahead = ending->waker_kind == WW_WAKER_THREAD
+                             ? ending->waker
+                             : ww_wait_detail(timeline, &queued)->site.holder;
+        if (!ahead || !find_last_sleep(waits, ahead, &queued, sleep))
+            return false;
+        if (ww_wait_detail(timeline, sleep)->site.object != object)
+            return true;
+    }
+    return false;
+}
+
+bool ww_has_its_turn(struct ww_waits *waits, const struct ww_wait *wait)
+{
+    return ww_has_several_readers(waits, ww_wait_object(waits->timeline, wait)) &&
+           !has_asked(waits, wait);
+}
+
 bool ww_takes_turns(struct ww_waits *waits, const struct ww_wait *wait)
 {
     const struct ww_timeline *timeline = waits->timeline;
     const struct ww_wait_site *own = &ww_wait_detail(timeline, wait)->site;
-    const struct ww_track_interval *ending = ww_wait_ending(timeline, wait);
-    uint32_t leader = ending->waker_kind == WW_WAKER_THREAD ? ending->waker : own->holder;
     struct ww_wait sleep;
-    if (!own->object || !leader || !find_last_sleep(waits, leader, wait, &sleep))
+    if (!find_leaders_sleep(waits, wait, &sleep))
         return false;
     const struct ww_wait_site *site = &ww_wait_detail(timeline, &sleep)->site;
     const struct ww_object *object = ww_object_at(&timeline->tables->objects, site->object);
     enum ww_waker_kind woken_by = ww_wait_ending(timeline, &sleep)->waker_kind;
-    if (!object || site->object == own->object)
+    if (!object)
         return false;
     /* A pipe brings work, unless the thread has just asked for what comes through it. */
     if (object->side == WW_SIDE_LISTENING ||
@@ -121,7 +160,7 @@ bool ww_takes_turns(struct ww_waits *waits, const struct ww_wait *wait)
     return object->kind == WW_OBJECT_FUTEX && woken_by == WW_WAKER_TIMER &&
            !(own->flags & WW_WAIT_FOR_LOCK) && !ww_read_site(&waits->stacks, site).meaning &&
            ww_thread_waits_like(waits, wait->thread, site) &&
-           ww_thread_waits_like(waits, leader, own);
+           ww_thread_waits_like(waits, sleep.thread, own);
 }
 
 bool ww_is_answered_for_another(struct ww_waits *waits, const struct ww_wait *call)

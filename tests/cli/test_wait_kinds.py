@@ -10,7 +10,7 @@ from tracepoints import RUNNABLE, SLEEPING
 SEEDS = runpy.run_path(str(ROOT / "tests" / "fuzz" / "recorder_seeds.py"))
 MS = 1_000_000
 READ, WRITE, POLL, NANOSLEEP, FUTEX, EPOLL_WAIT = 0, 1, 7, 35, 202, 232
-FOR_REPLY, AMONG_OTHERS = 0x200, 0x800
+FOR_REPLY, AMONG_OTHERS, BY_REPLY = 0x200, 0x800, 2
 CLIENT, SERVER = 11, 12
 OUTGOING, INCOMING, PIPE, TERMINAL, SOUND, THREAD = range(1, 7)
 OBJECTS = [
@@ -52,13 +52,13 @@ class Story:
         self.add(tid, tid, "whywait_wait", call, target, 0, 0, 64, flags, 0)
         self.switch(tid, tid, SLEEPING, 0)
 
-    def wake(self, tid, after_ms, by=0, ready=0):
+    def wake(self, tid, after_ms, by=0, ready=0, ends=0):
         """Without `by`, a softirq does it."""
         self.now += int(after_ms * MS)
         owner = by or tid
         if not by:
             self.add(owner, 0, "softirq_entry", 3)
-        self.add(owner, by, "sched_waking", b"task%d" % tid, tid, 120, tid - CLIENT, ready, 0, 0)
+        self.add(owner, by, "sched_waking", b"task%d" % tid, tid, 120, tid - CLIENT, ready, 0, ends)
         if not by:
             self.add(owner, 0, "softirq_exit", 3)
         self.switch(tid, 0, RUNNABLE, tid)
@@ -120,6 +120,17 @@ class Kinds(Case):
             story.sleep(CLIENT, POLL, OUTGOING, FOR_REPLY | AMONG_OTHERS)
             story.nap(SERVER, 300)
             self.assertEqual([row["kind"] for row in self.stalls(story)], expected)
+
+    def test_a_loop_waits_for_a_reply_only_from_the_request_on(self):
+        for asked_ms_ago, expected in ((None, []), (50, [50]), (200, [200])):
+            story = Story()
+            story.sleep(CLIENT, EPOLL_WAIT)
+            story.now += 200 * MS
+            if asked_ms_ago:
+                asked_at = story.now - asked_ms_ago * MS
+                story.add(SERVER, SERVER, "whywait_reply", CLIENT, OUTGOING, asked_at)
+            story.wake(CLIENT, 0, by=SERVER, ready=OUTGOING, ends=BY_REPLY)
+            self.assertEqual([row["ns"] // MS for row in self.stalls(story)], expected)
 
     def test_a_join_is_a_stall_only_between_the_rounds_of_a_loop(self):
         for rounds_after, expected in ((4, ["thread"]), (0, [])):

@@ -40,7 +40,7 @@ static inline struct ww_futex_owner ww_futex_owner(__u32 operation, __u32 expect
     /* pthread_join waits on the tid that the kernel clears as the thread ends. */
     if (shared && expected && expected < LARGEST_TID)
         return (struct ww_futex_owner){expected, WW_PROBE_IF_JOINED};
-    return (struct ww_futex_owner){0, 0};
+    return (struct ww_futex_owner){0, shared};
 }
 
 #endif
