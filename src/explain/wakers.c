@@ -73,14 +73,29 @@ static bool find_last_sleep(const struct ww_waits *waits, uint32_t thread,
     return false;
 }
 
+/* Finds a sleep of the waker's that took three quarters of the wait. */
+static bool find_main_sleep(const struct ww_waits *waits, const struct ww_wait *wait,
+                            struct ww_wait *sleep)
+{
+    const struct ww_track_interval *ending = ww_wait_ending(waits->timeline, wait);
+    if (ending->waker_kind != WW_WAKER_THREAD)
+        return false;
+    const struct ww_thread_track *track = track_of(waits, ending->waker);
+    size_t index = ww_track_find(track, wait->start + (wait->end - wait->start) / 2);
+    if (index >= track->intervals.count || track->intervals.items[index].state != WW_SLEEPING)
+        return false;
+    *sleep = ww_single_wait(track, ending->waker, index);
+    return ww_window_overlap(ww_wait_window(wait), sleep->start, sleep->end) >=
+           (wait->end - wait->start) / 4 * 3;
+}
+
 struct ww_waker_activity ww_watch_wakers_waker(struct ww_waits *waits, const struct ww_wait *wait)
 {
     struct ww_wait sleep;
-    if (!find_last_sleep(waits, ww_wait_ending(waits->timeline, wait)->waker, wait, &sleep) ||
-        ww_wait_ending(waits->timeline, &sleep)->waker_kind != WW_WAKER_THREAD ||
-        sleep.start - wait->start > (wait->end - wait->start) / 4)
+    if (!find_main_sleep(waits, wait, &sleep) ||
+        ww_wait_ending(waits->timeline, &sleep)->waker_kind != WW_WAKER_THREAD)
         return (struct ww_waker_activity){0};
-    sleep.start = wait->start;
+    sleep.start = WW_MAX(sleep.start, wait->start);
     return ww_watch_waker(waits, &sleep);
 }
 
@@ -121,7 +136,7 @@ static bool find_leaders_sleep(const struct ww_waits *waits, const struct ww_wai
     const struct ww_timeline *timeline = waits->timeline;
     uint32_t object = ww_wait_detail(timeline, wait)->site.object;
     struct ww_wait queued = *wait;
-    for (int place = 0; object && place < LONGEST_QUEUE; place++, queued = *sleep) {
+    for (int place = 0; place < LONGEST_QUEUE; place++, queued = *sleep) {
         const struct ww_track_interval *ending = ww_wait_ending(timeline, &queued);
         uint32_t ahead = ending->waker_kind == WW_WAKER_THREAD
                              ? ending->waker
@@ -140,27 +155,40 @@ bool ww_has_its_turn(struct ww_waits *waits, const struct ww_wait *wait)
            !has_asked(waits, wait);
 }
 
-bool ww_takes_turns(struct ww_waits *waits, const struct ww_wait *wait)
+/* Whether the leader's sleep was for the next job's time, as the thread's own is in its turn. */
+static bool follows_timekeeper(struct ww_waits *waits, const struct ww_wait *wait,
+                               const struct ww_wait *sleep)
 {
     const struct ww_timeline *timeline = waits->timeline;
     const struct ww_wait_site *own = &ww_wait_detail(timeline, wait)->site;
+    const struct ww_wait_site *site = &ww_wait_detail(timeline, sleep)->site;
+    const struct ww_object *object = ww_object_at(&timeline->tables->objects, site->object);
+    return object && object->kind == WW_OBJECT_FUTEX &&
+           ww_wait_ending(timeline, sleep)->waker_kind == WW_WAKER_TIMER &&
+           !(own->flags & WW_WAIT_FOR_LOCK) && !ww_read_site(&waits->stacks, site).meaning &&
+           ww_thread_waits_like(waits, wait->thread, site) &&
+           ww_thread_waits_like(waits, sleep->thread, own);
+}
+
+bool ww_takes_turns(struct ww_waits *waits, const struct ww_wait *wait)
+{
+    const struct ww_timeline *timeline = waits->timeline;
     struct ww_wait sleep;
+    if (!ww_wait_detail(timeline, wait)->site.object)
+        return false;
+    /* A timekeeper may do its job before it hands over. */
+    if (find_main_sleep(waits, wait, &sleep) && follows_timekeeper(waits, wait, &sleep))
+        return true;
     if (!find_leaders_sleep(waits, wait, &sleep))
         return false;
     const struct ww_wait_site *site = &ww_wait_detail(timeline, &sleep)->site;
     const struct ww_object *object = ww_object_at(&timeline->tables->objects, site->object);
-    enum ww_waker_kind woken_by = ww_wait_ending(timeline, &sleep)->waker_kind;
-    if (!object)
-        return false;
     /* A pipe brings work, unless the thread has just asked for what comes through it. */
-    if (object->side == WW_SIDE_LISTENING ||
-        (object->kind == WW_OBJECT_PIPE && !(site->flags & WW_WAIT_FOR_ROOM) &&
-         !has_asked(waits, &sleep)))
+    if (object && (object->side == WW_SIDE_LISTENING ||
+                   (object->kind == WW_OBJECT_PIPE && !(site->flags & WW_WAIT_FOR_ROOM) &&
+                    !has_asked(waits, &sleep))))
         return waits_there_too(waits, wait, site);
-    return object->kind == WW_OBJECT_FUTEX && woken_by == WW_WAKER_TIMER &&
-           !(own->flags & WW_WAIT_FOR_LOCK) && !ww_read_site(&waits->stacks, site).meaning &&
-           ww_thread_waits_like(waits, wait->thread, site) &&
-           ww_thread_waits_like(waits, sleep.thread, own);
+    return follows_timekeeper(waits, wait, &sleep);
 }
 
 bool ww_is_answered_for_another(struct ww_waits *waits, const struct ww_wait *call)
