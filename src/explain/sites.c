@@ -39,6 +39,20 @@ static inline struct ww_site_profile *site_at(const struct ww_waits *waits, size
     return number ? &waits->profiles.items[thread]->sites.items[number - 1] : NULL;
 }
 
+static void count_answer(const struct ww_timeline *timeline, struct ww_site_profile *site,
+                         const struct ww_thread_track *track, size_t index)
+{
+    const struct ww_track_interval *sleep = &track->intervals.items[index];
+    const struct ww_wait_detail *detail = ww_track_detail(timeline, track, index);
+    if (!sleep->by_reply && !(detail->ready_object && (detail->site.flags & WW_WAIT_FOR_REPLY)))
+        return;
+    if (!sleep->by_reply && detail->ready_object != detail->site.object)
+        site->passed_over++;
+    else /* a peer that exits only closes the socket */
+        site->answered += sleep->waker_kind != WW_WAKER_THREAD ||
+                          !ww_exits_after(timeline, sleep->waker, ww_track_end(track, index) - 1);
+}
+
 static bool add_sleep(struct ww_waits *waits, size_t thread, size_t index)
 {
     const struct ww_thread_track *track = track_of(waits, thread);
@@ -60,10 +74,7 @@ static bool add_sleep(struct ww_waits *waits, size_t thread, size_t index)
     site->total_ns += ns;
     site->count++;
     site->woken += !timed_out;
-    const struct ww_wait_detail *detail = ww_track_detail(waits->timeline, track, index);
-    bool for_other = detail->ready_object && detail->ready_object != detail->site.object;
-    if (sleep->by_reply || (detail->ready_object && (detail->site.flags & WW_WAIT_FOR_REPLY)))
-        ++*(for_other && !sleep->by_reply ? &site->passed_over : &site->answered);
+    count_answer(waits->timeline, site, track, index);
     site->last = (uint32_t)index;
     site->last_woken = timed_out ? site->last_woken : site->last;
     if (ns > site->longest_ns)

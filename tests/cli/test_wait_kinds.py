@@ -12,7 +12,7 @@ MS = 1_000_000
 READ, WRITE, POLL, NANOSLEEP, FUTEX, EPOLL_WAIT = 0, 1, 7, 35, 202, 232
 FOR_REPLY, AMONG_OTHERS, BY_REPLY = 0x200, 0x800, 2
 CLIENT, SERVER = 11, 12
-OUTGOING, INCOMING, PIPE, TERMINAL, SOUND, THREAD = range(1, 7)
+OUTGOING, INCOMING, PIPE, TERMINAL, SOUND, THREAD, QUEUE = range(1, 8)
 OBJECTS = [
     (OUTGOING, 3, 1, 101, "TCP", "127.0.0.1:4000", "127.0.0.1:80"),
     (INCOMING, 3, 2, 102, "TCP", "127.0.0.1:80", "127.0.0.1:4000"),
@@ -20,6 +20,7 @@ OBJECTS = [
     (TERMINAL, 11, 0, 104, "/dev/pts/0", "", ""),
     (SOUND, 11, 0, 105, "/dev/dsp", "", ""),
     (THREAD, 6, 0, SERVER, str(SERVER), "", ""),
+    (QUEUE, 1, 0, 106, "queue", "", ""),
 ]
 
 
@@ -48,8 +49,8 @@ class Story:
         number = struct.unpack_from("<H", payload)[0]
         self.events.append((self.now, owner - CLIENT, leaver, number, payload))
 
-    def sleep(self, tid, call, target=0, flags=0):
-        self.add(tid, tid, "whywait_wait", call, target, 0, 0, 64, flags, 0)
+    def sleep(self, tid, call, target=0, flags=0, site=64):
+        self.add(tid, tid, "whywait_wait", call, target, 0, 0, site, flags, 0)
         self.switch(tid, tid, SLEEPING, 0)
 
     def wake(self, tid, after_ms, by=0, ready=0, ends=0):
@@ -61,6 +62,13 @@ class Story:
         self.add(owner, by, "sched_waking", b"task%d" % tid, tid, 120, tid - CLIENT, ready, 0, ends)
         if not by:
             self.add(owner, 0, "softirq_exit", 3)
+        self.switch(tid, 0, RUNNABLE, tid)
+
+    def time_out(self, tid, after_ms):
+        self.now += after_ms * MS
+        self.add(tid, 0, "softirq_entry", 1)
+        self.add(tid, 0, "sched_waking", b"task%d" % tid, tid, 120, tid - CLIENT, 0, 0, 0)
+        self.add(tid, 0, "softirq_exit", 1)
         self.switch(tid, 0, RUNNABLE, tid)
 
     def nap(self, tid, ms):
@@ -120,6 +128,16 @@ class Kinds(Case):
             story.sleep(CLIENT, POLL, OUTGOING, FOR_REPLY | AMONG_OTHERS)
             story.nap(SERVER, 300)
             self.assertEqual([row["kind"] for row in self.stalls(story)], expected)
+
+    def test_the_follower_of_a_pool_idles_while_its_leader_keeps_time(self):
+        story = Story()
+        for leader, follower in [(SERVER, CLIENT)] + [(CLIENT, SERVER), (SERVER, CLIENT)] * 4:
+            story.sleep(follower, FUTEX, QUEUE, site=128)
+            story.sleep(leader, FUTEX, QUEUE, site=256)
+            story.time_out(leader, 80)
+            story.now += 3 * MS
+            story.wake(follower, 0, by=leader)
+        self.assertEqual(self.stalls(story), [])
 
     def test_a_loop_waits_for_a_reply_only_from_the_request_on(self):
         for asked_ms_ago, expected in ((None, []), (50, [50]), (200, [200])):
