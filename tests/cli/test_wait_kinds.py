@@ -53,27 +53,21 @@ class Story:
         self.add(tid, tid, "whywait_wait", call, target, 0, 0, site, flags, 0)
         self.switch(tid, tid, SLEEPING, 0)
 
-    def wake(self, tid, after_ms, by=0, ready=0, ends=0):
-        """Without `by`, a softirq does it."""
+    def wake(self, tid, after_ms, by=0, ready=0, ends=0, timer=False):
+        """Without `by`, a timer or a softirq does it."""
         self.now += int(after_ms * MS)
         owner = by or tid
+        interrupt = "hrtimer_expire" if timer else "softirq"
         if not by:
-            self.add(owner, 0, "softirq_entry", 3)
+            self.add(owner, 0, f"{interrupt}_entry", 3)
         self.add(owner, by, "sched_waking", b"task%d" % tid, tid, 120, tid - CLIENT, ready, 0, ends)
         if not by:
-            self.add(owner, 0, "softirq_exit", 3)
-        self.switch(tid, 0, RUNNABLE, tid)
-
-    def time_out(self, tid, after_ms):
-        self.now += after_ms * MS
-        self.add(tid, 0, "softirq_entry", 1)
-        self.add(tid, 0, "sched_waking", b"task%d" % tid, tid, 120, tid - CLIENT, 0, 0, 0)
-        self.add(tid, 0, "softirq_exit", 1)
+            self.add(owner, 0, f"{interrupt}_exit", 3)
         self.switch(tid, 0, RUNNABLE, tid)
 
     def nap(self, tid, ms):
         self.sleep(tid, NANOSLEEP)
-        self.wake(tid, ms)
+        self.wake(tid, ms, timer=True)
 
     def file(self):
         builder = OneProcess(self.kernel)
@@ -134,7 +128,7 @@ class Kinds(Case):
         for leader, follower in [(SERVER, CLIENT)] + [(CLIENT, SERVER), (SERVER, CLIENT)] * 4:
             story.sleep(follower, FUTEX, QUEUE, site=128)
             story.sleep(leader, FUTEX, QUEUE, site=256)
-            story.time_out(leader, 80)
+            story.wake(leader, 80, timer=True)
             story.now += 3 * MS
             story.wake(follower, 0, by=leader)
         self.assertEqual(self.stalls(story), [])

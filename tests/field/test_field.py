@@ -16,7 +16,6 @@ The recordings stay in build/field. They cover the whole machine: never commit o
 """
 
 import os
-import re
 
 from harness import Case
 from scenario import MS, SCRIPTS, is_answer, is_queueing, output_of, own_rows, run_scenario

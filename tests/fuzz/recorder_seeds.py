@@ -31,6 +31,8 @@ EVENTS = {
     "whywait:whywait_frame": "id function:t module:t file:t line flags",
     "whywait:whywait_stack": "id frames:t",
     "whywait:whywait_sample": "stack",
+    "timer:hrtimer_expire_entry": "hrtimer:Q",
+    "timer:hrtimer_expire_exit": "hrtimer:Q",
 }
 NUMBERS = {name.split(":")[1]: number for number, name in enumerate(EVENTS, 1)}
 MS = 1_000_000
