@@ -11,6 +11,7 @@ SEEDS = runpy.run_path(str(ROOT / "tests" / "fuzz" / "recorder_seeds.py"))
 MS = 1_000_000
 READ, WRITE, POLL, NANOSLEEP, FUTEX, EPOLL_WAIT = 0, 1, 7, 35, 202, 232
 FOR_REPLY, AMONG_OTHERS, BY_REPLY = 0x200, 0x800, 2
+IN_HARD_INTERRUPT, IN_SOFT_INTERRUPT = b"\x08", b"\x10"
 CLIENT, SERVER = 11, 12
 OUTGOING, INCOMING, PIPE, TERMINAL, SOUND, THREAD, QUEUE = range(1, 8)
 OBJECTS = [
@@ -62,6 +63,9 @@ class Story:
             self.add(owner, 0, f"{interrupt}_entry", 3)
         self.add(owner, by, "sched_waking", b"task%d" % tid, tid, 120, tid - CLIENT, ready, 0, ends)
         if not by:
+            *head, payload = self.events.pop()
+            context = IN_HARD_INTERRUPT if timer else IN_SOFT_INTERRUPT
+            self.events.append((*head, payload[:2] + context + payload[3:]))
             self.add(owner, 0, f"{interrupt}_exit", 3)
         self.switch(tid, 0, RUNNABLE, tid)
 
