@@ -72,7 +72,8 @@ const char *ww_advise_on_finding(const struct ww_account *account, const struct 
                    ? "other CPUs were free: look at its affinity and cpuset"
                    : NULL;
     case WW_VERDICT_IO:
-        if (main->by && main->byte_ns > 4 * main->own_byte_ns)
+        if (main->by && main->byte_ns > 4 * main->own_byte_ns &&
+            !ww_is_kernel_thread(timeline, main->by))
             return "limit the other program's IO (io.max, ionice), or move it to another disk";
         return syncs && adds_up ? "sync less often: put several writes into one commit" : NULL;
     case WW_VERDICT_CHAIN:

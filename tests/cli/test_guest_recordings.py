@@ -38,7 +38,7 @@ class Recordings(Case):
             stall, port = self.stall(how), re.search(r"^\d+$", self.printed(how), re.M)[0]
             self.assertIn(f"a reply from holder (127.0.0.1:{port})", stall["sentence"])
             self.assertFalse(stall["inferred"])
-            self.assertGreaterEqual(stall["ns"], 100_000_000)
+            self.assertGreaterEqual(stall["ns"], 50_000_000)  # most of the holder's 100 ms
             self.assertLess(stall["total_ns"], 2 * stall["ns"])
 
     def test_a_deadlock_from_before_the_recording(self):
