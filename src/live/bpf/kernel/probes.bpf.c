@@ -23,11 +23,6 @@ static __always_inline __u16 reported_state(const struct task_struct *task, __u3
     return bits - (bits >> 1);
 }
 
-static __always_inline bool is_user_thread(const struct task_struct *task)
-{
-    return !(task->flags & (KERNEL_THREAD | IO_WORKER)) && task->mm;
-}
-
 /* The recorder's own stacks would only wake it to unwind them. */
 static __always_inline bool wants_stacks(const struct task_struct *task)
 {
@@ -92,14 +87,7 @@ int on_switch(__u64 *context)
         describe_leaver(task, thread, now);
     if (thread && waits) {
         thread->slept_at = now;
-        if (is_user_thread(task)) {
-            call = call_of(task);
-            read_wait(&call, &wait);
-            wait.bits |= WW_PROBE_USER_SITE;
-        }
-        /* The analyser sees no default in the macro's switch over sizes. */
-        /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign) */
-        wait.bits |= BPF_CORE_READ_BITFIELD(task, in_iowait) ? WW_PROBE_FOR_IO : 0;
+        describe_wait(task, state == SLEEPING, &call, &wait);
     }
     if (thread && waits && wants_stacks(task) && state != IDLE) {
         /* An interruptible sleep has the same kernel frames each time; those of any other are the
@@ -454,21 +442,6 @@ int on_segment(const __u64 *context)
     cpu->replied_socket = (__u64)file;
     note_reply(cpu, (__u64)file, caller,
                BPF_CORE_READ((const struct tcp_sock *)sock, first_tx_mstamp) * 1000);
-    return 0;
-}
-
-static __always_inline int note_refusal(const __u64 *context, __u64 list_offset)
-{
-    enum { DEFERRED = 1, TRY_AGAIN = -11 };
-    bool is_refused = (__s32)context[2] == DEFERRED || (__s32)context[2] == TRY_AGAIN;
-    struct ww_probe_thread *thread =
-        is_refused ? thread_of((__s32)bpf_get_current_pid_tgid()) : NULL;
-    if (!thread)
-        return 0;
-    struct lock wanted = read_lock((const void *)context[1]);
-    const char *locks = (const void *)BPF_CORE_READ((const struct inode *)context[0], i_flctx);
-    thread->lock_holder = lock_holder((const void *)(locks + list_offset), &wanted);
-    thread->lock_file = wanted.file;
     return 0;
 }
 

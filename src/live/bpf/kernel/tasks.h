@@ -6,6 +6,11 @@
 
 enum { KERNEL_THREAD = 0x00200000, IO_WORKER = 0x10, DEEPEST_NAMESPACE = 8, DEEPEST_CGROUP = 12 };
 
+static __always_inline bool is_user_thread(const struct task_struct *task)
+{
+    return !(task->flags & (KERNEL_THREAD | IO_WORKER)) && task->mm;
+}
+
 static __always_inline bool has_quotas(void)
 {
     const struct task_group *group = NULL;

@@ -3,8 +3,8 @@
 #define WW_LIVE_BPF_KERNEL_WAITS_H
 
 #include "live/bpf/futex_owner.h"
-#include "live/bpf/kernel/files.h"
 #include "live/bpf/kernel/registers.h"
+#include "live/bpf/kernel/tasks.h"
 
 enum { MOST_POLLED = 16, POLLERS = 1 << 10, EPOLL_SETS = 1 << 12, REQUESTS = 1 << 12 };
 
@@ -265,6 +265,36 @@ CHECKED_ONCE int read_wait(const struct call *call, struct wait *wait)
         wait->object_type = WW_PROBE_KEY;
         wait->object = key_of_file(wait->file, task->tgid, wait->fd);
     }
+    return 0;
+}
+
+static __always_inline void describe_wait(struct task_struct *task, bool is_interruptible,
+                                          struct call *call, struct wait *wait)
+{
+    if (is_user_thread(task)) {
+        *call = call_of(task);
+        read_wait(call, wait);
+        wait->bits |= WW_PROBE_USER_SITE;
+    }
+    /* io_uring counts its waits for any completion as waits for IO. A disk's are never
+     * interruptible. The analyser sees no default in the macro's switch over sizes. */
+    /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign) */
+    if (!is_interruptible && BPF_CORE_READ_BITFIELD(task, in_iowait))
+        wait->bits |= WW_PROBE_FOR_IO;
+}
+
+static __always_inline int note_refusal(const __u64 *context, __u64 list_offset)
+{
+    enum { DEFERRED = 1, TRY_AGAIN = -11 };
+    bool is_refused = (__s32)context[2] == DEFERRED || (__s32)context[2] == TRY_AGAIN;
+    struct ww_probe_thread *thread =
+        is_refused ? thread_of((__s32)bpf_get_current_pid_tgid()) : NULL;
+    if (!thread)
+        return 0;
+    struct lock wanted = read_lock((const void *)context[1]);
+    const char *locks = (const void *)BPF_CORE_READ((const struct inode *)context[0], i_flctx);
+    thread->lock_holder = lock_holder((const void *)(locks + list_offset), &wanted);
+    thread->lock_file = wanted.file;
     return 0;
 }
 

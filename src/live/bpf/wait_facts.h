@@ -1,0 +1,42 @@
+/* How the eBPF programs and the listing from /proc say what a wait is on. */
+#ifndef WW_LIVE_BPF_WAIT_FACTS_H
+#define WW_LIVE_BPF_WAIT_FACTS_H
+
+/* Where a system call's arguments say what it waits on. */
+enum ww_call_class {
+    WW_CALL_OTHER,
+    WW_CALL_READ, /* these five take a descriptor first */
+    WW_CALL_WRITE,
+    WW_CALL_CONNECT,
+    WW_CALL_LOCK,
+    WW_CALL_DESCRIPTOR,
+    WW_CALL_PATH,    /* a path first */
+    WW_CALL_PATH_AT, /* a path second */
+    WW_CALL_FUTEX,
+    WW_CALL_POLL,
+    WW_CALL_SELECT,
+    WW_CALL_EPOLL,
+    WW_CALL_WAIT4,
+    WW_CALL_WAITID,
+    WW_CALL_SEMAPHORE,
+    WW_CALL_SLEEP,
+};
+
+/* What a switch's `object` is. */
+enum { WW_PROBE_NOTHING, WW_PROBE_KEY, WW_PROBE_FUTEX, WW_PROBE_CHILD, WW_PROBE_SEMAPHORE };
+
+/* A switch's `wait` bits. */
+enum {
+    WW_PROBE_FOR_IO = 1,
+    WW_PROBE_FOR_LOCK = 2,
+    WW_PROBE_FOR_REPLY = 4,
+    WW_PROBE_FOR_ROOM = 8,
+    WW_PROBE_AMONG_OTHERS = 16,
+    WW_PROBE_IF_HELD = 32,   /* it is a lock if `holder` is a thread */
+    WW_PROBE_IF_JOINED = 64, /* it waits for the end of `holder`, if that is a thread */
+    WW_PROBE_SHARED_FUTEX = 128,
+    WW_PROBE_NAMESPACE_HOLDER = 256, /* `holder` is a number in the thread's pid namespace */
+    WW_PROBE_USER_SITE = 512,        /* a user thread waits, so the rest is filled in */
+};
+
+#endif
