@@ -259,3 +259,15 @@ ww_name ww_spaces_variable(struct ww_spaces *spaces, ww_view view, uint64_t addr
                                         nearest->offset, nearest->size, address - nearest->start)
                    : 0;
 }
+
+void ww_spaces_note_exit(struct ww_spaces *spaces, int32_t pid, int64_t time)
+{
+    uint64_t id = ww_map_get(&spaces->process_indices, (uint32_t)pid);
+    if (id)
+        spaces->processes.items[id - 1].exited_at = time;
+}
+
+void ww_spaces_let_go(struct ww_spaces *spaces, int64_t now)
+{
+    spaces->now = now;
+}

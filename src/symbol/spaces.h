@@ -35,6 +35,7 @@ struct ww_spaces {
         int32_t pid;
         uint32_t users; /* its pid, until that is forgotten, and each child */
         bool is_unsorted;
+        int64_t exited_at; /* or 0 */
         WW_VEC(struct ww_mapping) changes;
         struct ww_jit_map *jit;
     })
@@ -45,6 +46,7 @@ struct ww_spaces {
     WW_VEC(struct ww_build_id) listed_ids;
     struct ww_map listed_indices; /* by path */
     uint64_t releases;            /* how often a binary has lost its last user */
+    int64_t now;                  /* as ww_spaces_let_go was last told */
 };
 
 void ww_spaces_deinit(struct ww_spaces *spaces);
@@ -59,6 +61,12 @@ bool ww_spaces_add(struct ww_spaces *spaces, struct ww_mapping change);
 /* Frees what is kept for a process. Its children keep what they inherited. Binaries that nobody
  * maps any more are closed after a while. */
 void ww_spaces_forget(struct ww_spaces *spaces, int32_t pid);
+
+/* Notes that a live process's first thread has exited. Times are those of CLOCK_MONOTONIC. */
+void ww_spaces_note_exit(struct ww_spaces *spaces, int32_t pid, int64_t time);
+/* Closes the files that only ended processes had. Call it often, once all that happened before
+ * `now` has been looked up. */
+void ww_spaces_let_go(struct ww_spaces *spaces, int64_t now);
 
 /* Unloads the binaries that have not been read since the last call. */
 void ww_spaces_unload_unused(struct ww_spaces *spaces);
