@@ -84,6 +84,7 @@ enum ww_event_kind {
     WW_EVENT_SAMPLE,     /* a profiler found the actor running at `stack` */
     WW_EVENT_THROTTLE,   /* throttle: a cgroup has used up its quota on a CPU */
     WW_EVENT_STEAL,      /* steal: the host ran something else on a virtual CPU */
+    WW_EVENT_DROPS,      /* drops: adds to one of the recorder's counters. Always timeless */
 };
 
 /* Flags, by the kinds that take them. */
@@ -251,6 +252,10 @@ struct ww_event {
             int64_t ns, since; /* how much the host took, between `since` and the event */
             uint16_t cpu;
         } steal;
+        struct {
+            uint64_t count;
+            uint8_t kind; /* enum ww_drop */
+        } drops;
     };
 };
 

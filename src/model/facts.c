@@ -11,6 +11,13 @@ void ww_facts_detail(struct ww_facts *facts, const char *key, const char *text)
         }
 }
 
+const char *ww_drop_key(enum ww_drop drop)
+{
+#define AS_KEY(constant, key) key,
+    static const char *const keys[] = {WW_DROP_LIST(AS_KEY)};
+    return keys[drop];
+}
+
 bool ww_facts_outranks(const struct ww_facts *facts, int a, int b)
 {
     if (a == WW_NO_PRIORITY || b == WW_NO_PRIORITY)

@@ -2,6 +2,8 @@
 #ifndef WW_MODEL_FACTS_H
 #define WW_MODEL_FACTS_H
 
+#include "model/drops.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -84,6 +86,10 @@ struct ww_facts {
     uint64_t repairs[WW_REPAIR_COUNT];
     /* How many of the switch mismatches expected a thread that has never been seen to leave. */
     uint64_t untraced_runs;
+    struct ww_drop_count {
+        uint64_t count;
+        bool is_counted; /* the recorder had this counter */
+    } drops[WW_DROP_COUNT];
 };
 
 /* Whether sampling has left switches out. At a low rate of events it keeps all. */
@@ -94,6 +100,9 @@ static inline bool ww_facts_miss_switches(const struct ww_facts *facts)
 
 /* Text does not say which system it is from, but only Android has binder, or logs its vsync. */
 bool ww_facts_are_androids(const struct ww_facts *facts);
+
+/* Its key in `info` and in recordings. */
+const char *ww_drop_key(enum ww_drop drop);
 
 /* Sets or replaces a detail; NULL text changes nothing. */
 void ww_facts_detail(struct ww_facts *facts, const char *key, const char *text);

@@ -264,6 +264,12 @@ static inline void apply(struct ww_machine *machine, struct ww_cpu *cpu,
     }
 }
 
+static void add_drops(struct ww_facts *facts, const struct ww_event *event)
+{
+    facts->drops[event->drops.kind].count += WW_MIN(event->drops.count, UINT32_MAX);
+    facts->drops[event->drops.kind].is_counted = true;
+}
+
 /* For an event that is timeless or out of order. Returns whether it is still to be applied. */
 static bool admit_early(struct ww_machine *machine, const struct ww_event *event)
 {
@@ -276,6 +282,8 @@ static bool admit_early(struct ww_machine *machine, const struct ww_event *event
         ww_apply_life_event(machine, event, NULL);
     else if (event->kind == WW_EVENT_LOSS)
         machine->facts->lost_events += WW_MIN(event->loss.count, UINT32_MAX);
+    else if (event->kind == WW_EVENT_DROPS)
+        add_drops(machine->facts, event);
     return false;
 }
 

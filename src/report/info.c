@@ -85,6 +85,14 @@ static void write_facts(struct info *info)
         put_fact(info, key, ww_integer((int64_t)facts->repairs[i]));
     }
     ww_table_close_group(table);
+    ww_table_open_group(table, "dropped");
+    for (unsigned i = 0; i < WW_DROP_COUNT; i++) {
+        char key[64];
+        snprintf(key, sizeof key, "%s%s", info->facts_are_rows ? "dropped." : "", ww_drop_key(i));
+        put_fact(info, key,
+                 ww_integer_if(facts->drops[i].is_counted, (int64_t)facts->drops[i].count));
+    }
+    ww_table_close_group(table);
 }
 
 static void print_recorded(struct ww_out *out, const char *title, unsigned recorded)
@@ -94,6 +102,21 @@ static void print_recorded(struct ww_out *out, const char *title, unsigned recor
         if (recorded >> i & 1)
             ww_out_printf(out, " %s", recorded_keys[i]);
     ww_out_text(out, recorded ? "\n" : " -\n");
+}
+
+/* Says nothing of a trace whose recorder kept no count. */
+static void print_drops(struct ww_out *out, const struct ww_facts *facts)
+{
+    bool counted = false;
+    bool dropped = false;
+    for (unsigned i = 0; i < WW_DROP_COUNT; i++) {
+        counted |= facts->drops[i].is_counted;
+        if (facts->drops[i].count)
+            ww_out_printf(out, "%-13s %" PRIu64 " %s\n", dropped ? "" : "dropped",
+                          facts->drops[i].count, ww_drop_key(i));
+        dropped |= facts->drops[i].count != 0;
+    }
+    ww_out_text(out, counted && !dropped ? "dropped       nothing\n" : "");
 }
 
 static void print_facts(struct ww_out *out, const struct ww_trace *trace)
@@ -127,6 +150,7 @@ static void print_facts(struct ww_out *out, const struct ww_trace *trace)
             repaired = true;
         }
     ww_out_text(out, repaired ? "" : "repairs       none\n");
+    print_drops(out, facts);
     if (!trace->facts.has_switches)
         ww_out_printf(out, "\nThere are no context switches; record them with: %s\n",
                       facts->advice);

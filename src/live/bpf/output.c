@@ -1,6 +1,7 @@
 #include "live/bpf/output.h"
 
 #include "base/names.h"
+#include "model/facts.h"
 
 #include <stdio.h>
 
@@ -142,7 +143,7 @@ static uint8_t *room_for(struct ww_output *output, size_t size)
     return (uint8_t *)output->span + output->used;
 }
 
-size_t ww_output_encode(const struct ww_output *output, enum ww_output_event event,
+size_t ww_output_encode(struct ww_output *output, enum ww_output_event event,
                         const union ww_field_value *values, uint8_t *payload)
 {
     const struct ww_output_layout *layout = &output->layouts[event];
@@ -158,6 +159,8 @@ size_t ww_output_encode(const struct ww_output *output, enum ww_output_event eve
         } else if (type == 't') {
             const char *text = values[i].text ? values[i].text : "";
             size_t length = strnlen(text, WW_LONGEST_TEXT - 1);
+            if (text[length])
+                ww_count_drop(output, WW_DROP_TEXT);
             memcpy(to, &(uint32_t){(uint32_t)((length + 1) << 16 | size)}, 4);
             memcpy(payload + size, text, length);
             payload[size + length] = 0;
@@ -220,6 +223,17 @@ void ww_output_chained(struct ww_output *output, enum ww_output_event event,
 {
     uint8_t *payload = begin_sample(output, event, origin, chain);
     end_sample(output, origin, payload, ww_output_encode(output, event, values, payload));
+}
+
+void ww_output_drops(struct ww_output *output, bool with_zeros)
+{
+    for (unsigned drop = 0; drop < WW_DROP_COUNT; drop++) {
+        if (output->dropped[drop] || with_zeros)
+            ww_output_event(
+                output, WW_OUT_DROPPED, &(struct ww_origin){0},
+                WW_VALUES(WW_TEXT(ww_drop_key(drop)), {(int64_t)output->dropped[drop]}));
+        output->dropped[drop] = 0;
+    }
 }
 
 static void add_record(struct ww_output *output, uint32_t type, const struct ww_origin *origin,

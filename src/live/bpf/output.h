@@ -4,6 +4,7 @@
 #define WW_LIVE_BPF_OUTPUT_H
 
 #include "live/record/capture.h"
+#include "model/drops.h"
 
 #define WW_TASK_FIELDS "comm:c pid:i prio:i"
 #define WW_WAKE_FIELDS WW_TASK_FIELDS " target_cpu:i object:u stack:u ends:u"
@@ -47,6 +48,7 @@
     X(THROTTLE, "whywait", "whywait_throttle", "cgroup:u until:l cpu:u") \
     X(STEAL, "whywait", "whywait_steal", "ns:l since:l") \
     X(CPU_OFFLINE, "whywait", "whywait_cpu_offline", "cpu:u") \
+    X(DROPPED, "whywait", "whywait_dropped", "what:t count:l") \
     X(FRAME, "whywait", "whywait_frame", "id:u function:t module:t file:t line:u flags:u") \
     X(STACK, "whywait", "whywait_stack", "id:u frames:t") \
     X(SAMPLE, "whywait", "whywait_sample", "stack:u")
@@ -94,6 +96,7 @@ struct ww_output {
         char types[WW_OUTPUT_FIELDS];
         uint8_t offsets[WW_OUTPUT_FIELDS];
     } layouts[WW_OUTPUT_EVENT_COUNT];
+    uint64_t dropped[WW_DROP_COUNT]; /* not yet written */
     size_t used;
     uint64_t span[WW_SPAN_SIZE / 8];
 };
@@ -102,7 +105,7 @@ struct ww_output {
 struct ww_error *ww_output_declare(struct ww_output *output, struct ww_capture *capture);
 
 /* Puts the values in an event's layout, in `payload` of WW_LARGEST_PAYLOAD. Returns the size. */
-size_t ww_output_encode(const struct ww_output *output, enum ww_output_event event,
+size_t ww_output_encode(struct ww_output *output, enum ww_output_event event,
                         const union ww_field_value *values, uint8_t *payload);
 void ww_output_encoded(struct ww_output *output, enum ww_output_event event,
                        const struct ww_origin *origin, const uint8_t *payload, size_t size);
@@ -117,6 +120,14 @@ static inline void ww_output_event(struct ww_output *output, enum ww_output_even
 {
     ww_output_chained(output, event, origin, (struct ww_call_chain){0}, values);
 }
+
+static inline void ww_count_drop(struct ww_output *output, enum ww_drop drop)
+{
+    output->dropped[drop]++;
+}
+/* Writes what has been counted since the last call. A file needs one call `with_zeros`, which says
+ * what counters there are. */
+void ww_output_drops(struct ww_output *output, bool with_zeros);
 
 /* A COMM record, which gives a thread its name and its process. `name` has 16 bytes. */
 void ww_output_name(struct ww_output *output, const struct ww_origin *origin, int32_t pid,

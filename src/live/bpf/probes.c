@@ -218,6 +218,18 @@ static void write_steal(struct ww_probes *probes)
     probes->steal_read_at = now;
 }
 
+static void write_drops(struct ww_probes *probes)
+{
+    for (size_t cpu = 0; cpu < probes->capture->cpus; cpu++)
+        for (size_t drop = 0; drop < WW_DROP_COUNT; drop++) {
+            uint64_t count =
+                __atomic_load_n(&probes->loader.cpus[cpu].dropped[drop], __ATOMIC_RELAXED);
+            probes->output.dropped[drop] += count - probes->cpus[cpu].dropped[drop];
+            probes->cpus[cpu].dropped[drop] = count;
+        }
+    ww_output_drops(&probes->output, false);
+}
+
 void ww_probes_mark(struct ww_probes *probes)
 {
     for (size_t cpu = 0; cpu < probes->loader.rings.count; cpu++)
@@ -347,6 +359,7 @@ struct ww_error *ww_probes_drain(struct ww_probes *probes, ww_span_sink *sink, v
     if (probes->loader.control->enabled &&
         dictionary->now - probes->steal_read_at > STEAL_PERIOD_NS)
         write_steal(probes);
+    write_drops(probes);
     forget_ended_processes(probes);
     int64_t age = dictionary->now - dictionary->epoch_start;
     if (age > EPOCH_NS ||
@@ -392,6 +405,7 @@ struct ww_error *ww_probes_start(struct ww_probes *probes, ww_span_sink *sink, v
     probes->own_pid = getpid();
     if (!probes->capture->renumbered)
         write_recorder(probes, ww_capture_now());
+    ww_output_drops(&probes->output, true);
     WW_TRY(ww_list_first_waits(probes));
     probes->own_pid = ww_probes_kernel_pid(probes, getpid());
     write_recorder(probes, ww_capture_now());
@@ -403,6 +417,7 @@ struct ww_error *ww_probes_look_again(struct ww_probes *probes, ww_span_sink *si
     direct(probes, sink, context);
     WW_TRY(ww_probes_catch_up(probes));
     ww_complete_open_waits(probes);
+    write_drops(probes);
     write_recorder(probes, ww_capture_now());
     return ww_output_flush(&probes->output);
 }
@@ -437,6 +452,7 @@ struct ww_error *ww_probes_write_opening(struct ww_probes *probes, int64_t since
     ww_known_threads_collect(&probes->threads, 0);
     ww_dictionary_write(&probes->dictionary, since);
     write_recorder(probes, 0);
+    ww_output_drops(&probes->output, true);
     for (size_t slot = 0; (thread = ww_next_known_thread(&probes->threads, &slot));)
         if (!thread->exited_at || (int64_t)thread->exited_at >= since)
             ww_write_known_thread(&probes->threads, thread, &(struct ww_origin){0});

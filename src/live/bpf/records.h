@@ -7,6 +7,7 @@
 #define WW_LIVE_BPF_RECORDS_H
 
 #include "live/bpf/wait_facts.h"
+#include "model/drops.h"
 
 #include <linux/types.h>
 
@@ -51,6 +52,7 @@ struct ww_probe_cpu {
     __u64 replied_socket; /* whose answer the current softirq delivers */
     __u32 lost;           /* records since the last that fitted */
     __u8 in_irq, in_softirq, in_timer, in_irq_work;
+    __u64 dropped[WW_DROP_COUNT]; /* since the programs were loaded */
     __u64 stack_window[WW_PROBE_STACK_WINDOW];
     __u64 described[WW_PROBE_DESCRIBED];
 };

@@ -125,6 +125,7 @@ static const struct ww_tracepoint_kind kinds[] = {
               ADDED("cpu")),
     RECORDERS("whywait_steal", ww_on_steal, 0, ADDED("ns"), ADDED("since")),
     RECORDERS("whywait_cpu_offline", ww_on_cpu_offline, 0, ADDED("cpu")),
+    RECORDERS("whywait_dropped", ww_on_dropped, 0, ADDED("what"), ADDED("count")),
 };
 /* clang-format on */
 _Static_assert(WW_LENGTH(kinds) <= WW_TRACEPOINT_KINDS, "kinds are numbered for bit masks");

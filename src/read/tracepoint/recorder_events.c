@@ -1,5 +1,6 @@
 #include "read/tracepoint/recorder_events.h"
 
+#include "model/facts.h"
 #include "read/tracepoint/payload.h"
 
 void ww_recorder_ids_deinit(struct ww_recorder_ids *ids)
@@ -187,4 +188,21 @@ bool ww_on_cpu_offline(const struct ww_payload *payload, struct ww_event *event)
     event->kind = WW_EVENT_CPU_OFFLINE;
     event->power.cpu = ww_cpu_number(ww_payload_number(payload, 0));
     return true;
+}
+
+/* A counter that only a later version knows is skipped. */
+bool ww_on_dropped(const struct ww_payload *payload, struct ww_event *event)
+{
+    struct ww_cursor what = ww_payload_text(payload, 0);
+    size_t length = strnlen((const char *)what.at, ww_cursor_left(&what));
+    for (unsigned drop = 0; drop < WW_DROP_COUNT; drop++) {
+        const char *key = ww_drop_key(drop);
+        if (strlen(key) != length || memcmp(key, what.at, length) != 0)
+            continue;
+        event->time = 0;
+        event->drops.kind = (uint8_t)drop;
+        event->drops.count = ww_payload_number(payload, 1);
+        return describes(event, WW_EVENT_DROPS);
+    }
+    return false;
 }

@@ -48,6 +48,13 @@ static __always_inline void *this_ring(void)
     return entry_of(&rings, bpf_get_smp_processor_id());
 }
 
+static __always_inline void count_drop(enum ww_drop drop)
+{
+    struct ww_probe_cpu *cpu = this_cpu();
+    if (cpu)
+        cpu->dropped[drop]++;
+}
+
 /* Takes the entry over if another thread has it. */
 static __always_inline struct ww_probe_thread *thread_of(__s32 tid)
 {

@@ -1,0 +1,28 @@
+/* All that the eBPF recorder drops, evicts or cuts short, apart from lost events.
+ *
+ * A row makes a counter, which `info` prints. The eBPF programs raise it with count_drop, and the
+ * recorder with ww_count_drop. Recordings give the key, so rows may come in any order. */
+#ifndef WW_MODEL_DROPS_H
+#define WW_MODEL_DROPS_H
+
+/* X(constant, key in `info`) */
+#define WW_DROP_LIST(X) \
+    X(SHORT_WAIT_STACK, "stacks_of_short_waits") /* its thread had copied too many just before */ \
+    X(WAKER_STACK, "stacks_of_wakers")           /* the same, for the user frames of a waker */ \
+    X(STACK_FOR_ROOM, "stacks_on_full_buffer")   /* or a sample; events have the last half */ \
+    X(EVICTED_STACK, "stacks_evicted")          /* replaced before a wait that used it was read */ \
+    X(PARTIAL_STACK, "stacks_unwound_in_part")  /* a user stack lacks its outer frames */ \
+    X(DEEP_KERNEL_STACK, "kernel_stacks_cut")   /* it fills WW_PROBE_KERNEL_FRAMES */ \
+    X(LATE_NAME, "generated_code_left_unnamed") /* too much of it awaits a perf map */ \
+    X(EVICTED_THREAD, "threads_evicted")        /* another took its entry in the table by tid */ \
+    X(OPEN_WAIT, "open_waits_not_read_again")   /* the ending had no time left for it */ \
+    X(POLLED_DESCRIPTORS, "polls_cut")          /* it had more descriptors than are looked at */ \
+    X(PATH, "paths_cut")                        /* of a file or a cgroup */ \
+    X(COMMAND_LINE, "command_lines_cut")        /* at WW_PROBE_COMMAND */ \
+    X(FILE_LOCKS, "lock_lists_cut")             /* a file had more locks than are looked at */ \
+    X(TEXT, "names_cut")                        /* at WW_LONGEST_TEXT */
+
+#define WW_AS_DROP(constant, key) WW_DROP_##constant,
+enum ww_drop { WW_DROP_LIST(WW_AS_DROP) WW_DROP_COUNT };
+
+#endif
