@@ -18,6 +18,10 @@ void print_command_help(const struct ww_report_info *report, const struct ww_que
 
 /* ---- terminal.c ---- */
 
+/* Writes "whywait: ", the two texts and a newline to standard error, or to what stands for it. */
+void say(const char *label, const char *message);
+/* NULL stands for standard error. */
+void send_messages_to(FILE *stream);
 /* Sends the query's warnings and progress to standard error. */
 void listen_on_terminal(struct ww_query *query);
 void clear_progress(void);
@@ -38,5 +42,13 @@ bool path_exists(const char *path);
 bool is_pipe(const char *path);
 /* Does nothing where there is no desktop. */
 void open_in_browser(const char *path);
+
+/* ---- outlet.c, in builds that have `watch` ---- */
+
+/* Stands for stdout or stderr, and never waits for a reader: a flush that finds no room is dropped
+ * whole, is counted, and fails with EAGAIN. NULL, with errno set, if it cannot be made. */
+FILE *open_outlet(FILE *standard);
+/* Gives the readers a moment to take what is queued, and says how much they missed. */
+void close_outlets(void);
 
 #endif

@@ -1,6 +1,7 @@
 /* Turns a command line into a query and runs it. */
 #include "cli/cli.h"
 
+#include <errno.h>
 #include <getopt.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,7 +15,7 @@ static int complain(struct ww_error *error)
         return KEEP_GOING;
     bool quiet = ww_error_code(error) == WW_ERROR_STOPPED;
     if (!quiet)
-        fprintf(stderr, "whywait: %s\n", ww_error_message(error));
+        say("", ww_error_message(error));
     ww_error_destroy(error);
     return quiet ? EXIT_SUCCESS : EXIT_UNUSABLE;
 }
@@ -59,11 +60,12 @@ static int read_arguments(const struct ww_report_info *report, struct ww_query *
 }
 
 /* With `better`, a file for another report is no error: that report's name is put there. */
-static int run(const struct ww_report_info *report, struct ww_query *query, const char **better)
+static int run(const struct ww_report_info *report, struct ww_query *query, FILE *output,
+               const char **better)
 {
     listen_on_terminal(query);
     guard_output(query);
-    struct ww_error *error = ww_query_write(query, stdout, output_style());
+    struct ww_error *error = ww_query_write(query, output, output_style());
     guard_output(NULL);
     clear_progress();
     if (better && (*better = ww_error_better_report(error))) {
@@ -79,6 +81,26 @@ static int run(const struct ww_report_info *report, struct ww_query *query, cons
     return ww_query_status(query);
 }
 
+/* A watcher must go on, and end when told to, whether or not anybody reads what it says. */
+static int run_on_standard_streams(const struct ww_report_info *report, struct ww_query *query,
+                                   const char **better)
+{
+#if WW_LIVE
+    if (strcmp(report->name, "watch") == 0) {
+        FILE *output = open_outlet(stdout);
+        FILE *messages = output ? open_outlet(stderr) : NULL;
+        if (!messages)
+            say("cannot queue the output: ", strerror(errno));
+        send_messages_to(messages);
+        int status = messages ? run(report, query, output, better) : EXIT_UNUSABLE;
+        send_messages_to(NULL);
+        close_outlets();
+        return status;
+    }
+#endif
+    return run(report, query, stdout, better);
+}
+
 static int run_command(const char *name, int count, char **arguments, const char **better)
 {
     const struct ww_report_info *report = find_report(name);
@@ -89,7 +111,7 @@ static int run_command(const char *name, int count, char **arguments, const char
         fputs("`whywait --help` lists the commands.\n", stderr);
     else if (status == KEEP_GOING &&
              (status = read_arguments(report, query, count, arguments)) == KEEP_GOING)
-        status = run(report, query, better);
+        status = run_on_standard_streams(report, query, better);
     ww_query_destroy(query);
     return status;
 }

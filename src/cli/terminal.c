@@ -7,6 +7,7 @@
 
 static bool progress_shown;
 static double started;
+static FILE *messages;
 
 static double now(void)
 {
@@ -36,26 +37,38 @@ static void show_progress(void *context, double done)
     progress_shown = true;
 }
 
+void send_messages_to(FILE *stream)
+{
+    messages = stream;
+}
+
+void say(const char *label, const char *message)
+{
+    FILE *stream = messages ? messages : stderr;
+    fprintf(stream, "whywait: %s%s\n", label, message);
+    fflush(stream);
+}
+
 static void show_warning(void *context, const char *message)
 {
     (void)context;
     clear_progress();
-    fprintf(stderr, "whywait: warning: %s\n", message);
+    say("warning: ", message);
 }
 
 static void show_note(void *context, const char *message)
 {
     (void)context;
-    fprintf(stderr, "whywait: %s\n", message);
-    fflush(stderr);
+    say("", message);
 }
 
 void listen_on_terminal(struct ww_query *query)
 {
+    bool shows_progress = !messages && is_terminal(stderr);
     started = now();
-    ww_query_listen(query, &(struct ww_listener){sizeof(struct ww_listener), NULL, show_warning,
-                                                 is_terminal(stderr) ? show_progress : NULL,
-                                                 show_note, NULL});
+    ww_query_listen(query,
+                    &(struct ww_listener){sizeof(struct ww_listener), NULL, show_warning,
+                                          shows_progress ? show_progress : NULL, show_note, NULL});
 }
 
 unsigned output_style(void)

@@ -38,6 +38,11 @@ class Usage(Case):
         self.assertIn("is no budget", self.refusal("watch", "-o", "out", "--budget", "fast"))
         self.assertFalse((self.folder / "out").exists())
 
+    def test_a_folder_that_cannot_be_made_or_used_is_refused_at_the_start(self):
+        self.assertIn("no/out: No such file", self.refusal("watch", "-o", "no/out", "-d", "1s"))
+        file = self.write("file", "")
+        self.assertIn("file: Not a directory", self.refusal("watch", "-o", file, "-d", "1s"))
+
 
 class Watching(Case):
     def start(self, *arguments, names=("--name", "nightly"), **options):
@@ -182,7 +187,9 @@ class Incidents(Watching):
 
 class Trouble(Watching):
     def test_a_missing_folder_costs_one_recording(self):
+        (self.folder / "disk").mkdir()
         self.start("-o", "disk/out", "--metrics", "disk/m.prom")
+        (self.folder / "disk").rename(self.folder / "gone")
         self.stall()
         self.assertIsNone(self.incident()["recording"])
         self.assertIn("still watching", self.await_words("cannot save a recording"))

@@ -3,6 +3,7 @@
 #include "report/stalls/stalls.h"
 #include "report/watch/watch.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <unistd.h>
 
@@ -122,15 +123,25 @@ static void write_row(struct ww_watch *watch, const struct ww_watch_incident *in
     ww_out_char(table->out, '\n');
 }
 
-/* A log on a full disk costs its lines only. */
+/* A log on a full disk, or a stream that has no room, costs its lines only. */
 static struct ww_error *flush(struct ww_watch *watch)
 {
     struct ww_job *job = watch->job;
     struct ww_error *error = job->table.stopped ? ww_error_stopped() : ww_out_flush(job->out);
     if (error && ww_error_code(error) == WW_ERROR_STOPPED)
         return error;
+    if (job->out->failure == EAGAIN) {
+        ww_error_destroy(error);
+        error = ww_error_new(WW_ERROR_SYSTEM, "the output is not being read, so lines are dropped");
+    }
+    bool was_failing = watch->output_fails;
+    watch->output_fails = error;
+    watch->counts.untold += watch->output_fails;
     job->out->failure = 0;
-    ww_watch_survive(watch, error);
+    if (was_failing)
+        ww_error_destroy(error);
+    else
+        ww_watch_survive(watch, error);
     return NULL;
 }
 

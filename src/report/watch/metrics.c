@@ -69,6 +69,7 @@ static void write_totals(FILE *file, const struct ww_watch *watch)
         {"budget_breaches_total", "Breaches of budgets.", (double)counts->breaches},
         {"recordings_saved_total", "Recordings that were saved.", (double)counts->saved},
         {"recordings_failed_total", "Recordings that could not be saved.", (double)counts->unsaved},
+        {"lines_dropped_total", "Incidents that the output did not take.", (double)counts->untold},
         {"events_lost_total", "Events lost on a full buffer.", (double)watch->recent.capture.lost},
         {"blind_seconds_total", "Time in which overload may have hidden a stall.",
          in_seconds(counts->blind_ns + paused_ns)},

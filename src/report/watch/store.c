@@ -6,6 +6,7 @@
 
 #include <ctype.h>
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/sendfile.h>
@@ -96,6 +97,18 @@ static struct ww_error *copy_file(const struct ww_store *store, int from, size_t
     if (to >= 0)
         unlink(draft);
     return error;
+}
+
+struct ww_error *ww_store_prepare(const struct ww_store *store)
+{
+    if (mkdir(store->folder, 0700) != 0 && errno != EEXIST)
+        return ww_error_errno("cannot make the folder %s", store->folder);
+    /* The dot refuses what is no folder, and AT_EACCESS lets capabilities count. */
+    char inside[WW_PATH_SIZE];
+    snprintf(inside, sizeof inside, "%s/.", store->folder);
+    return faccessat(AT_FDCWD, inside, W_OK, AT_EACCESS) == 0
+               ? NULL
+               : ww_error_errno("cannot save recordings in %s", store->folder);
 }
 
 struct ww_error *ww_store_save(const struct ww_store *store, int fd, struct timespec time,

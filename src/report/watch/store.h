@@ -14,6 +14,8 @@ struct ww_store {
     size_t most_bytes;
 };
 
+/* Makes the folder, but not its parents. Fails if it cannot take files. */
+struct ww_error *ww_store_prepare(const struct ww_store *store);
 /* Copies the open file to the folder, whole or not at all, after removing the oldest recordings
  * that are in the way. `subject` goes into the name. The caller frees `*path`. */
 struct ww_error *ww_store_save(const struct ww_store *store, int fd, struct timespec time,

@@ -5,10 +5,8 @@
 #include "live/bpf/probes.h"
 #include "live/proc/signals.h"
 
-#include <errno.h>
 #include <poll.h>
 #include <stdarg.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum { MS = 1000000, CHORE_PERIOD_NS = 1000 * MS, CHORES_PER_METRICS = 5 };
@@ -130,6 +128,7 @@ static struct ww_error *start(struct ww_watch *watch)
     struct ww_recent *recent = &watch->recent;
     struct ww_capture_options options = capture_options(watch);
     WW_TRY(ww_job_size(job, "buffer-size", &options.ring_size));
+    WW_TRY(ww_store_prepare(&watch->store));
     recent->flight.most_bytes = (watch->governor.most_bytes - FIXED_MEMORY) / 2;
     WW_TRY(ww_recent_open(recent, options, &job->warnings));
     struct ww_probes *probes = recent->capture.probes;
@@ -143,10 +142,6 @@ static struct ww_error *start(struct ww_watch *watch)
                 ww_error_message(recent->capture.shortfall));
     }
     watch->trigger.started_at = watch->pace.last_at = recent->started_at;
-    if ((mkdir(watch->store.folder, 0700) != 0 && errno != EEXIST) ||
-        access(watch->store.folder, W_OK) != 0)
-        ww_watch_survive(watch,
-                         ww_error_errno("cannot save recordings in %s", watch->store.folder));
     ww_release_free_memory();
     ww_watch_begin_journal(watch);
     ww_watch_start_governor(watch);

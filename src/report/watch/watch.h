@@ -50,7 +50,7 @@ struct ww_watch {
     struct ww_known_cause causes[WW_WATCH_CAUSES];
     struct ww_column columns[WW_WATCH_MOST_COLUMNS];
     char *recording; /* of the review in hand, once it is saved */
-    bool tried_saving, writes_rows;
+    bool tried_saving, writes_rows, output_fails;
 
     /* governor.c */
     struct ww_governor {
@@ -72,7 +72,7 @@ struct ww_watch {
     struct ww_queue_times queue_times;
     struct ww_watch_counts {
         int64_t stalls[WW_WATCH_VERDICTS];
-        int64_t causes, breaches, saved, unsaved, reviews;
+        int64_t causes, breaches, saved, unsaved, untold, reviews;
         int64_t review_ns;
         int64_t blind_ns; /* without a pause that goes on */
     } counts;
