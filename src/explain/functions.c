@@ -225,9 +225,13 @@ bool ww_is_kernel_plumbing(const char *function)
 
 bool ww_is_library_frame(const struct ww_names *names, const struct ww_frame *frame)
 {
-    static const char *const modules[] = {"libc.so", "libc-",    "libpthread", "ld-",   "libstdc++",
-                                          "libc++",  "libgcc_s", "libm.so",    "[vdso]"};
-    static const char *const starts[] = {"GI_", "libc_", "pthread_", "start_thread", "clone"};
+    static const char *const modules[] = {"libc.so",   "libc-",    "libpthread", "ld-",
+                                          "libstdc++", "libc++",   "libgcc_s",   "libm.so",
+                                          "[vdso]",    "libc.musl"};
+    /* A static program has the library's functions in its own file. */
+    static const char *const starts[] = {
+        "GI_",      "libc_",  "pthread_",  "start_thread", "clone",  "sccp", "syscall_cp",
+        "cp_begin", "cp_end", "timedwait", "futex4_cp",    "stdio_", "IO_",  "uflow"};
     const char *function = ww_names_text(names, frame->function);
     return (frame->flags & WW_FRAME_UNNAMED) ||
            matches_any(ww_names_text(names, frame->module), modules, WW_LENGTH(modules)) ||

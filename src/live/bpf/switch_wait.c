@@ -12,8 +12,7 @@ static int32_t holder_of(const struct ww_probes *probes, const struct ww_probe_s
     const struct ww_known_thread *holder =
         waiter ? ww_thread_seen_by(&probes->threads, waiter->pid_namespace, record->holder) : NULL;
     bool may_be_foreign =
-        record->object_type != WW_PROBE_FUTEX ||
-        (record->wait & (WW_PROBE_SHARED_FUTEX | WW_PROBE_IF_JOINED)) == WW_PROBE_SHARED_FUTEX;
+        record->object_type != WW_PROBE_FUTEX || record->wait & WW_PROBE_SHARED_FUTEX;
     return holder && (may_be_foreign || holder->pid == waiter->pid) ? holder->tid : 0;
 }
 
@@ -22,8 +21,7 @@ static struct ww_definition *numbered_object(struct ww_probes *probes,
                                              const struct ww_probe_switch *record,
                                              const struct ww_known_thread *waiter, int32_t holder)
 {
-    bool is_child =
-        record->object_type == WW_PROBE_CHILD || (holder && record->wait & WW_PROBE_IF_JOINED);
+    bool is_child = record->object_type == WW_PROBE_CHILD || record->wait & WW_PROBE_JOINS;
     int32_t owner = record->wait & WW_PROBE_SHARED_FUTEX ? 0 : record->header.pid;
     uint64_t key = is_child
                        ? ww_hash_add(WW_PROBE_CHILD, (uint64_t)holder)

@@ -139,8 +139,10 @@ void ww_join_arguments(char *text, size_t size)
 uint32_t ww_wait_flags(unsigned probe_bits, bool has_holder)
 {
     bool is_lock = probe_bits & WW_PROBE_FOR_LOCK || (has_holder && probe_bits & WW_PROBE_IF_HELD);
+    bool asks = probe_bits & WW_PROBE_FOR_REPLY ||
+                (probe_bits & (WW_PROBE_IF_ALONE | WW_PROBE_AMONG_OTHERS)) == WW_PROBE_IF_ALONE;
     return (is_lock ? WW_WAIT_FOR_LOCK : 0) | (probe_bits & WW_PROBE_FOR_IO ? WW_WAIT_FOR_IO : 0) |
-           (probe_bits & WW_PROBE_FOR_REPLY ? WW_WAIT_FOR_REPLY : 0) |
+           (asks ? WW_WAIT_FOR_REPLY : 0) |
            (probe_bits & WW_PROBE_FOR_ROOM ? WW_WAIT_FOR_ROOM : 0) |
            (probe_bits & WW_PROBE_AMONG_OTHERS ? WW_WAIT_AMONG_OTHERS : 0);
 }

@@ -88,8 +88,14 @@ static struct ww_live_socket read_inet(const struct nlmsghdr *message, int proto
     memcpy(socket.facts.remote.address, found->id.idiag_dst, sizeof found->id.idiag_dst);
     struct tcp_info info = {0};
     read_attribute(message, sizeof *found, INET_DIAG_INFO, &info, sizeof info);
-    socket.has_asked =
-        protocol == IPPROTO_UDP || found->idiag_state == SYN_SENT || sent_last(&info);
+    if (protocol == IPPROTO_UDP || found->idiag_state == SYN_SENT || sent_last(&info))
+        socket.asks = WW_PROBE_FOR_REPLY;
+    const uint32_t *own = found->id.idiag_src;
+    if (protocol == IPPROTO_UDP && !socket.facts.connected &&
+        ww_has_senders_port((own[0] | own[1] | own[2] | own[3]) != 0, socket.facts.local.port)) {
+        socket.facts.connected = true;
+        socket.asks = WW_PROBE_IF_ALONE;
+    }
     return socket;
 }
 
@@ -109,7 +115,7 @@ static struct ww_live_socket read_unix(const struct nlmsghdr *message)
     read_attribute(message, sizeof *found, UNIX_DIAG_PEER, &peer, sizeof peer);
     read_attribute(message, sizeof *found, UNIX_DIAG_RQLEN, &queues, sizeof queues);
     socket.facts.remote.inode = peer;
-    socket.has_asked = queues.udiag_wqueue;
+    socket.asks = queues.udiag_wqueue ? WW_PROBE_FOR_REPLY : 0;
     return socket;
 }
 
@@ -146,14 +152,31 @@ static void list_family(struct ww_live_sockets *sockets, int link, int family, i
     }
 }
 
-/* A TCP socket on a listener's port was accepted. A Unix socket has connected if only its peer has
- * an address. */
+/* A listener and all that it accepts have the same key. */
+static uint64_t key_of_address(const struct ww_probe_socket_end *end)
+{
+    return end->path_size ? ww_hash_bytes(end->address, end->path_size) : end->port;
+}
+
+static bool unix_connected(const struct ww_probe_socket *own, const struct ww_probe_socket *peer,
+                           const struct ww_map *listening)
+{
+    if (!own->local.path_size || !peer->local.path_size)
+        return peer->local.path_size;
+    if (own->type == SOCK_DGRAM)
+        return peer->remote.inode != own->inode;
+    return ww_map_get(listening, key_of_address(&peer->local)) ||
+           (!ww_map_get(listening, key_of_address(&own->local)) &&
+            ww_is_bound_client((char)own->local.address[0], (char)peer->local.address[0]));
+}
+
+/* A socket with a listener's address was accepted. */
 static void settle_sides(struct ww_live_sockets *sockets, size_t first)
 {
     struct ww_map listening = {0};
     for (size_t i = first; i < sockets->list.count; i++)
         if (sockets->list.items[i].facts.listens)
-            ww_map_put(&listening, sockets->list.items[i].facts.local.port, 1);
+            ww_map_put(&listening, key_of_address(&sockets->list.items[i].facts.local), 1);
     for (size_t i = first; i < sockets->list.count; i++) {
         struct ww_probe_socket *facts = &sockets->list.items[i].facts;
         uint64_t peer = ww_map_get(&sockets->by_inode, facts->remote.inode);
@@ -166,7 +189,8 @@ static void settle_sides(struct ww_live_sockets *sockets, size_t first)
                 facts->type == SOCK_DGRAM || !ww_map_get(&listening, facts->local.port);
         } else if (peer) {
             facts->remote = sockets->list.items[peer - 1].facts.local;
-            facts->connected = !facts->local.path_size && facts->remote.path_size;
+            facts->connected =
+                unix_connected(facts, &sockets->list.items[peer - 1].facts, &listening);
         }
     }
     ww_map_deinit(&listening);

@@ -8,7 +8,8 @@
 
 struct ww_live_socket {
     struct ww_probe_socket facts;
-    bool has_asked; /* it connects, or its last data went out and not in */
+    unsigned
+        asks; /* the WW_PROBE_ bits of a wait to read from it, if it is the end that connected */
 };
 
 /* Each network namespace is listed once, when a socket of it is first asked for. A zeroed one is

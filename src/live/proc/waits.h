@@ -32,7 +32,8 @@ struct ww_wait_reader {
     struct ww_system_calls calls;
     struct ww_live_sockets sockets;
     struct ww_live_owners owners;
-    struct ww_map lock_holders; /* by waiting process and inode */
+    struct ww_map lock_holders;   /* by waiting process and inode */
+    struct ww_map thread_records; /* tids, by process and the page of glibc's record */
     bool locks_listed;
 };
 

@@ -87,7 +87,7 @@ static const char shared[] =
 
 static const char first_takes_descriptor[] =
     " read write readv writev pread64 pwrite64 preadv pwritev preadv2 pwritev2 ioctl fcntl flock "
-    "fsync fdatasync syncfs sync_file_range ftruncate fallocate getdents64 sendfile splice tee "
+    "fsync fdatasync syncfs sync_file_range ftruncate fallocate getdents64 "
     "connect accept accept4 sendto recvfrom sendmsg recvmsg sendmmsg recvmmsg epoll_wait "
     "epoll_pwait epoll_pwait2 io_uring_enter ";
 

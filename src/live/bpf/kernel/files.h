@@ -35,8 +35,10 @@ static __always_inline struct sock *sock_of(__u64 file)
 static __always_inline bool add_name(struct ww_probe_path *record, const void *name)
 {
     __u32 used = *(volatile __u32 *)&record->header.number;
-    if (used >= WW_PROBE_TEXT)
+    if (used >= WW_PROBE_TEXT) {
+        count_drop(WW_DROP_PATH);
         return false;
+    }
     long size = bpf_probe_read_kernel_str(record->text + used, LONGEST_NAME, name);
     record->header.number += size > 0 ? size : 0;
     return true;
@@ -62,6 +64,7 @@ static __always_inline void add_path(struct ww_probe_path *record, const struct 
             return;
         entry = folder;
     }
+    count_drop(WW_DROP_PATH);
 }
 
 struct key_result {
@@ -123,6 +126,8 @@ static __always_inline __u64 key_of_path(struct ww_probe_cpu *cpu, __u64 text)
     __u64 key = record->key = ww_probe_hash(text, bpf_get_smp_processor_id()) | 1;
     record->header.number = size > 0 ? size : 0;
     submit(cpu, record);
+    if (size == WW_PROBE_TEXT)
+        count_drop(WW_DROP_PATH);
     return size > 1 ? key : 0;
 }
 
@@ -159,6 +164,8 @@ static __always_inline __s32 lock_holder(const struct list_head *list, const str
             (held.type == WRITE_LOCK || wanted->type == WRITE_LOCK))
             return held.pid;
     }
+    if (at && at != list)
+        count_drop(WW_DROP_FILE_LOCKS);
     return 0;
 }
 

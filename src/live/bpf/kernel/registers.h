@@ -6,7 +6,7 @@
 #include "live/bpf/records.h"
 
 struct call {
-    __u64 arguments[3];
+    __u64 arguments[4];
     __u64 stack_pointer, instruction;
     __s32 number; /* negative outside a system call, and in a 32-bit program */
 };
@@ -20,10 +20,13 @@ static __always_inline const struct pt_regs *user_registers(struct task_struct *
 
 static __always_inline struct call call_of(struct task_struct *task)
 {
-    enum { HAS_32_BIT_ADDRESSES = 1 << 29 };
+    enum { IN_32_BIT_CALL = 2 };
     const struct pt_regs *saved = user_registers(task);
-    __s32 number = task->thread_info.flags & HAS_32_BIT_ADDRESSES ? -1 : (__s32)saved->orig_ax;
-    return (struct call){{saved->di, saved->si, saved->dx}, saved->sp, saved->ip, number};
+    __u32 asked = saved->orig_ax;
+    __s32 number =
+        task->thread_info.status & IN_32_BIT_CALL || asked >= WW_PROBE_CALLS ? -1 : (__s32)asked;
+    return (struct call){
+        {saved->di, saved->si, saved->dx, saved->r10}, saved->sp, saved->ip, number};
 }
 
 static __always_inline void copy_registers(__u64 *to, const struct pt_regs *saved)
@@ -39,11 +42,13 @@ static __always_inline void copy_registers(__u64 *to, const struct pt_regs *save
 
 static __always_inline struct call call_of(struct task_struct *task)
 {
-    enum { IS_32_BIT = 1 << 22 };
+    enum { IS_32_BIT = 0x10 };
     const struct pt_regs *saved = user_registers(task);
-    __s32 number = task->thread_info.flags & IS_32_BIT ? -1 : saved->syscallno;
-    return (struct call){
-        {saved->orig_x0, saved->regs[1], saved->regs[2]}, saved->sp, saved->pc, number};
+    __s32 number = saved->pstate & IS_32_BIT ? -1 : saved->syscallno;
+    return (struct call){{saved->orig_x0, saved->regs[1], saved->regs[2], saved->regs[3]},
+                         saved->sp,
+                         saved->pc,
+                         number};
 }
 
 /* x0 to x30, sp and pc lie in that order. */

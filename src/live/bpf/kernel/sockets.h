@@ -44,40 +44,71 @@ static __always_inline bool tcp_has_asked(const struct sock *sock)
             BPF_CORE_READ(tcp, snd_wl1) == BPF_CORE_READ(tcp, rcv_nxt));
 }
 
-/* A datagram socket asks if it is connected, or if it did not choose its own port. */
-static __always_inline bool udp_asks(const struct sock *sock)
+static __always_inline bool has_address(const struct sock *sock)
 {
-    enum { CHOSE_PORT = 8 };
-    return BPF_CORE_READ(sock, __sk_common.skc_state) == TCP_ESTABLISHED ||
-           (BPF_CORE_READ(sock, __sk_common.skc_num) &&
-            !(BPF_CORE_READ_BITFIELD_PROBED(sock, sk_userlocks) & CHOSE_PORT));
+    const struct sock_common *common = &sock->__sk_common;
+    __u64 halves[2] = {BPF_CORE_READ(common, skc_rcv_saddr)};
+    if (bpf_core_field_exists(common->skc_v6_daddr) &&
+        BPF_CORE_READ(common, skc_family) == AF_INET6)
+        bpf_core_read(halves, sizeof halves, &common->skc_v6_rcv_saddr);
+    return halves[0] | halves[1];
 }
 
-/* An accepted socket has its listener's address; the two ends of a pair have none. */
+/* The WW_PROBE_ bits of a wait to read from a UDP socket. */
+static __always_inline __u16 udp_asks(const struct sock *sock)
+{
+    enum { CHOSE_PORT = 8 };
+    if (BPF_CORE_READ(sock, __sk_common.skc_state) == TCP_ESTABLISHED)
+        return WW_PROBE_FOR_REPLY;
+    return ww_has_senders_port(has_address(sock), BPF_CORE_READ(sock, __sk_common.skc_num)) &&
+                   !(BPF_CORE_READ_BITFIELD_PROBED(sock, sk_userlocks) & CHOSE_PORT)
+               ? WW_PROBE_IF_ALONE
+               : 0;
+}
+
+static __always_inline const char *path_of(const struct unix_address *address)
+{
+    return (const char *)address + OFFSET_OF(struct unix_address, name) + sizeof(__u16);
+}
+
+/* The two ends of a pair have no address. An accepted socket shares its listener's, which so has
+ * several users. A server of datagrams is not connected back. */
 static __always_inline bool unix_connected(const struct sock *sock)
 {
     const struct unix_sock *near = (const void *)sock;
     const struct unix_sock *far = (const void *)BPF_CORE_READ(near, peer);
-    return far && !BPF_CORE_READ(near, addr) && BPF_CORE_READ(far, addr);
+    const struct unix_address *own = BPF_CORE_READ(near, addr);
+    const struct unix_address *peers = far ? BPF_CORE_READ(far, addr) : NULL;
+    if (!own || !peers)
+        return peers;
+    if (BPF_CORE_READ(sock, sk_type) == SOCK_DGRAM)
+        return BPF_CORE_READ(far, peer) != sock;
+    int lead = BPF_CORE_READ(peers, refcnt.refs.counter) - BPF_CORE_READ(own, refcnt.refs.counter);
+    return lead ? lead > 0
+                : ww_is_bound_client((char)word_at(path_of(own)), (char)word_at(path_of(peers)));
 }
 
-/* Whether this end connected, has sent, and has had no answer since. `woke_peer` says that the
- * thread's last write there woke somebody, which is all that shows of a request once a local
- * server has read it. */
+/* Gives WW_PROBE_ bits if this end connected, has sent, and has had no answer since. `woke_peer`
+ * says that the thread's last write there woke somebody, which is all that shows of a request once
+ * a local server has read it. */
 CHECKED_ONCE int awaits_reply(__u64 address, int woke_peer)
 {
     const struct sock *sock = (const void *)address;
     if (is_unix(sock))
         return unix_connected(sock) &&
-               (woke_peer || BPF_CORE_READ(sock, sk_wmem_alloc.refs.counter) > 1);
+                       (woke_peer || BPF_CORE_READ(sock, sk_wmem_alloc.refs.counter) > 1)
+                   ? WW_PROBE_FOR_REPLY
+                   : 0;
     if (!is_inet(sock))
-        return false;
+        return 0;
     __u16 type = BPF_CORE_READ(sock, sk_type);
     if (type != SOCK_STREAM)
-        return type == SOCK_DGRAM && udp_asks(sock);
+        return type == SOCK_DGRAM ? udp_asks(sock) : 0;
     __u8 state = BPF_CORE_READ(sock, __sk_common.skc_state);
     return state == TCP_SYN_SENT ||
-           (state != TCP_LISTEN && tcp_connected(sock) && tcp_has_asked(sock));
+                   (state != TCP_LISTEN && tcp_connected(sock) && tcp_has_asked(sock))
+               ? WW_PROBE_FOR_REPLY
+               : 0;
 }
 
 static __always_inline void describe_unix_end(struct ww_probe_socket_end *end,
@@ -87,9 +118,7 @@ static __always_inline void describe_unix_end(struct ww_probe_socket_end *end,
     __u64 size = address ? BPF_CORE_READ(address, len) - sizeof(__u16) : 0;
     end->inode = BPF_CORE_READ(sock, sk_socket, file, f_inode, i_ino);
     end->path_size = size <= sizeof end->address ? size : 0;
-    bpf_probe_read_kernel(end->address, sizeof end->address,
-                          (const char *)address + OFFSET_OF(struct unix_address, name) +
-                              sizeof(__u16));
+    bpf_probe_read_kernel(end->address, sizeof end->address, path_of(address));
 }
 
 static __always_inline void describe_inet_ends(struct ww_probe_socket *record,
@@ -105,7 +134,7 @@ static __always_inline void describe_inet_ends(struct ww_probe_socket *record,
         bpf_core_read(record->local.address, 16, &common->skc_v6_rcv_saddr);
         bpf_core_read(record->remote.address, 16, &common->skc_v6_daddr);
     }
-    record->connected = record->type == SOCK_STREAM ? tcp_connected(sock) : udp_asks(sock);
+    record->connected = record->type == SOCK_STREAM ? tcp_connected(sock) : udp_asks(sock) != 0;
 }
 
 /* Returns the socket's key, which is 0 if it could not be described. */

@@ -51,6 +51,8 @@ CHECKED_ONCE int describe_cgroup(__u64 cgroup, __u64 quota, __u64 period, struct
             if (!parent || !add_name(record, BPF_CORE_READ(node, name)))
                 break;
             node = parent;
+            if (depth == DEEPEST_CGROUP - 1)
+                count_drop(WW_DROP_PATH);
         }
         submit_description(cpu, key, record);
     }
@@ -92,6 +94,34 @@ static __always_inline __s32 local_id(const struct task_struct *task)
     return 0;
 }
 
+/* By the word that the kernel clears as a thread ends. pthread_join waits on that. */
+enum { JOINABLE_THREADS = 1 << 14 };
+struct joinable {
+    __u64 key;
+    __s32 tid;
+};
+TABLE(joinables, struct joinable, JOINABLE_THREADS);
+
+static __always_inline struct joinable *joinable_at(__u64 key)
+{
+    return entry_of(&joinables, key & (JOINABLE_THREADS - 1));
+}
+
+static __always_inline __u64 key_of_word(const struct task_struct *task, __u64 address)
+{
+    return ww_probe_hash(ww_probe_hash(BPF_CORE_READ(task, tgid), (__u64)BPF_CORE_READ(task, mm)),
+                         address);
+}
+
+static __always_inline void note_joinable(const struct task_struct *task)
+{
+    __u64 word = (__u64)BPF_CORE_READ(task, clear_child_tid);
+    __u64 key = key_of_word(task, word);
+    struct joinable *entry = word ? joinable_at(key) : NULL;
+    if (entry)
+        *entry = (struct joinable){key, BPF_CORE_READ(task, pid)};
+}
+
 CHECKED_ONCE int describe_task(__u64 address)
 {
     const struct task_struct *task = (const void *)address;
@@ -115,6 +145,7 @@ CHECKED_ONCE int describe_task(__u64 address)
     record->cgroup = cgroup;
     submit(cpu, record);
     thread->cgroups = (__u64)BPF_CORE_READ(task, cgroups);
+    note_joinable(task);
     return 0;
 }
 
@@ -141,6 +172,8 @@ CHECKED_ONCE int describe_command(__u64 now)
     struct ww_probe_command *record = reserve_at(cpu, WW_PROBE_COMMAND_LINE, sizeof *record, now);
     if (!record)
         return 0;
+    if (size > sizeof record->text)
+        count_drop(WW_DROP_COMMAND_LINE);
     size = size < sizeof record->text ? size & (sizeof record->text - 1) : sizeof record->text;
     record->header.number = bpf_probe_read_user(record->text, size, (const void *)start) ? 0 : size;
     submit(cpu, record);

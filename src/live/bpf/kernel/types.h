@@ -22,7 +22,7 @@ typedef struct { atomic_t refs; } refcount_t;
 #ifdef WW_TARGET_x86_64
 struct pt_regs { unsigned long r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di, orig_ax, ip, sp; };
 #else
-struct pt_regs { __u64 regs[31], sp, pc, orig_x0; __s32 syscallno; };
+struct pt_regs { __u64 regs[31], sp, pc, pstate, orig_x0; __s32 syscallno; };
 #endif
 
 /* ---- Tasks ---- */
@@ -33,13 +33,17 @@ struct upid { int nr; struct pid_namespace *ns; };
 struct pid { unsigned level; struct upid numbers[1]; };
 typedef struct { unsigned long sig[1]; } sigset_t;
 struct sigpending { sigset_t signal; };
-struct signal_struct { struct sigpending shared_pending; };
+struct signal_struct { struct sigpending shared_pending; struct list_head thread_head; };
+struct restart_block {
+    struct { __u32 *uaddr, val, bitset; } futex;
+    struct { void *ufds; int nfds; } poll;
+};
 struct mm_struct { unsigned long arg_start, arg_end; };
 struct fdtable { unsigned max_fds; struct file **fd; };
 struct files_struct { struct fdtable *fdt; };
 struct cfs_rq { int throttle_count; };
 struct sched_entity { struct cfs_rq *cfs_rq; };
-struct thread_info { __u32 cpu; unsigned long flags; };
+struct thread_info { __u32 status; };
 struct task_struct {
     struct thread_info thread_info;
     unsigned __state, flags;
@@ -52,7 +56,9 @@ struct task_struct {
     struct task_group *sched_task_group;
     struct mm_struct *mm;
     struct task_struct *real_parent, *group_leader;
-    struct list_head children, sibling;
+    struct list_head children, sibling, ptraced, thread_node;
+    struct restart_block restart_block;
+    int *clear_child_tid;
     struct pid *thread_pid;
     struct files_struct *files;
     struct signal_struct *signal;
@@ -83,9 +89,9 @@ struct vfsmount { struct dentry *mnt_root; };
 struct mount { struct mount *mnt_parent; struct dentry *mnt_mountpoint; struct vfsmount mnt; };
 struct path { struct vfsmount *mnt; struct dentry *dentry; };
 struct file_lock_context { struct list_head flc_flock, flc_posix; };
-struct inode { unsigned short i_mode; unsigned long i_ino; __u32 i_generation; struct file_lock_context *i_flctx; };
+struct inode { unsigned short i_mode; unsigned long i_ino; __u32 i_generation; struct file_lock_context *i_flctx; void *i_private; };
 struct file { struct inode *f_inode; struct path f_path; void *private_data; struct hlist_head *f_ep; };
-struct pipe_inode_info { unsigned head, tail; };
+struct pipe_inode_info { unsigned head, tail, max_usage; };
 struct eventfd_ctx { __u64 count; };
 struct eventpoll { struct list_head rdllist; };
 struct epoll_filefd { struct file *file; };
@@ -96,7 +102,7 @@ struct file_lock___before_6_9 { struct list_head fl_list; void *fl_owner; unsign
 
 /* ---- Sockets ---- */
 
-struct in6_addr { __u8 unused; };
+struct in6_addr { union { __u32 u6_addr32[4]; } in6_u; };
 struct sock_common {
     __u32 skc_daddr, skc_rcv_saddr, skc_portpair;
     __u16 skc_dport, skc_num, skc_family;
@@ -120,7 +126,7 @@ struct tcp_sock {
     __u64 bytes_acked, bytes_sent, bytes_retrans, bytes_received, first_tx_mstamp;
 };
 struct sockaddr_un { char sun_path[108]; };
-struct unix_address { int len; struct sockaddr_un name[1]; };
+struct unix_address { refcount_t refcnt; int len; struct sockaddr_un name[1]; };
 struct unix_sock { struct unix_address *addr; struct sock *peer; };
 struct sk_buff { char cb[48]; };
 

@@ -2,9 +2,9 @@
 #ifndef WW_LIVE_BPF_KERNEL_WAITS_H
 #define WW_LIVE_BPF_KERNEL_WAITS_H
 
-#include "live/bpf/futex_owner.h"
-#include "live/bpf/kernel/registers.h"
-#include "live/bpf/kernel/tasks.h"
+#include "live/bpf/kernel/holders.h"
+
+#include <asm/unistd.h>
 
 enum { MOST_POLLED = 16, POLLERS = 1 << 10, EPOLL_SETS = 1 << 12, REQUESTS = 1 << 12 };
 
@@ -33,16 +33,6 @@ static __always_inline struct user *user_at(void *table, __u32 size, __u64 addre
     return entry_of(table, ww_probe_hash(0, address) & (size - 1));
 }
 
-struct wait {
-    __u64 object;
-    __u64 file; /* of which `object` is still to be made */
-    __s32 holder;
-    __u32 fd;
-    __u16 bits;
-    __u8 object_type;
-    __u8 file_type; /* the top bits of its mode, for a read or a write; otherwise 0 */
-};
-
 static __always_inline __u8 class_of(__s32 call)
 {
     return (__u32)call < WW_PROBE_CALLS ? options.call_classes[bounded(call, WW_PROBE_CALLS)]
@@ -57,7 +47,7 @@ static __always_inline __u16 bits_of_transfer(__u64 file, __u32 type, bool write
     const struct sock *sock = sock_of(file);
     if (writes && BPF_CORE_READ(sock, __sk_common.skc_state) != TCP_SYN_SENT)
         return WW_PROBE_FOR_ROOM;
-    return awaits_reply((__u64)sock, woke_peer) ? WW_PROBE_FOR_REPLY : 0;
+    return awaits_reply((__u64)sock, woke_peer);
 }
 
 static __always_inline __u64 counter_of(__u64 file, __u32 type, bool writes)
@@ -106,7 +96,10 @@ CHECKED_ONCE int add_polled(__u32 fd, int writes, struct wait *wait)
         poller->polled[bounded(index, MOST_POLLED)] =
             (struct polled){file, counter, fd, count_at(counter), bits & WW_PROBE_FOR_REPLY};
     }
-    if (!(wait->bits & (WW_PROBE_FOR_REPLY | WW_PROBE_FOR_ROOM)) && (bits || !index)) {
+    if (index == MOST_POLLED)
+        count_drop(WW_DROP_POLLED_DESCRIPTORS);
+    if (!(wait->bits & (WW_PROBE_FOR_REPLY | WW_PROBE_FOR_ROOM)) &&
+        ((bits & ~WW_PROBE_IF_ALONE) || !index)) {
         wait->file = file;
         wait->fd = fd;
         wait->bits |= bits;
@@ -118,6 +111,8 @@ CHECKED_ONCE int add_polled(__u32 fd, int writes, struct wait *wait)
 CHECKED_ONCE int read_poll(__u64 list, __u64 count, struct wait *wait)
 {
     enum { READABLE = 1, WRITABLE = 4 };
+    if ((__u32)count > MOST_POLLED)
+        count_drop(WW_DROP_POLLED_DESCRIPTORS);
     for (__u64 i = 0; i < MOST_POLLED && i < count; i++) {
         struct {
             __s32 fd;
@@ -133,7 +128,7 @@ CHECKED_ONCE int read_poll(__u64 list, __u64 count, struct wait *wait)
 /* Takes the lowest descriptors of one word of a set. */
 CHECKED_ONCE int add_selected(__u64 bits, __u32 first, int writes, struct wait *wait)
 {
-    for (int i = 0; i < MOST_POLLED && bits; i++) {
+    for (int i = 0; i <= MOST_POLLED && bits; i++) {
         __u64 lowest = bits & -bits;
         add_polled(first + __builtin_popcountll(lowest - 1), writes, wait);
         bits ^= lowest;
@@ -157,33 +152,6 @@ static __always_inline int read_select(__u32 count, __u64 readable, __u64 writab
         add_selected(writes & ~reads & counted, first, true, wait);
     }
     return 0;
-}
-
-static __always_inline void read_futex(const struct call *call, struct wait *wait)
-{
-    __u32 words[WW_FUTEX_WORDS] = {0};
-    bpf_probe_read_user(words, sizeof words, (const void *)call->arguments[0]);
-    struct ww_futex_owner owner = ww_futex_owner(call->arguments[1], call->arguments[2], words);
-    wait->object_type = WW_PROBE_FUTEX;
-    wait->object = call->arguments[0];
-    wait->holder = (__s32)owner.tid;
-    wait->bits = owner.wait | WW_PROBE_NAMESPACE_HOLDER;
-}
-
-/* `pid` is the call's, and is not above 0 for any child. Then an only child is the one. */
-static __always_inline void read_child(__s32 pid, struct wait *wait)
-{
-    const struct task_struct *task = (const void *)bpf_get_current_task();
-    const struct list_head *first = BPF_CORE_READ(task, children.next);
-    wait->object_type = WW_PROBE_CHILD;
-    if (pid > 0) {
-        wait->holder = pid;
-        wait->bits = WW_PROBE_NAMESPACE_HOLDER;
-    } else if (first != &task->children && first == BPF_CORE_READ(task, children.prev)) {
-        const struct task_struct *child =
-            (const void *)((const char *)first - OFFSET_OF(struct task_struct, sibling));
-        wait->holder = BPF_CORE_READ(child, pid);
-    }
 }
 
 /* Notes who waits in the set, and a request that the thread has just made on a Unix socket. */
@@ -222,10 +190,46 @@ static __always_inline void read_descriptor(struct ww_probe_thread *thread, __u8
     }
 }
 
-/* Fills in what the current thread, which is about to sleep, waits on. */
-CHECKED_ONCE int read_wait(const struct call *call, struct wait *wait)
+/* Whether a call that moves data between two descriptors waits to write. */
+CHECKED_ONCE int waits_for_output(__u32 from, __u32 to)
 {
-    enum { BY_PID = 1 };
+    __u64 file = file_at(from);
+    bool reads_pipe = type_of(file) == TYPE_PIPE;
+    const struct pipe_inode_info *pipe = contents_of(reads_pipe ? file : file_at(to));
+    __u32 used = BPF_CORE_READ(pipe, head) - BPF_CORE_READ(pipe, tail);
+    return reads_pipe ? used != 0 : used >= BPF_CORE_READ(pipe, max_usage);
+}
+
+/* Turns a call that moves data into the read or the write in which it waits. Returns its class. */
+static __always_inline __u8 settle_transfer(__u8 class, const __u64 *arguments,
+                                            bool is_interruptible, __u32 *fd)
+{
+    bool is_sendfile = class == WW_CALL_SENDFILE;
+    __u32 from = is_sendfile ? arguments[1] : arguments[0];
+    __u32 to = is_sendfile ? arguments[0] : class == WW_CALL_TEE ? arguments[1] : arguments[2];
+    bool writes = is_sendfile ? is_interruptible : waits_for_output(from, to);
+    *fd = writes ? to : from;
+    return writes ? WW_CALL_WRITE : WW_CALL_READ;
+}
+
+/* After a stop, a wait with a timeout goes on under another number, with the arguments that it had.
+ * The kernel's note of where to go on shows which call it was. */
+static __always_inline __s32 restarted_call(const struct task_struct *task, const __u64 *arguments)
+{
+    const struct restart_block *note = &task->restart_block;
+    bool is_futex =
+        (__u64)note->futex.uaddr == arguments[0] && note->futex.val == (__u32)arguments[2];
+#ifdef __NR_poll
+    if ((__u64)note->poll.ufds == arguments[0] && note->poll.nfds == (int)arguments[1] &&
+        !(is_futex && note->futex.bitset == ~0U))
+        return __NR_poll;
+#endif
+    return is_futex ? __NR_futex : __NR_clock_nanosleep;
+}
+
+/* Fills in what the current thread, which is about to sleep, waits on. */
+CHECKED_ONCE int read_wait(const struct call *call, int is_interruptible, struct wait *wait)
+{
     const struct task_struct *task = bpf_get_current_task_btf();
     struct ww_probe_thread *thread = thread_of(task->pid);
     struct ww_probe_cpu *cpu = this_cpu();
@@ -233,18 +237,20 @@ CHECKED_ONCE int read_wait(const struct call *call, struct wait *wait)
         return 0;
     const __u64 *arguments = call->arguments;
     __u8 class = class_of(call->number);
+    __u32 fd = arguments[0];
     thread->polls = thread->epoll = 0;
+    if (class >= WW_CALL_SPLICE && class <= WW_CALL_SENDFILE)
+        class = settle_transfer(class, arguments, is_interruptible, &fd);
     if (class == WW_CALL_FUTEX) {
         read_futex(call, wait);
+    } else if (class == WW_CALL_FUTEX_WAIT || class == WW_CALL_FUTEX_WAITV) {
+        read_new_futex(arguments, class == WW_CALL_FUTEX_WAITV, wait);
     } else if (class == WW_CALL_POLL) {
         read_poll(arguments[0], arguments[1], wait);
     } else if (class == WW_CALL_SELECT) {
         read_select(arguments[0], arguments[1], arguments[2], wait);
     } else if (class == WW_CALL_WAIT4 || class == WW_CALL_WAITID) {
-        read_child((__s32)(class == WW_CALL_WAIT4   ? arguments[0]
-                           : arguments[0] == BY_PID ? arguments[1]
-                                                    : 0),
-                   wait);
+        read_child(arguments, class == WW_CALL_WAITID, wait);
     } else if (class == WW_CALL_SEMAPHORE) {
         wait->object_type = WW_PROBE_SEMAPHORE;
         wait->object = (__u32)arguments[0];
@@ -252,14 +258,16 @@ CHECKED_ONCE int read_wait(const struct call *call, struct wait *wait)
         wait->object_type = WW_PROBE_KEY;
         wait->object = key_of_path(cpu, class == WW_CALL_PATH ? arguments[0] : arguments[1]);
     } else if (class != WW_CALL_OTHER && class != WW_CALL_SLEEP) {
-        read_descriptor(thread, class, task->tgid, arguments[0], wait);
+        read_descriptor(thread, class, task->tgid, fd, wait);
     }
     /* A program that is refused a lock and then only sleeps is polling for it, as SQLite does. */
     bool only_sleeps = class == WW_CALL_SLEEP ||
                        ((class == WW_CALL_POLL || class == WW_CALL_SELECT) && !wait->file);
     if (thread->lock_file && (class == WW_CALL_LOCK || only_sleeps))
-        *wait = (struct wait){
-            .file = thread->lock_file, .holder = thread->lock_holder, .bits = WW_PROBE_FOR_LOCK};
+        *wait = (struct wait){.object = thread->lock_file,
+                              .object_type = WW_PROBE_KEY,
+                              .holder = thread->lock_holder,
+                              .bits = WW_PROBE_FOR_LOCK};
     thread->lock_file = 0;
     if (wait->file) {
         wait->object_type = WW_PROBE_KEY;
@@ -273,7 +281,9 @@ static __always_inline void describe_wait(struct task_struct *task, bool is_inte
 {
     if (is_user_thread(task)) {
         *call = call_of(task);
-        read_wait(call, wait);
+        if (call->number == __NR_restart_syscall)
+            call->number = restarted_call(task, call->arguments);
+        read_wait(call, is_interruptible, wait);
         wait->bits |= WW_PROBE_USER_SITE;
     }
     /* io_uring counts its waits for any completion as waits for IO. A disk's are never
@@ -281,21 +291,6 @@ static __always_inline void describe_wait(struct task_struct *task, bool is_inte
     /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign) */
     if (!is_interruptible && BPF_CORE_READ_BITFIELD(task, in_iowait))
         wait->bits |= WW_PROBE_FOR_IO;
-}
-
-static __always_inline int note_refusal(const __u64 *context, __u64 list_offset)
-{
-    enum { DEFERRED = 1, TRY_AGAIN = -11 };
-    bool is_refused = (__s32)context[2] == DEFERRED || (__s32)context[2] == TRY_AGAIN;
-    struct ww_probe_thread *thread =
-        is_refused ? thread_of((__s32)bpf_get_current_pid_tgid()) : NULL;
-    if (!thread)
-        return 0;
-    struct lock wanted = read_lock((const void *)context[1]);
-    const char *locks = (const void *)BPF_CORE_READ((const struct inode *)context[0], i_flctx);
-    thread->lock_holder = lock_holder((const void *)(locks + list_offset), &wanted);
-    thread->lock_file = wanted.file;
-    return 0;
 }
 
 /* Gives `file`, `fd` and `bits` of the descriptor that ends a thread's poll, if one has become
