@@ -219,8 +219,9 @@ static struct ww_cursor section(struct ww_cursor whole, struct ww_cursor *pair, 
     return content;
 }
 
+/* Sets `*complete` to whether all that the bitmap promises were there. */
 static struct ww_error *read_features(struct ww_perf_file *file, struct ww_cursor whole,
-                                      struct ww_cursor bitmap)
+                                      struct ww_cursor bitmap, bool *complete)
 {
     struct ww_cursor table =
         ww_cursor_slice(whole, file->records.end, ww_cursor_left(&whole) - file->records.end);
@@ -232,10 +233,8 @@ static struct ww_error *read_features(struct ww_perf_file *file, struct ww_curso
             continue;
         uint64_t offset;
         struct ww_cursor content = section(whole, &table, &offset);
-        if (content.failed)
-            ww_warn(file->source->warnings, "the file is cut short or damaged after its events; "
-                                            "some facts about the machine are missing");
-        else
+        *complete &= !content.failed;
+        if (!content.failed)
             WW_TRY(at_offset(offset, read_feature(file, feature, content)));
     }
     return NULL;
@@ -253,7 +252,9 @@ static struct ww_error *read_early_features(struct ww_perf_file *file, struct ww
             body = ww_cursor_split(&gap, ww_cursor_u32(&body));
         if (gap.failed || (type != WW_PERF_TRACING_DATA && type != WW_PERF_FEATURE))
             return NULL;
-        WW_TRY(ww_perf_read_meta_record(file, type, body));
+        /* The later formats come with the kernel's symbols. */
+        if (type != WW_PERF_TRACING_DATA || !file->has_formats)
+            WW_TRY(ww_perf_read_meta_record(file, type, body));
     }
 }
 
@@ -301,11 +302,17 @@ struct ww_error *ww_perf_read_header(struct ww_perf_file *file)
         input->folder ||
         ww_load64(input->data + FEATURES_AT, file->big_endian) >> WW_PERF_FEATURE_DIRECTORY & 1;
     file->records.cut = size > input->size - start || (size == 0 && !in_folder);
-    if (file->records.cut)
-        return offset < start
-                   ? read_early_features(file, ww_cursor_slice(whole, offset, start - offset))
-                   : NULL;
-    file->records.end = (size_t)(start + size);
-    ww_cursor_take(&header, SECTION_SIZE);
-    return read_features(file, whole, header);
+    bool complete = !file->records.cut;
+    if (complete) {
+        file->records.end = (size_t)(start + size);
+        ww_cursor_take(&header, SECTION_SIZE);
+        WW_TRY(read_features(file, whole, header, &complete));
+    }
+    if (!complete && !file->records.cut)
+        ww_warn(file->source->warnings,
+                "the file is cut short or damaged after its events, all of which were read; "
+                "facts about the machine may be missing");
+    return !complete && offset < start
+               ? read_early_features(file, ww_cursor_slice(whole, offset, start - offset))
+               : NULL;
 }
