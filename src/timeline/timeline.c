@@ -163,6 +163,26 @@ struct ww_index_range ww_timeline_requests(const struct ww_timeline *timeline,
     return (struct ww_index_range){first, WW_MAX(first, after)};
 }
 
+/* A recorder holds its command back until it is ready, which is no part of the command's life. The
+ * command's first sleep is that wait. */
+static int64_t start_of_life(const struct ww_timeline *timeline, size_t thread)
+{
+    enum { REACH = 16 }; /* it may be preempted on its way to that sleep */
+    const struct ww_thread_track *track = &timeline->tracks.items[thread];
+    const struct ww_process *process = ww_timeline_thread(timeline, thread)->process;
+    const struct ww_process *parent = process ? ww_process_parent(process) : NULL;
+    bool is_command = parent && parent->pid && parent->pid == timeline->facts.recorder_pid;
+    for (size_t i = 0; is_command && i < WW_MIN(track->intervals.count, REACH); i++) {
+        const struct ww_track_interval *wait = &track->intervals.items[i];
+        if (wait->waker_kind == WW_WAKER_THREAD && !wait->by_signal &&
+            ww_timeline_thread(timeline, wait->waker)->process == parent)
+            return ww_track_end(track, i);
+        if (wait->state == WW_SLEEPING)
+            break;
+    }
+    return track->intervals.items->start;
+}
+
 struct ww_window ww_timeline_life(const struct ww_timeline *timeline, size_t thread)
 {
     const struct ww_thread_track *track = &timeline->tracks.items[thread];
@@ -170,7 +190,7 @@ struct ww_window ww_timeline_life(const struct ww_timeline *timeline, size_t thr
     if (!track->intervals.count)
         return none;
     struct ww_window life =
-        ww_window_cut(timeline->window, track->intervals.items->start, track->end);
+        ww_window_cut(timeline->window, start_of_life(timeline, thread), track->end);
     return life.end > life.start ? life : none;
 }
 

@@ -215,7 +215,8 @@ static inline const char *ww_timeline_name(const struct ww_timeline *timeline, s
     return ww_thread_name(&timeline->tables->names, ww_timeline_thread(timeline, index));
 }
 
-/* The part of the window in which the thread lived; it may be empty. */
+/* The part of the window in which the thread lived; it may be empty. A recorded command lives from
+ * when the recorder lets it go. */
 struct ww_window ww_timeline_life(const struct ww_timeline *timeline, size_t thread);
 /* Whether the thread lived in the window, and the trace does more than list it. */
 bool ww_timeline_shows(const struct ww_timeline *timeline, size_t thread);

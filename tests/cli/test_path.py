@@ -105,6 +105,29 @@ class Path(Case):
         trace = self.write("trace", pipeline())
         self.assertGreater(only(self.rows("path", trace), name="slow")["slack_ns"], 900 * MS)
 
+    def test_a_stage_is_listed_from_its_first_step(self):
+        script = Script("sh", "a", "b")
+        script.fork(1, "sh", "a")
+        script.fork(2, "sh", "b")
+        script.switch(3, "sh", "S")
+        script.switch(3, "b", "S")
+        for time, waker, woken in ((300, "a", "b"), (500, "b", "a"), (900, "a", "b")):
+            script.wake(time, waker, woken)
+            script.switch(time, waker, "S")
+        script.exit(1000, "b", "sh")
+        script.exit(1001, "sh")
+        text = self.text("path", self.write("trace", script.text()))
+        self.assertRegex(text, r"0\.003 +697\.0 ms +70%  a .*\n +in 2 steps, until 0\.900\n")
+        self.assertRegex(text, r"0\.002 +301\.0 ms +30%  b .*\n +in 3 steps, until 1\.000\n")
+
+    def test_a_command_begins_when_the_recorder_lets_it_go(self):
+        trace = DATA / "guide/build.data"
+        path = self.json("path", trace)
+        why = self.json("why", trace, "--tid", path["pid"])
+        self.assertEqual((why["start_ns"], why["end_ns"]), (path["start_ns"], path["end_ns"]))
+        self.assertGreater(why["start_ns"], self.json("info", trace)["start_ns"])
+        self.assertNotIn("whywait", [row["name"] for row in why["rows"]])
+
     def test_another_process_or_window(self):
         trace = self.write("trace", build())
         self.assertEqual([row["name"] for row in self.rows("path", trace, "--family", 103)], ["ld"])

@@ -6,7 +6,8 @@ enum { MOST_PROGRAMS = 4, LEAST_PERCENT = 1, COMMAND_BYTES = 100 };
 /* All the steps of one process, or of one program. */
 struct part {
     int64_t ns, count;
-    struct ww_window longest;
+    struct ww_window extent; /* from its first step to its last */
+    int64_t steps, longest_ns;
     struct ww_rival rival;
     uint32_t thread;
     struct cause {
@@ -38,8 +39,8 @@ static int longest_first(const void *left, const void *right)
 
 static int by_time(const void *left, const void *right)
 {
-    return WW_COMPARE(((const struct part *)left)->longest.start,
-                      ((const struct part *)right)->longest.start);
+    return WW_COMPARE(((const struct part *)left)->extent.start,
+                      ((const struct part *)right)->extent.start);
 }
 
 static int by_share(const void *left, const void *right)
@@ -65,8 +66,10 @@ static bool gather(const struct ww_path *path, struct parts *processes, struct p
         if (!part)
             return false;
         part->ns += ww_window_length(step->window);
-        if (ww_window_length(step->window) > ww_window_length(part->longest)) {
-            part->longest = step->window;
+        part->extent.start = part->steps++ ? part->extent.start : step->window.start;
+        part->extent.end = step->window.end;
+        if (ww_window_length(step->window) > part->longest_ns) {
+            part->longest_ns = ww_window_length(step->window);
             part->rival = step->rival;
         }
     }
@@ -125,6 +128,11 @@ static double percent_of_path(const struct ww_path *path, int64_t ns)
     return 100 * (double)ns / (double)ww_window_length(ww_path_window(path));
 }
 
+static double seconds_into_path(const struct ww_path *path, int64_t time)
+{
+    return (double)(time - ww_path_window(path).start) / 1e9;
+}
+
 static void write_headline(const struct ww_path *path, const struct parts *programs)
 {
     struct ww_out *out = path->job->out;
@@ -155,13 +163,15 @@ static void write_process(const struct ww_path *path, struct part *part)
     const struct ww_process *process = ww_path_thread(path, part->thread)->process;
     const struct ww_process *parent = process ? ww_process_parent(process) : NULL;
     const struct ww_process *command = ww_path_thread(path, path->subject)->process;
-    ww_out_printf(out, "%9.3f %10s %4.0f%%  %s%s%s\n",
-                  (double)(part->longest.start - ww_path_window(path).start) / 1e9,
+    ww_out_printf(out, "%9.3f %10s %4.0f%%  %s%s%s\n", seconds_into_path(path, part->extent.start),
                   ww_say_duration(part->ns).text, percent_of_path(path, part->ns),
                   ww_job_color(path->job, "\033[1m"), say_owner(path, part->thread).text,
                   ww_job_color(path->job, "\033[0m"));
     if (parent && parent->command && parent != command && process != command)
         ww_out_printf(out, "%*s  started by %s\n", INDENT, "", say_process(path, parent).text);
+    if ((ww_window_length(part->extent) - part->ns) * 100 >= part->ns * LEAST_SHARE)
+        ww_out_printf(out, "%*s  in %s steps, until %.3f\n", INDENT, "",
+                      ww_say_count(part->steps).text, seconds_into_path(path, part->extent.end));
     ww_sort(part->causes, WW_PATH_CAUSES, sizeof *part->causes, by_share);
     for (size_t i = 0; i < MOST_CAUSES && part->causes[i].ns * 100 >= part->ns * LEAST_SHARE; i++)
         ww_out_printf(out, "%*s  %s %s%s\n", INDENT, "",
