@@ -5,7 +5,9 @@ import xml.etree.ElementTree as xml
 
 import apple_builder as apple
 import etw_builder as etw
+import test_wait_kinds as kinds
 from harness import DATA, Case, only
+from story import DISK, Story
 
 NAMES = {0: "swapper", 1: "audio", 2: "indexer", 3: "worker-1", 4: "worker-2", 5: "a<b>:&c#1"}
 
@@ -85,6 +87,48 @@ class Diff(Case):
             self.rows("diff", self.before, longer, "--no-scale"), name="worker-*", measure="running"
         )
         self.assertEqual((pool["threads_b"], pool["a"], pool["b"]), (2, 50_000_000, 150_000_000))
+
+    def test_the_longer_trace_is_scaled_down(self):
+        longer = self.write("longer", run(3.7, rounds=500))
+        self.assertIn("audio waits 180.0 ms less behind", self.text("diff", longer, self.before))
+        self.assertIn("audio waits 180.0 ms more behind", self.text("diff", self.before, longer))
+        self.assertEqual(self.json("diff", longer, self.before)["scale"], 10)
+
+    def test_a_sum_that_is_longer_than_the_traces_is_told_per_thread(self):
+        def pool(blocked_ms):
+            story = Story()
+            for number in range(4):
+                story.wait(story.thread(f"io-{number}"), 10, 10 + blocked_ms, by=DISK)
+            return self.write(f"{blocked_ms}.txt", story.text(1000))
+
+        rows = self.rows("diff", pool(900), pool(100), "--name", "io-*")
+        self.assertEqual(rows[0]["sentence"], "io-* waits 800.0 ms less per thread for the disk")
+        self.assertEqual(rows[0]["change"], -3_200_000_000)
+
+    def test_no_thread_waits_for_longer_than_the_window(self):
+        window = "--start", "0.05s", "--stop", "0.1s", "--no-scale"
+        for name in ("guide/neighbour", "ebpf/deadlock", "ebpf/throttled"):
+            rows = self.rows("diff", DATA / f"{name}.data", DATA / "guide/before.data", *window)
+            waits = [row for row in rows if row["measure"] in ("stalled", "cause") and row["a"]]
+            self.assertTrue(waits)
+            for row in waits:
+                self.assertLessEqual(row["a"], 50_000_000 * row["threads_a"], row["sentence"])
+
+    def test_calls_that_overlap_count_once(self):
+        def loop(ms):
+            story = kinds.Story()
+            asked_at = story.now
+            story.sleep(kinds.CLIENT, kinds.EPOLL_WAIT)
+            story.now += ms * kinds.MS
+            for _ in range(3):
+                reply = "whywait_reply", kinds.CLIENT, kinds.OUTGOING, asked_at
+                story.add(kinds.SERVER, kinds.SERVER, *reply)
+            story.wake(kinds.CLIENT, 0, by=kinds.SERVER, ready=kinds.OUTGOING, ends=kinds.BY_REPLY)
+            return self.write(f"{ms}.data", story.file())
+
+        rows = self.rows("diff", loop(900), loop(100), "--no-scale")
+        for measure in ("stalled", "cause"):
+            self.assertEqual(round(only(rows, measure=measure)["change"] / kinds.MS), -800)
 
     def test_one_recording_shows_no_change_in_any_format(self):
         pairs = [("mixed-zstd.data",) * 2, ("mixed-ftrace.txt.xz", "mixed-ftrace.v7.dat.xz")]

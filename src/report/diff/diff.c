@@ -40,9 +40,6 @@ static struct ww_error *load_sides(struct ww_diff *diff)
         WW_TRY(ww_trace_create(job->operands[which], &job->trace_options, &side->trace));
         WW_TRY(ww_figures_load(&side->figures, &side->explainer.timeline, side->trace));
         ww_explainer_start(&side->explainer);
-        side->scale = ww_job_option(job, "no-scale")
-                          ? 1
-                          : (double)length_of(&diff->sides[WW_BEFORE]) / (double)length_of(side);
         diff->recorded &= side->trace->facts.recorded;
         if (!(side->trace->facts.recorded & WW_RECORDED_WAKEUPS))
             ww_warn(&job->warnings,
@@ -52,11 +49,24 @@ static struct ww_error *load_sides(struct ww_diff *diff)
     return NULL;
 }
 
+/* The longer trace is scaled down. Scaling up would tell of time that was never recorded. */
+static void set_scales(struct ww_diff *diff)
+{
+    int64_t before = length_of(&diff->sides[WW_BEFORE]);
+    int64_t after = length_of(&diff->sides[WW_AFTER]);
+    bool scales = !ww_job_option(diff->job, "no-scale");
+    diff->length = scales ? WW_MIN(before, after) : WW_MAX(before, after);
+    diff->sides[WW_BEFORE].scale = scales ? (double)diff->length / (double)before : 1;
+    diff->sides[WW_AFTER].scale = scales ? (double)diff->length / (double)after : 1;
+}
+
 static struct ww_error *read_floors(struct ww_diff *diff)
 {
     enum { MILLISECOND = 1000000, PARTS_OF_LENGTH = 200 };
     diff->delay_floor = MILLISECOND;
-    diff->total_floor = WW_MAX(length_of(&diff->sides[WW_BEFORE]) / PARTS_OF_LENGTH, MILLISECOND);
+    diff->total_floor = WW_MAX(ww_diff_scaled(diff, WW_BEFORE, length_of(&diff->sides[WW_BEFORE])) /
+                                   PARTS_OF_LENGTH,
+                               MILLISECOND);
     WW_TRY(ww_job_duration(diff->job, "floor", &diff->delay_floor));
     return ww_job_duration(diff->job, "floor", &diff->total_floor);
 }
@@ -79,6 +89,7 @@ static struct ww_error *report(struct ww_diff *diff)
     WW_TRY(read_threshold(diff));
     WW_TRY(ww_job_integer(job, "limit", 0, INT32_MAX, &limit));
     WW_TRY(load_sides(diff));
+    set_scales(diff);
     WW_TRY(read_floors(diff));
     WW_TRY(ww_diff_find_pools(diff));
     if (!diff->pools.count)

@@ -25,7 +25,7 @@ struct ww_diff_side {
     struct ww_trace *trace;
     struct ww_explainer explainer;
     struct ww_thread_figures figures;
-    double scale;                  /* turns its totals into those of the first trace's length */
+    double scale;                  /* turns its totals into those of the shorter trace's length */
     WW_VEC(uint32_t) next_of_pool; /* by thread index; 0 ends a pool */
 };
 
@@ -60,6 +60,7 @@ struct ww_diff {
     struct ww_job *job;
     struct ww_diff_side sides[WW_SIDES];
     unsigned recorded; /* by both */
+    int64_t length;    /* the longer of the two, as scaled */
     int64_t delay_floor, total_floor;
     double least_share; /* of the earlier value, by which a figure must change to be listed */
     double fail_share;  /* negative without --fail-above */
@@ -77,11 +78,18 @@ struct ww_error *ww_diff_find_pools(struct ww_diff *diff);
  * lasts as long as `diff`, and equal labels have one address. */
 const char *ww_diff_label(struct ww_diff *diff, const char *name);
 
+/* Cuts a stall to `rest`, which then ends where it begins. Taken from the last to end to the first,
+ * stalls that overlap, as an event loop's calls do, so count once. The result may be empty. */
+struct ww_wait ww_diff_take_stall(struct ww_wait stall, struct ww_window *rest);
+/* Of the stalls that the side's finder holds, the time within the window: of one group's, or of all
+ * for NULL. */
+int64_t ww_diff_stalled_ns(const struct ww_diff_side *side, const struct ww_stall_group *group);
+
 /* diff_changes.c */
 
 /* Fills `changes` with the pool's figures that changed by more than noise, and sets its weight. */
 struct ww_error *ww_diff_compare(struct ww_diff *diff, struct ww_pool *pool);
-/* A total of one side, as it would be over the first trace's length. */
+/* A total of one side, as it would be over the shorter trace's length. */
 int64_t ww_diff_scaled(const struct ww_diff *diff, int which, int64_t total);
 bool ww_change_is_above_noise(const struct ww_diff *diff, const struct ww_change *change);
 bool ww_change_is_regression(const struct ww_diff *diff, const struct ww_change *change);

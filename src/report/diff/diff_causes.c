@@ -119,14 +119,19 @@ static struct ww_error *add_thread(struct ww_diff *diff, int which, size_t threa
         WW_TRY(ww_sample_group(finder, group));
         WW_TRY(
             ww_attribute_sample(&explainer->account, finder->sample.items, finder->sample.count));
-        WW_TRY(add_account(diff, which, &group->longest, group->count, group->total_ns, numbers));
+        WW_TRY(add_account(diff, which, &group->longest, group->count,
+                           ww_diff_stalled_ns(&diff->sides[which], group), numbers));
     }
-    for (size_t i = 0; i < finder->stalls.count; i++) {
+    struct ww_window rest = explainer->timeline.window;
+    for (size_t i = finder->stalls.count; i--;) {
         const struct ww_wait *stall = &finder->stalls.items[i];
         if (stall->kind == WW_KIND_CPU || ww_group_of_stall(finder, stall)->adds_up)
             continue;
-        WW_TRY(ww_attribute_waits(&explainer->account, stall, 1));
-        WW_TRY(add_account(diff, which, stall, 1, ww_wait_length(stall), numbers));
+        struct ww_wait seen = ww_diff_take_stall(*stall, &rest);
+        if (!ww_wait_length(&seen))
+            continue;
+        WW_TRY(ww_attribute_waits(&explainer->account, &seen, 1));
+        WW_TRY(add_account(diff, which, stall, 1, ww_wait_length(&seen), numbers));
     }
     return NULL;
 }

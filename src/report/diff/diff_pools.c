@@ -91,6 +91,35 @@ static struct ww_pool *pool_of(struct ww_diff *diff, const struct ww_diff_side *
     return &diff->pools.items[ww_map_get(indices, key) - 1];
 }
 
+struct ww_wait ww_diff_take_stall(struct ww_wait stall, struct ww_window *rest)
+{
+    stall.start = WW_MAX(stall.start, rest->start);
+    stall.end = WW_MAX(WW_MIN(stall.end, rest->end), stall.start);
+    rest->end = WW_MIN(rest->end, stall.start);
+    return stall;
+}
+
+int64_t ww_diff_stalled_ns(const struct ww_diff_side *side, const struct ww_stall_group *group)
+{
+    const struct ww_stall_finder *finder = &side->explainer.finder;
+    struct ww_window life =
+        ww_timeline_life(&side->explainer.timeline, finder->groups.items->longest.thread);
+    int64_t ns = 0;
+    for (size_t i = 0; i < finder->groups.count; i++) {
+        const struct ww_stall_group *other = &finder->groups.items[i];
+        ns += other->counts_short && (!group || other == group) ? other->short_total_ns : 0;
+    }
+    struct ww_window rest = life;
+    for (size_t i = finder->stalls.count; i--;) {
+        const struct ww_wait *stall = &finder->stalls.items[i];
+        if (group && ww_group_of_stall(finder, stall) != group)
+            continue;
+        struct ww_wait counted = ww_diff_take_stall(*stall, &rest);
+        ns += ww_wait_length(&counted);
+    }
+    return WW_MIN(ns, ww_window_length(life));
+}
+
 static struct ww_error *add_side(struct ww_diff *diff, int which, const struct ww_map *homes,
                                  struct ww_map *indices)
 {
@@ -110,7 +139,7 @@ static struct ww_error *add_side(struct ww_diff *diff, int which, const struct w
         WW_TRY(ww_find_stalls(&side->explainer.finder, i));
         sum->calls += side->explainer.finder.calls;
         if (side->explainer.finder.groups.count)
-            sum->stalled_ns += ww_worst_of_stalls(&side->explainer.finder).total_ns;
+            sum->stalled_ns += ww_diff_stalled_ns(side, NULL);
     }
     return NULL;
 }

@@ -67,7 +67,7 @@ static void add_cause(struct ww_sentence *sentence, const struct ww_change *chan
         ww_sentence_add(sentence, change->through ? "waits too" : "until the trace ends");
     else
         ww_sentence_add(sentence, "%s", (change->through ? others : own)[change->cause]);
-    if (change->by_code)
+    if (change->by_code && change->cause != WW_CAUSE_DEADLOCK)
         ww_sentence_add(sentence, "%s %s", change->cause == WW_CAUSE_RUNNING ? "" : " in",
                         change->by_code);
     if (change->by)
@@ -75,7 +75,27 @@ static void add_cause(struct ww_sentence *sentence, const struct ww_change *chan
                         change->by);
 }
 
-static struct ww_sentence say_change(const struct ww_pool *pool, const struct ww_change *change)
+/* "5 ms more". A pool's sum can be longer than the traces, and then says what it is made of. */
+static struct ww_sentence say_time(const struct ww_diff *diff, const struct ww_pool *pool,
+                                   const struct ww_change *change, const char *way)
+{
+    int64_t size = llabs(ww_change_size(change));
+    uint32_t before = pool->sides[WW_BEFORE].threads;
+    uint32_t after = pool->sides[WW_AFTER].threads;
+    uint32_t threads = WW_MAX(before, after);
+    struct ww_sentence words = {0};
+    if (size <= diff->length || threads <= 1)
+        ww_sentence_add(&words, "%s%s", say_amount(change, size).text, way);
+    else if (before == after || !before || !after)
+        ww_sentence_add(&words, "%s%s per thread", say_amount(change, size / threads).text, way);
+    else
+        ww_sentence_add(&words, "%s%s (the sum of up to %" PRIu32 " threads)",
+                        say_amount(change, size).text, way, threads);
+    return words;
+}
+
+static struct ww_sentence say_change(const struct ww_diff *diff, const struct ww_pool *pool,
+                                     const struct ww_change *change)
 {
     static const char *const verbs[] = {"runs",         "is interrupted",  "waits for a CPU",
                                         "is preempted", "sleeps",          "is blocked",
@@ -89,7 +109,7 @@ static struct ww_sentence say_change(const struct ww_pool *pool, const struct ww
                     : only == WW_AFTER ? ", only in B,"
                                        : ", only in A,");
     if (change->measure == WW_MEASURE_CAUSE) {
-        ww_sentence_add(&sentence, "waits %s%s ", amount.text, way);
+        ww_sentence_add(&sentence, "waits %s ", say_time(diff, pool, change, way).text);
         add_cause(&sentence, change);
     } else if (change->measure == WW_MEASURE_CALLS) {
         ww_sentence_add(
@@ -104,7 +124,8 @@ static struct ww_sentence say_change(const struct ww_pool *pool, const struct ww
         ww_sentence_add(&sentence, "has %s%s of delay at %s", amount.text, way,
                         say_measure(change->measure).text);
     } else {
-        ww_sentence_add(&sentence, "%s for %s%s", verbs[change->measure], amount.text, way);
+        ww_sentence_add(&sentence, "%s for %s", verbs[change->measure],
+                        say_time(diff, pool, change, way).text);
     }
     return sentence;
 }
@@ -186,7 +207,7 @@ static void write_text(const struct ww_diff *diff, const struct ww_pool *pool)
     else if (WW_MAX(before, after) > 1)
         ww_sentence_add(&more, ", %" PRIu32 " threads together", WW_MAX(before, after));
     ww_out_printf(job->out, "\n%s%s%s", ww_job_color(job, "\033[1m"),
-                  say_change(pool, find_headline(diff)).text, ww_job_color(job, "\033[0m"));
+                  say_change(diff, pool, find_headline(diff)).text, ww_job_color(job, "\033[0m"));
     ww_out_printf(job->out, more.used ? "  (%s)\n" : "\n", more.text + 2);
     for (size_t i = 0, causes = 0; i < diff->changes.count; i++) {
         causes += diff->changes.items[i].measure == WW_MEASURE_CAUSE;
@@ -221,7 +242,7 @@ static void write_row(const struct ww_diff *diff, const struct ww_pool *pool,
                                 ? ww_real(100 * (double)ww_change_size(change) / (double)before)
                                 : ww_null(),
                             ww_boolean(ww_change_is_regression(diff, change)),
-                            ww_string(say_change(pool, change).text),
+                            ww_string(say_change(diff, pool, change).text),
                             ww_string(change->on),
                             ww_string(change->code),
                             ww_string(change->by_code),
@@ -245,22 +266,20 @@ void ww_diff_write_pool(const struct ww_diff *diff, const struct ww_pool *pool)
 void ww_diff_write_heading(const struct ww_diff *diff)
 {
     struct ww_job *job = diff->job;
-    double scale = diff->sides[WW_AFTER].scale;
     if (!ww_job_is_text(job)) {
         ww_table_begin(&job->table, columns, WW_LENGTH(columns));
-        ww_table_key(&job->table, "scale", ww_real(scale));
+        ww_table_key(&job->table, "scale",
+                     ww_real(diff->sides[WW_AFTER].scale / diff->sides[WW_BEFORE].scale));
         return;
     }
     for (int which = 0; which < WW_SIDES; which++) {
+        double scale = diff->sides[which].scale;
         struct ww_window window = diff->sides[which].explainer.timeline.window;
         ww_out_printf(job->out, "%c: %s, %s", 'A' + which,
                       ww_say_name(diff->sides[which].trace->path).text,
                       ww_say_duration(window.end - window.start).text);
         ww_out_printf(job->out,
-                      which == WW_AFTER && fabs(scale - 1) >= 0.005
-                          ? "; its totals are scaled by %.3g\n"
-                          : "\n",
-                      scale);
+                      fabs(scale - 1) >= 0.005 ? "; its totals are scaled by %.3g\n" : "\n", scale);
     }
     if (diff->pools.items[0].weight > 0)
         ww_out_printf(job->out, "%12s %10s %8s", "A", "B", "change");
