@@ -49,8 +49,8 @@ static void begin(pid_t awaited)
 static pid_t start_child(void)
 {
     pid_t child = (pid_t)must(fork());
-    while (!child)
-        pause();
+    if (!child)
+        _exit(pause());
     return child;
 }
 
@@ -286,7 +286,7 @@ static void call_of_32_bits(void)
 {
     begin(0);
 #ifdef __x86_64__
-    signal(SIGSEGV, exit);
+    signal(SIGSEGV, _Exit);
     __asm__ volatile("int $0x80" : : "a"(29) : "memory");
 #endif
     exit(UNSUPPORTED);
