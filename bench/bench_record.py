@@ -16,7 +16,7 @@ from measure import PROGRAM, ROOT, WORK, Command, Table, count
 
 OURS, THEIRS = WORK / "ours.data", WORK / "theirs.data"
 RECORDERS: dict[str, Command] = {
-    "whywait": [PROGRAM, "record", "-q", "-a", "-o", OURS],
+    "whywait": [PROGRAM, "record", "-q", "-a", "--no-stacks", "-o", OURS],
     "whywait -g": [PROGRAM, "record", "-q", "-a", "-g", "-o", OURS],
     "perf": ["perf", "sched", "record", "-q", "-o", THEIRS],
 }

@@ -8,8 +8,9 @@
 /* X(constant, key in `info`) */
 #define WW_DROP_LIST(X) \
     X(SHORT_WAIT_STACK, "stacks_of_short_waits") /* its thread had copied too many just before */ \
-    X(WAKER_STACK, "stacks_of_wakers")           /* the same, for the user frames of a waker */ \
-    X(STACK_FOR_ROOM, "stacks_on_full_buffer")   /* or a sample; events have the last half */ \
+    X(LONG_WAIT_STACK, "stacks_of_long_waits")   /* and there was no room to keep it aside */ \
+    X(WAKER_STACK, "stacks_of_wakers")           /* too many copies, or a full buffer */ \
+    X(SAMPLE, "samples")                         /* the buffer's last half is for events */ \
     X(EVICTED_STACK, "stacks_evicted")          /* replaced before a wait that used it was read */ \
     X(PARTIAL_STACK, "stacks_unwound_in_part")  /* a user stack lacks its outer frames */ \
     X(DEEP_KERNEL_STACK, "kernel_stacks_cut")   /* it fills WW_PROBE_KERNEL_FRAMES */ \

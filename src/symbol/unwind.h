@@ -6,6 +6,7 @@
 #ifndef WW_SYMBOL_UNWIND_H
 #define WW_SYMBOL_UNWIND_H
 
+#include "base/limits.h"
 #include "symbol/spaces.h"
 
 enum ww_unwind_abi { WW_X86_64, WW_ARM64 };
@@ -30,7 +31,7 @@ struct ww_user_stack {
     size_t size;
 };
 
-enum { WW_MAX_UNWOUND = 256, WW_IN_REGISTER = -1 };
+enum { WW_MAX_UNWOUND = WW_MAX_STACK_FRAMES, WW_IN_REGISTER = -1 };
 
 enum ww_unwind_end {
     WW_UNWIND_OUTERMOST, /* the stack is whole */

@@ -1,5 +1,6 @@
 """`record`, on a workload of its own."""
 
+import ctypes
 import json
 import os
 import pathlib
@@ -13,6 +14,7 @@ from harness import PROGRAM, TOOLS, only
 from recording import Recorder, despite_steal
 
 WORKLOAD = TOOLS / "live_workload"
+LOAD = TOOLS / "live_load"
 NOBODY = {"user": 65534, "group": 65534, "extra_groups": []}
 
 
@@ -84,7 +86,7 @@ class Basics(Recording):
         self.need_tracing()
         if not shutil.which("perf"):
             self.skipTest("perf is not installed")
-        for options in ([], ["-g"]):
+        for options in ([], ["--no-stacks"]):
             self.whywait("record", "-q", *options, WORKLOAD, 20, "worker")
             script = subprocess.run(["perf", "script", "-i", self.path], capture_output=True)
             switches = self.json("info", self.path)["switches"]
@@ -203,7 +205,73 @@ class Robustness(Recording):
         self.assertFalse(self.json("info", self.path)["recorded"]["objects"])
 
 
+class Overload(Recording):
+    def test_no_event_is_lost_while_the_writing_thread_is_held_up(self):
+        self.need_tracing()
+        seize, interrupt, detach = 0x4206, 0x4207, 17
+        ptrace = ctypes.CDLL(None).ptrace
+        for options in ([], ["--no-ebpf"]):
+            recorder = self.start("-a", "--buffer-size", "2M", *options)
+            if ptrace(seize, recorder.pid, None, None):
+                self.skipTest("a child may not be traced here")
+            ptrace(interrupt, recorder.pid, None, None)
+            os.waitpid(recorder.pid, 0)
+            subprocess.run([LOAD, "calls", "20000", "2"], check=True)
+            self.assertEqual(ptrace(detach, recorder.pid, None, None), 0)
+            recorder.send_signal(signal.SIGINT)
+            self.assertEqual(recorder.wait(), 0)
+            info = self.json("info", self.path)
+            self.assertEqual(info["lost_events"], 0)
+            self.assertGreater(info["switches"], 20000)
+
+    def test_only_the_draining_thread_has_a_raised_priority(self):
+        if b"-20" not in subprocess.run(["nice", "-n", "-40", "nice"], capture_output=True).stdout:
+            self.skipTest("no right to raise a priority")
+        script = "sleep 0.2; cat /proc/$PPID/task/*/stat /proc/self/stat"
+        lines = self.text("record", "-q", "--", "sh", "-c", script).splitlines()
+        nice = {fields[1]: int(fields[18]) for fields in map(str.split, lines)}
+        self.assertEqual(nice["(cat)"], os.nice(0))
+        self.assertEqual(nice["(whywait-drain)"], max(os.nice(0) - 20, -20))
+
+
 class Stacks(Recording):
+    def record_stall(self, *arguments, options=()):
+        """The stack of the load's last sleep."""
+        self.need_probes()
+        self.whywait("record", "-q", *options, LOAD, *arguments)
+        sleeps = self.rows("states", self.path, "--name", "live_load", "--state", "sleeping")
+        self.assertGreater(sleeps[-1]["end_ns"] - sleeps[-1]["start_ns"], 200_000_000)
+        return sleeps[-1]["stack"]
+
+    def test_stacks_are_the_default_only_with_ebpf(self):
+        self.assertIn("descend", self.record_stall("depth", 1))
+        for options in (["--no-stacks"], ["--no-ebpf"]):
+            self.whywait("record", "-q", *options, "true")
+            self.assertFalse(self.json("info", self.path)["recorded"]["stacks"])
+        self.whywait("record", "-qg", "--no-ebpf", "true")
+        info = self.json("info", self.path)
+        self.assertTrue(info["recorded"]["stacks"])
+        self.assertEqual(set(info["dropped"].values()), {None})
+        self.assertIn("either", self.refusal("record", "-g", "--no-stacks", "true"))
+
+    def test_a_stall_keeps_its_stack_after_short_waits_from_new_places(self):
+        for options in ([], ["--last", "10s"]):
+            stack = self.record_stall("places", 300, options=options)
+            self.assertEqual(stack.count("descend"), 1)
+            self.assertIn("do_nanosleep", stack)
+            self.assertIn("main", stack)
+            sleeps = self.rows("states", self.path, "--name", "live_load", "--state", "sleeping")
+            dropped = self.json("info", self.path)["dropped"]
+            self.assertGreaterEqual(
+                dropped["stacks_of_short_waits"] + dropped["stacks_of_long_waits"],
+                sum(not sleep["stack"] for sleep in sleeps),
+            )
+
+    def test_recursion_is_kept_to_the_stated_depth_and_a_cut_is_counted(self):
+        self.assertEqual(self.record_stall("depth", 1000).count("descend"), 1000)
+        self.assertGreater(self.record_stall("depth", 1100).count("descend"), 1000)
+        self.assertGreater(self.json("info", self.path)["dropped"]["stacks_unwound_in_part"], 0)
+
     def test_a_wait_has_kernel_and_user_frames(self):
         self.need_tracing()
         self.whywait("record", "-qg", WORKLOAD, 20, "worker")

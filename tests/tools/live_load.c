@@ -1,9 +1,11 @@
 /*
- * Healthy loads, for measuring what watching them costs.
+ * Loads that strain the recorder, for its tests and for measuring what it costs.
  *
  *   live_load calls RATE SECONDS   clients make RATE calls a second in all, to servers over pipes
  *   live_load threads COUNT        starts COUNT threads in turn, each with a name and a pipe of its
  * own
+ *   live_load places COUNT         makes COUNT short waits, each with a new stack, then stalls
+ *   live_load depth COUNT          stalls under COUNT frames of recursion
  */
 #define _GNU_SOURCE
 #include <err.h>
@@ -99,6 +101,23 @@ static void start_threads(long count)
     }
 }
 
+/* The result keeps the call from becoming a jump. */
+/* NOLINTNEXTLINE(misc-no-recursion) */
+__attribute__((noinline)) static int descend(long depth, long wait_ns)
+{
+    volatile int result =
+        depth > 1 ? descend(depth - 1, wait_ns) : nanosleep(&(struct timespec){0, wait_ns}, NULL);
+    return result;
+}
+
+static void stall_after_short_waits(long count, long depth)
+{
+    enum { SHORT_NS = 20000, STALL_NS = 240000000 };
+    for (long i = 1; i <= count; i++)
+        descend(depth + i, SHORT_NS);
+    descend(depth, STALL_NS);
+}
+
 int main(int count, char **arguments)
 {
     long amount = count > 2 ? strtol(arguments[2], NULL, 10) : 0;
@@ -106,7 +125,11 @@ int main(int count, char **arguments)
         make_calls(amount, strtol(arguments[3], NULL, 10));
     else if (amount > 0 && count == 3 && strcmp(arguments[1], "threads") == 0)
         start_threads(amount);
+    else if (amount > 0 && count == 3 && strcmp(arguments[1], "places") == 0)
+        stall_after_short_waits(amount, 1);
+    else if (amount > 0 && count == 3 && strcmp(arguments[1], "depth") == 0)
+        stall_after_short_waits(0, amount);
     else
-        errx(2, "usage: live_load calls RATE SECONDS | threads COUNT");
+        errx(2, "usage: live_load calls RATE SECONDS | threads COUNT | places COUNT | depth COUNT");
     return 0;
 }

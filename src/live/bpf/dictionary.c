@@ -110,15 +110,14 @@ struct ww_definition *ww_define_lock_on(struct ww_dictionary *dictionary,
 struct ww_definition *ww_define_stack(struct ww_dictionary *dictionary,
                                       struct ww_definition *const *frames, size_t depth)
 {
-    enum { LONGEST_ID = 11 };
     uint64_t key = WW_OUT_STACK;
-    depth = WW_MIN(depth, WW_LONGEST_TEXT / LONGEST_ID);
+    depth = WW_MIN(depth, WW_MAX_STACK_FRAMES);
     for (size_t i = 0; i < depth; i++)
         key = ww_hash_add(key, ww_use(dictionary, frames[i]));
     struct ww_definition *known = ww_aliased(dictionary, key);
     if (known || !depth || dictionary->output->error)
         return known;
-    char text[WW_LONGEST_TEXT];
+    char text[WW_LONGEST_STACK_TEXT];
     uint8_t payload[WW_LARGEST_PAYLOAD];
     for (size_t i = 0, used = 0; i < depth; i++)
         used +=

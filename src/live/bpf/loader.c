@@ -86,10 +86,14 @@ static struct ww_error *add_ring(struct ww_loader *loader)
     int fd = bpf_map_create(BPF_MAP_TYPE_RINGBUF, "whywait", 0, 0, (__u32)loader->ring_size, NULL);
     if (fd < 0)
         return refusal("a buffer");
-    struct ww_probe_ring *ring = &loader->rings.items[loader->rings.count++];
-    *ring = (struct ww_probe_ring){
-        fd, map_memory(loader, fd, page, PROT_READ | PROT_WRITE, 0),
-        map_memory(loader, fd, page + 2 * loader->ring_size, PROT_READ, page), NULL};
+    struct ww_kernel_ring *ring = &loader->rings.items[loader->rings.count++];
+    *ring =
+        (struct ww_kernel_ring){fd,
+                                map_memory(loader, fd, page, PROT_READ | PROT_WRITE, 0),
+                                map_memory(loader, fd, page + loader->ring_size, PROT_READ, page),
+                                NULL,
+                                loader->ring_size,
+                                true};
     if (!ring->consumed || !ring->produced)
         return refusal("a buffer");
     ring->data = (const uint8_t *)ring->produced + page;
@@ -187,6 +191,8 @@ static struct ww_error *load(struct ww_loader *loader, struct ww_probe_options *
     bpf_map__set_initial_value(table(loader, ".rodata.options"), options, sizeof *options);
     bpf_map__set_max_entries(table(loader, "cpus"), cpus);
     bpf_map__set_max_entries(table(loader, "rings"), cpus);
+    if (options->stacks)
+        bpf_map__set_max_entries(table(loader, "parked_stacks"), cpus * WW_PROBE_PARKED_STACKS);
     bpf_program__set_autoload(bpf_object__find_program_by_name(loader->object, "on_sample"),
                               sample_hz);
     bpf_program__set_autoload(bpf_object__find_program_by_name(loader->object, "on_queued"),

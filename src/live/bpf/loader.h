@@ -6,15 +6,7 @@
 #include "base/error.h"
 #include "base/vec.h"
 #include "live/bpf/records.h"
-
-/* The two counts are bytes since the start. The data is mapped twice in a row, so that no record
- * wraps. */
-struct ww_probe_ring {
-    int fd;
-    uint64_t *consumed;
-    const uint64_t *produced;
-    const uint8_t *data;
-};
+#include "live/record/backlog.h"
 
 /* A zeroed one is unloaded. */
 struct ww_loader {
@@ -22,7 +14,7 @@ struct ww_loader {
     struct ww_probe_cpu *cpus;
     struct ww_probe_thread *threads;
     struct ww_probe_site *sites;
-    WW_VEC(struct ww_probe_ring) rings; /* by CPU */
+    WW_VEC(struct ww_kernel_ring) rings; /* by CPU */
     size_t ring_size;
 
     struct bpf_object *object;

@@ -158,7 +158,8 @@ size_t ww_output_encode(struct ww_output *output, enum ww_output_event event,
             memcpy(to, &values[i].number, 8);
         } else if (type == 't') {
             const char *text = values[i].text ? values[i].text : "";
-            size_t length = strnlen(text, WW_LONGEST_TEXT - 1);
+            size_t length = strnlen(
+                text, (event == WW_OUT_STACK ? WW_LONGEST_STACK_TEXT : WW_LONGEST_TEXT) - 1);
             if (text[length])
                 ww_count_drop(output, WW_DROP_TEXT);
             memcpy(to, &(uint32_t){(uint32_t)((length + 1) << 16 | size)}, 4);

@@ -3,6 +3,7 @@
 #ifndef WW_LIVE_BPF_OUTPUT_H
 #define WW_LIVE_BPF_OUTPUT_H
 
+#include "base/limits.h"
 #include "live/record/capture.h"
 #include "model/drops.h"
 
@@ -83,6 +84,8 @@ struct ww_call_chain {
 };
 
 enum { WW_OUTPUT_FIELDS = 7, WW_LONGEST_TEXT = 4096, WW_LARGEST_PAYLOAD = 16 << 10 };
+/* A stack's text has up to 10 digits and a space for each frame. */
+enum { WW_LONGEST_STACK_TEXT = 11 * WW_MAX_STACK_FRAMES + 1 };
 
 struct ww_output {
     /* Set these before adding events, and flush before changing them. */

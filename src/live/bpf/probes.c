@@ -7,8 +7,6 @@
 #include "symbol/live_process.h"
 
 #include <limits.h>
-#include <linux/bpf.h>
-#include <sys/epoll.h>
 #include <unistd.h>
 
 /* An epoch ends after this long, or sooner when so many keys have been described. */
@@ -79,9 +77,8 @@ struct ww_error *ww_probes_open(struct ww_capture *capture,
 struct ww_error *ww_probes_declare(struct ww_probes *probes)
 {
     for (size_t cpu = 0; cpu < probes->loader.rings.count; cpu++)
-        if (epoll_ctl(probes->capture->ready, EPOLL_CTL_ADD, probes->loader.rings.items[cpu].fd,
-                      &(struct epoll_event){.events = EPOLLIN | EPOLLET}) != 0)
-            return ww_error_errno("cannot watch the buffer of CPU %zu", cpu);
+        WW_TRY(ww_backlog_add(&probes->capture->backlog, probes->loader.rings.items[cpu]));
+    probes->capture->backlog.eighths = &probes->loader.control->backlog_eighths;
     if (probes->capture->stacks)
         ww_error_destroy(ww_symbols_load_kallsyms(&probes->unwinder.kernel, "/proc/kallsyms"));
     return ww_output_declare(&probes->output, probes->capture);
@@ -141,6 +138,7 @@ void ww_probes_observe(struct ww_probes *probes, const struct perf_event_header 
         change.parent = (int32_t)ids->parent_pid;
         ww_spaces_add(&probes->spaces, change);
     } else if (record->type == PERF_RECORD_EXIT && ids->pid == ids->tid) {
+        ww_spaces_note_exit(&probes->spaces, change.pid, time);
         (void)WW_VEC_PUSH(&probes->ended, (struct ww_ended_process){change.pid, probes->drains});
     }
 }
@@ -230,97 +228,6 @@ static void write_drops(struct ww_probes *probes)
     ww_output_drops(&probes->output, false);
 }
 
-void ww_probes_mark(struct ww_probes *probes)
-{
-    for (size_t cpu = 0; cpu < probes->loader.rings.count; cpu++)
-        probes->cpus[cpu].end =
-            __atomic_load_n(probes->loader.rings.items[cpu].produced, __ATOMIC_ACQUIRE);
-}
-
-static uint32_t size_in_ring(uint32_t length)
-{
-    return ((length & ~(uint32_t)BPF_RINGBUF_DISCARD_BIT) + BPF_RINGBUF_HDR_SZ + 7) & ~7U;
-}
-
-/* The first walk moves the drain's end back to any record that is still being written. */
-static void walk_ring(struct ww_probes *probes, unsigned cpu, bool is_first)
-{
-    enum { FREED_AT_ONCE = 1 << 16 };
-    const struct ww_probe_ring *ring = &probes->loader.rings.items[cpu];
-    uint64_t *end = &probes->cpus[cpu].end;
-    for (uint64_t at = *ring->consumed, freed = at; at < *end;) {
-        const uint8_t *entry = ring->data + (at & (probes->loader.ring_size - 1));
-        uint32_t length = __atomic_load_n((const uint32_t *)entry, __ATOMIC_ACQUIRE);
-        const struct ww_probe_header *record = (const void *)(entry + BPF_RINGBUF_HDR_SZ);
-        if (length & BPF_RINGBUF_BUSY_BIT) {
-            *end = at;
-            break;
-        }
-        ww_prefetch_ahead(entry, 1024);
-        at += size_in_ring(length);
-        if (!(length & BPF_RINGBUF_DISCARD_BIT) && !is_first)
-            ww_translate_event(probes, cpu, record);
-        else if (!(length & BPF_RINGBUF_DISCARD_BIT) && record->kind >= WW_PROBE_TASK)
-            ww_translate_description(probes, cpu, record);
-        if (!is_first && (at >= *end || at - freed >= FREED_AT_ONCE))
-            __atomic_store_n(ring->consumed, freed = at, __ATOMIC_RELEASE);
-    }
-}
-
-/* Moves the cursor to its ring's next record. NULL at the end of the drain. */
-static const struct ww_probe_header *seek_record(const struct ww_probes *probes,
-                                                 struct ww_ring_cursor *cursor, bool skips_one)
-{
-    const struct ww_probe_ring *ring = &probes->loader.rings.items[cursor->cpu];
-    for (; cursor->at < probes->cpus[cursor->cpu].end; skips_one = false) {
-        const uint8_t *entry = ring->data + (cursor->at & (probes->loader.ring_size - 1));
-        const struct ww_probe_header *record = (const void *)(entry + BPF_RINGBUF_HDR_SZ);
-        uint32_t length = *(const uint32_t *)entry;
-        if (!skips_one && !(length & BPF_RINGBUF_DISCARD_BIT)) {
-            cursor->time = record->time;
-            return record;
-        }
-        cursor->at += size_in_ring(length);
-    }
-    cursor->time = UINT64_MAX;
-    return NULL;
-}
-
-static void sift_down(struct ww_ring_cursor *heap, size_t count, size_t at)
-{
-    struct ww_ring_cursor moved = heap[at];
-    for (size_t child; (child = 2 * at + 1) < count; at = child) {
-        child += child + 1 < count && heap[child + 1].time < heap[child].time;
-        if (heap[child].time >= moved.time)
-            break;
-        heap[at] = heap[child];
-    }
-    heap[at] = moved;
-}
-
-/* In place of each ring's second walk. What is kept in memory goes in time order, since a wake-up
- * must then find the wait that it ends. */
-static void merge_rings(struct ww_probes *probes)
-{
-    const struct ww_probe_ring *rings = probes->loader.rings.items;
-    size_t count = probes->loader.rings.count;
-    struct ww_ring_cursor *first = probes->heap;
-    for (size_t cpu = count; cpu--;) {
-        first[cpu] = (struct ww_ring_cursor){.at = *rings[cpu].consumed, .cpu = (unsigned)cpu};
-        seek_record(probes, &first[cpu], false);
-        sift_down(first, count, cpu);
-    }
-    for (const struct ww_probe_header *record; (record = seek_record(probes, first, false));) {
-        if (probes->observer)
-            ww_tell_observer(probes, first->cpu, record);
-        ww_translate_event(probes, first->cpu, record);
-        seek_record(probes, first, true);
-        sift_down(first, count, 0);
-    }
-    for (size_t cpu = 0; cpu < count; cpu++)
-        __atomic_store_n(rings[cpu].consumed, probes->cpus[cpu].end, __ATOMIC_RELEASE);
-}
-
 /* A thread whose exit was among the lost events would be kept for good. */
 static void find_lost_exits(struct ww_probes *probes)
 {
@@ -351,16 +258,13 @@ struct ww_error *ww_probes_drain(struct ww_probes *probes, ww_span_sink *sink, v
     const struct ww_dictionary *dictionary = &probes->dictionary;
     direct(probes, sink, context);
     probes->drains++;
-    for (int walk = 0; walk < (probes->in_memory ? 1 : 2); walk++)
-        for (unsigned cpu = 0; cpu < probes->loader.rings.count; cpu++)
-            walk_ring(probes, cpu, walk == 0);
-    if (probes->in_memory)
-        merge_rings(probes);
+    ww_translate_claimed(probes);
     if (probes->loader.control->enabled &&
         dictionary->now - probes->steal_read_at > STEAL_PERIOD_NS)
         write_steal(probes);
     write_drops(probes);
     forget_ended_processes(probes);
+    ww_spaces_let_go(&probes->spaces, probes->capture->backlog.claimed_until);
     int64_t age = dictionary->now - dictionary->epoch_start;
     if (age > EPOCH_NS ||
         (age > EPOCH_NS / 20 &&
@@ -491,10 +395,4 @@ struct ww_error *ww_probes_write_ending(struct ww_probes *probes, ww_span_sink *
 void ww_probes_release(struct ww_probes *probes, int64_t before)
 {
     probes->released = before;
-}
-
-void ww_probes_count_stacks(const struct ww_probes *probes, uint64_t *all, uint64_t *cut_short)
-{
-    *all = probes->unwinder.unwound;
-    *cut_short = probes->unwinder.cut_short;
 }

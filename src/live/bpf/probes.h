@@ -9,16 +9,15 @@
  * of 2. */
 struct ww_error *ww_probes_open(struct ww_capture *capture,
                                 const struct ww_capture_options *options, size_t ring_size);
-/* Adds their events to the capture's, and their rings to what makes it ready. */
+/* Adds their events to the capture's, and their rings to its empty backlog. */
 struct ww_error *ww_probes_declare(struct ww_probes *probes);
 /* Accepts NULL. */
 void ww_probes_close(struct ww_probes *probes);
 
 /* Switches them on, and lists the threads that exist and the waits that are under way. */
 struct ww_error *ww_probes_start(struct ww_probes *probes, ww_span_sink *sink, void *context);
-/* A drain has three steps, so that code is known before the stacks that pass through it: fix where
- * it ends, show each record of perf's own rings, and take the programs' records up to that end. */
-void ww_probes_mark(struct ww_probes *probes);
+/* A drain has two steps, so that code is known before the stacks that pass through it: show each
+ * claimed record of perf's own rings, and then take those of the programs. */
 void ww_probes_observe(struct ww_probes *probes, const struct perf_event_header *record);
 struct ww_error *ww_probes_drain(struct ww_probes *probes, ww_span_sink *sink, void *context);
 /* Adds what /proc says now of the waits that go on. Call it before a file's last drain. */
@@ -44,7 +43,5 @@ void ww_probes_unload_symbols(struct ww_probes *probes);
 const struct ww_known_threads *ww_probes_threads(const struct ww_probes *probes);
 /* The kernel's number for a process of this pid namespace, or 0. */
 int32_t ww_probes_kernel_pid(const struct ww_probes *probes, int32_t pid);
-/* How many user stacks were unwound, and how many of those do not reach the thread's start. */
-void ww_probes_count_stacks(const struct ww_probes *probes, uint64_t *all, uint64_t *cut_short);
 
 #endif

@@ -7,7 +7,6 @@
 #include "live/bpf/unwinder.h"
 
 struct ww_probed_cpu {
-    uint64_t end;       /* of the drain, in the ring's bytes */
     uint64_t last_time; /* of its latest record */
     uint64_t stolen_ticks;
     uint64_t dropped[WW_DROP_COUNT]; /* the programs' counts when they were last written */
@@ -53,6 +52,11 @@ void ww_translate_description(struct ww_probes *probes, unsigned cpu,
 /* Takes all other records. */
 void ww_translate_event(struct ww_probes *probes, unsigned cpu,
                         const struct ww_probe_header *record);
+
+/* walk.c */
+
+/* Translates the programs' records that the backlog has claimed. */
+void ww_translate_claimed(struct ww_probes *probes);
 
 /* observer.c */
 

@@ -22,6 +22,8 @@ enum {
     WW_PROBE_KERNEL_FRAMES = 40,
     WW_PROBE_CHUNK = 2048, /* a user stack is copied in pieces of this size */
     WW_PROBE_LONGEST_COPY = 64 << 10,
+    WW_PROBE_PARKED_STACKS = 8, /* for each CPU; see kernel/parked_stacks.h */
+    WW_PROBE_NOT_PARKED = -1,
     WW_PROBE_REGISTERS = 33, /* by DWARF number */
     WW_PROBE_TEXT = 512,     /* bytes of a path */
     WW_PROBE_COMMAND = 1024, /* bytes of a command line */
@@ -32,7 +34,7 @@ enum {
 struct ww_probe_options {
     __u32 ring_size;
     __u32 pid_namespace; /* the inode of the recorder's */
-    __u32 long_wait_ns;  /* a wake-up that ends a shorter wait gets no stack */
+    __u32 long_wait_ns;  /* a shorter wait gets no stack of its waker, nor always its own */
     __u8 stacks, commands;
     __u8 switch_has_state; /* sched_switch has prev_state as an argument since Linux 5.18 */
     __u8 call_classes[WW_PROBE_CALLS];
@@ -41,9 +43,11 @@ struct ww_probe_options {
 /* What the recorder changes while they run. */
 struct ww_probe_control {
     __u32 enabled;
-    __s32 recorder_tid; /* set by the task iterator */
+    __s32 recorder_pid; /* set by the task iterator */
     __u32 skips_stacks;
-    __u32 epoch; /* a new one makes the programs describe each key anew */
+    __u32
+        backlog_eighths; /* how full the recorder's memory is of records that it has yet to read */
+    __u32 epoch;         /* a new one makes the programs describe each key anew */
 };
 
 struct ww_probe_cpu {
@@ -67,8 +71,10 @@ struct ww_probe_thread {
     __u64 epoll;     /* in which it sleeps */
     __u64 lock_file; /* whose lock it was just refused */
     __s32 lock_holder;
-    __u32 polls;     /* it sleeps in poll or select */
-    __u64 copies_at; /* see may_copy_stack */
+    __u32 polls;      /* it sleeps in poll or select */
+    __u64 copies_at;  /* see may_copy_stack */
+    __s32 owed_stack; /* its wait has none yet: 1 + where that is parked, or WW_PROBE_NOT_PARKED */
+    __u32 has_exited;
     __u64 stack_top; /* set by the recorder: nothing from here up is needed for unwinding */
 };
 
@@ -105,8 +111,9 @@ enum ww_probe_kind {
     WW_PROBE_BLOCK_SUBMIT, /* device, sectors, operation; `wide` is the sector */
     WW_PROBE_BLOCK_ISSUE,
     WW_PROBE_BLOCK_COMPLETE,
-    WW_PROBE_REPLY,    /* caller; `wide` is when it asked, and `key` the socket */
-    WW_PROBE_THROTTLE, /* `wide` is until when, and `key` the cgroup */
+    WW_PROBE_REPLY,      /* caller; `wide` is when it asked, and `key` the socket */
+    WW_PROBE_LATE_STACK, /* tid, pid; the stack before it is that of the wait since `wide` */
+    WW_PROBE_THROTTLE,   /* `wide` is until when, and `key` the cgroup */
     /* These have only a header, with a `number` where one is named. */
     WW_PROBE_IRQ_EXIT,      /* number */
     WW_PROBE_SOFTIRQ_ENTRY, /* number */
@@ -134,6 +141,7 @@ enum {
     WW_PROBE_IN_HARD_INTERRUPT = 8,
     WW_PROBE_IN_SOFT_INTERRUPT = 16,
     WW_PROBE_HAS_STACK = 1,
+    WW_PROBE_OWES_STACK = 2, /* a WW_PROBE_LATE_STACK may follow */
 };
 
 struct ww_probe_header {

@@ -114,7 +114,8 @@ static void take_switch(struct ww_probes *probes, const struct ww_probe_switch *
         else if (record->stack)
             stack = ww_known_stack(&probes->unwinder, record->stack);
         wait.stack = stack.definition;
-        if (record->wait || wait.stack || wait.state == WW_BLOCKED)
+        if (record->wait || wait.stack || wait.state == WW_BLOCKED ||
+            record->header.flags & WW_PROBE_OWES_STACK)
             ww_write_wait(&probes->dictionary, origin, &wait, 0);
         if (thread && wait.since >= thread->wait.since)
             thread->wait = wait;
@@ -125,6 +126,22 @@ static void take_switch(struct ww_probes *probes, const struct ww_probe_switch *
                       WW_VALUES(WW_TEXT(record->name), {origin->tid}, {record->priority},
                                 {record->state}, WW_TEXT(record->next_name), {record->next_tid},
                                 {record->next_priority}));
+}
+
+/* The CPUs' records may come in any order, so the wait itself may be yet to come. */
+static void take_late_stack(struct ww_probes *probes, const struct ww_probe_event *record,
+                            unsigned cpu)
+{
+    struct ww_origin origin = {record->header.time, (int32_t)record->values[1],
+                               (int32_t)record->values[0], cpu, 0};
+    struct ww_known_thread *thread = ww_known_thread(&probes->threads, origin.tid);
+    struct ww_recorded_wait unseen = {.call = -1, .state = WW_RUNNING};
+    struct ww_recorded_wait *wait =
+        thread && thread->wait.since == record->wide ? &thread->wait : &unseen;
+    wait->stack =
+        ww_name_copy(&probes->unwinder, &probes->cpus[cpu].stack, thread, (int64_t)record->wide)
+            .definition;
+    ww_write_wait(&probes->dictionary, &origin, wait, WW_SITE_LISTED | WW_SITE_ADDS);
 }
 
 /* A file made from memory may begin in the middle of a wait, so its end repeats its site. */
@@ -270,6 +287,8 @@ void ww_translate_event(struct ww_probes *probes, unsigned cpu,
         take_switch(probes, whole, &origin);
     else if (kind <= WW_PROBE_WAKEUP_NEW)
         take_wake(probes, whole, &origin);
+    else if (kind == WW_PROBE_LATE_STACK)
+        take_late_stack(probes, whole, cpu);
     else if (kind <= WW_PROBE_THROTTLE)
         take_rare(probes, whole, &origin);
     else if (kind <= WW_PROBE_CPU_OFFLINE)

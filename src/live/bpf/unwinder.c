@@ -65,6 +65,11 @@ static struct ww_definition *push_frame(struct ww_unwinder *unwinder, struct ww_
     return unwinder->frames[unwinder->depth++] = definition;
 }
 
+static void count_drop(const struct ww_unwinder *unwinder, enum ww_drop drop)
+{
+    ww_count_drop(unwinder->dictionary->output, drop);
+}
+
 static void push_word(struct ww_unwinder *unwinder, uint64_t word)
 {
     unwinder->words[unwinder->word_count++] = word;
@@ -80,6 +85,8 @@ static void push_kernel_frames(struct ww_unwinder *unwinder, const struct ww_pro
 {
     struct ww_names *names = unwinder->spaces->names;
     size_t count = WW_MIN(head->header.number / 8, WW_PROBE_KERNEL_FRAMES);
+    if (count == WW_PROBE_KERNEL_FRAMES)
+        count_drop(unwinder, WW_DROP_DEEP_KERNEL_STACK);
     for (size_t i = 0; i < count; i++) {
         uint64_t address = head->kernel[i];
         struct ww_definition *known = ww_aliased(unwinder->dictionary, address);
@@ -108,8 +115,11 @@ static void push_unnamed_code(struct ww_unwinder *unwinder, int32_t pid, struct 
     snprintf(module, sizeof module, "perf-%d.map", pid);
     frame.module = ww_names_add_string(unwinder->spaces->names, module);
     uint32_t id = ww_use(unwinder->dictionary, push_frame(unwinder, frame));
-    if (id && unwinder->unnamed.count < MOST_UNNAMED && !ww_map_get(&unwinder->unnamed_ids, id) &&
-        ww_map_put(&unwinder->unnamed_ids, id, 1))
+    if (!id || ww_map_get(&unwinder->unnamed_ids, id))
+        return;
+    if (unwinder->unnamed.count == MOST_UNNAMED)
+        count_drop(unwinder, WW_DROP_LATE_NAME);
+    else if (ww_map_put(&unwinder->unnamed_ids, id, 1))
         (void)WW_VEC_PUSH(&unwinder->unnamed, (struct ww_unnamed_frame){address, pid, id});
 }
 
@@ -119,7 +129,6 @@ static void push_user_frames(struct ww_unwinder *unwinder, int32_t pid, int64_t 
     enum { UNNAMED_CODE = WW_FRAME_JIT | WW_FRAME_UNNAMED };
     ww_view view = ww_spaces_view(unwinder->spaces, pid, time);
     ww_unwind(unwinder->spaces, view, stack, unwound);
-    unwinder->unwound++;
     ww_name outermost = 0; /* its module */
     push_word(unwinder, PERF_CONTEXT_USER);
     for (size_t i = 0; i < unwound->depth; i++) {
@@ -137,14 +146,19 @@ static void push_user_frames(struct ww_unwinder *unwinder, int32_t pid, int64_t 
     }
     /* glibc's loader does not mark its entry point as the end of the stack. */
     const char *module = ww_names_text(unwinder->spaces->names, outermost);
-    unwinder->cut_short +=
-        unwound->end != WW_UNWIND_OUTERMOST && !(module && strstr(module, "ld-linux"));
+    if ((unwound->end != WW_UNWIND_OUTERMOST && !(module && strstr(module, "ld-linux"))) ||
+        unwinder->depth > WW_MAX_STACK_FRAMES)
+        count_drop(unwinder, WW_DROP_PARTIAL_STACK);
 }
 
 static const struct ww_known_stack *find_known(const struct ww_unwinder *unwinder, uint32_t id)
 {
     const struct ww_known_stack *known = unwinder->known[id % PLACES];
-    return known && known->id == id ? known : NULL;
+    if (known && known->id == id)
+        return known;
+    if (id)
+        count_drop(unwinder, WW_DROP_EVICTED_STACK);
+    return NULL;
 }
 
 struct ww_named_stack ww_known_stack(struct ww_unwinder *unwinder, uint32_t id)
@@ -245,6 +259,8 @@ struct ww_named_stack ww_name_copy(struct ww_unwinder *unwinder, struct ww_stack
     copy->is_there = false;
     push_kernel_frames(unwinder, head);
     if (!head->has_registers || !thread || !thread->local_pid) {
+        if (head->has_registers)
+            count_drop(unwinder, WW_DROP_PARTIAL_STACK);
         push_known_user_frames(unwinder, head->user);
         return finish(unwinder);
     }
@@ -314,6 +330,7 @@ void ww_unwinder_collect(struct ww_unwinder *unwinder)
         }
     }
     if (unwinder->unnamed.count == MOST_UNNAMED) {
+        unwinder->dictionary->output->dropped[WW_DROP_LATE_NAME] += MOST_UNNAMED;
         unwinder->unnamed.count = 0;
         ww_map_deinit(&unwinder->unnamed_ids);
     }

@@ -21,7 +21,6 @@ struct ww_unwinder {
     struct ww_loader *loader;
     struct ww_spaces *spaces; /* by the pids of this process's /proc */
 
-    uint64_t unwound, cut_short; /* how many user stacks, and how many of those ended too early */
     struct ww_symbol_table kernel;
     struct ww_known_stack *known[WW_PROBE_SITES * WW_PROBE_SITE_STACKS];
     uint32_t generation;

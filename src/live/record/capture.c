@@ -8,7 +8,6 @@
 
 #include <errno.h>
 #include <string.h>
-#include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -121,9 +120,6 @@ static struct ww_error *open_rings(struct ww_capture *capture, int32_t tid)
             return NULL;
         }
         capture->rings.items[capture->rings.count - 1].page = page;
-        if (epoll_ctl(capture->ready, EPOLL_CTL_ADD, ring.fd,
-                      &(struct epoll_event){.events = EPOLLIN | EPOLLET}) != 0)
-            return ww_error_errno("cannot watch the buffer of CPU %u", cpu);
     }
     return NULL;
 }
@@ -323,12 +319,30 @@ static void choose_reach(struct ww_capture *capture, const struct ww_capture_opt
     if (!options->no_probes)
         capture->shortfall = ww_probes_open(capture, options, capture->wanted_ring_size);
     capture->reach = capture->probes ? WW_REACH_PROBES : find_reach();
-    capture->stacks &=
-        capture->reach <= (options->no_call_chains ? WW_REACH_PROBES : WW_REACH_TRACEPOINTS);
+    capture->stacks &= capture->reach <= (options->no_call_chains || options->stacks_need_probes
+                                              ? WW_REACH_PROBES
+                                              : WW_REACH_TRACEPOINTS);
     capture->renumbered = capture->reach <= WW_REACH_TRACEPOINTS && ww_proc_in_pid_namespace();
     capture->call_chains = capture->stacks && !options->no_call_chains;
     capture->task_records = !capture->probes || (capture->call_chains && !capture->renumbered);
     capture->ring_size = capture->probes ? SMALLEST_DEFAULT_RING : capture->wanted_ring_size;
+}
+
+/* A capture that is observed runs for months in little memory, and sheds load instead. */
+static struct ww_error *start_backlog(struct ww_capture *capture,
+                                      const struct ww_capture_options *options)
+{
+    enum { LARGEST_BACKLOG = 128 << 20 };
+    for (size_t i = 0; i < capture->rings.count; i++) {
+        struct perf_event_mmap_page *page = capture->rings.items[i].page;
+        WW_TRY(ww_backlog_add(&capture->backlog,
+                              (struct ww_kernel_ring){capture->rings.items[i].fd,
+                                                      (uint64_t *)&page->data_tail,
+                                                      (const uint64_t *)&page->data_head,
+                                                      (const uint8_t *)page + getpagesize(),
+                                                      capture->ring_size, false}));
+    }
+    return ww_backlog_start(&capture->backlog, options->observer ? 0 : LARGEST_BACKLOG);
 }
 
 struct ww_error *ww_capture_open(struct ww_capture *capture,
@@ -338,9 +352,9 @@ struct ww_error *ww_capture_open(struct ww_capture *capture,
     unsigned cpus = (unsigned)sysconf(_SC_NPROCESSORS_CONF);
     allow_all_descriptors();
     *capture = (struct ww_capture){.cpus = cpus,
-                                   .wanted_ring_size = ring_size_for(options->ring_size, cpus),
-                                   .ready = epoll_create1(EPOLL_CLOEXEC),
-                                   .span = malloc(WW_LARGEST_RECORD)};
+                                   .wanted_ring_size = ring_size_for(options->ring_size, cpus)};
+    WW_TRY(ww_backlog_open(&capture->backlog));
+    capture->ready = capture->backlog.ready;
     choose_reach(capture, options);
     if (is_out_of_descriptors())
         return refusal("anything");
@@ -356,23 +370,23 @@ struct ww_error *ww_capture_open(struct ww_capture *capture,
         return ww_error_new(WW_ERROR_SYSTEM,
                             "tracing the scheduler takes root, or CAP_PERFMON and read access to "
                             "/sys/kernel/tracing");
-    if (!capture->span || !WW_VEC_PUSH(&capture->events, first_event(capture)))
+    if (!WW_VEC_PUSH(&capture->events, first_event(capture)))
         return ww_error_no_memory();
     bool per_task = capture->reach == WW_REACH_TASK_SWITCHES;
     WW_TRY(make_rings(capture, options->ring_size && !capture->probes, per_task ? 0 : -1));
-    if (capture->reach > WW_REACH_TRACEPOINTS)
-        return per_task ? attach_all(capture, options) : NULL;
-    WW_TRY(capture->probes ? ww_probes_declare(capture->probes) : add_tracepoints(capture, notes));
-    return add_faults(capture, notes);
+    WW_TRY(per_task ? attach_all(capture, options) : NULL);
+    WW_TRY(capture->probes ? ww_probes_declare(capture->probes) : NULL);
+    WW_TRY(capture->reach == WW_REACH_TRACEPOINTS ? add_tracepoints(capture, notes) : NULL);
+    WW_TRY(capture->reach <= WW_REACH_TRACEPOINTS ? add_faults(capture, notes) : NULL);
+    return start_backlog(capture, options);
 }
 
 void ww_capture_close(struct ww_capture *capture)
 {
+    ww_backlog_close(&capture->backlog);
     ww_probes_close(capture->probes);
     ww_error_destroy(capture->shortfall);
     close_rings(capture);
-    if (capture->cpus && capture->ready >= 0)
-        close(capture->ready);
     for (size_t i = 0; i < capture->events.count; i++) {
         free(capture->events.items[i].format);
         free(capture->events.items[i].ids.items);
@@ -381,6 +395,5 @@ void ww_capture_close(struct ww_capture *capture)
     free(capture->rings.items);
     free(capture->handles.items);
     free(capture->pids.items);
-    free(capture->span);
     *capture = (struct ww_capture){0};
 }

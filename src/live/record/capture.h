@@ -4,6 +4,7 @@
 #define WW_LIVE_RECORD_CAPTURE_H
 
 #include "base/warnings.h"
+#include "live/record/backlog.h"
 
 #include <linux/perf_event.h>
 
@@ -18,6 +19,7 @@ enum ww_capture_reach {
 struct ww_capture_options {
     enum ww_capture_reach least; /* below this, opening fails */
     bool stacks;
+    bool stacks_need_probes; /* without eBPF, leave them out */
     bool no_probes, no_commands;
     bool no_call_chains; /* leaves out what only perf's tools need; then stacks need eBPF */
     bool in_memory;      /* files are made from the latest records; see probes.h */
@@ -64,9 +66,9 @@ struct ww_capture {
     })
     handles;
     WW_VEC(int32_t) pids; /* those that WW_REACH_TASK_SWITCHES attached to */
-    int ready;            /* readable when a ring is a quarter full */
+    int ready;            /* the backlog's: readable when a drain is due */
     uint64_t lost;
-    uint8_t *span;
+    struct ww_backlog backlog; /* its last lanes are those of `rings` */
 };
 
 /* The fields that begin every sample, after its header, and those that end every other record.
@@ -95,7 +97,7 @@ struct ww_error *ww_capture_open(struct ww_capture *capture,
 void ww_capture_close(struct ww_capture *capture);
 
 struct ww_error *ww_capture_start(struct ww_capture *capture, ww_span_sink *sink, void *context);
-/* Empties each ring once. */
+/* Hands over all that has happened until now. */
 struct ww_error *ww_capture_drain(struct ww_capture *capture, ww_span_sink *sink, void *context);
 /* Stops the events and drains. Loss that the kernel had no chance to report gets a record too. */
 struct ww_error *ww_capture_stop(struct ww_capture *capture, ww_span_sink *sink, void *context);

@@ -96,20 +96,6 @@ static struct ww_error *open_file(struct recorder *recorder)
                                recorder->plan->level);
 }
 
-static void tell_of_flaws(const struct recorder *recorder)
-{
-    uint64_t stacks = 0;
-    uint64_t cut_short = 0;
-    if (recorder->capture.lost)
-        tell(recorder, true, "%" PRIu64 " events were lost in all", recorder->capture.lost);
-    if (recorder->capture.probes)
-        ww_probes_count_stacks(recorder->capture.probes, &stacks, &cut_short);
-    if (cut_short)
-        tell(recorder, false,
-             "%" PRIu64 " of %" PRIu64 " user stacks could be unwound only in part", cut_short,
-             stacks);
-}
-
 static struct ww_error *finish_file(struct recorder *recorder)
 {
     struct ww_perf_writer *writer = &recorder->writer;
@@ -121,7 +107,8 @@ static struct ww_error *finish_file(struct recorder *recorder)
     WW_TRY(probes ? ww_probes_write_ending(probes, ww_perf_writer_add, writer) : NULL);
     WW_TRY(ww_perf_writer_finish(writer));
     WW_TRY(recorder->plan->last_ns ? ww_perf_writer_publish(writer) : NULL);
-    tell_of_flaws(recorder);
+    if (recorder->capture.lost)
+        tell(recorder, true, "%" PRIu64 " events were lost in all", recorder->capture.lost);
     tell(recorder, false, "wrote %s (%s)", ww_say_name(writer->path).text,
          ww_say_bytes((int64_t)writer->size).text);
     return NULL;
@@ -149,7 +136,9 @@ static void tell_of_reach(const struct recorder *recorder)
              "without eBPF (%s), what each wait is on, waits already under way, command lines "
              "and cgroups are missing%s",
              ww_error_message(recorder->capture.shortfall),
-             recorder->plan->stacks ? ", and stacks need frame pointers" : "");
+             recorder->capture.stacks    ? ", and stacks need frame pointers"
+             : recorder->plan->no_stacks ? ""
+                                         : "; -g adds stacks, which need frame pointers");
     if (recorder->capture.reach <= WW_REACH_TRACEPOINTS)
         return;
     tell(recorder, true,
@@ -158,7 +147,7 @@ static void tell_of_reach(const struct recorder *recorder)
          "/sys/kernel/tracing, records all",
          recorder->capture.reach == WW_REACH_TASK_SWITCHES ? "your own processes" : "each CPU",
          recorder->capture.reach == WW_REACH_TASK_SWITCHES ? " and who else held its CPU" : "",
-         recorder->plan->stacks ? ", and there are no stacks" : "");
+         recorder->plan->no_stacks ? "" : ", and there are no stacks");
 }
 
 static struct ww_error *start(struct recorder *recorder)
@@ -166,7 +155,8 @@ static struct ww_error *start(struct recorder *recorder)
     const struct ww_recording_plan *plan = recorder->plan;
     int32_t child = recorder->child.pid;
     struct ww_capture_options options = {.least = WW_REACH_TASK_SWITCHES,
-                                         .stacks = plan->stacks,
+                                         .stacks = !plan->no_stacks,
+                                         .stacks_need_probes = !plan->perf_stacks,
                                          .no_probes = plan->no_probes,
                                          .no_commands = plan->no_commands,
                                          .in_memory = plan->last_ns,

@@ -1,9 +1,8 @@
-/* Starting and stopping the events, and emptying their rings. */
+/* Starting and stopping the events, and handing over their records. */
 #include "live/bpf/probes.h"
 #include "live/record/listing.h"
 
 #include <string.h>
-#include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <time.h>
 #include <unistd.h>
@@ -36,22 +35,15 @@ struct ww_error *ww_capture_start(struct ww_capture *capture, ww_span_sink *sink
     return capture->probes ? ww_probes_start(capture->probes, sink, context) : NULL;
 }
 
-/* Copies whole records from `tail` on to the capture's span, and returns their size. */
-static size_t copy_span(struct ww_capture *capture, struct ww_capture_ring *ring, uint64_t tail,
-                        uint64_t head)
+/* The size of the whole records that make the next span. Counts the losses that they tell of. */
+static size_t measure_span(struct ww_capture *capture, struct ww_capture_ring *ring,
+                           const uint8_t *records, size_t left)
 {
-    const uint8_t *data = (const uint8_t *)ring->page + getpagesize();
-    size_t at = (size_t)(tail & (capture->ring_size - 1));
-    size_t first_size = ((const struct perf_event_header *)(data + at))->size;
-    size_t size = (size_t)WW_MIN(head - tail, WW_MAX(first_size, WW_SPAN_SIZE));
-    size_t before_wrap = WW_MIN(size, capture->ring_size - at);
-    memcpy(capture->span, data + at, before_wrap);
-    memcpy(capture->span + before_wrap, data, size - before_wrap);
-
     size_t whole = 0;
-    while (whole < size) {
-        const struct perf_event_header *header = (const void *)(capture->span + whole);
-        if (!header->size || header->size > size - whole)
+    while (whole < left) {
+        const struct perf_event_header *header = (const void *)(records + whole);
+        if (!header->size || header->size > left - whole ||
+            (whole && whole + header->size > WW_SPAN_SIZE))
             break;
         if (header->type == PERF_RECORD_LOST) {
             ring->lost += ((const struct lost_record *)header)->count;
@@ -64,51 +56,52 @@ static size_t copy_span(struct ww_capture *capture, struct ww_capture_ring *ring
 
 /* Shows the span's records to the probes, and keeps those that belong in the recording. Returns
  * their size. */
-static size_t sift_span(struct ww_capture *capture, size_t size)
+static size_t sift_span(struct ww_capture *capture, uint8_t *span, size_t size)
 {
     size_t kept = 0;
     for (size_t at = 0, length; at < size; at += length) {
-        struct perf_event_header *record = (void *)(capture->span + at);
+        struct perf_event_header *record = (void *)(span + at);
         length = record->size;
         ww_probes_observe(capture->probes, record);
         /* A fault's ids, which follow its event's id and its address, are this namespace's. */
         if (record->type == PERF_RECORD_SAMPLE && capture->renumbered)
             memset((uint64_t *)(record + 1) + 2, 0xff, sizeof(uint64_t));
         if (capture->task_records || !ww_is_task_record(record)) {
-            memmove(capture->span + kept, record, length);
+            memmove(span + kept, record, length);
             kept += length;
         }
     }
     return kept;
 }
 
-static struct ww_error *drain_ring(struct ww_capture *capture, struct ww_capture_ring *ring,
-                                   ww_span_sink *sink, void *context)
+static struct ww_error *hand_over_claimed(struct ww_capture *capture, ww_span_sink *sink,
+                                          void *context)
 {
-    /* The records are read only after the head, and the tail moves only after they are copied. */
-    uint64_t head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
-    for (uint64_t tail = ring->page->data_tail; tail != head;) {
-        size_t size = copy_span(capture, ring, tail, head);
-        if (!size)
-            return ww_error_new(WW_ERROR_SYSTEM, "the buffer of CPU %u is damaged", ring->cpu);
-        tail += size;
-        __atomic_store_n(&ring->page->data_tail, tail, __ATOMIC_RELEASE);
-        size = capture->probes ? sift_span(capture, size) : size;
-        WW_TRY(size ? sink(context, capture->span, size) : NULL);
+    const struct ww_backlog_lane *lane =
+        capture->backlog.lanes.items + capture->backlog.lanes.count - capture->rings.count;
+    for (size_t i = 0; i < capture->rings.count; i++, lane++) {
+        struct ww_capture_ring *ring = &capture->rings.items[i];
+        for (size_t at = 0, size; at < lane->claimed.count; at += size) {
+            uint8_t *span = lane->claimed.items + at;
+            if (!(size = measure_span(capture, ring, span, lane->claimed.count - at)))
+                return ww_error_new(WW_ERROR_SYSTEM, "the buffer of CPU %u is damaged", ring->cpu);
+            size_t kept = capture->probes ? sift_span(capture, span, size) : size;
+            WW_TRY(kept ? sink(context, span, kept) : NULL);
+        }
     }
-    return NULL;
+    return capture->probes ? ww_probes_drain(capture->probes, sink, context) : NULL;
 }
 
 struct ww_error *ww_capture_drain(struct ww_capture *capture, ww_span_sink *sink, void *context)
 {
-    struct epoll_event taken[64];
-    while (epoll_wait(capture->ready, taken, WW_LENGTH(taken), 0) == WW_LENGTH(taken))
-        continue;
-    if (capture->probes)
-        ww_probes_mark(capture->probes);
-    for (size_t i = 0; i < capture->rings.count; i++)
-        WW_TRY(drain_ring(capture, &capture->rings.items[i], sink, context));
-    return capture->probes ? ww_probes_drain(capture->probes, sink, context) : NULL;
+    bool is_all = false;
+    for (int claims = 0; claims < 2 && !is_all; claims++) {
+        is_all = ww_backlog_claim(&capture->backlog);
+        struct ww_error *error = hand_over_claimed(capture, sink, context);
+        ww_backlog_release(&capture->backlog);
+        WW_TRY(error);
+    }
+    return NULL;
 }
 
 /* A LOST record precedes the next record that fits, so the last loss of a ring may have none. */

@@ -55,7 +55,8 @@ static struct ww_error *run(struct ww_job *job)
                                      .command = job->operand_count ? job->operands : NULL,
                                      .pids = pids,
                                      .flight_bytes = 256 << 20,
-                                     .stacks = ww_job_option(job, "call-graph"),
+                                     .no_stacks = ww_job_option(job, "no-stacks"),
+                                     .perf_stacks = ww_job_option(job, "call-graph"),
                                      .no_probes = ww_job_option(job, "no-ebpf"),
                                      .no_commands = ww_job_option(job, "no-args"),
                                      .listener = job->listener};
@@ -67,6 +68,8 @@ static struct ww_error *run(struct ww_job *job)
     WW_TRY(ww_job_size(job, "memory", &plan.flight_bytes));
     plan.level = (int)level;
     bool all = ww_job_option(job, "all-cpus");
+    if (plan.no_stacks && plan.perf_stacks)
+        return ww_error_new(WW_ERROR_USAGE, "give either -g or --no-stacks");
     if (plan.command && plan.pid_count)
         return ww_error_new(WW_ERROR_USAGE, "give either a command or -p; -d limits the time");
     if (!plan.command && !plan.pid_count && !all && !plan.last_ns && !plan.duration_ns)
@@ -85,7 +88,7 @@ static struct ww_error *run(struct ww_job *job)
 
 const struct ww_report ww_report_record = {
     .info = {"record", "[-- COMMAND...]", "record the scheduler, then show the worst stalls",
-             "whywait record -g -- make -j4\nwhywait record -a -d 5s\nwhywait record --last 10s",
+             "whywait record -- make -j4\nwhywait record -a -d 5s\nwhywait record --last 10s",
              WW_REPORT_RUNS_COMMAND},
     .rank = 100,
     .max_operands = SIZE_MAX,
@@ -94,7 +97,9 @@ const struct ww_report ww_report_record = {
             {"pid", 'p', "LIST", "record while these processes live, and report on them"},
             {"all-cpus", 'a', NULL, "record until Ctrl-C or -d, and report on everything"},
             {"duration", 'd', "TIME", "stop after this long"},
-            {"call-graph", 'g', NULL, "record where threads wait, and sample where they run"},
+            {"call-graph", 'g', NULL,
+             "record stacks without eBPF too; with it they are the default"},
+            {"no-stacks", 0, NULL, "leave out where threads wait and run, which costs less"},
             {"no-args", 0, NULL, "leave out command lines, which can hold secrets"},
             {"no-ebpf", 0, NULL, "use perf's events only, which do not say what a wait is on"},
             {"last", 0, "TIME", "keep only this much, in memory; Ctrl-C or SIGUSR2 writes it"},

@@ -1,5 +1,5 @@
 /* The eBPF programs, one for each tracepoint. They only observe. */
-#include "live/bpf/kernel/stacks.h"
+#include "live/bpf/kernel/parked_stacks.h"
 #include "live/bpf/kernel/tasks.h"
 #include "live/bpf/kernel/waits.h"
 
@@ -27,11 +27,11 @@ static __always_inline __u16 reported_state(const struct task_struct *task, __u3
 static __always_inline bool wants_stacks(const struct task_struct *task)
 {
     return options.stacks && !control.skips_stacks && task->pid &&
-           task->pid != control.recorder_tid;
+           task->tgid != control.recorder_pid;
 }
 
 /* Records the current thread's stack and returns true. If the request lets an id stand for all of
- * it, that is left in `user` instead. */
+ * it, the one in `user` does instead. */
 static __always_inline bool take_stack(void *context, struct ww_probe_cpu *cpu,
                                        struct ww_probe_thread *thread,
                                        struct stack_request *request)
@@ -42,11 +42,12 @@ static __always_inline bool take_stack(void *context, struct ww_probe_cpu *cpu,
         request->site = site_of(task, &call, request->site);
         request->user = known_stack(request->site, call.stack_pointer);
         request->copies = !request->user && may_copy_stack(thread, request->now);
+        request->is_refused = !request->user && !request->copies;
     }
     if (request->id_suffices && !request->copies)
         return false;
     bool is_recorded = record_stack(context, cpu, thread, *request);
-    request->user = 0;
+    request->is_refused |= !is_recorded;
     return is_recorded;
 }
 
@@ -62,6 +63,13 @@ static __always_inline void describe_leaver(struct task_struct *task,
         describe_command(now);
     if (is_throttled(task))
         describe_throttling(bpf_get_current_task(), bpf_get_smp_processor_id(), now);
+}
+
+static __always_inline void note_exit(__s32 tid)
+{
+    struct ww_probe_thread *thread = entry_of(&threads, tid & (WW_PROBE_THREADS - 1));
+    if (thread && thread->tid == tid)
+        thread->has_exited = true;
 }
 
 SEC("tp_btf/sched_switch")
@@ -85,6 +93,10 @@ int on_switch(__u64 *context)
     cpu->in_irq = cpu->in_softirq = cpu->in_timer = cpu->in_irq_work = 0;
     if (thread)
         describe_leaver(task, thread, now);
+    else if (task->pid)
+        note_exit(task->pid);
+    if (thread && thread->owed_stack) /* it was woken before it had left the CPU */
+        settle_owed_stack(task->pid, 0);
     if (thread && waits) {
         thread->slept_at = now;
         describe_wait(task, state == SLEEPING, &call, &wait);
@@ -95,11 +107,14 @@ int on_switch(__u64 *context)
         stack.id_suffices = state == SLEEPING;
         stack.site = state == SLEEPING ? (__u64)call.number << 32 | wait.file_type : 1;
         has_stack = take_stack(context, cpu, thread, &stack);
+        if (stack.is_refused)
+            park_stack(context, thread, stack);
     }
     struct ww_probe_switch *record = reserve_at(cpu, WW_PROBE_SWITCH, sizeof *record, now);
     if (!record)
         return 0;
-    record->header.flags = has_stack ? WW_PROBE_HAS_STACK : 0;
+    record->header.flags =
+        (has_stack ? WW_PROBE_HAS_STACK : 0) | (stack.is_refused ? WW_PROBE_OWES_STACK : 0);
     __builtin_memcpy(record->name, task->comm, sizeof record->name);
     __builtin_memcpy(record->next_name, next->comm, sizeof record->next_name);
     record->next_tid = next->pid;
@@ -112,7 +127,7 @@ int on_switch(__u64 *context)
     record->object = wait.object;
     record->holder = wait.holder;
     record->stack_pointer = call.stack_pointer;
-    record->stack = stack.user;
+    record->stack = stack.id_suffices ? stack.user : 0;
     submit(cpu, record);
     return 0;
 }
@@ -158,6 +173,8 @@ static __always_inline int record_wake(void *context, struct task_struct *task,
     if (!woken)
         return 0;
     __u64 now = bpf_ktime_get_ns();
+    if (woken->owed_stack)
+        settle_owed_stack(task->pid, now);
     __u8 in_interrupt = context_of(cpu);
     __u32 ends = has_signal(task) ? WW_PROBE_BY_SIGNAL : 0;
     struct wait ready = {0};
@@ -176,7 +193,10 @@ static __always_inline int record_wake(void *context, struct task_struct *task,
         is_user_thread(task) && now - woken->slept_at >= options.long_wait_ns &&
         kind == WW_PROBE_WAKING) {
         struct ww_probe_thread *thread = thread_of(waker->pid);
-        has_stack = thread && take_stack(context, cpu, thread, &(struct stack_request){now, 1});
+        struct stack_request request = {now, 1};
+        has_stack = thread && take_stack(context, cpu, thread, &request);
+        if (request.is_refused)
+            count_drop(WW_DROP_WAKER_STACK);
     }
     struct ww_probe_wake *record = RESERVE(cpu, kind, record);
     if (!record)
@@ -227,6 +247,8 @@ int on_sample(void *context)
         describe_task(bpf_get_current_task());
     if (record_stack(context, cpu, thread, request))
         note(cpu, WW_PROBE_SAMPLE, 0);
+    else
+        count_drop(WW_DROP_SAMPLE);
     return 0;
 }
 
@@ -320,7 +342,7 @@ int list_task(struct bpf_iter__task *context)
     if (!task)
         return 0;
     if (task == bpf_get_current_task_btf())
-        control.recorder_tid = task->pid;
+        control.recorder_pid = task->tgid;
     describe_task(as_number(task));
     write_listed(context->meta->seq, task);
     return 0;

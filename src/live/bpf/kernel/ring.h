@@ -59,8 +59,11 @@ static __always_inline void count_drop(enum ww_drop drop)
 static __always_inline struct ww_probe_thread *thread_of(__s32 tid)
 {
     struct ww_probe_thread *thread = entry_of(&threads, tid & (WW_PROBE_THREADS - 1));
-    if (thread && thread->tid != tid)
+    if (thread && thread->tid != tid) {
+        if (thread->tid && !thread->has_exited)
+            count_drop(WW_DROP_EVICTED_THREAD);
         *thread = (struct ww_probe_thread){.tid = tid};
+    }
     return thread;
 }
 

@@ -52,11 +52,12 @@ static __always_inline __u32 known_stack(__u64 site, __u64 stack_pointer)
     return id;
 }
 
-/* Stacks never take the ring's last half from the events. */
-static __always_inline bool has_room_for_stack(void)
+/* Whether both this CPU's ring and the recorder's backlog are. The rest is kept for events. */
+static __always_inline bool is_emptier_than(__u32 eighths)
 {
     void *ring = this_ring();
-    return ring && bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) < options.ring_size / 2;
+    return ring && control.backlog_eighths < eighths &&
+           bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) < (__u64)options.ring_size / 8 * eighths;
 }
 
 /* A thread may copy a burst of stacks, and then one in each period. That bounds the cost of one
@@ -72,22 +73,36 @@ static __always_inline bool may_copy_stack(struct ww_probe_thread *thread, __u64
     return true;
 }
 
+/* A chunk that does not fit is no lost event: its stack is unwound in part. */
+static __always_inline struct ww_probe_chunk *reserve_chunk(__u64 address, __u64 now)
+{
+    void *ring = this_ring();
+    struct ww_probe_chunk *chunk = ring ? bpf_ringbuf_reserve(ring, sizeof *chunk, 0) : NULL;
+    if (chunk) {
+        chunk->header = (struct ww_probe_header){.time = now, .kind = WW_PROBE_STACK_CHUNK};
+        chunk->address = address;
+    }
+    return chunk;
+}
+
+static __always_inline void submit_chunk(struct ww_probe_cpu *cpu, struct ww_probe_chunk *chunk)
+{
+    cpu->unsignalled += sizeof *chunk;
+    submit(cpu, chunk);
+}
+
 /* Returns false at the end of the stack's memory, or of the ring. */
 CHECKED_ONCE int copy_chunk(__u64 address, __u64 now)
 {
     struct ww_probe_cpu *cpu = this_cpu();
-    void *ring = this_ring();
-    struct ww_probe_chunk *chunk = cpu && ring ? bpf_ringbuf_reserve(ring, sizeof *chunk, 0) : NULL;
+    struct ww_probe_chunk *chunk = cpu ? reserve_chunk(address, now) : NULL;
     if (!chunk)
         return false;
-    chunk->header = (struct ww_probe_header){.time = now, .kind = WW_PROBE_STACK_CHUNK};
-    chunk->address = address;
     if (bpf_probe_read_user(chunk->bytes, sizeof chunk->bytes, (const void *)address)) {
         bpf_ringbuf_discard(chunk, BPF_RB_NO_WAKEUP);
         return false;
     }
-    cpu->unsignalled += sizeof *chunk;
-    submit(cpu, chunk);
+    submit_chunk(cpu, chunk);
     return true;
 }
 
@@ -107,26 +122,33 @@ struct stack_request {
     __u32 user;  /* its user part, if that is known */
     bool copies; /* whether to copy the user part */
     bool id_suffices;
+    bool is_refused; /* the result: the stack, or its user part, was left out */
 };
+
+static __always_inline void fill_stack(void *context, struct ww_probe_stack *stack,
+                                       const struct stack_request *request)
+{
+    long size = bpf_get_stack(context, stack->kernel, sizeof stack->kernel, 0);
+    stack->header.number = size > 0 ? size : 0;
+    stack->site = request->site;
+    stack->user = request->user;
+    stack->has_registers = request->copies;
+    if (request->copies)
+        copy_registers(stack->registers, user_registers(bpf_get_current_task_btf()));
+}
 
 /* Records the current thread's stack for the record that follows. Returns whether it did. */
 static __always_inline bool record_stack(void *context, struct ww_probe_cpu *cpu,
                                          const struct ww_probe_thread *thread,
                                          struct stack_request request)
 {
-    if (!has_room_for_stack())
+    if (!is_emptier_than(4))
         return false;
     struct ww_probe_stack *stack = reserve_at(cpu, WW_PROBE_STACK, sizeof *stack, request.now);
     if (!stack)
         return false;
     struct task_struct *task = bpf_get_current_task_btf();
-    long size = bpf_get_stack(context, stack->kernel, sizeof stack->kernel, 0);
-    stack->header.number = size > 0 ? size : 0;
-    stack->site = request.site;
-    stack->user = request.user;
-    stack->has_registers = request.copies;
-    if (request.copies)
-        copy_registers(stack->registers, user_registers(task));
+    fill_stack(context, stack, &request);
     submit(cpu, stack);
     if (request.copies)
         copy_user_stack(call_of(task).stack_pointer, thread->stack_top, request.now);

@@ -1,0 +1,90 @@
+/* The order in which the programs' records are translated. The backlog's first lanes are theirs,
+ * one for each CPU. */
+#include "live/bpf/probes_parts.h"
+
+#include "model/stream.h"
+
+static const struct ww_backlog_bytes *records_of(const struct ww_probes *probes, unsigned cpu)
+{
+    return &probes->capture->backlog.lanes.items[cpu].claimed;
+}
+
+static void walk_records(struct ww_probes *probes, unsigned cpu, bool describes)
+{
+    const struct ww_backlog_bytes *records = records_of(probes, cpu);
+    for (size_t at = 0; at < records->count;) {
+        const uint8_t *entry = records->items + at;
+        uint32_t length = *(const uint32_t *)entry;
+        const struct ww_probe_header *record = (const void *)(entry + BPF_RINGBUF_HDR_SZ);
+        ww_prefetch_ahead(entry, 1024);
+        at += ww_size_in_ring(length);
+        if (length & BPF_RINGBUF_DISCARD_BIT)
+            continue;
+        if (!describes)
+            ww_translate_event(probes, cpu, record);
+        else if (record->kind >= WW_PROBE_TASK)
+            ww_translate_description(probes, cpu, record);
+    }
+}
+
+/* Moves the cursor to its CPU's next record. NULL after the last. */
+static const struct ww_probe_header *seek_record(const struct ww_probes *probes,
+                                                 struct ww_ring_cursor *cursor, bool skips_one)
+{
+    const struct ww_backlog_bytes *records = records_of(probes, cursor->cpu);
+    for (; cursor->at < records->count; skips_one = false) {
+        const uint8_t *entry = records->items + cursor->at;
+        const struct ww_probe_header *record = (const void *)(entry + BPF_RINGBUF_HDR_SZ);
+        uint32_t length = *(const uint32_t *)entry;
+        if (!skips_one && !(length & BPF_RINGBUF_DISCARD_BIT)) {
+            cursor->time = record->time;
+            return record;
+        }
+        cursor->at += ww_size_in_ring(length);
+    }
+    cursor->time = UINT64_MAX;
+    return NULL;
+}
+
+static void sift_down(struct ww_ring_cursor *heap, size_t count, size_t at)
+{
+    struct ww_ring_cursor moved = heap[at];
+    for (size_t child; (child = 2 * at + 1) < count; at = child) {
+        child += child + 1 < count && heap[child + 1].time < heap[child].time;
+        if (heap[child].time >= moved.time)
+            break;
+        heap[at] = heap[child];
+    }
+    heap[at] = moved;
+}
+
+/* What is kept in memory goes in time order, since a wake-up must then find the wait that it ends.
+ */
+static void merge_records(struct ww_probes *probes)
+{
+    unsigned count = probes->capture->cpus;
+    struct ww_ring_cursor *first = probes->heap;
+    for (unsigned cpu = count; cpu--;) {
+        first[cpu] = (struct ww_ring_cursor){.cpu = cpu};
+        seek_record(probes, &first[cpu], false);
+        sift_down(first, count, cpu);
+    }
+    for (const struct ww_probe_header *record; (record = seek_record(probes, first, false));) {
+        if (probes->observer)
+            ww_tell_observer(probes, first->cpu, record);
+        ww_translate_event(probes, first->cpu, record);
+        seek_record(probes, first, true);
+        sift_down(first, count, 0);
+    }
+}
+
+void ww_translate_claimed(struct ww_probes *probes)
+{
+    for (unsigned cpu = 0; cpu < probes->capture->cpus; cpu++)
+        walk_records(probes, cpu, true);
+    if (probes->in_memory)
+        merge_records(probes);
+    else
+        for (unsigned cpu = 0; cpu < probes->capture->cpus; cpu++)
+            walk_records(probes, cpu, false);
+}
