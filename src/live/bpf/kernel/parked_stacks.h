@@ -125,22 +125,22 @@ CHECKED_ONCE int park_user_stack(__u32 place, __u64 stack_pointer, __u64 top)
 }
 
 /* For the current thread, whose wait begins. */
-static __always_inline void park_stack(void *context, struct ww_probe_thread *thread,
-                                       struct stack_request request)
+static __noinline void park_stack(void *context, struct ww_probe_thread *thread,
+                                  struct stack_request *request)
 {
-    int place = find_parking_place(request.now);
+    int place = find_parking_place(request->now);
     struct parked_stack *parked = place < 0 ? NULL : entry_of(&parked_stacks, place);
     thread->owed_stack = parked ? place + 1 : WW_PROBE_NOT_PARKED;
     if (!parked)
         return;
     struct task_struct *task = bpf_get_current_task_btf();
-    parked->since = request.now;
+    parked->since = request->now;
     parked->tid = task->pid;
     parked->pid = task->tgid;
     parked->chunk_count = 0;
-    request.copies = !request.user && is_user_thread(task);
-    fill_stack(context, &parked->head, &request);
-    if (request.copies)
+    request->copies = !request->user && is_user_thread(task);
+    fill_stack(context, &parked->head, request);
+    if (request->copies)
         park_user_stack(place, call_of(task).stack_pointer, thread->stack_top);
 }
 

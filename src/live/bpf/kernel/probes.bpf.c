@@ -31,10 +31,10 @@ static __always_inline bool wants_stacks(const struct task_struct *task)
 }
 
 /* Records the current thread's stack and returns true. If the request lets an id stand for all of
- * it, the one in `user` does instead. */
-static __always_inline bool take_stack(void *context, struct ww_probe_cpu *cpu,
-                                       struct ww_probe_thread *thread,
-                                       struct stack_request *request)
+ * it, the one in `user` does instead. Not inlined: a chain of calls has 512 bytes of stack in all.
+ */
+static __noinline bool take_stack(void *context, struct ww_probe_cpu *cpu,
+                                  struct ww_probe_thread *thread, struct stack_request *request)
 {
     struct task_struct *task = bpf_get_current_task_btf();
     if (is_user_thread(task)) {
@@ -108,7 +108,7 @@ int on_switch(__u64 *context)
         stack.site = state == SLEEPING ? (__u64)call.number << 32 | wait.file_type : 1;
         has_stack = take_stack(context, cpu, thread, &stack);
         if (stack.is_refused)
-            park_stack(context, thread, stack);
+            park_stack(context, thread, &stack);
     }
     struct ww_probe_switch *record = reserve_at(cpu, WW_PROBE_SWITCH, sizeof *record, now);
     if (!record)
