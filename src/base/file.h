@@ -18,6 +18,8 @@ void ww_scratch_close(int fd);
 struct ww_error *ww_scratch_folder_create(char path[WW_PATH_SIZE]);
 struct ww_error *ww_scratch_folder_add(const char *folder, const char *name, const void *data,
                                        size_t size);
+/* Adds a link to a file that lies elsewhere. */
+struct ww_error *ww_scratch_folder_link(const char *folder, const char *name, const char *file);
 /* Removes it with its files. Accepts NULL, and a folder that is gone. */
 void ww_scratch_folder_remove(const char *folder);
 
@@ -30,8 +32,28 @@ struct ww_outfile {
     bool copies_back; /* a rename would change the file's owner, or part it from its other names */
 };
 
-/* Follows links, also to a file that does not exist yet. Refuses a read-only file. */
-struct ww_error *ww_outfile_open(struct ww_outfile *file, const char *path);
+/* Who may read an output. A zeroed one is everybody whom the umask allows. */
+struct ww_audience {
+    enum { WW_EVERYBODY, WW_ONE_GROUP, WW_ONLY_OWNER } reach;
+    uint32_t group;
+    bool has_inputs;
+    int64_t input_owner; /* of all inputs, or WW_NONE if they differ */
+};
+
+/* Leaves those who can also read `input`: a file, all of a folder, or "-". Nobody else can read a
+ * pipe. A folder above it counts unless `output` is in there too. Does nothing on Windows. */
+void ww_audience_narrow(struct ww_audience *audience, const char *input, const char *output);
+
+/* Follows links, also to a file that does not exist yet. Refuses a read-only file. One that is
+ * replaced keeps its owner, mode and other names, unless they reach beyond the audience. */
+struct ww_error *ww_outfile_open_for(struct ww_outfile *file, const char *path,
+                                     struct ww_audience audience);
+
+static inline struct ww_error *ww_outfile_open(struct ww_outfile *file, const char *path)
+{
+    return ww_outfile_open_for(file, path, (struct ww_audience){0});
+}
+
 /* Closes the file. If `outcome` is NULL it gets its name, otherwise it is removed. Returns
  * `outcome`, or what went wrong on closing. */
 struct ww_error *ww_outfile_close(struct ww_outfile *file, struct ww_error *outcome);

@@ -6,6 +6,7 @@ void ww_names_deinit(struct ww_names *names)
 {
     free(names->texts.items);
     ww_map_deinit(&names->by_hash);
+    ww_map_deinit(&names->titles);
     ww_arena_deinit(&names->arena);
     ww_error_destroy(names->error);
 }
@@ -34,6 +35,9 @@ ww_name ww_names_add(struct ww_names *names, const void *text, size_t size)
         return 0;
     }
     uint64_t key = ww_hash_bytes(text, length);
+    size_t word = names->titles.count ? (size_t)ww_map_get(&names->titles, key) : 0;
+    if (word && word < length)
+        key = ww_hash_bytes(text, length = word);
     ww_name known = find(names, text, length, &key);
     if (known)
         return known;
@@ -47,6 +51,35 @@ ww_name ww_names_add(struct ww_names *names, const void *text, size_t size)
         return 0;
     }
     return (ww_name)names->texts.count;
+}
+
+void ww_names_hide_title(struct ww_names *names, const void *text, size_t size)
+{
+    const char *title = text;
+    size_t length = names->hides_arguments && size ? strnlen(title, size) : 0;
+    const char *space = length > 1 ? memchr(title + 1, ' ', length - 1) : NULL;
+    /* Linux names an interrupt's thread after its device. */
+    if (!space || (length > 4 && memcmp(title, "irq/", 4) == 0))
+        return;
+    uint64_t key = ww_hash_bytes(title, length);
+    if (ww_map_get(&names->titles, key))
+        return;
+    size_t word = (size_t)(space - title);
+    ww_names_before_change(names);
+    if (!ww_map_put(&names->titles, key, word))
+        ww_error_keep(&names->error, ww_error_no_memory());
+    ww_name known = find(names, title, length, &key);
+    if (known) /* in place, since others may point to the text */
+        memset((char *)names->texts.items[known - 1] + word, 0, length - word);
+}
+
+ww_name ww_names_add_command(struct ww_names *names, const void *text, size_t size)
+{
+    if (!names->hides_arguments)
+        return ww_names_add(names, text, size);
+    ww_names_hide_title(names, text, size);
+    ww_names_hide_title(names, text, WW_MIN(size, WW_COMM_SIZE - 1));
+    return 0;
 }
 
 void ww_names_cache_comm(struct ww_names *names, const uint8_t *comm, struct ww_comm_entry *entry)

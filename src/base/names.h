@@ -20,6 +20,9 @@ struct ww_names {
     WW_VEC(const char *) texts;
     struct ww_map by_hash;
     struct ww_arena arena;
+    /* Set before a trace is read, for an output that may be passed on: see ww_names_add_command. */
+    bool hides_arguments;
+    struct ww_map titles; /* by hash, the texts of which only the first word is kept */
     /* The first failure. The event stream checks it, so readers need not. */
     struct ww_error *error;
     /* Set while a second thread reads the pool, and the tables that are built on it. */
@@ -48,6 +51,13 @@ static inline ww_name ww_names_add_string(struct ww_names *names, const char *te
 {
     return ww_names_add(names, text, strlen(text));
 }
+
+/* With `hides_arguments`, a name with this text is cut to its first word, whether it was added
+ * before or comes later. */
+void ww_names_hide_title(struct ww_names *names, const void *text, size_t size);
+/* The id of a command line, or 0 with `hides_arguments`. A process that retitles itself also names
+ * its threads so, and those names are hidden as titles. */
+ww_name ww_names_add_command(struct ww_names *names, const void *text, size_t size);
 
 /* For the function below. */
 __attribute__((cold)) void ww_names_cache_comm(struct ww_names *names, const uint8_t *comm,

@@ -11,4 +11,7 @@ struct ww_error *ww_export_chrome(struct ww_trace *trace, struct ww_out *out);
 /* `path` is an empty file, which the caller removes on failure. */
 struct ww_error *ww_export_sqlite(struct ww_trace *trace, const char *path);
 
+/* If a scanned trace's names hide arguments, cuts those of its main threads to their first word. */
+void ww_hide_titles(struct ww_trace *trace);
+
 #endif

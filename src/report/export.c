@@ -18,6 +18,9 @@ static struct ww_error *run(struct ww_job *job)
     WW_TRY(ww_job_words(job, "to", "perfetto,chrome,sqlite", &target, &(size_t){1}));
     if (target == SQLITE ? !job->outfile.draft : job->style & WW_STYLE_TERMINAL)
         return ww_error_new(WW_ERROR_USAGE, "name a file for the export with -o");
+    job->trace->tables.names.hides_arguments = !ww_job_option(job, "args");
+    WW_TRY((target == PERFETTO ? ww_trace_prepare_sweep : ww_trace_prescan)(job->trace));
+    ww_hide_titles(job->trace);
     if (target == SQLITE)
         return ww_error_within(job->outfile.path, ww_export_sqlite(job->trace, job->outfile.draft));
     return (target == CHROME ? ww_export_chrome : ww_export_perfetto)(job->trace, job->out);
@@ -36,6 +39,7 @@ const struct ww_report ww_report_export = {
         (const struct ww_option[]){
             {"to", 0, "FORMAT",
              "perfetto, chrome or sqlite (default: by the ending of -o, or perfetto)"},
+            WW_ARGS_OPTION,
             {0}},
     .run = run,
 };

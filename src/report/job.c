@@ -127,6 +127,12 @@ static struct ww_error *take_trace_path(struct ww_job *job, const char **path)
                         WW_LIVE ? ", or make one with `sudo whywait record -- COMMAND`" : "");
 }
 
+static bool names_input(const struct ww_setting *setting)
+{
+    return ww_word_index("input,kallsyms,vmlinux,budgets", setting->name, strlen(setting->name)) !=
+           WW_NONE;
+}
+
 /* `input` may name one of the file's traces. */
 static bool is_file_of(const char *input, const char *output)
 {
@@ -142,13 +148,43 @@ struct ww_error *ww_job_protect_inputs(const struct ww_job *job, const char *tra
     for (size_t i = 0; i < job->operand_count; i++)
         is_input |= is_file_of(job->operands[i], output);
     for (size_t i = 0; i < job->setting_count; i++)
-        if (ww_word_index("input,kallsyms,vmlinux,budgets", job->settings[i].name,
-                          strlen(job->settings[i].name)) != WW_NONE)
+        if (names_input(&job->settings[i]))
             is_input |= is_file_of(job->settings[i].value, output);
     if (is_input)
         return ww_error_new(WW_ERROR_USAGE,
                             "%s: the output would replace the input; choose another name", output);
     return NULL;
+}
+
+/* False if there is no such file: an operand may also be a query. */
+static bool narrow_to(struct ww_audience *audience, const char *input, const char *output)
+{
+    char file[WW_PATH_SIZE];
+    if (!input)
+        return false;
+    snprintf(file, sizeof file, "%.*s", (int)ww_catalog_path_length(input), input);
+    if (strcmp(file, "-") != 0 && ww_path_kind(file) == WW_PATH_MISSING)
+        return false;
+    ww_audience_narrow(audience, file, output);
+    return true;
+}
+
+struct ww_error *ww_job_open_output(const struct ww_job *job, const char *trace, const char *path,
+                                    struct ww_outfile *file)
+{
+    WW_TRY(ww_job_protect_inputs(job, trace, path));
+    struct ww_audience audience = {0};
+    bool has_trace = narrow_to(&audience, trace ? trace : ww_job_option(job, "input"), path);
+    for (size_t i = 0; i < job->operand_count; i++)
+        has_trace |= narrow_to(&audience, job->operands[i], path);
+    for (size_t i = 0; i < job->setting_count; i++)
+        if (names_input(&job->settings[i]))
+            narrow_to(&audience, job->settings[i].value, path);
+    /* A query alone is about perf.data. Any other report without a trace reads /proc, where others
+     * see less than this user. */
+    if (!has_trace && !(job->operand_count && narrow_to(&audience, "perf.data", path)))
+        audience.reach = WW_ONLY_OWNER;
+    return ww_outfile_open_for(file, path, audience);
 }
 
 static struct ww_error *open_output(struct ww_job *job, const char *trace)
@@ -157,11 +193,10 @@ static struct ww_error *open_output(struct ww_job *job, const char *trace)
     path = path ? path : job->report->default_output;
     if (!path || strcmp(path, "-") == 0)
         return NULL;
-    WW_TRY(ww_job_protect_inputs(job, trace, path));
     if (ww_job_option(job, "junit") && ww_outputs_collide(path, ww_job_option(job, "junit")))
         return ww_error_new(WW_ERROR_USAGE, "%s: -o and --junit name the same file; choose two",
                             path);
-    WW_TRY(ww_outfile_open(&job->outfile, path));
+    WW_TRY(ww_job_open_output(job, trace, path, &job->outfile));
     job->out->stream = job->outfile.stream;
     job->style = 0;
     return NULL;

@@ -26,6 +26,12 @@ enum {
 
 enum { WW_STATUS_BROKEN = 1, WW_STATUS_UNUSABLE = 2 };
 
+/* Of the reports whose output is made to be passed on. */
+#define WW_ARGS_OPTION \
+    { \
+        "args", 0, NULL, "keep command lines, which can hold secrets" \
+    }
+
 struct ww_job;
 
 struct ww_report {
@@ -85,6 +91,10 @@ bool ww_job_should_stop(void *context);
 /* Refuses an output that is `trace`, which may be NULL, or another input of the job. */
 struct ww_error *ww_job_protect_inputs(const struct ww_job *job, const char *trace,
                                        const char *output);
+
+/* Opens an output that only those can read who can read the job's inputs. */
+struct ww_error *ww_job_open_output(const struct ww_job *job, const char *trace, const char *path,
+                                    struct ww_outfile *file);
 
 /* The option's last value, "" for a switch, or NULL if it was not given. */
 const char *ww_job_option(const struct ww_job *job, const char *name);

@@ -116,8 +116,9 @@ def every_probe():
     )
 
 
-def xctrace(rows, table="thread-state"):
-    """From (start, duration, tid, state, core, waker). Repeated values become references."""
+def xctrace(rows, table="thread-state", kernel=None):
+    """From (start, duration, tid, state, core, waker). Repeated values become references.
+    `kernel` has the names of the kernel's threads by tid."""
     ids = {}
 
     def cell(tag, value, shown=None, inner=None):
@@ -132,7 +133,13 @@ def xctrace(rows, table="thread-state"):
     def process():
         return cell("process", 50, "A & B (x) (50)", lambda: cell("pid", 50))
 
+    def kernel_process():
+        return cell("process", 0, "kernel (0)", lambda: cell("pid", 0))
+
     def thread(tid):
+        if tid in (kernel or {}):
+            shown = f"{kernel[tid]} {tid:#x} (kernel, pid: 0)"
+            return cell("thread", tid, shown, lambda: cell("tid", tid) + kernel_process())
         shown = f"task{tid} ({tid or 0:#x}) (A & B (x), pid: 50)"
         return cell("thread", tid, shown, lambda: cell("tid", tid) + process())
 

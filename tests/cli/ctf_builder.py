@@ -1,6 +1,7 @@
-"""Writes CTF 1.8 traces with the events and fields of LTTng's kernel tracer."""
+"""Writes CTF 1.8 and CTF 2 traces with the events and fields of LTTng's kernel tracer."""
 
 import io
+import json
 import struct
 import tarfile
 
@@ -67,6 +68,69 @@ stream {{ id = 0; event.header := struct {{ u32 id; stamp timestamp; }};
 
     def files(self, *streams):
         return {"metadata": self.metadata(), **{f"channel0_{i}": s for i, s in enumerate(streams)}}
+
+
+class Trace2(Trace):
+    """The same streams, described in CTF 2. LTTng puts that description in packets."""
+
+    def __init__(self, in_packets):
+        super().__init__()
+        self.in_packets = in_packets
+
+    def metadata(self):
+        def number(bits, role=None, sign="unsigned"):
+            kind = {"type": f"fixed-length-{sign}-integer", "byte-order": "little-endian"}
+            return kind | {"length": bits, "alignment": 8} | ({"roles": [role]} if role else {})
+
+        def structure(**members):
+            listed = [{"name": name, "field-class": kind} for name, kind in members.items()]
+            return {"type": "structure", "member-classes": listed}
+
+        def payload(fields):
+            text, integer = {"type": "null-terminated-string"}, number(64, sign="signed")
+            pairs = (field.partition(":") for field in fields.split())
+            return structure(**{key: text if kind else integer for key, _, kind in pairs})
+
+        environment = {"domain": "kernel", "kernel_release": "6.1.0", "tracer_name": self.tracer}
+        fragments = [
+            {"type": "preamble", "version": 2},
+            {
+                "type": "trace-class",
+                "environment": environment | {"tracer_major": 2, "tracer_minor": 15},
+                "packet-header-field-class": structure(
+                    magic=number(32, "packet-magic-number"),
+                    stream_id=number(32, "data-stream-class-id"),
+                ),
+            },
+            {"type": "clock-class", "id": "monotonic", "frequency": self.hertz},
+            {
+                "type": "data-stream-class",
+                "default-clock-class-id": "monotonic",
+                "packet-context-field-class": structure(
+                    timestamp_begin=number(64, "default-clock-timestamp"),
+                    timestamp_end=number(64, "packet-end-default-clock-timestamp"),
+                    content_size=number(64, "packet-content-length"),
+                    packet_size=number(64, "packet-total-length"),
+                    packet_seq_num=number(64, "packet-sequence-number"),
+                    events_discarded=number(64, "discarded-event-record-counter-snapshot"),
+                    cpu_id=number(32),
+                ),
+                "event-record-header-field-class": structure(
+                    id=number(32, "event-record-class-id"),
+                    timestamp=number(64, "default-clock-timestamp"),
+                ),
+            },
+        ] + [
+            {"type": "event-record-class", "id": i, "name": name, "payload-field-class": payload(f)}
+            for i, (name, f) in enumerate(self.classes.items())
+        ]
+        text = "".join(f"\x1e{json.dumps(fragment)}\n" for fragment in fragments).encode()
+        packets = b""
+        for at in range(0, len(text), 4000):
+            piece = text[at : at + 4000]
+            header = struct.pack("<I20x2I3x2B", 0x75D11D57, (37 + len(piece)) * 8, 4096 * 8, 2, 0)
+            packets += (header + piece).ljust(4096, b"\0")
+        return packets if self.in_packets else text
 
 
 def tar(files):

@@ -190,6 +190,30 @@ class Xctrace(Case):
             (thread["name"], thread["pid"], thread["process"]), ("task12", 50, "A & B (x)")
         )
 
+    def test_the_kernels_idle_thread_is_an_idle_cpu(self):
+        rows = [
+            (0, 10, 11, "Running", 0, None),
+            (10, 50, 11, "Blocked", None, None),
+            (60, 10, 11, "Runnable", None, 183),
+            (70, 10, 11, "Running", 0, None),
+            (80, 20, 11, "Blocked", None, None),
+            (0, 10, 183, "Preempted", None, None),
+            (10, 45, 183, "Running", 0, None),
+            (55, 10, 183, "Interrupted", None, None),
+            (65, 5, 183, "Running", 0, None),
+            (70, 30, 183, "Runnable", None, None),
+            (80, 20, 184, "Running", 0, None),
+        ]
+        path = self.write("t.xml", apple.xctrace(rows, kernel={183: "idle #0", 184: "VM_pageout"}))
+        self.assertEqual({row["tid"] for row in self.rows("threads", path)}, {11, 184})
+        self.assertEqual(
+            life(self.rows("states", path), 11),
+            [("running", 0, 10), ("sleeping", 10, 60), ("runnable", 60, 70), ("running", 70, 80)]
+            + [("sleeping", 80, 100)],
+        )
+        self.assertEqual(self.rows("summary", path)[0]["idle_ns"], 50)
+        self.assertEqual(self.json("info", path)["warnings"], [])
+
     def test_another_table_and_a_bundle_get_the_export_command(self):
         (self.folder / "run.trace").mkdir()
         for path in (self.write("t.xml", apple.xctrace([], "time-sample")), "run.trace"):

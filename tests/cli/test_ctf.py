@@ -4,7 +4,7 @@ import gzip
 import os
 import signal
 
-from ctf_builder import Trace, story, switch, tar
+from ctf_builder import Trace, Trace2, story, switch, tar
 from harness import Case, only
 
 MS = 10**6
@@ -54,6 +54,18 @@ class Ctf(Case):
         )
         self.assertEqual(document, self.json("states", "run"))
         self.assertEqual(list(scratch.iterdir()), [])
+
+    def test_ctf_2_is_read_or_gets_advice(self):
+        for in_packets in (False, True):
+            trace = Trace2(in_packets)
+            files = trace.files(trace.packet(0, story()))
+            for path in (self.lay_out("new", files).name, self.write("new.tar", tar(files))):
+                done = self.whywait("info", path, status=(0, 2))
+                if done.returncode:
+                    self.assertRegex(done.stderr.decode(), r"CTF 2.*2\.1.*--trace-format=ctf-1\.8")
+                else:
+                    self.assertEqual(self.json("states", path), self.json("states", "run"))
+            self.assertEqual({path.name for path in (self.folder / "new").iterdir()}, set(files))
 
     def test_byte_order_and_the_clocks_rate(self):
         trace = Trace(order=">", hertz=10**6)

@@ -74,7 +74,7 @@ class Sql(Case):
         self.assertEqual(only(self.rows("sql", INVERT, query))["n"], 3)
 
     def test_the_export_has_the_same_tables_with_indexes_and_a_version(self):
-        self.whywait("export", CHURN, "--to", "sqlite", "-o", "t.db")
+        self.whywait("export", CHURN, "--args", "--to", "sqlite", "-o", "t.db")
         query = "SELECT name, count(*), sum(ns) FROM slice GROUP BY 1"
         self.assertEqual(self.rows("sql", "t.db", query), self.rows("sql", CHURN, query))
         self.assertIn("'=1+2", self.text("sql", "t.db", query, "--format", "csv"))

@@ -325,7 +325,13 @@ static bool add_source(bt_graph *graph, const bt_plugin *ctf, const char *folder
 static bool run_graph(struct sender *sender, const bt_plugin *ctf, const bt_plugin *utils,
                       const char *folder)
 {
-    bt_graph *graph = bt.graph_create(0);
+    /* CTF 2 needs version 1 of the library's message protocol, which came with its release 2.1. */
+    uint64_t protocol = WW_MIN(bt.get_maximal_mip_version(), 1);
+    if (!protocol) {
+        send_record(sender, (struct ww_ctf_record){.type = WW_CTF_ONLY_VERSION_1});
+        fflush(sender->output);
+    }
+    bt_graph *graph = bt.graph_create(protocol);
     const bt_component_source *source;
     const bt_component_filter *muxer;
     const bt_component_sink *sink;

@@ -33,6 +33,7 @@
     X(field_string_get_value) \
     X(field_structure_borrow_member_field_by_index_const) \
     X(field_structure_borrow_member_field_by_name_const) \
+    X(get_maximal_mip_version) \
     X(graph_add_filter_component) \
     X(graph_add_simple_sink_component) \
     X(graph_add_source_component) \

@@ -25,6 +25,7 @@ enum ww_ctf_record_type {
     WW_CTF_END,     /* nothing */
     WW_CTF_FAILURE, /* why the trace cannot be read further */
     WW_CTF_NO_LIBRARY,
+    WW_CTF_ONLY_VERSION_1, /* comes first if the library cannot read CTF 2 */
 };
 
 struct ww_ctf_record {

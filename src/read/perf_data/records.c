@@ -244,9 +244,10 @@ static bool translate_task(struct ww_perf_records *records, uint32_t type, struc
         int32_t tid = (int32_t)ww_cursor_u32(body);
         if (event->time == WW_TIMELESS)
             look_for_recorder(records, pid, *body);
-        ww_event_set_task(
-            event, tid, pid,
-            ww_names_add(records->file->source->names, body->at, ww_cursor_left(body)));
+        struct ww_names *names = records->file->source->names;
+        if (tid == pid)
+            ww_names_hide_title(names, body->at, ww_cursor_left(body));
+        ww_event_set_task(event, tid, pid, ww_names_add(names, body->at, ww_cursor_left(body)));
         return !records->foreign_ids;
     }
     int32_t parent_pid = (int32_t)ww_cursor_u32(body);

@@ -29,6 +29,7 @@ static struct ww_error *collect_process(struct ww_perfetto *reader, struct ww_cu
 {
     enum { PID = WW_WIRE_NUMBER(1), PARENT = WW_WIRE_NUMBER(2), ARGUMENT = WW_WIRE_BYTES(3) };
     struct ww_perfetto_task task = {.time = time, .tid = WW_NONE};
+    struct ww_names *names = reader->source->names;
     char command[1024];
     size_t used = 0;
     for (struct ww_wire_field field; ww_wire_next(&process, &field);) {
@@ -38,6 +39,9 @@ static struct ww_error *collect_process(struct ww_perfetto *reader, struct ww_cu
             task.parent_pid = (int32_t)field.value;
         if (field.key != ARGUMENT || used == sizeof command)
             continue;
+        /* The first argument is the name, and holds all of a title. */
+        if (!task.name && !reader->is_export)
+            ww_names_hide_title(names, field.data, (size_t)field.value);
         task.name = task.name ? task.name : lasting_name(reader, ww_wire_bytes(&field));
         if (used)
             command[used++] = ' ';
@@ -46,7 +50,7 @@ static struct ww_error *collect_process(struct ww_perfetto *reader, struct ww_cu
         used += size;
     }
     /* An export lists only the name here, and stores the command line as an event. */
-    task.command = reader->is_export ? 0 : ww_names_add(reader->source->names, command, used);
+    task.command = reader->is_export ? 0 : ww_names_add_command(names, command, used);
     return process.failed || task.pid <= 0 ? NULL : collect(reader, task);
 }
 

@@ -77,6 +77,12 @@ bool ww_perfetto_decode_stored(struct ww_perfetto *reader, struct ww_cursor mess
     for (size_t i = 0; i < WW_STORED_MEMBERS && stored->members[i].size; i++) {
         const struct ww_wire_field *field = &fields[WW_STORED_FIRST_MEMBER + i];
         unsigned type = stored->members[i].type;
+        if (stored->kind == WW_EVENT_PROCESS_DETAILS && type == WW_MEMBER_NAME) {
+            struct ww_cursor command = ww_wire_bytes(field);
+            event->process.command =
+                ww_names_add_command(reader->source->names, command.at, ww_cursor_left(&command));
+            continue;
+        }
         ww_member_set(event, stored->members[i],
                       type == WW_MEMBER_NUMBER ? field->value
                       : type == WW_MEMBER_NAME

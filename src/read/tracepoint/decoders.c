@@ -76,6 +76,9 @@ bool ww_on_victim(const struct ww_payload *payload, struct ww_event *event)
 bool ww_on_rename(const struct ww_payload *payload, struct ww_event *event)
 {
     decode_task(payload, event, WW_EVENT_DESCRIBE);
+    const char *name = ww_names_text(payload->set->names, event->task.name);
+    if (name && event->task.tid == event->pid)
+        ww_names_hide_title(payload->set->names, name, strlen(name));
     /* Linux 6.14 dropped the pid, though one thread may still rename another. */
     return ww_payload_has(payload, 0);
 }

@@ -117,7 +117,9 @@ bool ww_on_process(const struct ww_payload *payload, struct ww_event *event)
 {
     event->process.pid = ww_payload_int(payload, 0);
     event->process.parent_pid = ww_payload_int(payload, 1);
-    event->process.command = ww_payload_name(payload, 2);
+    struct ww_cursor command = ww_payload_text(payload, 2);
+    event->process.command =
+        ww_names_add_command(payload->set->names, command.at, ww_cursor_left(&command));
     return describes(event, WW_EVENT_PROCESS_DETAILS);
 }
 

@@ -21,7 +21,7 @@ static bool is_on_cpu(const struct ww_xctrace_row *row)
 
 static int64_t holder(const struct ww_xctrace_row *row)
 {
-    return row->state == WW_XCTRACE_IDLE ? 0 : row->tid;
+    return row->state == WW_XCTRACE_IDLE || row->is_idle_thread ? 0 : row->tid;
 }
 
 static bool is_one_slice(const struct ww_xctrace_row *a, const struct ww_xctrace_row *b)
@@ -99,7 +99,8 @@ static bool touch(const struct ww_xctrace_row *a, const struct ww_xctrace_row *b
     return a->tid == b->tid && a->end == b->start;
 }
 
-/* Drops empty rows, and what overlaps. An interrupted thread is on the CPU on which it ran. */
+/* Drops empty rows, what overlaps, and an idle thread's time off its CPU. An interrupted thread is
+ * on the CPU on which it ran. */
 static int64_t tidy(struct ww_xctrace_rows *rows, struct ww_stream *stream)
 {
     size_t kept = 0;
@@ -118,6 +119,8 @@ static int64_t tidy(struct ww_xctrace_rows *rows, struct ww_stream *stream)
         ww_stream_skip(stream, row.start);
         end = WW_MAX(end, row.end);
         kept -= before && before->end == before->start;
+        if (row.is_idle_thread && (!is_on_cpu(&row) || row.cpu == WW_NO_CPU))
+            continue;
         if (row.end > row.start || row.state == WW_EXITED)
             rows->items[kept++] = row;
     }

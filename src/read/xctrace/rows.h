@@ -13,6 +13,7 @@ struct ww_xctrace_row {
     uint16_t cpu;
     int16_t priority;
     uint8_t state;
+    bool is_idle_thread;
 };
 
 struct ww_xctrace_rows {

@@ -148,9 +148,19 @@ static void on_text(void *context, const char *text, int length)
     reader->text_length += size;
 }
 
+/* The kernel has a thread "idle #N" for each CPU, which runs when no other does. */
+static bool is_idle_thread(const struct xctrace *reader, struct value thread, struct value process)
+{
+    static const char prefix[] = "idle #";
+    const char *name = ww_names_text(reader->source->names, thread.name);
+    return (thread.pid == WW_NONE ? process.pid : thread.pid) == 0 && name &&
+           strncmp(name, prefix, sizeof prefix - 1) == 0;
+}
+
 static void describe(struct xctrace *reader, struct value thread, struct value process)
 {
-    if (thread.number <= 0 || ww_map_get(&reader->described, (uint64_t)thread.number))
+    if (thread.number <= 0 || is_idle_thread(reader, thread, process) ||
+        ww_map_get(&reader->described, (uint64_t)thread.number))
         return;
     process = thread.pid == WW_NONE ? process : thread;
     struct ww_event event = ww_event_at(WW_EVENT_PROCESS_NAME, WW_TIMELESS, WW_NO_CPU);
@@ -182,10 +192,13 @@ static void end_row(struct xctrace *reader)
         ww_time_ns((uint64_t)cells[START].number),
         ww_time_ns((uint64_t)cells[START].number + (uint64_t)WW_MAX(cells[DURATION].number, 0)),
         cells[THREAD].number,
-        waker.number > 0 ? waker.number : WW_NONE,
+        is_idle_thread(reader, waker, nothing) ? 0
+        : waker.number > 0                     ? waker.number
+                                               : WW_NONE,
         cells[CORE].number < 0 ? WW_NO_CPU : ww_cpu_number((uint64_t)cells[CORE].number),
         (int16_t)(priority >= 0 && priority <= UINT8_MAX ? priority : WW_NO_PRIORITY),
-        (uint8_t)state};
+        (uint8_t)state,
+        is_idle_thread(reader, cells[THREAD], cells[PROCESS])};
     if (!WW_VEC_PUSH(&reader->rows, row))
         fail(reader, ww_error_no_memory());
 }

@@ -43,8 +43,7 @@ struct ww_error *ww_check_write_junit(const struct ww_check *check)
     struct ww_outfile file;
     if (!path)
         return NULL;
-    WW_TRY(ww_job_protect_inputs(check->job, check->job->trace->path, path));
-    WW_TRY(ww_outfile_open(&file, path));
+    WW_TRY(ww_job_open_output(check->job, check->job->trace->path, path, &file));
     for (size_t i = 0; i < check->budgets.count; i++)
         counts[check->budgets.items[i].outcome]++;
     fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n  <testsuite name=\"",

@@ -1,6 +1,7 @@
 /* view: a trace as one self-contained page. */
 #include "report/view/view.h"
 
+#include "export/export.h"
 #include "report/view/image.h"
 #include "report/view/tracks.h"
 #include "trace/timeline_loader.h"
@@ -68,6 +69,7 @@ static struct ww_error *load(struct ww_view *view)
     observer.other = on_other;
     WW_TRY(ww_job_stall_rule(view->job, &explainer->finder.rule));
     WW_TRY(ww_timeline_load_with(&loader.timeline, &observer));
+    ww_hide_titles(view->job->trace);
     ww_explainer_start(explainer);
     ww_prepare_answers(&view->why, &view->why_job, view->job->trace, &view->part);
     view->incidents = ww_job_incidents(view->job, explainer);
@@ -166,6 +168,7 @@ static struct ww_error *run(struct ww_job *job)
     if (!view)
         return ww_error_no_memory();
     view->job = job;
+    job->trace->tables.names.hides_arguments = !ww_job_option(job, "args");
     struct ww_error *error = report(view);
     ww_incidents_deinit(&view->incidents);
     ww_explainer_deinit(&view->why.explainer);
@@ -192,6 +195,7 @@ const struct ww_report ww_report_view = {
             {"family", 0, "PID", "only this process and its descendants, with their critical path"},
             {"intervals", 0, "N",
              "merge short intervals if there are more than this (default: 12000000)"},
+            WW_ARGS_OPTION,
             {"output", 'o', "FILE", "the page (default: trace.html)"},
             {0}},
     .run = run,

@@ -1,14 +1,19 @@
 /* Output files. Only an ordinary file is ever replaced; all else is written through. */
 #include "base/file.h"
+#include "input/folder.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#ifdef __linux__
+#include <sys/xattr.h>
+#endif
 
-enum { MOST_LINKS = 40 };
+enum { MOST_LINKS = 40, MOST_INPUTS = 100000 };
 
 /* Where a path leads once its links are followed, whether or not a file is there yet. */
 struct target {
@@ -66,15 +71,136 @@ static bool find_target(const char *path, struct target *target)
     return false;
 }
 
+/* Whether an access list makes the mode's group bits stand for others than the file's group. */
+static bool has_access_list(const char *path)
+{
+#ifdef __linux__
+    return getxattr(path, "system.posix_acl_access", NULL, 0) > 0;
+#else
+    (void)path;
+    return false;
+#endif
+}
+
+/* `others` is the bit that opens the file to others. */
+static void narrow_by_mode(struct ww_audience *audience, const char *path,
+                           const struct stat *status, mode_t others)
+{
+    bool by_group = status->st_mode & others << 3;
+    if (by_group && status->st_mode & others)
+        return;
+    bool one_group = by_group && !has_access_list(path) &&
+                     (audience->reach == WW_EVERYBODY ||
+                      (audience->reach == WW_ONE_GROUP && audience->group == status->st_gid));
+    audience->reach = one_group ? WW_ONE_GROUP : WW_ONLY_OWNER;
+    audience->group = status->st_gid;
+}
+
+/* `output_folder` is a real path that ends in a slash, or "". */
+static void narrow_by_path(struct ww_audience *audience, const char *input,
+                           const char *output_folder)
+{
+    char path[PATH_MAX];
+    struct stat status;
+    if (!realpath(input, path) || stat(path, &status) != 0 ||
+        !(S_ISREG(status.st_mode) || S_ISDIR(status.st_mode))) {
+        *audience = (struct ww_audience){WW_ONLY_OWNER, 0, true, WW_NONE};
+        return;
+    }
+    bool one_owner = !audience->has_inputs || audience->input_owner == status.st_uid;
+    audience->input_owner = one_owner ? (int64_t)status.st_uid : WW_NONE;
+    audience->has_inputs = true;
+    if (S_ISREG(status.st_mode))
+        narrow_by_mode(audience, path, &status, S_IROTH);
+    for (char *slash; (slash = strrchr(path, '/')); *slash = '\0') {
+        slash[1] = '\0';
+        if (strncmp(output_folder, path, strlen(path)) == 0)
+            break;
+        if (stat(path, &status) == 0)
+            narrow_by_mode(audience, path, &status, S_IXOTH);
+    }
+}
+
+void ww_audience_narrow(struct ww_audience *audience, const char *input, const char *output)
+{
+    struct target target;
+    char folder[PATH_MAX + 1] = "";
+    if (find_target(output, &target)) {
+        char named[WW_PATH_SIZE + 1];
+        snprintf(named, sizeof named, "%.*s.", (int)(base_name(target.path) - target.path),
+                 target.path);
+        size_t length = realpath(named, folder) ? strlen(folder) : 0;
+        memcpy(folder + length, length > 1 ? "/" : "", length > 1 ? 2 : 1);
+    }
+    struct ww_arena arena = {0};
+    struct ww_paths waiting = {0};
+    const char *path = strcmp(input, "-") == 0 ? "/dev/stdin" : input;
+    for (size_t seen = 1; path; seen++) {
+        narrow_by_path(audience, path, folder);
+        struct ww_error *error = ww_path_kind(path) == WW_PATH_FOLDER
+                                     ? ww_folder_push_entries(path, &arena, &waiting)
+                                     : NULL;
+        if (error || seen == MOST_INPUTS)
+            audience->reach = WW_ONLY_OWNER;
+        ww_error_destroy(error);
+        path = waiting.count ? waiting.items[--waiting.count] : NULL;
+        if (path && audience->reach == WW_ONLY_OWNER) {
+            audience->input_owner = WW_NONE;
+            break;
+        }
+    }
+    free(waiting.items);
+    ww_arena_deinit(&arena);
+}
+
+/* The bits that a file of this group may have. */
+static mode_t allowed_mode(struct ww_audience audience, const char *path, gid_t group)
+{
+    if (audience.reach == WW_EVERYBODY)
+        return 0777;
+    return audience.reach == WW_ONE_GROUP && audience.group == group && !has_access_list(path)
+               ? 0770
+               : 0700;
+}
+
+/* A draft is never too open, even while empty: whoever opened it then could read on. */
+static int create_draft(const char *draft, struct ww_audience audience)
+{
+    enum { FLAGS = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC };
+    struct stat status;
+    int fd = open(draft, FLAGS, allowed_mode(audience, draft, audience.group) & 0666);
+    if (fd < 0 || audience.reach != WW_ONE_GROUP ||
+        (fstat(fd, &status) == 0 && allowed_mode(audience, draft, status.st_gid) & S_IRGRP))
+        return fd;
+    close(fd);
+    unlink(draft);
+    return open(draft, FLAGS, 0600);
+}
+
+/* Makes the draft like the file that it replaces, as far as the audience allows. */
+static void take_place(struct ww_outfile *file, int fd, const struct stat *replaced,
+                       struct ww_audience audience)
+{
+    if (audience.reach != WW_EVERYBODY && replaced->st_uid != geteuid() &&
+        !(audience.has_inputs && audience.input_owner == replaced->st_uid))
+        return;
+    mode_t mode = replaced->st_mode & allowed_mode(audience, file->path, replaced->st_gid) &
+                  allowed_mode(audience, file->draft, replaced->st_gid);
+    bool is_alike = fchown(fd, replaced->st_uid, replaced->st_gid) == 0 && fchmod(fd, mode) == 0;
+    file->copies_back = mode == (replaced->st_mode & 0777) && (replaced->st_nlink > 1 || !is_alike);
+}
+
 /* Creates the draft beside `file->path`, so that the rename stays on one file system. */
-static int open_draft(struct ww_outfile *file, const struct stat *replaced)
+static int open_draft(struct ww_outfile *file, const struct stat *replaced,
+                      struct ww_audience audience)
 {
     size_t size = strlen(file->path) + 40;
     char *draft = malloc(size);
     int fd = -1;
     for (int attempt = 0; draft && fd < 0 && attempt < 100; attempt++) {
         snprintf(draft, size, "%s.%ld-%d.part", file->path, (long)getpid(), attempt);
-        fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, replaced ? 0600 : 0666);
+        fd =
+            create_draft(draft, replaced ? (struct ww_audience){.reach = WW_ONLY_OWNER} : audience);
         if (fd < 0 && errno != EEXIST)
             break;
     }
@@ -83,9 +209,8 @@ static int open_draft(struct ww_outfile *file, const struct stat *replaced)
         return fd;
     }
     file->draft = draft;
-    file->copies_back = replaced && (replaced->st_nlink > 1 ||
-                                     fchown(fd, replaced->st_uid, replaced->st_gid) != 0 ||
-                                     fchmod(fd, replaced->st_mode & 0777) != 0);
+    if (replaced)
+        take_place(file, fd, replaced, audience);
     return fd;
 }
 
@@ -99,7 +224,7 @@ static int redirected_to(const struct stat *file)
     return WW_NONE;
 }
 
-static int open_target(struct ww_outfile *file, const char *path)
+static int open_target(struct ww_outfile *file, const char *path, struct ww_audience audience)
 {
     struct target target;
     struct stat status;
@@ -119,13 +244,14 @@ static int open_target(struct ww_outfile *file, const char *path)
         errno = EACCES;
         return -1;
     }
-    return open_draft(file, exists ? &status : NULL);
+    return open_draft(file, exists ? &status : NULL, audience);
 }
 
-struct ww_error *ww_outfile_open(struct ww_outfile *file, const char *path)
+struct ww_error *ww_outfile_open_for(struct ww_outfile *file, const char *path,
+                                     struct ww_audience audience)
 {
     *file = (struct ww_outfile){0};
-    int fd = open_target(file, path);
+    int fd = open_target(file, path, audience);
     if (fd >= 0 && (file->stream = fdopen(fd, "w")))
         return NULL;
     struct ww_error *error = ww_error_errno("cannot write %s", path);

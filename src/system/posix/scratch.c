@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -51,6 +52,16 @@ struct ww_error *ww_scratch_folder_add(const char *folder, const char *name, con
     struct ww_error *error = ww_scratch_write(fd, data, size);
     close(fd);
     return error;
+}
+
+struct ww_error *ww_scratch_folder_link(const char *folder, const char *name, const char *file)
+{
+    char path[2 * WW_PATH_SIZE];
+    char target[PATH_MAX];
+    snprintf(path, sizeof path, "%s/%s", folder, name);
+    return realpath(file, target) && symlink(target, path) == 0
+               ? NULL
+               : ww_error_errno("cannot make a link to %s in %s", file, folder);
 }
 
 void ww_scratch_folder_remove(const char *folder)

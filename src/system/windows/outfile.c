@@ -45,8 +45,16 @@ static HANDLE open_target(struct ww_outfile *file)
     return open_draft(file);
 }
 
-struct ww_error *ww_outfile_open(struct ww_outfile *file, const char *path)
+/* A new file has the access list of its folder. */
+void ww_audience_narrow(struct ww_audience *audience, const char *input, const char *output)
 {
+    (void)audience, (void)input, (void)output;
+}
+
+struct ww_error *ww_outfile_open_for(struct ww_outfile *file, const char *path,
+                                     struct ww_audience audience)
+{
+    (void)audience;
     *file = (struct ww_outfile){.path = _strdup(path)};
     if (!file->path)
         return ww_error_no_memory();
