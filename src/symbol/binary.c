@@ -22,9 +22,16 @@ void ww_binary_destroy(struct ww_binary *binary)
     if (!binary)
         return;
     ww_binary_close(binary);
-    free(binary->frames.items);
-    ww_map_deinit(&binary->frame_indices);
+    ww_live_file_destroy(binary->live);
+    ww_binary_forget_frames(binary);
     free(binary);
+}
+
+void ww_binary_forget_frames(struct ww_binary *binary)
+{
+    free(binary->frames.items);
+    memset(&binary->frames, 0, sizeof binary->frames);
+    ww_map_deinit(&binary->frame_indices);
 }
 
 const char *ww_binary_module(const struct ww_binary *binary, const struct ww_names *names)

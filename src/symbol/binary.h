@@ -6,9 +6,9 @@
 #include "base/warnings.h"
 #include "model/stacks.h"
 #include "symbol/debuginfod.h"
-#include "symbol/elf_file.h"
+#include "symbol/eh_frame.h"
+#include "symbol/index.h"
 #include "symbol/lines.h"
-#include "symbol/table.h"
 
 typedef struct Dwarf_CFI_s Dwarf_CFI;
 typedef struct Dwarf_Frame_s Dwarf_Frame;
@@ -28,8 +28,7 @@ struct ww_binary {
     bool is_anonymous;     /* memory in which a runtime generates code */
     bool searched;         /* `file` is open, or is not to be had */
     struct ww_elf_file file;
-    int32_t seen_in; /* a live process under whose root the debug file may be, or 0 */
-    uint64_t stamp;  /* of a live file: a hash of its size and time when it was opened */
+    struct ww_live_file *live; /* its own, if it is a running process's; else NULL */
 
     /* For spaces.c. */
     uint64_t key, idle_since;
@@ -44,7 +43,11 @@ struct ww_binary {
     struct ww_elf_file debug_file;
     Dwarf *dwarf;
     Dwarf_CFI *eh_frame;
-    struct ww_symbol_table functions, variables;
+    struct ww_fde_list fdes;
+    struct ww_binary_symbols {
+        struct ww_symbol_index index;
+        struct ww_symbol_table more; /* of a stripped file: from .gnu_debugdata, or Go's */
+    } functions, variables;
     struct ww_line_index lines;
     WW_VEC(struct ww_frame) frames;
     WW_VEC(struct ww_unwind_rule {
@@ -78,6 +81,12 @@ bool ww_binary_follows_call(struct ww_binary *binary, const struct ww_symbol_sea
 
 /* Frees what was read from its files, which is read again when it is needed. */
 void ww_binary_unload(struct ww_binary *binary);
+/* About how much that would free. */
+size_t ww_binary_loaded_bytes(const struct ww_binary *binary);
+/* Reads all of a small live file now, so that it keeps its names if it is overwritten. */
+void ww_binary_preload(struct ww_binary *binary);
+/* Forgets the names that were given, for when its files could not be read. */
+void ww_binary_forget_frames(struct ww_binary *binary);
 
 /* ---- Between binary.c and binary_elf.c ---- */
 

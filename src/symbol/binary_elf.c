@@ -24,10 +24,13 @@ void ww_binary_close(struct ww_binary *binary)
     if (binary->eh_frame)
         dwarf_cfi_end(binary->eh_frame);
     dwarf_end(binary->dwarf);
+    ww_live_file_destroy(binary->debug_file.live);
     ww_elf_close(&binary->debug_file);
     ww_elf_close(&binary->file);
-    ww_symbols_deinit(&binary->functions);
-    ww_symbols_deinit(&binary->variables);
+    ww_index_deinit(&binary->functions.index);
+    ww_index_deinit(&binary->variables.index);
+    ww_symbols_deinit(&binary->functions.more);
+    ww_symbols_deinit(&binary->variables.more);
     free(binary->segments.items);
     free(binary->lines.ranges.items);
     free(binary->rules.items);
@@ -35,17 +38,13 @@ void ww_binary_close(struct ww_binary *binary)
     ww_map_deinit(&binary->calls);
 }
 
-/* libelf keeps each section that it has read, so the file is opened anew. */
 void ww_binary_unload(struct ww_binary *binary)
 {
-    if (!binary->loaded.layout || !binary->file.elf || binary->file.image)
+    if (!binary->live || !binary->searched)
         return;
     struct ww_binary kept = {.path = binary->path,
                              .id = binary->id,
-                             .searched = true,
-                             .file = ww_elf_reopen(&binary->file),
-                             .seen_in = binary->seen_in,
-                             .stamp = binary->stamp,
+                             .live = binary->live,
                              .key = binary->key,
                              .idle_since = binary->idle_since,
                              .users = binary->users,
@@ -53,6 +52,27 @@ void ww_binary_unload(struct ww_binary *binary)
                              .frame_indices = binary->frame_indices};
     ww_binary_close(binary);
     *binary = kept;
+}
+
+size_t ww_binary_loaded_bytes(const struct ww_binary *binary)
+{
+    enum { PER_RULE = 1024, PER_NAMED_SYMBOL = 96, DWARF_GROWTH = 2 }; /* with libdw's caches */
+    return ww_elf_filled_bytes(&binary->file) + ww_elf_filled_bytes(&binary->debug_file) +
+           ww_index_bytes(&binary->functions.index) + ww_index_bytes(&binary->variables.index) +
+           (binary->functions.more.symbols.count + binary->variables.more.symbols.count) *
+               PER_NAMED_SYMBOL +
+           binary->rules.count * PER_RULE +
+           (binary->dwarf ? ww_elf_dwarf_size(dwarf_getelf(binary->dwarf)) * DWARF_GROWTH : 0);
+}
+
+void ww_binary_preload(struct ww_binary *binary)
+{
+    enum { SMALL_FILE = 128 << 10 };
+    if (!binary->live || binary->live->first.size > SMALL_FILE)
+        return;
+    binary->searched = binary->was_read = true;
+    binary->file = ww_elf_from_live(binary->live);
+    ww_elf_fill(&binary->file, 0, binary->file.image_size);
 }
 
 /* True only the first time. */
@@ -90,36 +110,49 @@ static bool find_address(struct ww_binary *binary, const struct ww_symbol_search
     return false;
 }
 
-static Elf *debug_file(struct ww_binary *binary, const struct ww_symbol_search *search)
+static const struct ww_elf_file *debug_file(struct ww_binary *binary,
+                                            const struct ww_symbol_search *search)
 {
     if (is_due(&binary->loaded.debug_file))
         binary->debug_file = ww_locate_debug_file(binary, search);
-    return binary->debug_file.elf;
+    return &binary->debug_file;
 }
 
 static Dwarf *dwarf_of(struct ww_binary *binary, const struct ww_symbol_search *search)
 {
     if (is_due(&binary->loaded.dwarf)) {
-        Elf *elf =
-            ww_elf_dwarf_size(binary->file.elf) ? binary->file.elf : debug_file(binary, search);
-        uint64_t size = ww_elf_dwarf_size(elf);
-        if (size && size <= (search->saves_memory ? SMALL_DWARF_BYTES : MOST_DWARF_BYTES))
-            binary->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+        const struct ww_elf_file *file =
+            ww_elf_dwarf_size(binary->file.elf) ? &binary->file : debug_file(binary, search);
+        uint64_t size = ww_elf_dwarf_size(file->elf);
+        if (size && size <= (search->saves_memory ? SMALL_DWARF_BYTES : MOST_DWARF_BYTES) &&
+            ww_elf_fill_dwarf(file))
+            binary->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
     }
     return binary->dwarf;
 }
 
 static void load_symbols(struct ww_binary *binary, const struct ww_symbol_search *search,
-                         struct ww_symbol_table *table, int type)
+                         struct ww_binary_symbols *symbols, int type)
 {
-    if (ww_symbols_add_elf(table, binary->file.elf, type) ||
-        ww_symbols_add_elf(table, debug_file(binary, search), type))
+    uint64_t base = binary->segments.items[0].header.p_vaddr;
+    if (ww_index_load(&symbols->index, &binary->file, SHT_SYMTAB, type, base) ||
+        ww_index_load(&symbols->index, debug_file(binary, search), SHT_SYMTAB, type, base))
         return;
-    struct ww_elf_file mini = ww_elf_mini_debug(binary->file.elf);
-    ww_symbols_add_elf(table, mini.elf, type);
+    ww_index_load(&symbols->index, &binary->file, SHT_DYNSYM, type, base);
+    struct ww_elf_file mini = ww_elf_mini_debug(&binary->file);
+    ww_symbols_add_elf(&symbols->more, mini.elf, type);
     ww_elf_close(&mini);
     if (type == STT_FUNC)
-        ww_symbols_add_go(table, &binary->file);
+        ww_symbols_add_go(&symbols->more, &binary->file);
+}
+
+/* The name is NULL if no symbol covers the address. It may lie in `room`. */
+static struct ww_symbol symbol_at(const struct ww_binary_symbols *symbols, uint64_t address,
+                                  char room[WW_LONGEST_SYMBOL])
+{
+    struct ww_symbol indexed = ww_index_find(&symbols->index, address, room);
+    const struct ww_symbol *other = indexed.name ? NULL : ww_symbol_at(&symbols->more, address);
+    return other ? *other : indexed;
 }
 
 /* The C library's debug file is often installed and takes long to unpack, while its lines help
@@ -156,9 +189,10 @@ struct ww_unwind_rule ww_binary_rule(struct ww_binary *binary,
     uint64_t address;
     if (!find_address(binary, search, offset, &address))
         return rule;
-    if (is_due(&binary->loaded.eh_frame))
+    if (is_due(&binary->loaded.eh_frame) && ww_eh_frame_prepare(&binary->file, &binary->fdes))
         binary->eh_frame = dwarf_getcfi_elf(binary->file.elf);
-    rule.row = row_at(binary->eh_frame, address);
+    if (ww_eh_frame_fill(&binary->file, &binary->fdes, address))
+        rule.row = row_at(binary->eh_frame, address);
     rule.is_exact = rule.row != NULL;
     rule.is_stub = !rule.row && is_in_plt(binary->file.elf, address);
     if (!rule.row && !rule.is_stub && !is_c_library(binary, search->names))
@@ -169,33 +203,6 @@ struct ww_unwind_rule ww_binary_rule(struct ww_binary *binary,
     }
     ww_map_put(&binary->rule_indices, offset, binary->rules.count);
     return rule;
-}
-
-/* Where the last FDE before the address starts, or else the address. libdw does not tell, but
- * .eh_frame_hdr lists the starts in order, and all linkers encode that list alike. */
-static uint64_t start_of_fde(Elf *elf, uint64_t address)
-{
-    enum { LIST = 12, ENTRY = 8 };
-    GElf_Shdr header;
-    Elf_Data *data = elf_rawdata(ww_elf_section(elf, ".eh_frame_hdr", &header), NULL);
-    const uint8_t *bytes = data ? data->d_buf : NULL;
-    if (!bytes || data->d_size < LIST || (bytes[1] & 7) != DW_EH_PE_udata4 ||
-        bytes[2] != DW_EH_PE_udata4 || bytes[3] != (DW_EH_PE_datarel | DW_EH_PE_sdata4))
-        return address;
-    bool big_endian = elf_getident(elf, NULL)[EI_DATA] == ELFDATA2MSB;
-    uint64_t found = address;
-    size_t high = WW_MIN(ww_load32(bytes + 8, big_endian), (data->d_size - LIST) / ENTRY);
-    for (size_t low = 0; low < high;) {
-        size_t middle = (low + high) / 2;
-        int64_t distance = (int32_t)ww_load32(bytes + LIST + middle * ENTRY, big_endian);
-        if (header.sh_addr + (uint64_t)distance <= address) {
-            found = header.sh_addr + (uint64_t)distance;
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return found;
 }
 
 static ww_name demangle(struct ww_names *names, const char *symbol)
@@ -216,16 +223,17 @@ uint64_t ww_binary_look_up(struct ww_binary *binary, const struct ww_symbol_sear
         return offset;
     if (is_due(&binary->loaded.functions))
         load_symbols(binary, search, &binary->functions, STT_FUNC);
-    const struct ww_symbol *symbol = ww_symbol_at(&binary->functions, address);
-    if (!symbol && ww_binary_rule(binary, search, offset - is_return).is_exact) {
-        uint64_t start = start_of_fde(binary->file.elf, address);
+    char room[WW_LONGEST_SYMBOL];
+    const char *name = symbol_at(&binary->functions, address, room).name;
+    if (!name && ww_binary_rule(binary, search, offset - is_return).is_exact) {
+        uint64_t start = ww_eh_frame_start(&binary->fdes, address);
         offset -= is_return + address - start;
         /* Assembly often leaves a symbol's size out. */
-        symbol = ww_symbol_at(&binary->functions, start);
-        symbol = symbol && symbol->size == 1 ? symbol : NULL;
+        struct ww_symbol symbol = symbol_at(&binary->functions, start, room);
+        name = symbol.size == 1 ? symbol.name : NULL;
     }
-    frame->function = symbol ? demangle(search->names, symbol->name) : 0;
-    Dwarf *dwarf = symbol && !is_c_library(binary, search->names) ? dwarf_of(binary, search) : NULL;
+    frame->function = name ? demangle(search->names, name) : 0;
+    Dwarf *dwarf = name && !is_c_library(binary, search->names) ? dwarf_of(binary, search) : NULL;
     const char *file = dwarf ? ww_line_at(&binary->lines, dwarf, address, &frame->line) : NULL;
     frame->file = file ? ww_names_add_string(search->names, file) : 0;
     return offset;
@@ -246,8 +254,9 @@ ww_name ww_binary_variable(struct ww_binary *binary, const struct ww_symbol_sear
             continue;
         if (is_due(&binary->loaded.variables))
             load_symbols(binary, search, &binary->variables, STT_OBJECT);
-        const struct ww_symbol *symbol = ww_symbol_at(&binary->variables, address);
-        return symbol ? demangle(search->names, symbol->name) : 0;
+        char room[WW_LONGEST_SYMBOL];
+        const char *name = symbol_at(&binary->variables, address, room).name;
+        return name ? demangle(search->names, name) : 0;
     }
     return 0;
 }

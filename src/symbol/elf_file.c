@@ -7,7 +7,7 @@
 #include "symbol/elfutils.h"
 
 #include <archive.h>
-#include <fcntl.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 static struct ww_elf_file keep_if_elf(struct ww_elf_file file)
@@ -28,15 +28,11 @@ struct ww_elf_file ww_elf_from_fd(int fd)
     return keep_if_elf((struct ww_elf_file){.elf = elf, .fd = fd});
 }
 
-struct ww_elf_file ww_elf_reopen(const struct ww_elf_file *file)
-{
-    return ww_elf_from_fd(fcntl(file->fd, F_DUPFD_CLOEXEC, 0));
-}
-
 static struct ww_elf_file from_image(char *image, size_t size)
 {
     elf_version(EV_CURRENT);
-    return keep_if_elf((struct ww_elf_file){elf_memory(image, size), -1, image, size});
+    return keep_if_elf((struct ww_elf_file){
+        .elf = elf_memory(image, size), .fd = -1, .image = image, .image_size = size});
 }
 
 struct ww_elf_file ww_elf_own_vdso(void)
@@ -47,11 +43,13 @@ struct ww_elf_file ww_elf_own_vdso(void)
     return image ? from_image(memcpy(image, vdso, size), size) : (struct ww_elf_file){0};
 }
 
-struct ww_elf_file ww_elf_mini_debug(Elf *elf)
+struct ww_elf_file ww_elf_mini_debug(const struct ww_elf_file *file)
 {
     enum { STEP = 1 << 16 };
     GElf_Shdr header;
-    Elf_Data *packed = elf_rawdata(ww_elf_section(elf, ".gnu_debugdata", &header), NULL);
+    Elf_Data *packed = ww_elf_fill_section(file, ".gnu_debugdata")
+                           ? elf_rawdata(ww_elf_section(file->elf, ".gnu_debugdata", &header), NULL)
+                           : NULL;
     struct archive *archive = packed ? archive_read_new() : NULL;
     struct archive_entry *entry;
     WW_VEC(char) image = {0};
@@ -74,7 +72,11 @@ void ww_elf_close(struct ww_elf_file *file)
     if (file->elf && file->fd >= 0)
         close(file->fd);
     elf_end(file->elf);
-    free(file->image);
+    if (file->sparse)
+        munmap(file->image, file->image_size);
+    else
+        free(file->image);
+    free(file->sparse);
     *file = (struct ww_elf_file){0};
 }
 
@@ -82,8 +84,8 @@ bool ww_elf_read(const struct ww_elf_file *file, uint64_t offset, void *to, size
 {
     if (!file->image)
         return file->elf && pread(file->fd, to, size, (off_t)offset) == (ssize_t)size;
-    if (offset > file->image_size || size > file->image_size - offset)
-        return false;
+    if (!ww_elf_is_filled(file, offset, size))
+        return file->live && ww_live_file_read(file->live, offset, to, size);
     memcpy(to, file->image + offset, size);
     return true;
 }
@@ -108,6 +110,33 @@ Elf_Scn *ww_elf_section(Elf *elf, const char *name, GElf_Shdr *header)
     return NULL;
 }
 
+Elf_Scn *ww_elf_section_of_type(Elf *elf, uint32_t type, GElf_Shdr *header)
+{
+    for (Elf_Scn *section = NULL; elf && (section = elf_nextscn(elf, section));)
+        if (gelf_getshdr(section, header) && header->sh_type == type)
+            return section;
+    return NULL;
+}
+
+static bool is_dwarf(const char *name)
+{
+    return name && (strncmp(name, ".debug_", 7) == 0 || strncmp(name, ".zdebug_", 8) == 0);
+}
+
+/* libdw would itself open, and keep, the file that .gnu_debugaltlink names. Lines do without. */
+bool ww_elf_fill_dwarf(const struct ww_elf_file *file)
+{
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
+        if (is_dwarf(section_name(file->elf, section, &header)) &&
+            !ww_elf_fill(file, header.sh_offset, header.sh_size))
+            return false;
+    if (file->sparse && ww_elf_section(file->elf, ".gnu_debugaltlink", &header) &&
+        ww_elf_fill(file, header.sh_offset, header.sh_size))
+        memset(file->image + header.sh_offset, 0, header.sh_size);
+    return true;
+}
+
 uint64_t ww_elf_dwarf_size(Elf *elf)
 {
     enum { USUAL_COMPRESSION = 4 };
@@ -116,7 +145,7 @@ uint64_t ww_elf_dwarf_size(Elf *elf)
         GElf_Shdr header;
         const char *name = section_name(elf, section, &header);
         /* The true size of a compressed section is known only after reading it. */
-        if (name && (strncmp(name, ".debug_", 7) == 0 || strncmp(name, ".zdebug_", 8) == 0))
+        if (is_dwarf(name))
             size += WW_MIN(header.sh_size, UINT32_MAX) *
                     (name[1] == 'z' || header.sh_flags & SHF_COMPRESSED ? USUAL_COMPRESSION : 1);
     }

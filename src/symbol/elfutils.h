@@ -9,5 +9,6 @@
 
 /* NULL if there is none with contents. Accepts a NULL `elf`. */
 Elf_Scn *ww_elf_section(Elf *elf, const char *name, GElf_Shdr *header);
+Elf_Scn *ww_elf_section_of_type(Elf *elf, uint32_t type, GElf_Shdr *header);
 
 #endif

@@ -1,8 +1,6 @@
 #include "symbol/jit.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#include <time.h>
 
 enum {
     BUCKET_BITS = 14,
@@ -11,14 +9,19 @@ enum {
     MOST_BYTES = 256 << 20,
     LONGEST_LINE = 1024,
     TAIL_BYTES = 64,
+    LOOK_EVERY_MS = 20, /* where each look is a call to the helper */
 };
 
 struct ww_jit_map {
-    int folder;
+    struct ww_guarded_file folder;
     char file[32];
-    struct stat seen; /* when it was last read */
-    off_t position;   /* after the last whole line */
-    uint64_t tail;    /* a hash of the bytes before that, to notice a file written anew */
+    struct ww_file_facts seen; /* when it was last read */
+    int64_t looked_at_ms;
+    bool lacks_name;
+    size_t bytes, most_bytes; /* the latter is 0 without a limit */
+    uint64_t *drops;
+    uint64_t position; /* after the last whole line */
+    uint64_t tail;     /* a hash of the bytes before that, to notice a file written anew */
     /* Each line has an entry in every bucket of addresses that it touches. */
     WW_VEC(struct entry {
         uint64_t start;
@@ -30,31 +33,42 @@ struct ww_jit_map {
     struct ww_arena names;
 };
 
-struct ww_jit_map *ww_jit_map_create(int folder, int32_t pid)
+struct ww_jit_map *ww_jit_map_create(struct ww_guarded_file folder, int32_t pid)
 {
     struct ww_jit_map *map = calloc(1, sizeof *map);
     if (map) {
         map->folder = folder;
         snprintf(map->file, sizeof map->file, "perf-%d.map", pid);
-    } else if (folder >= 0) {
-        close(folder);
+    } else {
+        ww_guarded_close(&folder);
     }
     return map;
 }
 
-struct ww_jit_map *ww_jit_map_under(const char *root, int32_t pid)
+struct ww_jit_map *ww_jit_map_under(struct ww_guard *guard, const char *root, int32_t pid)
 {
-    char folder[4096];
-    snprintf(folder, sizeof folder, "%s/tmp", root ? root : "");
-    int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (fd < 0 && root)
-        fd = open(root, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    return ww_jit_map_create(fd, pid);
+    char path[4096];
+    snprintf(path, sizeof path, "%s/tmp", root ? root : "");
+    struct ww_guarded_file folder = ww_guarded_open_folder(guard, 0, path);
+    if (!folder.is_open && root)
+        folder = ww_guarded_open_folder(guard, 0, root);
+    return ww_jit_map_create(folder, pid);
+}
+
+void ww_jit_map_limit(struct ww_jit_map *map, size_t most_bytes, uint64_t *drops)
+{
+    map->most_bytes = most_bytes;
+    map->drops = drops;
+}
+
+bool ww_jit_map_is_open(const struct ww_jit_map *map)
+{
+    return map && map->folder.is_open;
 }
 
 static void clear(struct ww_jit_map *map)
 {
-    map->position = 0;
+    map->bytes = 0;
     map->entries.count = 0;
     ww_map_deinit(&map->newest);
     ww_arena_deinit(&map->names);
@@ -64,8 +78,7 @@ void ww_jit_map_destroy(struct ww_jit_map *map)
 {
     if (!map)
         return;
-    if (map->folder >= 0)
-        close(map->folder);
+    ww_guarded_close(&map->folder);
     clear(map);
     free(map->entries.items);
     free(map);
@@ -78,78 +91,109 @@ static void add_line(struct ww_jit_map *map, const char *line)
     uint64_t size = strtoull(rest, &rest, 16);
     if (!size || size > LARGEST_CODE || *rest != ' ')
         return;
+    if (map->most_bytes && map->bytes > map->most_bytes) {
+        clear(map);
+        ++*map->drops;
+    }
+    map->bytes += strlen(rest);
     const char *name = ww_arena_text(&map->names, rest + 1, strcspn(rest + 1, "\r\n"));
     for (uint64_t bucket = start >> BUCKET_BITS;
          name && bucket <= (start + size - 1) >> BUCKET_BITS && map->entries.count < MOST_ENTRIES;
          bucket++) {
         struct entry entry = {start, (uint32_t)size, (uint32_t)ww_map_get(&map->newest, bucket),
                               name};
+        map->bytes += sizeof entry;
         if (WW_VEC_PUSH(&map->entries, entry))
             ww_map_put(&map->newest, bucket, map->entries.count);
     }
 }
 
-static uint64_t hash_tail(int fd, off_t end)
+static uint64_t hash_tail(struct ww_guarded_file *file, uint64_t end)
 {
     char bytes[TAIL_BYTES];
-    off_t size = WW_MIN(end, TAIL_BYTES);
-    ssize_t got = pread(fd, bytes, (size_t)size, end - size);
-    return ww_hash_bytes(bytes, (size_t)WW_MAX(got, 0));
+    size_t size = WW_MIN(end, TAIL_BYTES);
+    return ww_hash_bytes(bytes, ww_guarded_read(file, end - size, bytes, size) ? size : 0);
 }
 
-static void read_new_lines(struct ww_jit_map *map, FILE *file)
+static bool read_new_lines(struct ww_jit_map *map, struct ww_guarded_file *file)
 {
+    char bytes[32 << 10];
     char line[LONGEST_LINE];
     size_t length = 0;
-    if (map->tail != hash_tail(fileno(file), map->position))
+    uint64_t end = WW_MIN(file->facts.size, MOST_BYTES);
+    if (map->tail != hash_tail(file, map->position)) {
         clear(map);
-    fseeko(file, map->position, SEEK_SET);
-    off_t at = map->position;
-    for (int byte; at++ < MOST_BYTES && (byte = getc_unlocked(file)) != EOF;) {
-        if (length + 1 < sizeof line)
-            line[length++] = (char)byte;
-        if (byte != '\n')
-            continue;
-        line[length] = 0;
-        add_line(map, line);
-        map->position = at;
-        length = 0;
+        map->position = 0;
     }
-    map->tail = hash_tail(fileno(file), map->position);
+    uint64_t at = map->position;
+    for (size_t size;
+         at < end && ww_guarded_read(file, at, bytes, size = WW_MIN(end - at, sizeof bytes));
+         at += size)
+        for (size_t i = 0; i < size; i++) {
+            if (length + 1 < sizeof line)
+                line[length++] = bytes[i];
+            if (bytes[i] != '\n')
+                continue;
+            line[length] = 0;
+            add_line(map, line);
+            map->position = at + i + 1;
+            length = 0;
+        }
+    map->tail = hash_tail(file, map->position);
+    return at >= end;
 }
 
 /* Anyone may write to the folder, so links, pipes and devices are left alone. */
 static void refresh(struct ww_jit_map *map)
 {
-    struct stat now;
-    if (map->folder < 0 || fstatat(map->folder, map->file, &now, AT_SYMLINK_NOFOLLOW) != 0 ||
-        !S_ISREG(now.st_mode) ||
-        (now.st_ino == map->seen.st_ino && now.st_size == map->seen.st_size &&
-         now.st_mtime == map->seen.st_mtime))
+    struct ww_file_facts now;
+    if (!ww_guarded_stat_in(&map->folder, map->file, &now) ||
+        memcmp(&now, &map->seen, sizeof now) == 0)
         return;
-    int fd = openat(map->folder, map->file, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-    FILE *file = fd < 0 ? NULL : fdopen(fd, "r");
-    if (file) {
+    struct ww_guarded_file file = ww_guarded_open_in(&map->folder, map->file);
+    if (file.is_open && read_new_lines(map, &file))
         map->seen = now;
-        read_new_lines(map, file);
-        fclose(file);
-    } else if (fd >= 0) {
-        close(fd);
+    ww_guarded_close(&file);
+}
+
+void ww_jit_map_finish(struct ww_jit_map *map)
+{
+    if (map->lacks_name)
+        refresh(map);
+    ww_guarded_close(&map->folder);
+}
+
+static bool is_time_to_look(struct ww_jit_map *map)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    int64_t now_ms = (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+    if (now_ms < map->looked_at_ms + LOOK_EVERY_MS)
+        return false;
+    map->looked_at_ms = now_ms;
+    return true;
+}
+
+static const char *find_name(const struct ww_jit_map *map, uint64_t address)
+{
+    for (uint64_t at = ww_map_get(&map->newest, address >> BUCKET_BITS); at;) {
+        const struct entry *entry = &map->entries.items[at - 1];
+        if (address - entry->start < entry->size)
+            return entry->name;
+        at = entry->older;
     }
+    return NULL;
 }
 
 struct ww_frame ww_jit_frame(struct ww_jit_map *map, struct ww_names *names, uint64_t address)
 {
     if (!map)
         return (struct ww_frame){0};
-    refresh(map);
-    for (uint64_t at = ww_map_get(&map->newest, address >> BUCKET_BITS); at;) {
-        const struct entry *entry = &map->entries.items[at - 1];
-        if (address - entry->start < entry->size)
-            return ww_jit_tidy(names, entry->name);
-        at = entry->older;
-    }
-    return (struct ww_frame){0};
+    if (map->folder.is_local || is_time_to_look(map))
+        refresh(map);
+    const char *name = find_name(map, address);
+    map->lacks_name |= !name;
+    return name ? ww_jit_tidy(names, name) : (struct ww_frame){0};
 }
 
 /* Takes ":12" off the end of the text, and returns 12; or 0. */

@@ -4,14 +4,21 @@
 #define WW_SYMBOL_JIT_H
 
 #include "model/stacks.h"
+#include "symbol/guard.h"
 
 struct ww_jit_map;
 
-/* `folder` is an open directory, which the map takes over, or -1. `pid` is the one that the process
- * itself sees. The file need not exist yet. NULL without memory. */
-struct ww_jit_map *ww_jit_map_create(int folder, int32_t pid);
+/* The map takes over `folder`, which may be closed. `pid` is the one that the process itself sees.
+ * The file need not exist yet. NULL without memory. */
+struct ww_jit_map *ww_jit_map_create(struct ww_guarded_file folder, int32_t pid);
 /* The same in `root`/tmp or, if there is no such folder, in `root`. NULL stands for /. */
-struct ww_jit_map *ww_jit_map_under(const char *root, int32_t pid);
+struct ww_jit_map *ww_jit_map_under(struct ww_guard *guard, const char *root, int32_t pid);
+/* When the map outgrows `most_bytes`, its older lines are dropped, and `drops` is counted up. */
+void ww_jit_map_limit(struct ww_jit_map *map, size_t most_bytes, uint64_t *drops);
+/* Reads the file for the last time, if a name is missing, and closes the folder. */
+void ww_jit_map_finish(struct ww_jit_map *map);
+/* Accepts NULL. */
+bool ww_jit_map_is_open(const struct ww_jit_map *map);
 /* Accepts NULL. */
 void ww_jit_map_destroy(struct ww_jit_map *map);
 

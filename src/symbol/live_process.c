@@ -1,51 +1,13 @@
 #include "symbol/live_process.h"
 
-#include <fcntl.h>
-#include <inttypes.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #define DELETED " (deleted)"
 
-/* Changes when the file is overwritten in place. */
-static uint64_t stamp_of(int fd)
-{
-    struct stat status;
-    return fstat(fd, &status) == 0
-               ? ww_hash_add((uint64_t)status.st_size, (uint64_t)status.st_mtime)
-               : 0;
-}
-
-/* Devices are not compared: on overlayfs and btrfs, stat gives another than the mapping has. */
-static int open_inode(const char *path, uint64_t inode)
-{
-    struct stat status;
-    int fd = ww_open_regular(path);
-    if (fd < 0 || !inode || (fstat(fd, &status) == 0 && status.st_ino == inode))
-        return fd;
-    close(fd);
-    return -1;
-}
-
-static int open_mapped(int32_t pid, const struct ww_live_mapping *mapping, bool is_current)
-{
-    char path[4200];
-    snprintf(path, sizeof path, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid, mapping->start,
-             mapping->start + mapping->size);
-    int fd = open_inode(path, is_current ? 0 : mapping->inode);
-    if (fd < 0) { /* map_files needs CAP_SYS_ADMIN */
-        snprintf(path, sizeof path, "/proc/%d/root%s", pid, mapping->path);
-        fd = open_inode(path, mapping->inode);
-    }
-    if (fd < 0 && mapping->inode) {
-        snprintf(path, sizeof path, "/proc/%d/exe", pid);
-        fd = open_inode(path, mapping->inode);
-    }
-    return fd >= 0 ? fd : open_inode(mapping->path, mapping->inode);
-}
+enum { LET_GO_EVERY_NS = 1000000000, MOST_PERF_MAP_BYTES = 8 << 20 };
 
 static uint32_t find_binary(struct ww_spaces *spaces, int32_t pid,
-                            const struct ww_live_mapping *mapping, bool is_current)
+                            const struct ww_live_mapping *mapping, int64_t time)
 {
     const char *text = *mapping->path ? mapping->path : "//anon";
     size_t length = strlen(text);
@@ -59,23 +21,28 @@ static uint32_t find_binary(struct ww_spaces *spaces, int32_t pid,
     uint32_t id = (uint32_t)ww_map_get(&spaces->binary_indices, key);
     const struct ww_binary *known = id ? spaces->binaries.items[id - 1] : NULL;
     bool is_file = text[0] == '/' && text[1] != '/';
-    if (known && (!is_file || (known->file.elf && known->stamp == stamp_of(known->file.fd))))
+    struct ww_live_mapping named = *mapping;
+    named.path = path ? ww_names_text(spaces->names, path) : text;
+    spaces->is_live = true;
+    if (known &&
+        (!is_file || (known->live && ww_live_file_matches(known->live, pid, time, &named))))
         return id;
-    struct ww_elf_file file =
-        is_our_vdso ? ww_elf_own_vdso()
-                    : ww_elf_from_fd(is_file ? open_mapped(pid, mapping, is_current) : -1);
-    if (known && !known->file.elf && !file.elf)
+    struct ww_live_file *live =
+        is_file ? ww_live_file_of_mapping(&spaces->guard, pid, time, &named) : NULL;
+    if (known && !known->live && !live)
         return id;
     struct ww_binary *binary = ww_binary_create(spaces->names, path, (struct ww_build_id){0});
     if (!binary) {
-        ww_elf_close(&file);
+        ww_live_file_destroy(live);
         return 0;
     }
-    binary->searched = true;
-    binary->file = file;
-    binary->is_anonymous &= !file.elf; /* a program may run from a memfd */
-    binary->seen_in = pid;
-    binary->stamp = file.elf ? stamp_of(file.fd) : 0;
+    binary->live = live;
+    binary->searched = !live;
+    binary->is_anonymous &= !live; /* a program may run from a memfd */
+    if (is_our_vdso)
+        binary->file = ww_elf_own_vdso();
+    if (time != WW_MAPPED_NOW)
+        ww_binary_preload(binary);
     return ww_spaces_adopt(spaces, key, binary);
 }
 
@@ -93,13 +60,21 @@ static int32_t innermost_pid(int32_t pid)
     return pid;
 }
 
-static void open_perf_map(struct ww_space *process)
+static void open_perf_map(struct ww_spaces *spaces, struct ww_space *process)
 {
     char path[64];
+    struct stat mounts = {0};
+    snprintf(path, sizeof path, "/proc/%d/ns/mnt", process->pid);
+    if (stat(path, &mounts) != 0)
+        return;
     snprintf(path, sizeof path, "/proc/%d/root/tmp", process->pid);
-    int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (folder >= 0)
-        process->jit = ww_jit_map_create(folder, innermost_pid(process->pid));
+    struct ww_guarded_file folder = ww_guarded_open_folder(&spaces->guard, mounts.st_ino, path);
+    if (!folder.is_open)
+        return;
+    ww_jit_map_destroy(process->jit);
+    process->jit = ww_jit_map_create(folder, innermost_pid(process->pid));
+    if (process->jit && spaces->saves_memory)
+        ww_jit_map_limit(process->jit, MOST_PERF_MAP_BYTES, &spaces->cut_perf_maps);
 }
 
 static bool add_mapping(struct ww_spaces *spaces, struct ww_mapping change)
@@ -107,17 +82,18 @@ static bool add_mapping(struct ww_spaces *spaces, struct ww_mapping change)
     if (!change.binary || !ww_spaces_add(spaces, change))
         return false;
     struct ww_space *process = ww_spaces_process(spaces, change.pid);
-    if (!process->jit && spaces->binaries.items[change.binary - 1]->is_anonymous)
-        open_perf_map(process);
+    if (!ww_jit_map_is_open(process->jit) &&
+        spaces->binaries.items[change.binary - 1]->is_anonymous)
+        open_perf_map(spaces, process);
     return true;
 }
 
 static struct ww_mapping to_change(struct ww_spaces *spaces, int32_t pid,
-                                   const struct ww_live_mapping *mapping, bool is_current)
+                                   const struct ww_live_mapping *mapping, int64_t time)
 {
     return (struct ww_mapping){.pid = pid,
                                .kind = WW_MAPS,
-                               .binary = find_binary(spaces, pid, mapping, is_current),
+                               .binary = find_binary(spaces, pid, mapping, time),
                                .start = mapping->start,
                                .size = mapping->size,
                                .offset = mapping->offset};
@@ -126,7 +102,7 @@ static struct ww_mapping to_change(struct ww_spaces *spaces, int32_t pid,
 bool ww_spaces_add_live(struct ww_spaces *spaces, int32_t pid, int64_t time,
                         const struct ww_live_mapping *mapping)
 {
-    struct ww_mapping change = to_change(spaces, pid, mapping, false);
+    struct ww_mapping change = to_change(spaces, pid, mapping, time);
     change.time = time;
     return add_mapping(spaces, change);
 }
@@ -159,7 +135,7 @@ bool ww_spaces_load_process(struct ww_spaces *spaces, int32_t pid)
     for (struct ww_live_mapping mapping; fgets(line, sizeof line, maps);) {
         if (!parse_mapping(line, &mapping))
             continue;
-        struct ww_mapping change = to_change(spaces, pid, &mapping, true);
+        struct ww_mapping change = to_change(spaces, pid, &mapping, WW_MAPPED_NOW);
         if (change.binary && WW_VEC_PUSH(&changes, change))
             spaces->binaries.items[change.binary - 1]->users++; /* to outlast the forgetting */
     }
@@ -182,4 +158,43 @@ bool ww_spaces_load_process(struct ww_spaces *spaces, int32_t pid)
     }
     free(changes.items);
     return loaded;
+}
+
+/* A process may outlive its first thread, and the record of its exit may have been lost. */
+static bool has_ended(const struct ww_space *process)
+{
+    enum { LINKS_OF_ONE_THREAD = 3 };
+    char path[64];
+    struct stat threads;
+    snprintf(path, sizeof path, "/proc/%d/task", process->pid);
+    return stat(path, &threads) != 0 ||
+           (process->exited_at && threads.st_nlink <= LINKS_OF_ONE_THREAD);
+}
+
+/* The kernel reports neither dlclose nor munmap, so this asks /proc what is still mapped. */
+void ww_spaces_let_go(struct ww_spaces *spaces, int64_t now)
+{
+    if (now - spaces->let_go_at < LET_GO_EVERY_NS)
+        return;
+    spaces->let_go_at = now;
+    for (size_t i = 0; i < spaces->binaries.count; i++) {
+        struct ww_binary *binary = spaces->binaries.items[i];
+        if (!binary || !binary->live)
+            continue;
+        /* A mount that hung may be back. */
+        if (binary->live->failed || (binary->debug_file.live && binary->debug_file.live->failed)) {
+            ww_binary_unload(binary);
+            ww_binary_forget_frames(binary);
+            binary->live->failed = false;
+        }
+        ww_live_file_let_go(binary->live);
+        ww_live_file_let_go(binary->debug_file.live);
+    }
+    for (size_t i = 0; i < spaces->processes.count; i++) {
+        struct ww_space *process = &spaces->processes.items[i];
+        bool had_ended = process->seemed_ended; /* by now its last stacks have come */
+        process->seemed_ended = ww_jit_map_is_open(process->jit) && has_ended(process);
+        if (had_ended && process->seemed_ended)
+            ww_jit_map_finish(process->jit);
+    }
 }

@@ -1,7 +1,7 @@
 /* The code of processes that run on this machine, from Linux's /proc.
  *
- * Binaries are opened at once and stay open, one descriptor each, so they outlast the process, its
- * container and their own removal. Processes that map the same file share it. */
+ * Binaries are opened at once, so they outlast the process, its container and their own removal,
+ * until ww_spaces_let_go closes them. Processes that map the same file share it. */
 #ifndef WW_SYMBOL_LIVE_PROCESS_H
 #define WW_SYMBOL_LIVE_PROCESS_H
 
@@ -11,16 +11,8 @@
  * False, with nothing changed, if it has exited, is a kernel thread or may not be inspected. */
 bool ww_spaces_load_process(struct ww_spaces *spaces, int32_t pid);
 
-/* Executable memory, as a line of /proc/PID/maps or an MMAP2 record describes it. */
-struct ww_live_mapping {
-    uint64_t start, size, offset;
-    uint32_t major, minor;
-    uint64_t inode; /* 0 if it is not known */
-    const char *path;
-};
-
 /* Adds one mapping. The process may have exited; the file is then opened by its path, if that still
- * has the inode. False without memory. */
+ * has the inode and has not changed since. False without memory. */
 bool ww_spaces_add_live(struct ww_spaces *spaces, int32_t pid, int64_t time,
                         const struct ww_live_mapping *mapping);
 

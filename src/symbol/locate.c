@@ -8,6 +8,7 @@ struct hunt {
     const struct ww_build_id *id;
     struct ww_elf_file found;
     bool saw_other_build;
+    const struct ww_live_file *live; /* the binary, if it is a running process's */
 };
 
 static void consider(struct hunt *hunt, struct ww_elf_file file)
@@ -29,7 +30,10 @@ WW_PRINTF(2, 3) static void try_path(struct hunt *hunt, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(path, sizeof path, format, arguments);
     va_end(arguments);
-    consider(hunt, ww_elf_from_fd(ww_open_regular(path)));
+    struct ww_live_file *live = hunt->live ? ww_live_file_for(hunt->live, path) : NULL;
+    consider(hunt, hunt->live ? ww_elf_from_live(live) : ww_elf_from_fd(ww_open_regular(path)));
+    if (!hunt->found.elf)
+        ww_live_file_destroy(live);
 }
 
 /* perf keeps copies by build id, as `elf`, `debug` or `vdso`. */
@@ -46,6 +50,8 @@ struct ww_elf_file ww_locate_binary(const struct ww_binary *binary,
 {
     const char *path = ww_names_text(search->names, binary->path);
     struct hunt hunt = {.id = &binary->id};
+    if (binary->live)
+        return ww_elf_from_live(binary->live);
     if (strcmp(path, "[vdso]") == 0 && binary->id.size) {
         consider(&hunt, ww_elf_own_vdso());
         try_perf_cache(&hunt, "vdso");
@@ -85,19 +91,20 @@ struct ww_elf_file ww_locate_debug_file(const struct ww_binary *binary,
                                         const struct ww_symbol_search *search)
 {
     struct ww_build_id id = ww_build_id_of_elf(binary->file.elf);
-    struct hunt hunt = {.id = &id};
+    struct hunt hunt = {.id = &id, .live = binary->live};
     if (!id.size)
         return hunt.found;
     GElf_Word checksum;
     const char *link = dwelf_elf_gnu_debuglink(binary->file.elf, &checksum);
     const char *path = ww_names_text(search->names, binary->path);
-    char process_root[32];
-    snprintf(process_root, sizeof process_root, "/proc/%d/root", binary->seen_in);
     if (search->root)
         try_debug_root(&hunt, search->root, path, link);
     try_debug_root(&hunt, "", path, link);
-    if (binary->seen_in)
+    if (binary->live) {
+        char process_root[32];
+        snprintf(process_root, sizeof process_root, "/proc/%d/root", binary->live->pid);
         try_debug_root(&hunt, process_root, path, link);
+    }
     try_perf_cache(&hunt, "debug");
     if (!hunt.found.elf)
         consider(&hunt, ww_elf_from_fd(ww_fetch(search->fetcher, WW_FETCH_DEBUG_FILE, &id, path)));

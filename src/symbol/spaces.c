@@ -3,6 +3,8 @@
 enum {
     MOST_STEPS = 1 << 14, /* far more mappings than a process has; also ends a circle of parents */
     IDLE_BINARIES = 64,   /* so many stay open for the next process, as a build's compiler must */
+    MOST_LOADED_BYTES = 20 << 20, /* of all binaries, where memory is to be saved */
+    WEIGH_EVERY_BYTES = 1 << 20,
 };
 
 void ww_spaces_deinit(struct ww_spaces *spaces)
@@ -21,6 +23,7 @@ void ww_spaces_deinit(struct ww_spaces *spaces)
     ww_map_deinit(&spaces->process_indices);
     ww_map_deinit(&spaces->binary_indices);
     ww_map_deinit(&spaces->listed_indices);
+    ww_guard_deinit(&spaces->guard);
 }
 
 uint32_t ww_spaces_adopt(struct ww_spaces *spaces, uint64_t key, struct ww_binary *binary)
@@ -81,6 +84,8 @@ bool ww_spaces_add(struct ww_spaces *spaces, struct ww_mapping change)
     struct ww_space *process = ww_spaces_process(spaces, change.pid);
     if (!process)
         return false;
+    if (change.kind == WW_FORKED && change.time > process->exited_at)
+        process->exited_at = 0;
     change.order = process->changes.count;
     if (change.order && process->changes.items[change.order - 1].time > change.time)
         process->is_unsorted = true;
@@ -113,6 +118,44 @@ void ww_spaces_unload_unused(struct ww_spaces *spaces)
             binary->was_read = false;
         else if (binary)
             ww_binary_unload(binary);
+    }
+}
+
+static size_t loaded_bytes(const struct ww_spaces *spaces)
+{
+    size_t bytes = 0;
+    for (size_t i = 0; i < spaces->binaries.count; i++)
+        bytes += spaces->binaries.items[i] ? ww_binary_loaded_bytes(spaces->binaries.items[i]) : 0;
+    return bytes;
+}
+
+/* Unloads the binaries at rest, and then as many others as it must. The names that they have
+ * given stay. */
+static void hold_memory(struct ww_spaces *spaces)
+{
+    if (!spaces->saves_memory || spaces->guard.bytes_read < spaces->weighed_at + WEIGH_EVERY_BYTES)
+        return;
+    spaces->weighed_at = spaces->guard.bytes_read;
+    if (loaded_bytes(spaces) <= MOST_LOADED_BYTES)
+        return;
+    ww_spaces_unload_unused(spaces);
+    /* The largest stays, since it would be read again for each stack. */
+    struct ww_binary *largest = NULL;
+    for (size_t i = 0; i < spaces->binaries.count; i++) {
+        struct ww_binary *binary = spaces->binaries.items[i];
+        if (binary &&
+            (!largest || ww_binary_loaded_bytes(binary) > ww_binary_loaded_bytes(largest)))
+            largest = binary;
+    }
+    size_t bytes = loaded_bytes(spaces);
+    for (size_t i = 0; i < spaces->binaries.count && bytes > MOST_LOADED_BYTES; i++) {
+        struct ww_binary *binary = spaces->binaries.items[i];
+        size_t own = binary && binary != largest ? ww_binary_loaded_bytes(binary) : 0;
+        if (!own)
+            continue;
+        ww_binary_unload(binary);
+        bytes -= own;
+        spaces->evicted_binaries++;
     }
 }
 
@@ -172,6 +215,7 @@ static ww_view view_of(struct ww_spaces *spaces, uint64_t id, int64_t time)
 
 ww_view ww_spaces_view(struct ww_spaces *spaces, int32_t pid, int64_t time)
 {
+    hold_memory(spaces);
     return view_of(spaces, ww_map_get(&spaces->process_indices, (uint32_t)pid), time);
 }
 
@@ -196,6 +240,19 @@ static const struct ww_mapping *next_mapping(struct ww_spaces *spaces, struct wa
     return NULL;
 }
 
+/* A live file that was closed is opened again through the process that needs it. */
+static struct ww_binary *binary_of(struct ww_spaces *spaces, ww_view view,
+                                   const struct ww_mapping *mapping)
+{
+    struct ww_binary *binary = spaces->binaries.items[mapping->binary - 1];
+    if (binary->live) {
+        binary->live->pid = spaces->processes.items[(view >> 32) - 1].pid;
+        binary->live->start = mapping->start;
+        binary->live->mapped_size = mapping->size;
+    }
+    return binary;
+}
+
 struct ww_binary *ww_spaces_find(struct ww_spaces *spaces, ww_view view, uint64_t address,
                                  uint64_t *offset)
 {
@@ -203,7 +260,7 @@ struct ww_binary *ww_spaces_find(struct ww_spaces *spaces, ww_view view, uint64_
     for (const struct ww_mapping *mapping; (mapping = next_mapping(spaces, &walk));) {
         if (address - mapping->start >= mapping->size)
             continue;
-        struct ww_binary *binary = spaces->binaries.items[mapping->binary - 1];
+        struct ww_binary *binary = binary_of(spaces, view, mapping);
         *offset = address - mapping->start + mapping->offset;
         return binary->path ? binary : NULL;
     }
@@ -214,7 +271,8 @@ static struct ww_frame jit_frame(struct ww_spaces *spaces, struct ww_space *proc
                                  uint64_t address)
 {
     if (!process->jit)
-        process->jit = ww_jit_map_under(spaces->root, process->pid);
+        process->jit =
+            ww_jit_map_under(spaces->is_live ? &spaces->guard : NULL, spaces->root, process->pid);
     return ww_jit_frame(process->jit, spaces->names, address);
 }
 
@@ -255,8 +313,8 @@ ww_name ww_spaces_variable(struct ww_spaces *spaces, ww_view view, uint64_t addr
             nearest = mapping;
     }
     struct ww_symbol_search search = ww_spaces_search(spaces);
-    return nearest ? ww_binary_variable(spaces->binaries.items[nearest->binary - 1], &search,
-                                        nearest->offset, nearest->size, address - nearest->start)
+    return nearest ? ww_binary_variable(binary_of(spaces, view, nearest), &search, nearest->offset,
+                                        nearest->size, address - nearest->start)
                    : 0;
 }
 
@@ -265,9 +323,4 @@ void ww_spaces_note_exit(struct ww_spaces *spaces, int32_t pid, int64_t time)
     uint64_t id = ww_map_get(&spaces->process_indices, (uint32_t)pid);
     if (id)
         spaces->processes.items[id - 1].exited_at = time;
-}
-
-void ww_spaces_let_go(struct ww_spaces *spaces, int64_t now)
-{
-    spaces->now = now;
 }

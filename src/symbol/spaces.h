@@ -29,12 +29,12 @@ struct ww_spaces {
     struct ww_warnings *warnings; /* may be NULL */
     const char *root;             /* under which the binaries and perf maps are; may be NULL */
     struct ww_fetcher *fetcher;   /* may be NULL */
-    bool saves_memory;            /* see ww_symbol_search */
+    bool saves_memory;            /* see ww_symbol_search; also bounds what is kept of all files */
 
     WW_VEC(struct ww_space {
         int32_t pid;
         uint32_t users; /* its pid, until that is forgotten, and each child */
-        bool is_unsorted;
+        bool is_unsorted, seemed_ended;
         int64_t exited_at; /* or 0 */
         WW_VEC(struct ww_mapping) changes;
         struct ww_jit_map *jit;
@@ -46,7 +46,13 @@ struct ww_spaces {
     WW_VEC(struct ww_build_id) listed_ids;
     struct ww_map listed_indices; /* by path */
     uint64_t releases;            /* how often a binary has lost its last user */
-    int64_t now;                  /* as ww_spaces_let_go was last told */
+    bool is_live;                 /* the processes are this machine's */
+    struct ww_guard guard;        /* for their files */
+    int64_t let_go_at;
+    uint64_t weighed_at; /* the guard's `bytes_read` when the binaries' memory was last added up */
+    /* To save memory: symbols that were in use, and have to be read again; and the older lines of
+     * a perf map, whose names are lost. */
+    uint64_t evicted_binaries, cut_perf_maps;
 };
 
 void ww_spaces_deinit(struct ww_spaces *spaces);

@@ -5,6 +5,12 @@
 /* An address further than this past a symbol of no stated size is in something unlisted. */
 enum { LARGEST_FUNCTION = 256 << 10 };
 
+uint32_t ww_symbol_rank(const char *name, size_t length, bool global)
+{
+    return (uint32_t)(WW_MIN(strspn(name, "_"), 7) << 28 | !global << 27 |
+                      WW_MIN(length, 255) << 19);
+}
+
 bool ww_symbols_add(struct ww_symbol_table *table, uint64_t address, uint64_t size, bool global,
                     const char *name, size_t length)
 {
@@ -14,9 +20,7 @@ bool ww_symbols_add(struct ww_symbol_table *table, uint64_t address, uint64_t si
         return false;
     if (strcmp(symbol.name, "_text") == 0)
         table->kernel_start = address;
-    /* Of several names for one function, people know the exported one without underscores. */
-    symbol.rank = (uint32_t)(WW_MIN(strspn(symbol.name, "_"), 7) << 28 | !global << 27 |
-                             WW_MIN(length, 255) << 19 | (table->symbols.count & 0x7ffff));
+    symbol.rank = ww_symbol_rank(symbol.name, length, global) | (table->symbols.count & 0x7ffff);
     return WW_VEC_PUSH(&table->symbols, symbol);
 }
 

@@ -21,6 +21,8 @@ struct ww_symbol_table {
     struct ww_arena names;
 };
 
+/* Of several names for one function, people know the exported one without underscores. */
+uint32_t ww_symbol_rank(const char *name, size_t length, bool global);
 /* False without memory. Sort the table after the last. */
 bool ww_symbols_add(struct ww_symbol_table *table, uint64_t address, uint64_t size, bool global,
                     const char *name, size_t length);
@@ -33,9 +35,9 @@ struct ww_error *ww_symbols_parse_kallsyms(struct ww_symbol_table *table, const 
 struct ww_error *ww_symbols_load_kallsyms(struct ww_symbol_table *table, const char *path);
 /* From a kernel image. */
 struct ww_error *ww_symbols_load_vmlinux(struct ww_symbol_table *table, const char *path);
-/* Adds the symbols of one type, STT_FUNC or STT_OBJECT, from .symtab or else .dynsym. Says whether
- * there was a .symtab. Accepts NULL. */
-bool ww_symbols_add_elf(struct ww_symbol_table *table, Elf *elf, int type);
+/* Adds the symbols of one type, STT_FUNC or STT_OBJECT, from .symtab or else .dynsym. Accepts NULL.
+ */
+void ww_symbols_add_elf(struct ww_symbol_table *table, Elf *elf, int type);
 /* Adds the functions of a program built with Go 1.18 or later, also if it is stripped. */
 void ww_symbols_add_go(struct ww_symbol_table *table, const struct ww_elf_file *file);
 void ww_symbols_deinit(struct ww_symbol_table *table);

@@ -3,19 +3,11 @@
 
 #include "symbol/elfutils.h"
 
-static Elf_Scn *find_section(Elf *elf, uint32_t type, GElf_Shdr *header)
-{
-    for (Elf_Scn *section = NULL; elf && (section = elf_nextscn(elf, section));)
-        if (gelf_getshdr(section, header) && header->sh_type == type)
-            return section;
-    return NULL;
-}
-
-bool ww_symbols_add_elf(struct ww_symbol_table *table, Elf *elf, int type)
+void ww_symbols_add_elf(struct ww_symbol_table *table, Elf *elf, int type)
 {
     GElf_Shdr header = {0};
-    Elf_Scn *full = find_section(elf, SHT_SYMTAB, &header);
-    Elf_Scn *section = full ? full : find_section(elf, SHT_DYNSYM, &header);
+    Elf_Scn *full = ww_elf_section_of_type(elf, SHT_SYMTAB, &header);
+    Elf_Scn *section = full ? full : ww_elf_section_of_type(elf, SHT_DYNSYM, &header);
     Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
     GElf_Sym symbol;
     for (int i = 1; data && gelf_getsym(data, i, &symbol); i++) {
@@ -28,7 +20,6 @@ bool ww_symbols_add_elf(struct ww_symbol_table *table, Elf *elf, int type)
             break;
     }
     ww_symbols_sort(table);
-    return full != NULL;
 }
 
 struct ww_error *ww_symbols_load_vmlinux(struct ww_symbol_table *table, const char *path)

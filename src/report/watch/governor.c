@@ -40,8 +40,8 @@ void ww_watch_start_governor(struct ww_watch *watch)
     take_reading(watch);
 }
 
-/* Symbols are the one thing that nothing else bounds. Those in use stay, since they would at once
- * be read again. */
+/* Symbols have a bound of their own, but that may be more than the events leave. Those at rest go
+ * first, and the others only if they must, since they will be read again. */
 static void govern_memory(struct ww_watch *watch)
 {
     struct ww_governor *governor = &watch->governor;
@@ -53,6 +53,10 @@ static void govern_memory(struct ww_watch *watch)
     if (ww_resident_bytes() + room <= allowed)
         return;
     ww_probes_unload_symbols(capture->probes);
+    ww_release_free_memory();
+    if (ww_resident_bytes() <= allowed)
+        return;
+    ww_probes_unload_symbols(capture->probes); /* none has been read since the call above */
     ww_release_free_memory();
     if (governor->told_of_symbols || ww_resident_bytes() <= allowed)
         return;

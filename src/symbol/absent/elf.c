@@ -1,8 +1,6 @@
 /* Without libelf and libdw, no binary is opened: a frame is a module and an offset. */
 #include "symbol/unwind.h"
 
-#include <unistd.h>
-
 #define LACKING "this build of whywait cannot read ELF files, which needs libelf and libdw"
 
 uint64_t ww_binary_look_up(struct ww_binary *binary, const struct ww_symbol_search *search,
@@ -22,6 +20,17 @@ ww_name ww_binary_variable(struct ww_binary *binary, const struct ww_symbol_sear
 }
 
 void ww_binary_unload(struct ww_binary *binary)
+{
+    (void)binary;
+}
+
+size_t ww_binary_loaded_bytes(const struct ww_binary *binary)
+{
+    (void)binary;
+    return 0;
+}
+
+void ww_binary_preload(struct ww_binary *binary)
 {
     (void)binary;
 }
@@ -68,19 +77,7 @@ struct ww_build_id ww_build_id_of_file(const char *path)
     return (struct ww_build_id){0};
 }
 
-struct ww_elf_file ww_elf_from_fd(int fd)
-{
-    if (fd >= 0)
-        close(fd);
-    return (struct ww_elf_file){0};
-}
-
 struct ww_elf_file ww_elf_own_vdso(void)
 {
     return (struct ww_elf_file){0};
-}
-
-void ww_elf_close(struct ww_elf_file *file)
-{
-    (void)file;
 }

@@ -1,9 +1,9 @@
 /* Perf maps are not read on Windows, so generated code keeps its addresses. */
 #include "symbol/jit.h"
 
-struct ww_jit_map *ww_jit_map_under(const char *root, int32_t pid)
+struct ww_jit_map *ww_jit_map_under(struct ww_guard *guard, const char *root, int32_t pid)
 {
-    (void)root, (void)pid;
+    (void)guard, (void)root, (void)pid;
     return NULL;
 }
 
