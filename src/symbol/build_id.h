@@ -8,6 +8,7 @@
 #include <string.h>
 
 typedef struct Elf Elf;
+struct ww_live_file;
 
 enum { WW_BUILD_ID_SIZE = 20 };
 
@@ -24,7 +25,8 @@ struct ww_build_id_text {
 /* Keeps the first WW_BUILD_ID_SIZE bytes. */
 struct ww_build_id ww_build_id_from(const void *bytes, size_t size);
 struct ww_build_id ww_build_id_of_elf(Elf *elf);
-struct ww_build_id ww_build_id_of_file(const char *path);
+/* Accepts NULL. */
+struct ww_build_id ww_build_id_of_live(struct ww_live_file *live);
 struct ww_build_id ww_build_id_of_running_kernel(void);
 struct ww_build_id_text ww_build_id_hex(const struct ww_build_id *id);
 

@@ -159,9 +159,9 @@ struct ww_build_id ww_build_id_of_elf(Elf *elf)
     return ww_build_id_from(bytes, (size_t)WW_MAX(size, 0));
 }
 
-struct ww_build_id ww_build_id_of_file(const char *path)
+struct ww_build_id ww_build_id_of_live(struct ww_live_file *live)
 {
-    struct ww_elf_file file = ww_elf_from_fd(ww_open_regular(path));
+    struct ww_elf_file file = ww_elf_from_live(live);
     struct ww_build_id id = ww_build_id_of_elf(file.elf);
     ww_elf_close(&file);
     return id;

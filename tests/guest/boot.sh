@@ -30,7 +30,7 @@ build() (
         for deb in *.deb; do dpkg -x "$deb" .; done)
     cp pkg/boot/vmlinuz-* vmlinuz
     cp "$(find pkg -type f -path '*bin/busybox')" root/bin/
-    find pkg -name 'virtio*.ko*' -exec cp {} root/mod/ \;
+    find pkg \( -name 'virtio*.ko*' -o -name 'fuse.ko*' \) -exec cp {} root/mod/ \;
     find root/mod -name '*.xz' -exec unxz {} +
     cat > root/init <<'INIT'
 #!/bin/busybox sh
@@ -57,7 +57,7 @@ INIT
     pack root > base.tmp && mv base.tmp base.cpio
     rm -rf pkg root
 )
-[ -e "$work/base.cpio" ] || build
+[ -n "$(find "$work" -maxdepth 1 -name base.cpio -newer "$0")" ] || build
 
 run=$(mktemp -d "$work/run.XXXXXX")
 trap 'rm -rf "$run"' EXIT

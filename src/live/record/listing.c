@@ -1,6 +1,7 @@
 #include "live/record/listing.h"
 
 #include "live/proc/proc.h"
+#include "symbol/live_file.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -159,6 +160,7 @@ struct ww_error *ww_listing_apply(struct ww_listing *tasks, const struct perf_ev
 struct known_ids {
     struct ww_map indices;
     WW_VEC(struct ww_build_id) ids;
+    struct ww_guard guard;
 };
 
 static struct ww_build_id build_id_of(struct known_ids *known,
@@ -169,11 +171,12 @@ static struct ww_build_id build_id_of(struct known_ids *known,
     uint64_t index = ww_map_get(&known->indices, key);
     if (index)
         return known->ids.items[index - 1];
-    /* This leads to the mapped file even if its name now belongs to another, or to none. */
-    char path[96];
-    snprintf(path, sizeof path, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid, record->start,
-             record->start + record->size);
-    struct ww_build_id id = ww_build_id_of_file(path);
+    struct ww_live_file *file = ww_live_file_of_mapping(
+        &known->guard, pid, WW_MAPPED_NOW,
+        &(struct ww_live_mapping){record->start, record->size, record->offset, record->file.major,
+                                  record->file.minor, record->file.inode, record->path});
+    struct ww_build_id id = ww_build_id_of_live(file);
+    ww_live_file_destroy(file);
     if (id.size && WW_VEC_PUSH(&known->ids, id))
         ww_map_put(&known->indices, key, known->ids.count);
     return id;
@@ -261,6 +264,7 @@ struct ww_error *ww_listing_scan(struct ww_listing *tasks, const struct ww_captu
         for (size_t j = 0; !error && j < tids.count; j++)
             error = scan_thread(tasks, pid, tids.items[j], capture->stacks ? &known : NULL);
     }
+    ww_guard_deinit(&known.guard);
     ww_map_deinit(&known.indices);
     free(known.ids.items);
     free(everyone.items);

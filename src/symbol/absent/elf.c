@@ -71,9 +71,9 @@ void ww_fetcher_destroy(struct ww_fetcher *fetcher)
     (void)fetcher;
 }
 
-struct ww_build_id ww_build_id_of_file(const char *path)
+struct ww_build_id ww_build_id_of_live(struct ww_live_file *live)
 {
-    (void)path;
+    (void)live;
     return (struct ww_build_id){0};
 }
 
