@@ -151,11 +151,11 @@ static void a_name_takes_little_of_the_file(void **state)
 static void the_symbols_of_many_programs_are_bounded(void **state)
 {
     (void)state;
-    size_t most = 0;
+    size_t total = 0;
     spaces.saves_memory = true;
     struct stat status;
     stat(path, &status);
-    for (uint32_t copy = 1; copy <= 1500; copy++) {
+    for (uint32_t copy = 1; total < 64 << 20; copy++) {
         struct ww_live_mapping mapping = {START, program_size, .minor = copy,
                                           .inode = status.st_ino, .path = path};
         assert_true(ww_spaces_add_live(&spaces, -(int32_t)copy, now(), &mapping));
@@ -163,12 +163,13 @@ static void the_symbols_of_many_programs_are_bounded(void **state)
         size_t bytes = 0;
         for (size_t i = 0; i < spaces.binaries.count; i++)
             bytes += ww_binary_loaded_bytes(spaces.binaries.items[i]);
-        most = WW_MAX(most, bytes);
+        size_t newest = ww_binary_loaded_bytes(spaces.binaries.items[copy - 1]);
+        assert_in_range(newest, 1, bytes);
+        assert_in_range(bytes - newest, 0, 24 << 20);
+        total += newest;
         if (copy % 100 == 0)
             let_seconds_pass();
     }
-    assert_true(spaces.guard.bytes_read > 64 << 20);
-    assert_in_range(most, 1, 32 << 20);
 }
 
 static int set_up(void **state)
