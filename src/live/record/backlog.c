@@ -1,8 +1,8 @@
 #define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier): for gettid */
 #include "live/record/backlog.h"
 
-#include "model/stream.h"
 #include "live/record/capture.h"
+#include "model/stream.h"
 
 #include <sched.h>
 #include <sys/epoll.h>
