@@ -42,8 +42,12 @@ class Recordings(Case):
             self.assertLess(stall["total_ns"], 2 * stall["ns"])
 
     def test_a_deadlock_from_before_the_recording(self):
-        stall = self.stall("deadlock")
-        self.assertEqual((stall["verdict"], stall["by_name"]), ("deadlock", "holder"))
+        # Both have waited all along, so either may come first.
+        rows = self.rows("stalls", GUEST / "deadlock.data", "--name", "waiter")
+        self.assertCountEqual(
+            [(row["name"], row["verdict"], row["by_name"]) for row in rows],
+            [("waiter", "deadlock", "holder"), ("holder", "deadlock", "waiter")],
+        )
 
     def test_a_quota_is_named(self):
         for victim in ("api", "waiter"):

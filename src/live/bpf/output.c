@@ -226,12 +226,12 @@ void ww_output_chained(struct ww_output *output, enum ww_output_event event,
     end_sample(output, origin, payload, ww_output_encode(output, event, values, payload));
 }
 
-void ww_output_drops(struct ww_output *output, bool with_zeros)
+void ww_output_drops(struct ww_output *output, int64_t time, bool with_zeros)
 {
     for (unsigned drop = 0; drop < WW_DROP_COUNT; drop++) {
         if (output->dropped[drop] || with_zeros)
             ww_output_event(
-                output, WW_OUT_DROPPED, &(struct ww_origin){0},
+                output, WW_OUT_DROPPED, &(struct ww_origin){(uint64_t)time, 0, 0, 0, 0},
                 WW_VALUES(WW_TEXT(ww_drop_key(drop)), {(int64_t)output->dropped[drop]}));
         output->dropped[drop] = 0;
     }

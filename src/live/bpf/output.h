@@ -130,7 +130,7 @@ static inline void ww_count_drop(struct ww_output *output, enum ww_drop drop)
 }
 /* Writes what has been counted since the last call. A file needs one call `with_zeros`, which says
  * what counters there are. */
-void ww_output_drops(struct ww_output *output, bool with_zeros);
+void ww_output_drops(struct ww_output *output, int64_t time, bool with_zeros);
 
 /* A COMM record, which gives a thread its name and its process. `name` has 16 bytes. */
 void ww_output_name(struct ww_output *output, const struct ww_origin *origin, int32_t pid,

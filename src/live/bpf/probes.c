@@ -225,7 +225,7 @@ static void write_drops(struct ww_probes *probes)
             probes->output.dropped[drop] += count - probes->cpus[cpu].dropped[drop];
             probes->cpus[cpu].dropped[drop] = count;
         }
-    ww_output_drops(&probes->output, false);
+    ww_output_drops(&probes->output, probes->capture->backlog.claimed_until, false);
 }
 
 /* A thread whose exit was among the lost events would be kept for good. */
@@ -301,7 +301,7 @@ struct ww_error *ww_probes_start(struct ww_probes *probes, ww_span_sink *sink, v
 {
     WW_TRY(probes->capture->stacks && !probes->drains ? load_processes(probes) : NULL);
     direct(probes, sink, context);
-    probes->dictionary.epoch_start = probes->dictionary.now;
+    probes->started_at = probes->dictionary.epoch_start = probes->dictionary.now;
     for (size_t cpu = 0; cpu < probes->capture->cpus; cpu++)
         probes->cpus[cpu].last_time = (uint64_t)probes->dictionary.now;
     __atomic_store_n(&probes->loader.control->enabled, 1, __ATOMIC_RELEASE);
@@ -309,7 +309,7 @@ struct ww_error *ww_probes_start(struct ww_probes *probes, ww_span_sink *sink, v
     probes->own_pid = getpid();
     if (!probes->capture->renumbered)
         write_recorder(probes, ww_capture_now());
-    ww_output_drops(&probes->output, true);
+    ww_output_drops(&probes->output, probes->started_at, true);
     WW_TRY(ww_list_first_waits(probes));
     probes->own_pid = ww_probes_kernel_pid(probes, getpid());
     write_recorder(probes, ww_capture_now());
@@ -356,7 +356,7 @@ struct ww_error *ww_probes_write_opening(struct ww_probes *probes, int64_t since
     ww_known_threads_collect(&probes->threads, 0);
     ww_dictionary_write(&probes->dictionary, since);
     write_recorder(probes, 0);
-    ww_output_drops(&probes->output, true);
+    ww_output_drops(&probes->output, WW_MAX(since, probes->started_at), true);
     for (size_t slot = 0; (thread = ww_next_known_thread(&probes->threads, &slot));)
         if (!thread->exited_at || (int64_t)thread->exited_at >= since)
             ww_write_known_thread(&probes->threads, thread, &(struct ww_origin){0});

@@ -115,6 +115,22 @@ static __always_inline int note(struct ww_probe_cpu *cpu, enum ww_probe_kind kin
     return 0;
 }
 
+static __always_inline int record_event(enum ww_probe_kind kind, const __u32 values[4], __u64 wide,
+                                        const void *name)
+{
+    struct ww_probe_cpu *cpu = this_cpu();
+    struct ww_probe_event *record = cpu ? RESERVE(cpu, kind, record) : NULL;
+    if (!record)
+        return 0;
+    __builtin_memcpy(record->values, values, sizeof record->values);
+    record->wide = wide;
+    record->name[0] = 0;
+    if (name)
+        bpf_probe_read_kernel_str(record->name, sizeof record->name, name);
+    submit(cpu, record);
+    return 0;
+}
+
 static __always_inline bool is_described(const struct ww_probe_cpu *cpu, __u64 key)
 {
     return cpu->described[key % WW_PROBE_DESCRIBED] == key + control.epoch;
