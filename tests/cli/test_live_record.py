@@ -116,12 +116,14 @@ class Endings(Recording):
 
     def test_a_full_disk_leaves_what_fitted(self):
         self.need_tracing()
+        # With stacks, what precedes the first switch grows with all that runs on the machine.
+        self.whywait("record", "-q", "--no-stacks", "-o", "probe.data", "true")
         size = (self.folder / "probe.data").stat().st_size
 
         def limit():
             resource.setrlimit(resource.RLIMIT_FSIZE, (size + 50_000, size + 50_000))
 
-        arguments = ("record", "--compress", 0, WORKLOAD, 200, *"abcdef")
+        arguments = ("record", "--no-stacks", "--compress", 0, WORKLOAD, 200, *"abcdef")
         self.assertIn("holds the recording", self.refusal(*arguments, preexec_fn=limit))
         self.assertGreater(self.json("info", self.path)["switches"], 0)
 
