@@ -220,8 +220,10 @@ static bool idles_blocked(struct ww_waits *waits, size_t thread)
 
 bool ww_is_recorder_thread(const struct ww_timeline *timeline, size_t thread)
 {
+    const char *name = ww_timeline_name(timeline, thread);
     return timeline->facts.recorder_pid &&
-           ww_thread_pid(ww_timeline_thread(timeline, thread)) == timeline->facts.recorder_pid;
+           (ww_thread_pid(ww_timeline_thread(timeline, thread)) == timeline->facts.recorder_pid ||
+            (name && strcmp(name, WW_FILE_HELPER_NAME) == 0));
 }
 
 /* A recorder holds its command back until it is ready. */

@@ -30,6 +30,9 @@ struct ww_process {
     bool killed; /* for lack of memory */
 };
 
+/* The process that reads programs' files for the recorder. */
+#define WW_FILE_HELPER_NAME "whywait-files"
+
 struct ww_thread {
     int64_t tid;
     uint32_t index; /* in ww_tasks.threads; 0 is the idle thread, which all CPUs share */

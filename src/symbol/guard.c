@@ -2,6 +2,7 @@
 #include "symbol/guard.h"
 
 #include "base/error.h"
+#include "model/tasks.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -166,7 +167,7 @@ static _Noreturn void be_helper(int socket)
     sigset_t all;
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, NULL);
-    prctl(PR_SET_NAME, "whywait-files");
+    prctl(PR_SET_NAME, WW_FILE_HELPER_NAME);
     dup2(socket, 0);
     if (syscall(SYS_close_range, 1, ~0U, 0) != 0) /* before Linux 5.9 */
         for (long fd = sysconf(_SC_OPEN_MAX); --fd > 0;)

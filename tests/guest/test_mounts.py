@@ -29,3 +29,6 @@ class Mounts(Case):
                 "why", GUEST / f"mounts-{recording}.data", "--name", program, "--format", "folded"
             )
             self.assertIn("nap_of_build_1", stacks)
+
+    def test_the_helper_that_hangs_is_no_incident(self):
+        self.assertNotIn("whywait-files", (GUEST / "mounts-hung-watch.out").read_text())
