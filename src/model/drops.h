@@ -15,6 +15,9 @@
     X(PARTIAL_STACK, "stacks_unwound_in_part")  /* a user stack lacks its outer frames */ \
     X(DEEP_KERNEL_STACK, "kernel_stacks_cut")   /* it fills WW_PROBE_KERNEL_FRAMES */ \
     X(LATE_NAME, "generated_code_left_unnamed") /* too much of it awaits a perf map */ \
+    X(HUNG_FILE, "files_that_hung")             /* its mount gave no answer */ \
+    X(EVICTED_SYMBOLS, "symbol_tables_evicted") /* while in use, to save memory */ \
+    X(PERF_MAP, "perf_maps_cut")                /* its older lines, to save memory */ \
     X(EVICTED_THREAD, "threads_evicted")        /* another took its entry in the table by tid */ \
     X(OPEN_WAIT, "open_waits_not_read_again")   /* the ending had no time left for it */ \
     X(POLLED_DESCRIPTORS, "polls_cut")          /* it had more descriptors than are looked at */ \

@@ -32,3 +32,7 @@ class Mounts(Case):
 
     def test_the_helper_that_hangs_is_no_incident(self):
         self.assertNotIn("whywait-files", (GUEST / "mounts-hung-watch.out").read_text())
+
+    def test_a_hang_is_counted(self):
+        dropped = self.json("info", GUEST / "mounts-before.data")["dropped"]
+        self.assertGreater(dropped["files_that_hung"], 0)

@@ -178,11 +178,14 @@ void ww_probes_unload_symbols(struct ww_probes *probes)
 /* Frees all symbols and names, and reads anew what each process has mapped. */
 static void forget_code(struct ww_probes *probes)
 {
+    /* A new helper would be a fork of all the memory that is in use by now. */
+    struct ww_guard guard = probes->spaces.guard;
+    probes->spaces.guard = (struct ww_guard){0};
     ww_spaces_deinit(&probes->spaces);
     ww_names_deinit(&probes->names);
     probes->names = (struct ww_names){0};
-    probes->spaces =
-        (struct ww_spaces){.names = &probes->names, .saves_memory = probes->spaces.saves_memory};
+    probes->spaces = (struct ww_spaces){
+        .names = &probes->names, .saves_memory = probes->spaces.saves_memory, .guard = guard};
     probes->unwinder.name_pool++;
     probes->mappings = probes->ended.count = 0;
     ww_error_destroy(probes->capture->stacks ? load_processes(probes) : NULL);
@@ -225,6 +228,11 @@ static void write_drops(struct ww_probes *probes)
             probes->output.dropped[drop] += count - probes->cpus[cpu].dropped[drop];
             probes->cpus[cpu].dropped[drop] = count;
         }
+    struct ww_spaces *spaces = &probes->spaces;
+    probes->output.dropped[WW_DROP_HUNG_FILE] += spaces->guard.hangs;
+    probes->output.dropped[WW_DROP_EVICTED_SYMBOLS] += spaces->evicted_binaries;
+    probes->output.dropped[WW_DROP_PERF_MAP] += spaces->cut_perf_maps;
+    spaces->guard.hangs = spaces->evicted_binaries = spaces->cut_perf_maps = 0;
     ww_output_drops(&probes->output, probes->capture->backlog.claimed_until, false);
 }
 
