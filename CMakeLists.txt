@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.18)
-project(whywait VERSION 1.1.0 LANGUAGES C
+project(whywait VERSION 1.2.0 LANGUAGES C
         DESCRIPTION "Shows what every CPU and thread was doing, and why a thread waited")
 
 string(COMPARE EQUAL "${CMAKE_SYSTEM_NAME}" Linux on_linux)

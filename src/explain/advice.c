@@ -147,5 +147,5 @@ const char *ww_advise_on_unclassed(const struct ww_facts *facts)
         return has_stacks ? NULL : "record the stacks of switches too";
     return has_stacks && (facts->recorded & WW_RECORDED_OBJECTS)
                ? NULL
-               : "`whywait record -g` records what each wait is on";
+               : "`whywait record` records what each wait is on";
 }

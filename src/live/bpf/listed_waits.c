@@ -167,8 +167,11 @@ void ww_complete_open_waits(struct ww_probes *probes)
             (int64_t)open->since > start - SHORTEST_NS ||
             !(lacks_stack || (open->flags & HAS_HOLDER)))
             continue;
-        if (ww_capture_now() > start + BUDGET_NS || (!lister && !(lister = create_lister(probes))))
-            break;
+        if (ww_capture_now() > start + BUDGET_NS ||
+            (!lister && !(lister = create_lister(probes)))) {
+            ww_count_drop(&probes->output, WW_DROP_OPEN_WAIT);
+            continue;
+        }
         lister->reader.finds_peers = true;
         struct ww_origin origin = origin_now(thread);
         struct ww_recorded_wait now = read_wait(lister, thread, lacks_stack, NULL);

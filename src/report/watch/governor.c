@@ -46,7 +46,7 @@ static void govern_memory(struct ww_watch *watch)
 {
     struct ww_governor *governor = &watch->governor;
     const struct ww_capture *capture = &watch->recent.capture;
-    /* The kernel's buffers are mapped twice, and those of a large machine come on top. */
+    /* The kernel's buffers count twice, for their backlog. A large machine's come on top. */
     int64_t buffers = (int64_t)(capture->wanted_ring_size * capture->cpus);
     int64_t allowed = (int64_t)governor->most_bytes + 2 * WW_MAX(buffers - WW_WATCH_BUFFERS, 0);
     int64_t room = WW_MAX((int64_t)watch->recent.flight.reserved, HEADROOM);
