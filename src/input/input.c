@@ -59,7 +59,10 @@ void ww_input_close(struct ww_input *input)
 {
     if (!input->borrowed) {
         ww_mapping_destroy(input->mapping);
-        free(input->folder); /* NOLINT(clang-analyzer-unix.Malloc): it misses the zeroing below */
+        /* NOLINTBEGIN(clang-analyzer-unix.Malloc): it misses the zeroing below */
+        free(input->mark);
+        free(input->folder);
+        /* NOLINTEND(clang-analyzer-unix.Malloc) */
     }
     *input = (struct ww_input){0};
 }
@@ -73,11 +76,35 @@ struct ww_error *ww_input_outcome(const struct ww_input *input, struct ww_error 
                         "the file shrank or became unreadable while it was read; try a copy");
 }
 
-void ww_input_release(const struct ww_input *input, size_t from, size_t to)
+bool ww_input_mark_read(const struct ww_input *input, const void *piece, size_t size)
 {
-    to = WW_MIN(to, input->size);
-    if (input->mapping && from <= to)
-        ww_mapping_release(input->mapping, input->data + from, input->data + to);
+    /* A reader that takes turns among the CPUs' buffers must fault each in again after a release,
+     * so it gets the longer step. */
+    enum { STEP = 1 << 20, SCATTERED_STEP = 4 << 20 };
+    struct ww_input_mark *mark = input->mark;
+    const uint8_t *from = piece;
+    size_t offset = (uintptr_t)from - (uintptr_t)input->data;
+    if (!mark || offset > input->size)
+        return false;
+    const uint8_t *to = from + WW_MIN(size, input->size - offset);
+    mark->from = mark->bytes ? WW_MIN(mark->from, from) : from;
+    mark->to = mark->bytes ? WW_MAX(mark->to, to) : to;
+    mark->bytes += size;
+    if (mark->bytes < (mark->to - mark->from > SCATTERED_STEP ? SCATTERED_STEP : STEP))
+        return false;
+    ww_mapping_release(input->mapping, mark->from, mark->to);
+    mark->bytes = 0;
+    return true;
+}
+
+void ww_input_release(const struct ww_input *input)
+{
+    if (!input->mark)
+        return;
+    ww_mapping_release(input->mapping, input->data, input->data + input->size);
+    if (input->mark->bytes) /* perhaps of another slice */
+        ww_mapping_release(input->mapping, input->mark->from, input->mark->to);
+    input->mark->bytes = 0;
 }
 
 struct ww_error *ww_check_expansion(uint64_t packed, uint64_t unpacked)

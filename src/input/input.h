@@ -7,6 +7,12 @@
 
 #include <string.h>
 
+/* What was read of a mapping since its memory was last given back. */
+struct ww_input_mark {
+    const uint8_t *from, *to; /* all of it lies between these */
+    size_t bytes;
+};
+
 struct ww_input {
     const uint8_t *data; /* not NUL-ended */
     size_t size;
@@ -17,6 +23,7 @@ struct ww_input {
     const struct ww_input *streams;
     size_t stream_count;
     struct ww_mapping *mapping; /* that holds `data`, or NULL */
+    struct ww_input_mark *mark; /* set with `mapping`; slices share it, so one thread reads them */
     bool borrowed;              /* another input owns what this one points to */
 };
 
@@ -60,9 +67,12 @@ static inline const char *ww_input_title(const char *path)
     return path[0] == '-' && !path[1] ? "standard input" : path;
 }
 
-/* Gives the memory of the bytes [from, to) back to the system. They stay readable, at the price
- * of a page fault. Readers call this every few MiB so that memory does not follow file size. */
-void ww_input_release(const struct ww_input *input, size_t from, size_t to);
+/* Readers report each piece that they have read, in any order, so that memory does not follow the
+ * file's size. Every few MiB this gives those pieces' memory back to the system, and returns true.
+ * They stay readable, at the price of a page fault. What lies outside the input is ignored. */
+bool ww_input_mark_read(const struct ww_input *input, const void *piece, size_t size);
+/* Gives back the memory of the whole input at once, as after a pass or a search. */
+void ww_input_release(const struct ww_input *input);
 
 /* Refuses data that has grown from `packed` to `unpacked` bytes, if that is past the limit. */
 struct ww_error *ww_check_expansion(uint64_t packed, uint64_t unpacked);

@@ -5,6 +5,7 @@
 #include "input/mapping.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -22,6 +23,10 @@ struct ww_error *ww_input_map(struct ww_input *input, int fd)
     if (status.st_size == 0)
         return NULL;
     WW_TRY(ww_mapping_create(fd, (size_t)status.st_size, false, &input->mapping));
+    if (!(input->mark = calloc(1, sizeof *input->mark))) {
+        ww_input_close(input);
+        return ww_error_no_memory();
+    }
     input->data = ww_mapping_data(input->mapping);
     input->size = (size_t)status.st_size;
     return NULL;

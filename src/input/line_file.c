@@ -4,8 +4,6 @@
 
 #include <inttypes.h>
 
-enum { RELEASE_STEP = 4 << 20 };
-
 static bool is_text(const char *name, const uint8_t *head, size_t size)
 {
     (void)name;
@@ -16,19 +14,14 @@ static struct ww_error *take_all(const struct ww_input *input, ww_line_taker *ta
 {
     struct ww_lines lines = ww_lines_over(input->data, input->size);
     struct ww_line line;
-    size_t released = 0;
     while (ww_lines_next(&lines, &line)) {
-        size_t offset = input->size - (size_t)(lines.end - line.at);
+        ww_input_mark_read(input, line.at, (size_t)(lines.at - line.at));
         line = ww_line_trim(line);
         struct ww_error *error = ww_line_length(line) ? take(context, line, lines.cut) : NULL;
         if (error) {
             char index[32];
             snprintf(index, sizeof index, "line %" PRIu64, lines.number);
             return ww_error_within(index, error);
-        }
-        if (offset - released > RELEASE_STEP) {
-            ww_input_release(input, released, offset);
-            released = offset;
         }
     }
     return ww_lines_check(&lines);

@@ -176,6 +176,7 @@ static struct ww_error *write_plain(const struct ww_input *text, char *buffer, i
     struct ww_lines lines = ww_lines_over(text->data, text->size);
     size_t used = 0;
     for (struct ww_line line; ww_lines_next(&lines, &line);) {
+        ww_input_mark_read(text, line.at, (size_t)(lines.at - line.at));
         line = ww_line_plain(line, buffer + used);
         ww_line_skip_margin(&line);
         memmove(buffer + used, line.at, ww_line_length(line));
@@ -184,7 +185,6 @@ static struct ww_error *write_plain(const struct ww_input *text, char *buffer, i
             buffer[used++] = '\n';
         if (used > WW_MAX_LINE_BYTES) {
             WW_TRY(ww_scratch_write(fd, buffer, used));
-            ww_input_release(text, 0, text->size);
             used = 0;
         }
     }

@@ -61,7 +61,7 @@ static struct ww_error *copy_member(struct archive *archive, uint8_t *piece, la_
         WW_TRY(ww_check_expansion(to->outer_size, to->written));
         WW_TRY(ww_scratch_write(to->fd, piece, (size_t)size));
         if (turn % 64 == 0)
-            ww_input_release(packed, 0, packed->size);
+            ww_input_release(packed);
         size = archive_read_data(archive, piece, PIECE_SIZE);
     }
     *cut = size < 0;

@@ -28,7 +28,7 @@ static struct ww_error *convert(iconv_t converter, const struct ww_input *input,
                                "this begins as UTF-16 text but is none; PowerShell's > spoils "
                                "binary output, so write the trace to a file and copy that");
         WW_TRY(ww_scratch_write(fd, buffer, sizeof buffer - room));
-        ww_input_release(input, input->size - before, input->size - left);
+        ww_input_mark_read(input, from - (before - left), before - left);
     }
     return NULL;
 }

@@ -31,7 +31,7 @@ static struct ww_error *look_for_switches(const struct ww_catalog_entry *entry,
     *found = trace->facts.has_switches;
     ww_trace_destroy(trace);
     ww_warnings_deinit(&ignored);
-    ww_input_release(&entry->input, 0, entry->input.size);
+    ww_input_release(&entry->input);
     return error;
 }
 

@@ -108,6 +108,7 @@ static struct ww_error *feed(void *context, const struct ww_event *events, size_
 static struct ww_error *play(struct pass *pass)
 {
     struct ww_trace *trace = pass->trace;
+    ww_input_release(pass->source.input);
     WW_TRY(trace->reader->read(&pass->source));
     WW_TRY(ww_stream_flush(&pass->stream, INT64_MAX));
     WW_TRY(ww_error_take(&trace->tables.names.error));

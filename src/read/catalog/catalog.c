@@ -125,7 +125,7 @@ static struct ww_error *add_members(struct search *search, const struct item *ar
     if (!error)
         error = ww_input_map(&members, extraction.fd);
     ww_scratch_close(extraction.fd);
-    ww_input_release(&archive->input, 0, archive->input.size);
+    ww_input_release(&archive->input);
     WW_TRY(error ? error : keep(search, &members));
     search->unpacked += members.size;
     struct item *items = search->items.items;

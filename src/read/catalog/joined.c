@@ -15,7 +15,7 @@ static size_t find(const struct ww_input *input, size_t from, const char *text)
         const char *found = ww_line_find((struct ww_line){data + from, data + to}, text);
         if (found)
             return (size_t)(found - data);
-        ww_input_release(input, from, to);
+        ww_input_mark_read(input, data + from, to - from);
     }
     return input->size;
 }
@@ -47,17 +47,14 @@ static size_t perf_size(const struct ww_input *input)
 static size_t etl_size(const struct ww_input *input, const struct ww_reader *reader)
 {
     enum { BUFFER_HEADER = 72 };
-    for (size_t at = 0, released = 0; input->size - at >= BUFFER_HEADER;) {
+    for (size_t at = 0; input->size - at >= BUFFER_HEADER;) {
         size_t size = ww_load32(input->data + at, false);
         if (size < BUFFER_HEADER || size >= input->size - at)
             break;
+        ww_input_mark_read(input, input->data + at, size);
         at += size;
         if (reader->probe(input->data + at, input->size - at))
             return at;
-        if (at - released > SEARCH_STEP) {
-            ww_input_release(input, released, at);
-            released = at;
-        }
     }
     return input->size;
 }

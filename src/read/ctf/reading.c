@@ -172,7 +172,7 @@ static struct ww_error *write_folder(const struct ww_input *input, const char *f
         char name[32];
         snprintf(name, sizeof name, "stream_%zu", i);
         WW_TRY(ww_scratch_folder_add(folder, name, stream->data, stream->size));
-        ww_input_release(stream, 0, stream->size);
+        ww_input_release(stream);
     }
     return NULL;
 }

@@ -310,11 +310,8 @@ static struct ww_error *read_lines(struct dtrace *reader)
     struct ww_lines lines = ww_lines_over(input->data, input->size);
     for (struct ww_line line; ww_lines_next(&lines, &line);) {
         WW_TRY(take_line(reader, ww_line_trim(line), lines.number));
-        if (lines.number % (1 << 17) == 0) {
-            size_t done = (size_t)(lines.at - (const char *)input->data);
-            ww_input_release(input, 0, done);
-            source->done = (double)done / (double)input->size;
-        }
+        if (ww_input_mark_read(input, line.at, (size_t)(lines.at - line.at)))
+            source->done = (double)(lines.at - (const char *)input->data) / (double)input->size;
     }
     WW_TRY(ww_lines_check(&lines));
     if (reader->index == IN_RECORD || reader->index == IN_STACK)

@@ -4,7 +4,6 @@
 
 #include "input/json.h"
 
-enum { RELEASE_STEP = 1 << 20 };
 enum key { GUID, OPCODE, VERSION, CPU, TIME, PAYLOAD, WALL_TIME, TICK, OTHER_KEY };
 
 struct chromium {
@@ -143,7 +142,8 @@ static void take_member(void *context, const char *name, const struct ww_value *
 static struct ww_error *read_elements(struct chromium *reader, struct ww_line text)
 {
     struct ww_source *source = reader->etw.source;
-    for (size_t released = 0; !take_mark(&text, "]"); take_mark(&text, ",")) {
+    for (; !take_mark(&text, "]"); take_mark(&text, ",")) {
+        const char *element = text.at;
         reader->present = 0;
         reader->is_sync = false;
         struct ww_error *error = ww_json_read_object(&reader->json, &text, take_member, reader);
@@ -158,9 +158,7 @@ static struct ww_error *read_elements(struct chromium *reader, struct ww_line te
         }
         WW_TRY(error);
         take_element(reader);
-        if (at - released > RELEASE_STEP) {
-            ww_input_release(source->input, released, at);
-            released = at;
+        if (ww_input_mark_read(source->input, element, (size_t)(text.at - element))) {
             source->done = (double)at / (double)source->input->size;
             WW_TRY(ww_stream_check(source->stream));
         }
@@ -175,8 +173,8 @@ static struct ww_error *read_passes(struct chromium *reader)
     if (!enter_section(input->data, input->size, &text) || !enter(&text, "\"content\"", "["))
         return ww_error_at((size_t)(text.at - (const char *)input->data),
                            "the JSON has no array systemTraceEvents.content");
-    ww_input_release(input, 0, input->size);
     for (reader->pass = GUESS; reader->pass <= TRANSLATE; reader->pass++) {
+        ww_input_release(input);
         WW_TRY(read_elements(reader, text));
         reader->pointer_size = reader->pointer_size ? reader->pointer_size : 8;
         if (reader->pass == PRESCAN)

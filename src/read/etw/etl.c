@@ -2,7 +2,7 @@
  * and they are then read in time order. */
 #include "read/etw/etw.h"
 
-enum { BUFFER_HEADER = 72, RELEASE_BYTES = 4 << 20 };
+enum { BUFFER_HEADER = 72 };
 enum { EVENTS_LOST = 0x02, BUFFER_LOST = 0x04, WIDE_CPU = 0x20, COMPRESSED = 0x40 };
 
 struct buffer {
@@ -20,7 +20,6 @@ struct etl {
     WW_VEC(struct buffer) buffers;
     WW_VEC(uint8_t) unpacked;
     uint64_t unpacked_total;
-    size_t unreleased;
     enum { PRESCAN, MARK, TRANSLATE } pass;
 };
 
@@ -159,10 +158,7 @@ static struct ww_error *read_buffer(struct etl *etl, struct buffer *buffer)
     }
     etl->etw.damaged += !whole && !cut;
     buffer->precedes_loss |= !whole;
-    if ((etl->unreleased += stored) >= RELEASE_BYTES) {
-        ww_input_release(input, 0, input->size);
-        etl->unreleased = 0;
-    }
+    ww_input_mark_read(input, head, BUFFER_HEADER + stored);
     return NULL;
 }
 

@@ -96,7 +96,7 @@ static struct ww_error *judge_block(void *context, size_t number)
             survey->next = at;
             return ww_error_stopped();
         }
-    ww_input_release(survey->input, number * BLOCK_BYTES, (number + 1) * BLOCK_BYTES);
+    ww_input_mark_read(survey->input, survey->input->data + number * BLOCK_BYTES, BLOCK_BYTES);
     return NULL;
 }
 

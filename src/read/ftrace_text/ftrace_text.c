@@ -11,7 +11,6 @@ enum {
     PROBED_BYTES = 1 << 20,
     FIRST_LOOK_SWITCHES = 8192,
     FIRST_LOOK_CHUNKS = 256,
-    CHUNKS_PER_RELEASE = 16,
 };
 
 /* With more threads, the machine could not take chunks as fast as they come. */
@@ -54,13 +53,9 @@ static int probe(const uint8_t *data, size_t size)
                                                                                                : 0;
 }
 
-/* Gives back the memory of the chunks up to this one, now and then. */
-static void release_through(const struct reading *reading, size_t number)
+static void mark_chunk_read(const struct reading *reading, size_t number)
 {
-    size_t start = (size_t)(reading->text.at - (const char *)reading->input->data);
-    if (++number % CHUNKS_PER_RELEASE == 0)
-        ww_input_release(reading->input, start + (number - CHUNKS_PER_RELEASE) * WW_CHUNK_BYTES,
-                         start + number * WW_CHUNK_BYTES);
+    ww_input_mark_read(reading->input, reading->text.at + number * WW_CHUNK_BYTES, WW_CHUNK_BYTES);
 }
 
 /* The last chunk that begins earlier in time than the one before it, as where the files of several
@@ -81,7 +76,7 @@ static size_t find_last_step_back(const struct reading *reading)
             last = prefix.time < before ? number : last;
             before = prefix.time;
         }
-        release_through(reading, number);
+        mark_chunk_read(reading, number);
     }
     return last;
 }
@@ -151,7 +146,7 @@ static void take_first_look(struct reading *reading)
         reading->is_graph |= chunk->header.is_graph;
         by_perf |= chunk->tally.by_perf;
         reading->source->facts->recorded |= chunk->tally.recorded;
-        release_through(reading, number);
+        mark_chunk_read(reading, number);
     }
     declare_producer(reading->source, &header, by_perf);
     settle_dialect(reading, &clues, header.release);
@@ -190,7 +185,7 @@ static struct ww_error *pass_chunk_on(void *context, size_t number)
     source->facts->recorded |= chunk->tally.recorded;
     source->facts->lost_events += chunk->header.overwritten;
     source->done = (double)(number + 1) / (double)ww_chunk_count(reading->text);
-    release_through(reading, number);
+    mark_chunk_read(reading, number);
     return ww_sequence_add(&reading->sequence, chunk);
 }
 
@@ -254,7 +249,7 @@ static struct ww_error *read_chunks(struct reading *reading)
     reading->sequence.source = reading->source;
     reading->sequence.declared_cpus = reading->source->facts->cpus;
     reading->sequence.ordered_from = find_last_step_back(reading);
-    ww_input_release(reading->input, 0, reading->input->size);
+    ww_input_release(reading->input);
     WW_TRY(ww_ordered_pool_run(&(struct ww_ordered_pool){ww_chunk_count(reading->text),
                                                          ww_core_count(MOST_THREADS), CHUNK_SLOTS,
                                                          decode_chunk, pass_chunk_on, reading}));

@@ -16,14 +16,6 @@ static int probe(const uint8_t *data, size_t size)
                : 0;
 }
 
-static void release(const struct ww_kdebug *file, const struct ww_kdebug_block *block)
-{
-    size_t start = (size_t)(block->start - file->input->data);
-    size_t end = (size_t)(block->end - file->input->data);
-    if (start >> 21 != end >> 21)
-        ww_input_release(file->input, start, end >> 21 << 21);
-}
-
 /* A CPU's idle thread shows itself by idling. On an old kernel a waiting thread may do so too, and
  * then gives its own id. */
 static void prescan_scheduler(struct ww_kdebug *file, const struct ww_kdebug_record *record)
@@ -65,7 +57,7 @@ static struct ww_error *prescan(struct ww_kdebug *file)
             if (record.id >> 16 == WW_KD_SWITCH >> 16)
                 prescan_scheduler(file, &record);
         }
-        release(file, block);
+        ww_input_mark_read(file->input, block->start, (size_t)(block->end - block->start));
     }
     for (size_t i = file->blocks.count; i-- > 1;)
         file->blocks.items[i - 1].earliest =
@@ -282,6 +274,7 @@ static struct ww_error *read_file(struct ww_kdebug *file)
     struct ww_source *source = file->source;
     WW_TRY(ww_kdebug_read_container(file));
     WW_TRY(prescan(file));
+    ww_input_release(file->input);
     if (file->has_switches)
         source->facts->recorded |= WW_RECORDED_SWITCHES | WW_RECORDED_PREEMPTIONS |
                                    (file->has_dispatches ? WW_RECORDED_WAIT_STATES : 0);
@@ -292,7 +285,7 @@ static struct ww_error *read_file(struct ww_kdebug *file)
             source->stream,
             WW_MIN(ww_ticks_ns(file->timebase, block->earliest), file->latest) - 1));
         translate_block(file, block);
-        release(file, block);
+        ww_input_mark_read(file->input, block->start, (size_t)(block->end - block->start));
         source->done = (double)i / (double)file->blocks.count;
     }
     return NULL;

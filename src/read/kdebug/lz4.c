@@ -48,8 +48,8 @@ static struct ww_error *unpack_blocks(struct ww_kdebug *file, char *window, int 
         if ((kept += size) > 2 * HISTORY) {
             memmove(window, window + kept - HISTORY, HISTORY);
             kept = HISTORY;
-            ww_input_release(input, offset, (size_t)(rest.at - input->data));
         }
+        ww_input_mark_read(input, packed, packed_size);
     }
     return ww_input_map(&file->unpacked, scratch);
 }

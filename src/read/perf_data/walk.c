@@ -70,13 +70,10 @@ static struct ww_error *walk_span(struct walk *walk, const struct ww_perf_span *
     struct ww_perf_file *file = walk->file;
     const uint8_t *data = span->input->data;
     size_t at = span->start;
-    size_t released = at;
-    while (at < span->end) {
-        if (at - released >= STRIDE / 2) {
-            ww_input_release(span->input, released, at);
-            released = at;
+    for (size_t before = at; at < span->end;) {
+        if (ww_input_mark_read(span->input, data + before, at - before))
             file->source->done = (double)at / (double)span->end;
-        }
+        before = at;
         size_t used;
         WW_TRY(walk->consume(walk->context, data + at, WW_MIN(span->end - at, STRIDE), &used));
         at += used;
@@ -105,7 +102,7 @@ static struct ww_error *walk_span(struct walk *walk, const struct ww_perf_span *
         ww_warn(file->source->warnings,
                 "the recording is cut short; the whole events up to offset %zu were read", at);
     }
-    ww_input_release(span->input, released, at);
+    ww_input_release(span->input);
     return NULL;
 }
 

@@ -3,7 +3,7 @@
 
 #include "input/codec.h"
 
-enum { PACKET_KEY = WW_WIRE_BYTES(1), RELEASE_STRIDE = 1 << 20 };
+enum { PACKET_KEY = WW_WIRE_BYTES(1) };
 enum { DEFLATED = WW_WIRE_BYTES(50), ZSTD_PACKED = WW_WIRE_BYTES(133) };
 
 struct walk {
@@ -160,7 +160,6 @@ static struct ww_error *walk_file(struct walk *walk)
     struct ww_perfetto *reader = walk->reader;
     const struct ww_input *input = reader->source->input;
     struct ww_cursor rest = ww_cursor_over(input->data, input->size, false);
-    size_t released = 0;
     size_t at = 0;
     for (struct ww_wire_field field; at < input->size; at = (size_t)(rest.at - input->data)) {
         /* A disk that filled can leave zeros where the last packets should be. */
@@ -172,16 +171,13 @@ static struct ww_error *walk_file(struct walk *walk)
         struct ww_wire_field packed;
         WW_TRY(visit_packet(walk, &field, &packed));
         WW_TRY(packed.key ? visit_packed(walk, &packed, at) : NULL);
-        if (at - released >= RELEASE_STRIDE) {
-            ww_input_release(input, released, at);
-            released = at;
-        }
+        ww_input_mark_read(input, input->data + at, (size_t)(rest.at - input->data) - at);
     }
     reader->cut = at < input->size;
     if (reader->cut)
         ww_warn(reader->source->warnings,
                 "the recording is cut short; the whole events up to offset %zu were read", at);
-    ww_input_release(input, released, at);
+    ww_input_release(input);
     return NULL;
 }
 

@@ -7,12 +7,12 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
-enum { BUFFER_SIZE = 1 << 15, LONGEST_CHARACTER = 4, RELEASE_BYTES = 4 << 20 };
+enum { BUFFER_SIZE = 1 << 15, LONGEST_CHARACTER = 4 };
 
 struct decoder {
     const struct ww_input *input;
-    struct ww_line text; /* what is left */
-    size_t released;
+    struct ww_line text;    /* what is left */
+    const char *flushed_at; /* where `text` began at the last flush */
     int fd;
     size_t filled;
     char buffer[BUFFER_SIZE + LONGEST_CHARACTER];
@@ -27,10 +27,9 @@ static struct ww_error *flush(struct decoder *decoder)
 {
     size_t size = decoder->filled;
     decoder->filled = 0;
-    if (offset_of(decoder) > decoder->released + RELEASE_BYTES) {
-        ww_input_release(decoder->input, decoder->released, offset_of(decoder));
-        decoder->released = offset_of(decoder);
-    }
+    ww_input_mark_read(decoder->input, decoder->flushed_at,
+                       (size_t)(decoder->text.at - decoder->flushed_at));
+    decoder->flushed_at = decoder->text.at;
     return ww_scratch_write(decoder->fd, decoder->buffer, size);
 }
 
@@ -209,7 +208,8 @@ static struct ww_error *decode_zlib(struct decoder *decoder, unsigned added_retu
 struct ww_error *ww_part_decode(const struct ww_input *input, const struct ww_part *part, int fd,
                                 struct ww_warnings *warnings)
 {
-    struct decoder decoder = {.input = input, .text = part->text, .fd = fd};
+    struct decoder decoder = {
+        .input = input, .text = part->text, .flushed_at = part->text.at, .fd = fd};
     bool whole = true;
     WW_TRY(part->coding == WW_CODING_STRING   ? decode_string(&decoder, &whole)
            : part->coding == WW_CODING_ZLIB   ? decode_zlib(&decoder, part->added_returns, &whole)

@@ -123,7 +123,7 @@ static struct ww_error *read_gathered(const struct gathering *gathering)
     }
     struct ww_input content;
     WW_TRY(ww_input_map(&content, gathering->spool));
-    ww_input_release(source->input, 0, source->input->size);
+    ww_input_release(source->input);
     struct ww_error *error = ww_ftrace_text_read(source, &content, ww_input_text(&content), 0);
     ww_input_close(&content);
     return error;

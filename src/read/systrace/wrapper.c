@@ -66,7 +66,6 @@ struct search {
 /* Steps past the next `word`, or to the end if there is none, and gives back what it went over. */
 static bool seek(const struct search *search, struct ww_line *text, const char *word)
 {
-    const char *origin = (const char *)search->input->data;
     for (size_t length = strlen(word); ww_line_length(*text) >= length;) {
         const char *end = text->at + WW_MIN(ww_line_length(*text), SEARCH_STEP);
         const char *found = ww_line_find((struct ww_line){text->at, end}, word);
@@ -74,8 +73,7 @@ static bool seek(const struct search *search, struct ww_line *text, const char *
             text->at = found + length;
             return true;
         }
-        if (end - text->at == SEARCH_STEP)
-            ww_input_release(search->input, (size_t)(text->at - origin), (size_t)(end - origin));
+        ww_input_mark_read(search->input, text->at, (size_t)(end - text->at));
         text->at = end - length + 1;
     }
     text->at = text->end;

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 enum { PADDING = 29, TIME_EXTEND = 30, TIME_STAMP = 31, DELTA_BITS = 27 };
-enum { FIRST_LOOK_PAGES = 512, RELEASE_BYTES = 4 << 20, TYPE_CACHE = 256 };
+enum { FIRST_LOOK_PAGES = 512, TYPE_CACHE = 256 };
 
 struct reading {
     struct ww_dat_file file;
@@ -203,7 +203,7 @@ static struct ww_error *read_pages(struct reading *reading, uint64_t most)
         buffers[i].last_time = WW_TIMELESS;
         WW_TRY(turn_page(reading, &buffers[i]));
     }
-    for (uint64_t unreleased = 0; most--;) {
+    while (most--) {
         struct ww_dat_buffer *next = NULL;
         int64_t earliest = INT64_MAX;
         size_t left = 0;
@@ -218,11 +218,9 @@ static struct ww_error *read_pages(struct reading *reading, uint64_t most)
         WW_TRY(reading->stream ? ww_stream_promise(reading->stream, earliest - 1) : NULL);
         read_page(reading, next);
         WW_TRY(turn_page(reading, next));
-        if ((unreleased += next->page_size) >= RELEASE_BYTES) {
-            ww_input_release(input, 0, input->size);
+        if (ww_input_mark_read(input, (next->packed ? next->chunks : next->pages).at,
+                               next->page_size))
             file->source->done = 1 - (double)left / (double)input->size;
-            unreleased = 0;
-        }
     }
     return NULL;
 }
@@ -248,7 +246,7 @@ static struct ww_error *read_file(struct reading *reading)
         file->kallsyms_text.count = 0;
         WW_TRY(ww_symbols_load_kallsyms(&file->kernel, source->options->kallsyms));
     }
-    ww_input_release(source->input, 0, source->input->size);
+    ww_input_release(source->input);
     file->tracepoints.evidence = &evidence;
     struct ww_error *error = read_pages(reading, FIRST_LOOK_PAGES);
     file->tracepoints.evidence = NULL;

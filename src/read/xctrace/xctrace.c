@@ -283,7 +283,7 @@ static struct ww_error *parse(struct xctrace *reader)
                                "the XML is damaged: %s",
                                XML_ErrorString(XML_GetErrorCode(reader->parser)));
         }
-        ww_input_release(source->input, at, at + PIECE);
+        ww_input_mark_read(source->input, data + at, PIECE);
         source->done = (double)at / (double)size;
     }
     if (!reader->has_table)
