@@ -86,6 +86,8 @@ enum ww_cause {
     WW_CAUSE_THROTTLED, /* its cgroup had used up its CPU quota */
     WW_CAUSE_REPLY,     /* it waited for an answer from another machine, or one that never came */
     WW_CAUSE_DEADLOCK,  /* it waited for a thread that waits for it */
+    WW_CAUSE_CLIENT,    /* it held a lock while it awaited its client's next request */
+    WW_CAUSE_SET_ASIDE, /* a request waited inside its process, on something that no thread did */
 };
 
 /* What most of a stall was. */

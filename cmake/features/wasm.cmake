@@ -29,7 +29,7 @@ endif()
 # The linker drops what is not used, so a file here may refer to the rest of the library. If it
 # reports an undefined symbol, add that symbol's file.
 file(GLOB wasm_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
-     src/timeline/*.c src/explain/*.c src/report/why/why_*.c viewer/wasm/*.c)
+     src/timeline/*.c src/explain/*.c src/explain/*/*.c src/report/why/why_*.c viewer/wasm/*.c)
 foreach(name base/arena base/error base/histogram base/map base/names base/text base/vec
              system/posix/errors system/posix/text
              model/facts model/objects model/stacks model/tasks write/folded write/out

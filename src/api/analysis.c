@@ -1,6 +1,6 @@
 /* The public face of the timeline, its stalls and their accounts. */
 #include "api/arguments.h"
-#include "explain/incident.h"
+#include "explain/wording/rows.h"
 #include "trace/timeline_loader.h"
 
 struct thread {

@@ -1,6 +1,6 @@
 /* The Trace Event JSON of chrome://tracing: a row of slices for each CPU, a row of states for each
  * thread, and a flow for each wake-up by a thread. */
-#include "explain/interval_facts.h"
+#include "explain/role/interval_facts.h"
 #include "export/export.h"
 
 /* The made-up processes of the CPUs, and of threads whose own is not known. */

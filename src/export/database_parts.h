@@ -2,7 +2,7 @@
 #ifndef WW_EXPORT_DATABASE_PARTS_H
 #define WW_EXPORT_DATABASE_PARTS_H
 
-#include "explain/interval_facts.h"
+#include "explain/role/interval_facts.h"
 #include "export/database.h"
 #include "trace/messages.h"
 #include "write/cells.h"

@@ -1,5 +1,5 @@
 /* The tables `stall` and `cause`: every stall of every thread, and where its time went. */
-#include "explain/explainer.h"
+#include "explain/wording/rows.h"
 #include "export/database_parts.h"
 #include "trace/timeline_loader.h"
 

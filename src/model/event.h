@@ -4,6 +4,7 @@
 
 #include "base/limits.h"
 #include "model/interval.h"
+#include "model/transfer.h"
 
 /* The time of a listing, such as the threads that already exist, that belongs to no instant.
  * It sorts first and does not begin the trace. */
@@ -45,6 +46,7 @@ enum ww_event_kind {
     WW_EVENT_SYSTEM_CALL, /* system_call: the actor enters it or, with no name, returns */
     WW_EVENT_STATE,       /* site: the actor, which is on no CPU, is in `state` from now on */
     WW_EVENT_REPLY,       /* reply: an event loop's request is answered. It takes WAKE's flags */
+    WW_EVENT_TRANSFER,    /* transfer: on a connection. It takes the WW_TRANSFER_ flags */
     WW_EVENT_ACTIVITY_SUBMIT, /* activity: the actor asks for IO that may be issued later */
     WW_EVENT_ACTIVITY_BEGIN,  /* activity: charged to its submitter, or else to the actor */
     WW_EVENT_ACTIVITY_END,    /* activity: paired by `kind` and `id` */
@@ -171,6 +173,10 @@ struct ww_event {
             int64_t start;
             uint32_t object;
         } reply;
+        struct {
+            uint32_t object, bytes;
+            uint8_t kind; /* enum ww_transfer_kind */
+        } transfer;
         struct {
             int32_t holder; /* a tid, or 0 */
             ww_name call;

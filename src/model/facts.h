@@ -32,7 +32,8 @@
     X(SAMPLES, "samples") /* the stacks of running threads */ \
     X(CGROUPS, "cgroups") /* each thread's cgroup, and when it is throttled */ \
     X(STEAL, "steal") \
-    X(FRAMES, "frames") /* Android's frame timeline, or its vsync */
+    X(FRAMES, "frames")     /* Android's frame timeline, or its vsync */ \
+    X(REQUESTS, "requests") /* the reads and writes of connections */
 
 #define WW_AS_BIT_NUMBER(constant, key) WW_RECORDED_BIT_##constant,
 enum { WW_RECORDED_LIST(WW_AS_BIT_NUMBER) WW_RECORDED_COUNT };

@@ -59,6 +59,7 @@ void ww_machine_destroy(struct ww_machine *machine)
     ww_map_deinit(&machine->by_tid);
     ww_map_deinit(&machine->by_pid);
     ww_map_deinit(&machine->by_activity);
+    free(machine->last_transfers.items);
     ww_map_deinit(&machine->submitters[0]);
     ww_map_deinit(&machine->submitters[1]);
     ww_error_destroy(machine->error);
@@ -134,6 +135,7 @@ static void apply_loss(struct ww_machine *machine, const struct ww_event *event)
     machine->facts->lost_events += WW_MIN(event->loss.count, UINT32_MAX);
     machine->last_loss_event = machine->event_number;
     ww_count_repair(machine, WW_REPAIR_LOSS);
+    machine->last_transfers.count = 0;
     machine->applying_loss = true;
     for (size_t i = all ? 0 : event->cpu; i < (all ? machine->cpus.count : event->cpu + 1U); i++) {
         struct ww_cpu *cpu = &machine->cpus.items[i];
@@ -222,6 +224,8 @@ static void apply_rare(struct ww_machine *machine, struct ww_cpu *cpu, const str
     if (kind == WW_EVENT_WAIT_SITE) {
         if (!ww_apply_wait_site(machine, event, actor))
             return;
+    } else if (kind == WW_EVENT_TRANSFER) {
+        ww_apply_transfer(machine, event);
     } else if (kind == WW_EVENT_MIGRATE) {
         ww_apply_migrate(machine, event, actor);
     } else if (kind == WW_EVENT_PULL) {

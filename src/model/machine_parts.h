@@ -98,6 +98,8 @@ struct ww_machine {
     /* The id of a block request that is not issued yet, to its thread; the newer entries first. */
     struct ww_map submitters[2];
 
+    WW_VEC(uint8_t) last_transfers; /* by object: its latest read or write, or 0 */
+
     struct ww_corrections *corrections; /* or NULL */
     size_t next_correction, next_relabel;
     uint64_t correction_event; /* after which the next correction is due, or UINT64_MAX */
@@ -134,6 +136,13 @@ static inline struct ww_thread *ww_identity(struct ww_tracked_thread *thread)
 static inline struct ww_cpu *ww_cpu_numbered(const struct ww_machine *machine, size_t number)
 {
     return number < machine->cpus.count ? &machine->cpus.items[number] : NULL;
+}
+
+/* For a socket that connected: WW_TRANSFER_WRITE while it awaits a reply, WW_TRANSFER_READ once it
+ * has read one, and 0 if neither is known. */
+static inline unsigned ww_last_transfer(const struct ww_machine *machine, uint32_t object)
+{
+    return object < machine->last_transfers.count ? machine->last_transfers.items[object] : 0;
 }
 
 /* ---- identity.c ---- */
@@ -279,6 +288,7 @@ bool ww_apply_wait_site(struct ww_machine *machine, const struct ww_event *event
                         struct ww_tracked_thread *actor);
 void ww_apply_wait_reason(struct ww_machine *machine, const struct ww_event *event,
                           const struct ww_tracked_thread *actor);
+void ww_apply_transfer(struct ww_machine *machine, const struct ww_event *event);
 void ww_apply_state(struct ww_machine *machine, const struct ww_event *event);
 void ww_apply_pull(struct ww_machine *machine, const struct ww_event *event);
 void ww_apply_migrate(struct ww_machine *machine, const struct ww_event *event,

@@ -97,9 +97,29 @@ bool ww_apply_wait_site(struct ww_machine *machine, const struct ww_event *event
     site->object = event->site.object ? event->site.object : site->object;
     site->stack_pointer = site->stack_pointer ? site->stack_pointer : event->site.stack_pointer;
     site->flags |= event->site.flags;
+    unsigned transfer =
+        site->flags & WW_WAIT_FOR_ROOM ? 0 : ww_last_transfer(machine, site->object);
+    if (transfer)
+        site->flags = (site->flags & ~(unsigned)WW_WAIT_FOR_REPLY) |
+                      (transfer == WW_TRANSFER_WRITE ? WW_WAIT_FOR_REPLY : 0);
     if (event->site.holder > 0)
         site->holder = ww_thread_latest(machine, event->site.holder)->id.index;
     return true;
+}
+
+void ww_apply_transfer(struct ww_machine *machine, const struct ww_event *event)
+{
+    uint32_t id = event->transfer.object;
+    const struct ww_object *socket = machine->objects ? ww_object_at(machine->objects, id) : NULL;
+    machine->facts->recorded |= WW_RECORDED_REQUESTS;
+    if (!socket || socket->side != WW_SIDE_CONNECTED)
+        return;
+    if (!WW_VEC_REACH(&machine->last_transfers, id))
+        ww_machine_fail(machine, ww_error_no_memory());
+    else if (event->transfer.kind == WW_TRANSFER_READ || event->transfer.kind == WW_TRANSFER_WRITE)
+        machine->last_transfers.items[id] = event->transfer.kind;
+    else if (event->transfer.kind == WW_TRANSFER_CLOSED)
+        machine->last_transfers.items[id] = 0;
 }
 
 void ww_apply_system_call(struct ww_machine *machine, const struct ww_event *event,

@@ -77,6 +77,8 @@ struct ww_waker ww_find_waker(const struct ww_machine *machine, const struct ww_
                              .signal = event->wake.by_signal,
                              .packet = event->wake.by_packet,
                              .reply = event->wake.by_reply};
+    unsigned transfer = ww_last_transfer(machine, waker.object);
+    waker.reply = transfer ? transfer == WW_TRANSFER_WRITE : waker.reply;
     if (flags & WW_WAKE_BY_TIMER) {
         waker.kind = WW_WAKER_TIMER;
     } else if (!open && follows_completion(machine, cpu, event)) {

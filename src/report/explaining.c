@@ -17,7 +17,8 @@ static bool has_thread(const void *job, const struct ww_thread *thread)
 struct ww_error *ww_job_stall_rule(const struct ww_job *job, struct ww_stall_rule *rule)
 {
     *rule = (struct ww_stall_rule){WW_DEFAULT_SHORTEST_STALL, ww_job_option(job, "all") != NULL,
-                                   job->choice.cpus.list.count ? has_cpu : NULL, &job->choice};
+                                   job->choice.cpus.list.count ? has_cpu : NULL, &job->choice,
+                                   ww_job_option(job, "min") != NULL};
     return ww_job_duration(job, "min", &rule->shortest);
 }
 

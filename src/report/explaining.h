@@ -2,8 +2,7 @@
 #ifndef WW_REPORT_EXPLAINING_H
 #define WW_REPORT_EXPLAINING_H
 
-#include "explain/incident.h"
-#include "explain/work.h"
+#include "explain/wording/rows.h"
 #include "report/report.h"
 
 /* clang-format off */

@@ -1,5 +1,5 @@
 /* states: every interval of every thread, or the time off the CPU by stack. */
-#include "explain/interval_facts.h"
+#include "explain/role/interval_facts.h"
 #include "report/report.h"
 #include "write/folded.h"
 

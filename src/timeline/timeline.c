@@ -14,6 +14,7 @@ void ww_timeline_deinit(struct ww_timeline *timeline)
             free(track->extras->binder_calls.items);
             free(track->extras->samples.items);
             free(track->extras->calls.items);
+            free(track->extras->marks.items);
         }
         free(track->extras);
     }
@@ -26,7 +27,11 @@ void ww_timeline_deinit(struct ww_timeline *timeline)
     free(timeline->tracks.items);
     free(timeline->cpus.items);
     free(timeline->details.items);
-    free(timeline->requests.items);
+    free(timeline->turns.items);
+    free(timeline->turn_indices.items);
+    free(timeline->listed_calls.items);
+    free(timeline->connections.items);
+    free(timeline->disk_requests.items);
     free(timeline->kills.items);
     free(timeline->process_spans.items);
     *timeline = (struct ww_timeline){0};
@@ -114,6 +119,14 @@ struct ww_index_range ww_track_calls(const struct ww_thread_track *track, struct
                                    COUNT_UP_TO(track->extras->calls, window.end)};
 }
 
+size_t ww_track_mark_after(const struct ww_thread_track *track, int64_t time)
+{
+    if (!track->extras)
+        return 0;
+    ww_pager_note(track->pager, WW_PAGER_SEARCH);
+    return COUNT_UP_TO(track->extras->marks, time);
+}
+
 size_t ww_cpu_track_find(const struct ww_cpu_track *cpu, int64_t time)
 {
     ww_pager_note(cpu->pager, WW_PAGER_SEARCH);
@@ -152,14 +165,15 @@ int64_t ww_cpu_track_stolen(const struct ww_cpu_track *cpu, struct ww_window win
     return ns;
 }
 
-struct ww_index_range ww_timeline_requests(const struct ww_timeline *timeline,
-                                           struct ww_window window)
+struct ww_index_range ww_timeline_disk_requests(const struct ww_timeline *timeline,
+                                                struct ww_window window)
 {
-    if (!timeline->requests.count)
+    if (!timeline->disk_requests.count)
         return (struct ww_index_range){0, 0};
-    size_t first = count_up_to(&timeline->requests.items->latest_end, timeline->requests.count,
-                               sizeof(struct ww_request), window.start);
-    size_t after = COUNT_UP_TO(timeline->requests, window.end - 1);
+    size_t first =
+        count_up_to(&timeline->disk_requests.items->latest_end, timeline->disk_requests.count,
+                    sizeof(struct ww_disk_request), window.start);
+    size_t after = COUNT_UP_TO(timeline->disk_requests, window.end - 1);
     return (struct ww_index_range){first, WW_MAX(first, after)};
 }
 

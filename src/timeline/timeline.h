@@ -10,6 +10,7 @@
 #include "model/facts.h"
 #include "model/interval.h"
 #include "model/tables.h"
+#include "timeline/turns.h"
 
 enum { WW_TRACK_NO_CPU = 0x3fff, WW_TRACK_FLAGS = 0x1f };
 
@@ -71,11 +72,12 @@ struct __attribute__((packed, aligned(4))) ww_sample {
     ww_stack stack;
 };
 
-/* A request of an event loop's, and its reply. */
+/* A call that its thread did not sleep on alone, as an event loop's. */
 struct ww_track_call {
     int64_t end, start;
     uint32_t object;
     uint32_t replier; /* a thread's index, or 0 for another machine */
+    uint32_t turn;    /* its number, which then gives the replier; 0 where turns are not recorded */
     bool inferred;    /* the replier is */
 };
 
@@ -87,7 +89,7 @@ struct ww_pager {
     void (*destroy)(struct ww_pager *pager); /* first takes the arrays out of the timeline */
 };
 
-enum { WW_PAGER_STEP = 1, WW_PAGER_SEARCH = 256 };
+enum { WW_PAGER_STEP = 1, WW_PAGER_TURN = 16, WW_PAGER_SEARCH = 256 };
 
 /* `pager` is NULL where all is in memory. */
 static inline void ww_pager_note(struct ww_pager *pager, int work)
@@ -107,6 +109,7 @@ struct ww_thread_track {
         struct ww_spans spans, binder_calls;
         WW_VEC(struct ww_sample) samples;   /* by time */
         WW_VEC(struct ww_track_call) calls; /* by end */
+        WW_VEC(struct ww_turn_mark) marks;  /* by time */
     } * extras;                             /* NULL if it has none of these */
 };
 
@@ -143,7 +146,7 @@ struct ww_cpu_track {
 };
 
 /* A request to a disk. */
-struct ww_request {
+struct ww_disk_request {
     int64_t start, end;
     int64_t latest_end; /* of this request and all that started before it */
     uint64_t bytes;
@@ -159,8 +162,12 @@ struct ww_timeline {
     WW_VEC(struct ww_thread_track) tracks; /* by thread index, one for each */
     WW_VEC(struct ww_cpu_track) cpus;
     WW_VEC(struct ww_wait_detail) details; /* the first is empty */
-    WW_VEC(struct ww_request) requests;    /* by start */
-    WW_VEC(struct ww_kill) kills;          /* in the window */
+    WW_VEC(struct ww_turn) turns;          /* in the order in which they were finished */
+    WW_VEC(uint32_t) turn_indices;         /* by number */
+    WW_VEC(uint32_t) listed_calls; /* by object: the number of its call from before the trace */
+    WW_VEC(struct ww_connection) connections;
+    WW_VEC(struct ww_disk_request) disk_requests; /* by start */
+    WW_VEC(struct ww_kill) kills;                 /* in the window */
     WW_VEC(struct ww_process_span) process_spans;
     struct ww_pager *pager;
     int64_t vsync_period; /* 0 if the trace does not show it */
@@ -288,6 +295,33 @@ struct ww_index_range ww_track_samples(const struct ww_thread_track *track,
                                        struct ww_window window);
 struct ww_index_range ww_track_calls(const struct ww_thread_track *track, struct ww_window window);
 
+/* The index of the thread's first mark after `time`, which is their count if there is none. */
+size_t ww_track_mark_after(const struct ww_thread_track *track, int64_t time);
+
+/* NULL past either end. */
+static inline const struct ww_turn_mark *ww_track_mark(const struct ww_thread_track *track,
+                                                       size_t index)
+{
+    return track->extras && index < track->extras->marks.count ? &track->extras->marks.items[index]
+                                                               : NULL;
+}
+
+/* ---- Turns ---- */
+
+/* NULL for the number 0. */
+static inline const struct ww_turn *ww_timeline_turn(const struct ww_timeline *timeline,
+                                                     size_t number)
+{
+    ww_pager_note(timeline->pager, WW_PAGER_TURN);
+    return number ? &timeline->turns.items[timeline->turn_indices.items[number]] : NULL;
+}
+
+static inline const struct ww_connection *ww_turn_connection(const struct ww_timeline *timeline,
+                                                             const struct ww_turn *turn)
+{
+    return &timeline->connections.items[turn->connection];
+}
+
 /* ---- CPUs and disks ---- */
 
 size_t ww_cpu_track_find(const struct ww_cpu_track *cpu, int64_t time);
@@ -308,7 +342,7 @@ int64_t ww_cpu_track_idle(const struct ww_cpu_track *cpu, struct ww_window windo
 /* How many CPUs were idle, on average. */
 double ww_timeline_idle_cpus(const struct ww_timeline *timeline, struct ww_window window);
 /* The requests from the first to the last that overlaps the window. */
-struct ww_index_range ww_timeline_requests(const struct ww_timeline *timeline,
-                                           struct ww_window window);
+struct ww_index_range ww_timeline_disk_requests(const struct ww_timeline *timeline,
+                                                struct ww_window window);
 
 #endif

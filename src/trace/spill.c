@@ -13,7 +13,7 @@ enum {
     ALIGNMENT = 8,
 };
 
-enum array_kind { INTERVALS, DETAILS, SAMPLES, CALLS, CPU_INTERVALS, ARRAY_KINDS };
+enum array_kind { INTERVALS, DETAILS, SAMPLES, CALLS, MARKS, CPU_INTERVALS, TURNS, ARRAY_KINDS };
 
 /* One of the timeline's vectors, whatever the type of its items. */
 struct array {
@@ -38,6 +38,8 @@ static struct array array_at(struct ww_timeline *timeline, uint64_t key)
 {
     size_t owner = (size_t)(key / ARRAY_KINDS);
     enum array_kind kind = (enum array_kind)(key % ARRAY_KINDS);
+    if (kind == TURNS)
+        return ARRAY_OF(timeline->turns);
     if (kind == CPU_INTERVALS)
         return ARRAY_OF(timeline->cpus.items[owner].intervals);
     struct ww_thread_track *track = &timeline->tracks.items[owner];
@@ -46,6 +48,8 @@ static struct array array_at(struct ww_timeline *timeline, uint64_t key)
     /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): keys are of tracks that exist */
     if (!track->extras)
         return (struct array){NULL, 1, key};
+    if (kind == MARKS)
+        return ARRAY_OF(track->extras->marks);
     return kind == SAMPLES ? ARRAY_OF(track->extras->samples) : ARRAY_OF(track->extras->calls);
 }
 
@@ -110,7 +114,8 @@ struct ww_error *ww_spill_arrays(struct ww_spill *spill, struct ww_timeline *tim
         struct array array = array_at(timeline, key_of(i, CPU_INTERVALS));
         WW_TRY(spill_items(spill, array, spare_items(array)));
     }
-    return NULL;
+    struct array turns = array_at(timeline, key_of(0, TURNS));
+    return spill_items(spill, turns, spare_items(turns));
 }
 
 /* ---- Afterwards ---- */

@@ -73,6 +73,8 @@ static inline bool add_wait(struct ww_timeline_loader *loader, struct ww_thread_
         wait->by_signal = waker->signal;
         wait->by_reply = waker->reply;
         wait->by_packet = waker->packet;
+        if (waker->reply)
+            ww_turn_loader_note_reply(&loader->turns, waker->object, interval->end);
     }
     /* A program's own timer fires in a hard interrupt, so this was none. */
     if (WW_UNLIKELY(waker->softirq_on) && interval->state == WW_SLEEPING) {
@@ -132,6 +134,14 @@ WW_COLD bool add_parts(struct ww_timeline_loader *loader, struct ww_thread_track
     return add_part(loader, track, interval, start, NULL);
 }
 
+static inline void count_item(struct ww_timeline_loader *loader)
+{
+    if (WW_UNLIKELY(++loader->items == loader->next_spill)) {
+        loader->next_spill += loader->spill_stride;
+        ww_trace_fail(loader->trace, ww_spill_arrays(&loader->spill, loader->timeline));
+    }
+}
+
 static void on_interval(void *context, const struct ww_thread_interval *interval)
 {
     struct ww_timeline_loader *loader = context;
@@ -139,10 +149,7 @@ static void on_interval(void *context, const struct ww_thread_interval *interval
         interval->end > interval->start ? track_of(loader, interval->thread) : NULL;
     if (!track)
         return;
-    if (WW_UNLIKELY(++loader->intervals == loader->next_spill)) {
-        loader->next_spill += loader->spill_stride;
-        ww_trace_fail(loader->trace, ww_spill_arrays(&loader->spill, loader->timeline));
-    }
+    count_item(loader);
     track->end = interval->end;
     if (WW_UNLIKELY(!WW_VEC_RESERVE(&track->intervals, track->intervals.count + 1)))
         check(loader, false);
@@ -177,13 +184,13 @@ static void on_cpu_interval(void *context, const struct ww_cpu_interval *interva
 static void on_activity(void *context, const struct ww_activity *activity)
 {
     struct ww_timeline_loader *loader = context;
-    struct ww_request request = {.start = activity->start,
-                                 .end = activity->end,
-                                 .bytes = activity->bytes,
-                                 .thread = activity->thread ? activity->thread->index : 0,
-                                 .device = activity->device};
+    struct ww_disk_request request = {.start = activity->start,
+                                      .end = activity->end,
+                                      .bytes = activity->bytes,
+                                      .thread = activity->thread ? activity->thread->index : 0,
+                                      .device = activity->device};
     if (activity->kind == WW_ACTIVITY_IO && request.end > request.start)
-        check(loader, WW_VEC_PUSH(&loader->timeline->requests, request));
+        check(loader, WW_VEC_PUSH(&loader->timeline->disk_requests, request));
 }
 
 static void on_call(void *context, const struct ww_call *call)
@@ -191,7 +198,8 @@ static void on_call(void *context, const struct ww_call *call)
     const struct ww_waker *replier = &call->replier;
     struct ww_track_extras *extras = extras_of(context, call->thread);
     struct ww_track_call kept = {call->end, call->start, replier->object,
-                                 replier->thread ? replier->thread->index : 0, replier->inferred};
+                                 replier->thread ? replier->thread->index : 0,
+                                 .inferred = replier->inferred};
     check(context, extras && WW_VEC_PUSH(&extras->calls, kept));
 }
 
@@ -223,6 +231,12 @@ static void on_other(void *context, const struct ww_event *event, const struct w
 {
     struct ww_timeline_loader *loader = context;
     int64_t now = ww_trace_now(loader->trace);
+    loader->turns.start = loader->trace->facts.start;
+    ww_turn_loader_note(&loader->turns, event, actor, now);
+    if (event->kind == WW_EVENT_TRANSFER) {
+        count_item(loader);
+        return;
+    }
     loader->spans.has_binder = !loader->trace->facts.higher_priority_wins;
     check(loader, ww_span_loader_note(&loader->spans, loader->timeline, event, actor, now));
     if (event->kind == WW_EVENT_THROTTLE || event->kind == WW_EVENT_STEAL) {
@@ -248,8 +262,8 @@ struct ww_observer ww_timeline_observer(struct ww_timeline_loader *loader)
 
 static int by_start(const void *left, const void *right)
 {
-    const struct ww_request *a = left;
-    const struct ww_request *b = right;
+    const struct ww_disk_request *a = left;
+    const struct ww_disk_request *b = right;
     return a->start != b->start ? WW_COMPARE(a->start, b->start) : WW_COMPARE(a->end, b->end);
 }
 
@@ -278,7 +292,9 @@ static struct ww_error *complete(struct ww_timeline_loader *loader)
     timeline->facts = trace->facts;
     timeline->window = ww_trace_extent(trace);
     ww_span_loader_finish(&loader->spans, timeline);
-    if (!WW_VEC_REACH(&timeline->tracks, trace->tables.tasks.threads.count - 1) ||
+    ww_turn_loader_finish(&loader->turns, trace->facts.end);
+    if (loader->turns.failed ||
+        !WW_VEC_REACH(&timeline->tracks, trace->tables.tasks.threads.count - 1) ||
         (trace->facts.cpus && !WW_VEC_REACH(&timeline->cpus, trace->facts.cpus - 1)))
         return ww_error_no_memory();
     WW_TRY(ww_spill_finish(&loader->spill, timeline));
@@ -295,10 +311,10 @@ static struct ww_error *complete(struct ww_timeline_loader *loader)
     if (!ww_timeline_find_senders(timeline, loader->softirq_wakeups.items,
                                   loader->softirq_wakeups.count))
         return ww_error_no_memory();
-    WW_VEC_SORT(&timeline->requests, by_start);
+    WW_VEC_SORT(&timeline->disk_requests, by_start);
     int64_t latest = 0;
-    for (size_t i = 0; i < timeline->requests.count; i++) {
-        struct ww_request *request = &timeline->requests.items[i];
+    for (size_t i = 0; i < timeline->disk_requests.count; i++) {
+        struct ww_disk_request *request = &timeline->disk_requests.items[i];
         request->latest_end = latest = WW_MAX(latest, request->end);
     }
     return NULL;
@@ -308,6 +324,7 @@ struct ww_error *ww_timeline_load_with(struct ww_timeline_loader *loader,
                                        const struct ww_observer *observer)
 {
     loader->timeline->tables = &loader->trace->tables;
+    loader->turns.timeline = loader->timeline;
     loader->some_softirq = ww_names_add_string(&loader->trace->tables.names, WW_SOME_SOFTIRQ);
     if (!loader->spill_stride) {
         loader->next_spill = MOST_IN_MEMORY;
@@ -320,6 +337,7 @@ struct ww_error *ww_timeline_load_with(struct ww_timeline_loader *loader,
     ww_map_deinit(&loader->detail_indices);
     free(loader->softirq_wakeups.items);
     ww_span_loader_deinit(&loader->spans);
+    ww_turn_loader_deinit(&loader->turns);
     ww_spill_deinit(&loader->spill);
     return error;
 }

@@ -5,6 +5,7 @@
 #include "trace/span_loader.h"
 #include "trace/spill.h"
 #include "trace/trace.h"
+#include "trace/turn_loader.h"
 
 /* Set the first two and zero the rest. */
 struct ww_timeline_loader {
@@ -14,9 +15,10 @@ struct ww_timeline_loader {
     WW_VEC(struct ww_softirq_wakeup) softirq_wakeups;
     struct ww_map detail_indices; /* by a hash of the content */
     struct ww_span_loader spans;
+    struct ww_turn_loader turns;
     ww_name some_softirq; /* added before the pass, in which only the reader may add names */
     struct ww_spill spill;
-    size_t intervals; /* of threads, so far */
+    size_t items; /* threads' intervals and transfers, so far */
     /* The count at which the arrays are next spilled, and how many more follow between spills.
      * Both get a default if they are 0. */
     size_t next_spill, spill_stride;

@@ -9,7 +9,7 @@ import sys
 import time
 
 from harness import ROOT, TOOLS, only
-from recording import Recorder, despite_steal
+from recording import Recorder
 
 WAITS = TOOLS / "live_waits"
 
@@ -97,10 +97,10 @@ class Recorded(Waits):
         self.assertEqual([row["sentence"] for row in rows if row["call"] == call], [])
 
     def test_workers_that_take_turns_at_a_pipe_are_idle(self):
-        despite_steal(lambda: self.assert_idle("turns", "futex"))
+        self.assert_idle("turns", "futex")
 
     def test_a_worker_that_asks_a_server_for_its_next_job_is_idle(self):
-        despite_steal(lambda: self.assert_idle("long-poll", "recvfrom"))
+        self.assert_idle("long-poll", "recvfrom")
 
     def test_command_lines_can_be_left_out(self):
         for options, is_there in (([], True), (["--no-args"], False)):

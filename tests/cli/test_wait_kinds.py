@@ -13,6 +13,7 @@ READ, WRITE, POLL, NANOSLEEP, FUTEX, EPOLL_WAIT = 0, 1, 7, 35, 202, 232
 FOR_REPLY, AMONG_OTHERS, BY_REPLY = 0x200, 0x800, 2
 IN_HARD_INTERRUPT, IN_SOFT_INTERRUPT = b"\x08", b"\x10"
 CLIENT, SERVER = 11, 12
+ARRIVAL, GOT, WROTE = range(3)
 OUTGOING, INCOMING, PIPE, TERMINAL, SOUND, THREAD, QUEUE = range(1, 8)
 OBJECTS = [
     (OUTGOING, 3, 1, 101, "TCP", "127.0.0.1:4000", "127.0.0.1:80"),
@@ -69,6 +70,21 @@ class Story:
             self.add(owner, 0, f"{interrupt}_exit", 3)
         self.switch(tid, 0, RUNNABLE, tid)
 
+    def transfer(self, tid, socket, kind, size=100):
+        self.add(tid, tid, "whywait_transfer", socket, size, kind, 0)
+
+    def ask(self):
+        self.transfer(CLIENT, INCOMING, ARRIVAL)
+        self.transfer(CLIENT, OUTGOING, WROTE)
+
+    def answer(self, after_ms=0):
+        """The client sleeps on its socket until then."""
+        self.now += int(after_ms * MS)
+        self.transfer(SERVER, OUTGOING, ARRIVAL)
+        self.wake(CLIENT, 0, by=SERVER)
+        self.transfer(SERVER, INCOMING, WROTE)
+        self.transfer(CLIENT, OUTGOING, GOT)
+
     def nap(self, tid, ms):
         self.sleep(tid, NANOSLEEP)
         self.wake(tid, ms, timer=True)
@@ -94,12 +110,14 @@ class Kinds(Case):
     def reply_in_two_parts(self, call, target):
         """The server waits like this between the parts."""
         story = Story()
+        story.ask()
         story.sleep(CLIENT, READ, OUTGOING, FOR_REPLY)
-        story.wake(CLIENT, 1, by=SERVER)
+        story.transfer(SERVER, INCOMING, GOT)
+        story.answer(1)
         story.sleep(CLIENT, READ, OUTGOING)
         story.sleep(SERVER, call, target)
         story.wake(SERVER, 300)
-        story.wake(CLIENT, 0, by=SERVER)
+        story.answer()
         return self.stalls(story)
 
     def test_the_rest_of_a_reply_is_a_call_and_a_later_message_is_not(self):

@@ -25,6 +25,7 @@ EVENTS = {
     "whywait:whywait_process": "pid parent command:t",
     "whywait:whywait_wait": "call object holder stack sp flags listed",
     "whywait:whywait_reply": "caller object asked_at:Q",
+    "whywait:whywait_transfer": "object bytes kind flags",
     "whywait:whywait_throttle": "cgroup until:Q cpu",
     "whywait:whywait_steal": "ns:Q since:Q",
     "whywait:whywait_cpu_offline": "cpu",
@@ -106,6 +107,8 @@ def recording(call, wait_object, state):
     add(0, 11, "block_rq_issue", 8, 100, 8, b"WS")
     add(0, 11, "whywait_wait", call, wait_object, 12, 1, 64, 0, 0)
     switch(0, 11, state, 0)
+    for kind in (3, 0, 1, 2):
+        add(1, 12, "whywait_transfer", wait_object, 100, kind, 0)
     add(1, 12, "whywait_sample", 2)
     add(1, 12, "softirq_entry", 3)
     add(1, 12, "block_rq_complete", 8, 100, 8, b"WS")

@@ -1,5 +1,5 @@
 /* Accounts, verdicts and the rule for stalls, on traces small enough to work out on paper. */
-#include "explain/explainer.h"
+#include "explain/wording/rows.h"
 #include "support/csv.h"
 #include "support/script.h"
 #include "trace/timeline_loader.h"

@@ -119,9 +119,56 @@ static void list_thread(struct lister *lister, const struct ww_probe_listed *lis
         thread->wait = wait;
         ww_write_wait(&probes->dictionary, &origin, &wait, WW_SITE_LISTED);
     }
+    int folder = thread->tid == thread->pid && !thread->in_kernel
+                     ? ww_proc_file(lister->reader.proc, "%d", thread->local_tid)
+                     : -1;
+    if (folder >= 0) {
+        ww_list_live_sockets(&lister->reader.sockets, folder);
+        close(folder);
+    }
     if (probes->commands && thread->tid == thread->pid && !thread->in_kernel &&
         wait.state != WW_BLOCKED)
         read_command(lister, thread);
+}
+
+/* The last thing that happened on a connection, if it leaves a turn open; otherwise WW_NONE. */
+static int open_transfer(const struct ww_live_socket *socket)
+{
+    if (socket->facts.listens)
+        return WW_TRANSFER_LISTENS;
+    if (!socket->is_established)
+        return WW_NONE;
+    if (socket->facts.connected)
+        return socket->asks && !socket->has_unread ? WW_TRANSFER_WRITE : WW_NONE;
+    return socket->has_unread                  ? WW_TRANSFER_ARRIVAL
+           : socket->has_read && !socket->asks ? WW_TRANSFER_READ
+                                               : WW_NONE;
+}
+
+/* Writes the listeners, and the requests and calls that are under way. */
+static void list_open_turns(struct lister *lister)
+{
+    struct ww_wait_reader *reader = &lister->reader;
+    struct ww_probes *probes = lister->probes;
+    for (size_t i = 0; i < reader->sockets.list.count; i++) {
+        const struct ww_live_socket *socket = &reader->sockets.list.items[i];
+        int kind = open_transfer(socket);
+        if (kind == WW_NONE)
+            continue;
+        struct ww_description object;
+        ww_describe_socket(&object, &socket->facts);
+        int32_t owner = socket->facts.inode
+                            ? ww_some_live_owner(&reader->owners, reader->proc, socket->facts.inode)
+                            : 0;
+        int32_t pid = (int32_t)ww_map_get(&lister->tids, (uint64_t)owner);
+        ww_output_event(
+            &probes->output, WW_OUT_TRANSFER,
+            &(struct ww_origin){(uint64_t)ww_capture_now(), pid, pid, 0, 0},
+            WW_VALUES({ww_use(&probes->dictionary, ww_define_object(&probes->dictionary, &object))},
+                      {0}, {kind},
+                      {WW_TRANSFER_LISTED | (socket->facts.inode ? 0 : WW_TRANSFER_UNACCEPTED) |
+                       (socket->has_written ? WW_TRANSFER_HAS_WRITTEN : 0)}));
+    }
 }
 
 struct ww_error *ww_list_first_waits(struct ww_probes *probes)
@@ -146,8 +193,10 @@ struct ww_error *ww_list_first_waits(struct ww_probes *probes)
         list_thread(lister, &all.items[i]);
         error = i % BATCH == BATCH - 1 ? ww_probes_catch_up(probes) : NULL;
     }
-    if (lister)
+    if (lister) {
+        list_open_turns(lister);
         destroy_lister(lister);
+    }
     free(all.items);
     return error;
 }

@@ -37,8 +37,21 @@ static bool has_field(const struct btf *btf, const char *structure, const char *
     return false;
 }
 
-/* Reads from the kernel's BTF how many arguments sched_switch has, and how it throttles. */
-static struct ww_error *inspect_kernel(struct ww_probe_options *options, bool *throttles_queues)
+static bool has_tracepoint(const struct btf *btf, const char *type)
+{
+    return btf && btf__find_by_name_kind(btf, type, BTF_KIND_TYPEDEF) > 0;
+}
+
+/* What decides which programs are loaded. */
+struct kernel_traits {
+    bool throttles_queues;
+    bool traces_sockets; /* it has sock_recv_length and sock_send_length */
+    bool traces_segments;
+};
+
+/* Reads from the kernel's BTF how many arguments sched_switch has, and its traits. */
+static struct ww_error *inspect_kernel(struct ww_probe_options *options,
+                                       struct kernel_traits *traits)
 {
     enum { WITH_STATE = 5 }; /* the probe's own, preempt, prev, next and prev_state */
     struct btf *btf = btf__parse("/sys/kernel/btf/vmlinux", NULL);
@@ -49,8 +62,10 @@ static struct ww_error *inspect_kernel(struct ww_probe_options *options, bool *t
     while (type && !btf_is_func_proto(type))
         type = btf__type_by_id(btf, type->type);
     options->switch_has_state = type && btf_vlen(type) >= WITH_STATE;
-    *throttles_queues = btf && has_field(btf, "task_group", "cfs_bandwidth") &&
-                        !has_field(btf, "task_struct", "throttled");
+    traits->traces_sockets = has_tracepoint(btf, "btf_trace_sock_recv_length");
+    traits->traces_segments = has_tracepoint(btf, "btf_trace_tcp_probe");
+    traits->throttles_queues = btf && has_field(btf, "task_group", "cfs_bandwidth") &&
+                               !has_field(btf, "task_struct", "throttled");
     btf__free(btf);
     return id > 0 ? NULL : ww_error_new(WW_ERROR_SYSTEM, "this kernel has no BTF");
 }
@@ -176,11 +191,16 @@ static struct ww_error *attach(struct ww_loader *loader, unsigned sample_hz)
     return NULL;
 }
 
+static void load_if(const struct ww_loader *loader, const char *program, bool is_wanted)
+{
+    bpf_program__set_autoload(bpf_object__find_program_by_name(loader->object, program), is_wanted);
+}
+
 static struct ww_error *load(struct ww_loader *loader, struct ww_probe_options *options,
                              unsigned cpus, unsigned sample_hz)
 {
-    bool throttles_queues = false;
-    WW_TRY(inspect_kernel(options, &throttles_queues));
+    struct kernel_traits traits = {0};
+    WW_TRY(inspect_kernel(options, &traits));
     loader->ring_size = options->ring_size;
     loader->object =
         bpf_object__open_mem(ww_probes_object, (size_t)(ww_probes_object_end - ww_probes_object),
@@ -193,10 +213,12 @@ static struct ww_error *load(struct ww_loader *loader, struct ww_probe_options *
     bpf_map__set_max_entries(table(loader, "rings"), cpus);
     if (options->stacks)
         bpf_map__set_max_entries(table(loader, "parked_stacks"), cpus * WW_PROBE_PARKED_STACKS);
-    bpf_program__set_autoload(bpf_object__find_program_by_name(loader->object, "on_sample"),
-                              sample_hz);
-    bpf_program__set_autoload(bpf_object__find_program_by_name(loader->object, "on_queued"),
-                              throttles_queues);
+    load_if(loader, "on_sample", sample_hz);
+    load_if(loader, "on_queued", traits.throttles_queues);
+    load_if(loader, "on_read", traits.traces_sockets);
+    load_if(loader, "on_write", traits.traces_sockets);
+    load_if(loader, "on_return", !traits.traces_sockets);
+    load_if(loader, "on_segment", traits.traces_segments);
     if (bpf_object__load(loader->object) != 0)
         return refusal("the programs, which need Linux 5.15");
     if (!(loader->control = map_table(loader, ".data.control")) ||

@@ -46,11 +46,6 @@ void ww_tell_observer(struct ww_probes *probes, unsigned cpu, const struct ww_pr
         if ((thread = ww_known_thread(&probes->threads, ((struct ww_probe_wake *)header)->tid)))
             observe_wake(probes, thread, header, cpu);
         break;
-    case WW_PROBE_REPLY:
-        if ((thread = ww_known_thread(&probes->threads, (int32_t)event->values[0])))
-            observer->answered(observer->context, thread,
-                               (struct ww_window){(int64_t)event->wide, time});
-        break;
     case WW_PROBE_THROTTLE:
         observer->throttled(observer->context, ww_aliased(&probes->dictionary, event->key),
                             (struct ww_window){time, (int64_t)event->wide});

@@ -45,7 +45,7 @@
     X(PLACEMENT, "whywait", "whywait_placement", "tid:i cgroup:u in_kernel:u") \
     X(PROCESS, "whywait", "whywait_process", "pid:i parent:i command:t") \
     X(WAIT, "whywait", "whywait_wait", "call:i object:u holder:i stack:u sp:u flags:u listed:u") \
-    X(REPLY, "whywait", "whywait_reply", "caller:i object:u asked_at:l") \
+    X(TRANSFER, "whywait", "whywait_transfer", "object:u bytes:u kind:u flags:u") \
     X(THROTTLE, "whywait", "whywait_throttle", "cgroup:u until:l cpu:u") \
     X(STEAL, "whywait", "whywait_steal", "ns:l since:l") \
     X(CPU_OFFLINE, "whywait", "whywait_cpu_offline", "cpu:u") \

@@ -53,8 +53,7 @@ struct ww_probe_control {
 struct ww_probe_cpu {
     __u64 unsignalled; /* bytes written since the recorder was last woken */
     __u64 throttled_until;
-    __u64 replied_socket; /* whose answer the current softirq delivers */
-    __u32 lost;           /* records since the last that fitted */
+    __u32 lost; /* records since the last that fitted */
     __u8 in_irq, in_softirq, in_timer, in_irq_work;
     __u64 dropped[WW_DROP_COUNT]; /* since the programs were loaded */
     __u64 stack_window[WW_PROBE_STACK_WINDOW];
@@ -64,12 +63,11 @@ struct ww_probe_cpu {
 /* Threads whose tids collide take turns in one entry, which costs time and a little detail. */
 struct ww_probe_thread {
     __s32 tid;
-    __s32 sent_fd; /* plus 1: it woke somebody by writing there, and has not been woken since */
-    __u64 sent_at, slept_at;
+    __u64 slept_at;
     __u64 cgroups; /* its css_set when it was last described; 0 if it has not been */
     __u64 command_checked_at, command_hash;
     __u64 epoll;     /* in which it sleeps */
-    __u64 lock_file; /* whose lock it was just refused */
+    __u64 lock_file; /* the key of the file whose lock it was just refused */
     __s32 lock_holder;
     __u32 polls;      /* it sleeps in poll or select */
     __u64 copies_at;  /* see may_copy_stack */
@@ -100,6 +98,7 @@ enum ww_probe_kind {
     WW_PROBE_SWITCH,     /* ww_probe_switch */
     WW_PROBE_WAKING,     /* ww_probe_wake */
     WW_PROBE_WAKEUP_NEW, /* ww_probe_wake */
+    WW_PROBE_TRANSFER,   /* ww_probe_transfer */
     /* These have a ww_probe_event. */
     WW_PROBE_MIGRATE,      /* tid, priority, from, to; name */
     WW_PROBE_FORK,         /* child; name */
@@ -111,7 +110,6 @@ enum ww_probe_kind {
     WW_PROBE_BLOCK_SUBMIT, /* device, sectors, operation; `wide` is the sector */
     WW_PROBE_BLOCK_ISSUE,
     WW_PROBE_BLOCK_COMPLETE,
-    WW_PROBE_REPLY,      /* caller; `wide` is when it asked, and `key` the socket */
     WW_PROBE_LATE_STACK, /* tid, pid; the stack before it is that of the wait since `wide` */
     WW_PROBE_THROTTLE,   /* `wide` is until when, and `key` the cgroup */
     /* These have only a header, with a `number` where one is named. */
@@ -176,6 +174,12 @@ struct ww_probe_wake {
     __s16 priority;
     __u16 cpu;
     __u64 object; /* the key of the descriptor that ended a poll, or 0 */
+};
+
+struct ww_probe_transfer {
+    struct ww_probe_header header; /* `number` is the count of bytes */
+    __u64 key;
+    __u32 kind, flags; /* as in model/transfer.h */
 };
 
 struct ww_probe_event {

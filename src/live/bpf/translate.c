@@ -3,6 +3,7 @@
 
 #include "model/event.h"
 
+#include <sys/socket.h>
 #include <sys/stat.h>
 
 static struct ww_origin origin_of(const struct ww_probe_header *record, unsigned cpu)
@@ -52,6 +53,10 @@ static void take_path(struct ww_probes *probes, const struct ww_probe_path *reco
 static void take_socket(struct ww_probes *probes, const struct ww_probe_socket *record)
 {
     struct ww_description object;
+    /* A Unix socket whose peer has closed no longer shows who that was. */
+    if (record->family == AF_UNIX && !record->remote.inode &&
+        ww_aliased(&probes->dictionary, record->key))
+        return;
     ww_describe_socket(&object, record);
     ww_set_alias(&probes->dictionary, record->key, ww_define_object(&probes->dictionary, &object));
 }
@@ -177,6 +182,14 @@ static void take_wake(struct ww_probes *probes, const struct ww_probe_wake *reco
                   {ww_use(dictionary, stack.definition)}, {record->header.number}));
 }
 
+static void take_transfer(struct ww_probes *probes, const struct ww_probe_transfer *record,
+                          const struct ww_origin *origin)
+{
+    uint32_t object = ww_use(&probes->dictionary, ww_aliased(&probes->dictionary, record->key));
+    ww_output_event(&probes->output, WW_OUT_TRANSFER, origin,
+                    WW_VALUES({object}, {record->header.number}, {record->kind}, {record->flags}));
+}
+
 static void take_sample(struct ww_probes *probes, const struct ww_origin *origin)
 {
     struct ww_named_stack stack = copied_stack(probes, origin);
@@ -236,12 +249,6 @@ static void take_rare(struct ww_probes *probes, const struct ww_probe_event *rec
     case WW_PROBE_IRQ_ENTRY:
         ww_output_event(output, WW_OUT_IRQ_ENTRY, origin, WW_VALUES({values[0]}, WW_TEXT(name)));
         break;
-    case WW_PROBE_REPLY:
-        ww_output_event(output, WW_OUT_REPLY, origin,
-                        WW_VALUES({values[0]},
-                                  {ww_use(dictionary, ww_aliased(dictionary, record->key))},
-                                  {(int64_t)record->wide}));
-        break;
     case WW_PROBE_THROTTLE:
         ww_output_event(output, WW_OUT_THROTTLE, origin,
                         WW_VALUES({ww_use(dictionary, ww_aliased(dictionary, record->key))},
@@ -287,6 +294,8 @@ void ww_translate_event(struct ww_probes *probes, unsigned cpu,
         take_switch(probes, whole, &origin);
     else if (kind <= WW_PROBE_WAKEUP_NEW)
         take_wake(probes, whole, &origin);
+    else if (kind == WW_PROBE_TRANSFER)
+        take_transfer(probes, whole, &origin);
     else if (kind == WW_PROBE_LATE_STACK)
         take_late_stack(probes, whole, cpu);
     else if (kind <= WW_PROBE_THROTTLE)

@@ -8,7 +8,7 @@
 
 /* A recording must end quickly. This lists about 10,000 descriptors. */
 enum { BUDGET_NS = 40000000 };
-static const uint64_t SEVERAL = UINT64_MAX;
+static const uint64_t SEVERAL = UINT64_C(1) << 32; /* beside the latest of their pids */
 
 /* Gets a descriptor of a process: its name in `folder`, and what that links to. Returns whether to
  * go on. */
@@ -60,16 +60,26 @@ static bool note_owner(void *pids, int32_t pid, int folder, const char *name, co
         return true;
     uint64_t key = strtoull(strchr(target, '[') + 1, NULL, 10) << 1 | is_pipe;
     uint64_t known = ww_map_get(pids, key);
-    return ww_map_put(pids, key, known && known != (uint64_t)pid ? SEVERAL : (uint64_t)pid);
+    return ww_map_put(pids, key, (known && known != (uint64_t)pid ? SEVERAL : 0) | (uint64_t)pid);
 }
 
-int32_t ww_live_owner(struct ww_live_owners *owners, int proc, uint64_t inode, bool is_pipe)
+static uint64_t owners_of(struct ww_live_owners *owners, int proc, uint64_t key)
 {
     if (!owners->is_listed)
         owners->is_whole = visit_all(proc, note_owner, &owners->pids);
     owners->is_listed = true;
-    uint64_t pid = owners->is_whole ? ww_map_get(&owners->pids, inode << 1 | is_pipe) : 0;
-    return pid == SEVERAL ? 0 : (int32_t)pid;
+    return ww_map_get(&owners->pids, key);
+}
+
+int32_t ww_live_owner(struct ww_live_owners *owners, int proc, uint64_t inode, bool is_pipe)
+{
+    uint64_t pid = owners_of(owners, proc, inode << 1 | is_pipe);
+    return pid & SEVERAL || !owners->is_whole ? 0 : (int32_t)pid;
+}
+
+int32_t ww_some_live_owner(struct ww_live_owners *owners, int proc, uint64_t socket)
+{
+    return (int32_t)(owners_of(owners, proc, socket << 1) & ~SEVERAL);
 }
 
 struct lock_search {

@@ -14,6 +14,8 @@ struct ww_live_owners {
 /* The process that has the socket or the pipe's reading end with this inode. It is 0 if none or
  * several have, or if the machine has too many descriptors to list at once. */
 int32_t ww_live_owner(struct ww_live_owners *owners, int proc, uint64_t inode, bool is_pipe);
+/* Any one process that has the socket open, or 0. Of a server and its workers it is a worker. */
+int32_t ww_some_live_owner(struct ww_live_owners *owners, int proc, uint64_t socket);
 /* A lock outlives the process that took it, as after a script's `flock 9`. This is the first
  * process that has the locked descriptor, or 0. */
 int32_t ww_live_lock_heir(int proc, const char *path);

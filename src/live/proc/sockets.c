@@ -90,6 +90,10 @@ static struct ww_live_socket read_inet(const struct nlmsghdr *message, int proto
     read_attribute(message, sizeof *found, INET_DIAG_INFO, &info, sizeof info);
     if (protocol == IPPROTO_UDP || found->idiag_state == SYN_SENT || sent_last(&info))
         socket.asks = WW_PROBE_FOR_REPLY;
+    socket.is_established = protocol == IPPROTO_TCP && found->idiag_state == ESTABLISHED;
+    socket.has_unread = found->idiag_rqueue;
+    socket.has_read = info.tcpi_bytes_received;
+    socket.has_written = info.tcpi_bytes_sent;
     const uint32_t *own = found->id.idiag_src;
     if (protocol == IPPROTO_UDP && !socket.facts.connected &&
         ww_has_senders_port((own[0] | own[1] | own[2] | own[3]) != 0, socket.facts.local.port)) {
@@ -115,6 +119,8 @@ static struct ww_live_socket read_unix(const struct nlmsghdr *message)
     read_attribute(message, sizeof *found, UNIX_DIAG_PEER, &peer, sizeof peer);
     read_attribute(message, sizeof *found, UNIX_DIAG_RQLEN, &queues, sizeof queues);
     socket.facts.remote.inode = peer;
+    socket.is_established = found->udiag_type == SOCK_STREAM && found->udiag_state == ESTABLISHED;
+    socket.has_unread = queues.udiag_rqueue;
     socket.asks = queues.udiag_wqueue ? WW_PROBE_FOR_REPLY : 0;
     return socket;
 }
@@ -146,7 +152,8 @@ static void list_family(struct ww_live_sockets *sockets, int link, int family, i
                 return;
             struct ww_live_socket socket =
                 family == AF_UNIX ? read_unix(message) : read_inet(message, protocol);
-            if (socket.facts.inode && WW_VEC_PUSH(&sockets->list, socket))
+            if ((socket.facts.inode || (socket.is_established && socket.has_unread)) &&
+                WW_VEC_PUSH(&sockets->list, socket) && socket.facts.inode)
                 ww_map_put(&sockets->by_inode, socket.facts.inode, sockets->list.count);
         }
     }
@@ -183,8 +190,9 @@ static void settle_sides(struct ww_live_sockets *sockets, size_t first)
         if (facts->family != AF_UNIX) {
             /* Each network namespace has its own loopback, so ends that recur name nobody. */
             uint64_t key = key_of_ends(&facts->local, &facts->remote);
-            ww_map_put(&sockets->by_ends, key,
-                       ww_map_get(&sockets->by_ends, key) ? UINT32_MAX : facts->inode);
+            if (facts->inode)
+                ww_map_put(&sockets->by_ends, key,
+                           ww_map_get(&sockets->by_ends, key) ? UINT32_MAX : facts->inode);
             facts->connected &=
                 facts->type == SOCK_DGRAM || !ww_map_get(&listening, facts->local.port);
         } else if (peer) {
@@ -232,14 +240,20 @@ static void list_namespace(struct ww_live_sockets *sockets, int namespace)
     settle_sides(sockets, first);
 }
 
-const struct ww_live_socket *ww_live_socket(struct ww_live_sockets *sockets, int process,
-                                            uint64_t inode)
+void ww_list_live_sockets(struct ww_live_sockets *sockets, int process)
 {
-    int namespace = ww_map_get(&sockets->by_inode, inode) ? -1 : ww_proc_file(process, "ns/net");
+    int namespace = ww_proc_file(process, "ns/net");
     if (namespace >= 0) {
         list_namespace(sockets, namespace);
         close(namespace);
     }
+}
+
+const struct ww_live_socket *ww_live_socket(struct ww_live_sockets *sockets, int process,
+                                            uint64_t inode)
+{
+    if (!ww_map_get(&sockets->by_inode, inode))
+        ww_list_live_sockets(sockets, process);
     uint64_t index = ww_map_get(&sockets->by_inode, inode);
     return index ? &sockets->list.items[index - 1] : NULL;
 }

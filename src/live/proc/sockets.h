@@ -7,7 +7,9 @@
 #include "live/bpf/records.h"
 
 struct ww_live_socket {
-    struct ww_probe_socket facts;
+    struct ww_probe_socket facts;           /* its inode is 0 while it is in an accept queue */
+    bool has_unread, has_read, has_written; /* the last two are known only of TCP */
+    bool is_established;
     unsigned
         asks; /* the WW_PROBE_ bits of a wait to read from it, if it is the end that connected */
 };
@@ -21,6 +23,9 @@ struct ww_live_sockets {
 };
 
 void ww_live_sockets_deinit(struct ww_live_sockets *sockets);
+
+/* Adds the sockets of the process's network namespace to the list, unless they are there. */
+void ww_list_live_sockets(struct ww_live_sockets *sockets, int process);
 
 /* `process` is the folder in /proc of one that has the socket open. NULL if it is not TCP's, UDP's
  * or a Unix socket, or is out of reach. The result holds until the next call. */

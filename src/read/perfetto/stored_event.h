@@ -76,6 +76,8 @@ static const struct ww_stored_kind ww_stored_kinds[] = {
                       WW_MEMBER(frame.pid, NUMBER), WW_MEMBER(frame.layer, NAME),
                       WW_MEMBER(frame.jank, NUMBER), WW_MEMBER(frame.delay_ms, NUMBER)}},
     {WW_EVENT_VSYNC, {{0}}},
+    {WW_EVENT_TRANSFER, {WW_MEMBER(transfer.object, OBJECT), WW_MEMBER(transfer.bytes, NUMBER),
+                         WW_MEMBER(transfer.kind, NUMBER)}},
 };
 /* clang-format on */
 

@@ -120,6 +120,7 @@ static const struct ww_tracepoint_kind kinds[] = {
     RECORDERS("whywait_wait", ww_on_wait_site, WW_RECORDED_CALLS, ADDED("call"), ADDED("object"),
               ADDED("holder"), ADDED("stack"), ADDED("sp"), ADDED("flags"), ADDED("listed")),
     RECORDERS("whywait_reply", ww_on_reply, 0, ADDED("caller"), ADDED("object"), ADDED("asked_at")),
+    RECORDERS("whywait_transfer", ww_on_transfer, WW_RECORDED_REQUESTS, ADDED("object"), ADDED("bytes"), ADDED("kind"), ADDED("flags")),
     RECORDERS("whywait_sample", ww_on_sample, WW_RECORDED_SAMPLES, ADDED("stack")),
     RECORDERS("whywait_throttle", ww_on_throttle, 0, ADDED("cgroup"), ADDED("until"),
               ADDED("cpu")),

@@ -151,6 +151,18 @@ void ww_add_wake_details(const struct ww_payload *payload, struct ww_event *even
     event->wake.by_reply = ends & WW_ENDED_BY_REPLY;
 }
 
+bool ww_on_transfer(const struct ww_payload *payload, struct ww_event *event)
+{
+    event->kind = WW_EVENT_TRANSFER;
+    event->transfer.object = id_at(payload, 0, &payload->set->own.object_ids);
+    event->transfer.bytes = (uint32_t)ww_payload_number(payload, 1);
+    event->transfer.kind = (uint8_t)ww_payload_number(payload, 2);
+    event->flags = (uint8_t)ww_payload_number(payload, 3);
+    event->cpu = event->flags & WW_TRANSFER_LISTED ? WW_NO_CPU : event->cpu;
+    return true;
+}
+
+/* Recordings of 1.1.0 have these in place of transfers. */
 bool ww_on_reply(const struct ww_payload *payload, struct ww_event *event)
 {
     event->kind = WW_EVENT_REPLY;

@@ -1,5 +1,5 @@
 /* Every thread of a trace at one instant, in one pass and in memory that follows the threads. */
-#include "explain/interval_facts.h"
+#include "explain/role/interval_facts.h"
 #include "report/dump/dump.h"
 
 enum { FREED_CPU = WW_WAKER_INTERRUPT + 1 };

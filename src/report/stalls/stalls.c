@@ -8,7 +8,7 @@ const struct ww_column ww_stall_columns[WW_STALL_CELLS] = {
     {.key = "count"},       {.key = "total_ns"},   {.key = "period_ns"}, {.key = "idle_cpus"},
     {.key = "inferred_ns"}, {.key = "unknown_ns"}, {.key = "open"},      {.key = "incident"},
     {.key = "by_pid"},      {.key = "by_process"}, {.key = "by_code"},   {.key = "kind"},
-    {.key = "advice"},      {.key = "cgroup"},     WW_WAIT_COLUMNS};
+    {.key = "advice"},      {.key = "cgroup"},     WW_WAIT_COLUMNS,      {.key = "rule"}};
 
 void ww_stall_cells(struct ww_explainer *explainer, const struct ww_stall_row *row,
                     struct ww_value cells[WW_STALL_CELLS])
@@ -19,7 +19,7 @@ void ww_stall_cells(struct ww_explainer *explainer, const struct ww_stall_row *r
     const struct ww_thread *thread = ww_timeline_thread(timeline, stall->thread);
     const struct ww_thread *by = ww_timeline_thread_if(timeline, row->by);
     bool idle_known = timeline->facts.recorded & WW_RECORDED_IDLE;
-    const struct ww_value own[WW_STALL_CELLS - WW_WAIT_CELLS] = {
+    const struct ww_value own[] = {
         ww_tid_cell(thread),
         ww_string(ww_thread_name(names, thread)),
         ww_optional(ww_thread_pid(thread)),
@@ -49,7 +49,8 @@ void ww_stall_cells(struct ww_explainer *explainer, const struct ww_stall_row *r
     memcpy(cells, own, sizeof own);
     ww_wait_cells(&explainer->waits, stall, cells + WW_LENGTH(own));
     if (row->deadline)
-        cells[WW_STALL_CELLS - 1] = ww_string(row->work);
+        cells[WW_LENGTH(own) + WW_WAIT_CELLS - 1] = ww_string(row->work->name);
+    cells[WW_LENGTH(own) + WW_WAIT_CELLS] = ww_string(ww_rules[stall->rule].key);
 }
 
 bool ww_kill_is_chosen(const struct ww_job *job, const struct ww_kill *kill)

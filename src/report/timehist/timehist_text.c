@@ -1,6 +1,6 @@
 /* timehist's lines, in the layout of perf sched timehist. */
 #include "base/text.h"
-#include "explain/functions.h"
+#include "explain/role/functions.h"
 #include "report/timehist/timehist.h"
 
 #include <inttypes.h>

@@ -2,7 +2,7 @@
 #ifndef WW_REPORT_TOP_H
 #define WW_REPORT_TOP_H
 
-#include "explain/sentence.h"
+#include "explain/wording/sentence.h"
 #include "live/proc/sampler.h"
 #include "live/record/recent.h"
 #include "report/report.h"

@@ -246,7 +246,7 @@ static struct ww_error *write_occurrences(const struct answer *answer, uint32_t 
     size_t found = 0;
     ww_out_text(answer->out, ",\"occurrences\":[");
     for (size_t i = 0; group && i < count; i++) {
-        if (ww_stall_group_key(answer->timeline, &waits[i]) != group->key ||
+        if (ww_stall_group_key(finder->waits, &waits[i]) != group->key ||
             found++ >= MOST_OCCURRENCES)
             continue;
         ww_out_text(answer->out, found > 1 ? ",{" : "{");

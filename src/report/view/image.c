@@ -232,6 +232,7 @@ static void copy_extras(struct image *image, struct ww_track_extras *extras)
     COPY_VEC(image, extras->binder_calls);
     COPY_VEC(image, extras->samples);
     COPY_VEC(image, extras->calls);
+    COPY_VEC(image, extras->marks);
 }
 
 static void copy_thread_track(struct image *image, struct ww_thread_track *track)
@@ -280,7 +281,11 @@ static void copy_timeline(struct image *image, struct ww_timeline *timeline)
     for (size_t i = 0; i < timeline->cpus.count; i++)
         copy_cpu_track(image, &timeline->cpus.items[i]);
     COPY_VEC(image, timeline->details);
-    COPY_VEC(image, timeline->requests);
+    COPY_VEC(image, timeline->turns);
+    COPY_VEC(image, timeline->turn_indices);
+    COPY_VEC(image, timeline->listed_calls);
+    COPY_VEC(image, timeline->connections);
+    COPY_VEC(image, timeline->disk_requests);
     COPY_VEC(image, timeline->process_spans);
     COPY(image, timeline->vsync_period);
     COPY_COUNT(image, timeline->kills);

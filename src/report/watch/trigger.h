@@ -4,7 +4,7 @@
 #ifndef WW_REPORT_WATCH_TRIGGER_H
 #define WW_REPORT_WATCH_TRIGGER_H
 
-#include "explain/wait.h"
+#include "explain/role/classify.h"
 #include "live/bpf/observer.h"
 #include "trace/choice.h"
 

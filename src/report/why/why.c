@@ -22,7 +22,8 @@ static const struct ww_column columns[] = {{.key = "ns"},
                                            {.key = "kind"},
                                            {.key = "by_code"},
                                            {.key = "chain_length"},
-                                           WW_WAIT_COLUMNS};
+                                           WW_WAIT_COLUMNS,
+                                           {.key = "rule"}};
 
 /* The wait that a row's call, object and code describe: the one that the time was spent in or,
  * where the chain's last thread did not wait, the one that led to that thread. */
@@ -74,7 +75,8 @@ static void write_row(struct ww_why *why, const struct ww_charge *charge)
         ww_string(wait.end ? ww_wait_kind_name(wait.kind) : NULL),
         ww_string(ww_trace_text(trace, code.function)),
         ww_integer(link->length)};
-    ww_wait_cells(&explainer->waits, &wait, cells + WW_LENGTH(columns) - WW_WAIT_CELLS);
+    ww_wait_cells(&explainer->waits, &wait, cells + WW_LENGTH(columns) - WW_WAIT_CELLS - 1);
+    cells[WW_LENGTH(columns) - 1] = ww_string(ww_rules[wait.rule].key);
     ww_table_row(&why->job->table, cells);
 }
 

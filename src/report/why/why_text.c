@@ -14,7 +14,7 @@ static void write_totals(struct ww_why *why)
                                          [WW_KIND_CALL] = "calls",
                                          [WW_KIND_THREAD] = "other threads",
                                          [WW_KIND_STARVED] = "starved",
-                                         [WW_KIND_SPAN] = "waits in marked work",
+                                         [WW_KIND_SPAN] = "waits in open work",
                                          [WW_KIND_UNCLASSED] = "unclassed",
                                          [WW_KIND_TIMER] = "own timers",
                                          [WW_KIND_CHILD] = "children",

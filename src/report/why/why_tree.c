@@ -122,7 +122,7 @@ static void write_link(const struct tree *tree, uint32_t index, size_t depth)
     struct ww_words name =
         ww_say_thread_fully(&explainer->timeline, link->thread, link->wait.start);
     ww_out_printf(indent(tree, depth), "%s: %s\n", say_time(tree, link->ns).text,
-                  ww_say_wait_for(&explainer->waits, &link->wait, name.text).text);
+                  ww_say_link(&explainer->account, link, name.text).text);
     write_stack(tree, depth + 1, "at", detail->site.stack);
     write_stack(tree, depth + 1, "woken from", detail->waker_stack);
 }

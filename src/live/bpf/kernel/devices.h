@@ -25,8 +25,6 @@ int on_irq_entry(const __u64 *context)
         if (!cpu) \
             return 0; \
         cpu->flag = value; \
-        if ((kind) == WW_PROBE_SOFTIRQ_EXIT) \
-            cpu->replied_socket = 0; \
         bool is_numbered = (kind) < WW_PROBE_TIMER_ENTRY; \
         return (kind) ? note(cpu, kind, is_numbered ? context[0] : 0) : 0; \
     }

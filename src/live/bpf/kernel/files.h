@@ -83,7 +83,7 @@ CHECKED_ONCE int describe_file(__u64 address, __u32 pid, __u32 fd, struct key_re
     __u32 mode = result->file_type = BPF_CORE_READ(inode, i_mode) & FILE_TYPE;
     __u64 number = BPF_CORE_READ(inode, i_ino);
     if (mode == TYPE_SOCKET) {
-        result->key = describe_socket(cpu, sock_of(address), number);
+        result->key = describe_socket(cpu, sock_of(address));
         return 0;
     }
     /* A pipe is known by its inode alone. Epoll sets, eventfds and the like all share one inode,

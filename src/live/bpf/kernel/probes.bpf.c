@@ -2,7 +2,7 @@
 #include "live/bpf/kernel/devices.h"
 #include "live/bpf/kernel/parked_stacks.h"
 #include "live/bpf/kernel/tasks.h"
-#include "live/bpf/kernel/waits.h"
+#include "live/bpf/kernel/transfers.h"
 
 /* The kernel keeps its tracing helpers for programs with a licence that it can take as GPL. */
 char licence[] SEC("license") = "Dual MIT/GPL";
@@ -139,32 +139,6 @@ static __always_inline bool has_signal(const struct task_struct *task)
            ~task->blocked.sig[0];
 }
 
-/* Notes that the current thread wakes somebody by writing to a descriptor. */
-static __always_inline void note_sending(struct task_struct *waker, __u64 now)
-{
-    if (!is_user_thread(waker))
-        return;
-    struct call call = call_of(waker);
-    __u8 class = class_of(call.number);
-    struct ww_probe_thread *thread =
-        class == WW_CALL_WRITE || class == WW_CALL_CONNECT ? thread_of(waker->pid) : NULL;
-    if (thread) {
-        thread->sent_fd = (__s32)call.arguments[0] + 1;
-        thread->sent_at = now;
-    }
-}
-
-/* Returns whether the ready file brings the answer to a request. */
-static __always_inline bool take_reply(struct ww_probe_cpu *cpu, __u64 file)
-{
-    struct user *request = user_at(&requests, REQUESTS, file);
-    if (!request || request->address != file)
-        return file == cpu->replied_socket;
-    request->address = 0;
-    note_reply(cpu, file, request->tid, request->time);
-    return true;
-}
-
 static __always_inline int record_wake(void *context, struct task_struct *task,
                                        enum ww_probe_kind kind)
 {
@@ -182,14 +156,10 @@ static __always_inline int record_wake(void *context, struct task_struct *task,
     if (woken->epoll || woken->polls)
         find_ready(task->pid, woken->epoll, &ready);
     if (ready.file) {
-        ends |= take_reply(cpu, ready.file) || ready.bits ? WW_PROBE_BY_REPLY : 0;
+        ends |= ready.bits ? WW_PROBE_BY_REPLY : 0;
         ready.object = key_of_file(ready.file, task->tgid, ready.fd);
     }
     bool has_stack = false;
-    if (!in_interrupt) {
-        woken->sent_fd = 0;
-        note_sending(waker, now);
-    }
     if (wants_stacks(waker) && !(in_interrupt & WW_PROBE_IN_HARD_INTERRUPT) &&
         is_user_thread(task) && now - woken->slept_at >= options.long_wait_ns &&
         kind == WW_PROBE_WAKING) {
@@ -333,27 +303,7 @@ int list_task(struct bpf_iter__task *context)
     return 0;
 }
 
-/* ---- Replies and file locks ---- */
-
-/* A TCP segment is about to be taken in. It is a reply if it has data and its socket has asked. */
-SEC("raw_tp/tcp_probe")
-int on_segment(const __u64 *context)
-{
-    const struct sock *sock = (const void *)context[0];
-    const struct file *file = BPF_CORE_READ(sock, sk_socket, file);
-    struct ww_probe_cpu *cpu = this_cpu();
-    __s32 caller = cpu && cpu->in_softirq ? event_loop_of(file) : 0;
-    if (!caller)
-        return 0;
-    __u32 sequence[2] = {0}; /* TCP keeps the segment's first and last numbers here */
-    bpf_core_read(sequence, sizeof sequence, &((const struct sk_buff *)context[1])->cb);
-    if (sequence[0] == sequence[1] || !awaits_reply((__u64)sock, false))
-        return 0;
-    cpu->replied_socket = (__u64)file;
-    note_reply(cpu, (__u64)file, caller,
-               BPF_CORE_READ((const struct tcp_sock *)sock, first_tx_mstamp) * 1000);
-    return 0;
-}
+/* ---- File locks ---- */
 
 SEC("raw_tp/flock_lock_inode")
 int on_flock(const __u64 *context)

@@ -4,7 +4,7 @@
 
 #include "live/bpf/kernel/ring.h"
 
-enum { AF_UNIX = 1, AF_INET = 2, AF_INET6 = 10, SOCK_STREAM = 1, SOCK_DGRAM = 2 };
+enum { AF_UNIX = 1, AF_INET = 2, AF_INET6 = 10, SOCK_STREAM = 1, SOCK_DGRAM = 2, PROTOCOL_TCP = 6 };
 enum { TCP_ESTABLISHED = 1, TCP_SYN_SENT = 2, TCP_LISTEN = 10 };
 
 static __always_inline bool is_inet(const struct sock *sock)
@@ -88,15 +88,13 @@ static __always_inline bool unix_connected(const struct sock *sock)
                 : ww_is_bound_client((char)word_at(path_of(own)), (char)word_at(path_of(peers)));
 }
 
-/* Gives WW_PROBE_ bits if this end connected, has sent, and has had no answer since. `woke_peer`
- * says that the thread's last write there woke somebody, which is all that shows of a request once
- * a local server has read it. */
-CHECKED_ONCE int awaits_reply(__u64 address, int woke_peer)
+/* Gives WW_PROBE_ bits if this end connected, has sent, and has had no answer since. On a Unix
+ * socket that shows only until the server has read the request. */
+CHECKED_ONCE int awaits_reply(__u64 address)
 {
     const struct sock *sock = (const void *)address;
     if (is_unix(sock))
-        return unix_connected(sock) &&
-                       (woke_peer || BPF_CORE_READ(sock, sk_wmem_alloc.refs.counter) > 1)
+        return unix_connected(sock) && BPF_CORE_READ(sock, sk_wmem_alloc.refs.counter) > 1
                    ? WW_PROBE_FOR_REPLY
                    : 0;
     if (!is_inet(sock))
@@ -121,11 +119,17 @@ static __always_inline void describe_unix_end(struct ww_probe_socket_end *end,
     bpf_probe_read_kernel(end->address, sizeof end->address, path_of(address));
 }
 
+/* Unlike skc_num, this outlasts the connection. */
+static __always_inline __u16 own_port(const struct sock *sock)
+{
+    return BPF_CORE_READ((const struct inet_sock *)sock, inet_sport);
+}
+
 static __always_inline void describe_inet_ends(struct ww_probe_socket *record,
                                                const struct sock *sock)
 {
     const struct sock_common *common = &sock->__sk_common;
-    record->local.port = BPF_CORE_READ(common, skc_num);
+    record->local.port = __builtin_bswap16(own_port(sock));
     record->remote.port = __builtin_bswap16(BPF_CORE_READ(common, skc_dport));
     if (record->family == AF_INET) {
         bpf_core_read(record->local.address, 4, &common->skc_rcv_saddr);
@@ -137,13 +141,29 @@ static __always_inline void describe_inet_ends(struct ww_probe_socket *record,
     record->connected = record->type == SOCK_STREAM ? tcp_connected(sock) : udp_asks(sock) != 0;
 }
 
-/* Returns the socket's key, which is 0 if it could not be described. */
-static __always_inline __u64 describe_socket(struct ww_probe_cpu *cpu, const struct sock *sock,
-                                             __u64 inode)
+/* The kernel's hash covers the addresses and the network namespace. A connection has this key from
+ * before it is accepted until after it is closed. */
+static __always_inline __u64 key_of_tcp(__u32 hash, __u16 remote_port, __u16 local_port)
 {
-    __u64 key = ww_probe_hash(ww_probe_hash((__u64)sock, inode),
-                              BPF_CORE_READ(sock, __sk_common.skc_portpair)) |
-                1;
+    return ww_probe_hash(PROTOCOL_TCP, (__u64)hash << 32 | (__u32)remote_port << 16 | local_port) |
+           1;
+}
+
+/* Returns the socket's key, which is 0 if it could not be described. */
+static __always_inline __u64 describe_socket(struct ww_probe_cpu *cpu, const struct sock *sock)
+{
+    __u16 remote_port = is_inet(sock) ? BPF_CORE_READ(sock, __sk_common.skc_dport) : 0;
+    __u64 inode = 0;
+    __u64 key;
+    if (remote_port && BPF_CORE_READ(sock, sk_protocol) == PROTOCOL_TCP) {
+        key = key_of_tcp(BPF_CORE_READ(sock, __sk_common.skc_hash), remote_port, own_port(sock));
+    } else {
+        inode = BPF_CORE_READ(sock, sk_socket, file, f_inode, i_ino);
+        key = ww_probe_hash(ww_probe_hash((__u64)sock, inode),
+                            (__u64)BPF_CORE_READ(sock, __sk_common.skc_portpair) << 8 |
+                                BPF_CORE_READ(sock, __sk_common.skc_state)) |
+              1;
+    }
     if (is_described(cpu, key))
         return key;
     struct ww_probe_socket *record = RESERVE(cpu, WW_PROBE_SOCKET, record);

@@ -14,8 +14,6 @@
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
 struct list_head { struct list_head *next, *prev; };
-struct hlist_node { struct hlist_node *next; };
-struct hlist_head { struct hlist_node *first; };
 typedef struct { int counter; } atomic_t;
 typedef struct { atomic_t refs; } refcount_t;
 
@@ -90,12 +88,12 @@ struct mount { struct mount *mnt_parent; struct dentry *mnt_mountpoint; struct v
 struct path { struct vfsmount *mnt; struct dentry *dentry; };
 struct file_lock_context { struct list_head flc_flock, flc_posix; };
 struct inode { unsigned short i_mode; unsigned long i_ino; __u32 i_generation; struct file_lock_context *i_flctx; void *i_private; };
-struct file { struct inode *f_inode; struct path f_path; void *private_data; struct hlist_head *f_ep; };
+struct file { struct inode *f_inode; struct path f_path; void *private_data; };
 struct pipe_inode_info { unsigned head, tail, max_usage; };
 struct eventfd_ctx { __u64 count; };
 struct eventpoll { struct list_head rdllist; };
 struct epoll_filefd { struct file *file; };
-struct epitem { struct list_head rdllink; struct epoll_filefd ffd; struct eventpoll *ep; struct hlist_node fllink; };
+struct epitem { struct list_head rdllink; struct epoll_filefd ffd; };
 struct file_lock_core { struct list_head flc_list; void *flc_owner; unsigned char flc_type; int flc_pid; struct file *flc_file; };
 struct file_lock { struct file_lock_core c; __s64 fl_start, fl_end; };
 struct file_lock___before_6_9 { struct list_head fl_list; void *fl_owner; unsigned char fl_type; unsigned fl_pid; struct file *fl_file; };
@@ -104,7 +102,7 @@ struct file_lock___before_6_9 { struct list_head fl_list; void *fl_owner; unsign
 
 struct in6_addr { union { __u32 u6_addr32[4]; } in6_u; };
 struct sock_common {
-    __u32 skc_daddr, skc_rcv_saddr, skc_portpair;
+    __u32 skc_daddr, skc_rcv_saddr, skc_portpair, skc_hash;
     __u16 skc_dport, skc_num, skc_family;
     unsigned char skc_state;
     struct in6_addr skc_v6_daddr, skc_v6_rcv_saddr;
@@ -115,15 +113,17 @@ struct sock {
     struct sock_common __sk_common;
     struct sk_buff_head sk_receive_queue;
     refcount_t sk_wmem_alloc;
-    __u16 sk_type;
+    __u16 sk_type, sk_protocol;
     __u8 sk_userlocks : 4;
     __u32 sk_ack_backlog, sk_max_ack_backlog;
     struct socket *sk_socket;
 };
-struct inet_connection_sock { struct { __u32 lrcvtime; } icsk_ack; };
+struct inet_sock { __u16 inet_sport; };
+struct inet_connection_sock { struct inet_sock icsk_inet; struct { __u32 lrcvtime; } icsk_ack; };
 struct tcp_sock {
-    __u32 snd_una, snd_nxt, write_seq, snd_wl1, rcv_nxt, lsndtime;
-    __u64 bytes_acked, bytes_sent, bytes_retrans, bytes_received, first_tx_mstamp;
+    struct inet_connection_sock inet_conn;
+    __u32 snd_una, snd_nxt, write_seq, snd_wl1, rcv_nxt, copied_seq, lsndtime, data_segs_in;
+    __u64 bytes_acked, bytes_sent, bytes_retrans;
 };
 struct sockaddr_un { char sun_path[108]; };
 struct unix_address { refcount_t refcnt; int len; struct sockaddr_un name[1]; };

@@ -6,7 +6,7 @@
 
 #include <asm/unistd.h>
 
-enum { MOST_POLLED = 16, POLLERS = 1 << 10, EPOLL_SETS = 1 << 12, REQUESTS = 1 << 12 };
+enum { MOST_POLLED = 16, POLLERS = 1 << 10 };
 
 /* The descriptors that a thread polls. Each has a counter that changes as it becomes ready. */
 struct poller {
@@ -20,19 +20,6 @@ struct poller {
 };
 TABLE(pollers, struct poller, POLLERS);
 
-/* By address: the thread that last slept in an epoll set, or last asked on a Unix socket. */
-struct user {
-    __u64 address, time;
-    __s32 tid;
-};
-TABLE(epoll_users, struct user, EPOLL_SETS);
-TABLE(requests, struct user, REQUESTS);
-
-static __always_inline struct user *user_at(void *table, __u32 size, __u64 address)
-{
-    return entry_of(table, ww_probe_hash(0, address) & (size - 1));
-}
-
 static __always_inline __u8 class_of(__s32 call)
 {
     return (__u32)call < WW_PROBE_CALLS ? options.call_classes[bounded(call, WW_PROBE_CALLS)]
@@ -40,14 +27,14 @@ static __always_inline __u8 class_of(__s32 call)
 }
 
 /* The WW_PROBE_ bits of a wait to read from a file, or to write to it. */
-static __always_inline __u16 bits_of_transfer(__u64 file, __u32 type, bool writes, bool woke_peer)
+static __always_inline __u16 bits_of_transfer(__u64 file, __u32 type, bool writes)
 {
     if (type != TYPE_SOCKET)
         return writes && type == TYPE_PIPE ? WW_PROBE_FOR_ROOM : 0;
     const struct sock *sock = sock_of(file);
     if (writes && BPF_CORE_READ(sock, __sk_common.skc_state) != TCP_SYN_SENT)
         return WW_PROBE_FOR_ROOM;
-    return awaits_reply((__u64)sock, woke_peer);
+    return awaits_reply((__u64)sock);
 }
 
 static __always_inline __u64 counter_of(__u64 file, __u32 type, bool writes)
@@ -90,7 +77,7 @@ CHECKED_ONCE int add_polled(__u32 fd, int writes, struct wait *wait)
     poller->tid = tid;
     __u32 type = type_of(file);
     __u32 index = poller->count++;
-    __u16 bits = bits_of_transfer(file, type, writes, thread->sent_fd == (__s32)fd + 1);
+    __u16 bits = bits_of_transfer(file, type, writes);
     if (index < MOST_POLLED) {
         __u64 counter = counter_of(file, type, writes);
         poller->polled[bounded(index, MOST_POLLED)] =
@@ -154,20 +141,6 @@ static __always_inline int read_select(__u32 count, __u64 readable, __u64 writab
     return 0;
 }
 
-/* Notes who waits in the set, and a request that the thread has just made on a Unix socket. */
-static __always_inline void enter_epoll(struct ww_probe_thread *thread, __u64 file)
-{
-    struct user *user = user_at(&epoll_users, EPOLL_SETS, thread->epoll = (__u64)contents_of(file));
-    if (user)
-        *user = (struct user){.address = thread->epoll, .tid = thread->tid};
-    __u64 sent = thread->sent_fd ? file_at(thread->sent_fd - 1) : 0;
-    const struct sock *sock = sent && type_of(sent) == TYPE_SOCKET ? sock_of(sent) : NULL;
-    if (sock && is_unix(sock) && unix_connected(sock) &&
-        (user = user_at(&requests, REQUESTS, sent)))
-        *user = (struct user){sent, thread->sent_at, thread->tid};
-    thread->sent_fd = 0;
-}
-
 static __always_inline void read_descriptor(struct ww_probe_thread *thread, __u8 class, __u32 pid,
                                             __u32 fd, struct wait *wait)
 {
@@ -181,12 +154,11 @@ static __always_inline void read_descriptor(struct ww_probe_thread *thread, __u8
     if (class == WW_CALL_READ || class == WW_CALL_WRITE) {
         __u32 type = described.file_type;
         wait->file_type = type >> 8;
-        wait->bits =
-            bits_of_transfer(file, type, class == WW_CALL_WRITE, thread->sent_fd == (__s32)fd + 1);
+        wait->bits = bits_of_transfer(file, type, class == WW_CALL_WRITE);
     } else if (class == WW_CALL_CONNECT) {
         wait->bits = WW_PROBE_FOR_REPLY;
     } else if (class == WW_CALL_EPOLL) {
-        enter_epoll(thread, file);
+        thread->epoll = (__u64)contents_of(file);
     }
 }
 
@@ -320,38 +292,6 @@ CHECKED_ONCE int find_ready(__s32 tid, __u64 epoll, struct wait *ready)
         }
     }
     return 0;
-}
-
-/* Records an event loop's call. Shorter ones matter only if the loop sleeps through them, and then
- * its wake-up says so. */
-static __always_inline void note_reply(struct ww_probe_cpu *cpu, __u64 file, __s32 caller,
-                                       __u64 asked_at)
-{
-    enum { SHORTEST_NS = 1000000 };
-    __u64 now = bpf_ktime_get_ns();
-    if (now - asked_at < SHORTEST_NS || asked_at > now)
-        return;
-    __u64 key = key_of_file(file, 0, 0);
-    struct ww_probe_event *record = reserve_at(cpu, WW_PROBE_REPLY, sizeof *record, now);
-    if (!record)
-        return;
-    record->values[0] = caller;
-    record->wide = asked_at;
-    record->key = key;
-    submit(cpu, record);
-}
-
-/* The thread that last slept in an epoll set which watches the file, or 0. */
-static __always_inline __s32 event_loop_of(const struct file *file)
-{
-    const struct hlist_node *link = BPF_CORE_READ(file, f_ep, first);
-    if (!link)
-        return 0;
-    const struct epitem *item =
-        (const void *)((const char *)link - OFFSET_OF(struct epitem, fllink));
-    __u64 set = (__u64)BPF_CORE_READ(item, ep);
-    const struct user *user = user_at(&epoll_users, EPOLL_SETS, set);
-    return user && user->address == set ? user->tid : 0;
 }
 
 #endif

@@ -1,0 +1,210 @@
+#include "explain/cause/hot_code.h"
+
+/* Enough to tell a third from two thirds. Runs of neighbours are kept, for their order. */
+enum { MOST_SAMPLES = 1024 };
+enum { MOST_POOLED = 64 }; /* of an account's longest charges */
+
+struct candidate {
+    const struct ww_frame *frame;
+    uint32_t samples;    /* that it is in */
+    uint32_t as_leaf;    /* that end in it, apart from the kernel and the C library */
+    uint32_t last;       /* the number of the latest of those, from 1 */
+    uint32_t last_visit; /* and its visit */
+    uint32_t returns;    /* how often it was left and entered again within a visit */
+    uint64_t levels;     /* the sum of its distances from the innermost frame */
+    ww_stack stack;
+};
+
+struct tally {
+    struct ww_waits *waits;
+    WW_VEC(struct candidate) candidates;
+    struct ww_map numbers; /* by function: its index plus 1 */
+    uint32_t samples;      /* that have any named function */
+    uint32_t nameless;     /* the others, as in a stripped program */
+    struct ww_map by_call; /* how many samples are in that system call */
+    ww_name commonest_call;
+    ww_stack stacks[MOST_SAMPLES];
+    size_t stack_count;
+};
+
+static void count_call(struct tally *tally, ww_name call)
+{
+    uint64_t count = ww_map_get(&tally->by_call, call) + 1;
+    if (call && ww_map_put(&tally->by_call, call, count) &&
+        count >= ww_map_get(&tally->by_call, tally->commonest_call))
+        tally->commonest_call = call;
+}
+
+static void add_sample(struct tally *tally, ww_stack stack, uint32_t visit)
+{
+    const struct ww_tables *tables = tally->waits->timeline->tables;
+    size_t depth = ww_stack_depth(&tables->stacks, stack);
+    size_t first = ww_read_stack(&tally->waits->stacks, stack).user_level;
+    bool leaf = true;
+    tally->stacks[tally->stack_count++] = stack;
+    count_call(tally, ww_stack_call(&tables->stacks, stack));
+    /* A kernel thread has no other frames than the kernel's. */
+    for (size_t level = first < depth ? first : 0; level < depth; level++) {
+        const struct ww_frame *frame = ww_stack_frame(&tables->stacks, stack, level);
+        if (ww_is_library_frame(&tables->names, frame))
+            continue;
+        uint64_t number = ww_map_get(&tally->numbers, frame->function);
+        if (!number &&
+            !(WW_VEC_PUSH(&tally->candidates, (struct candidate){.frame = frame}) &&
+              ww_map_put(&tally->numbers, frame->function, number = tally->candidates.count)))
+            return;
+        struct candidate *candidate = &tally->candidates.items[number - 1];
+        tally->samples += leaf;
+        candidate->as_leaf += leaf;
+        leaf = false;
+        if (candidate->last == tally->samples)
+            continue;
+        candidate->returns += candidate->last && candidate->last + 1 < tally->samples &&
+                              candidate->last_visit == visit;
+        candidate->samples++;
+        candidate->levels += level;
+        candidate->last = tally->samples;
+        candidate->last_visit = visit;
+    }
+    tally->nameless += leaf && depth;
+}
+
+static bool is_program_language(const struct ww_names *names, const struct candidate *candidate)
+{
+    return (candidate->frame->flags & WW_FRAME_JIT) &&
+           !ww_is_runtime_frame(names, candidate->frame);
+}
+
+/* A function in the program's own language says more than the runtime below it. Otherwise the one
+ * that is further in says more. */
+static bool is_better(const struct ww_names *names, const struct candidate *a,
+                      const struct candidate *b)
+{
+    if (is_program_language(names, a) != is_program_language(names, b))
+        return is_program_language(names, a);
+    return a->levels * b->samples < b->levels * a->samples;
+}
+
+static ww_name caller_of(const struct ww_tables *tables, const struct candidate *chosen,
+                         ww_stack stack)
+{
+    bool passed = false;
+    for (size_t level = 0; level < ww_stack_depth(&tables->stacks, stack); level++) {
+        const struct ww_frame *frame = ww_stack_frame(&tables->stacks, stack, level);
+        if (passed && frame->function != chosen->frame->function &&
+            !ww_is_runtime_frame(&tables->names, frame))
+            return frame->function;
+        passed |= frame->function == chosen->frame->function;
+    }
+    return 0;
+}
+
+static ww_name function_from_root(const struct ww_stacks *stacks, ww_stack stack, size_t level)
+{
+    size_t depth = ww_stack_depth(stacks, stack);
+    return level < depth ? ww_stack_frame(stacks, stack, depth - 1 - level)->function : 0;
+}
+
+static bool passes_through(const struct ww_stacks *stacks, ww_stack stack, ww_name function)
+{
+    size_t level = ww_stack_depth(stacks, stack);
+    while (level && ww_stack_frame(stacks, stack, level - 1)->function != function)
+        level--;
+    return level;
+}
+
+/* Of the samples in a function, one that goes from the root inwards as most of them do. */
+static ww_stack heaviest_stack(struct tally *tally, ww_name function)
+{
+    const struct ww_stacks *stacks = &tally->waits->timeline->tables->stacks;
+    size_t count = 0;
+    for (size_t i = 0; i < tally->stack_count; i++)
+        if (passes_through(stacks, tally->stacks[i], function))
+            tally->stacks[count++] = tally->stacks[i];
+    ww_name next = 1;
+    for (size_t level = 0; next && count > 1; level++) {
+        size_t lead = 0; /* Boyer and Moore's vote finds a majority, where there is one */
+        for (size_t i = 0; i < count; i++) {
+            ww_name own = function_from_root(stacks, tally->stacks[i], level);
+            next = lead ? next : own;
+            lead = own == next ? lead + 1 : lead - 1;
+        }
+        size_t kept = 0;
+        for (size_t i = 0; i < count; i++)
+            if (function_from_root(stacks, tally->stacks[i], level) == next)
+                tally->stacks[kept++] = tally->stacks[i];
+        count = kept;
+    }
+    return count ? tally->stacks[0] : 0;
+}
+
+static struct ww_code choose(struct tally *tally)
+{
+    /* An unwind fails now and then, which looks like a return; one in this many samples may.
+     * Generated code is walked by frame pointers, which skip the caller of any stub's prologue. */
+    enum { FORGIVEN = 50, FORGIVEN_IF_GENERATED = 8 };
+    enum { FEWEST_IN_CALL = 3 }; /* one or two samples land in the kernel by chance */
+    const struct ww_tables *tables = tally->waits->timeline->tables;
+    const struct candidate *best = NULL;
+    const struct candidate *leaf = NULL;
+    for (size_t i = 0; i < tally->candidates.count; i++) {
+        const struct candidate *candidate = &tally->candidates.items[i];
+        leaf = !leaf || candidate->as_leaf > leaf->as_leaf ? candidate : leaf;
+        unsigned forgiven =
+            candidate->frame->flags & WW_FRAME_JIT ? FORGIVEN_IF_GENERATED : FORGIVEN;
+        if (candidate->samples * 3 < tally->samples * 2 ||
+            candidate->returns > candidate->samples / forgiven)
+            continue;
+        if (!best || is_better(&tables->names, candidate, best))
+            best = candidate;
+    }
+    struct ww_code code = {0};
+    bool leaf_leads = leaf && leaf->as_leaf * 3 >= tally->samples;
+    best = best ? best : leaf_leads ? leaf : NULL;
+    if (best && tally->samples >= tally->nameless) {
+        ww_stack stack = heaviest_stack(tally, best->frame->function);
+        code = (struct ww_code){best->frame->function, caller_of(tables, best, stack),
+                                leaf_leads && leaf != best ? leaf->frame->function : 0, 0, stack};
+    }
+    uint64_t in_call = ww_map_get(&tally->by_call, tally->commonest_call);
+    if (in_call >= FEWEST_IN_CALL &&
+        in_call * 3 >= (uint64_t)(tally->samples + tally->nameless) * 2)
+        code.call = tally->commonest_call;
+    ww_map_deinit(&tally->by_call);
+    free(tally->candidates.items);
+    ww_map_deinit(&tally->numbers);
+    return code;
+}
+
+struct ww_code ww_charge_code(const struct ww_account *account, const struct ww_charge *charge)
+{
+    if (charge->cause != WW_CAUSE_RUNNING) {
+        ww_stack stack = ww_wait_detail(ww_account_timeline(account), &charge->wait)->site.stack;
+        return (struct ww_code){.function = ww_read_stack(&account->waits->stacks, stack).code,
+                                .stack = stack};
+    }
+    struct tally tally = {.waits = account->waits};
+    /* The other threads of a pool did the same work on their chains. */
+    uint64_t signature = account->links.items[charge->link].signature;
+    for (size_t i = 0; i <= (account->is_path ? 0 : WW_MIN(account->charges.count, MOST_POOLED));
+         i++) {
+        const struct ww_charge *alike = i ? &account->charges.items[i - 1] : charge;
+        if (i && (alike == charge || alike->cause != WW_CAUSE_RUNNING ||
+                  account->links.items[alike->link].signature != signature))
+            continue;
+        struct ww_index_range range = ww_charge_samples(account, alike);
+        for (size_t at = range.first; at < range.after && tally.stack_count < MOST_SAMPLES; at++)
+            add_sample(&tally, account->samples.items[at].stack, account->samples.items[at].visit);
+    }
+    return choose(&tally);
+}
+
+struct ww_code ww_thread_code(struct ww_waits *waits, size_t thread, struct ww_window window)
+{
+    const struct ww_thread_track *track = &waits->timeline->tracks.items[thread];
+    struct tally tally = {.waits = waits};
+    struct ww_index_range range = ww_track_samples(track, window);
+    for (size_t i = range.first; i < WW_MIN(range.after, range.first + MOST_SAMPLES); i++)
+        add_sample(&tally, track->extras->samples.items[i].stack, 0);
+    return choose(&tally);
+}

@@ -1,0 +1,217 @@
+#include "explain/cause/verdict.h"
+
+/* A wake-up from the deepest idle state takes well under this. */
+enum { SLOWEST_WAKEUP = 2000000 };
+enum { VERDICTS = WW_VERDICT_DEADLOCK + 1 };
+
+const char *ww_verdict_name(enum ww_verdict verdict)
+{
+    static const char *const names[VERDICTS] = {"contention", "inversion", "chain",   "io",
+                                                "throttled",  "other",     "deadlock"};
+    return (size_t)verdict < WW_LENGTH(names) ? names[verdict] : NULL;
+}
+
+const struct ww_link *ww_first_link(const struct ww_account *account, uint32_t link)
+{
+    return link ? &account->links.items[account->links.items[link].first] : NULL;
+}
+
+bool ww_is_subjects_own(const struct ww_account *account, uint32_t link)
+{
+    const struct ww_link *last = &account->links.items[link];
+    return !link || (last->is_handover && !last->parent && !last->signature);
+}
+
+/* Few threads ever change theirs, which spares a search. */
+static int priority_of(const struct ww_account *account, uint32_t thread, int64_t time)
+{
+    const struct ww_timeline *timeline = ww_account_timeline(account);
+    return ww_profile_of(account->waits, thread)->changes_priority
+               ? ww_timeline_priority(timeline, thread, time)
+               : ww_timeline_thread(timeline, thread)->priority;
+}
+
+/* Priorities are inverted if the subject outranks a thread that keeps the CPU from the one that it
+ * waits for, and that is possible only because the latter ranks lower still. Between equals it is
+ * plain queueing, unless the subject is a real-time thread and was promised better. */
+static bool is_inversion(const struct ww_account *account, const struct ww_charge *charge)
+{
+    const struct ww_facts *facts = &ww_account_timeline(account)->facts;
+    int subject = priority_of(account, account->links.items[0].thread, charge->longest_start);
+    int holder = priority_of(account, ww_charge_thread(account, charge), charge->longest_start);
+    int runner = priority_of(account, charge->by, charge->longest_start);
+    bool real_time = ww_facts_is_real_time(facts, subject);
+    /* A thread that has no work lends nobody its priority, however late its producer is. */
+    if (!ww_kind_holds_up(ww_first_link(account, charge->link)->wait.kind))
+        return false;
+    return ww_facts_outranks(facts, subject, holder) && ww_facts_outranks(facts, subject, runner) &&
+           (real_time || ww_facts_outranks(facts, runner, holder));
+}
+
+enum ww_verdict ww_charge_verdict(const struct ww_account *account, const struct ww_charge *charge)
+{
+    if (charge->cause == WW_CAUSE_DEADLOCK)
+        return WW_VERDICT_DEADLOCK;
+    if (charge->cause == WW_CAUSE_IO)
+        return WW_VERDICT_IO;
+    if (!ww_is_subjects_own(account, charge->link))
+        return charge->cause == WW_CAUSE_CPU && is_inversion(account, charge) ? WW_VERDICT_INVERSION
+                                                                              : WW_VERDICT_CHAIN;
+    if (charge->cause == WW_CAUSE_CPU)
+        return WW_VERDICT_CONTENTION;
+    /* Interrupts cut the time on an idle CPU into parts, but not to less than a tenth of a tick. */
+    bool slow = charge->cause == WW_CAUSE_IDLE_CPU && charge->ns >= SLOWEST_WAKEUP &&
+                charge->longest >= SLOWEST_WAKEUP / 4;
+    return slow || charge->cause == WW_CAUSE_THROTTLED ? WW_VERDICT_THROTTLED : WW_VERDICT_OTHER;
+}
+
+static uint32_t culprit_of(const struct ww_account *account, const struct ww_charge *charge,
+                           enum ww_verdict verdict)
+{
+    if (verdict == WW_VERDICT_DEADLOCK && charge->link)
+        return ww_first_link(account, charge->link)->thread;
+    return verdict == WW_VERDICT_CHAIN ? ww_charge_thread(account, charge) : charge->by;
+}
+
+/* Finds the thread with the most time among the charges that speak for the verdict. */
+static bool find_culprit(const struct ww_account *account, struct ww_finding *finding)
+{
+    struct ww_map blame = {0};
+    uint64_t most = 0;
+    bool ok = true;
+    for (size_t i = 0; ok && i < account->charges.count; i++) {
+        const struct ww_charge *charge = &account->charges.items[i];
+        if (ww_charge_verdict(account, charge) != finding->verdict)
+            continue;
+        uint32_t culprit = culprit_of(account, charge, finding->verdict);
+        uint64_t ns = ww_map_get(&blame, culprit) + (uint64_t)charge->ns;
+        ok = ww_map_put(&blame, culprit, ns);
+        if (ns > most) {
+            most = ns;
+            finding->by = culprit;
+        }
+    }
+    ww_map_deinit(&blame);
+    return ok;
+}
+
+static uint64_t share_key(const struct ww_account *account, const struct ww_charge *charge,
+                          bool by_pool)
+{
+    /* Being interrupted is part of running, and a CPU's waking part of queueing. */
+    enum ww_cause cause = charge->state == WW_INTERRUPTED      ? WW_CAUSE_RUNNING
+                          : charge->cause == WW_CAUSE_IDLE_CPU ? WW_CAUSE_CPU
+                                                               : charge->cause;
+    return by_pool ? ww_hash_add(ww_pool_of(account, ww_charge_thread(account, charge)),
+                                 cause * 2U + ww_is_subjects_own(account, charge->link))
+                   : cause;
+}
+
+static uint64_t way_key(const struct ww_account *account, const struct ww_charge *charge,
+                        bool by_pool)
+{
+    uint64_t place = charge->wait.call ? 0 : ww_place_of(account->waits, charge->wait.detail);
+    return ww_hash_add(ww_hash_add(share_key(account, charge, by_pool),
+                                   account->links.items[charge->link].signature),
+                       place);
+}
+
+static bool add_to(struct ww_map *sums, uint64_t key, int64_t ns)
+{
+    return ww_map_put(sums, key, ww_map_get(sums, key) + (uint64_t)ns);
+}
+
+/* With `verdict` from 0 on, the first share is among the charges that speak for it. */
+static bool find_shares(const struct ww_account *account, bool by_pool, int verdict,
+                        struct ww_share shares[2])
+{
+    struct ww_map sums = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < account->charges.count; i++) {
+        const struct ww_charge *charge = &account->charges.items[i];
+        ok = add_to(&sums, share_key(account, charge, by_pool), charge->ns) &&
+             add_to(&sums, way_key(account, charge, by_pool), charge->ns);
+    }
+    for (size_t place = 0; place < 2; place++) {
+        int64_t most_on_way = 0;
+        shares[place] = (struct ww_share){0};
+        for (size_t i = 0; i < account->charges.count; i++) {
+            const struct ww_charge *charge = &account->charges.items[i];
+            uint64_t key = share_key(account, charge, by_pool);
+            int64_t ns = (int64_t)ww_map_get(&sums, key);
+            if (ns < shares[place].ns ||
+                (place ? !shares->longest || key == share_key(account, shares->longest, by_pool)
+                       : verdict >= 0 && (int)ww_charge_verdict(account, charge) != verdict))
+                continue;
+            int64_t on_way = (int64_t)ww_map_get(&sums, way_key(account, charge, by_pool));
+            if (ns > shares[place].ns || on_way > most_on_way) {
+                shares[place] = (struct ww_share){charge, ns};
+                most_on_way = on_way;
+            }
+        }
+    }
+    ww_map_deinit(&sums);
+    return ok;
+}
+
+bool ww_largest_shares(const struct ww_account *account, bool by_pool, struct ww_share shares[2])
+{
+    return find_shares(account, by_pool, WW_NONE, shares);
+}
+
+/* For the verdicts that have no sum of their own to tell. */
+static bool take_largest_share(const struct ww_account *account, struct ww_finding *finding)
+{
+    struct ww_share shares[2];
+    if (!find_shares(account, true, (int)finding->verdict, shares))
+        return false;
+    finding->is_spread = shares->ns < ww_account_total(account) / 4;
+    if (finding->is_spread && !find_shares(account, false, (int)finding->verdict, shares))
+        return false;
+    finding->main = shares->longest;
+    finding->main_ns = shares->ns;
+    finding->second = shares[1];
+    finding->by = finding->main ? culprit_of(account, finding->main, finding->verdict) : 0;
+    return true;
+}
+
+static void find_code(const struct ww_account *account, struct ww_finding *finding)
+{
+    const struct ww_charge *main = finding->main;
+    finding->code = ww_charge_code(account, main);
+    if (finding->by == ww_charge_thread(account, main))
+        finding->by_code = finding->code;
+    else if (main->cause == WW_CAUSE_CPU)
+        finding->by_code = ww_thread_code(account->waits, finding->by, account->window);
+}
+
+struct ww_error *ww_account_judge(const struct ww_account *account, struct ww_finding *finding)
+{
+    int64_t ns[VERDICTS] = {0};
+    int64_t inferred_ns[VERDICTS] = {0};
+    *finding = (struct ww_finding){.verdict = WW_VERDICT_OTHER};
+    for (size_t i = 0; i < account->charges.count; i++) {
+        const struct ww_charge *charge = &account->charges.items[i];
+        enum ww_verdict verdict = ww_charge_verdict(account, charge);
+        ns[verdict] += charge->ns;
+        inferred_ns[verdict] += charge->inferred ? charge->ns : 0;
+        if (ns[verdict] > ns[finding->verdict])
+            finding->verdict = verdict;
+    }
+    /* A deadlock goes on for ever, so it outweighs whatever came before it. */
+    finding->verdict = ns[WW_VERDICT_DEADLOCK] ? WW_VERDICT_DEADLOCK : finding->verdict;
+    finding->inferred = inferred_ns[finding->verdict] * 2 > ns[finding->verdict];
+    finding->main_ns = ns[finding->verdict];
+    bool is_summed = finding->verdict != WW_VERDICT_CHAIN && finding->verdict != WW_VERDICT_OTHER;
+    if (!(is_summed ? find_culprit : take_largest_share)(account, finding))
+        return ww_error_no_memory();
+    for (size_t i = 0; !finding->main && i < account->charges.count; i++) {
+        const struct ww_charge *charge = &account->charges.items[i];
+        if (ww_charge_verdict(account, charge) == finding->verdict &&
+            culprit_of(account, charge, finding->verdict) == finding->by)
+            finding->main = charge;
+    }
+    if (finding->main)
+        find_code(account, finding);
+    return NULL;
+}

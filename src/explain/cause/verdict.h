@@ -1,0 +1,43 @@
+/* What an account comes down to. */
+#ifndef WW_EXPLAIN_CAUSE_VERDICT_H
+#define WW_EXPLAIN_CAUSE_VERDICT_H
+
+#include "explain/cause/hot_code.h"
+
+/* Charges with one kind of cause in one pool of threads. */
+struct ww_share {
+    const struct ww_charge
+        *longest; /* of the way to them that has most time; NULL if there is none */
+    int64_t ns;
+};
+
+struct ww_finding {
+    enum ww_verdict verdict;
+    uint32_t by; /* the index of the thread that the verdict names, or 0 */
+    /* The longest charge that bears the verdict out; NULL only for an empty account. */
+    const struct ww_charge *main;
+    int64_t main_ns;        /* of the share that it stands for */
+    struct ww_share second; /* the next largest share, of any verdict */
+    struct ww_code code;    /* in which that charge's thread spent the time */
+    struct ww_code by_code; /* the same for `by`, which may be another thread */
+    /* No share has a quarter of the time, so these two are summed over all pools. */
+    bool is_spread;
+    bool inferred; /* most of what bears it out is */
+};
+
+/* The finding lasts as long as the account's charges. */
+struct ww_error *ww_account_judge(const struct ww_account *account, struct ww_finding *finding);
+
+/* The two largest shares. With `by_pool` off, they go by the kind of cause alone. False without
+ * memory. */
+bool ww_largest_shares(const struct ww_account *account, bool by_pool, struct ww_share shares[2]);
+
+/* The verdict that one charge speaks for. */
+enum ww_verdict ww_charge_verdict(const struct ww_account *account, const struct ww_charge *charge);
+
+/* Whether the link is the subject's own work, in another of its process's threads. */
+bool ww_is_subjects_own(const struct ww_account *account, uint32_t link);
+/* The first link after the subject on the way to this one, or NULL for link 0. */
+const struct ww_link *ww_first_link(const struct ww_account *account, uint32_t link);
+
+#endif

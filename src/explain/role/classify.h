@@ -1,0 +1,25 @@
+/* The one function that gives a wait its rule, and so its kind. Every command, `watch` and the page
+ * ask here. docs/why.md gives the rules and their reasons. */
+#ifndef WW_EXPLAIN_ROLE_CLASSIFY_H
+#define WW_EXPLAIN_ROLE_CLASSIFY_H
+
+#include "explain/role/peers.h"
+#include "explain/role/profile.h"
+#include "explain/role/requests.h"
+
+/* The whole wait that a queued or waiting interval is part of. */
+struct ww_wait ww_wait_at(struct ww_waits *waits, size_t thread, size_t index);
+/* The wait that one of an event loop's calls stands for. */
+struct ww_wait ww_wait_of_call(struct ww_waits *waits, size_t thread, size_t call);
+/* The same for the call with this number, which must have a writer. */
+struct ww_wait ww_wait_of_turn(struct ww_waits *waits, uint32_t call);
+
+/* How a thread spent a window. */
+struct ww_time_by_kind {
+    int64_t running_ns, unknown_ns;
+    int64_t ns[WW_KIND_COUNT]; /* of waits */
+};
+struct ww_time_by_kind ww_time_by_kind(struct ww_waits *waits, size_t thread,
+                                       struct ww_window window);
+
+#endif

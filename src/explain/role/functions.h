@@ -1,0 +1,56 @@
+/* What a stack says about a wait: the one table of the wait functions of kernels and well-known
+ * runtimes, and which frames are plumbing. Nothing here knows a thread's or a program's name. */
+#ifndef WW_EXPLAIN_ROLE_FUNCTIONS_H
+#define WW_EXPLAIN_ROLE_FUNCTIONS_H
+
+#include "model/interval.h"
+#include "model/tables.h"
+
+enum ww_meaning {
+    WW_MEANS_NOTHING,
+    WW_MEANS_LOCK,
+    WW_MEANS_ROOM, /* a full pipe or socket */
+    WW_MEANS_CALL,
+    WW_MEANS_DISK,
+    WW_MEANS_TIMER,
+    WW_MEANS_CHILD,
+    WW_MEANS_IDLE,
+};
+
+struct ww_stack_reading {
+    const char *lock; /* for WW_MEANS_LOCK: "a mutex", "the GIL"; otherwise NULL */
+    ww_name code;     /* the program's own function that waited, or 0 */
+    uint16_t code_level;
+    uint16_t user_level; /* of the first frame outside the kernel; the depth if there is none */
+    uint8_t meaning;     /* enum ww_meaning */
+    bool done;
+};
+
+/* Keeps the reading of each stack and reason. Set `tables` and zero the rest. */
+struct ww_stack_reader {
+    const struct ww_tables *tables;
+    WW_VEC(struct ww_stack_reading) by_stack;
+    struct ww_map by_reason; /* to the index of its entry in the table, plus 2; 1 for none */
+};
+
+void ww_stack_reader_deinit(struct ww_stack_reader *reader);
+
+struct ww_stack_reading ww_read_stack(struct ww_stack_reader *reader, ww_stack stack);
+/* False for a stack that ends in the C library, for lack of frame pointers. */
+bool ww_stack_reaches_program(struct ww_stack_reader *reader, ww_stack stack);
+/* The reading of a site: where its stack says nothing, its reason or its call may. */
+struct ww_stack_reading ww_read_site(struct ww_stack_reader *reader,
+                                     const struct ww_wait_site *site);
+
+/* Whether every wait or system call passes through this kernel function, so that it says nothing.
+ */
+bool ww_is_kernel_plumbing(const char *function);
+/* Whether the frame is the C library's, or has no name. */
+bool ww_is_library_frame(const struct ww_names *names, const struct ww_frame *frame);
+/* Whether it is that, or part of a language's runtime, or a wrapper such as WaitLatch. */
+bool ww_is_runtime_frame(const struct ww_names *names, const struct ww_frame *frame);
+
+/* The text of a stack without the tracer's and scheduler's frames on top; NULL if none is left. */
+const char *ww_telling_frames(const char *stack);
+
+#endif

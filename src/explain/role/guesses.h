@@ -1,0 +1,18 @@
+/* The guesses for traces that do not say where a thread waited, or on what. Add none: ask instead
+ * which fact the trace lacks. */
+#ifndef WW_EXPLAIN_ROLE_GUESSES_H
+#define WW_EXPLAIN_ROLE_GUESSES_H
+
+#include "explain/role/profile.h"
+
+/* For a sleep that has no place. */
+enum ww_rule ww_guess_sleep(struct ww_waits *waits, const struct ww_wait *wait,
+                            struct ww_site_profile *site);
+/* Whether a wait that a packet ends may be for a reply. Unless sockets are recorded, that looks
+ * like a wait for the next request. */
+bool ww_may_await_reply(const struct ww_timeline *timeline, const struct ww_wait *wait,
+                        const struct ww_site_profile *site);
+/* Whether an uninterruptible wait is how its thread idles, as a driver's does. */
+bool ww_idles_blocked(struct ww_waits *waits, const struct ww_wait *wait);
+
+#endif

@@ -1,0 +1,184 @@
+#include "explain/role/peers.h"
+
+#include "explain/role/markers.h"
+
+#include <strings.h>
+
+enum use {
+    AT_SOCKET,
+    PEER_OF_SOCKET,
+    READS_PIPE,
+    WRITES_PIPE,
+    THREAD_ON_OBJECT,
+    THREAD_AT_PLACE,
+    LAST_IN_FUNCTION,
+};
+
+static uint64_t key_of(enum use use, uint32_t first, uint64_t second)
+{
+    return ww_hash_add((uint64_t)first << 8 | use, second);
+}
+
+static bool note_wait(struct ww_waits *waits, uint32_t thread, uint32_t index)
+{
+    const struct ww_wait_detail *detail = &waits->timeline->details.items[index];
+    uint32_t id = ww_detail_object(detail);
+    const struct ww_object *object = ww_object_at(&waits->timeline->tables->objects, id);
+    bool ok =
+        !detail->site.stack ||
+        ww_map_put(&waits->users, key_of(THREAD_AT_PLACE, thread, ww_place_of(waits, index)), 1);
+    if (!object)
+        return ok;
+    if (object->kind == WW_OBJECT_SOCKET && detail->site.holder)
+        ok &= ww_map_put(&waits->users, key_of(PEER_OF_SOCKET, id, 0), detail->site.holder);
+    if (object->kind == WW_OBJECT_SOCKET && object->local && object->remote)
+        ok &= ww_map_put(&waits->users, key_of(AT_SOCKET, object->local, object->remote), thread);
+    else if (object->kind == WW_OBJECT_PIPE)
+        ok &= ww_map_put(
+            &waits->users,
+            key_of(detail->site.flags & WW_WAIT_FOR_ROOM ? WRITES_PIPE : READS_PIPE, id, 0),
+            thread);
+    /* A writer does not queue with the readers of its pipe. */
+    if (detail->site.flags & WW_WAIT_FOR_ROOM)
+        return ok;
+    return ok && ww_map_put(&waits->users, key_of(THREAD_ON_OBJECT, thread, id), 1);
+}
+
+/* A peer that never has to wait on its end shows only by the packets that it sends. */
+static bool note_sender(struct ww_waits *waits, const struct ww_thread_track *track, size_t index)
+{
+    const struct ww_track_interval *wait = &track->intervals.items[index];
+    if (!wait->by_packet || wait->waker_kind != WW_WAKER_THREAD ||
+        ww_timeline_thread(waits->timeline, wait->waker)->in_kernel)
+        return true;
+    uint32_t socket = ww_detail_object(ww_track_detail(waits->timeline, track, index));
+    return ww_map_put(&waits->users, key_of(PEER_OF_SOCKET, socket, 0), wait->waker);
+}
+
+static uint64_t function_of(struct ww_waits *waits, const struct ww_wait *wait)
+{
+    const struct ww_process *process = ww_timeline_thread(waits->timeline, wait->thread)->process;
+    ww_stack stack = ww_wait_detail(waits->timeline, wait)->site.stack;
+    return (uint64_t)(process ? process->index : 0) << 32 |
+           ww_read_stack(&waits->stacks, stack).code;
+}
+
+static bool note_last_wait(struct ww_waits *waits, uint32_t thread)
+{
+    const struct ww_thread_track *track = ww_track_of(waits->timeline, thread);
+    if (!track->details.count || track->details.count != track->intervals.count)
+        return true;
+    struct ww_wait last = ww_single_wait(track, thread, track->intervals.count - 1);
+    enum ww_rule rule = ww_evidence_of(waits, &last);
+    return (rule != WW_NO_RULE && rule != WW_RULE_KNOWN_IDLE) ||
+           ww_map_put(&waits->users, key_of(LAST_IN_FUNCTION, 0, function_of(waits, &last)),
+                      thread);
+}
+
+static uint32_t look_up(struct ww_waits *waits, enum use use, uint32_t first, uint64_t second)
+{
+    const struct ww_timeline *timeline = waits->timeline;
+    for (uint32_t thread = 1; !waits->users_known && thread < timeline->tracks.count; thread++) {
+        const struct ww_thread_track *track = &timeline->tracks.items[thread];
+        waits->failed |= !note_last_wait(waits, thread);
+        for (size_t i = 0, previous = 0; i < track->details.count; i++) {
+            uint32_t detail = track->details.items[i];
+            ww_pager_note(track->pager, WW_PAGER_STEP);
+            waits->failed |= detail && !note_sender(waits, track, i);
+            if (!detail || detail == previous)
+                continue;
+            waits->failed |= !note_wait(waits, thread, detail);
+            previous = detail;
+        }
+    }
+    waits->users_known = true;
+    return (uint32_t)ww_map_get(&waits->users, key_of(use, first, second));
+}
+
+uint32_t ww_other_end(struct ww_waits *waits, const struct ww_wait *wait)
+{
+    const struct ww_timeline *timeline = waits->timeline;
+    uint32_t id = ww_wait_object(timeline, wait);
+    const struct ww_object *object = ww_object_at(&timeline->tables->objects, id);
+    uint32_t user = 0;
+    if (object && object->kind == WW_OBJECT_SOCKET) {
+        user = look_up(waits, AT_SOCKET, object->remote, object->local);
+        user = user ? user : look_up(waits, PEER_OF_SOCKET, id, 0);
+    } else if (object && object->kind == WW_OBJECT_PIPE) {
+        user = look_up(waits, wait->kind == WW_KIND_ROOM ? READS_PIPE : WRITES_PIPE, id, 0);
+    }
+    return user == wait->thread ? 0 : user;
+}
+
+bool ww_thread_waits_like(struct ww_waits *waits, size_t thread, uint32_t detail)
+{
+    const struct ww_wait_site *site = &waits->timeline->details.items[detail].site;
+    return (site->object && look_up(waits, THREAD_ON_OBJECT, (uint32_t)thread, site->object)) ||
+           (ww_stack_reaches_program(&waits->stacks, site->stack) &&
+            look_up(waits, THREAD_AT_PLACE, (uint32_t)thread, ww_place_of(waits, detail)));
+}
+
+uint32_t ww_colleague_in_function(struct ww_waits *waits, const struct ww_wait *wait)
+{
+    uint32_t colleague = look_up(waits, LAST_IN_FUNCTION, 0, function_of(waits, wait));
+    return colleague == wait->thread ? 0 : colleague;
+}
+
+uint32_t ww_thread_with_tid(struct ww_waits *waits, int64_t tid, int64_t time)
+{
+    const struct ww_timeline *timeline = waits->timeline;
+    if (!waits->by_tid.count)
+        for (size_t i = timeline->tracks.count; i-- > 1;)
+            waits->failed |=
+                !ww_map_put(&waits->by_tid, (uint64_t)ww_timeline_thread(timeline, i)->tid, i);
+    size_t index = tid > 0 ? (size_t)ww_map_get(&waits->by_tid, (uint64_t)tid) : 0;
+    for (; index && index < timeline->tracks.count; index++) {
+        const struct ww_thread *thread = ww_timeline_thread(timeline, index);
+        if (thread->tid == tid && (thread->end == WW_NONE || thread->end > time))
+            return (uint32_t)index;
+    }
+    return 0;
+}
+
+uint32_t ww_marked_holder(struct ww_waits *waits, const struct ww_wait *wait)
+{
+    const struct ww_thread_track *track = &waits->timeline->tracks.items[wait->thread];
+    if (!track->extras)
+        return 0;
+    const struct ww_span *call = ww_track_binder_call_at(track, wait->start);
+    if (wait->kind == WW_KIND_CALL)
+        return call ? call->server : 0;
+    return wait->kind == WW_KIND_LOCK
+               ? ww_thread_with_tid(waits, ww_read_marked_lock(waits->timeline, wait).owner_tid,
+                                    wait->start)
+               : 0;
+}
+
+static bool is_ended_by_kernel(const struct ww_timeline *timeline, const struct ww_wait *wait)
+{
+    const struct ww_track_interval *ending = ww_wait_ending(timeline, wait);
+    return ending->waker_kind == WW_WAKER_INTERRUPT ||
+           (ending->waker_kind == WW_WAKER_THREAD &&
+            ww_timeline_thread(timeline, ending->waker)->in_kernel);
+}
+
+bool ww_awaits_delayed_ack(struct ww_waits *waits, const struct ww_wait *wait)
+{
+    /* Linux delays an ACK by 40 ms, which its timer rounds up by a tick of at most 10 ms. The wait
+     * begins a little after the timer was set. */
+    enum { SHORTEST_NS = 35000000, LONGEST_NS = 55000000, SILENCE_NS = 30000000 };
+    const struct ww_timeline *timeline = waits->timeline;
+    int64_t length = wait->end - wait->start;
+    const struct ww_object *socket = length >= SHORTEST_NS && length <= LONGEST_NS
+                                         ? ww_wait_on(timeline, wait, WW_OBJECT_SOCKET)
+                                         : NULL;
+    if (!socket || !socket->name || wait->call || !is_ended_by_kernel(timeline, wait) ||
+        strcasecmp(ww_timeline_text(timeline, socket->name), "tcp") != 0)
+        return false;
+    /* A peer that slept through the packet's arrival did not send it then. */
+    const struct ww_thread_track *peer = &timeline->tracks.items[ww_other_end(waits, wait)];
+    size_t index = ww_track_find(peer, wait->end - 1);
+    return peer != timeline->tracks.items && index < peer->intervals.count &&
+           peer->intervals.items[index].state == WW_SLEEPING &&
+           peer->intervals.items[index].start <= wait->end - SILENCE_NS;
+}

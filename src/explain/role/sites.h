@@ -1,0 +1,13 @@
+/* The role of a site whose waits are for a lock, or whose evidence leaves doubt: on a condition
+ * variable, a semaphore, a poll or a pipe. It is settled once, by what the threads that ended its
+ * longest waits were doing meanwhile. */
+#ifndef WW_EXPLAIN_ROLE_SITES_H
+#define WW_EXPLAIN_ROLE_SITES_H
+
+#include "explain/role/profile.h"
+
+enum ww_rule ww_role_of_site(struct ww_waits *waits, size_t thread, struct ww_site_profile *site);
+/* Whether the thread breaks off its usual rounds to wait for the end of another of its process. */
+bool ww_joins_in_mid_loop(struct ww_waits *waits, const struct ww_wait *wait);
+
+#endif

@@ -1,0 +1,171 @@
+/* A chain of waits in words: which hops are told, and by what names. */
+#include "explain/wording/sentence_parts.h"
+
+#include <inttypes.h>
+
+/* A longer chain is told by its first threads and its last one. */
+enum { MOST_HOPS = 4 };
+
+/* A step of a chain as it is told: a wait, and the thread that it is put down to. */
+struct hop {
+    const struct ww_wait *wait;
+    uint32_t thread;
+    const struct ww_link *queue; /* if it is no wait, but a request's time in a queue */
+};
+
+struct chain {
+    struct hop hops[MOST_HOPS]; /* the last one first */
+    size_t count;
+    size_t skipped; /* before the last one */
+};
+
+/* Whether the thread in the middle was only ahead in the same queue, or handed work to a namesake.
+ */
+static bool only_passes_on(const struct ww_account *account, const struct ww_link *link,
+                           struct hop next)
+{
+    const struct ww_timeline *timeline = ww_account_timeline(account);
+    const struct ww_wait_site *site = &ww_wait_detail(timeline, &link->wait)->site;
+    if (link->wait.kind == WW_KIND_IDLE && next.wait->kind == WW_KIND_IDLE && !next.wait->open)
+        return ww_timeline_name(timeline, link->thread) ==
+                   ww_timeline_name(timeline, next.thread) &&
+               ww_timeline_name(timeline, next.thread);
+    if (next.wait->open)
+        return false;
+    if (!ww_may_share_queue(timeline, &link->wait, next.wait))
+        return false;
+    if (site->object)
+        return true;
+    /* "Held by" would be false if they were two locks, but "waited for" holds either way. With no
+     * stacks, the sign of one queue is that these threads come in another order at other times. */
+    return link->wait.kind != WW_KIND_LOCK &&
+           (ww_site_call(&timeline->tables->stacks, site) ||
+            ww_has_woken(account->waits, next.thread, link->wait.thread) ||
+            strcmp(ww_say_pool(timeline, link->wait.thread).text,
+                   ww_say_pool(timeline, link->thread).text) == 0);
+}
+
+static struct chain chain_to(const struct ww_account *account, uint32_t index)
+{
+    struct chain chain = {0};
+    for (; index; index = account->links.items[index].parent) {
+        const struct ww_link *link = &account->links.items[index];
+        /* Which thread of a pool went on with a request says nothing. */
+        if (link->is_handover && link->signature == account->links.items[link->parent].signature)
+            continue;
+        if (chain.count && !link->queue && !chain.hops[chain.count - 1].queue &&
+            only_passes_on(account, link, chain.hops[chain.count - 1])) {
+            chain.hops[chain.count - 1].wait = &link->wait;
+            continue;
+        }
+        if (chain.count == MOST_HOPS) {
+            memmove(&chain.hops[1], &chain.hops[2], (--chain.count - 1) * sizeof *chain.hops);
+            chain.skipped++;
+        }
+        chain.hops[chain.count++] =
+            (struct hop){&link->wait, link->thread, link->queue ? link : NULL};
+    }
+    return chain;
+}
+
+/* Its name, with its tid if the subject or another thread of the chain has that name too. */
+static struct ww_words name_in_chain(const struct ww_account *account, const struct chain *chain,
+                                     uint32_t thread)
+{
+    const struct ww_timeline *timeline = ww_account_timeline(account);
+    const char *name = ww_timeline_name(timeline, thread);
+    uint32_t subject = account->links.items->thread;
+    bool shared = subject != thread && name == ww_timeline_name(timeline, subject);
+    for (size_t i = 0; i < chain->count; i++)
+        shared |= chain->hops[i].thread != thread && !chain->hops[i].queue &&
+                  name == ww_timeline_name(timeline, chain->hops[i].thread);
+    struct ww_words words = ww_say_thread(timeline, thread);
+    size_t used = strlen(words.text);
+    if (name && shared)
+        snprintf(words.text + used, sizeof words.text - used, " %" PRId64,
+                 ww_timeline_thread(timeline, thread)->tid);
+    return words;
+}
+
+/* On Android the process is what a caller knows: "system_server (binder:1858_B)". */
+static struct ww_words with_process(const struct ww_timeline *timeline, const struct hop *hop,
+                                    struct ww_words name)
+{
+    const struct ww_thread *thread = ww_timeline_thread(timeline, hop->thread);
+    const char *process = ww_process_name(&timeline->tables->names, thread->process);
+    struct ww_words words;
+    if (!ww_facts_are_androids(&timeline->facts) || !thread->process ||
+        thread->process == ww_timeline_thread(timeline, hop->wait->thread)->process ||
+        !(process || hop->wait->kind == WW_KIND_CALL) || ww_is_kernel_thread(timeline, hop->thread))
+        return name;
+    if (!process)
+        snprintf(words.text, sizeof words.text, "process %d (%.60s)", thread->process->pid,
+                 name.text);
+    else if (thread->process->leader == thread)
+        words = ww_say_process(process);
+    else
+        snprintf(words.text, sizeof words.text, "%.80s (%.40s)", ww_say_process(process).text,
+                 name.text);
+    return words;
+}
+
+struct ww_sentence ww_say_link(const struct ww_account *account, const struct ww_link *link,
+                               const char *name)
+{
+    const struct ww_timeline *timeline = ww_account_timeline(account);
+    if (!link->queue)
+        return ww_say_wait_for(account->waits, &link->wait, name);
+    const struct ww_turn *behind = ww_timeline_turn(timeline, link->request);
+    bool is_unaccepted =
+        ww_timeline_turn(timeline, link->wait.turn)->flags & WW_TURN_WAS_UNACCEPTED &&
+        link->wait.end <= ww_timeline_turn(timeline, link->wait.turn)->read_at;
+    struct ww_sentence sentence = {0};
+    ww_sentence_add(&sentence, "had it %s", is_unaccepted ? "in the accept queue" : "queued");
+    if (link->queue == WW_QUEUED_BEHIND_CALL)
+        ww_sentence_add(&sentence,
+                        " inside the program, as for a lock or a pool of connections, behind %s",
+                        behind && behind->label ? ww_say_label(timeline, behind->label).text
+                        : behind                ? "another request"
+                                                : "other work");
+    else if (link->queue == WW_QUEUED_FOR_LOOP)
+        ww_sentence_add(&sentence, " while its event loop was blocked");
+    else
+        ww_sentence_add(&sentence, " while its workers were busy");
+    if (link->queue != WW_QUEUED_BEHIND_CALL && behind && behind->label)
+        ww_sentence_add(&sentence, " %s %s", link->queue == WW_QUEUED_FOR_LOOP ? "by" : "with",
+                        ww_say_label(timeline, behind->label).text);
+    return sentence;
+}
+
+void ww_add_chain_words(struct ww_sentence *sentence, const struct ww_account *account,
+                        uint32_t link, bool by_pool)
+{
+    struct chain chain = chain_to(account, link);
+    for (size_t i = chain.count; i--;) {
+        const struct hop *hop = &chain.hops[i];
+        struct ww_words name = by_pool ? ww_say_pool(ww_account_timeline(account), hop->thread)
+                                       : name_in_chain(account, &chain, hop->thread);
+        name = with_process(ww_account_timeline(account), hop, name);
+        if (chain.skipped && i == 0)
+            ww_sentence_add(sentence, "and through %zu more thread%s for %s", chain.skipped,
+                            chain.skipped > 1 ? "s" : "", name.text);
+        else
+            ww_sentence_add(sentence, "%s",
+                            (hop->queue ? ww_say_link(account, hop->queue, name.text)
+                                        : ww_say_wait_for(account->waits, hop->wait, name.text))
+                                .text);
+        ww_sentence_add(sentence, chain.skipped && i == 1                     ? ", "
+                                  : !hop->queue || (chain.skipped && !i)      ? ", which "
+                                  : hop->queue->queue == WW_QUEUED_FOR_WORKER ? ": one "
+                                                                              : ": it ");
+    }
+}
+
+struct ww_sentence ww_say_cause(const struct ww_account *account, const struct ww_charge *charge,
+                                bool by_pool)
+{
+    struct ww_sentence sentence = {0};
+    ww_add_chain_words(&sentence, account, charge->link, by_pool);
+    ww_add_charge_words(&sentence, account, charge, by_pool);
+    return sentence;
+}

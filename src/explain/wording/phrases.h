@@ -1,0 +1,45 @@
+/* Threads, wait sites and objects in words. All text made here is safe for a terminal. */
+#ifndef WW_EXPLAIN_WORDING_PHRASES_H
+#define WW_EXPLAIN_WORDING_PHRASES_H
+
+#include "base/text.h"
+#include "explain/role/evidence.h"
+
+/* A zeroed one is empty. What does not fit is dropped. */
+struct ww_sentence {
+    char text[1024];
+    size_t used;
+};
+
+WW_PRINTF(2, 3) void ww_sentence_add(struct ww_sentence *sentence, const char *format, ...);
+
+/* The thread's stem, or "thread 12" if it has no name. */
+struct ww_words ww_say_pool(const struct ww_timeline *timeline, size_t thread);
+/* Its name, or "thread 12". */
+struct ww_words ww_say_thread(const struct ww_timeline *timeline, size_t thread);
+/* A process's name without its folders. */
+struct ww_words ww_say_process(const char *name);
+/* "control (154, RT 30)", with its priority at that time. */
+struct ww_words ww_say_thread_fully(const struct ww_timeline *timeline, size_t thread,
+                                    int64_t time);
+
+/* A function without what a runtime or compiler wraps around its name; "" for 0. */
+struct ww_words ww_say_function(const struct ww_timeline *timeline, ww_name function);
+/* " in find_row", " in fdatasync on /srv/db/wal" or " in pipe_read"; "" if nothing is known. */
+struct ww_words ww_say_place(struct ww_waits *waits, const struct ww_wait *wait);
+/* " (from LockAcquire)", if only a near caller's name shows that the program waits for a lock. */
+struct ww_words ww_say_locking_caller(struct ww_waits *waits, const struct ww_wait *wait);
+/* " in find_row"; "" unless the stack shows the program's own function. */
+struct ww_words ww_say_code(struct ww_waits *waits, const struct ww_wait *wait);
+/* "mutex table_lock", "a monitor", "flock on /srv/backup.lock". */
+struct ww_words ww_say_lock(struct ww_waits *waits, const struct ww_wait *wait);
+/* The object as text; a socket goes by its other end. "" for 0. */
+struct ww_words ww_say_object(const struct ww_timeline *timeline, uint32_t object);
+/* A request's label. One with spaces beyond HTTP's, as SQL has, is put in quotes. */
+struct ww_words ww_say_label(const struct ww_timeline *timeline, ww_name label);
+/* "container 3f2a9c81d0b4", "nginx.service", or else the path. */
+struct ww_words ww_say_cgroup(const struct ww_timeline *timeline, uint32_t cgroup);
+/* "8,200" */
+struct ww_words ww_say_count(int64_t count);
+
+#endif

@@ -1,0 +1,97 @@
+#include "explain/wording/rows.h"
+
+static struct ww_error *keep_sentence(struct ww_incidents *incidents, struct ww_stall_row *row,
+                                      const struct ww_sentence *sentence)
+{
+    row->sentence = ww_arena_text(&incidents->arena, sentence->text, sentence->used);
+    return row->sentence ? NULL : ww_error_no_memory();
+}
+
+static struct ww_error *say_stall(struct ww_incidents *incidents, struct ww_stall_row *row)
+{
+    const struct ww_account *account = &incidents->explainer->account;
+    struct ww_finding finding;
+    WW_TRY(ww_judge_row(incidents, row, &finding));
+    struct ww_sentence sentence = ww_say_finding(account, &finding, &row->worst);
+    row->advice = ww_advise_on_finding(account, &finding, &row->worst);
+    return keep_sentence(incidents, row, &sentence);
+}
+
+/* "3 late frames of com.example; the slowest: ..." */
+static struct ww_error *say_deadline(struct ww_incidents *incidents, struct ww_stall_row *row)
+{
+    const struct ww_work *work = row->work;
+    struct ww_work_story story;
+    WW_TRY(ww_explain_work(incidents->explainer, work, &story));
+    const struct ww_timeline *timeline = &incidents->explainer->timeline;
+    const char *app = work->is_startup
+                          ? strchr(work->name, ' ') + 1
+                          : ww_process_name(&timeline->tables->names,
+                                            ww_timeline_thread(timeline, work->thread)->process);
+    bool several = row->worst.count > 1;
+    struct ww_sentence sentence = {0};
+    if (several)
+        ww_sentence_add(&sentence, "%s ", ww_say_count(row->worst.count).text);
+    ww_sentence_add(&sentence, "%s%s%s%s", work->is_startup ? "start-up" : "late frame",
+                    several ? "s" : "", app ? " of " : "", app ? ww_say_process(app).text : "");
+    if (work->budget_ns)
+        ww_sentence_add(&sentence, ", due in %s%s", ww_say_duration(work->budget_ns).text,
+                        work->inferred ? " (inferred)" : "");
+    ww_sentence_add(&sentence, "; %s", several ? "the slowest: " : "");
+    ww_sentence_add(&sentence, "%.700s", story.sentence.text);
+    return keep_sentence(incidents, row, &sentence);
+}
+
+struct ww_error *ww_find_incidents(struct ww_incidents *incidents, size_t most)
+{
+    WW_TRY(ww_find_worst_stalls(incidents, most));
+    for (size_t i = 0; i < incidents->rows.count; i++)
+        WW_TRY(say_stall(incidents, &incidents->rows.items[i]));
+    if (incidents->has_stall && !ww_merge_repeated_rows(incidents))
+        return ww_error_no_memory();
+    size_t first_deadline = incidents->rows.count;
+    WW_TRY(ww_add_deadline_rows(incidents));
+    for (size_t i = first_deadline; i < incidents->rows.count; i++)
+        WW_TRY(say_deadline(incidents, &incidents->rows.items[i]));
+    return ww_rank_rows(incidents) ? NULL : ww_error_no_memory();
+}
+
+struct ww_words ww_say_victims(const struct ww_incidents *incidents, size_t first, size_t after)
+{
+    enum { NAMED = 3, ENOUGH_COLUMNS = 24 };
+    const struct ww_timeline *timeline = &incidents->explainer->timeline;
+    const struct ww_stall_row *rows = incidents->rows.items;
+    struct ww_sentence victims = {0};
+    size_t told = 0;
+    size_t all = 0;
+    /* A culprit is named by the sentence, unless all the rows are culprits that take turns. */
+    bool with_culprits = rows[first].is_culprit;
+    /* A frame or start-up is its app's, whichever of the app's threads stalled in it. */
+    after = rows[first].deadline ? first + 1 : after;
+    for (size_t i = first; i < after; i++)
+        all += with_culprits || !rows[i].is_culprit;
+    for (size_t i = first; i < WW_MIN(after, first + NAMED) && !rows[i].rank_in_pool &&
+                           (with_culprits || !rows[i].is_culprit) && victims.used < ENOUGH_COLUMNS;
+         i++) {
+        struct ww_words stem = ww_say_pool(timeline, ww_row_thread(&rows[i]));
+        size_t count = 1;
+        bool one_name = true;
+        for (size_t j = i + 1; j < after; j++) {
+            if (!rows[j].rank_in_pool || (rows[j].is_culprit && !with_culprits) ||
+                strcmp(ww_say_pool(timeline, ww_row_thread(&rows[j])).text, stem.text) != 0)
+                continue;
+            count++;
+            one_name &= ww_timeline_name(timeline, ww_row_thread(&rows[j])) ==
+                        ww_timeline_name(timeline, ww_row_thread(&rows[i]));
+        }
+        ww_sentence_add(&victims, "%s%.48s", told ? ", " : "",
+                        one_name ? ww_say_thread(timeline, ww_row_thread(&rows[i])).text
+                                 : stem.text);
+        if (count > 1)
+            ww_sentence_add(&victims, " (%zu)", count);
+        told += count;
+    }
+    if (told < all)
+        ww_sentence_add(&victims, " +%zu", all - told);
+    return ww_say_name(victims.text);
+}

@@ -1,0 +1,24 @@
+/* Incidents and pieces of work, with their sentences. This is what a report includes. */
+#ifndef WW_EXPLAIN_WORDING_ROWS_H
+#define WW_EXPLAIN_WORDING_ROWS_H
+
+#include "explain/incident/incident.h"
+#include "explain/wording/sentence.h"
+
+/* Explains the stalls of the `most` threads that came to most harm. */
+struct ww_error *ww_find_incidents(struct ww_incidents *incidents, size_t most);
+/* "postgres (3), pgbench": the threads of the rows from `first` up to `after`. */
+struct ww_words ww_say_victims(const struct ww_incidents *incidents, size_t first, size_t after);
+
+/* ---- work_sentence.c ---- */
+
+struct ww_work_story {
+    struct ww_sentence sentence; /* "61.2 ms: ran (30.1 ms in inflate); 20.3 ms: ..." */
+    struct ww_finding finding;   /* its `main` is NULL if no thread explains the work */
+};
+
+/* Fills the explainer's account with the main stage. */
+struct ww_error *ww_explain_work(struct ww_explainer *explainer, const struct ww_work *work,
+                                 struct ww_work_story *story);
+
+#endif

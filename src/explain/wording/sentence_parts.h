@@ -1,0 +1,35 @@
+/* What the files behind sentence.h share. */
+#ifndef WW_EXPLAIN_WORDING_SENTENCE_PARTS_H
+#define WW_EXPLAIN_WORDING_SENTENCE_PARTS_H
+
+#include "explain/wording/sentence.h"
+
+static inline int ww_percent(int64_t part, int64_t whole)
+{
+    return (int)(100.0 * (double)part / (double)WW_MAX(whole, 1) + 0.5);
+}
+
+/* ---- sentence.c ---- */
+
+/* "running", "queueing for a CPU"... */
+const char *ww_say_kind_of_cause(const struct ww_charge *charge);
+
+/* ---- wait_sentence.c ---- */
+
+/* The words of ww_say_charge. With `by_pool`, the threads of a pool are not told apart. */
+void ww_add_charge_words(struct ww_sentence *sentence, const struct ww_account *account,
+                         const struct ww_charge *charge, bool by_pool);
+/* "; backup had 1.1 MB in flight", if the charge knows who used the disk. */
+void ww_add_disk_user(struct ww_sentence *sentence, const struct ww_account *account,
+                      const struct ww_charge *charge);
+/* "throttled by cpu.max of /shop/api (20 ms per 100 ms)", for the cgroup with that id. */
+void ww_add_throttling(struct ww_sentence *sentence, const struct ww_timeline *timeline,
+                       uint32_t id);
+
+/* ---- chain_sentence.c ---- */
+
+/* "waited for a, which waited for b, which ". It adds nothing for link 0. */
+void ww_add_chain_words(struct ww_sentence *sentence, const struct ww_account *account,
+                        uint32_t link, bool by_pool);
+
+#endif

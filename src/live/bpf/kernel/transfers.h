@@ -1,0 +1,204 @@
+/* The reads, writes and arrivals on TCP and Unix connections. They keep no state, and no payload.
+ */
+#ifndef WW_LIVE_BPF_KERNEL_TRANSFERS_H
+#define WW_LIVE_BPF_KERNEL_TRANSFERS_H
+
+#include "live/bpf/kernel/waits.h"
+#include "model/transfer.h"
+
+/* A tracepoint's socket has a type that the kernel knows, and then a read is a plain load. One that
+ * was found by its descriptor has none. `is_typed` must be a constant. */
+#define FIELD(is_typed, pointer, ...) \
+    ((is_typed) ? (pointer)->__VA_ARGS__ : BPF_CORE_READ(pointer, __VA_ARGS__))
+
+enum { MSG_PEEK = 2, MSG_ERRQUEUE = 0x2000 };
+
+static __always_inline int record_transfer(struct ww_probe_cpu *cpu, __u64 key,
+                                           enum ww_transfer_kind kind, __u32 bytes, __u32 flags)
+{
+    struct ww_probe_transfer *record = key ? RESERVE(cpu, WW_PROBE_TRANSFER, record) : NULL;
+    if (!record)
+        return 0;
+    record->header.number = bytes;
+    record->key = key;
+    record->kind = kind;
+    record->flags = flags;
+    submit(cpu, record);
+    return 0;
+}
+
+CHECKED_ONCE int describe_connection(__u64 sock, struct key_result *result)
+{
+    struct ww_probe_cpu *cpu = this_cpu();
+    if (cpu && result)
+        result->key = describe_socket(cpu, (const void *)sock);
+    return 0;
+}
+
+/* Returns `key` once the socket is described under it, or 0. */
+static __always_inline __u64 described_key(const struct ww_probe_cpu *cpu, const struct sock *sock,
+                                           __u64 key)
+{
+    struct key_result result = {key};
+    if (!is_described(cpu, key))
+        describe_connection(as_number(sock), &result);
+    return result.key;
+}
+
+/* Where the current system call has put the first bytes that it read; 0 if that is not known. */
+static __always_inline __u64 buffer_of_read(void)
+{
+    struct call call = call_of(bpf_get_current_task_btf());
+    __u64 address = call.arguments[1];
+    if (call.number == __NR_recvmsg)
+        bpf_probe_read_user(&address, sizeof address, (const void *)(address + 16)); /* msg_iov */
+    if (call.number == __NR_recvmsg || call.number == __NR_readv)
+        bpf_probe_read_user(&address, sizeof address, (const void *)address);
+    else if (call.number != __NR_read && call.number != __NR_recvfrom)
+        return 0;
+    return address;
+}
+
+/* TLS's handshake has turns of its own, which are no requests. */
+static __always_inline bool has_read_handshake(void)
+{
+    enum { HANDSHAKE_RECORD = 0x16, MAJOR_VERSION = 3 };
+    __u8 start[2] = {0};
+    bpf_probe_read_user(start, sizeof start, (const void *)buffer_of_read());
+    return start[0] == HANDSHAKE_RECORD && start[1] == MAJOR_VERSION;
+}
+
+static __always_inline int note_tcp_transfer(struct ww_probe_cpu *cpu, struct sock *sock,
+                                             bool is_typed, bool writes, __u32 bytes)
+{
+    enum { SEGMENTS_OF_HANDSHAKE = 8 };
+    const struct tcp_sock *tcp = is_typed ? bpf_skc_to_tcp_sock(sock) : (void *)sock;
+    if (!tcp || (!is_typed && BPF_CORE_READ(sock, sk_protocol) != PROTOCOL_TCP))
+        return 0;
+    __u64 key = key_of_tcp(FIELD(is_typed, sock, __sk_common.skc_hash),
+                           FIELD(is_typed, sock, __sk_common.skc_dport),
+                           FIELD(is_typed, tcp, inet_conn.icsk_inet.inet_sport));
+    __u32 flags = 0;
+    if (writes && FIELD(is_typed, sock, sk_receive_queue.qlen) &&
+        FIELD(is_typed, sock, __sk_common.skc_state) == TCP_ESTABLISHED)
+        flags = WW_TRANSFER_HAS_UNREAD;
+    if (!writes && FIELD(is_typed, tcp, data_segs_in) <= SEGMENTS_OF_HANDSHAKE &&
+        has_read_handshake())
+        flags = WW_TRANSFER_HANDSHAKE;
+    return record_transfer(cpu, described_key(cpu, sock, key),
+                           writes ? WW_TRANSFER_WRITE : WW_TRANSFER_READ, bytes, flags);
+}
+
+/* The two ends of a pair have no address, and neither is a server. */
+CHECKED_ONCE int note_unix_transfer(__u64 address, int writes, __u32 bytes)
+{
+    const struct unix_sock *near = (const void *)address;
+    const struct sock *sock = (const void *)address;
+    const struct sock *peer = BPF_CORE_READ(near, peer);
+    struct ww_probe_cpu *cpu = this_cpu();
+    if (!cpu || !(BPF_CORE_READ(near, addr) || BPF_CORE_READ((const struct unix_sock *)peer, addr)))
+        return 0;
+    __u32 flags = 0;
+    if (writes) {
+        __u32 pieces = BPF_CORE_READ(peer, sk_receive_queue.qlen);
+        flags = (pieces > 1 ? WW_TRANSFER_PEER_HAS_MORE
+                 : pieces   ? WW_TRANSFER_PEER_HAS_ONE
+                            : 0) |
+                (BPF_CORE_READ(sock, sk_receive_queue.qlen) ? WW_TRANSFER_HAS_UNREAD : 0);
+    }
+    struct key_result described = {0};
+    describe_connection(address, &described);
+    return record_transfer(cpu, described.key, writes ? WW_TRANSFER_WRITE : WW_TRANSFER_READ, bytes,
+                           flags);
+}
+
+/* `result` is the call's, and `flags` are the MSG_ ones. */
+static __always_inline int note_transfer(struct sock *sock, bool is_typed, bool writes,
+                                         __s32 result, __u32 flags)
+{
+    struct ww_probe_cpu *cpu = this_cpu();
+    if (!cpu || result <= 0 || (!writes && flags & (MSG_PEEK | MSG_ERRQUEUE)) ||
+        FIELD(is_typed, sock, sk_type) != SOCK_STREAM)
+        return 0;
+    __u16 family = FIELD(is_typed, sock, __sk_common.skc_family);
+    if (family == AF_INET || family == AF_INET6)
+        return note_tcp_transfer(cpu, sock, is_typed, writes, result);
+    return family == AF_UNIX && bpf_core_type_exists(struct unix_sock)
+               ? note_unix_transfer(as_number(sock), writes, result)
+               : 0;
+}
+
+SEC("tp_btf/sock_recv_length")
+int on_read(__u64 *context)
+{
+    return note_transfer((void *)context[0], true, false, (__s32)context[1], context[2]);
+}
+
+SEC("tp_btf/sock_send_length")
+int on_write(__u64 *context)
+{
+    return note_transfer((void *)context[0], true, true, (__s32)context[1], 0);
+}
+
+/* Stands in for those two before Linux 6.3, at a small cost to every system call. */
+SEC("raw_tp/sys_exit")
+int on_return(const __u64 *context)
+{
+    if ((__s64)context[1] <= 0)
+        return 0;
+    struct call call = call_of(bpf_get_current_task_btf());
+    __u8 class = class_of(call.number);
+    bool writes = class == WW_CALL_WRITE || class == WW_CALL_SENDFILE;
+    __u64 file = writes || class == WW_CALL_READ ? file_at(call.arguments[0]) : 0;
+    if (!file || type_of(file) != TYPE_SOCKET)
+        return 0;
+    __u32 flags = call.number == __NR_recvfrom  ? call.arguments[3]
+                  : call.number == __NR_recvmsg ? call.arguments[2]
+                                                : 0;
+    return note_transfer(sock_of(file), false, writes, (__s32)context[1], flags);
+}
+
+/* A TCP segment is about to be taken in. It counts if it has data, and is the next to be read. */
+SEC("tp_btf/tcp_probe")
+int on_segment(__u64 *context)
+{
+    enum { FIN = 1 };
+    struct sock *sock = (void *)context[0];
+    const struct sk_buff *segment = (const void *)context[1];
+    /* TCP keeps the segment's first and last numbers here, and its flags after a third word. */
+    const __u32 *notes = (const void *)segment->cb;
+    if (notes[1] - notes[0] <= (segment->cb[12] & FIN))
+        return 0;
+    const struct tcp_sock *tcp = bpf_skc_to_tcp_sock(sock);
+    struct ww_probe_cpu *cpu = this_cpu();
+    if (!cpu || !tcp || notes[0] != tcp->copied_seq)
+        return 0;
+    __u64 key = key_of_tcp(sock->__sk_common.skc_hash, sock->__sk_common.skc_dport,
+                           tcp->inet_conn.icsk_inet.inet_sport);
+    return record_transfer(cpu, described_key(cpu, sock, key), WW_TRANSFER_ARRIVAL, 0,
+                           sock->sk_socket ? 0 : WW_TRANSFER_UNACCEPTED);
+}
+
+SEC("raw_tp/inet_sock_set_state")
+int on_tcp_state(const __u64 *context)
+{
+    enum { SYN_RECEIVED = 3, CLOSE = 7, CLOSE_WAIT = 8 };
+    __u32 before = context[1];
+    __u32 after = context[2];
+    bool opens = before == SYN_RECEIVED && after == TCP_ESTABLISHED;
+    struct ww_probe_cpu *cpu = this_cpu();
+    struct key_result described = {0};
+    if (!cpu || !(opens || before == TCP_ESTABLISHED || before == CLOSE_WAIT) ||
+        BPF_CORE_READ((const struct sock *)context[0], sk_protocol) != PROTOCOL_TCP)
+        return 0;
+    describe_connection(context[0], &described);
+    /* A reset is the peer's doing too. */
+    if (!opens && (after == CLOSE_WAIT || (after == CLOSE && cpu->in_softirq)))
+        record_transfer(cpu, described.key, WW_TRANSFER_PEER_CLOSED, 0, 0);
+    return after == CLOSE_WAIT
+               ? 0
+               : record_transfer(cpu, described.key,
+                                 opens ? WW_TRANSFER_OPENED : WW_TRANSFER_CLOSED, 0, 0);
+}
+
+#endif

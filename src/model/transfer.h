@@ -1,0 +1,30 @@
+/* What happens on one end of a TCP or Unix connection. Recordings and exports store these numbers.
+ * The eBPF programs use them too. */
+#ifndef WW_MODEL_TRANSFER_H
+#define WW_MODEL_TRANSFER_H
+
+enum ww_transfer_kind {
+    WW_TRANSFER_ARRIVAL, /* TCP data came while none was unread */
+    WW_TRANSFER_READ,
+    WW_TRANSFER_WRITE,
+    WW_TRANSFER_OPENED, /* a listener's new connection is established */
+    WW_TRANSFER_PEER_CLOSED,
+    WW_TRANSFER_CLOSED,
+    WW_TRANSFER_LISTENS, /* the actor's process has this listening socket */
+    WW_TRANSFER_KIND_COUNT
+};
+
+enum {
+    /* It is the last thing that happened before the recording. The actor is its process's first
+     * thread. */
+    WW_TRANSFER_LISTED = 1,
+    WW_TRANSFER_UNACCEPTED = 2, /* the connection is in its listener's queue */
+    WW_TRANSFER_HANDSHAKE = 4,  /* what was read begins as a record of TLS's handshake does */
+    WW_TRANSFER_HAS_UNREAD = 8, /* at a write: this end has data to read */
+    /* At a write to a Unix socket: how many pieces the other end has still to read. */
+    WW_TRANSFER_PEER_HAS_ONE = 16,
+    WW_TRANSFER_PEER_HAS_MORE = 32,
+    WW_TRANSFER_HAS_WRITTEN = 64, /* in a listing: this end has sent data at some time */
+};
+
+#endif

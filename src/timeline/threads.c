@@ -1,0 +1,89 @@
+#include "timeline/threads.h"
+
+#include <ctype.h>
+
+bool ww_is_recorder_thread(const struct ww_timeline *timeline, size_t thread)
+{
+    const char *name = ww_timeline_name(timeline, thread);
+    return timeline->facts.recorder_pid &&
+           (ww_thread_pid(ww_timeline_thread(timeline, thread)) == timeline->facts.recorder_pid ||
+            (name && strcmp(name, WW_FILE_HELPER_NAME) == 0));
+}
+
+bool ww_exits_after(const struct ww_timeline *timeline, size_t thread, int64_t time)
+{
+    enum { LAST_INTERVALS = 16 };
+    const struct ww_thread_track *track = &timeline->tracks.items[thread];
+    if (ww_timeline_thread(timeline, thread)->end == WW_NONE)
+        return false;
+    size_t index = ww_track_find(track, time);
+    if (index + LAST_INTERVALS < track->intervals.count)
+        return false;
+    for (; index < track->intervals.count; index++)
+        if (track->intervals.items[index].state == WW_SLEEPING)
+            return false;
+    return true;
+}
+
+/* Linux starts each of its own threads in this function, so it is near the end of their stacks. */
+static bool begins_in_kernel(const struct ww_tables *tables, ww_stack stack)
+{
+    enum { REACH = 3 };
+    size_t depth = ww_stack_depth(&tables->stacks, stack);
+    for (size_t level = depth - WW_MIN(depth, REACH); level < depth; level++) {
+        ww_name function = ww_stack_frame(&tables->stacks, stack, level)->function;
+        if (strcmp(ww_names_text(&tables->names, function), "kthread") == 0)
+            return true;
+    }
+    return false;
+}
+
+bool ww_is_kernel_thread(const struct ww_timeline *timeline, size_t thread)
+{
+    enum { KTHREADD = 2, INTERVALS = 64 };
+    const struct ww_thread *known = ww_timeline_thread(timeline, thread);
+    const struct ww_thread_track *track = &timeline->tracks.items[thread];
+    const struct ww_process *parent = known->process ? ww_process_parent(known->process) : NULL;
+    if (known->in_kernel || timeline->facts.higher_priority_wins ||
+        (timeline->facts.recorded & WW_RECORDED_CGROUPS))
+        return known->in_kernel;
+    /* Only the kernel's threads sleep in Linux's state I. The first interval may be a birth. */
+    for (size_t i = 1; i < WW_MIN(track->intervals.count, INTERVALS); i++)
+        if ((track->intervals.items[i].flags & WW_WAIT_FOR_WORK) ||
+            begins_in_kernel(timeline->tables, ww_track_detail(timeline, track, i)->site.stack))
+            return true;
+    return parent && parent->pid == KTHREADD;
+}
+
+struct ww_words ww_pool_stem(const char *name)
+{
+    struct ww_words whole = ww_say_name(name);
+    struct ww_words stem = {0};
+    size_t used = 0;
+    for (const char *at = whole.text; *at;) {
+        /* Binder counts its threads in hexadecimal. */
+        bool counter = used >= 2 && !memcmp(stem.text + used - 2, "*_", 2) &&
+                       !at[strspn(at, "0123456789ABCDEF")];
+        size_t digits = counter ? strlen(at) : strspn(at, "0123456789");
+        /* The digits in "cc1plus" and "jbd2/" belong to the word, and those in \x1b to the escape.
+         */
+        bool in_word = digits && !counter &&
+                       (isalpha((unsigned char)at[digits]) || at == whole.text ||
+                        (at[digits] == '/' && isalpha((unsigned char)at[-1])));
+        if (!digits || in_word)
+            stem.text[used++] = *at++;
+        else
+            stem.text[used++] = '*';
+        at += in_word ? 0 : digits;
+    }
+    return stem;
+}
+
+uint64_t ww_pool_key(const struct ww_timeline *timeline, size_t thread)
+{
+    const char *name = ww_timeline_name(timeline, thread);
+    if (!name)
+        return (uint64_t)ww_timeline_thread(timeline, thread)->tid;
+    struct ww_words stem = ww_pool_stem(name);
+    return ww_hash_bytes(stem.text, strlen(stem.text));
+}

@@ -1,0 +1,26 @@
+/* What a timeline shows of a thread as a whole. */
+#ifndef WW_TIMELINE_THREADS_H
+#define WW_TIMELINE_THREADS_H
+
+#include "base/text.h"
+#include "timeline/timeline.h"
+
+/* Whether the trace shows that it is one of the kernel's own threads. Names are no evidence. */
+bool ww_is_kernel_thread(const struct ww_timeline *timeline, size_t thread);
+/* Whether the thread exits soon after that time, without sleeping again. */
+bool ww_exits_after(const struct ww_timeline *timeline, size_t thread, int64_t time);
+/* Whether it belongs to the program that made the recording. */
+bool ww_is_recorder_thread(const struct ww_timeline *timeline, size_t thread);
+
+/* What the threads of a pool have in common: "encode-*" for "encode-2", "Binder:*_*" for
+ * "Binder:612_A". A name without a number is its own stem. */
+struct ww_words ww_pool_stem(const char *name);
+/* Equal for the threads of a pool, in any trace of the same programs. */
+uint64_t ww_pool_key(const struct ww_timeline *timeline, size_t thread);
+
+static inline bool ww_in_one_process(const struct ww_timeline *timeline, size_t a, size_t b)
+{
+    return ww_timeline_thread(timeline, a)->process == ww_timeline_thread(timeline, b)->process;
+}
+
+#endif

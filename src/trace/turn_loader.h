@@ -1,0 +1,33 @@
+/* Makes the timeline's turns out of the reads, writes and arrivals on each socket. */
+#ifndef WW_TRACE_TURN_LOADER_H
+#define WW_TRACE_TURN_LOADER_H
+
+#include "model/event.h"
+#include "timeline/timeline.h"
+
+/* Set `timeline` and `start` before the first event, and zero the rest. */
+struct ww_turn_loader {
+    struct ww_timeline *timeline;
+    int64_t start; /* of the trace */
+
+    WW_VEC(struct ww_socket_state) sockets; /* as the timeline's connections */
+    WW_VEC(uint32_t) by_object;             /* an index in those, plus 1 */
+    struct ww_map by_ends;                  /* the same, by its two addresses */
+    WW_VEC(struct ww_served_address) services;
+    struct ww_map by_service; /* an index in those, plus 1 */
+    uint32_t finished;        /* turns, of which the timeline may have spilled some */
+    int64_t lost_at;          /* when events were last lost, or 0 */
+    bool failed;              /* memory ran out */
+};
+
+void ww_turn_loader_deinit(struct ww_turn_loader *loader);
+
+/* Takes any event. `actor` may be NULL. */
+void ww_turn_loader_note(struct ww_turn_loader *loader, const struct ww_event *event,
+                         const struct ww_thread *actor, int64_t now);
+/* A reply on that socket has ended a wait. */
+void ww_turn_loader_note_reply(struct ww_turn_loader *loader, uint32_t object, int64_t now);
+/* Ends the turns that are open at the end of the trace. */
+void ww_turn_loader_finish(struct ww_turn_loader *loader, int64_t end);
+
+#endif
