@@ -1,8 +1,8 @@
-"""The reports beside `perf sched`, on one core and two, and on a trace ten times as long."""
+"""The reports beside `perf sched`, and on a trace ten times as long."""
 
 import sys
 
-from measure import BASELINE, ONE_CORE, PROGRAM, Table, count, measure, own_trace, sched_trace
+from measure import BASELINE, PROGRAM, Table, count, measure, own_trace, sched_trace
 
 # Our command, perf's, and how many times less CPU time ours must take.
 TARGETS = [
@@ -23,12 +23,10 @@ def beside_perf() -> bool:
         command = [PROGRAM, ours, trace]
         peer = ["perf", "sched", theirs, "-i", trace]
         baselines = [[BASELINE, ours, trace]] if BASELINE else []
-        our, alone, their, *old = measure(command, [*ONE_CORE, *command], peer, *baselines)
+        our, their, *old = measure(command, peer, *baselines)
         table.cost(f"whywait {ours}", our)
         table.cost(f"perf sched {theirs}", their)
         table.at_least("times less CPU than perf", their.cpu / our.cpu, factor)
-        table.at_least("the same on one core", their.cpu / alone.cpu, factor)
-        table.at_least("times less wall time on two cores", alone.wall / our.wall, 1.6)
         for baseline in old:
             table.note("the baseline: times less CPU than perf", their.cpu / baseline.cpu)
             table.note("its wall time over ours", baseline.wall / our.wall)

@@ -28,7 +28,6 @@ ww_name ww_names_add(struct ww_names *names, const void *text, size_t size)
     if (!length)
         return 0;
     if (length > WW_MAX_NAME_BYTES) {
-        ww_names_before_change(names);
         ww_error_keep(&names->error,
                       ww_error_new(WW_ERROR_LIMIT, "a name of %zu bytes is past the limit of %d",
                                    length, WW_MAX_NAME_BYTES));
@@ -40,9 +39,6 @@ ww_name ww_names_add(struct ww_names *names, const void *text, size_t size)
         key = ww_hash_bytes(text, length = word);
     ww_name known = find(names, text, length, &key);
     if (known)
-        return known;
-    ww_names_before_change(names);
-    if ((known = find(names, text, length, &key))) /* the other thread has just added it */
         return known;
     const char *copy = ww_arena_text(&names->arena, text, length);
     if (!copy || !WW_VEC_PUSH(&names->texts, copy) ||
@@ -65,7 +61,6 @@ void ww_names_hide_title(struct ww_names *names, const void *text, size_t size)
     if (ww_map_get(&names->titles, key))
         return;
     size_t word = (size_t)(space - title);
-    ww_names_before_change(names);
     if (!ww_map_put(&names->titles, key, word))
         ww_error_keep(&names->error, ww_error_no_memory());
     ww_name known = find(names, title, length, &key);

@@ -25,9 +25,6 @@ struct ww_names {
     struct ww_map titles; /* by hash, the texts of which only the first word is kept */
     /* The first failure. The event stream checks it, so readers need not. */
     struct ww_error *error;
-    /* Set while a second thread reads the pool, and the tables that are built on it. */
-    void (*wait_for_readers)(void *context);
-    void *readers;
     struct ww_comm_entry {
         uint64_t first, second; /* its halves */
         ww_name name;
@@ -36,13 +33,6 @@ struct ww_names {
 };
 
 void ww_names_deinit(struct ww_names *names);
-
-/* Call this before changing the pool, its `error`, or a table that is built on it. */
-static inline void ww_names_before_change(const struct ww_names *names)
-{
-    if (names->wait_for_readers)
-        names->wait_for_readers(names->readers);
-}
 
 /* The id of the text up to its first NUL or `size` bytes. Empty text and failure give 0. */
 ww_name ww_names_add(struct ww_names *names, const void *text, size_t size);

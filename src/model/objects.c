@@ -54,7 +54,6 @@ uint32_t ww_objects_add(struct ww_objects *objects, struct ww_object object)
     uint32_t known = (uint32_t)ww_map_get(&objects->object_ids, key);
     if (known)
         return known;
-    ww_names_before_change(objects->names);
     if (!WW_VEC_RESERVE(&objects->list, objects->list.count + 1) ||
         !WW_VEC_PUSH(&objects->texts, describe(objects->names, &object)))
         return out_of_memory(objects);
@@ -71,7 +70,6 @@ uint32_t ww_objects_add_cgroup(struct ww_objects *objects, struct ww_cgroup cgro
     uint32_t known = (uint32_t)ww_map_get(&objects->cgroup_ids, key);
     if (known || !cgroup.path)
         return known;
-    ww_names_before_change(objects->names);
     return WW_VEC_PUSH(&objects->cgroups, cgroup) &&
                    ww_map_put(&objects->cgroup_ids, key, objects->cgroups.count)
                ? (uint32_t)objects->cgroups.count

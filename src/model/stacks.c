@@ -49,7 +49,6 @@ static uint32_t add_frame(struct ww_stacks *stacks, const struct ww_frame *frame
 void ww_stacks_rename_frame(struct ww_stacks *stacks, const struct ww_frame *old,
                             const struct ww_frame *frame)
 {
-    ww_names_before_change(stacks->names);
     uint32_t id = add_frame(stacks, old);
     if (id)
         stacks->frames.items[id - 1] = *frame;
@@ -152,7 +151,6 @@ ww_stack ww_stacks_add(struct ww_stacks *stacks, const struct ww_frame *frames, 
 {
     uint32_t indices[WW_MAX_STACK_FRAMES];
     size_t count = 0;
-    ww_names_before_change(stacks->names);
     for (size_t i = 0; i < depth && count < WW_MAX_STACK_FRAMES; i++) {
         if (!frames[i].function)
             continue;

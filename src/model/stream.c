@@ -343,17 +343,6 @@ struct ww_error *ww_stream_init(struct ww_stream *stream, size_t hold, ww_event_
     return NULL;
 }
 
-void ww_stream_swap_sink(struct ww_stream *stream, ww_event_sink **sink, void **context)
-{
-    struct ww_sorter *sorter = stream->sorter;
-    ww_event_sink *old_sink = sorter->sink;
-    void *old_context = sorter->context;
-    sorter->sink = *sink;
-    sorter->context = *context;
-    *sink = old_sink;
-    *context = old_context;
-}
-
 void ww_stream_deinit(struct ww_stream *stream)
 {
     struct ww_sorter *sorter = stream->sorter;

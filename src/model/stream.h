@@ -28,8 +28,6 @@ struct ww_stream {
 struct ww_error *ww_stream_init(struct ww_stream *stream, size_t hold, ww_event_sink *sink,
                                 void *context);
 void ww_stream_deinit(struct ww_stream *stream);
-/* Exchanges the stream's sink and its context with these. */
-void ww_stream_swap_sink(struct ww_stream *stream, ww_event_sink **sink, void **context);
 
 /* The address need not be valid, so it is worked out as a number. */
 static inline void ww_prefetch_ahead(const void *at, size_t bytes)

@@ -14,8 +14,7 @@ struct ww_read_options {
     const char *format;   /* a reader's name, in place of telling by content */
     const char *timebase; /* "125/3" */
     const char *kallsyms, *vmlinux, *symfs;
-    bool stacks;     /* whether the report shows them; if not, only declare WW_RECORDED_STACKS */
-    bool one_thread; /* the other cores are in use already */
+    bool stacks; /* whether the report shows them; if not, only declare WW_RECORDED_STACKS */
     struct ww_fetcher *fetcher; /* NULL unless the user allows debuginfod */
 };
 

@@ -2,7 +2,6 @@
 #include "read/perf_data/records.h"
 
 #include "input/folder.h"
-#include "model/relay.h"
 
 enum { MAGIC_SIZE = 8, FIRST_LOOK_RECORDS = 8192 };
 
@@ -37,9 +36,8 @@ static struct ww_error *walk_files(struct ww_perf_file *file, bool read_formats,
     return NULL;
 }
 
-static struct ww_error *walk_all(void *context)
+static struct ww_error *walk_all(struct ww_perf_records *records)
 {
-    struct ww_perf_records *records = context;
     return walk_files(records->file, records->first_look, ww_perf_translate, records);
 }
 
@@ -132,21 +130,6 @@ void ww_perf_declare(struct ww_perf_records *records)
     facts->declared = facts->cpus && (facts->recorded & WW_RECORDED_SWITCHES);
 }
 
-/* Naming addresses may warn at any time, and the machine makes objects of traced system calls.
- * Neither can go on beside the other thread. */
-static bool suits_second_thread(const struct ww_perf_records *records)
-{
-    enum { SMALLEST_BYTES = 64 << 10 };
-    const struct ww_perf_file *file = records->file;
-    for (size_t i = 0; i < file->attrs.count; i++) {
-        const struct ww_tracepoint *tracepoint = file->attrs.items[i].tracepoint;
-        if (tracepoint && strstr(tracepoint->kind->system, "syscalls"))
-            return false;
-    }
-    return !records->stacks && !file->source->options->one_thread &&
-           file->source->input->size >= SMALLEST_BYTES;
-}
-
 static struct ww_error *read_records(struct ww_perf_records *records)
 {
     struct ww_source *source = records->file->source;
@@ -173,9 +156,7 @@ static struct ww_error *read_records(struct ww_perf_records *records)
         records->file->tracepoints.function_at = ww_perf_kernel_function;
         records->file->tracepoints.context = records->stacks;
     }
-    WW_TRY(suits_second_thread(records)
-               ? ww_relay_run(source->stream, source->names, walk_all, records)
-               : walk_all(records));
+    WW_TRY(walk_all(records));
     if (records->stacks)
         ww_perf_stacks_report(records->stacks);
     /* LOST_SAMPLES records repeat the LOST records, and add only what those missed. */

@@ -98,7 +98,6 @@ static struct ww_error *walk_span(struct walk *walk, const struct ww_perf_span *
         at = (size_t)(rest.at - data);
     }
     if (span->cut || at < span->end || walk->waiting) {
-        ww_names_before_change(file->source->names);
         ww_warn(file->source->warnings,
                 "the recording is cut short; the whole events up to offset %zu were read", at);
     }

@@ -16,7 +16,6 @@ void ww_recorder_ids_deinit(struct ww_recorder_ids *ids)
 static bool define(const struct ww_payload *payload, struct ww_map *ids, uint64_t value)
 {
     if (value && !ww_map_put(ids, ww_payload_number(payload, 0), value)) {
-        ww_names_before_change(payload->set->names);
         ww_error_keep(&payload->set->names->error, ww_error_no_memory());
     }
     return false;

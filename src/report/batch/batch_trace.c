@@ -164,7 +164,6 @@ void ww_batch_analyse(const struct ww_job *job, const struct ww_stall_rule *rule
                                        .window = job->trace_options.window,
                                        .window_on_clock = job->trace_options.window_on_clock,
                                        .warnings = &result->warnings};
-    options.read.one_thread = true;
     struct ww_catalog catalog = {0};
     struct ww_error *refusal = ww_find_traces(&catalog, path, &options);
     size_t count = refusal ? 0 : catalog.entries.count;
