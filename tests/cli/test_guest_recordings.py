@@ -37,7 +37,7 @@ class Recordings(Case):
         for how in ("read", "poll", "epoll"):
             stall, port = self.stall(how), re.search(r"^\d+$", self.printed(how), re.M)[0]
             self.assertIn(f"a reply from holder (127.0.0.1:{port})", stall["sentence"])
-            self.assertFalse(stall["inferred"])
+            self.assertEqual((stall["count"], stall["inferred"]), (1, False))
             self.assertGreaterEqual(stall["ns"], 50_000_000)  # most of the holder's 100 ms
             self.assertLess(stall["total_ns"], 2 * stall["ns"])
 

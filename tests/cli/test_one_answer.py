@@ -53,6 +53,16 @@ def intervals(rows, keys=KEYS):
     return sorted(str([row[key] for key in keys]) for row in rows)
 
 
+# A thread that execs swaps tids with its older leader, and SQL has each thread's last.
+SWAPPED = """SELECT old.tid, new.tid AS pid FROM thread old JOIN thread new USING (name)
+    WHERE name = 'scenarios' AND new.tid < old.tid
+    AND old.start_ns < new.start_ns AND new.start_ns < old.end_ns"""
+
+
+def unswap(rows, swapped):
+    return [row | {k: swapped.get(row[k], row[k]) for k in ("tid", "waker_tid")} for row in rows]
+
+
 class Agreement(Case):
     def traces(self):
         yield from sorted(path for path in DATA.glob("*.*") if "map" not in path.name)
@@ -84,11 +94,10 @@ class Agreement(Case):
                 states = self.known_states(trace)
                 table = self.rows("sql", trace, "SELECT * FROM state WHERE state != 'unknown'")
                 self.assertTrue(states)
-                # An exec swaps tids, and SQL has each thread's last.
-                keys = [key for key in KEYS if "tid" not in key or trace.parent != DATA]
-                self.assertEqual(intervals(table, keys), intervals(states, keys))
                 self.whywait("export", trace, "--to", "perfetto", "-o", "out")
-                self.assertEqual(intervals(self.known_states("out"), keys), intervals(states, keys))
+                swapped = {row["tid"]: row["pid"] for row in self.rows("sql", trace, SWAPPED)}
+                for other in (table, self.known_states("out")):
+                    self.assertEqual(*(intervals(unswap(r, swapped)) for r in (other, states)))
                 for row in random.Random(1).sample(states, 2):
                     self.check_instant(trace, states, (row["start_ns"] + row["end_ns"]) // 2)
 
