@@ -1,17 +1,15 @@
-"""Runs a script of scenarios/, and holds a row against its `expect` line."""
+"""Runs a script of scenarios/ on this machine."""
 
-import collections
 import os
 import pathlib
-import re
 import subprocess
 import tempfile
 
+from field_answers import read_expected
 from harness import BUILD, PROGRAM
 
 HERE = pathlib.Path(__file__).resolve().parent
 SCRIPTS = sorted((HERE / "scenarios").glob("*.sh"))
-MS = 1_000_000
 
 
 def output_of(script):
@@ -19,51 +17,28 @@ def output_of(script):
     return BUILD / "field" / script.stem
 
 
-def run_scenario(script, **settings):
-    """Returns what the script expects, with a list of values for each key."""
-    out = output_of(script)
-    out.parent.mkdir(exist_ok=True)
-    for old in out.parent.glob(f"{script.stem}.*"):
-        old.unlink()
-    # The programs are gone by the time that the recording is read.
+def run_bash(commands, out, **settings):
+    """Runs them after lib.sh, in a folder that is gone by the time that a recording is read."""
     with tempfile.TemporaryDirectory() as work, out.with_suffix(".log").open("w") as log:
         os.chmod(work, 0o755)  # some servers drop their rights
         path = f"{work}:{os.environ['PATH']}:/usr/sbin"
-        subprocess.run(
-            ["bash", "-c", '. "$0"; . "$1"', HERE / "lib.sh", script],
+        status = subprocess.run(
+            ["bash", "-c", f'. "$0"; {commands}', HERE / "lib.sh"],
             cwd=work,
             env=os.environ | {"WHYWAIT": str(PROGRAM), "OUT": str(out), "PATH": path} | settings,
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,
             timeout=180,
-        )
-    expected = collections.defaultdict(list)
-    for line in out.with_suffix(".expect").read_text().splitlines():
-        key, _, value = line.partition("=")
-        expected[key].append(value)
-    return expected
+        ).returncode
+    assert status == 0, f"see {log.name}"
 
 
-def own_rows(script, rows, victims=()):
-    """Those of the script's processes, and of threads with these names."""
-    pids = output_of(script).with_suffix(".pids").read_text().split()
-    return [
-        row
-        for row in rows
-        if str(row["pid"]) in pids or any(re.fullmatch(v, row["name"]) for v in victims)
-    ]
-
-
-def is_answer(row, expected):
-    keys = {"victim": "name"} | {k: k for k in ("by_name", "by_tid", "verdict", "open")}
-    return (
-        all(re.fullmatch(p, str(row[keys[key]])) for key in keys for p in expected[key])
-        and all(row["ns"] >= float(least) * MS for least in expected["ms"])
-        and all(row["total_ns"] >= float(least) * MS for least in expected["total_ms"])
-        and all(re.search(words, row["sentence"], re.I) for words in expected["says"])
-    )
-
-
-def is_queueing(row):
-    return row["verdict"] in ("contention", "throttled")
+def run_scenario(script, **settings):
+    """Returns what the script expects."""
+    out = output_of(script)
+    out.parent.mkdir(exist_ok=True)
+    for old in out.parent.glob(f"{script.stem}.*"):
+        old.unlink()
+    run_bash(f'. "{script}"', out, **settings)
+    return read_expected(out)

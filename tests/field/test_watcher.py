@@ -12,8 +12,9 @@ import shutil
 import subprocess
 import time
 
+from field_answers import is_answer, is_queueing, own_rows
 from harness import BUILD, PROGRAM, Case
-from scenario import SCRIPTS, is_answer, is_queueing, output_of, own_rows, run_scenario
+from scenario import SCRIPTS, output_of, run_scenario
 
 FOLDER = BUILD / "field" / "watch"
 
@@ -52,12 +53,13 @@ class Watcher(Case):
     def assert_quiet(self, script, lines):
         start, end = map(float, output_of(script).with_suffix(".times").read_text().split())
         saved = [line for line in lines if line["saved"] and overlaps(line, start, end)]
-        self.assertEqual([r["sentence"] for r in own_rows(script, saved) if not is_queueing(r)], [])
+        own = own_rows(output_of(script), saved)
+        self.assertEqual([row["sentence"] for row in own if not is_queueing(row)], [])
 
     def assert_caught(self, script, expected, lines):
         if expected["open"]:  # a hang is told at any time after its first second, or at its end
             expected = expected | {"open": [], "ms": ["1000"]}
-        own = own_rows(script, lines, expected["victim"])
+        own = own_rows(output_of(script), lines, expected["victim"])
         rows = list(own)
         for recording in {line["recording"] for line in own}:
             rows += self.rows("stalls", recording, "--min", "100ms", "-n0")

@@ -4,7 +4,7 @@
 #   boot.sh WORKDIR CPUS SCRIPT [PROGRAM...]
 #
 # SCRIPT runs under busybox sh in /out; what it leaves there appears in
-# WORKDIR/out. PROGRAMs are put on its PATH, with their libraries.
+# WORKDIR/out. PROGRAMs are put in /in, which is on its PATH, with their libraries.
 # /data is an empty ext4 disk, slowed to 500 IO/s and 32 MB/s. There is no network.
 # The exit status is SCRIPT's. The first call builds WORKDIR/base.cpio.
 #
@@ -30,7 +30,7 @@ build() (
         for deb in *.deb; do dpkg -x "$deb" .; done)
     cp pkg/boot/vmlinuz-* vmlinuz
     cp "$(find pkg -type f -path '*bin/busybox')" root/bin/
-    find pkg \( -name 'virtio*.ko*' -o -name 'fuse.ko*' \) -exec cp {} root/mod/ \;
+    find pkg \( -name 'virtio*.ko*' -o -name 'fuse.ko*' -o -path '*/nvdimm/*.ko*' \) -exec cp {} root/mod/ \;
     find root/mod -name '*.xz' -exec unxz {} +
     cat > root/init <<'INIT'
 #!/bin/busybox sh
@@ -65,7 +65,7 @@ mkdir -p "$run/top/in" "$work/out"
 cp "$script" "$run/top/in/script"
 for program; do
     cp "$program" "$run/top/in/"
-    ldd "$program" | grep -o '/[^ ]*' | xargs cp -L --parents -t "$run/top"
+    ldd "$program" 2>/dev/null | grep -o '/[^ ]*' | xargs -r cp -L --parents -t "$run/top"
 done
 cd "$run"
 { cat ../base.cpio; pack top; } > initrd

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Truth: "uploader" once takes 700 ms for an item. The queue fills, and "camera" waits for room.
-cat >frames.cc <<'C'
+cat >frames.cc <<C
 #include <chrono>
 #include <condition_variable>
 #include <thread>
@@ -27,7 +27,7 @@ int main()
                 queued--;
                 has_room.notify_one();
             }
-            if (count == 80)
+            if (count == int($(after 1.6) / 0.02))
                 retry_upload();
         }
     });

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Truth: two threads take two mutexes in opposite orders, during the recording, and never go on.
-cat > bank.c <<'C'
+cat > bank.c <<C
 #define _GNU_SOURCE
 #include <pthread.h>
 #include <unistd.h>
@@ -8,7 +8,7 @@ static pthread_mutex_t accounts = PTHREAD_MUTEX_INITIALIZER, ledger = PTHREAD_MU
 static void take(const char *name, pthread_mutex_t *first, pthread_mutex_t *second)
 {
     pthread_setname_np(pthread_self(), name);
-    usleep(1.2 * 1000000);
+    usleep($(after 1.2) * 1000000);
     pthread_mutex_lock(first);
     usleep(50000);
     pthread_mutex_lock(second);

@@ -1,12 +1,12 @@
 # shellcheck shell=bash
 # Truth: "app" blocks on writing its log, because "shipper", which reads the pipe, sleeps 700 ms once.
 mkfifo log
-python_as shipper <<'P'
+python_as shipper <<P
 import time
 start, paused = time.time(), False
 with open("log", "rb", 0) as log:
     while log.read(65536):
-        if not paused and time.time() > start + 1.5:
+        if not paused and time.time() > start + $(after 1.5):
             paused = True
             time.sleep(0.7)
 P

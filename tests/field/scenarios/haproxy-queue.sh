@@ -24,7 +24,7 @@ await_port "$backend"
 await_port "$front"
 http_client shopper "$front" /
 {
-    sleep 1.2
+    sleep "$(after 1.2)"
     curl --noproxy '*' -s "http://127.0.0.1:$front/report"
 } &
 sleep 0.2

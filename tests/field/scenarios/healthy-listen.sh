@@ -19,7 +19,7 @@ while :; do
     sleep 0.3
 done | psql -q &
 {
-    sleep 1
+    sleep "$(after 1)"
     ./reader -p "$REDIS" subscribe news >/dev/null
 } &
 sleep 0.5

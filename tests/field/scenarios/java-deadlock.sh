@@ -1,11 +1,11 @@
 # shellcheck shell=bash
 # Truth: two threads take two monitors in opposite orders, and never go on.
-cat >Bank.java <<'J'
+cat >Bank.java <<J
 public class Bank {
     static void take(String name, Object first, Object second) {
         new Thread(() -> {
             try {
-                Thread.sleep(1200);
+                Thread.sleep((long) ($(after 1.2) * 1000));
                 synchronized (first) {
                     Thread.sleep(50);
                     synchronized (second) {}

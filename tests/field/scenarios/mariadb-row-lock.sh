@@ -4,7 +4,7 @@ start_mariadb
 alias_of mariadb updater
 while sleep 0.05; do echo 'update stock set n = n + 1 where id = 1;'; done | updater "${MARIADB[@]}" &
 {
-    sleep 1
+    sleep "$(after 1)"
     echo 'begin; update stock set n = 0 where id = 1; do sleep(1.2); commit;'
     sleep 9
 } | mariadb "${MARIADB[@]}" &

@@ -15,7 +15,7 @@ echo hello > index.html
 start_nginx "location /api { proxy_pass http://127.0.0.1:$upstream; }"
 await_port "$upstream"
 http_client bystander "$NGINX" /
-{ sleep 0.8; for _ in 1 2 3; do curl --noproxy '*' -s "http://127.0.0.1:$NGINX/api"; sleep 0.3; done; } &
+{ sleep "$(after 0.8)"; for _ in 1 2 3; do curl --noproxy '*' -s "http://127.0.0.1:$NGINX/api"; sleep 0.3; done; } &
 sleep 0.2
 observe
 expect victim=curl ms=280 by_name=upstream says=nginx says='sle(ep|pt)'

@@ -7,7 +7,7 @@ silent = socket.socket(type=socket.SOCK_DGRAM)
 silent.bind(("127.0.0.1", $port))
 for turn in range(1000):
     time.sleep(0.05)
-    if turn == 25:
+    if turn == round($(after 1.25) / 0.05):
         asking = socket.socket(type=socket.SOCK_DGRAM)
         asking.connect(("127.0.0.1", $port))
         asking.settimeout(0.5)

@@ -3,7 +3,7 @@
 start_postgres
 echo 'update pgbench_branches set bbalance = bbalance + 1 where bid = 1;' > update.sql
 pgbench -n -c 3 -R 60 -T 20 -f update.sql &
-{ echo 'select pg_backend_pid();'; sleep 1.2
+{ echo 'select pg_backend_pid();'; sleep "$(after 1.2)"
   echo 'begin; update pgbench_branches set bbalance = 0 where bid = 1; select pg_sleep(1.3); commit;'; sleep 9; } | psql -Atq > holder &
 sleep 0.4
 observe

@@ -16,7 +16,7 @@ import ctypes, socket, threading, time
 lock = threading.Lock()
 def refresh():
     ctypes.CDLL(None).prctl(15, b"refresh")
-    time.sleep(1.3)
+    time.sleep($(after 1.3))
     with lock, socket.create_connection(("127.0.0.1", $tokens)) as peer:
         peer.send(b"please")
         peer.recv(9)

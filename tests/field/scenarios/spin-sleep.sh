@@ -2,7 +2,7 @@
 # Truth: "worker" polls a lock file with sleeps of 10 ms, while "rotate" holds it for a second.
 python_as rotate <<P
 import fcntl, time
-time.sleep(1.2)
+time.sleep($(after 1.2))
 with open("log.lock", "w") as lock:
     fcntl.flock(lock, fcntl.LOCK_EX)
     time.sleep(1)

@@ -3,7 +3,7 @@
 python_as importer <<P
 import sqlite3, time
 db = sqlite3.connect("shop.db", isolation_level=None, timeout=9)
-time.sleep(1.5)
+time.sleep($(after 1.5))
 db.execute("begin exclusive")
 time.sleep(1)
 db.execute("commit")

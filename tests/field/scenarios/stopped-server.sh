@@ -13,7 +13,7 @@ while True:
     time.sleep(0.02)
 P
 {
-    sleep 1.3
+    sleep "$(after 1.3)"
     kill -STOP "$server"
     sleep 0.8
     kill -CONT "$server"

@@ -3,7 +3,7 @@
 alias_of seq chatty
 python_as runner <<P
 import subprocess, time
-time.sleep(1)
+time.sleep($(after 1))
 subprocess.Popen(["./chatty", "999999"], stdout=subprocess.PIPE).wait()
 P
 sleep 0.3

@@ -1,0 +1,14 @@
+# shellcheck shell=bash
+# Truth: nothing is wrong. A ThreadPoolExecutor of eight gets jobs that sleep 50 ms, and nobody waits for them.
+python_as app <<'P'
+import concurrent.futures, random, time
+dice = random.Random(1)
+with concurrent.futures.ThreadPoolExecutor(8) as pool:
+    list(pool.map(time.sleep, [0.05] * 8))  # starts every worker
+    while True:
+        time.sleep(dice.uniform(0.02, 0.3))
+        pool.submit(time.sleep, 0.05)
+P
+sleep 1
+observe
+expect healthy
