@@ -56,8 +56,7 @@ static void sleep_for(int64_t start, int64_t length, uint32_t flags, bool times_
 {
     thread.wait = (struct ww_recorded_wait){
         .since = (uint64_t)(start * MS), .stack_pointer = 64, .flags = flags, .state = WW_SLEEPING};
-    ww_trigger_woken(&trigger, &thread,
-                     (struct ww_wait_ending){(start + length) * MS, times_out, false});
+    ww_trigger_woken(&trigger, &thread, (struct ww_wait_ending){(start + length) * MS, times_out});
 }
 
 /* With events held for 10 s, and a last review at the time 0. */
@@ -105,6 +104,98 @@ TEST(short_waits_count_only_if_they_take_a_large_share)
     for (int64_t i = 0; i < 1000; i++)
         sleep_for(20000 + 2 * i, 1, WW_WAIT_FOR_REPLY, false);
     assert_int_equal(due_ms(1), 26999);
+}
+
+/* The turns of a recording in memory. */
+static struct {
+    struct ww_output output;
+    struct ww_capture capture;
+    struct ww_dictionary dictionary;
+    struct ww_known_threads threads;
+    struct ww_open_turns turns;
+} memory;
+
+static int open_memory(__attribute__((unused)) void **state)
+{
+    memset(&memory, 0, sizeof memory);
+    memory.dictionary = (struct ww_dictionary){.output = &memory.output, .defers = true};
+    memory.threads.dictionary = &memory.dictionary;
+    memory.turns.threads = &memory.threads;
+    assert_succeeds(ww_output_declare(&memory.output, &memory.capture));
+    reset_trigger();
+    trigger.threads = &memory.threads;
+    trigger.turns = &memory.turns;
+    return 0;
+}
+
+static int close_memory(__attribute__((unused)) void **state)
+{
+    ww_open_turns_deinit(&memory.turns);
+    ww_dictionary_deinit(&memory.dictionary);
+    ww_capture_close(&memory.capture);
+    return 0;
+}
+
+static struct ww_definition *end_of_connection(enum ww_socket_side side, int client)
+{
+    struct ww_description end = {.kind = WW_OBJECT_SOCKET, .side = side};
+    bool serves = side == WW_SIDE_ACCEPTED;
+    snprintf(serves ? end.local : end.remote, sizeof end.local, "[::1]:8000");
+    snprintf(serves ? end.remote : end.local, sizeof end.local, "[::1]:%d", client);
+    return ww_define_object(&memory.dictionary, &end);
+}
+
+/* Gives the length of the turn that this ends, or WW_NONE. */
+static int64_t transfer(int64_t ms, struct ww_definition *end, unsigned kind, unsigned flags)
+{
+    struct ww_known_end turn;
+    if (!ww_open_turns_take(&memory.turns, (struct ww_seen_transfer){end, kind, flags},
+                            &(struct ww_origin){.time = (uint64_t)(ms * MS)}, &turn))
+        return WW_NONE;
+    assert_int_equal(turn.port, 8000);
+    ww_trigger_turn_ended(&trigger, &turn, ms * MS);
+    return ms - turn.since / MS;
+}
+
+TEST(a_request_lasts_from_its_arrival_to_its_answer)
+{
+    struct ww_definition *end = end_of_connection(WW_SIDE_ACCEPTED, 1);
+    transfer(500, end, WW_TRANSFER_READ, WW_TRANSFER_HANDSHAKE);
+    transfer(500, end, WW_TRANSFER_READ, 0);
+    assert_int_equal(transfer(700, end, WW_TRANSFER_WRITE, 0), WW_NONE);
+    assert_int_equal(due_ms(1), WW_NONE);
+    transfer(1000, end, WW_TRANSFER_ARRIVAL, 0);
+    transfer(1200, end, WW_TRANSFER_READ, 0);
+    transfer(1201, end, WW_TRANSFER_READ, 0);
+    assert_int_equal(transfer(1202, end, WW_TRANSFER_WRITE, 0), 202);
+    assert_int_equal(transfer(1203, end, WW_TRANSFER_WRITE, 0), WW_NONE);
+    assert_int_equal(due_ms(1), 1702);
+}
+
+TEST(a_call_that_goes_on_calls_for_one_review)
+{
+    struct ww_definition *end = end_of_connection(WW_SIDE_CONNECTED, 1);
+    transfer(1000, end, WW_TRANSFER_WRITE, 0);
+    ww_trigger_find_hangs(&trigger, 1900 * MS);
+    assert_int_equal(due_ms(1), WW_NONE);
+    ww_trigger_find_hangs(&trigger, 2000 * MS);
+    assert_int_equal(due_ms(1), 2500);
+    ww_trigger_settle(&trigger, 2500 * MS);
+    ww_trigger_find_hangs(&trigger, 3000 * MS);
+    assert_int_equal(due_ms(1), WW_NONE);
+    assert_int_equal(transfer(4000, end, WW_TRANSFER_ARRIVAL, 0), 3000);
+}
+
+TEST(connections_at_rest_give_way_to_an_open_turn)
+{
+    struct ww_definition *waiting = end_of_connection(WW_SIDE_CONNECTED, 1);
+    transfer(1000, waiting, WW_TRANSFER_WRITE, 0);
+    for (int client = 2; client < 3 * WW_KNOWN_ENDS; client++)
+        transfer(1001, end_of_connection(WW_SIDE_ACCEPTED, client), WW_TRANSFER_WRITE, 0);
+    assert_int_equal(transfer(1005, waiting, WW_TRANSFER_ARRIVAL, 0), 5);
+    for (int client = 1; client <= 2 * WW_KNOWN_ENDS; client++)
+        transfer(1006, end_of_connection(WW_SIDE_CONNECTED, client), WW_TRANSFER_WRITE, 0);
+    assert_true(memory.output.dropped[WW_DROP_OPEN_TURN] >= WW_KNOWN_ENDS);
 }
 
 static struct ww_known_thread thread_in(struct ww_dictionary *dictionary, const char *path)
@@ -208,6 +299,12 @@ int main(void)
         cmocka_unit_test(a_sleep_on_a_timer_waits_for_spare_time),
         cmocka_unit_test(retries_are_one_wait),
         cmocka_unit_test(short_waits_count_only_if_they_take_a_large_share),
+        cmocka_unit_test_setup_teardown(a_request_lasts_from_its_arrival_to_its_answer, open_memory,
+                                        close_memory),
+        cmocka_unit_test_setup_teardown(a_call_that_goes_on_calls_for_one_review, open_memory,
+                                        close_memory),
+        cmocka_unit_test_setup_teardown(connections_at_rest_give_way_to_an_open_turn, open_memory,
+                                        close_memory),
         cmocka_unit_test(a_move_to_a_cgroup_outlasts_an_older_description),
         cmocka_unit_test(queue_times_tell_a_neighbour_from_a_quota_and_stay_bounded),
         cmocka_unit_test(the_oldest_recordings_go_first_and_no_other_file),

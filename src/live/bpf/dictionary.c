@@ -1,5 +1,7 @@
 #include "live/bpf/dictionary.h"
 
+#include "model/objects.h"
+
 #include <stdio.h>
 
 /* Places in a payload: every definition has its id first, and an object then its kind; a cgroup
@@ -16,18 +18,36 @@ void ww_dictionary_deinit(struct ww_dictionary *dictionary)
     ww_map_deinit(&dictionary->old_aliases);
 }
 
-unsigned ww_defined_kind(const struct ww_definition *object)
+static uint32_t word_at(const struct ww_definition *definition, size_t offset)
 {
-    uint32_t kind;
-    memcpy(&kind, object->payload + KIND_AT, sizeof kind);
-    return kind;
+    uint32_t word;
+    memcpy(&word, definition->payload + offset, sizeof word);
+    return word;
+}
+
+static const char *text_at(const struct ww_definition *definition, size_t offset)
+{
+    return (const char *)definition->payload + (word_at(definition, offset) & 0xffff);
 }
 
 const char *ww_defined_path(const struct ww_definition *cgroup)
 {
-    uint32_t place;
-    memcpy(&place, cgroup->payload + PATH_AT, sizeof place);
-    return (const char *)cgroup->payload + (place & 0xffff);
+    return text_at(cgroup, PATH_AT);
+}
+
+struct ww_defined_socket ww_defined_socket(const struct ww_dictionary *dictionary,
+                                           const struct ww_definition *socket)
+{
+    enum { SIDE = 2, IDENTITY = 3, LOCAL = 5, REMOTE = 6 }; /* an object's fields */
+    const struct ww_output_layout *layout = &dictionary->output->layouts[WW_OUT_OBJECT];
+    unsigned side = word_at(socket, layout->offsets[SIDE]);
+    const char *served =
+        text_at(socket, layout->offsets[side == WW_SIDE_CONNECTED ? REMOTE : LOCAL]);
+    uint64_t inode;
+    memcpy(&inode, socket->payload + layout->offsets[IDENTITY], sizeof inode);
+    const char *colon = inode ? NULL : strrchr(served, ':');
+    return (struct ww_defined_socket){side, served,
+                                      colon ? (uint16_t)strtoul(colon + 1, NULL, 10) : 0};
 }
 
 static struct ww_definition *found_in(const struct ww_map *map, uint64_t key)

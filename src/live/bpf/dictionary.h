@@ -44,9 +44,16 @@ static inline uint32_t ww_use(const struct ww_dictionary *dictionary,
     return definition->id;
 }
 
-/* What kind of object it is, as an enum ww_object_kind; and the path of a cgroup. */
-unsigned ww_defined_kind(const struct ww_definition *object);
+/* The path of a cgroup. */
 const char *ww_defined_path(const struct ww_definition *cgroup);
+
+struct ww_defined_socket {
+    unsigned side;      /* an enum ww_socket_side */
+    const char *served; /* the address of the end that serves */
+    uint16_t port;      /* in that; 0 for a Unix socket */
+};
+struct ww_defined_socket ww_defined_socket(const struct ww_dictionary *dictionary,
+                                           const struct ww_definition *socket);
 
 /* The following give NULL without memory, and the output then fails. Equal content gives the same
  * definition. */

@@ -161,13 +161,12 @@ static void list_open_turns(struct lister *lister)
                             ? ww_some_live_owner(&reader->owners, reader->proc, socket->facts.inode)
                             : 0;
         int32_t pid = (int32_t)ww_map_get(&lister->tids, (uint64_t)owner);
-        ww_output_event(
-            &probes->output, WW_OUT_TRANSFER,
-            &(struct ww_origin){(uint64_t)ww_capture_now(), pid, pid, 0, 0},
-            WW_VALUES({ww_use(&probes->dictionary, ww_define_object(&probes->dictionary, &object))},
-                      {0}, {kind},
-                      {WW_TRANSFER_LISTED | (socket->facts.inode ? 0 : WW_TRANSFER_UNACCEPTED) |
-                       (socket->has_written ? WW_TRANSFER_HAS_WRITTEN : 0)}));
+        struct ww_seen_transfer transfer = {
+            ww_define_object(&probes->dictionary, &object), (unsigned)kind,
+            WW_TRANSFER_LISTED | (socket->facts.inode ? 0 : WW_TRANSFER_UNACCEPTED) |
+                (socket->has_written ? WW_TRANSFER_HAS_WRITTEN : 0)};
+        ww_translate_transfer(probes, transfer, 0,
+                              &(struct ww_origin){(uint64_t)ww_capture_now(), pid, pid, 0, 0});
     }
 }
 

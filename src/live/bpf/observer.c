@@ -21,10 +21,9 @@ static void observe_wake(const struct ww_probes *probes, struct ww_known_thread 
                          const struct ww_probe_header *wake, unsigned cpu)
 {
     if (ww_still_waits(thread))
-        probes->observer->woken(probes->observer->context, thread,
-                                (struct ww_wait_ending){(int64_t)wake->time,
-                                                        probes->cpus[cpu].in_timer,
-                                                        wake->number & WW_PROBE_BY_REPLY});
+        probes->observer->woken(
+            probes->observer->context, thread,
+            (struct ww_wait_ending){(int64_t)wake->time, probes->cpus[cpu].in_timer});
     if (ww_still_waits(thread) || wake->kind == WW_PROBE_WAKEUP_NEW)
         thread->notes.queued_at = (int64_t)wake->time;
 }

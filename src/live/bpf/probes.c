@@ -52,6 +52,7 @@ struct ww_error *ww_probes_open(struct ww_capture *capture,
     probes->released = options->in_memory ? 0 : INT64_MAX;
     probes->dictionary.output = &probes->output;
     probes->threads.dictionary = probes->unwinder.dictionary = &probes->dictionary;
+    probes->turns.threads = &probes->threads;
     probes->spaces.names = &probes->names;
     probes->spaces.saves_memory = options->observer;
     probes->unwinder.loader = &probes->loader;
@@ -95,6 +96,7 @@ void ww_probes_close(struct ww_probes *probes)
     ww_spaces_deinit(&probes->spaces);
     ww_names_deinit(&probes->names);
     ww_known_threads_deinit(&probes->threads);
+    ww_open_turns_deinit(&probes->turns);
     ww_dictionary_deinit(&probes->dictionary);
     ww_error_destroy(probes->output.error);
     free(probes->ended.items);
@@ -256,6 +258,7 @@ static void end_epoch(struct ww_probes *probes)
         (probes->names.texts.count > MOST_NAMES || probes->mappings > MOST_MAPPINGS))
         forget_code(probes);
     ww_known_threads_collect(&probes->threads, WW_MIN(probes->released, dictionary->epoch_start));
+    ww_open_turns_collect(&probes->turns);
     ww_unwinder_collect(&probes->unwinder);
     ww_dictionary_collect(dictionary, probes->released);
     __atomic_add_fetch(&probes->loader.control->epoch, 1, __ATOMIC_RELEASE);
@@ -342,6 +345,7 @@ void ww_probes_stop(struct ww_probes *probes)
 struct ww_error *ww_probes_restart(struct ww_probes *probes, ww_span_sink *sink, void *context)
 {
     ww_known_threads_deinit(&probes->threads);
+    ww_open_turns_deinit(&probes->turns);
     probes->steal_read_at = 0;
     return ww_probes_start(probes, sink, context);
 }
@@ -356,12 +360,18 @@ const struct ww_known_threads *ww_probes_threads(const struct ww_probes *probes)
     return &probes->threads;
 }
 
+const struct ww_open_turns *ww_probes_turns(const struct ww_probes *probes)
+{
+    return &probes->turns;
+}
+
 struct ww_error *ww_probes_write_opening(struct ww_probes *probes, int64_t since,
                                          ww_span_sink *sink, void *context)
 {
     const struct ww_known_thread *thread;
     direct(probes, sink, context);
     ww_known_threads_collect(&probes->threads, 0);
+    ww_open_turns_collect(&probes->turns);
     ww_dictionary_write(&probes->dictionary, since);
     write_recorder(probes, 0);
     ww_output_drops(&probes->output, WW_MAX(since, probes->started_at), true);
@@ -394,8 +404,10 @@ struct ww_error *ww_probes_write_ending(struct ww_probes *probes, ww_span_sink *
             ww_output_loss(&probes->output,
                            &(struct ww_origin){probes->cpus[cpu].last_time, -1, -1, cpu, 0}, lost);
     }
-    if (probes->in_memory)
+    if (probes->in_memory) {
+        ww_open_turns_list(&probes->turns, latest);
         list_open_waits(probes, latest);
+    }
     ww_name_late_frames(&probes->unwinder);
     return ww_output_flush(&probes->output);
 }

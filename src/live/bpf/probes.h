@@ -41,6 +41,7 @@ void ww_probes_take_stacks(struct ww_probes *probes, bool takes);
 void ww_probes_unload_symbols(struct ww_probes *probes);
 
 const struct ww_known_threads *ww_probes_threads(const struct ww_probes *probes);
+const struct ww_open_turns *ww_probes_turns(const struct ww_probes *probes);
 /* The kernel's number for a process of this pid namespace, or 0. */
 int32_t ww_probes_kernel_pid(const struct ww_probes *probes, int32_t pid);
 

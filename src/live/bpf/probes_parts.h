@@ -31,6 +31,7 @@ struct ww_probes {
     int64_t steal_read_at; /* 0 before the first time */
     struct ww_dictionary dictionary;
     struct ww_known_threads threads;
+    struct ww_open_turns turns; /* only `in_memory` */
     struct ww_names names;
     struct ww_spaces spaces;
     size_t mappings;      /* seen since those two were made */
@@ -53,6 +54,10 @@ void ww_translate_description(struct ww_probes *probes, unsigned cpu,
 /* Takes all other records. */
 void ww_translate_event(struct ww_probes *probes, unsigned cpu,
                         const struct ww_probe_header *record);
+
+/* Writes a transfer, whether a program or a listing has found it. */
+void ww_translate_transfer(struct ww_probes *probes, struct ww_seen_transfer transfer,
+                           uint32_t bytes, const struct ww_origin *origin);
 
 /* walk.c */
 

@@ -165,3 +165,38 @@ struct ww_error *ww_watch_tell(struct ww_watch *watch, struct ww_watch_incident 
         write_text(watch->job, incident, known, saved);
     return flush(watch);
 }
+
+/* The same in every review, as the numbers of stacks and names are not. */
+static uint64_t site_key(struct ww_explainer *explainer, const struct ww_wait *wait)
+{
+    const struct ww_timeline *timeline = &explainer->timeline;
+    const struct ww_wait_site *site = &ww_wait_detail(timeline, wait)->site;
+    const ww_name names[] = {ww_code_at(&explainer->waits, wait->detail),
+                             ww_site_call(&timeline->tables->stacks, site)};
+    uint64_t key = ww_pool_key(timeline, wait->thread);
+    for (size_t i = 0; !wait->call && i < WW_LENGTH(names); i++) {
+        const char *text = ww_timeline_text(timeline, names[i]);
+        key = ww_hash_add(key, text ? ww_hash_bytes(text, strlen(text)) : 0);
+    }
+    return key;
+}
+
+struct ww_error *ww_watch_tell_unclassed(struct ww_watch *watch, const struct ww_wait *wait)
+{
+    struct ww_explainer *explainer = &watch->check.explainer;
+    struct ww_map *shown = &watch->unclassed_sites;
+    uint64_t key = site_key(explainer, wait);
+    if (shown->count == WW_WATCH_CAUSES || ww_map_get(shown, key))
+        return NULL;
+    struct ww_worst_stall alone = {.group.longest = *wait, .period = WW_NONE};
+    struct ww_finding finding;
+    WW_TRY(ww_explain_wait(explainer, wait, &finding));
+    WW_TRY(ww_map_put(shown, key, 1) ? NULL : ww_error_no_memory());
+    ww_watch_note(watch, "unclassed, and may be idleness: %s  %s  %s",
+                  ww_say_duration(ww_wait_length(wait)).text,
+                  ww_say_thread(&explainer->timeline, wait->thread).text,
+                  ww_say_finding(&explainer->account, &finding, &alone).text);
+    if (shown->count == WW_WATCH_CAUSES)
+        ww_watch_note(watch, "no further unclassed waits will be shown");
+    return NULL;
+}

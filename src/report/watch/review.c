@@ -31,15 +31,20 @@ static bool is_watched(const void *context, const struct ww_thread *thread)
     return ww_choice_has_thread(&review->watch->job->choice, review->timeline->tables, thread);
 }
 
-/* A stall that has only just begun is left for the review that sees its end, and so its cause. */
+/* A wait that has only just begun is left for the review that sees its end, and so its cause. */
+static bool can_wait(const struct review *review, const struct ww_wait *wait)
+{
+    return wait->open && review->occasion != WW_REVIEW_LAST && ww_wait_length(wait) < WW_HANG_NS &&
+           wait->start > review->timeline->facts.start;
+}
+
 static bool is_news(void *context, const struct ww_wait *stall)
 {
     struct review *review = context;
     if (!stall->open)
         return stall->end > review->since;
     bool was_told = was_told_as_hang(review, stall);
-    if (!was_told && review->occasion != WW_REVIEW_LAST && ww_wait_length(stall) < WW_HANG_NS &&
-        stall->start > review->timeline->facts.start)
+    if (!was_told && can_wait(review, stall))
         return false;
     ww_map_put(&review->hangs, tid_of(review, stall), 1);
     return !was_told;
@@ -80,8 +85,12 @@ static struct ww_error *find_stalls(struct review *review)
     struct ww_incidents incidents = {
         .explainer = explainer, .has_thread = is_watched, .has_stall = is_news, .context = review};
     explainer->finder.rule.shortest = review->watch->trigger.shortest;
+    explainer->finder.rule.is_chosen = true;
     struct ww_error *error = ww_find_incidents(&incidents, MOST_STALLS);
     error = error ? error : tell_incidents(review, &incidents);
+    for (size_t i = 0; !error && i < incidents.unclassed.count; i++)
+        if (!can_wait(review, &incidents.unclassed.items[i]))
+            error = ww_watch_tell_unclassed(review->watch, &incidents.unclassed.items[i]);
     ww_incidents_deinit(&incidents);
     return error;
 }
@@ -128,7 +137,7 @@ static struct ww_error *analyse(struct review *review)
     struct ww_watch *watch = review->watch;
     struct ww_check *check = &watch->check;
     struct ww_timeline *timeline = &check->explainer.timeline;
-    struct ww_trace *trace = watch->job->trace = watch->recent.trace;
+    struct ww_trace *trace = watch->job->trace;
     trace->options.window.start = review->since;
     trace->options.window_on_clock = true;
     WW_TRY(check->budgets.count ? ww_figures_load(&check->figures, timeline, trace)
@@ -143,18 +152,26 @@ static struct ww_error *analyse(struct review *review)
     return NULL;
 }
 
-static void end_review(struct review *review)
+struct ww_error *ww_watch_judge(struct ww_watch *watch, enum ww_occasion occasion)
 {
-    struct ww_watch *watch = review->watch;
+    struct review review = {
+        watch, &watch->check.explainer.timeline, occasion, watch->reviewed_until, {0}};
+    struct ww_error *error = analyse(&review);
+    watch->reviewed_until = WW_MAX(watch->reviewed_until, review.timeline->facts.end);
+    ww_map_deinit(&watch->hangs);
+    watch->hangs = review.hangs;
     ww_explainer_deinit(&watch->check.explainer);
     ww_thread_figures_deinit(&watch->check.figures);
     watch->check.by_name.count = 0;
     watch->check.explainer = (struct ww_explainer){0};
     watch->check.figures = (struct ww_thread_figures){0};
+    return error;
+}
+
+static void end_review(struct ww_watch *watch)
+{
     watch->job->trace = NULL;
     ww_recent_end_look(&watch->recent);
-    ww_map_deinit(&watch->hangs);
-    watch->hangs = review->hangs;
     free(watch->recording);
     watch->recording = NULL;
     watch->tried_saving = false;
@@ -191,17 +208,15 @@ static void account_for_review(struct ww_watch *watch, int64_t cost_ns)
 struct ww_error *ww_watch_review(struct ww_watch *watch, enum ww_occasion occasion)
 {
     int64_t cpu_before = ww_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
-    struct review review = {
-        watch, &watch->check.explainer.timeline, occasion, watch->reviewed_until, {0}};
     count_blind_time(watch);
     ww_watch_pass_warnings(watch);
     struct ww_error *error = ww_recent_look(&watch->recent);
-    error = error ? error : analyse(&review);
+    watch->job->trace = watch->recent.trace;
+    error = error ? error : ww_watch_judge(watch, occasion);
     if (!error && occasion == WW_REVIEW_ASKED && ww_watch_save(watch, "asked"))
         ww_watch_note(watch, "saved %s", watch->recording);
-    watch->reviewed_until = WW_MAX(watch->reviewed_until, review.timeline->facts.end);
     ww_trigger_settle(&watch->trigger, WW_MAX(watch->reviewed_until, watch->recent.looked_at));
-    end_review(&review);
+    end_review(watch);
     account_for_review(watch, ww_clock_ns(CLOCK_PROCESS_CPUTIME_ID) - cpu_before);
     if (error && ww_error_code(error) == WW_ERROR_STOPPED)
         return error;

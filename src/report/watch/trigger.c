@@ -1,17 +1,15 @@
 #include "report/watch/trigger.h"
 
-enum { HOLDS_UP = WW_WAIT_FOR_IO | WW_WAIT_FOR_LOCK | WW_WAIT_FOR_REPLY | WW_WAIT_FOR_ROOM };
+enum { NAMED_NEEDS = WW_WAIT_FOR_IO | WW_WAIT_FOR_LOCK | WW_WAIT_FOR_REPLY | WW_WAIT_FOR_ROOM };
 
 /* Keeps apart the sites of waits that are learnt apart. */
-enum form { ENDED, OPEN, SUMMED, QUEUED, ANSWERED };
-
-/* What a wait's own record says of it. */
-enum evidence { SEEMS_IDLE, DOUBTFUL, HELD_UP };
+enum form { ENDED, OPEN, SUMMED, QUEUED, REQUEST, CALL };
 
 struct suspect {
     struct ww_window wait;
     enum form form;
-    enum evidence evidence;
+    bool is_tick; /* its timer ended it, and its record names nothing else that it waited for */
+    bool goes_on;
 };
 
 static bool is_watched(const struct ww_trigger *trigger, const struct ww_known_thread *thread)
@@ -27,33 +25,53 @@ static bool is_watched(const struct ww_trigger *trigger, const struct ww_known_t
                                 thread->cgroup ? ww_defined_path(thread->cgroup) : NULL);
 }
 
-/* Processes of one program share their stacks, and so what is learnt of them. */
-static struct ww_trigger_site *site_of(struct ww_trigger *trigger,
-                                       const struct ww_known_thread *thread, enum form form)
+static struct ww_trigger_site *site_with_key(struct ww_trigger *trigger, uint64_t key)
 {
-    const struct ww_recorded_wait *wait = &thread->wait;
-    uint64_t key =
-        ww_hash_add(form, ww_hash_bytes(thread->name, strcspn(thread->name, "0123456789")));
-    if (form < QUEUED)
-        key = ww_hash_add(key, wait->stack
-                                   ? wait->stack->hash
-                                   : (uint64_t)wait->stack_pointer << 32 | (uint32_t)wait->call);
     struct ww_trigger_site *site = &trigger->sites[(key >> 32) % WW_TRIGGER_SITES];
     if (site->key != key)
         *site = (struct ww_trigger_site){.key = key};
     return site;
 }
 
+/* Processes of one program share their stacks, and so what is learnt of them. Waits whose records
+ * differ are learnt apart, so that idleness at a site says nothing of a lock or a disk there. */
+static struct ww_trigger_site *site_of(struct ww_trigger *trigger,
+                                       const struct ww_known_thread *thread, enum form form)
+{
+    const struct ww_recorded_wait *wait = &thread->wait;
+    uint64_t key =
+        ww_hash_add(form, ww_hash_bytes(thread->name, strcspn(thread->name, "0123456789")));
+    if (form != QUEUED) {
+        key = ww_hash_add(key, (uint64_t)wait->state << 32 | (wait->flags & NAMED_NEEDS));
+        key = ww_hash_add(key, wait->stack
+                                   ? wait->stack->hash
+                                   : (uint64_t)wait->stack_pointer << 32 | (uint32_t)wait->call);
+    }
+    return site_with_key(trigger, key);
+}
+
+static struct ww_trigger_site *site_of_service(struct ww_trigger *trigger, uint64_t service,
+                                               bool is_call)
+{
+    return site_with_key(trigger, ww_hash_add(is_call ? CALL : REQUEST, service));
+}
+
 static enum ww_urgency urgency_of(const struct ww_trigger_site *site, struct suspect suspect)
 {
-    bool is_like_others = suspect.form == OPEN || suspect.form == SUMMED
+    bool is_like_others = suspect.goes_on || suspect.form == SUMMED
                               ? site->longest_ns
                               : ww_window_length(suspect.wait) / 2 <= site->longest_ns;
-    if (site->stalls || (suspect.evidence == HELD_UP && suspect.form != SUMMED))
-        return is_like_others ? WW_REVIEW_IN_TIME : WW_REVIEW_SOON;
-    if (suspect.evidence == SEEMS_IDLE || (is_like_others && suspect.wait.end < site->idle_until))
+    if (!site->stalls &&
+        (suspect.is_tick || (is_like_others && suspect.wait.end < site->idle_until)))
         return WW_REVIEW_IF_CHEAP;
     return is_like_others || suspect.form == SUMMED ? WW_REVIEW_IN_TIME : WW_REVIEW_SOON;
+}
+
+static void add_call(struct ww_trigger *trigger, const struct ww_trigger_site *site,
+                     struct suspect suspect)
+{
+    struct ww_window *calls = &trigger->calls[urgency_of(site, suspect)];
+    *calls = (struct ww_window){calls->start ? calls->start : suspect.wait.end, suspect.wait.end};
 }
 
 static void call_for_review(struct ww_trigger *trigger, const struct ww_known_thread *thread,
@@ -62,8 +80,7 @@ static void call_for_review(struct ww_trigger *trigger, const struct ww_known_th
     if (!is_watched(trigger, thread))
         return;
     struct ww_trigger_site *site = site_of(trigger, thread, suspect.form);
-    struct ww_window *calls = &trigger->calls[urgency_of(site, suspect)];
-    *calls = (struct ww_window){calls->start ? calls->start : suspect.wait.end, suspect.wait.end};
+    add_call(trigger, site, suspect);
     if (site->tid && ww_window_length(site->wait) >= ww_window_length(suspect.wait))
         return;
     site->tid = thread->tid;
@@ -71,7 +88,19 @@ static void call_for_review(struct ww_trigger *trigger, const struct ww_known_th
     site->is_sum = suspect.form == SUMMED;
 }
 
-/* Follows the stall rule loosely: ten times the shortest stall, in a fifth of the time. */
+/* A request that nobody has read yet may be any thread's. */
+static void take_long_turn(struct ww_trigger *trigger, const struct ww_known_end *turn,
+                           int64_t until, bool goes_on)
+{
+    const struct ww_known_thread *thread =
+        turn->tid ? ww_known_thread(trigger->threads, turn->tid) : NULL;
+    if (!thread || is_watched(trigger, thread))
+        add_call(trigger, site_of_service(trigger, turn->service, turn->is_call),
+                 (struct suspect){
+                     {turn->since, until}, turn->is_call ? CALL : REQUEST, .goes_on = goes_on});
+}
+
+/* Short waits are worth a look once they could be a stall together; see settle_group in stall.c. */
 static void add_short_wait(struct ww_trigger *trigger, struct ww_known_thread *thread,
                            struct ww_window wait)
 {
@@ -82,16 +111,8 @@ static void add_short_wait(struct ww_trigger *trigger, struct ww_known_thread *t
     if (notes->sum_ns / MANY < trigger->shortest)
         return;
     if (notes->sum_ns >= (wait.end - notes->sum_since) / SHARE)
-        call_for_review(trigger, thread, (struct suspect){wait, SUMMED, DOUBTFUL});
+        call_for_review(trigger, thread, (struct suspect){wait, .form = SUMMED});
     notes->sum_ns = 0;
-}
-
-static enum evidence evidence_of(const struct ww_recorded_wait *wait, bool timed_out)
-{
-    if (wait->state != WW_SLEEPING || (wait->flags & HOLDS_UP))
-        return HELD_UP;
-    bool for_child = wait->object && ww_defined_kind(wait->object) == WW_OBJECT_CHILD;
-    return timed_out || for_child ? SEEMS_IDLE : DOUBTFUL;
 }
 
 /* Of the thread's latest wait, with those at its site that timed out before it. 0 if that was
@@ -119,13 +140,14 @@ static void take_wait(struct ww_trigger *trigger, struct ww_known_thread *thread
 void ww_trigger_woken(struct ww_trigger *trigger, struct ww_known_thread *thread,
                       struct ww_wait_ending ending)
 {
+    const struct ww_recorded_wait *wait = &thread->wait;
     struct suspect suspect = {{start_with_retries(thread), ending.time},
                               ENDED,
-                              ending.by_reply ? HELD_UP
-                                              : evidence_of(&thread->wait, ending.by_timer)};
+                              .is_tick = ending.by_timer && wait->state == WW_SLEEPING &&
+                                         !(wait->flags & NAMED_NEEDS)};
     thread->notes.retries_since = ending.by_timer ? suspect.wait.start : 0;
     thread->notes.retried_site = thread->wait.stack_pointer;
-    if (suspect.evidence != SEEMS_IDLE)
+    if (!suspect.is_tick)
         take_wait(trigger, thread, suspect);
     else if (ending.time - (int64_t)thread->wait.since >= trigger->shortest)
         call_for_review(trigger, thread, suspect);
@@ -134,14 +156,14 @@ void ww_trigger_woken(struct ww_trigger *trigger, struct ww_known_thread *thread
 void ww_trigger_queued(struct ww_trigger *trigger, struct ww_known_thread *thread,
                        struct ww_window wait)
 {
-    take_wait(trigger, thread, (struct suspect){wait, QUEUED, HELD_UP});
+    take_wait(trigger, thread, (struct suspect){wait, .form = QUEUED});
 }
 
-void ww_trigger_answered(struct ww_trigger *trigger, struct ww_known_thread *thread,
-                         struct ww_window call)
+void ww_trigger_turn_ended(struct ww_trigger *trigger, const struct ww_known_end *turn,
+                           int64_t time)
 {
-    if (ww_window_length(call) >= trigger->shortest)
-        call_for_review(trigger, thread, (struct suspect){call, ANSWERED, HELD_UP});
+    if (time - turn->since >= trigger->shortest)
+        take_long_turn(trigger, turn, time, false);
 }
 
 void ww_trigger_find_hangs(struct ww_trigger *trigger, int64_t now)
@@ -149,17 +171,24 @@ void ww_trigger_find_hangs(struct ww_trigger *trigger, int64_t now)
     int64_t least = WW_MAX(trigger->shortest, WW_HANG_NS);
     struct ww_known_thread *thread;
     for (size_t slot = 0; (thread = ww_next_known_thread(trigger->threads, &slot));) {
-        struct suspect suspect = {{thread->notes.queued_at, now}, QUEUED, HELD_UP};
+        struct suspect suspect = {{thread->notes.queued_at, now}, .form = QUEUED};
         if (ww_still_waits(thread))
             suspect =
                 (struct suspect){{WW_MAX(start_with_retries(thread), trigger->started_at), now},
                                  OPEN,
-                                 evidence_of(&thread->wait, false)};
+                                 .goes_on = true};
         if (!suspect.wait.start || thread->exited_at || ww_window_length(suspect.wait) < least ||
             thread->notes.hang_since == suspect.wait.start)
             continue;
         thread->notes.hang_since = suspect.wait.start;
         call_for_review(trigger, thread, suspect);
+    }
+    struct ww_known_end *turn;
+    for (size_t slot = 0; (turn = ww_next_open_turn(trigger->turns, &slot));) {
+        if (turn->is_known_hang || now - turn->since < least)
+            continue;
+        turn->is_known_hang = true;
+        take_long_turn(trigger, turn, now, true);
     }
 }
 
@@ -183,21 +212,52 @@ int64_t ww_trigger_due(const struct ww_trigger *trigger, struct ww_review_pace p
 }
 
 /* A site that proves idle again and again is trusted for longer each time, up to 17 minutes. */
-static void learn_of_site(struct ww_trigger_site *site, struct ww_waits *waits)
+static void learn(struct ww_trigger_site *site, bool stalls, int64_t ns, int64_t now)
 {
     enum { MOST_DOUBLINGS = 9 };
+    bool is_same_review = site->reviewed_at == now;
+    site->reviewed_at = now;
+    site->stalls = stalls || (is_same_review && site->stalls);
+    site->longest_ns = WW_MAX(site->longest_ns, ns);
+    site->idle_reviews =
+        site->stalls ? 0 : WW_MIN(site->idle_reviews + !is_same_review, MOST_DOUBLINGS);
+    site->idle_until = now + (2 * (int64_t)WW_HANG_NS << site->idle_reviews);
+}
+
+static void learn_of_services(struct ww_trigger *trigger, struct ww_waits *waits)
+{
+    const struct ww_timeline *timeline = waits->timeline;
+    for (uint32_t number = 1; number < timeline->turn_indices.count; number++) {
+        const struct ww_turn *turn = ww_timeline_turn(timeline, number);
+        int64_t ns = turn->answered_at - turn->start;
+        if (ns < trigger->shortest)
+            continue;
+        const struct ww_connection *connection = ww_turn_connection(timeline, turn);
+        const struct ww_object *socket =
+            ww_object_at(&timeline->tables->objects, connection->object);
+        bool is_call = turn->flags & WW_TURN_IS_CALL;
+        const char *served = ww_timeline_text(timeline, is_call ? socket->remote : socket->local);
+        bool stalls = !(turn->flags & WW_TURN_IS_PLUMBING) &&
+                      (is_call ? ww_rule_holds_up(ww_rule_of_call(waits, number))
+                               : ww_fate_of(waits, number) == WW_FATE_SERVED);
+        learn(site_of_service(trigger, ww_service_key(connection->port, served), is_call), stalls,
+              ns, timeline->window.end);
+    }
+}
+
+static void learn_of_site(struct ww_trigger_site *site, struct ww_waits *waits)
+{
     const struct ww_timeline *timeline = waits->timeline;
     uint32_t thread = ww_thread_with_tid(waits, site->tid, site->wait.end - 1);
     const struct ww_thread_track *track = &timeline->tracks.items[thread];
     size_t index = ww_track_find(track, site->wait.end - 1);
     if (!thread || index >= track->intervals.count)
         return;
-    site->stalls = !site->is_sum &&
-                   ww_state_in(track->intervals.items[index].state, WW_WAITING_STATES) &&
-                   ww_kind_holds_up(ww_wait_at(waits, thread, index).kind);
-    site->longest_ns = WW_MAX(site->longest_ns, ww_window_length(site->wait));
-    site->idle_reviews = site->stalls ? 0 : WW_MIN(site->idle_reviews + 1, MOST_DOUBLINGS);
-    site->idle_until = timeline->window.end + (2 * (int64_t)WW_HANG_NS << site->idle_reviews);
+    bool stalls =
+        !site->is_sum &&
+        ww_state_in(track->intervals.items[index].state, WW_WAITING_STATES | WW_QUEUED_STATES) &&
+        ww_kind_holds_up(ww_wait_at(waits, thread, index).kind);
+    learn(site, stalls, ww_window_length(site->wait), timeline->window.end);
 }
 
 void ww_trigger_learn(struct ww_trigger *trigger, struct ww_waits *waits)
@@ -211,6 +271,7 @@ void ww_trigger_learn(struct ww_trigger *trigger, struct ww_waits *waits)
             learn_of_site(site, waits);
         site->tid = 0;
     }
+    learn_of_services(trigger, waits);
 }
 
 void ww_trigger_settle(struct ww_trigger *trigger, int64_t until)
@@ -225,7 +286,7 @@ int64_t ww_trigger_true_start(const struct ww_trigger *trigger, const struct ww_
                               const struct ww_wait *stall)
 {
     const struct ww_known_thread *thread =
-        stall->start <= timeline->facts.start && trigger->threads
+        stall->start <= timeline->facts.start && !stall->call && trigger->threads
             ? ww_known_thread(trigger->threads,
                               (int32_t)ww_timeline_thread(timeline, stall->thread)->tid)
             : NULL;

@@ -1,6 +1,6 @@
-/* Decides when the recent events are worth a review. It sees every wait, and judges none: it only
- * remembers what the stall rule said of the long waits at each site, so that idle threads, which
- * make nearly all long waits, seldom cost a review. */
+/* Decides when the recent events are worth a review. It sees every wait and turn, and classes none:
+ * it only remembers what reviews said of the long ones at each site or port, so that idle threads
+ * and long polls, which make nearly all of them, seldom cost a review. */
 #ifndef WW_REPORT_WATCH_TRIGGER_H
 #define WW_REPORT_WATCH_TRIGGER_H
 
@@ -22,9 +22,10 @@ struct ww_trigger_site {
     uint64_t key;
     int64_t longest_ns; /* of the waits that have been reviewed */
     int64_t idle_until; /* its waits count as idleness up to then */
+    int64_t reviewed_at;
     uint8_t idle_reviews;
     bool stalls;
-    /* The longest wait that awaits a review; `tid` is 0 if there is none. */
+    /* The longest wait that awaits a review; `tid` is 0 if there is none, and for a port. */
     int32_t tid;
     struct ww_window wait;
     bool is_sum; /* it is the last of many short ones */
@@ -35,6 +36,7 @@ struct ww_trigger {
     int64_t shortest;
     const struct ww_choice *choice;
     const struct ww_known_threads *threads;
+    const struct ww_open_turns *turns;
     int32_t own_pid;
     int64_t started_at; /* of the events, since the last pause */
 
@@ -48,9 +50,9 @@ void ww_trigger_woken(struct ww_trigger *trigger, struct ww_known_thread *thread
                       struct ww_wait_ending ending);
 void ww_trigger_queued(struct ww_trigger *trigger, struct ww_known_thread *thread,
                        struct ww_window wait);
-void ww_trigger_answered(struct ww_trigger *trigger, struct ww_known_thread *thread,
-                         struct ww_window call);
-/* Looks for waits that go on. Call it about once a second. */
+void ww_trigger_turn_ended(struct ww_trigger *trigger, const struct ww_known_end *turn,
+                           int64_t time);
+/* Looks for waits and turns that go on. Call it about once a second. */
 void ww_trigger_find_hangs(struct ww_trigger *trigger, int64_t now);
 
 struct ww_review_pace {

@@ -62,11 +62,11 @@ static void on_queued(void *context, struct ww_known_thread *thread, struct ww_w
         ww_queue_times_add(&watch->queue_times, thread, wait, previous);
 }
 
-static void on_answered(void *context, struct ww_known_thread *thread, struct ww_window call)
+static void on_turn_ended(void *context, const struct ww_known_end *turn, int64_t time)
 {
     struct ww_watch *watch = context;
     if (watch->trigger.threads)
-        ww_trigger_answered(&watch->trigger, thread, call);
+        ww_trigger_turn_ended(&watch->trigger, turn, time);
 }
 
 static void on_throttled(void *context, const struct ww_definition *cgroup, struct ww_window pause)
@@ -134,6 +134,7 @@ static struct ww_error *start(struct ww_watch *watch)
     struct ww_probes *probes = recent->capture.probes;
     if (probes && watch->wants_stalls) {
         watch->trigger.threads = ww_probes_threads(probes);
+        watch->trigger.turns = ww_probes_turns(probes);
         watch->trigger.own_pid = ww_probes_kernel_pid(probes, getpid());
     } else if (!probes) {
         ww_warn(&job->warnings,
@@ -221,6 +222,7 @@ static void destroy(struct ww_watch *watch)
     ww_recent_close(&watch->recent);
     ww_check_deinit(&watch->check);
     ww_map_deinit(&watch->hangs);
+    ww_map_deinit(&watch->unclassed_sites);
     ww_map_deinit(&watch->queue_times.places);
     for (size_t i = 0; i < WW_WATCH_CAUSES; i++)
         free(watch->causes[i].recording);
@@ -234,7 +236,7 @@ static struct ww_error *run(struct ww_job *job)
         return ww_error_no_memory();
     watch->job = watch->check.job = job;
     watch->observer =
-        (struct ww_probe_observer){watch, on_woken, on_queued, on_answered, on_throttled};
+        (struct ww_probe_observer){watch, on_woken, on_queued, on_turn_ended, on_throttled};
     watch->trigger.shortest = 100 * (int64_t)MS;
     watch->trigger.choice = &job->choice;
     watch->recent.flight.length_ns = 10000 * (int64_t)MS;

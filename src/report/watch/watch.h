@@ -49,7 +49,8 @@ struct ww_watch {
     /* journal.c */
     struct ww_known_cause causes[WW_WATCH_CAUSES];
     struct ww_column columns[WW_WATCH_MOST_COLUMNS];
-    char *recording; /* of the review in hand, once it is saved */
+    struct ww_map unclassed_sites; /* that have been shown */
+    char *recording;               /* of the review in hand, once it is saved */
     bool tried_saving, writes_rows, output_fails;
 
     /* governor.c */
@@ -98,6 +99,8 @@ enum ww_occasion {
 int64_t ww_watch_review_due(const struct ww_watch *watch);
 /* Fails only with WW_ERROR_STOPPED, if nobody reads the output any more. */
 struct ww_error *ww_watch_review(struct ww_watch *watch, enum ww_occasion occasion);
+/* The part of a review that needs no recorder: tells of what is new in `job->trace`. */
+struct ww_error *ww_watch_judge(struct ww_watch *watch, enum ww_occasion occasion);
 
 /* ---- journal.c ---- */
 
@@ -109,9 +112,12 @@ struct ww_watch_incident {
 };
 
 void ww_watch_begin_journal(struct ww_watch *watch);
-/* These two are for the time of a review. The first prints a line, and saves if the cause is new.
+/* These three are for the time of a review. The first prints a line, and saves if the cause is new.
  */
 struct ww_error *ww_watch_tell(struct ww_watch *watch, struct ww_watch_incident *incident);
+/* Shows a wait that could not be classed, unless its site has been shown. That is no alarm, so it
+ * goes with the notes, and never to the output. */
+struct ww_error *ww_watch_tell_unclassed(struct ww_watch *watch, const struct ww_wait *wait);
 /* Saves once at most in a review. Gives the path, or NULL after a warning. */
 const char *ww_watch_save(struct ww_watch *watch, const char *subject);
 

@@ -1,0 +1,92 @@
+"""`watch`, on requests and calls."""
+
+import json
+import signal
+import subprocess
+import sys
+import time
+
+from harness import only
+from test_live_watch import Watching
+
+# An event loop. It answers "slow" after sleeping in its handler, and keeps "poll" until a "post".
+SERVER = """
+import pathlib, selectors, socket, time
+pathlib.Path("/proc/self/comm").write_text("broker")
+door = socket.create_server(("127.0.0.1", 0))
+print(door.getsockname()[1], flush=True)
+loop, polls = selectors.DefaultSelector(), []
+loop.register(door, selectors.EVENT_READ)
+while True:
+    for key, _ in loop.select():
+        if key.fileobj is door:
+            loop.register(door.accept()[0], selectors.EVENT_READ)
+        elif (word := key.fileobj.recv(4)) == b"poll":
+            polls.append(key.fileobj)
+        elif not word:
+            loop.unregister(key.fileobj)
+        else:
+            time.sleep(0.4 if word == b"slow" else 0)
+            while word == b"post" and polls:
+                polls.pop().send(b"news")
+            key.fileobj.send(b"done")
+"""
+# Sends each line of its input, and awaits the answer in a read or in a loop that ticks.
+CLIENT = """
+import pathlib, select, socket, sys
+pathlib.Path("/proc/self/comm").write_text(sys.argv[2])
+link = socket.create_connection(("127.0.0.1", int(sys.argv[1])))
+loop = select.epoll()
+loop.register(link, select.EPOLLIN)
+for line in sys.stdin:
+    link.send(line.strip().encode())
+    while sys.argv[2] == "looper" and not loop.poll(0.02):
+        sum(range(100_000))
+    print(link.recv(4).decode(), flush=True)
+"""
+
+
+class Turns(Watching):
+    def launch(self, script, *arguments):
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
+        process = self.enterContext(
+            subprocess.Popen([sys.executable, "-c", script, *arguments], **pipes)
+        )
+        self.addCleanup(process.kill)
+        return process
+
+    def client(self, name):
+        if not hasattr(self, "port"):
+            self.port = self.launch(SERVER).stdout.readline().strip()
+        client = self.launch(CLIENT, self.port, name)
+        self.ask(client, "ping")
+        return client
+
+    def ask(self, client, word):
+        print(word, file=client.stdin)
+        self.assertEqual(client.stdout.readline(), "done\n")
+
+    def test_an_event_loops_slow_call_is_told(self):
+        looper = self.client("looper")
+        self.start(names=("--name", "looper"))
+        self.ask(looper, "slow")
+        row = self.incident(kind="call")
+        self.assertGreater(row["ns"], 390e6)
+        self.assertIn(self.port, row["sentence"])
+
+    def test_a_long_poll_that_outlasts_the_memory_is_no_stall(self):
+        early, late, poster = (self.client(name) for name in ("poller1", "poller2", "poster"))
+        print("poll", file=early.stdin)
+        self.start("--last", "3s", names=("--name", "poller*"))
+        print("poll", file=late.stdin)
+        time.sleep(4)
+        self.watcher.send_signal(signal.SIGUSR2)
+        during = self.await_words("saved").split()[-1]
+        self.ask(poster, "post")
+        self.assertEqual([early.stdout.readline(), late.stdout.readline()], ["news\n"] * 2)
+        self.stop()
+        told = [json.loads(line) for line in iter(self.printed.get, None)]
+        self.assertEqual([row for row in told if row["kind"] != "cpu"], [])
+        saved = self.json("stalls", during, "--name", "poller*")
+        self.assertEqual([row for row in saved["rows"] if row["kind"] != "cpu"], [])
+        self.assertTrue(only(saved["unclassed"], name="poller2")["open"])
