@@ -48,7 +48,7 @@ void ww_stall_cells(struct ww_explainer *explainer, const struct ww_stall_row *r
         ww_string(ww_cgroup_path(&timeline->tables->objects, thread->cgroup))};
     memcpy(cells, own, sizeof own);
     ww_wait_cells(&explainer->waits, stall, cells + WW_LENGTH(own));
-    if (row->deadline)
+    if (row->work)
         cells[WW_LENGTH(own) + WW_WAIT_CELLS - 1] = ww_string(row->work->name);
     cells[WW_LENGTH(own) + WW_WAIT_CELLS] = ww_string(ww_rules[stall->rule].key);
 }
