@@ -7,6 +7,7 @@ import re
 import resource
 import shutil
 import signal
+import socket
 import subprocess
 import threading
 import time
@@ -175,6 +176,18 @@ class Incidents(Watching):
         self.stop()
         text = "".join(iter(self.printed.get, None))
         self.assertRegex(text, r":\d\d +[\d.]+ m?s  nightly  waited for flock.*\n +saved out/")
+
+    def test_a_recording_names_its_recorder_however_much_it_defines(self):
+        self.start(names=("--name", "nobody's"))
+        for _ in range(5000):
+            with socket.create_server(("127.0.0.1", 0)) as door:
+                socket.create_connection(door.getsockname()).close()
+        self.watcher.send_signal(signal.SIGUSR2)
+        path = self.await_words("saved").split()[-1]
+        if "another pid namespace" in self.text("info", path):
+            self.skipTest("the recorder has another pid in its recordings")
+        text = self.text("stalls", path, "--pid", self.watcher.pid, "--all", "--min", "1us")
+        self.assertIn("housekeeping", text)
 
     def test_its_metrics_pass_promtool(self):
         if not shutil.which("promtool"):
