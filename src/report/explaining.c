@@ -14,6 +14,14 @@ static bool has_thread(const void *job, const struct ww_thread *thread)
     return ww_job_has_thread(job, thread);
 }
 
+struct ww_error *ww_job_family(struct ww_job *job)
+{
+    int64_t family = job->choice.family;
+    WW_TRY(ww_job_integer(job, "family", 1, INT32_MAX, &family));
+    job->choice.family = (int32_t)family;
+    return NULL;
+}
+
 struct ww_error *ww_job_stall_rule(const struct ww_job *job, struct ww_stall_rule *rule)
 {
     *rule = (struct ww_stall_rule){WW_DEFAULT_SHORTEST_STALL, ww_job_option(job, "all") != NULL,

@@ -10,11 +10,15 @@
     {"min", 0, "TIME", "the shortest stall (default: 5ms)"}, \
     {"all", 0, NULL, "take every wait for a stall, also a timer's or an idle worker's"}
 
+#define WW_FAMILY_OPTION {"family", 0, "PID", "only this process and its descendants"}
+
 /* The columns that ww_wait_cells fills. */
 #define WW_WAIT_COLUMNS {.key = "call"}, {.key = "object"}, {.key = "code"}, {.key = "span"}
 /* clang-format on */
 enum { WW_WAIT_CELLS = 4 };
 
+/* Reads WW_FAMILY_OPTION into the job's choice. */
+struct ww_error *ww_job_family(struct ww_job *job);
 /* Reads WW_STALL_OPTIONS, and --cpu. */
 struct ww_error *ww_job_stall_rule(const struct ww_job *job, struct ww_stall_rule *rule);
 /* Reads the rule, plays the job's trace into the explainer's timeline, and starts the explainer. */

@@ -85,6 +85,20 @@ struct ww_error *ww_attribute_time(struct ww_account *account, size_t thread,
     return attribute(account, thread, window, false);
 }
 
+struct ww_error *ww_attribute_pool(struct ww_account *account, const uint32_t *threads,
+                                   size_t count)
+{
+    if (!open_account(account, *threads, ww_account_timeline(account)->window))
+        return ww_error_no_memory();
+    while (count--) {
+        struct ww_window life = ww_timeline_life(ww_account_timeline(account), threads[count]);
+        account->links.items->thread = threads[count];
+        ww_begin_visit(account, 0, life, life.end, false, false);
+        ww_walk(account);
+    }
+    return add_up(account);
+}
+
 struct ww_error *ww_attribute_path(struct ww_account *account, size_t thread,
                                    struct ww_window window)
 {

@@ -103,6 +103,9 @@ void ww_account_deinit(struct ww_account *account);
 /* Accounts for all of the thread's time in the window. */
 struct ww_error *ww_attribute_time(struct ww_account *account, size_t thread,
                                    struct ww_window window);
+/* The same for the whole lives of several threads, together. The first stands for all. */
+struct ww_error *ww_attribute_pool(struct ww_account *account, const uint32_t *threads,
+                                   size_t count);
 /* Accounts for some waits of one thread, together. `count` must not be 0. */
 struct ww_error *ww_attribute_waits(struct ww_account *account, const struct ww_wait *waits,
                                     size_t count);
@@ -128,7 +131,7 @@ size_t ww_listed_links(const struct ww_account *account, uint32_t link,
 struct ww_index_range ww_charge_samples(const struct ww_account *account,
                                         const struct ww_charge *charge);
 
-/* As ww_pool_key, but it keeps each answer. */
+/* As ww_service_pool_key, but it keeps each answer. */
 uint64_t ww_pool_of(const struct ww_account *account, uint32_t thread);
 
 static inline const struct ww_timeline *ww_account_timeline(const struct ww_account *account)

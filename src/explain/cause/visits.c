@@ -64,7 +64,7 @@ void ww_begin_request(struct ww_account *account, uint32_t link, uint32_t reques
 uint64_t ww_pool_of(const struct ww_account *account, uint32_t thread)
 {
     uint64_t *pool = &account->scratch.items[thread].pool;
-    return *pool = *pool ? *pool : ww_pool_key(ww_account_timeline(account), thread);
+    return *pool = *pool ? *pool : ww_service_pool_key(account->waits, thread);
 }
 
 /* Tells apart the ways in which one thread leads to another. */

@@ -89,9 +89,9 @@ static uint64_t cause_of(const struct ww_account *account, const struct ww_findi
          own_io && link && ww_profile_of(account->waits, culprit)->in_kernel;)
         culprit = account->links.items[link = account->links.items[link].parent].thread;
     cause = ww_hash_add(cause, ww_pool_key(timeline, culprit));
-    cause =
-        ww_hash_add(cause, hash_of(ww_cgroup_path(&timeline->tables->objects,
-                                                  ww_timeline_thread(timeline, culprit)->cgroup)));
+    struct ww_home home = ww_home_of(account->waits, culprit);
+    cause = ww_hash_add(
+        cause, home.port + hash_of(ww_cgroup_path(&timeline->tables->objects, home.cgroup)));
     cause = ww_hash_add(cause,
                         hash_of(ww_process_name(&timeline->tables->names,
                                                 ww_timeline_thread(timeline, culprit)->process)));

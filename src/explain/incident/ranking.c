@@ -160,7 +160,6 @@ static void mark_nearer_rows(struct ww_incidents *incidents)
 
 static bool order_rows(struct ww_incidents *incidents)
 {
-    const struct ww_timeline *timeline = &incidents->explainer->timeline;
     struct ww_map pools = {0};
     bool ok = true;
     WW_VEC_SORT(&incidents->rows, in_listed_order);
@@ -168,7 +167,8 @@ static bool order_rows(struct ww_incidents *incidents)
     WW_VEC_SORT(&incidents->rows, in_listed_order);
     for (size_t i = 0; ok && i < incidents->rows.count; i++) {
         struct ww_stall_row *row = &incidents->rows.items[i];
-        uint64_t pool = ww_hash_add(row->cause, ww_pool_key(timeline, ww_row_thread(row)));
+        uint64_t pool = ww_hash_add(
+            row->cause, ww_service_pool_key(&incidents->explainer->waits, ww_row_thread(row)));
         row->rank_in_pool = (uint32_t)ww_map_get(&pools, pool);
         ok = ww_map_put(&pools, pool, row->rank_in_pool + 1U);
     }

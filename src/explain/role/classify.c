@@ -268,23 +268,21 @@ struct ww_wait ww_wait_of_call(struct ww_waits *waits, size_t thread, size_t cal
     return ww_with_rule(wait, WW_RULE_CALL);
 }
 
-struct ww_time_by_kind ww_time_by_kind(struct ww_waits *waits, size_t thread,
-                                       struct ww_window window)
+void ww_add_time_by_kind(struct ww_waits *waits, size_t thread, struct ww_window window,
+                         struct ww_time_by_kind *time)
 {
     const struct ww_thread_track *track = &waits->timeline->tracks.items[thread];
     struct ww_index_range range = ww_track_range(track, window);
-    struct ww_time_by_kind time = {0};
     for (size_t i = range.first; i < range.after; i++) {
         unsigned state = track->intervals.items[i].state;
         if (ww_state_in(state, WW_QUEUED_STATES | WW_WAITING_STATES)) {
             struct ww_wait wait = ww_wait_at(waits, thread, i);
-            time.ns[wait.kind] +=
+            time->ns[wait.kind] +=
                 ww_window_overlap(window, track->intervals.items[i].start, wait.end);
             i = wait.last;
         } else {
-            *(state == WW_UNKNOWN ? &time.unknown_ns : &time.running_ns) +=
+            *(state == WW_UNKNOWN ? &time->unknown_ns : &time->running_ns) +=
                 ww_window_length(ww_track_within(track, i, window));
         }
     }
-    return time;
 }

@@ -3,6 +3,7 @@
 #ifndef WW_EXPLAIN_ROLE_CLASSIFY_H
 #define WW_EXPLAIN_ROLE_CLASSIFY_H
 
+#include "explain/role/namesakes.h"
 #include "explain/role/peers.h"
 #include "explain/role/profile.h"
 #include "explain/role/requests.h"
@@ -19,7 +20,7 @@ struct ww_time_by_kind {
     int64_t running_ns, unknown_ns;
     int64_t ns[WW_KIND_COUNT]; /* of waits */
 };
-struct ww_time_by_kind ww_time_by_kind(struct ww_waits *waits, size_t thread,
-                                       struct ww_window window);
+void ww_add_time_by_kind(struct ww_waits *waits, size_t thread, struct ww_window window,
+                         struct ww_time_by_kind *time);
 
 #endif

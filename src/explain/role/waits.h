@@ -5,7 +5,7 @@
  *
  *   functions, markers   what a stack or a marker says
  *   evidence             what a wait's own facts say
- *   peers                who else uses its object
+ *   peers, namesakes     who else uses its object, or has its thread's name
  *   profile              each thread's sites, and those where it rests
  *   owners               the request that a thread or a call works for
  *   requests             whether the server worked on a request, or parked it
@@ -69,6 +69,7 @@ struct ww_waits {
     WW_VEC(struct ww_thread_profile *) profiles; /* by thread; NULL until it is needed */
     struct ww_map site_indices;                  /* by thread and key, plus 1 */
     struct ww_map users;                         /* see peers.c */
+    struct ww_map homes;                         /* see namesakes.c */
     struct ww_map by_tid;                        /* the first thread's index */
     WW_VEC(struct ww_turn_owner) owners;         /* by turn */
     WW_VEC(uint8_t) fates;                       /* by turn: its enum ww_fate */
@@ -94,6 +95,7 @@ static inline void ww_waits_deinit(struct ww_waits *waits)
     free(waits->multiplexes.items);
     ww_map_deinit(&waits->site_indices);
     ww_map_deinit(&waits->users);
+    ww_map_deinit(&waits->homes);
     ww_map_deinit(&waits->by_tid);
     ww_stack_reader_deinit(&waits->stacks);
 }

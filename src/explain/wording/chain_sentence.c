@@ -146,6 +146,10 @@ void ww_add_chain_words(struct ww_sentence *sentence, const struct ww_account *a
         struct ww_words name = by_pool ? ww_say_pool(ww_account_timeline(account), hop->thread)
                                        : name_in_chain(account, &chain, hop->thread);
         name = with_process(ww_account_timeline(account), hop, name);
+        /* A call names its server's address already. */
+        if (!hop->wait->turn || ww_home_of(account->waits, hop->thread).cgroup)
+            strncat(name.text, ww_say_home(account->waits, hop->thread).text,
+                    sizeof name.text - 1 - strlen(name.text));
         if (chain.skipped && i == 0)
             ww_sentence_add(sentence, "and through %zu more thread%s for %s", chain.skipped,
                             chain.skipped > 1 ? "s" : "", name.text);

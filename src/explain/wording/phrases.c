@@ -250,6 +250,15 @@ struct ww_words ww_say_cgroup(const struct ww_timeline *timeline, uint32_t cgrou
     return ww_say_name(is_unit ? last : path_ending(path));
 }
 
+struct ww_words ww_say_home(struct ww_waits *waits, size_t thread)
+{
+    struct ww_home home = ww_home_of(waits, thread);
+    if (home.cgroup &&
+        strcmp(ww_cgroup_path(&waits->timeline->tables->objects, home.cgroup), "/") != 0)
+        return words_of(" of %s", ww_say_cgroup(waits->timeline, home.cgroup).text);
+    return home.port ? words_of(" :%u", home.port) : (struct ww_words){""};
+}
+
 struct ww_words ww_say_count(int64_t count)
 {
     char digits[24];

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "explain/role/evidence.h"
+#include "explain/role/namesakes.h"
 
 /* A zeroed one is empty. What does not fit is dropped. */
 struct ww_sentence {
@@ -17,6 +18,8 @@ WW_PRINTF(2, 3) void ww_sentence_add(struct ww_sentence *sentence, const char *f
 struct ww_words ww_say_pool(const struct ww_timeline *timeline, size_t thread);
 /* Its name, or "thread 12". */
 struct ww_words ww_say_thread(const struct ww_timeline *timeline, size_t thread);
+/* " of shop.service" or " :5433" where another service has threads of its name; otherwise "". */
+struct ww_words ww_say_home(struct ww_waits *waits, size_t thread);
 /* A process's name without its folders. */
 struct ww_words ww_say_process(const char *name);
 /* "control (154, RT 30)", with its priority at that time. */

@@ -61,6 +61,7 @@ struct ww_words ww_say_victims(const struct ww_incidents *incidents, size_t firs
     enum { NAMED = 3, ENOUGH_COLUMNS = 24 };
     const struct ww_timeline *timeline = &incidents->explainer->timeline;
     const struct ww_stall_row *rows = incidents->rows.items;
+    struct ww_waits *waits = &incidents->explainer->waits;
     struct ww_sentence victims = {0};
     size_t told = 0;
     size_t all = 0;
@@ -78,7 +79,8 @@ struct ww_words ww_say_victims(const struct ww_incidents *incidents, size_t firs
         bool one_name = true;
         for (size_t j = i + 1; j < after; j++) {
             if (!rows[j].rank_in_pool || (rows[j].is_culprit && !with_culprits) ||
-                strcmp(ww_say_pool(timeline, ww_row_thread(&rows[j])).text, stem.text) != 0)
+                ww_service_pool_key(waits, ww_row_thread(&rows[j])) !=
+                    ww_service_pool_key(waits, ww_row_thread(&rows[i])))
                 continue;
             count++;
             one_name &= ww_timeline_name(timeline, ww_row_thread(&rows[j])) ==
@@ -87,6 +89,7 @@ struct ww_words ww_say_victims(const struct ww_incidents *incidents, size_t firs
         ww_sentence_add(&victims, "%s%.48s", told ? ", " : "",
                         one_name ? ww_say_thread(timeline, ww_row_thread(&rows[i])).text
                                  : stem.text);
+        ww_sentence_add(&victims, "%s", ww_say_home(waits, ww_row_thread(&rows[i])).text);
         if (count > 1)
             ww_sentence_add(&victims, " (%zu)", count);
         told += count;

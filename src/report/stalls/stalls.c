@@ -133,10 +133,8 @@ static struct ww_error *require_subject(const struct ww_job *job,
 static struct ww_error *report(struct ww_job *job, struct ww_incidents *incidents)
 {
     int64_t limit = 20;
-    int64_t family = 0;
     WW_TRY(ww_job_integer(job, "limit", 0, INT32_MAX, &limit));
-    WW_TRY(ww_job_integer(job, "family", 1, INT32_MAX, &family));
-    job->choice.family = (int32_t)family;
+    WW_TRY(ww_job_family(job));
     WW_TRY(ww_job_load_explainer(job, incidents->explainer));
     WW_TRY(require_subject(job, &incidents->explainer->timeline));
     WW_TRY(ww_find_incidents(incidents, ww_threads_to_explain((size_t)limit)));
@@ -167,7 +165,7 @@ const struct ww_report ww_report_stalls = {
             WW_STALL_OPTIONS,
             {"limit", 'n', "N",
              "list this many incidents or, as rows, threads (default: 20; 0 for all)"},
-            {"family", 0, "PID", "only this process and its descendants"},
+            WW_FAMILY_OPTION,
             {0}},
     .run = run,
 };

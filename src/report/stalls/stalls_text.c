@@ -67,11 +67,11 @@ static void write_all_clear(const struct listing *listing)
                         : recorded & WW_RECORDED_OBJECTS
                             ? "waits for CPUs, disks, locks, pipes and replies"
                             : "waits for CPUs, disks and other threads";
-    ww_out_printf(
-        listing->job->out, "No stall of %s or more%s%s in the %s of %s thread%s.\n",
-        ww_say_duration(rule->shortest).text, listing->rows ? " to speak of" : "",
-        incidents->unclassed.count ? " is certain" : "", rule->every_wait ? "waits" : kinds,
-        ww_say_count((int64_t)incidents->threads).text, incidents->threads == 1 ? "" : "s");
+    ww_out_printf(listing->job->out, "No stall of %s or more%s in the %s of %s thread%s.\n",
+                  ww_say_duration(rule->shortest).text,
+                  listing->rows ? ", beyond the ordinary," : "", rule->every_wait ? "waits" : kinds,
+                  ww_say_count((int64_t)incidents->threads).text,
+                  incidents->threads == 1 ? "" : "s");
 }
 
 static bool is_summed_up(const struct ww_incidents *incidents, size_t first, size_t after)
@@ -176,7 +176,8 @@ static struct ww_error *write_unclassed(struct listing *listing)
             ww_say_thread(listing->timeline, incidents->unclassed.items[i].thread);
         listing->width = WW_MIN(WW_MAX(listing->width, strlen(name.text)), WIDEST_VICTIMS);
     }
-    ww_out_printf(out, "%s thread%s had a wait that may or may not be idleness%s%s%s\n",
+    ww_out_printf(out,
+                  "%s thread%s had a wait that could not be classed, and may be idleness%s%s%s\n",
                   ww_say_count((int64_t)count).text, count == 1 ? "" : "s", advice ? " (" : "",
                   advice ? advice : "", advice ? "):" : ":");
     for (size_t i = 0; i < WW_MIN(count, SHOWN); i++) {

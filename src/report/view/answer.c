@@ -269,7 +269,7 @@ static struct ww_error *write_in_window(struct answer *answer, uint32_t thread)
     WW_TRY(ww_attribute_time(&why->explainer.account, thread, life));
     WW_TRY(write_folded(why));
     ww_out_char(answer->out, '\f');
-    WW_TRY(ww_why_write_text(why));
+    WW_TRY(ww_why_write_text(why, &thread, 1));
     ww_out_printf(answer->out, "\f{\"shortest\":%" PRId64 ",\"everyWait\":%s", rule->shortest,
                   rule->every_wait ? "true" : "false");
     return write_marks(answer, thread);

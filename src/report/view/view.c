@@ -142,10 +142,8 @@ static struct ww_error *report(struct ww_view *view)
 {
     struct ww_job *job = view->job;
     int64_t most = 0;
-    int64_t family = 0;
     WW_TRY(ww_job_integer(job, "intervals", 1, 100000000, &most));
-    WW_TRY(ww_job_integer(job, "family", 1, INT32_MAX, &family));
-    job->choice.family = (int32_t)family;
+    WW_TRY(ww_job_family(job));
     WW_TRY(load(view));
     choose_detail(view, most);
     ww_out_bytes(job->out, page_head, sizeof page_head);

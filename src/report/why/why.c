@@ -99,19 +99,25 @@ static struct ww_error *report(struct ww_why *why)
     WW_TRY(ww_why_find_subjects(why));
     if (!own && !ww_job_is_text(job))
         ww_table_begin(&job->table, columns, WW_LENGTH(columns));
-    for (size_t i = 0; i < why->subjects.count && !job->out->failure; i++) {
-        uint32_t subject = why->subjects.items[i];
-        WW_TRY(ww_attribute_time(&why->explainer.account, subject,
-                                 ww_timeline_life(&why->explainer.timeline, subject)));
+    bool is_text = !own && ww_job_is_text(job);
+    if (is_text && !ww_why_sort_by_pool(why))
+        return ww_error_no_memory();
+    for (size_t i = 0, count; i < why->subjects.count && !job->out->failure; i += count) {
+        const uint32_t *subjects = &why->subjects.items[i];
+        count = is_text ? ww_why_pool_size(why, i) : 1;
+        WW_TRY(count > 1
+                   ? ww_attribute_pool(&why->explainer.account, subjects, count)
+                   : ww_attribute_time(&why->explainer.account, *subjects,
+                                       ww_timeline_life(&why->explainer.timeline, *subjects)));
         inferred_ns += why->explainer.account.inferred_ns;
         unknown_ns += why->explainer.account.unknown_ns;
         if (graph) {
             WW_TRY(ww_why_add_to_graph(why));
         } else if (own) {
             WW_TRY(ww_why_write_folded(why));
-        } else if (ww_job_is_text(job)) {
+        } else if (is_text) {
             ww_out_text(job->out, i ? "\n\n" : "");
-            WW_TRY(ww_why_write_text(why));
+            WW_TRY(ww_why_write_text(why, subjects, count));
         } else {
             write_rows(why);
         }
@@ -155,6 +161,7 @@ const struct ww_report ww_report_why = {
         (const struct ww_option[]){
             {"span", 0, "GLOB",
              "explain the slowest span of this name; `whywait spans` lists them"},
+            WW_FAMILY_OPTION,
             {"limit", 'n', "N", "causes in the text (default: 12; 0 for all)"},
             {"stalls", 0, "N", "stalls drawn as trees (default: 3)"},
             {"all-frames", 0, NULL,

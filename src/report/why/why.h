@@ -27,8 +27,14 @@ struct ww_why {
 /* why_subject.c: plays the trace, and fills `explainer`, `span` and `subjects`. */
 struct ww_error *ww_why_find_subjects(struct ww_why *why);
 
+/* Writes these subjects as one. The first stands for all. */
+struct ww_error *ww_why_write_text(struct ww_why *why, const uint32_t *subjects, size_t count);
+/* Puts the subjects of each pool together. False without memory. */
+bool ww_why_sort_by_pool(struct ww_why *why);
+/* How many subjects from `first` on the text then takes as one. */
+size_t ww_why_pool_size(struct ww_why *why, size_t first);
+
 /* Each of these takes the subject whose account has just been made. */
-struct ww_error *ww_why_write_text(struct ww_why *why);
 struct ww_error *ww_why_write_folded(const struct ww_why *why);
 struct ww_error *ww_why_add_to_graph(struct ww_why *why);
 

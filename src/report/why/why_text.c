@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-static void write_totals(struct ww_why *why)
+static void write_totals(struct ww_why *why, const uint32_t *subjects, size_t count)
 {
     static const char *const labels[] = {[WW_KIND_CPU] = "CPU queue",
                                          [WW_KIND_DISK] = "disk",
@@ -20,8 +20,10 @@ static void write_totals(struct ww_why *why)
                                          [WW_KIND_CHILD] = "children",
                                          [WW_KIND_IDLE] = "idle"};
     const struct ww_account *account = &why->explainer.account;
-    struct ww_time_by_kind time =
-        ww_time_by_kind(&why->explainer.waits, account->links.items->thread, account->window);
+    struct ww_time_by_kind time = {0};
+    for (size_t i = 0; i < count; i++)
+        ww_add_time_by_kind(&why->explainer.waits, subjects[i],
+                            ww_timeline_life(&why->explainer.timeline, subjects[i]), &time);
     /* An uninterruptible wait for the journal or a worker is, in the end, for the disk. */
     for (size_t i = 0; i < account->charges.count; i++) {
         const struct ww_charge *charge = &account->charges.items[i];
@@ -194,25 +196,51 @@ static struct ww_error *write_no_stall(struct ww_why *why)
     return in_doubt ? write_stall(why, &unclassed) : NULL;
 }
 
-struct ww_error *ww_why_write_text(struct ww_why *why)
+/* Finds the one of a pool that came to most harm, whose stalls then stand for the pool's. */
+static struct ww_error *find_most_harmed(struct ww_why *why, const uint32_t *subjects, size_t count,
+                                         uint32_t *worst)
+{
+    struct ww_stall_finder *finder = &why->explainer.finder;
+    int64_t most = 0;
+    size_t stalled = 0;
+    for (size_t i = 0; i < count; i++) {
+        WW_TRY(ww_find_stalls(finder, subjects[i]));
+        int64_t harm = finder->groups.count ? ww_worst_of_stalls(finder).harm : 0;
+        stalled += harm != 0;
+        *worst = harm > most ? subjects[i] : *worst;
+        most = WW_MAX(most, harm);
+    }
+    if (stalled)
+        ww_out_printf(
+            why->job->out,
+            "%zu of them stalled. These are the worst one's stalls; --tid shows another's.\n",
+            stalled);
+    return NULL;
+}
+
+struct ww_error *ww_why_write_text(struct ww_why *why, const uint32_t *subjects, size_t count)
 {
     const struct ww_job *job = why->job;
     const struct ww_timeline *timeline = &why->explainer.timeline;
     struct ww_stall_finder *finder = &why->explainer.finder;
     struct ww_stall_rule rule = finder->rule;
     struct ww_window window = why->explainer.account.window;
-    uint32_t subject = why->explainer.account.links.items->thread;
+    uint32_t subject = *subjects;
     if (why->span_count) {
         ww_out_name(job->out, why->span);
         ww_out_printf(job->out, ", the slowest of %" PRIu64 ", on ", why->span_count);
         if (!ww_job_option(job, "min"))
             finder->rule.shortest = WW_MIN(rule.shortest, ww_window_length(window) / 10 + 1);
     }
+    if (count > 1)
+        ww_out_printf(job->out, "%s%s, %zu threads summed", ww_say_pool(timeline, subject).text,
+                      ww_say_home(&why->explainer.waits, subject).text, count);
     ww_out_printf(job->out, "%s: %s from %s\n",
-                  ww_say_thread_fully(timeline, subject, window.end).text,
+                  count > 1 ? "" : ww_say_thread_fully(timeline, subject, window.end).text,
                   ww_say_duration(ww_window_length(window)).text, ww_say_time(window.start).text);
-    write_totals(why);
+    write_totals(why, subjects, count);
     WW_TRY(write_causes(why));
+    WW_TRY(count > 1 ? find_most_harmed(why, subjects, count, &subject) : NULL);
     WW_TRY(ww_find_stalls(finder, subject));
     /* A window around one wait says that this wait is meant, whatever its kind. */
     struct ww_index_range range = ww_track_range(&timeline->tracks.items[subject], window);
