@@ -343,6 +343,12 @@ void ww_charge_wait(struct ww_account *account, const struct ww_visit *visit,
                  : wait->rule == WW_RULE_HELD_BACK
                      ? WW_CAUSE_TIMER
                      : (uint8_t)cause_of(account->waits, wait, &part.inferred);
+    /* The tries before the last one timed out. */
+    if (part.cause == WW_CAUSE_UNKNOWN && !wait->call && ending->start > window.start &&
+        wait->first != wait->last) {
+        part.cause = WW_CAUSE_TIMER;
+        part.inferred = true;
+    }
     if (part.cause == WW_CAUSE_INTERRUPT)
         part.interrupt = ending->interrupt;
     else if (part.cause == WW_CAUSE_IO)

@@ -14,7 +14,7 @@ size_t ww_find_cpu_holders(const struct ww_account *account,
     size_t count = 0;
     for (size_t i = 0; i < account->charges.count; i++) {
         const struct ww_charge *charge = &account->charges.items[i];
-        if (!ww_is_subjects_own(account, charge->link) || charge->cause != WW_CAUSE_CPU)
+        if (ww_charge_verdict(account, charge) != WW_VERDICT_CONTENTION)
             continue;
         size_t at = 0;
         while (at < count &&

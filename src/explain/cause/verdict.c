@@ -54,9 +54,14 @@ enum ww_verdict ww_charge_verdict(const struct ww_account *account, const struct
         return WW_VERDICT_DEADLOCK;
     if (charge->cause == WW_CAUSE_IO)
         return WW_VERDICT_IO;
-    if (!ww_is_subjects_own(account, charge->link))
-        return charge->cause == WW_CAUSE_CPU && is_inversion(account, charge) ? WW_VERDICT_INVERSION
-                                                                              : WW_VERDICT_CHAIN;
+    if (!ww_is_subjects_own(account, charge->link)) {
+        if (charge->cause != WW_CAUSE_CPU)
+            return WW_VERDICT_CHAIN;
+        /* Any tier that queues for a CPU says the same of a request: the machine is full. */
+        return is_inversion(account, charge)                     ? WW_VERDICT_INVERSION
+               : ww_first_link(account, charge->link)->wait.turn ? WW_VERDICT_CONTENTION
+                                                                 : WW_VERDICT_CHAIN;
+    }
     if (charge->cause == WW_CAUSE_CPU)
         return WW_VERDICT_CONTENTION;
     /* Interrupts cut the time on an idle CPU into parts, but not to less than a tenth of a tick. */

@@ -164,12 +164,9 @@ static bool is_ended_by_kernel(const struct ww_timeline *timeline, const struct 
 
 bool ww_awaits_delayed_ack(struct ww_waits *waits, const struct ww_wait *wait)
 {
-    /* Linux delays an ACK by 40 ms, which its timer rounds up by a tick of at most 10 ms. The wait
-     * begins a little after the timer was set. */
-    enum { SHORTEST_NS = 35000000, LONGEST_NS = 55000000, SILENCE_NS = 30000000 };
+    enum { SILENCE_NS = 30000000 };
     const struct ww_timeline *timeline = waits->timeline;
-    int64_t length = wait->end - wait->start;
-    const struct ww_object *socket = length >= SHORTEST_NS && length <= LONGEST_NS
+    const struct ww_object *socket = ww_is_ack_delay(ww_wait_length(wait))
                                          ? ww_wait_on(timeline, wait, WW_OBJECT_SOCKET)
                                          : NULL;
     if (!socket || !socket->name || wait->call || !is_ended_by_kernel(timeline, wait) ||

@@ -1,5 +1,6 @@
 #include "explain/role/requests.h"
 
+#include "explain/role/peers.h"
 #include "explain/role/profile.h"
 
 enum {
@@ -130,7 +131,9 @@ static enum trigger find_trigger(const struct search *search, uint32_t thread, i
             time = sleep.start;
             continue;
         }
-        if (ww_ends_by_timer(timeline, ww_wait_ending(timeline, &sleep)))
+        /* Where the wake-up was not recorded, the connection's habits decide, as for a timer. */
+        const struct ww_track_interval *ending = ww_wait_ending(timeline, &sleep);
+        if (ww_ends_by_timer(timeline, ending) || ending->waker_kind == WW_WAKER_NONE)
             return BY_TIMER;
         /* The client sent more of the request, or made room for the reply. */
         if (socket && socket->side == WW_SIDE_ACCEPTED)
@@ -215,10 +218,9 @@ static enum ww_fate fate_of_unanswered(struct ww_waits *waits, uint32_t request,
         return fate;
     if (own_call && !(ww_timeline_turn(timeline, own_call)->flags & WW_TURN_WAS_ANSWERED))
         return ww_rule_of_call(waits, own_call) == WW_RULE_PARKED ? WW_FATE_PARKED : WW_FATE_SERVED;
-    if (!(turn->flags & WW_TURN_IS_OPEN))
-        return WW_FATE_SERVED;
-    return expects_to_wait(connection, turn->end - turn->start) ? WW_FATE_PARKED
-                                                                : WW_FATE_SET_ASIDE;
+    if (expects_to_wait(connection, turn->end - turn->start))
+        return WW_FATE_PARKED;
+    return turn->flags & WW_TURN_IS_OPEN ? WW_FATE_SET_ASIDE : WW_FATE_SERVED;
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): the depth is bounded here */
@@ -256,6 +258,9 @@ enum ww_rule ww_rule_of_call(struct ww_waits *waits, uint32_t call)
     const struct ww_turn *turn = ww_timeline_turn(waits->timeline, call);
     const struct ww_connection *connection = ww_turn_connection(waits->timeline, turn);
     enum ww_fate fate = turn->peer ? ww_fate_of(waits, turn->peer) : WW_FATE_UNSEEN;
+    if (turn->peer && connection->port &&
+        ww_is_ack_delay(ww_timeline_turn(waits->timeline, turn->peer)->start - turn->start))
+        return WW_RULE_HELD_BACK;
     if (fate == WW_FATE_PARKED || fate == WW_FATE_SERVED)
         return fate == WW_FATE_PARKED ? WW_RULE_PARKED : WW_RULE_CALL;
     if (ww_owner_of(waits, call).request)
