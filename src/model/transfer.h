@@ -25,6 +25,8 @@ enum {
     WW_TRANSFER_PEER_HAS_ONE = 16,
     WW_TRANSFER_PEER_HAS_MORE = 32,
     WW_TRANSFER_HAS_WRITTEN = 64, /* in a listing: this end has sent data at some time */
+    /* In a listing: it has sent as many segments as it got, so it spoke first if it read last. */
+    WW_TRANSFER_HAS_EVEN_TURNS = 128,
 };
 
 #endif

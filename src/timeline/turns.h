@@ -52,6 +52,7 @@ struct ww_connection {
     uint32_t pushes;
     uint32_t port;        /* that it is served on; 0 for a Unix socket */
     bool service_answers; /* some request to that port or path has been answered */
+    bool server_leads;    /* the end that was accepted spoke first */
 };
 
 /* What a thread did to a turn. Each is marked at the first read or write, and a request again

@@ -355,6 +355,7 @@ static void write_reply(struct ww_turn_loader *loader, struct ww_socket_state *s
     if (greets || (socket->arrived_at != WW_NONE && !(event->flags & WW_TRANSFER_HAS_UNREAD))) {
         take_request(loader, socket, thread, now);
         socket->shakes_hands = greets;
+        connection_of(loader, socket)->server_leads |= greets;
     }
     if (awaits_answer(socket)) {
         request->flags |= WW_TURN_WAS_ANSWERED;
@@ -411,6 +412,7 @@ static void take_listed(struct ww_turn_loader *loader, struct ww_socket_state *s
         arrive(loader, socket, flags, loader->start);
         socket->owner = thread;
     }
+    socket->is_new = event->transfer.kind == WW_TRANSFER_OPENED;
 }
 
 static void take_write(struct ww_turn_loader *loader, struct ww_socket_state *socket,
@@ -472,6 +474,14 @@ static void find_first_arrival(struct ww_turn_loader *loader, struct ww_socket_s
         arrive(loader, socket, 0, peer->turn.start);
 }
 
+static void note_who_leads(struct ww_turn_loader *loader, const struct ww_socket_state *socket,
+                           const struct ww_event *event)
+{
+    connection_of(loader, socket)->server_leads |= !socket->is_call &&
+                                                   event->transfer.kind == WW_TRANSFER_READ &&
+                                                   (event->flags & WW_TRANSFER_HAS_EVEN_TURNS);
+}
+
 static void note_transfer(struct ww_turn_loader *loader, const struct ww_event *event,
                           uint32_t thread, int64_t now)
 {
@@ -480,6 +490,7 @@ static void note_transfer(struct ww_turn_loader *loader, const struct ww_event *
     if (socket) {
         if (!(event->flags & WW_TRANSFER_LISTED))
             take_transfer(loader, socket, event, thread, now);
+        note_who_leads(loader, socket, event);
         return;
     }
     const struct ww_object *object = ww_object_at(&loader->timeline->tables->objects, id);
@@ -493,6 +504,7 @@ static void note_transfer(struct ww_turn_loader *loader, const struct ww_event *
         loader->failed |= !(socket = add_socket(loader, id, object));
         if (socket && event->flags & WW_TRANSFER_LISTED) {
             take_listed(loader, socket, event, thread);
+            note_who_leads(loader, socket, event);
         } else if (socket) {
             guess_earlier_turn(loader, socket, event);
             find_first_arrival(loader, socket);

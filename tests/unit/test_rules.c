@@ -19,6 +19,8 @@ static void note_rules(const char *path, bool fired[WW_RULE_COUNT])
         for (size_t i = 0; i < track->intervals.count; i++)
             if (ww_state_in(track->intervals.items[i].state, WW_QUEUED_STATES | WW_WAITING_STATES))
                 fired[ww_wait_at(&explainer.waits, thread, i).rule] = true;
+        for (size_t i = 0; track->extras && i < track->extras->calls.count; i++)
+            fired[ww_wait_of_call(&explainer.waits, thread, i).rule] = true;
     }
     ww_explainer_deinit(&explainer);
     ww_trace_destroy(trace);
@@ -33,6 +35,8 @@ static void test_each_rule_fires(void **state)
     assert_int_equal(glob("tests/data/*.data*", 0, NULL, &found), 0);
     assert_int_equal(glob("tests/data/*/*.data.xz", GLOB_APPEND, NULL, &found), 0);
     assert_int_equal(glob("tests/data/phone.txt", GLOB_APPEND, NULL, &found), 0);
+    assert_int_equal(glob("tests/data/faults/*.txt", GLOB_APPEND, NULL, &found), 0);
+    assert_int_equal(glob("tests/data/ebpf/*.data", GLOB_APPEND, NULL, &found), 0);
     for (size_t i = 0; i < found.gl_pathc; i++)
         note_rules(found.gl_pathv[i], fired);
     globfree(&found);

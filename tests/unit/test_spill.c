@@ -15,8 +15,10 @@ static void assert_tracks_same(const struct ww_thread_track *a, const struct ww_
 {
     ASSERT_SAME(a->intervals, b->intervals);
     ASSERT_SAME(a->details, b->details);
-    if (a->extras)
+    if (a->extras) {
         ASSERT_SAME(a->extras->samples, b->extras->samples);
+        ASSERT_SAME(a->extras->marks, b->extras->marks);
+    }
 }
 
 static void assert_cpus_same(const struct ww_cpu_track *a, const struct ww_cpu_track *b)
@@ -49,6 +51,8 @@ static bool compare(const char *path)
         assert_tracks_same(&kept.tracks.items[i], &spilled.tracks.items[i]);
     for (size_t i = 0; i < kept.cpus.count; i++)
         assert_cpus_same(&kept.cpus.items[i], &spilled.cpus.items[i]);
+    ASSERT_SAME(kept.turns, spilled.turns);
+    ASSERT_SAME(kept.turn_indices, spilled.turn_indices);
     bool was_spilled = spilled.pager;
     assert_null(kept.pager);
     ww_timeline_deinit(&kept);
@@ -64,6 +68,7 @@ static void test_recordings(void **state)
     glob_t found;
     size_t spilled = 0;
     assert_int_equal(glob("tests/data/*.data*", 0, NULL, &found), 0);
+    assert_int_equal(glob("tests/data/field/loaded-healthy-*.xz", GLOB_APPEND, NULL, &found), 0);
     for (size_t i = 0; i < found.gl_pathc; i++)
         spilled += compare(found.gl_pathv[i]);
     assert_true(spilled * 2 > found.gl_pathc);

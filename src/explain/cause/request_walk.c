@@ -167,6 +167,7 @@ static void step_between_calls(struct ww_account *account, int64_t start)
     if (call && turn->answered_at > start &&
         ww_rule_of_call(account->waits, call) != WW_RULE_ONE_WAY) {
         visit->request.call = call;
+        visit->request.handovers++;
     } else if (since < visit->left.end) {
         visit_thread(account, thread, since, false);
     } else {
@@ -219,7 +220,8 @@ void ww_step_through_request(struct ww_account *account)
     struct ww_visit *visit = ww_latest_visit(account);
     struct ww_request_cursor *cursor = &visit->request;
     const struct ww_turn *request = ww_timeline_turn(ww_account_timeline(account), cursor->number);
-    if (visit->left.end <= visit->left.start || !request->reader) {
+    if (visit->left.end <= visit->left.start || !request->reader ||
+        cursor->handovers > 2 * MOST_HANDOVERS) {
         ww_charge_unknown(account, visit, visit->left);
         ww_end_visit(account);
     } else if (visit->left.end <= request->read_at) {

@@ -156,20 +156,14 @@ struct ww_error *ww_judge_row(struct ww_incidents *incidents, struct ww_stall_ro
                : ww_error_no_memory();
 }
 
-/* Linux's nice 10 and above, which is also Android's background priority, asks to queue. */
-static bool queues_by_choice(const struct ww_timeline *timeline, const struct ww_wait *stall)
-{
-    enum { NICE_10 = 130, NICE_19 = 139 };
-    int priority = ww_timeline_priority(timeline, stall->thread, stall->start);
-    return stall->kind == WW_KIND_CPU && !timeline->facts.higher_priority_wins &&
-           priority >= NICE_10 && priority <= NICE_19;
-}
-
 static bool add_row(struct ww_incidents *incidents, struct ww_worst_stall worst)
 {
     const struct ww_timeline *timeline = &incidents->explainer->timeline;
     uint8_t class = (uint8_t)class_of(timeline, &worst);
-    worst.harm /= queues_by_choice(timeline, &worst.group.longest) ? 4 : 1;
+    worst.harm /= worst.group.longest.kind == WW_KIND_CPU &&
+                          ww_is_in_background(timeline, &worst.group.longest)
+                      ? 4
+                      : 1;
     return WW_VEC_PUSH(&incidents->rows, (struct ww_stall_row){.worst = worst, .class = class});
 }
 

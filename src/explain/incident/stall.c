@@ -83,6 +83,20 @@ static bool is_within_fast_request(const struct scan *scan, const struct ww_wait
            request->answered_at - request->start < ww_slow_request_ns(&scan->finder->rule);
 }
 
+bool ww_is_in_background(const struct ww_timeline *timeline, const struct ww_wait *wait)
+{
+    enum { NICE_10 = 130, NICE_19 = 139 };
+    int priority = ww_timeline_priority(timeline, wait->thread, wait->start);
+    return !timeline->facts.higher_priority_wins && priority >= NICE_10 && priority <= NICE_19;
+}
+
+/* The stages of a pipeline always wait for the slowest. In the background nobody minds. */
+static bool is_paced_in_background(const struct ww_timeline *timeline, const struct ww_wait *wait)
+{
+    return (wait->kind == WW_KIND_STARVED || wait->kind == WW_KIND_ROOM) && !wait->open &&
+           ww_is_in_background(timeline, wait);
+}
+
 static bool is_long(const struct ww_stall_rule *rule, const struct ww_wait *wait)
 {
     return ww_wait_length(wait) >= (wait->turn ? ww_slow_request_ns(rule) : rule->shortest);
@@ -98,7 +112,8 @@ static bool scan_wait(struct scan *scan, const struct ww_wait *wait)
     /* With every wait for a stall, those that never end would be all the idle threads. */
     if (finder->rule.every_wait
             ? !counts || (wait->open && !ww_kind_holds_up(wait->kind))
-            : !ww_kind_holds_up(wait->kind) || is_within_fast_request(scan, wait))
+            : !ww_kind_holds_up(wait->kind) || is_within_fast_request(scan, wait) ||
+                  is_paced_in_background(scan->timeline, wait))
         return true;
     return (!wait->call && scan->track->extras && is_within_loop_call(scan, wait)) ||
            scan->take(scan, wait, ww_stall_group_key(finder->waits, wait));

@@ -26,6 +26,9 @@ static inline int64_t ww_slow_request_ns(const struct ww_stall_rule *rule)
                                                                           : WW_DEFAULT_SLOW_REQUEST;
 }
 
+/* Linux's nice 10 and above, which is also Android's background priority, asks to come last. */
+bool ww_is_in_background(const struct ww_timeline *timeline, const struct ww_wait *wait);
+
 /* A thread's stalls at one site. */
 struct ww_stall_group {
     uint64_t key;

@@ -86,7 +86,10 @@ enum ww_rule ww_evidence_at(struct ww_waits *waits, const struct ww_thread_track
                             size_t index)
 {
     const struct ww_track_interval *wait = &track->intervals.items[index];
-    if (wait->flags & WW_WAIT_FOR_WORK)
+    /* A thread that was born as the recorder started seems never to have run, until it is listed.
+     */
+    if ((wait->flags & WW_WAIT_FOR_WORK) &&
+        !ww_track_detail(waits->timeline, track, index)->site.call)
         return WW_RULE_KNOWN_IDLE;
     /* Windows and Apple's systems suspend whole programs that are not in use. */
     if (wait->state == WW_STOPPED)
@@ -143,6 +146,12 @@ static uint64_t nameless_place(uint64_t key)
     return ww_hash_add(key, 0) << 2 | 1;
 }
 
+static bool is_on_pipe(const struct ww_timeline *timeline, const struct ww_wait_site *site)
+{
+    const struct ww_object *object = ww_object_at(&timeline->tables->objects, site->object);
+    return object && object->kind == WW_OBJECT_PIPE && !(site->flags & WW_WAIT_AMONG_OTHERS);
+}
+
 /* Without a function of the program's, the frames themselves stand for the place. Generated code
  * has other frames each time that it is compiled, so only those further in count. */
 static uint64_t place_of_stack(struct ww_waits *waits, const struct ww_wait_site *site)
@@ -153,6 +162,9 @@ static uint64_t place_of_stack(struct ww_waits *waits, const struct ww_wait_site
     uint64_t place = (uint64_t)ww_site_call(stacks, site) << 4 | reading.meaning;
     if (reading.code)
         return (uint64_t)reading.code << 32 | (uint32_t)(place << 2) | WW_PLACE_NAMES_CODE;
+    /* An interpreter reads one pipe through several of its own functions, as it warms up. */
+    if (is_on_pipe(waits->timeline, site))
+        return nameless_place(place);
     for (size_t level = reading.user_level < depth ? reading.user_level : 0; level < depth;
          level++) {
         const struct ww_frame *frame = ww_stack_frame(stacks, site->stack, level);
@@ -176,7 +188,8 @@ void ww_find_places(struct ww_waits *waits)
         for (size_t i = 1; i < waits->places.count; i++) {
             const struct ww_wait_site *site = &timeline->details.items[i].site;
             uint64_t pointer = (uint64_t)site->stack_pointer << 32 | site->call;
-            uint64_t key = ww_hash_add(site->stack, pointer);
+            uint64_t key =
+                ww_hash_add((uint64_t)site->stack << 1 | is_on_pipe(timeline, site), pointer);
             uint64_t *place = &waits->places.items[i];
             if (!has_stack && !site->stack && site->stack_pointer) {
                 *place = ww_map_get(&by_pointer, pointer);

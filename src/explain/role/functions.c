@@ -102,7 +102,6 @@ static const struct function {
     {"runtime.lock2", WW_MEANS_LOCK, "a lock of the Go runtime", false},
     {"runtime.notesleep", WW_MEANS_IDLE, NULL, false},
     {"runtime.notetsleep", WW_MEANS_IDLE, NULL, false},
-    {"runtime.netpoll", WW_MEANS_IDLE, NULL, false},
     /* libuv */
     {"uv_cond_wait", WW_MEANS_IDLE, NULL, false},
     /* MariaDB's pool, whose idle workers wake each other */

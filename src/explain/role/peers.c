@@ -55,6 +55,21 @@ static bool note_sender(struct ww_waits *waits, const struct ww_thread_track *tr
     return ww_map_put(&waits->users, key_of(PEER_OF_SOCKET, socket, 0), wait->waker);
 }
 
+/* One that never waits at all shows by its reads and writes. */
+static bool note_turns(struct ww_waits *waits, uint32_t thread)
+{
+    const struct ww_timeline *timeline = waits->timeline;
+    const struct ww_turn_mark *mark;
+    bool ok = true;
+    for (size_t i = 0; (mark = ww_track_mark(ww_track_of(timeline, thread), i)); i++) {
+        const struct ww_object *socket = ww_object_at(
+            &timeline->tables->objects,
+            ww_turn_connection(timeline, ww_timeline_turn(timeline, mark->turn))->object);
+        ok &= ww_map_put(&waits->users, key_of(AT_SOCKET, socket->local, socket->remote), thread);
+    }
+    return ok;
+}
+
 static uint64_t function_of(struct ww_waits *waits, const struct ww_wait *wait)
 {
     const struct ww_process *process = ww_timeline_thread(waits->timeline, wait->thread)->process;
@@ -80,7 +95,7 @@ static uint32_t look_up(struct ww_waits *waits, enum use use, uint32_t first, ui
     const struct ww_timeline *timeline = waits->timeline;
     for (uint32_t thread = 1; !waits->users_known && thread < timeline->tracks.count; thread++) {
         const struct ww_thread_track *track = &timeline->tracks.items[thread];
-        waits->failed |= !note_last_wait(waits, thread);
+        waits->failed |= !note_last_wait(waits, thread) || !note_turns(waits, thread);
         for (size_t i = 0, previous = 0; i < track->details.count; i++) {
             uint32_t detail = track->details.items[i];
             ww_pager_note(track->pager, WW_PAGER_STEP);
@@ -166,9 +181,8 @@ bool ww_awaits_delayed_ack(struct ww_waits *waits, const struct ww_wait *wait)
 {
     enum { SILENCE_NS = 30000000 };
     const struct ww_timeline *timeline = waits->timeline;
-    const struct ww_object *socket = ww_is_ack_delay(ww_wait_length(wait))
-                                         ? ww_wait_on(timeline, wait, WW_OBJECT_SOCKET)
-                                         : NULL;
+    const struct ww_object *socket =
+        ww_is_ack_delay(ww_wait_length(wait)) ? ww_wait_on(timeline, wait, WW_OBJECT_SOCKET) : NULL;
     if (!socket || !socket->name || wait->call || !is_ended_by_kernel(timeline, wait) ||
         strcasecmp(ww_timeline_text(timeline, socket->name), "tcp") != 0)
         return false;

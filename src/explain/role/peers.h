@@ -19,8 +19,8 @@ uint32_t ww_colleague_in_function(struct ww_waits *waits, const struct ww_wait *
 /* Whether the data that ends a wait on a socket was held back for a delayed ACK. */
 bool ww_awaits_delayed_ack(struct ww_waits *waits, const struct ww_wait *wait);
 
-/* Linux delays an ACK by 40 ms, which its timer rounds up by a tick of at most 10 ms. What waits for
- * it begins a little after the timer was set. */
+/* Linux delays an ACK by 40 ms, which its timer rounds up by a tick of at most 10 ms. What waits
+ * for it begins a little after the timer was set. */
 static inline bool ww_is_ack_delay(int64_t ns)
 {
     enum { SHORTEST_NS = 35000000, LONGEST_NS = 55000000 };

@@ -1,5 +1,6 @@
 #include "explain/role/requests.h"
 
+#include "explain/role/evidence.h"
 #include "explain/role/peers.h"
 #include "explain/role/profile.h"
 
@@ -223,6 +224,20 @@ static enum ww_fate fate_of_unanswered(struct ww_waits *waits, uint32_t request,
     return turn->flags & WW_TURN_IS_OPEN ? WW_FATE_SET_ASIDE : WW_FATE_SERVED;
 }
 
+/* A server that spoke first, and sleeps after each prompt word of its client, is pushing messages.
+ * What looks like a request only acknowledges the last one. */
+static bool is_acknowledgement(struct ww_waits *waits, const struct ww_turn *turn)
+{
+    const struct ww_connection *connection = ww_turn_connection(waits->timeline, turn);
+    if (!connection->server_leads || !turn->reader || ww_owner_of(waits, turn->peer).request ||
+        !expects_to_wait(connection, 0))
+        return false;
+    const struct ww_thread_track *track = ww_track_of(waits->timeline, turn->reader);
+    size_t index = ww_track_find(track, turn->read_at + (turn->answered_at - turn->read_at) / 2);
+    return index < track->intervals.count && track->intervals.items[index].state == WW_SLEEPING &&
+           ww_evidence_at(waits, track, index) == WW_RULE_TIMER;
+}
+
 /* NOLINTNEXTLINE(misc-no-recursion): the depth is bounded here */
 enum ww_fate ww_fate_of(struct ww_waits *waits, uint32_t request)
 {
@@ -235,9 +250,10 @@ enum ww_fate ww_fate_of(struct ww_waits *waits, uint32_t request)
     if (!waits->fates.items[request] && waits->fate_depth < DEEPEST) {
         waits->fate_depth++;
         waits->fates.items[request] =
-            turn->flags & WW_TURN_WAS_ANSWERED  ? fate_of_answered(waits, request, turn)
-            : turn->flags & WW_TURN_IS_PLUMBING ? WW_FATE_PARKED
-                                                : fate_of_unanswered(waits, request, turn);
+            is_acknowledgement(waits, turn)      ? WW_FATE_PARKED
+            : turn->flags & WW_TURN_WAS_ANSWERED ? fate_of_answered(waits, request, turn)
+            : turn->flags & WW_TURN_IS_PLUMBING  ? WW_FATE_PARKED
+                                                 : fate_of_unanswered(waits, request, turn);
         waits->fate_depth--;
     }
     return waits->fates.items[request] ? waits->fates.items[request] : WW_FATE_SERVED;

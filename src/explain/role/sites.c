@@ -3,7 +3,7 @@
 #include "explain/role/peers.h"
 #include "explain/role/requests.h"
 
-enum { INSTANTS = 2, LONGEST_CHAIN = 64 }; /* for each sampled wait */
+enum { INSTANTS = 4, LONGEST_CHAIN = 64 }; /* for each sampled wait */
 
 /* A thread at an instant. */
 struct sight {
@@ -167,11 +167,27 @@ static bool is_starved(struct ww_waits *waits, size_t thread, const struct ww_si
            ww_is_nearly_all(producer->known_ns - producer->ns[WW_SLEEPING], producer->known_ns);
 }
 
+/* An event loop rests in epoll. What it waits for there shows as its calls and requests. */
+static bool is_event_loops(struct ww_waits *waits, size_t thread,
+                           const struct ww_site_profile *site)
+{
+    const struct ww_timeline *timeline = waits->timeline;
+    const char *call =
+        site->samples[0]
+            ? ww_timeline_text(
+                  timeline, ww_site_call(&timeline->tables->stacks,
+                                         &ww_track_detail(timeline, ww_track_of(timeline, thread),
+                                                          site->samples[0] - 1)
+                                              ->site))
+            : NULL;
+    return call && strncmp(call, "epoll", strlen("epoll")) == 0;
+}
+
 static enum ww_rule settle_role(struct ww_waits *waits, size_t thread,
                                 const struct ww_site_profile *site)
 {
     bool is_lock = site->evidence == WW_RULE_LOCK;
-    if (!is_lock && (site->is_alone || site->takes))
+    if (!is_lock && (site->is_alone || site->takes || is_event_loops(waits, thread, site)))
         return is_starved(waits, thread, site) ? WW_RULE_STARVED : WW_RULE_AWAITS_WORK;
     struct votes votes = take_votes(waits, thread, site);
     int64_t half = votes.all / 2;

@@ -131,7 +131,8 @@ static void list_thread(struct lister *lister, const struct ww_probe_listed *lis
         read_command(lister, thread);
 }
 
-/* The last thing that happened on a connection, if it leaves a turn open; otherwise WW_NONE. */
+/* The last thing that happened on a connection, if it leaves a turn open or the first to come;
+ * otherwise WW_NONE. */
 static int open_transfer(const struct ww_live_socket *socket)
 {
     if (socket->facts.listens)
@@ -140,6 +141,8 @@ static int open_transfer(const struct ww_live_socket *socket)
         return WW_NONE;
     if (socket->facts.connected)
         return socket->asks && !socket->has_unread ? WW_TRANSFER_WRITE : WW_NONE;
+    if (!socket->has_read && !socket->has_written && socket->facts.inode)
+        return WW_TRANSFER_OPENED;
     return socket->has_unread                  ? WW_TRANSFER_ARRIVAL
            : socket->has_read && !socket->asks ? WW_TRANSFER_READ
                                                : WW_NONE;
@@ -164,7 +167,8 @@ static void list_open_turns(struct lister *lister)
         struct ww_seen_transfer transfer = {
             ww_define_object(&probes->dictionary, &object), (unsigned)kind,
             WW_TRANSFER_LISTED | (socket->facts.inode ? 0 : WW_TRANSFER_UNACCEPTED) |
-                (socket->has_written ? WW_TRANSFER_HAS_WRITTEN : 0)};
+                (socket->has_written ? WW_TRANSFER_HAS_WRITTEN : 0) |
+                (socket->has_even_turns ? WW_TRANSFER_HAS_EVEN_TURNS : 0)};
         ww_translate_transfer(probes, transfer, 0,
                               &(struct ww_origin){(uint64_t)ww_capture_now(), pid, pid, 0, 0});
     }

@@ -2,6 +2,8 @@
 
 #include "model/objects.h"
 
+enum { LASTING_FLAGS = WW_TRANSFER_HAS_WRITTEN | WW_TRANSFER_HAS_EVEN_TURNS };
+
 enum {
     WAYS = 4, /* the places that one connection may take */
     /* A file that begins within a shorter silence lacks too little of the turn to mistake it. */
@@ -65,8 +67,8 @@ static void begin_turn(struct ww_known_end *end, struct ww_seen_transfer transfe
     end->object = transfer.object;
     end->since = time;
     end->kind = (uint8_t)transfer.kind;
-    end->flags = (uint8_t)((end->flags & WW_TRANSFER_HAS_WRITTEN) |
-                           (transfer.flags & WW_TRANSFER_UNACCEPTED));
+    end->flags =
+        (uint8_t)((end->flags & LASTING_FLAGS) | (transfer.flags & WW_TRANSFER_UNACCEPTED));
     end->is_known_hang = end->shakes_hands = false;
 }
 
@@ -78,7 +80,7 @@ static void take_request_part(struct ww_known_end *end, struct ww_seen_transfer 
         begin_turn(end, transfer, time);
     if (transfer.kind == WW_TRANSFER_READ) {
         end->kind = WW_TRANSFER_READ;
-        end->flags &= WW_TRANSFER_HAS_WRITTEN;
+        end->flags &= LASTING_FLAGS;
         end->shakes_hands |= (transfer.flags & WW_TRANSFER_HANDSHAKE) != 0;
     }
 }
@@ -102,8 +104,8 @@ bool ww_open_turns_take(struct ww_open_turns *turns, struct ww_seen_transfer tra
     end->last_at = time;
     if (is_listed || writes || transfer.kind == WW_TRANSFER_READ)
         end->tid = origin->tid;
-    if (writes || transfer.flags & WW_TRANSFER_HAS_WRITTEN)
-        end->flags |= WW_TRANSFER_HAS_WRITTEN;
+    end->flags |=
+        (uint8_t)((transfer.flags & LASTING_FLAGS) | (writes ? WW_TRANSFER_HAS_WRITTEN : 0));
     if (transfer.kind == WW_TRANSFER_LISTENS ||
         (end->is_call && writes && !(transfer.flags & WW_TRANSFER_HAS_UNREAD))) {
         begin_turn(end, transfer, time);

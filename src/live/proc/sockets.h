@@ -9,6 +9,7 @@
 struct ww_live_socket {
     struct ww_probe_socket facts;           /* its inode is 0 while it is in an accept queue */
     bool has_unread, has_read, has_written; /* the last two are known only of TCP */
+    bool has_even_turns; /* it has sent as many segments of data as it has received */
     bool is_established;
     unsigned
         asks; /* the WW_PROBE_ bits of a wait to read from it, if it is the end that connected */
