@@ -30,7 +30,7 @@ build() (
         for deb in *.deb; do dpkg -x "$deb" .; done)
     cp pkg/boot/vmlinuz-* vmlinuz
     cp "$(find pkg -type f -path '*bin/busybox')" root/bin/
-    find pkg \( -name 'virtio*.ko*' -o -name 'fuse.ko*' -o -path '*/nvdimm/*.ko*' \) -exec cp {} root/mod/ \;
+    find pkg \( -name 'virtio*.ko*' -o -name 'fuse.ko*' -o -name '*_diag.ko*' -o -path '*/nvdimm/*.ko*' \) -exec cp {} root/mod/ \;
     find root/mod -name '*.xz' -exec unxz {} +
     cat > root/init <<'INIT'
 #!/bin/busybox sh
@@ -43,7 +43,8 @@ mount -t devtmpfs dev /dev
 mount -t tracefs tracefs /sys/kernel/tracing
 mount -t cgroup2 cgroup2 /sys/fs/cgroup
 hostname guest
-for m in virtio virtio_ring virtio virtio_pci_legacy_dev virtio_pci_modern_dev virtio_pci virtio_blk; do
+for m in virtio virtio_ring virtio virtio_pci_legacy_dev virtio_pci_modern_dev virtio_pci virtio_blk \
+    inet_diag tcp_diag udp_diag unix_diag; do
     insmod /mod/$m.ko 2> /dev/null  # the first two swap order between kernels; some are built in
 done
 mount -t ext4 -o noinit_itable /dev/vda /data

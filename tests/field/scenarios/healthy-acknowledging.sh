@@ -3,7 +3,8 @@
 port=$(free_port)
 python_as broker <<P
 import random, socket, time
-link = socket.create_server(("127.0.0.1", $port)).accept()[0]
+listener = socket.create_server(("127.0.0.1", $port))
+link = listener.accept()[0]
 dice = random.Random(1)
 while True:
     time.sleep(dice.uniform(0.03, 0.4))
