@@ -43,6 +43,31 @@ struct ww_incidents ww_job_incidents(struct ww_job *job, struct ww_explainer *ex
     return (struct ww_incidents){.explainer = explainer, .has_thread = has_thread, .context = job};
 }
 
+struct ww_endpoints ww_job_endpoints(struct ww_job *job, struct ww_explainer *explainer)
+{
+    bool chooses = ww_choice_names_threads(&job->choice);
+    return (struct ww_endpoints){
+        .explainer = explainer, .has_thread = chooses ? has_thread : NULL, .context = job};
+}
+
+struct ww_error *ww_job_require_requests(const struct ww_job *job,
+                                         const struct ww_timeline *timeline)
+{
+    return timeline->facts.recorded & WW_RECORDED_REQUESTS
+               ? NULL
+               : ww_error_new(WW_ERROR_USAGE,
+                              "%s has no requests; on the server, as root, `whywait record -a "
+                              "--labels -d 10s` records them",
+                              ww_trace_title(job->trace));
+}
+
+void ww_write_label_advice(struct ww_out *out, const struct ww_endpoints *endpoints)
+{
+    if (endpoints->list.count && endpoints->list.items->slow_count && !endpoints->has_labels)
+        ww_out_text(out, "`whywait record --labels` tells requests apart by path or query, except "
+                         "over TLS.\n");
+}
+
 /* How unlike two names are: first by the edits that turn `asked` into some part of `name`, in any
  * case, and then by the difference in length, so that a whole match comes first. */
 static size_t distance(const char *asked, const char *name)

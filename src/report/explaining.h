@@ -25,6 +25,13 @@ struct ww_error *ww_job_stall_rule(const struct ww_job *job, struct ww_stall_rul
 struct ww_error *ww_job_load_explainer(struct ww_job *job, struct ww_explainer *explainer);
 /* Incidents of the threads that the job chooses; none is found yet. */
 struct ww_incidents ww_job_incidents(struct ww_job *job, struct ww_explainer *explainer);
+/* The same for endpoints. */
+struct ww_endpoints ww_job_endpoints(struct ww_job *job, struct ww_explainer *explainer);
+/* Refuses a trace that does not record requests, and says what to record. */
+struct ww_error *ww_job_require_requests(const struct ww_job *job,
+                                         const struct ww_timeline *timeline);
+/* A line on --labels, if there are slow requests and none has a label. */
+void ww_write_label_advice(struct ww_out *out, const struct ww_endpoints *endpoints);
 /* Refuses a choice of threads that matches none, and says which names come nearest. */
 struct ww_error *ww_job_require_threads(const struct ww_job *job,
                                         const struct ww_timeline *timeline);

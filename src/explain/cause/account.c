@@ -29,7 +29,7 @@ static bool open_account(struct ww_account *account, size_t thread, struct ww_wi
     account->window = window;
     account->links.count = account->charges.count = account->samples.count = 0;
     account->inferred_ns = account->unknown_ns = 0;
-    account->is_path = false;
+    account->is_path = account->blames_cpus = false;
     return !account->failed &&
            WW_VEC_REACH(&account->scratch, ww_account_timeline(account)->tracks.count) &&
            WW_VEC_PUSH(&account->links, (struct ww_link){.thread = (uint32_t)thread, .length = 1});

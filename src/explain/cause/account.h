@@ -94,7 +94,8 @@ struct ww_account {
     int64_t allowance;
     int64_t effort; /* the same count, but it never stops or starts anew */
     uint32_t visit_count;
-    bool is_path; /* then each thread is a step of its own, and no pool's */
+    bool blames_cpus; /* set it before judging, for the verdict `contention` */
+    bool is_path;     /* then each thread is a step of its own, and no pool's */
     bool failed;
 };
 

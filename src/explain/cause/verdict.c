@@ -58,9 +58,10 @@ enum ww_verdict ww_charge_verdict(const struct ww_account *account, const struct
         if (charge->cause != WW_CAUSE_CPU)
             return WW_VERDICT_CHAIN;
         /* Any tier that queues for a CPU says the same of a request: the machine is full. */
-        return is_inversion(account, charge)                     ? WW_VERDICT_INVERSION
-               : ww_first_link(account, charge->link)->wait.turn ? WW_VERDICT_CONTENTION
-                                                                 : WW_VERDICT_CHAIN;
+        return is_inversion(account, charge) ? WW_VERDICT_INVERSION
+               : ww_first_link(account, charge->link)->wait.turn || account->links.items->request
+                   ? WW_VERDICT_CONTENTION
+                   : WW_VERDICT_CHAIN;
     }
     if (charge->cause == WW_CAUSE_CPU)
         return WW_VERDICT_CONTENTION;
@@ -203,6 +204,8 @@ struct ww_error *ww_account_judge(const struct ww_account *account, struct ww_fi
         if (ns[verdict] > ns[finding->verdict])
             finding->verdict = verdict;
     }
+    if (account->blames_cpus && ns[WW_VERDICT_CONTENTION])
+        finding->verdict = WW_VERDICT_CONTENTION;
     /* A deadlock goes on for ever, so it outweighs whatever came before it. */
     finding->verdict = ns[WW_VERDICT_DEADLOCK] ? WW_VERDICT_DEADLOCK : finding->verdict;
     finding->inferred = inferred_ns[finding->verdict] * 2 > ns[finding->verdict];

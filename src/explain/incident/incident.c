@@ -1,6 +1,7 @@
 #include "explain/incident/incident.h"
 
 #include "explain/role/markers.h"
+#include "explain/role/owners.h"
 
 /* A thread on a busy CPU waits for a few other threads' turns, each of a few milliseconds. */
 enum { ORDINARY_QUEUEING_NS = 20000000 };
@@ -127,12 +128,10 @@ static bool note_roles(struct ww_map *roles, const struct ww_account *account,
     return ok;
 }
 
-struct ww_error *ww_judge_row(struct ww_incidents *incidents, struct ww_stall_row *row,
-                              struct ww_finding *result)
+static struct ww_error *take_finding(struct ww_incidents *incidents, struct ww_stall_row *row,
+                                     struct ww_finding finding)
 {
     const struct ww_account *account = &incidents->explainer->account;
-    WW_TRY(ww_explain_group(incidents->explainer, &row->worst.group, result));
-    const struct ww_finding finding = *result;
     if (row->class == WW_INCIDENT_QUEUEING && finding.main->cause == WW_CAUSE_THROTTLED)
         row->class = WW_INCIDENT_PROBLEM;
     row->verdict = finding.verdict;
@@ -154,6 +153,65 @@ struct ww_error *ww_judge_row(struct ww_incidents *incidents, struct ww_stall_ro
     return row->is_cpu_bound || note_roles(&incidents->roles, account, finding.main, row->cause)
                ? NULL
                : ww_error_no_memory();
+}
+
+struct ww_error *ww_judge_row(struct ww_incidents *incidents, struct ww_stall_row *row,
+                              struct ww_finding *finding)
+{
+    WW_TRY(ww_explain_group(incidents->explainer, &row->worst.group, finding));
+    return take_finding(incidents, row, *finding);
+}
+
+/* Whether the wait is a call that became one of the requests, or lies inside one of them. */
+static bool is_part_of(struct ww_waits *waits, const struct ww_wait *wait, const uint32_t *requests,
+                       size_t count)
+{
+    const struct ww_turn *call = ww_timeline_turn(waits->timeline, wait->turn);
+    uint32_t own = call ? ww_owner_of(waits, wait->turn).request
+                        : ww_request_at(waits, wait->thread, wait->start);
+    for (size_t i = 0; i < count; i++)
+        if (requests[i] == own || (call && requests[i] == call->peer))
+            return true;
+    return false;
+}
+
+struct ww_error *ww_judge_requests(struct ww_incidents *incidents,
+                                   const struct ww_endpoint *endpoint, struct ww_stall_row *row,
+                                   struct ww_request_finding *found)
+{
+    struct ww_explainer *explainer = incidents->explainer;
+    WW_TRY(ww_explain_slowest(explainer, endpoint, found));
+    if (!found->finding.main)
+        return NULL;
+    *row = (struct ww_stall_row){
+        .worst = {.group = {.longest = ww_wait_of_request(&explainer->timeline, &found->first),
+                            .count = endpoint->slow_count,
+                            .total_ns = endpoint->slow_ns},
+                  .count = endpoint->slow_count,
+                  .total_ns = endpoint->slow_ns,
+                  .alike = found->count,
+                  .period = WW_NONE,
+                  .harm = ww_endpoint_harm(endpoint)},
+        .endpoint = endpoint,
+        .code = found->code,
+        .only_relays = found->only_relays,
+        .serves_another = found->serves_another};
+    WW_TRY(take_finding(incidents, row, found->finding));
+    /* Where the service spent the time itself, it is the cause. */
+    if (!row->by && row->verdict == WW_VERDICT_OTHER) {
+        row->by = ww_charge_thread(&explainer->account, found->finding.main);
+        row->by_code = found->finding.code.function;
+    }
+    for (size_t i = 0; ww_row_leads(row) && i < incidents->rows.count; i++) {
+        struct ww_stall_row *other = &incidents->rows.items[i];
+        if (!other->endpoint && other->class == WW_INCIDENT_PROBLEM && !other->is_in_request &&
+            is_part_of(&explainer->waits, &other->worst.group.longest, endpoint->slowest.numbers,
+                       found->count)) {
+            other->cause = row->cause;
+            other->is_in_request = true;
+        }
+    }
+    return NULL;
 }
 
 static bool add_row(struct ww_incidents *incidents, struct ww_worst_stall worst)
@@ -240,6 +298,7 @@ struct ww_error *ww_find_worst_stalls(struct ww_incidents *incidents, size_t mos
 
 void ww_incidents_deinit(struct ww_incidents *incidents)
 {
+    ww_endpoints_deinit(&incidents->endpoints);
     free(incidents->rows.items);
     free(incidents->unclassed.items);
     ww_map_deinit(&incidents->roles);

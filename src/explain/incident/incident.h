@@ -2,6 +2,7 @@
 #ifndef WW_EXPLAIN_INCIDENT_INCIDENT_H
 #define WW_EXPLAIN_INCIDENT_INCIDENT_H
 
+#include "explain/incident/endpoints.h"
 #include "explain/incident/work.h"
 
 /* Incidents are listed in this order, and then by harm. */
@@ -11,7 +12,8 @@ enum ww_incident_class {
     WW_INCIDENT_HOUSEKEEPING, /* only the kernel's threads or the recorder's were held up */
 };
 
-/* One thread's worst stall, or its late frames or start-ups that have one cause. */
+/* One thread's worst stall, its late frames or start-ups that have one cause, or an endpoint's slow
+ * requests. */
 struct ww_stall_row {
     struct ww_worst_stall worst;
     enum ww_verdict verdict;
@@ -23,7 +25,10 @@ struct ww_stall_row {
     /* "frame" or "startup", with the slowest of them; NULL for a stall. These lead the list. */
     const char *deadline;
     const struct ww_work *work;
-    double idle_cpus; /* for contention */
+    const struct ww_endpoint *endpoint; /* for requests; otherwise NULL */
+    ww_name code;                       /* for requests: the service's own function, or 0 */
+    bool only_relays, serves_another;   /* as in struct ww_request_finding */
+    double idle_cpus;                   /* for contention */
     int64_t explained_ns, inferred_ns, unknown_ns;
     uint64_t cause; /* equal for the rows of one incident, and in any trace of the same programs */
     uint32_t incident;     /* from 1, in the order of the rows */
@@ -33,6 +38,7 @@ struct ww_stall_row {
     bool inferred;
     bool passes_on; /* it is on the chain of another row, so its stall is part of that one's */
     bool has_shorter_chain; /* a caller in its incident came to as much harm through more threads */
+    bool is_in_request;     /* it joined the incident of a slow request that it is part of */
     bool is_slight;         /* another row of its incident came to four times the harm */
     bool is_culprit;        /* another row of its incident is put down to it */
     bool is_cpu_bound;      /* it was queued, and seldom waits for anything else */
@@ -48,13 +54,15 @@ struct ww_incidents {
      * which counts them, and one for each site whose short waits add up. */
     bool (*has_stall)(void *context, const struct ww_wait *stall);
     void *context;
+    bool with_requests; /* whether slow requests get rows */
 
-    WW_VEC(struct ww_stall_row) rows; /* those of one incident together, its lead first */
-    WW_VEC(struct ww_wait) unclassed; /* each thread's longest such wait, longest first */
-    size_t stalled_threads;           /* which may be more than there are rows */
-    size_t deadline_rows;             /* how many were found beside those */
-    size_t threads;                   /* that were looked at */
-    struct ww_map roles;              /* an enum ww_part, by cause and thread */
+    struct ww_endpoints endpoints;      /* with `with_requests` */
+    WW_VEC(struct ww_stall_row) rows;   /* those of one incident together, its lead first */
+    WW_VEC(struct ww_wait) unclassed;   /* each thread's longest such wait, longest first */
+    size_t stalled_threads;             /* which may be more than there are rows */
+    size_t deadline_rows, request_rows; /* how many were found beside those */
+    size_t threads;                     /* that were looked at */
+    struct ww_map roles;                /* an enum ww_part, by cause and thread */
     struct ww_arena arena;
 };
 
@@ -69,6 +77,10 @@ struct ww_error *ww_find_worst_stalls(struct ww_incidents *incidents, size_t mos
 /* Fills in a row's cause. The explainer's account then holds what the finding rests on. */
 struct ww_error *ww_judge_row(struct ww_incidents *incidents, struct ww_stall_row *row,
                               struct ww_finding *finding);
+/* The same for the slow requests of an endpoint. The row is not yet among the others. */
+struct ww_error *ww_judge_requests(struct ww_incidents *incidents,
+                                   const struct ww_endpoint *endpoint, struct ww_stall_row *row,
+                                   struct ww_request_finding *found);
 /* Adds up the rows that have one thread and one cause in the first of them. */
 bool ww_merge_repeated_rows(struct ww_incidents *incidents);
 struct ww_error *ww_add_deadline_rows(struct ww_incidents *incidents);
@@ -80,6 +92,20 @@ int ww_most_harm_first(const void *left, const void *right);
 static inline uint32_t ww_row_thread(const struct ww_stall_row *row)
 {
     return row->worst.group.longest.thread;
+}
+
+/* "request", "frame", "startup", or the kind of its wait. */
+static inline const char *ww_row_kind_name(const struct ww_stall_row *row)
+{
+    return row->endpoint   ? "request"
+           : row->deadline ? row->deadline
+                           : ww_wait_kind_name(row->worst.group.longest.kind);
+}
+
+/* Whether its incident comes before those of threads alone. */
+static inline bool ww_row_leads(const struct ww_stall_row *row)
+{
+    return row->deadline || (row->endpoint && row->verdict != WW_VERDICT_CONTENTION);
 }
 
 /* Keeps `limit` rows. A large pool gives up its further rows before a lesser incident is dropped.

@@ -7,8 +7,8 @@ int ww_most_harm_first(const void *left, const void *right)
     const struct ww_stall_row *b = right;
     if (a->class != b->class)
         return WW_COMPARE(a->class, b->class);
-    if (!a->deadline != !b->deadline)
-        return a->deadline ? -1 : 1;
+    if (ww_row_leads(a) != ww_row_leads(b))
+        return ww_row_leads(a) ? -1 : 1;
     if (a->worst.harm != b->worst.harm)
         return WW_COMPARE(b->worst.harm, a->worst.harm);
     return ww_longest_wait_first(&a->worst.group.longest, &b->worst.group.longest);
@@ -23,6 +23,13 @@ static int standing_of(const struct ww_stall_row *row)
                                : row->passes_on || row->is_slight || row->has_shorter_chain;
 }
 
+/* Requests come before threads: first those of the service that users asked, then those of the
+ * services behind it, and last a proxy's. */
+static int tier_of(const struct ww_stall_row *row)
+{
+    return !row->endpoint ? 3 : row->only_relays ? 2 : row->serves_another;
+}
+
 /* In an incident, each pool is named before any is repeated. */
 static int in_listed_order(const void *left, const void *right)
 {
@@ -30,6 +37,10 @@ static int in_listed_order(const void *left, const void *right)
     const struct ww_stall_row *b = right;
     if (a->incident != b->incident)
         return WW_COMPARE(a->incident, b->incident);
+    if (tier_of(a) != tier_of(b))
+        return WW_COMPARE(tier_of(a), tier_of(b));
+    if (a->endpoint)
+        return ww_most_harm_first(a, b);
     if (!a->rank_in_pool != !b->rank_in_pool)
         return WW_COMPARE(a->rank_in_pool, b->rank_in_pool);
     return standing_of(a) != standing_of(b) ? WW_COMPARE(standing_of(a), standing_of(b))
@@ -45,7 +56,7 @@ static bool join_hogs(struct ww_incidents *incidents)
     bool ok = true;
     for (size_t i = 0; ok && i < incidents->rows.count; i++) {
         if (rows[i].verdict != WW_VERDICT_CONTENTION || rows[i].class != WW_INCIDENT_PROBLEM ||
-            rows[i].deadline)
+            rows[i].deadline || rows[i].endpoint)
             continue;
         uint64_t victim = rows[i].is_cpu_bound
                               ? ww_map_get(&victims, ww_pool_key(timeline, ww_row_thread(&rows[i])))
@@ -107,7 +118,7 @@ static int worst_incident_first(const void *left, const void *right)
 {
     const struct ww_stall_row *a = left;
     const struct ww_stall_row *b = right;
-    bool are_alike = a->class == b->class && !a->deadline == !b->deadline;
+    bool are_alike = a->class == b->class && ww_row_leads(a) == ww_row_leads(b);
     return are_alike && a->incident_harm != b->incident_harm
                ? WW_COMPARE(b->incident_harm, a->incident_harm)
                : ww_most_harm_first(a, b);
@@ -169,6 +180,7 @@ static bool order_rows(struct ww_incidents *incidents)
         struct ww_stall_row *row = &incidents->rows.items[i];
         uint64_t pool = ww_hash_add(
             row->cause, ww_service_pool_key(&incidents->explainer->waits, ww_row_thread(row)));
+        pool = row->endpoint ? ww_hash_add(pool, row->endpoint->service) : pool;
         row->rank_in_pool = (uint32_t)ww_map_get(&pools, pool);
         ok = ww_map_put(&pools, pool, row->rank_in_pool + 1U);
     }

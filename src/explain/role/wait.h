@@ -17,7 +17,7 @@ struct ww_wait {
      * 0. The wait then lasts from the request to the reply, whatever else the thread did in
      * between. */
     uint32_t call;
-    uint32_t turn; /* the number of the call that it waits on, or 0 */
+    uint32_t turn; /* the number of the call that it waits on, or of the request that it is; or 0 */
     uint8_t rule;  /* enum ww_rule */
     uint8_t kind;  /* enum ww_wait_kind; the rule's */
     bool open;     /* the trace ended first */

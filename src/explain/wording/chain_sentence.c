@@ -120,7 +120,14 @@ struct ww_sentence ww_say_link(const struct ww_account *account, const struct ww
         ww_timeline_turn(timeline, link->wait.turn)->flags & WW_TURN_WAS_UNACCEPTED &&
         link->wait.end <= ww_timeline_turn(timeline, link->wait.turn)->read_at;
     struct ww_sentence sentence = {0};
-    ww_sentence_add(&sentence, "had it %s", is_unaccepted ? "in the accept queue" : "queued");
+    /* A request's own sentence has said that it was queued. */
+    bool is_own = account->links.items->request && ww_is_subjects_own(account, link->parent);
+    const char *joint = is_own && !is_unaccepted ? "" : " while ";
+    if (!is_own || is_unaccepted || link->queue == WW_QUEUED_BEHIND_CALL)
+        ww_sentence_add(&sentence, "%s %s", is_own ? "waited" : "had it",
+                        is_unaccepted ? "in the accept queue"
+                        : is_own      ? "its turn"
+                                      : "queued");
     if (link->queue == WW_QUEUED_BEHIND_CALL)
         ww_sentence_add(&sentence,
                         " inside the program, as for a lock or a pool of connections, behind %s",
@@ -128,9 +135,9 @@ struct ww_sentence ww_say_link(const struct ww_account *account, const struct ww
                         : behind                ? "another request"
                                                 : "other work");
     else if (link->queue == WW_QUEUED_FOR_LOOP)
-        ww_sentence_add(&sentence, " while its event loop was blocked");
+        ww_sentence_add(&sentence, "%sits event loop was blocked", joint);
     else
-        ww_sentence_add(&sentence, " while its workers were busy");
+        ww_sentence_add(&sentence, "%sall its workers were busy", joint);
     if (link->queue != WW_QUEUED_BEHIND_CALL && behind && behind->label)
         ww_sentence_add(&sentence, " %s %s", link->queue == WW_QUEUED_FOR_LOOP ? "by" : "with",
                         ww_say_label(timeline, behind->label).text);

@@ -42,6 +42,34 @@ static struct ww_error *say_deadline(struct ww_incidents *incidents, struct ww_s
     return keep_sentence(incidents, row, &sentence);
 }
 
+static struct ww_error *add_request_rows(struct ww_incidents *incidents, size_t most)
+{
+    const struct ww_account *account = &incidents->explainer->account;
+    struct ww_endpoints *endpoints = &incidents->endpoints;
+    *endpoints =
+        (struct ww_endpoints){incidents->explainer, incidents->has_thread, incidents->has_stall,
+                              incidents->context, .has_labels = false};
+    WW_TRY(ww_find_endpoints(endpoints));
+    for (size_t i = 0;
+         i < WW_MIN(endpoints->list.count, most) && endpoints->list.items[i].slow_count; i++) {
+        struct ww_stall_row row;
+        struct ww_request_finding found;
+        WW_TRY(ww_judge_requests(incidents, &endpoints->list.items[i], &row, &found));
+        if (!found.finding.main)
+            continue;
+        struct ww_sentence sentence = ww_say_requests(account, &found);
+        ww_add_endpoint_figures(&sentence, row.endpoint);
+        if (found.first.is_open)
+            ww_sentence_add(&sentence, "; still open");
+        row.advice = ww_advise_on_requests(account, &found);
+        WW_TRY(keep_sentence(incidents, &row, &sentence));
+        if (!WW_VEC_PUSH(&incidents->rows, row))
+            return ww_error_no_memory();
+        incidents->request_rows++;
+    }
+    return NULL;
+}
+
 struct ww_error *ww_find_incidents(struct ww_incidents *incidents, size_t most)
 {
     WW_TRY(ww_find_worst_stalls(incidents, most));
@@ -49,6 +77,8 @@ struct ww_error *ww_find_incidents(struct ww_incidents *incidents, size_t most)
         WW_TRY(say_stall(incidents, &incidents->rows.items[i]));
     if (incidents->has_stall && !ww_merge_repeated_rows(incidents))
         return ww_error_no_memory();
+    if (incidents->with_requests)
+        WW_TRY(add_request_rows(incidents, most));
     size_t first_deadline = incidents->rows.count;
     WW_TRY(ww_add_deadline_rows(incidents));
     for (size_t i = first_deadline; i < incidents->rows.count; i++)

@@ -10,6 +10,26 @@ struct ww_error *ww_find_incidents(struct ww_incidents *incidents, size_t most);
 /* "postgres (3), pgbench": the threads of the rows from `first` up to `after`. */
 struct ww_words ww_say_victims(const struct ww_incidents *incidents, size_t first, size_t after);
 
+/* ---- request_sentence.c ---- */
+
+/* "gunicorn :8000", or with the last part of a Unix socket's path. */
+struct ww_words ww_say_service(const struct ww_timeline *timeline,
+                               const struct ww_endpoint *endpoint);
+/* The same with its label. */
+struct ww_sentence ww_say_endpoint(const struct ww_timeline *timeline,
+                                   const struct ww_endpoint *endpoint);
+/* Where the time of the requests in the account went. */
+struct ww_sentence ww_say_requests(const struct ww_account *account,
+                                   const struct ww_request_finding *found);
+/* "; 3 of 212 slow, p50 1.2 ms" */
+void ww_add_endpoint_figures(struct ww_sentence *sentence, const struct ww_endpoint *endpoint);
+/* As ww_advise_on_finding. */
+const char *ww_advise_on_requests(const struct ww_account *account,
+                                  const struct ww_request_finding *found);
+/* Explains its slowest requests and, where those stand out, its usual ones. */
+struct ww_error *ww_tell_endpoint(struct ww_explainer *explainer,
+                                  const struct ww_endpoint *endpoint, struct ww_sentence *sentence);
+
 /* ---- work_sentence.c ---- */
 
 struct ww_work_story {

@@ -8,7 +8,8 @@ const struct ww_column ww_stall_columns[WW_STALL_CELLS] = {
     {.key = "count"},       {.key = "total_ns"},   {.key = "period_ns"}, {.key = "idle_cpus"},
     {.key = "inferred_ns"}, {.key = "unknown_ns"}, {.key = "open"},      {.key = "incident"},
     {.key = "by_pid"},      {.key = "by_process"}, {.key = "by_code"},   {.key = "kind"},
-    {.key = "advice"},      {.key = "cgroup"},     WW_WAIT_COLUMNS,      {.key = "rule"}};
+    {.key = "advice"},      {.key = "cgroup"},     WW_WAIT_COLUMNS,      {.key = "rule"},
+    {.key = "port"},        {.key = "label"},      {.key = "request"}};
 
 void ww_stall_cells(struct ww_explainer *explainer, const struct ww_stall_row *row,
                     struct ww_value cells[WW_STALL_CELLS])
@@ -43,14 +44,22 @@ void ww_stall_cells(struct ww_explainer *explainer, const struct ww_stall_row *r
         ww_optional(by ? ww_thread_pid(by) : WW_NONE),
         ww_string(by ? ww_process_name(names, by->process) : NULL),
         ww_string(ww_names_text(names, row->by_code)),
-        ww_string(row->deadline ? row->deadline : ww_wait_kind_name(stall->kind)),
+        ww_string(ww_row_kind_name(row)),
         ww_string(row->advice),
         ww_string(ww_cgroup_path(&timeline->tables->objects, thread->cgroup))};
     memcpy(cells, own, sizeof own);
     ww_wait_cells(&explainer->waits, stall, cells + WW_LENGTH(own));
     if (row->work)
         cells[WW_LENGTH(own) + WW_WAIT_CELLS - 1] = ww_string(row->work->name);
-    cells[WW_LENGTH(own) + WW_WAIT_CELLS] = ww_string(ww_rules[stall->rule].key);
+    const struct ww_endpoint *endpoint = row->endpoint;
+    if (endpoint)
+        cells[WW_LENGTH(own) + WW_WAIT_CELLS - 2] = ww_string(ww_names_text(names, row->code));
+    const struct ww_value last[] = {
+        ww_string(ww_rules[stall->rule].key),
+        endpoint && endpoint->port ? ww_integer(endpoint->port) : ww_null(),
+        ww_string(endpoint ? ww_names_text(names, endpoint->label) : NULL),
+        ww_integer_if(endpoint, stall->turn)};
+    memcpy(cells + WW_LENGTH(own) + WW_WAIT_CELLS, last, sizeof last);
 }
 
 bool ww_kill_is_chosen(const struct ww_job *job, const struct ww_kill *kill)
@@ -148,6 +157,7 @@ static struct ww_error *run(struct ww_job *job)
 {
     struct ww_explainer explainer = {0};
     struct ww_incidents incidents = ww_job_incidents(job, &explainer);
+    incidents.with_requests = true;
     struct ww_error *error = report(job, &incidents);
     ww_incidents_deinit(&incidents);
     ww_explainer_deinit(&explainer);

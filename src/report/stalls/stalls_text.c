@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-enum { WIDEST_VICTIMS = 28, LENGTH_COLUMNS = 11 };
+enum { WIDEST_VICTIMS = 28, LENGTH_COLUMNS = 11, ENDPOINTS_OF_INCIDENT = 3 };
 
 struct listing {
     struct ww_job *job;
@@ -81,6 +81,9 @@ static bool is_summed_up(const struct ww_incidents *incidents, size_t first, siz
 
 static struct ww_words say_victims(const struct ww_incidents *incidents, size_t first, size_t after)
 {
+    const struct ww_endpoint *endpoint = incidents->rows.items[first].endpoint;
+    if (endpoint)
+        return ww_say_name(ww_say_endpoint(&incidents->explainer->timeline, endpoint).text);
     struct ww_words words = ww_say_victims(incidents, first, after);
     if (is_summed_up(incidents, first, after))
         snprintf(words.text, sizeof words.text, "%zu threads", after - first);
@@ -119,6 +122,61 @@ static void write_incident(const struct listing *listing, size_t first, size_t a
     ww_sentence_add(&sentence, "%s%s", lead->worst.group.adds_up ? "in all: " : "", lead->sentence);
     write_line(listing, ww_say_duration(ww_group_headline(&lead->worst.group)).text,
                say_victims(listing->incidents, first, after).text, sentence.text);
+    /* One cause can slow several endpoints, each in its own way. */
+    for (size_t i = first + 1;
+         i < WW_MIN(after, first + ENDPOINTS_OF_INCIDENT) && ww_row_leads(&rows[i]) &&
+         rows[i].endpoint && !rows[i].only_relays && !rows[i].serves_another;
+         i++)
+        write_line(listing, ww_say_duration(ww_group_headline(&rows[i].worst.group)).text,
+                   say_victims(listing->incidents, i, after).text, rows[i].sentence);
+}
+
+struct service {
+    const struct ww_endpoint *named;
+    struct ww_histogram times;
+    bool is_healthy;
+};
+
+static int busiest_first(const void *left, const void *right)
+{
+    const struct service *a = left;
+    const struct service *b = right;
+    return a->times.count != b->times.count ? WW_COMPARE(b->times.count, a->times.count)
+                                            : WW_COMPARE(a->named->service, b->named->service);
+}
+
+/* The busiest services that had neither a slow request nor a long poll get a line each. */
+static struct ww_error *write_healthy_services(const struct listing *listing)
+{
+    enum { SHOWN = 3, FEWEST_REQUESTS = 10 };
+    const struct ww_endpoints *endpoints = &listing->incidents->endpoints;
+    WW_VEC(struct service) services = {0};
+    struct ww_map numbers = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < endpoints->list.count; i++) {
+        const struct ww_endpoint *endpoint = &endpoints->list.items[i];
+        uint64_t number = ww_map_get(&numbers, endpoint->service);
+        ok = number || (WW_VEC_PUSH(&services, (struct service){endpoint, .is_healthy = true}) &&
+                        ww_map_put(&numbers, endpoint->service, number = services.count));
+        ok = ok && ww_histogram_merge(&services.items[number - 1].times, &endpoint->times);
+        if (ok && (endpoint->slow_count || endpoint->parked_count || endpoint->unanswered.count))
+            services.items[number - 1].is_healthy = false;
+    }
+    WW_VEC_SORT(&services, busiest_first);
+    double seconds = (double)WW_MAX(ww_window_length(listing->timeline->window), 1) / 1e9;
+    for (size_t i = 0, shown = 0; i < services.count; i++) {
+        struct service *service = &services.items[i];
+        if (ok && service->is_healthy && service->times.count >= FEWEST_REQUESTS && shown++ < SHOWN)
+            ww_out_printf(
+                listing->job->out, "%s is healthy: %s requests a second, p99 %s.\n",
+                ww_say_service(listing->timeline, service->named).text,
+                ww_say_count((int64_t)((double)service->times.count / seconds + 0.5)).text,
+                ww_say_duration(ww_histogram_percentile(&service->times, 99)).text);
+        ww_histogram_deinit(&service->times);
+    }
+    free(services.items);
+    ww_map_deinit(&numbers);
+    return ok ? NULL : ww_error_no_memory();
 }
 
 static void write_kills(const struct listing *listing)
@@ -152,9 +210,12 @@ static void write_advice(const struct listing *listing)
         given[count] = row->class == WW_INCIDENT_PROBLEM ? row->advice : NULL;
         if (given[count] && (count < 1 || given[count] != given[0]) &&
             (count < 2 || given[count] != given[1]))
-            ww_out_printf(listing->job->out, "What usually helps %s: %s.\n",
-                          ww_say_thread(listing->timeline, row->worst.group.longest.thread).text,
-                          row->advice);
+            ww_out_printf(
+                listing->job->out, "What usually helps %s: %s.\n",
+                row->endpoint
+                    ? ww_say_service(listing->timeline, row->endpoint).text
+                    : ww_say_thread(listing->timeline, row->worst.group.longest.thread).text,
+                row->advice);
     }
 }
 
@@ -229,14 +290,21 @@ struct ww_error *ww_stalls_write_text(struct ww_job *job, const struct ww_incide
         write_all_clear(&listing);
     for (size_t row = 0; row < listing.rows; row = ww_line_end(incidents, row))
         write_incident(&listing, row, ww_line_end(incidents, row));
-    size_t found = incidents->stalled_threads + incidents->deadline_rows;
+    size_t found = incidents->stalled_threads + incidents->deadline_rows + incidents->request_rows;
     if (listing.rows < found)
         ww_out_printf(job->out, "%zu more threads stalled; --limit lists them.\n",
                       found - listing.rows);
     write_advice(&listing);
+    WW_TRY(write_healthy_services(&listing));
+    if (has_problem && ww_row_leads(incidents->rows.items))
+        ww_write_label_advice(job->out, &incidents->endpoints);
     WW_TRY(write_unclassed(&listing));
     write_doubt(&listing);
-    if (has_problem && (job->style & WW_STYLE_TERMINAL))
+    if (has_problem && (job->style & WW_STYLE_TERMINAL) && incidents->rows.items->endpoint)
+        ww_out_printf(job->out, "For the chain behind one: whywait why %s --request %u\n",
+                      ww_say_name(job->trace->path).text,
+                      incidents->rows.items->worst.group.longest.turn);
+    else if (has_problem && (job->style & WW_STYLE_TERMINAL))
         ww_out_printf(
             job->out, "For the chain behind one: whywait why %s --tid %" PRId64 "\n",
             ww_say_name(job->trace->path).text,

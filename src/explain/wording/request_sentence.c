@@ -1,0 +1,121 @@
+/* Services, and where the time of their requests went. */
+#include "explain/wording/rows.h"
+#include "explain/wording/sentence_parts.h"
+
+struct ww_words ww_say_service(const struct ww_timeline *timeline,
+                               const struct ww_endpoint *endpoint)
+{
+    const char *process = ww_process_name(&timeline->tables->names, endpoint->process);
+    const char *path = ww_timeline_text(timeline, endpoint->path);
+    struct ww_sentence name = {0};
+    if (process)
+        ww_sentence_add(&name, "%.40s ", ww_say_process(process).text);
+    if (endpoint->port)
+        ww_sentence_add(&name, ":%u", endpoint->port);
+    else
+        ww_sentence_add(&name, "%.48s", path ? ww_say_process(path).text : "socket");
+    return ww_say_name(name.text);
+}
+
+struct ww_sentence ww_say_endpoint(const struct ww_timeline *timeline,
+                                   const struct ww_endpoint *endpoint)
+{
+    struct ww_sentence name = {0};
+    ww_sentence_add(&name, "%s%s%s", ww_say_service(timeline, endpoint).text,
+                    endpoint->label ? " " : "",
+                    endpoint->label ? ww_say_label(timeline, endpoint->label).text : "");
+    return name;
+}
+
+/* "901 calls to postgres a request (N+1), from article_title: ..." */
+static void add_repeated_calls(struct ww_sentence *sentence, const struct ww_timeline *timeline,
+                               const struct ww_request_finding *found)
+{
+    const struct ww_turn *call = ww_timeline_turn(timeline, found->repeated_call);
+    const struct ww_turn *served = ww_timeline_turn(timeline, call->peer);
+    ww_sentence_add(sentence, "%s calls to %s a request (N+1)",
+                    ww_say_count(found->repeated_calls).text,
+                    served && served->reader
+                        ? ww_say_pool(timeline, served->reader).text
+                        : ww_say_object(timeline, ww_turn_connection(timeline, call)->object).text);
+    if (found->code)
+        ww_sentence_add(sentence, ", from %s", ww_say_function(timeline, found->code).text);
+    if (call->label)
+        ww_sentence_add(sentence, ": %s", ww_say_label(timeline, call->label).text);
+}
+
+struct ww_sentence ww_say_requests(const struct ww_account *account,
+                                   const struct ww_request_finding *found)
+{
+    struct ww_sentence sentence = {0};
+    if (!found->finding.main)
+        return sentence;
+    int64_t total = ww_account_total(account);
+    if (found->repeated_calls) {
+        add_repeated_calls(&sentence, ww_account_timeline(account), found);
+        return sentence;
+    }
+    if (found->is_queued)
+        ww_sentence_add(&sentence, "queued %s, served in %s: ",
+                        ww_say_duration(found->queued_ns / found->count).text,
+                        ww_say_duration((total - found->queued_ns) / found->count).text);
+    ww_sentence_add(&sentence, "%s", ww_say_finding(account, &found->finding, NULL).text);
+    return sentence;
+}
+
+void ww_add_endpoint_figures(struct ww_sentence *sentence, const struct ww_endpoint *endpoint)
+{
+    ww_sentence_add(sentence, "; %s of %s slow", ww_say_count(endpoint->slow_count).text,
+                    ww_say_count(endpoint->times.count + endpoint->open_count).text);
+    if (endpoint->times.count > 1)
+        ww_sentence_add(sentence, ", p50 %s",
+                        ww_say_duration(ww_histogram_percentile(&endpoint->times, 50)).text);
+    if (endpoint->overlaps)
+        ww_sentence_add(sentence, " (inferred, as requests overlap)");
+}
+
+const char *ww_advise_on_requests(const struct ww_account *account,
+                                  const struct ww_request_finding *found)
+{
+    const struct ww_charge *main = found->finding.main;
+    if (found->repeated_calls)
+        return "make fewer calls: fetch these in one, or pipeline them";
+    enum ww_queue queue = WW_NOT_QUEUED;
+    for (uint32_t link = main->link; link; link = account->links.items[link].parent)
+        queue = account->links.items[link].queue ? account->links.items[link].queue : queue;
+    if (found->finding.verdict != WW_VERDICT_CHAIN || !queue ||
+        found->queued_ns < ww_account_total(account) / 2)
+        return ww_advise_on_finding(account, &found->finding, NULL);
+    return queue == WW_QUEUED_FOR_LOOP ? "move that work off the event loop"
+           : queue == WW_QUEUED_FOR_WORKER
+               ? "add workers, or give the slow requests workers of their own"
+               : "enlarge that pool or limit, or hold it for less time";
+}
+
+struct ww_error *ww_tell_endpoint(struct ww_explainer *explainer,
+                                  const struct ww_endpoint *endpoint, struct ww_sentence *sentence)
+{
+    struct ww_request_finding found;
+    WW_TRY(ww_explain_slowest(explainer, endpoint, &found));
+    *sentence = (struct ww_sentence){0};
+    if (!endpoint->slow_count && (endpoint->parked_count || !found.finding.main)) {
+        ww_sentence_add(sentence,
+                        endpoint->parked_count
+                            ? "long polls: the server rested until it had something to say"
+                            : "no thread was seen at work on them");
+        return NULL;
+    }
+    int64_t median = endpoint->times.count ? ww_histogram_percentile(&endpoint->times, 50) : 0;
+    bool has_tail = median && ww_window_length(found.first.extent) >= 2 * median;
+    ww_sentence_add(sentence, "%s%.700s", has_tail ? "the slowest: " : "",
+                    ww_say_requests(&explainer->account, &found).text);
+    if (endpoint->overlaps)
+        ww_sentence_add(sentence, " (inferred, as requests overlap)");
+    if (!has_tail || !endpoint->slow_count)
+        return NULL;
+    WW_TRY(ww_explain_usual(explainer, endpoint, &found));
+    if (found.finding.main)
+        ww_sentence_add(sentence, ". The usual: %s",
+                        ww_say_requests(&explainer->account, &found).text);
+    return NULL;
+}
