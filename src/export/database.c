@@ -56,6 +56,16 @@ static const struct {
      "stall_id INTEGER REFERENCES stall, ns INTEGER, cause TEXT, " WHO "depth INTEGER, " BY
      "inferred INTEGER, call TEXT, object TEXT, code TEXT",
      {"stall_id"}},
+    {"request",
+     "id INTEGER PRIMARY KEY, " EXTENT WHO
+     "port INTEGER, path TEXT, label TEXT, queued_ns INTEGER, open INTEGER, calls INTEGER, "
+     "object_id INTEGER REFERENCES object, inferred INTEGER",
+     {"port, label", "start_ns"}},
+    {"call",
+     "id INTEGER PRIMARY KEY, " EXTENT WHO
+     "port INTEGER, label TEXT, open INTEGER, object_id INTEGER REFERENCES object, "
+     "request_id INTEGER REFERENCES request, served_request_id INTEGER REFERENCES request",
+     {"request_id"}},
 };
 
 struct ww_error *ww_database_error(sqlite3 *database)
@@ -206,7 +216,7 @@ static struct ww_error *fill(struct ww_filler *filler, unsigned wanted, bool ind
     if (wanted & ((1U << WW_SQL_STALL) - (1U << WW_SQL_SLICE)))
         ww_error_keep(&filler->error, ww_sql_fill_events(filler));
     if (wanted >> WW_SQL_STALL && !filler->error)
-        ww_error_keep(&filler->error, ww_sql_fill_stalls(filler));
+        ww_error_keep(&filler->error, ww_sql_fill_from_timeline(filler));
     WW_TRY(ww_error_take(&filler->error));
     for (size_t i = 0; indexed && i < 2 * WW_SQL_TABLES; i++)
         if (tables[i / 2].indexes[i % 2])

@@ -22,6 +22,8 @@ enum ww_sql_table {
     WW_SQL_MESSAGE,
     WW_SQL_STALL,
     WW_SQL_CAUSE,
+    WW_SQL_REQUEST,
+    WW_SQL_CALL,
     WW_SQL_TABLES
 };
 
@@ -41,7 +43,10 @@ void ww_sql_insert(struct ww_filler *filler, enum ww_sql_table table,
 
 /* Each makes a pass over the scanned trace. */
 struct ww_error *ww_sql_fill_events(struct ww_filler *filler);
-struct ww_error *ww_sql_fill_stalls(struct ww_filler *filler);
+struct ww_error *ww_sql_fill_from_timeline(struct ww_filler *filler);
+
+struct ww_waits;
+void ww_sql_fill_requests(struct ww_filler *filler, struct ww_waits *waits);
 
 /* Cells for a thread, which may be NULL, with its last identity. */
 

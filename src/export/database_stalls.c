@@ -65,6 +65,9 @@ static struct ww_error *fill(struct ww_filler *filler, struct ww_explainer *expl
     int64_t id = 0;
     WW_TRY(ww_timeline_load(&explainer->timeline, filler->trace));
     ww_explainer_start(explainer);
+    ww_sql_fill_requests(filler, &explainer->waits);
+    if (!filler->inserts[WW_SQL_STALL] && !filler->inserts[WW_SQL_CAUSE])
+        return NULL;
     for (size_t thread = 1; thread < explainer->timeline.tracks.count && !filler->error; thread++) {
         WW_TRY(ww_find_stalls(finder, thread));
         for (size_t i = 0; i < finder->groups.count; i++)
@@ -83,7 +86,7 @@ static struct ww_error *fill(struct ww_filler *filler, struct ww_explainer *expl
     return NULL;
 }
 
-struct ww_error *ww_sql_fill_stalls(struct ww_filler *filler)
+struct ww_error *ww_sql_fill_from_timeline(struct ww_filler *filler)
 {
     struct ww_explainer explainer = {.finder.rule.shortest = WW_DEFAULT_SHORTEST_STALL};
     struct ww_error *error = fill(filler, &explainer);

@@ -11,6 +11,8 @@ struct ww_tables {
     struct ww_stacks stacks;
     struct ww_objects objects;
     struct ww_tasks tasks;
+    /* With --port: those of its ports that are served, and their processes' indices plus 1. */
+    struct ww_map chosen_ports, chosen_servers;
 };
 
 /* `tables` must be zeroed, and must not move afterwards. */
@@ -21,6 +23,8 @@ static inline void ww_tables_init(struct ww_tables *tables)
 
 static inline void ww_tables_deinit(struct ww_tables *tables)
 {
+    ww_map_deinit(&tables->chosen_ports);
+    ww_map_deinit(&tables->chosen_servers);
     ww_tasks_clear(&tables->tasks);
     ww_objects_deinit(&tables->objects);
     ww_stacks_deinit(&tables->stacks);

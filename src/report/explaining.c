@@ -139,10 +139,11 @@ struct ww_error *ww_job_require_threads(const struct ww_job *job,
             WW_ERROR_USAGE,
             "the trace does not say which cgroup a thread is in; `whywait record` does");
     if (choice->names.count && !choice->pids.list.count && !choice->tids.list.count &&
-        !choice->cgroups.count && !choice->family)
+        !choice->cgroups.count && !choice->family && !choice->ports.list.count)
         return refuse_name(timeline, choice->names.items[0]);
-    return ww_error_new(WW_ERROR_USAGE, "no thread has that --tid, --pid, --name, --cgroup or "
-                                        "--family; `whywait threads` lists them");
+    return ww_error_new(WW_ERROR_USAGE,
+                        "no thread has that --tid, --pid, --name, --port, --cgroup or "
+                        "--family; `whywait threads` lists them");
 }
 
 struct work_choice {

@@ -69,6 +69,8 @@ static struct ww_error *read_choice(struct ww_job *job)
     WW_TRY(ww_job_ranges(job, "cpu", &job->choice.cpus));
     WW_TRY(ww_job_ranges(job, "pid", &job->choice.pids));
     WW_TRY(ww_job_ranges(job, "tid", &job->choice.tids));
+    WW_TRY(ww_job_ranges(job, "port", &job->choice.ports));
+    job->trace_options.ports = job->choice.ports.list.count ? &job->choice.ports : NULL;
     size_t cursor = 0;
     for (const char *name; (name = ww_job_next_option(job, "name", &cursor));)
         if (!WW_VEC_PUSH(&job->choice.names, name))
@@ -210,7 +212,7 @@ static void warn_if_nobody_is_chosen(struct ww_job *job)
             return;
     if (job->trace->scanned && !job->table.row_count)
         ww_warn(&job->warnings,
-                "no thread ends the trace with that --pid, --tid, --name or --cgroup; "
+                "no thread ends the trace with that --pid, --tid, --name, --port or --cgroup; "
                 "`whywait threads` lists them");
 }
 

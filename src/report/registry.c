@@ -26,6 +26,9 @@ static const struct {
     {WW_TAKES_THREADS,
      {"cgroup", 0, "PATH",
       "only threads in this cgroup or below it; may be a glob, and be repeated"}},
+    {WW_TAKES_THREADS | WW_TAKES_READING,
+     {"port", 0, "LIST",
+      "only the processes that serve these TCP ports, and their requests there"}},
     {WW_TAKES_SYMBOLS, {"kallsyms", 0, "FILE", "the traced kernel's symbol list"}},
     {WW_TAKES_SYMBOLS, {"vmlinux", 'k', "FILE", "the traced kernel's image"}},
     {WW_TAKES_SYMBOLS, {"symfs", 0, "DIR", "look for the traced programs under this folder"}},
@@ -86,7 +89,7 @@ size_t ww_report_options(const struct ww_report *report, struct ww_option option
     size_t count = own;
     for (size_t i = 0; i < WW_LENGTH(shared); i++) {
         struct ww_option option = shared[i].option;
-        bool wanted = report->takes & shared[i].group;
+        bool wanted = (report->takes & shared[i].group) == shared[i].group;
         for (size_t j = 0; j < own; j++) {
             wanted &= strcmp(options[j].name, option.name) != 0;
             if (options[j].letter == option.letter)

@@ -51,8 +51,8 @@ bool ww_name_matches(const char *pattern, const char *name)
                     (strpbrk(pattern, "*?[") && ww_glob_matches(pattern, name)));
 }
 
-bool ww_choice_matches(const struct ww_choice *choice, int64_t tid, int64_t pid, const char *name,
-                       const char *process)
+bool ww_choice_has_identity(const struct ww_choice *choice, int64_t tid, int64_t pid,
+                            const char *name, const char *process)
 {
     if (!ww_ranges_allow(&choice->tids, tid) || !ww_ranges_allow(&choice->pids, pid))
         return false;
@@ -78,5 +78,6 @@ void ww_choice_deinit(struct ww_choice *choice)
     free(choice->cpus.list.items);
     free(choice->pids.list.items);
     free(choice->tids.list.items);
+    free(choice->ports.list.items);
     free(choice->names.items);
 }

@@ -20,7 +20,7 @@ static inline bool ww_ranges_allow(const struct ww_ranges *ranges, int64_t numbe
 }
 
 struct ww_choice {
-    struct ww_ranges cpus, pids, tids;
+    struct ww_ranges cpus, pids, tids, ports;
     WW_VEC(const char *) names;   /* globs, not owned */
     WW_VEC(const char *) cgroups; /* paths or globs, not owned */
     int32_t family;               /* a pid: its process, and all that it started; 0 for any */
@@ -32,13 +32,20 @@ bool ww_name_matches(const char *pattern, const char *name);
 static inline bool ww_choice_names_threads(const struct ww_choice *choice)
 {
     return choice->pids.list.count || choice->tids.list.count || choice->names.count ||
-           choice->cgroups.count || choice->family;
+           choice->cgroups.count || choice->family || choice->ports.list.count;
 }
 
 /* Each kind of list that was given must match; a glob may match the thread's or the process's name.
  */
-bool ww_choice_matches(const struct ww_choice *choice, int64_t tid, int64_t pid, const char *name,
-                       const char *process);
+bool ww_choice_has_identity(const struct ww_choice *choice, int64_t tid, int64_t pid,
+                            const char *name, const char *process);
+
+/* The same for a thread of which nothing else is known, so it serves no port. */
+static inline bool ww_choice_matches(const struct ww_choice *choice, int64_t tid, int64_t pid,
+                                     const char *name, const char *process)
+{
+    return !choice->ports.list.count && ww_choice_has_identity(choice, tid, pid, name, process);
+}
 
 /* Whether the cgroup at `path`, which may be NULL, is a chosen one or lies below one. */
 bool ww_choice_has_cgroup(const struct ww_choice *choice, const char *path);
@@ -50,9 +57,12 @@ static inline bool ww_choice_has_thread(const struct ww_choice *choice,
     return !ww_choice_names_threads(choice) ||
            ((!choice->family || ww_is_of_family(thread, choice->family)) &&
             ww_choice_has_cgroup(choice, ww_cgroup_path(&tables->objects, thread->cgroup)) &&
-            ww_choice_matches(choice, thread->tid, ww_thread_pid(thread),
-                              ww_thread_name(&tables->names, thread),
-                              ww_process_name(&tables->names, thread->process)));
+            (!choice->ports.list.count ||
+             (thread->process &&
+              ww_map_get(&tables->chosen_servers, thread->process->index + 1))) &&
+            ww_choice_has_identity(choice, thread->tid, ww_thread_pid(thread),
+                                   ww_thread_name(&tables->names, thread),
+                                   ww_process_name(&tables->names, thread->process)));
 }
 
 static inline bool ww_choice_has_cpu(const struct ww_choice *choice, unsigned cpu)

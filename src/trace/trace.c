@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "input/folder.h"
+#include "trace/servers.h"
 #include "trace/several.h"
 
 #include <inttypes.h>
@@ -227,8 +228,17 @@ static struct ww_error *make_pass(struct ww_trace *trace, const struct ww_observ
     return check_usable(trace);
 }
 
+/* This waits for the first pass, since a report may set options of the trace until then. */
+static struct ww_error *find_servers_once(struct ww_trace *trace)
+{
+    const struct ww_ranges *ports = trace->options.ports;
+    trace->options.ports = NULL;
+    return ports ? ww_find_servers(trace, ports) : NULL;
+}
+
 struct ww_error *ww_trace_replay(struct ww_trace *trace, const struct ww_observer *observer)
 {
+    WW_TRY(find_servers_once(trace));
     return ww_error_within(ww_input_title(trace->path), make_pass(trace, observer, OBSERVING));
 }
 
@@ -239,6 +249,7 @@ struct ww_error *ww_trace_prescan(struct ww_trace *trace)
 
 struct ww_error *ww_trace_prepare_sweep(struct ww_trace *trace)
 {
+    WW_TRY(find_servers_once(trace));
     if (trace->corrections.complete)
         return NULL;
     return ww_error_within(ww_input_title(trace->path),

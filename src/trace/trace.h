@@ -5,6 +5,7 @@
 #include "base/window.h"
 #include "model/machine.h"
 #include "read/catalog/catalog.h"
+#include "trace/choice.h"
 
 /* Everything that it points to must outlive the trace. */
 struct ww_trace_options {
@@ -12,6 +13,7 @@ struct ww_trace_options {
     struct ww_window window; /* an end of 0 is open */
     bool window_on_clock;    /* otherwise it counts from the trace's start */
     bool allow_no_switches;
+    const struct ww_ranges *ports; /* whose servers are found before the first pass; or NULL */
     struct ww_warnings *warnings;
     struct ww_listener listener; /* for progress */
     /* Asked now and then; true ends the pass with WW_ERROR_STOPPED. May be NULL. */

@@ -86,6 +86,11 @@ struct ww_endpoint ww_endpoint_of(const struct ww_timeline *timeline,
 bool ww_endpoints_want(const struct ww_endpoints *endpoints, const struct ww_request *request)
 {
     const struct ww_timeline *timeline = &endpoints->explainer->timeline;
+    const struct ww_map *ports = &timeline->tables->chosen_ports;
+    if (ports->count &&
+        !ww_map_get(
+            ports, ww_turn_connection(timeline, ww_timeline_turn(timeline, request->number))->port))
+        return false;
     return !endpoints->has_thread ||
            (request->thread &&
             endpoints->has_thread(endpoints->context,

@@ -322,6 +322,7 @@ struct ww_error *ww_export_perfetto(struct ww_trace *trace, struct ww_out *out)
         .process_introduced = calloc(trace->tables.tasks.processes.count + 1, sizeof(bool)),
         .spare_id = INT32_MAX};
     struct ww_error *error = play(&writer);
+    error = error ? error : ww_export_requests(&writer);
     for (unsigned lane = 0; writer.lanes && lane < writer.lane_count; lane++) {
         free(writer.lanes[lane].bundle.items);
         free(writer.lanes[lane].interrupts);

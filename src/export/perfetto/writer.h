@@ -163,6 +163,11 @@ void ww_export_site(struct ww_exporter *writer, const struct ww_thread *thread,
 /* Writes the thread's cgroup, and its process's parent and command line. */
 void ww_export_details(struct ww_exporter *writer, const struct ww_thread *thread, unsigned lane);
 
+/* ---- requests.c ---- */
+
+/* Makes a pass of its own, if the trace has requests. */
+struct ww_error *ww_export_requests(struct ww_exporter *exporter);
+
 /* ---- events.c ---- */
 
 /* The lane for an event on this CPU, made ready for it. */

@@ -98,6 +98,9 @@ static struct ww_error *report(struct batch *batch)
     bool merges = ww_job_option(job, "merge");
     WW_TRY(ww_job_integer(job, "jobs", 1, WW_POOL_MAX_THREADS, &threads));
     WW_TRY(ww_job_stall_rule(job, &batch->rule));
+    if (merges && job->choice.ports.list.count)
+        return ww_error_new(WW_ERROR_USAGE,
+                            "the lines hold no ports; give --port as you make them");
     if (merges && !job->operand_count)
         return ww_batch_merge(job, (const char *[]){"-"}, 1);
     WW_TRY(list_paths(batch));

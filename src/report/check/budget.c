@@ -40,6 +40,28 @@ static bool parse_limit(struct ww_budget *budget, const char *text)
     return length && text[length - 1] == 's' && ww_parse_duration(text, &budget->limit);
 }
 
+/* ":8000" or ":8000 GET /cart". Any other pattern is a name or a label. */
+static struct ww_error *parse_service(struct ww_budget *budget)
+{
+    const char *digits = budget->pattern + (*budget->pattern == ':');
+    const char *rest = digits + strspn(digits, "0123456789");
+    budget->label = budget->pattern;
+    if (digits == budget->pattern || rest == digits || (*rest && *rest != ' '))
+        return NULL;
+    unsigned long port = strtoul(digits, NULL, 10);
+    if (!port || port > UINT16_MAX)
+        return ww_error_new(WW_ERROR_USAGE, "budget '%s': a port is from 1 to 65535",
+                            ww_say_name(budget->text).text);
+    if (!ww_budget_suits_requests(budget))
+        return ww_error_new(
+            WW_ERROR_USAGE,
+            "budget '%s': for a port the figure is a percentile such as p99, or max",
+            ww_say_name(budget->text).text);
+    budget->port = (uint32_t)port;
+    budget->label = *rest ? rest + strspn(rest, " ") : NULL;
+    return NULL;
+}
+
 static struct ww_error *add_budget(struct ww_check *check, struct ww_line line)
 {
     struct ww_budget budget = {.text = copy_of(check, line.at, line.end)};
@@ -72,6 +94,7 @@ static struct ww_error *add_budget(struct ww_check *check, struct ww_line line)
                             : budget.quantity < WW_QUANTITY_STALL
                                 ? "a time in ns, us, ms or s, or a share such as 5%"
                                 : "a time in ns, us, ms or s");
+    WW_TRY(parse_service(&budget));
     if (check->budgets.count == MOST_BUDGETS)
         return ww_error_new(WW_ERROR_LIMIT, "more than the limit of %d budgets", MOST_BUDGETS);
     return WW_VEC_PUSH(&check->budgets, budget) ? NULL : ww_error_no_memory();

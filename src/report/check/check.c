@@ -6,10 +6,10 @@
 enum { EXPLAINED_IN_TEXT = 5 };
 
 static const struct ww_column columns[] = {
-    {.key = "budget"},  {.key = "result"},  {.key = "tid"},    {.key = "name"},
-    {.key = "value"},   {.key = "limit"},   {.key = "unit"},   {.key = "start_ns"},
-    {.key = "end_ns"},  {.key = "verdict"}, {.key = "by_tid"}, {.key = "by_name"},
-    {.key = "sentence"}};
+    {.key = "budget"},   {.key = "result"},  {.key = "tid"},    {.key = "name"},
+    {.key = "value"},    {.key = "limit"},   {.key = "unit"},   {.key = "start_ns"},
+    {.key = "end_ns"},   {.key = "verdict"}, {.key = "by_tid"}, {.key = "by_name"},
+    {.key = "sentence"}, {.key = "port"},    {.key = "request"}};
 
 static const char *result_of(enum ww_outcome outcome)
 {
@@ -30,6 +30,8 @@ struct ww_error *ww_check_say_reading(struct ww_check *check, const struct ww_bu
                                       const struct ww_reading *reading, struct ww_finding *finding,
                                       struct ww_sentence *sentence)
 {
+    if (reading->request.number)
+        return ww_check_say_requests(check, reading, finding, sentence);
     struct ww_window longest = reading->longest;
     ww_sentence_add(
         sentence, "%s: ",
@@ -63,6 +65,8 @@ static void write_row(struct ww_check *check, const struct ww_budget *budget,
     const struct ww_thread *thread =
         reading->thread ? ww_timeline_thread(timeline, reading->thread) : NULL;
     const struct ww_thread *by = finding->by ? ww_timeline_thread(timeline, finding->by) : NULL;
+    uint32_t request = reading->request.number;
+    uint32_t port = request ? ww_endpoint_of(timeline, &reading->request).port : 0;
     if (ww_job_is_text(check->job))
         return;
     ww_table_row(
@@ -76,7 +80,8 @@ static void write_row(struct ww_check *check, const struct ww_budget *budget,
                             ww_integer_if(finding->main, reading->longest.start),
                             ww_integer_if(finding->main, reading->longest.end),
                             ww_string(finding->main ? ww_verdict_name(finding->verdict) : NULL),
-                            ww_tid_cell(by), ww_name_cell(trace, by), ww_string(sentence)});
+                            ww_tid_cell(by), ww_name_cell(trace, by), ww_string(sentence),
+                            ww_integer_if(port, port), ww_integer_if(request, request)});
 }
 
 static int worst_first(const void *left, const void *right)
@@ -147,7 +152,7 @@ struct ww_error *ww_check_take_readings(struct ww_check *check, const struct ww_
     WW_TRY(check->by_name.count ? NULL : index_names(check));
     struct ww_index_range range = find_candidates(check, budget->pattern);
     check->readings.count = 0;
-    for (size_t i = range.first; i < range.after; i++) {
+    for (size_t i = range.first; !budget->port && i < range.after; i++) {
         struct ww_named_thread named = check->by_name.items[i];
         const char *own = ww_timeline_name(&check->explainer.timeline, named.thread);
         struct ww_reading reading;
@@ -160,6 +165,8 @@ struct ww_error *ww_check_take_readings(struct ww_check *check, const struct ww_
         if (!WW_VEC_PUSH(&check->readings, reading))
             return ww_error_no_memory();
     }
+    if (!check->readings.count && ww_budget_suits_requests(budget))
+        WW_TRY(ww_check_measure_requests(check, budget));
     WW_VEC_SORT(&check->readings, worst_first);
     return NULL;
 }
@@ -169,6 +176,7 @@ static struct ww_error *tell_readings(struct ww_check *check, struct ww_budget *
                                       struct ww_out *text)
 {
     size_t told = 1;
+    const char *what = check->readings.items->request.number ? "services" : "threads";
     budget->outcome = check->readings.items[0].outcome;
     while (told < check->readings.count && check->readings.items[told].outcome == WW_BROKEN)
         told++;
@@ -182,10 +190,10 @@ static struct ww_error *tell_readings(struct ww_check *check, struct ww_budget *
             ww_out_printf(text, "%s%s", i ? "\n" : "", sentence.text);
     }
     if (told > EXPLAINED_IN_TEXT)
-        ww_out_printf(text, "\nand %zu more threads, which --format csv lists",
-                      told - EXPLAINED_IN_TEXT);
+        ww_out_printf(text, "\nand %zu more %s, which --format csv lists", told - EXPLAINED_IN_TEXT,
+                      what);
     else if (budget->outcome == WW_KEPT && check->readings.count > 1)
-        ww_out_printf(text, ", the worst of %zu threads", check->readings.count);
+        ww_out_printf(text, ", the worst of %zu %s", check->readings.count, what);
     return NULL;
 }
 
@@ -199,10 +207,15 @@ static struct ww_error *judge(struct ww_check *check, struct ww_budget *budget, 
     if (check->readings.count)
         ww_sentence_add(&sentence, "the trace holds no %s; record with: %s", lacking,
                         check->job->trace->facts.advice);
+    else if (budget->port)
+        ww_check_say_no_requests(check, budget, &sentence);
     else
-        ww_sentence_add(&sentence,
-                        "no thread or process is called %s; `whywait threads` lists them",
-                        ww_say_name(budget->pattern).text);
+        ww_sentence_add(
+            &sentence, "no thread or process is called %s; `whywait threads` lists them%s",
+            ww_say_name(budget->pattern).text,
+            check->explainer.timeline.turn_indices.count && ww_budget_suits_requests(budget)
+                ? ". No request has that label either"
+                : "");
     write_row(check, budget, &(struct ww_reading){.value = WW_NONE}, &(struct ww_finding){0},
               sentence.text);
     ww_out_text(text, sentence.text);
@@ -289,7 +302,7 @@ const struct ww_report ww_report_check = {
     .options =
         (const struct ww_option[]){
             {"budget", 'b', "BUDGET",
-             "NAME:FIGURE<LIMIT; figures: p50, p99..., max, stall, switches, a state"},
+             "NAME:FIGURE<LIMIT for a thread, :PORT or label: p99, max, stall, a state..."},
             {"budgets", 0, "FILE", "budgets, one to a line; # begins a comment"},
             {"junit", 0, "FILE", "also write the outcomes as JUnit XML"},
             {0}},

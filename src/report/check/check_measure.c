@@ -203,11 +203,6 @@ static void measure_total(const struct ww_check *check, const struct ww_budget *
     }
 }
 
-static bool breaks(const struct ww_budget *budget, int64_t value)
-{
-    return value > budget->limit || (value == budget->limit && !budget->allows_limit);
-}
-
 struct ww_error *ww_check_measure(struct ww_check *check, const struct ww_budget *budget,
                                   size_t thread, struct ww_reading *reading)
 {
@@ -220,9 +215,9 @@ struct ww_error *ww_check_measure(struct ww_check *check, const struct ww_budget
         WW_TRY(measure_delays(check, budget->percentile, reading));
     else
         measure_total(check, budget, reading);
-    reading->outcome = breaks(budget, reading->value)        ? WW_BROKEN
-                       : breaks(budget, reading->worst_case) ? WW_IN_DOUBT
-                       : reading->value == WW_NONE           ? WW_NO_VALUE
-                                                             : WW_KEPT;
+    reading->outcome = ww_budget_breaks(budget, reading->value)        ? WW_BROKEN
+                       : ww_budget_breaks(budget, reading->worst_case) ? WW_IN_DOUBT
+                       : reading->value == WW_NONE                     ? WW_NO_VALUE
+                                                                       : WW_KEPT;
     return NULL;
 }

@@ -80,6 +80,16 @@ static int weightiest_first(const void *left, const void *right)
     return order || !a->process ? order : strcmp(a->process, b->process);
 }
 
+static struct ww_error *write_services(struct ww_diff *diff, size_t limit)
+{
+    for (size_t i = 0; i < WW_MIN(diff->services.count, limit) && !diff->job->table.stopped; i++)
+        WW_TRY(ww_diff_write_service(diff, &diff->services.items[i]));
+    if (diff->services.count > limit && ww_job_is_text(diff->job))
+        ww_out_printf(diff->job->out, "\n%zu more kinds of request changed; --limit lists them.\n",
+                      diff->services.count - limit);
+    return NULL;
+}
+
 static struct ww_error *report(struct ww_diff *diff)
 {
     struct ww_job *job = diff->job;
@@ -101,10 +111,15 @@ static struct ww_error *report(struct ww_diff *diff)
         for (size_t j = 0; j < diff->changes.count; j++)
             regressions += ww_change_is_regression(diff, &diff->changes.items[j]);
     }
+    WW_TRY(ww_diff_find_services(diff));
+    for (size_t i = 0; i < diff->services.count; i++)
+        for (size_t j = 0; j < diff->services.items[i].change_count; j++)
+            regressions += ww_change_is_regression(diff, &diff->services.items[i].changes[j]);
     job->status = regressions ? WW_STATUS_BROKEN : 0;
     WW_VEC_SORT(&diff->pools, weightiest_first);
     size_t shown = limit ? WW_MIN(changed, (size_t)limit) : changed;
     ww_diff_write_heading(diff);
+    WW_TRY(write_services(diff, limit ? (size_t)limit : SIZE_MAX));
     for (size_t i = 0; i < shown && !job->table.stopped; i++) {
         WW_TRY(ww_diff_compare(diff, &diff->pools.items[i]));
         WW_TRY(ww_diff_add_causes(diff, &diff->pools.items[i]));
@@ -123,11 +138,13 @@ static struct ww_error *run(struct ww_job *job)
         for (size_t i = 0; i < diff.pools.count; i++)
             ww_histogram_deinit(&diff.pools.items[i].sides[which].figures.delays);
         free(side->next_of_pool.items);
+        ww_endpoints_deinit(&side->endpoints);
         ww_explainer_deinit(&side->explainer);
         ww_thread_figures_deinit(&side->figures);
         ww_trace_destroy(side->trace);
     }
     free(diff.pools.items);
+    free(diff.services.items);
     free(diff.changes.items);
     ww_map_deinit(&diff.labels);
     ww_names_deinit(&diff.texts);

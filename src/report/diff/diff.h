@@ -27,6 +27,8 @@ struct ww_diff_side {
     struct ww_thread_figures figures;
     double scale;                  /* turns its totals into those of the shorter trace's length */
     WW_VEC(uint32_t) next_of_pool; /* by thread index; 0 ends a pool */
+    const struct ww_choice *choice;
+    struct ww_endpoints endpoints;
 };
 
 /* The threads that stand for each other in the two traces. */
@@ -56,6 +58,15 @@ struct ww_change {
     int64_t counts[WW_SIDES]; /* of the waits, scaled */
 };
 
+/* The requests that stand for each other in the two traces. */
+struct ww_service_pair {
+    const struct ww_endpoint *sides[WW_SIDES]; /* either may be NULL */
+    /* Of p99, p50 and the count, which is under WW_MEASURE_CALLS. The first is the headline. */
+    struct ww_change changes[3];
+    size_t change_count, order;
+    double weight;
+};
+
 struct ww_diff {
     struct ww_job *job;
     struct ww_diff_side sides[WW_SIDES];
@@ -68,7 +79,8 @@ struct ww_diff {
     struct ww_names texts;
     struct ww_map labels; /* by stem */
     WW_VEC(struct ww_pool) pools;
-    WW_VEC(struct ww_change) changes; /* of the pool in hand */
+    WW_VEC(struct ww_service_pair) services; /* those that changed, the weightiest first */
+    WW_VEC(struct ww_change) changes;        /* of the pool in hand */
 };
 
 /* diff_pools.c */
@@ -124,11 +136,18 @@ static inline int ww_pool_only_side(const struct ww_pool *pool)
 /* Appends the causes that changed, the largest change first. */
 struct ww_error *ww_diff_add_causes(struct ww_diff *diff, const struct ww_pool *pool);
 
+/* diff_requests.c */
+
+struct ww_error *ww_diff_find_services(struct ww_diff *diff);
+struct ww_error *ww_diff_write_service(struct ww_diff *diff, const struct ww_service_pair *pair);
+
 /* diff_write.c */
 
 void ww_diff_write_heading(const struct ww_diff *diff);
 /* Writes the pool with `changes`, as text or rows. */
 void ww_diff_write_pool(const struct ww_diff *diff, const struct ww_pool *pool);
+void ww_diff_write_service_change(const struct ww_diff *diff, const struct ww_service_pair *pair,
+                                  const struct ww_change *change, const char *sentence);
 /* `shown` of the `changed` pools, which come first, have been written. */
 void ww_diff_write_ending(const struct ww_diff *diff, size_t shown, size_t changed,
                           size_t regressions);

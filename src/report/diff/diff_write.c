@@ -11,7 +11,8 @@ static const struct ww_column columns[] = {
     {.key = "threads_b"}, {.key = "measure"},    {.key = "cause"},    {.key = "through"},
     {.key = "by_name"},   {.key = "a"},          {.key = "b"},        {.key = "change"},
     {.key = "percent"},   {.key = "regression"}, {.key = "sentence"}, {.key = "object"},
-    {.key = "code"},      {.key = "by_code"},    {.key = "count_a"},  {.key = "count_b"}};
+    {.key = "code"},      {.key = "by_code"},    {.key = "count_a"},  {.key = "count_b"},
+    {.key = "port"},      {.key = "label"}};
 
 static struct ww_words say_measure(enum ww_measure measure)
 {
@@ -168,26 +169,30 @@ static const struct ww_change *find_headline(const struct ww_diff *diff)
     return best;
 }
 
-static void write_line(const struct ww_diff *diff, const struct ww_pool *pool,
-                       const struct ww_change *change)
+static struct ww_sentence say_figure(const struct ww_change *change)
 {
-    const struct ww_job *job = diff->job;
-    int only = ww_pool_only_side(pool);
-    int64_t size = ww_change_size(change);
     struct ww_sentence label = {0};
-    char percent[32] = "";
     if (change->measure == WW_MEASURE_CAUSE)
         add_cause(&label, change);
     else
         ww_sentence_add(&label, "%s%s", ww_measure_is_percentile(change->measure) ? "delay " : "",
                         say_measure(change->measure).text);
+    return label;
+}
+
+static void write_line(const struct ww_diff *diff, int only, const struct ww_change *change,
+                       const char *figure)
+{
+    const struct ww_job *job = diff->job;
+    int64_t size = ww_change_size(change);
+    char percent[32] = "";
     if (only == WW_NONE && change->values[WW_BEFORE])
         snprintf(percent, sizeof percent, "%+.0f%%",
                  100 * (double)size / (double)change->values[WW_BEFORE]);
     ww_out_printf(job->out, "%12s %10s %8s  %s",
                   only == WW_AFTER ? "-" : say_amount(change, change->values[WW_BEFORE]).text,
                   only == WW_BEFORE ? "-" : say_amount(change, change->values[WW_AFTER]).text,
-                  percent, label.text);
+                  percent, figure);
     if (ww_change_is_regression(diff, change))
         ww_out_printf(job->out, "  %s<- regression%s", ww_job_color(job, "\033[31m"),
                       ww_job_color(job, "\033[0m"));
@@ -212,7 +217,8 @@ static void write_text(const struct ww_diff *diff, const struct ww_pool *pool)
     for (size_t i = 0, causes = 0; i < diff->changes.count; i++) {
         causes += diff->changes.items[i].measure == WW_MEASURE_CAUSE;
         if (causes <= CAUSES_IN_TEXT)
-            write_line(diff, pool, &diff->changes.items[i]);
+            write_line(diff, ww_pool_only_side(pool), &diff->changes.items[i],
+                       say_figure(&diff->changes.items[i]).text);
     }
 }
 
@@ -247,7 +253,9 @@ static void write_row(const struct ww_diff *diff, const struct ww_pool *pool,
                             ww_string(change->code),
                             ww_string(change->by_code),
                             ww_integer_if(is_cause, change->counts[WW_BEFORE]),
-                            ww_integer_if(is_cause, change->counts[WW_AFTER])});
+                            ww_integer_if(is_cause, change->counts[WW_AFTER]),
+                            ww_null(),
+                            ww_null()});
 }
 
 void ww_diff_write_pool(const struct ww_diff *diff, const struct ww_pool *pool)
@@ -261,6 +269,60 @@ void ww_diff_write_pool(const struct ww_diff *diff, const struct ww_pool *pool)
     for (size_t i = 0; i < diff->changes.count; i++)
         if (&diff->changes.items[i] != headline)
             write_row(diff, pool, &diff->changes.items[i]);
+}
+
+void ww_diff_write_service_change(const struct ww_diff *diff, const struct ww_service_pair *pair,
+                                  const struct ww_change *change, const char *sentence)
+{
+    struct ww_job *job = diff->job;
+    const struct ww_endpoint *a = pair->sides[WW_BEFORE];
+    const struct ww_endpoint *b = pair->sides[WW_AFTER];
+    int only = !a ? WW_AFTER : !b ? WW_BEFORE : WW_NONE;
+    bool is_count = ww_measure_is_count(change->measure);
+    bool is_p99 = change->measure == WW_MEASURE_P99;
+    if (ww_job_is_text(job)) {
+        if (change == pair->changes)
+            ww_out_printf(job->out, "\n%s%s%s\n", ww_job_color(job, "\033[1m"), sentence,
+                          ww_job_color(job, "\033[0m"));
+        write_line(diff, only, change,
+                   is_count ? "requests"
+                   : is_p99 ? "request p99"
+                            : "request p50");
+        return;
+    }
+    const struct ww_endpoint *named = pair->sides[b ? WW_AFTER : WW_BEFORE];
+    const struct ww_timeline *timeline = &diff->sides[b ? WW_AFTER : WW_BEFORE].explainer.timeline;
+    int64_t before = change->values[WW_BEFORE];
+    ww_table_row(
+        &job->table,
+        (struct ww_value[]){ww_string(ww_process_name(&timeline->tables->names, named->process)),
+                            ww_string(ww_say_service(timeline, named).text),
+                            ww_string(!a   ? "b"
+                                      : !b ? "a"
+                                           : NULL),
+                            ww_null(),
+                            ww_null(),
+                            ww_string(is_count ? "requests"
+                                      : is_p99 ? "request_p99"
+                                               : "request_p50"),
+                            ww_null(),
+                            ww_null(),
+                            ww_null(),
+                            ww_integer_if(a, before),
+                            ww_integer_if(b, change->values[WW_AFTER]),
+                            ww_integer(ww_change_size(change)),
+                            only == WW_NONE && before
+                                ? ww_real(100 * (double)ww_change_size(change) / (double)before)
+                                : ww_null(),
+                            ww_boolean(ww_change_is_regression(diff, change)),
+                            ww_string(sentence),
+                            ww_null(),
+                            ww_null(),
+                            ww_null(),
+                            a ? ww_integer(a->times.count) : ww_null(),
+                            b ? ww_integer(b->times.count) : ww_null(),
+                            ww_integer_if(named->port, named->port),
+                            ww_string(ww_timeline_text(timeline, named->label))});
 }
 
 void ww_diff_write_heading(const struct ww_diff *diff)
@@ -281,7 +343,7 @@ void ww_diff_write_heading(const struct ww_diff *diff)
         ww_out_printf(job->out,
                       fabs(scale - 1) >= 0.005 ? "; its totals are scaled by %.3g\n" : "\n", scale);
     }
-    if (diff->pools.items[0].weight > 0)
+    if (diff->pools.items[0].weight > 0 || diff->services.count)
         ww_out_printf(job->out, "%12s %10s %8s", "A", "B", "change");
 }
 
@@ -315,7 +377,7 @@ void ww_diff_write_ending(const struct ww_diff *diff, size_t shown, size_t chang
                           size_t regressions)
 {
     struct ww_job *job = diff->job;
-    if (ww_job_is_text(job) && !changed)
+    if (ww_job_is_text(job) && !changed && !diff->services.count)
         ww_out_text(job->out, "No change above the noise floor; --floor lowers that.\n");
     else if (ww_job_is_text(job))
         ww_out_printf(job->out,

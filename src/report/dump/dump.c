@@ -142,6 +142,8 @@ static struct ww_error *run(struct ww_job *job)
                             "--interval is for a running process; to compare files, name two");
     if (instant)
         return show_instant(job, path);
+    if (job->choice.ports.list.count)
+        return ww_error_new(WW_ERROR_USAGE, "--port needs a recording and --at; use --pid");
     struct dumps *dumps = calloc(1, sizeof *dumps);
     if (!dumps)
         return ww_error_no_memory();

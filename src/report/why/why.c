@@ -87,6 +87,15 @@ static void write_rows(struct ww_why *why)
         write_row(why, &account->charges.items[i]);
 }
 
+static struct ww_error *attribute(struct ww_why *why, const uint32_t *subjects, size_t count)
+{
+    if (why->request.first.number)
+        return ww_why_attribute_request(why);
+    return count > 1 ? ww_attribute_pool(&why->explainer.account, subjects, count)
+                     : ww_attribute_time(&why->explainer.account, *subjects,
+                                         ww_timeline_life(&why->explainer.timeline, *subjects));
+}
+
 static struct ww_error *report(struct ww_why *why)
 {
     struct ww_job *job = why->job;
@@ -105,10 +114,7 @@ static struct ww_error *report(struct ww_why *why)
     for (size_t i = 0, count; i < why->subjects.count && !job->out->failure; i += count) {
         const uint32_t *subjects = &why->subjects.items[i];
         count = is_text ? ww_why_pool_size(why, i) : 1;
-        WW_TRY(count > 1
-                   ? ww_attribute_pool(&why->explainer.account, subjects, count)
-                   : ww_attribute_time(&why->explainer.account, *subjects,
-                                       ww_timeline_life(&why->explainer.timeline, *subjects)));
+        WW_TRY(attribute(why, subjects, count));
         inferred_ns += why->explainer.account.inferred_ns;
         unknown_ns += why->explainer.account.unknown_ns;
         if (graph) {
@@ -117,7 +123,8 @@ static struct ww_error *report(struct ww_why *why)
             WW_TRY(ww_why_write_folded(why));
         } else if (is_text) {
             ww_out_text(job->out, i ? "\n\n" : "");
-            WW_TRY(ww_why_write_text(why, subjects, count));
+            WW_TRY(why->request.first.number ? ww_why_write_request(why)
+                                             : ww_why_write_text(why, subjects, count));
         } else {
             write_rows(why);
         }
@@ -131,6 +138,8 @@ static struct ww_error *report(struct ww_why *why)
     ww_table_key(&job->table, "inferred_ns", ww_integer(inferred_ns));
     ww_table_key(&job->table, "unknown_ns", ww_integer(unknown_ns));
     ww_table_key(&job->table, "span", ww_string(why->span));
+    if (why->request.first.number)
+        ww_why_write_request_keys(why);
     return NULL;
 }
 
@@ -161,6 +170,7 @@ const struct ww_report ww_report_why = {
         (const struct ww_option[]){
             {"span", 0, "GLOB",
              "explain the slowest span of this name; `whywait spans` lists them"},
+            {"request", 0, "N", "explain this request; `whywait requests --each` lists them"},
             WW_FAMILY_OPTION,
             {"limit", 'n', "N", "causes in the text (default: 12; 0 for all)"},
             {"stalls", 0, "N", "stalls drawn as trees (default: 3)"},

@@ -13,6 +13,7 @@ struct ww_why {
     const char *advice; /* that was given last */
     const char *span;   /* with --span: the name of the slowest that matches */
     uint64_t span_count;
+    struct ww_request_finding request; /* with --request; else its number is 0 */
     WW_VEC(uint32_t) subjects;
     /* The wait-for graph, summed over the subjects. */
     WW_VEC(struct ww_why_edge {
@@ -26,6 +27,12 @@ struct ww_why {
 
 /* why_subject.c: plays the trace, and fills `explainer`, `span` and `subjects`. */
 struct ww_error *ww_why_find_subjects(struct ww_why *why);
+
+/* why_request.c: for --request. The first loads the trace, and the second makes the account. */
+struct ww_error *ww_why_find_request(struct ww_why *why);
+struct ww_error *ww_why_attribute_request(struct ww_why *why);
+struct ww_error *ww_why_write_request(struct ww_why *why);
+void ww_why_write_request_keys(struct ww_why *why);
 
 /* Writes these subjects as one. The first stands for all. */
 struct ww_error *ww_why_write_text(struct ww_why *why, const uint32_t *subjects, size_t count);

@@ -28,11 +28,14 @@ struct ww_error *ww_why_find_subjects(struct ww_why *why)
     WW_TRY(ww_job_family(job));
     if (job->choice.cpus.list.count)
         return ww_error_new(WW_ERROR_USAGE, "an account covers all CPUs; leave out --cpu");
+    if (ww_job_option(job, "request"))
+        return ww_why_find_request(why);
     if (!span && !ww_choice_names_threads(&job->choice))
-        return ww_error_new(WW_ERROR_USAGE,
-                            "say which thread with --tid, --name, --pid or --family, or "
-                            "which marker with --span; `whywait stalls` finds "
-                            "the threads that stalled");
+        return ww_error_new(
+            WW_ERROR_USAGE,
+            "say which thread with --tid, --name, --pid, --port or --family, "
+            "which request with --request, or which marker with --span; `whywait stalls` finds "
+            "the threads that stalled");
     WW_TRY(ww_job_load_explainer(job, &why->explainer));
     if (span)
         return find_span(why);
