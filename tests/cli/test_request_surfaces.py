@@ -5,6 +5,7 @@ import math
 import xml.etree.ElementTree as ET
 
 from harness import ROOT, Case, needs, only
+from test_wait_kinds import ARRIVAL, GOT, SERVER, WROTE, Story
 
 FIELD = ROOT / "tests" / "data" / "field"
 
@@ -86,6 +87,23 @@ class Port(Proxied):
         for command in ("stalls", "states", "requests"):
             message = self.refusal(command, self.trace, "--port", 9)
             self.assertRegex(message, rf"served are: .*{self.port}")
+
+
+class TwoPorts(Case):
+    def test_a_process_keeps_only_the_requests_of_the_chosen_port(self):
+        story = Story()
+        for connection, port, ms in ((8, 80, 100), (9, 81, 200)):
+            socket = (connection, 3, 2, 0, "TCP", f"127.0.0.1:{port}", "127.0.0.1:4001")
+            story.add(SERVER, SERVER, "whywait_object", *socket)
+            story.transfer(SERVER, connection, ARRIVAL)
+            story.transfer(SERVER, connection, GOT)
+            story.nap(SERVER, ms)
+            story.transfer(SERVER, connection, WROTE)
+        trace = self.write("t", story.file())
+        for chosen, ports in ((80, [80]), (81, [81]), ("80-81", [81, 80])):
+            for command in ("requests", "stalls"):
+                rows = self.rows(command, trace, "--port", chosen)
+                self.assertEqual([row["port"] for row in rows if row["port"]], ports)
 
 
 class Budgets(Proxied):

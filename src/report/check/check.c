@@ -185,6 +185,10 @@ static struct ww_error *tell_readings(struct ww_check *check, struct ww_budget *
         struct ww_finding finding = {0};
         struct ww_sentence sentence = {0};
         WW_TRY(ww_check_say_reading(check, budget, &check->readings.items[i], &finding, &sentence));
+        /* Not for `watch`, whose recordings number their requests anew. */
+        if (finding.main && check->readings.items[i].request.number)
+            ww_sentence_add(&sentence, "; see `why --request %" PRIu32 "`",
+                            check->readings.items[i].request.number);
         write_row(check, budget, &check->readings.items[i], &finding, sentence.text);
         if (i < EXPLAINED_IN_TEXT)
             ww_out_printf(text, "%s%s", i ? "\n" : "", sentence.text);

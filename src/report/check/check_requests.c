@@ -130,8 +130,7 @@ struct ww_error *ww_check_say_requests(struct ww_check *check, const struct ww_r
     endpoint.slowest = reading->slowest;
     WW_TRY(ww_explain_slowest(&check->explainer, &endpoint, &found));
     *finding = found.finding;
-    ww_sentence_add(sentence, "; the slowest, request %u%s%s%s, took %s%s", reading->request.number,
-                    endpoint.label ? " (" : "",
+    ww_sentence_add(sentence, "; the slowest%s%s%s took %s%s", endpoint.label ? " (" : "",
                     endpoint.label ? ww_say_label(timeline, endpoint.label).text : "",
                     endpoint.label ? ")" : "", reading->request.is_open ? "at least " : "",
                     ww_say_duration(ww_window_length(reading->longest)).text);

@@ -280,6 +280,8 @@ void ww_diff_write_service_change(const struct ww_diff *diff, const struct ww_se
     int only = !a ? WW_AFTER : !b ? WW_BEFORE : WW_NONE;
     bool is_count = ww_measure_is_count(change->measure);
     bool is_p99 = change->measure == WW_MEASURE_P99;
+    if (!a && !b)
+        return;
     if (ww_job_is_text(job)) {
         if (change == pair->changes)
             ww_out_printf(job->out, "\n%s%s%s\n", ww_job_color(job, "\033[1m"), sentence,

@@ -55,8 +55,11 @@ struct ww_error *ww_why_write_request(struct ww_why *why)
                   request->number, request->is_open ? "still open after " : "",
                   ww_say_duration(ns).text, ww_say_time(request->extent.start).text,
                   ww_job_color(job, "\033[0m"));
-    ww_out_printf(job->out, "  queued %s, served %s by %s, %s call%s%s\n",
-                  ww_say_duration(queued_ns(&found)).text,
+    ww_out_printf(job->out, "  queued %s", ww_say_duration(queued_ns(&found)).text);
+    if (queued_ns(&found) - request->queued_ns > ns / 100)
+        ww_out_printf(job->out, " (%s before it was read)",
+                      ww_say_duration(request->queued_ns).text);
+    ww_out_printf(job->out, ", served %s by %s, %s call%s%s\n",
                   ww_say_duration(ns - queued_ns(&found)).text,
                   ww_say_thread_fully(timeline, request->thread, request->extent.end).text,
                   ww_say_count(calls).text, calls == 1 ? "" : "s",
