@@ -23,7 +23,8 @@ if(WHYWAIT_LIVE AND WHYWAIT_BPF AND LIBBPF_FOUND AND BPF_COMPILER)
                      COMMAND ${BPF_COMPILER} ${probe_flags} -c ${probes} -o ${generated}/probes.bpf.o
                      ${strip_probes}
                      DEPENDS ${probes} ${probe_headers} src/live/bpf/records.h
-                             src/live/bpf/futex_owner.h src/live/bpf/wait_facts.h src/model/transfer.h src/model/drops.h)
+                             src/live/bpf/futex_owner.h src/live/bpf/wait_facts.h src/model/transfer.h src/model/drops.h
+                             src/live/labels/window.h)
   set_source_files_properties(src/live/bpf/loader.c PROPERTIES
                               OBJECT_DEPENDS ${generated}/probes.bpf.o
                               COMPILE_DEFINITIONS WW_PROBES_OBJECT="${generated}/probes.bpf.o")

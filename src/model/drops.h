@@ -21,6 +21,9 @@
     X(EVICTED_THREAD, "threads_evicted")        /* another took its entry in the table by tid */ \
     X(OPEN_WAIT, "open_waits_not_read_again")   /* the ending had no time left for it */ \
     X(OPEN_TURN, "open_turns_forgotten")        /* a recording in memory had too many */ \
+    X(LABEL, "labels")                          /* the buffer's last half is for events */ \
+    X(FOLDED_LABEL, "labels_folded")            /* there were too many different ones */ \
+    X(STATEMENT, "prepared_statements_unknown") /* it was executed, but not seen prepared */ \
     X(POLLED_DESCRIPTORS, "polls_cut")          /* it had more descriptors than are looked at */ \
     X(PATH, "paths_cut")                        /* of a file or a cgroup */ \
     X(COMMAND_LINE, "command_lines_cut")        /* at WW_PROBE_COMMAND */ \

@@ -175,7 +175,8 @@ struct ww_event {
         } reply;
         struct {
             uint32_t object, bytes;
-            uint8_t kind; /* enum ww_transfer_kind */
+            ww_name label; /* of its turn, if this transfer settles that; else 0 */
+            uint8_t kind;  /* enum ww_transfer_kind */
         } transfer;
         struct {
             int32_t holder; /* a tid, or 0 */

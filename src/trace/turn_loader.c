@@ -113,6 +113,22 @@ static bool awaits_answer(const struct ww_socket_state *socket)
     return socket && socket->number && !(socket->turn.flags & WW_TURN_WAS_ANSWERED);
 }
 
+/* A turn keeps its first label. */
+static void label_turn(struct ww_socket_state *socket, const struct ww_event *event)
+{
+    socket->turn.label = socket->turn.label ? socket->turn.label : event->transfer.label;
+}
+
+/* Where only one of two peers has a label, both get it. */
+static void share_label(const struct ww_turn_loader *loader, struct ww_socket_state *socket)
+{
+    struct ww_socket_state *peer = socket->turn.peer ? peer_of(loader, socket) : NULL;
+    if (!peer || peer->number != socket->turn.peer)
+        return;
+    socket->turn.label = socket->turn.label ? socket->turn.label : peer->turn.label;
+    peer->turn.label = peer->turn.label ? peer->turn.label : socket->turn.label;
+}
+
 static void join_with_peer(const struct ww_turn_loader *loader, struct ww_socket_state *socket)
 {
     struct ww_socket_state *peer = peer_of(loader, socket);
@@ -172,6 +188,7 @@ static void finish_turn(struct ww_turn_loader *loader, struct ww_socket_state *s
         if (socket->is_call && !(flags & WW_TURN_IS_PLUMBING))
             add_loop_call(loader, socket, now);
     }
+    share_label(loader, socket);
     turn->read_at = turn->flags & WW_TURN_WAS_READ ? WW_MIN(turn->read_at, turn->end) : turn->end;
     /* Its true answer may be among lost events. */
     bool spans_loss = loader->lost_at >= turn->start && loader->lost_at <= turn->answered_at;
@@ -490,6 +507,8 @@ static void note_transfer(struct ww_turn_loader *loader, const struct ww_event *
     if (socket) {
         if (!(event->flags & WW_TRANSFER_LISTED))
             take_transfer(loader, socket, event, thread, now);
+        if (!(event->flags & WW_TRANSFER_LISTED) || awaits_answer(socket))
+            label_turn(socket, event);
         note_who_leads(loader, socket, event);
         return;
     }
@@ -510,6 +529,8 @@ static void note_transfer(struct ww_turn_loader *loader, const struct ww_event *
             find_first_arrival(loader, socket);
             take_transfer(loader, socket, event, thread, now);
         }
+        if (socket)
+            label_turn(socket, event);
     }
 }
 

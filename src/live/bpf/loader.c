@@ -213,6 +213,8 @@ static struct ww_error *load(struct ww_loader *loader, struct ww_probe_options *
     bpf_map__set_max_entries(table(loader, "rings"), cpus);
     if (options->stacks)
         bpf_map__set_max_entries(table(loader, "parked_stacks"), cpus * WW_PROBE_PARKED_STACKS);
+    if (options->labels)
+        bpf_map__set_max_entries(table(loader, "turn_places"), WW_PROBE_TURN_PLACES);
     load_if(loader, "on_sample", sample_hz);
     load_if(loader, "on_queued", traits.throttles_queues);
     load_if(loader, "on_read", traits.traces_sockets);

@@ -59,11 +59,12 @@ static void list_end(const struct ww_open_turns *turns, const struct ww_known_en
                     &(struct ww_origin){origin.time, lives ? thread->pid : 0,
                                         lives ? thread->tid : 0, origin.cpu, 0},
                     WW_VALUES({ww_use(dictionary, end->object)}, {0}, {end->kind},
-                              {end->flags | WW_TRANSFER_LISTED}));
+                              {end->flags | WW_TRANSFER_LISTED}, {ww_use(dictionary, end->label)}));
 }
 
 static void begin_turn(struct ww_known_end *end, struct ww_seen_transfer transfer, int64_t time)
 {
+    end->label = end->is_call && end->label ? end->label : transfer.label;
     end->object = transfer.object;
     end->since = time;
     end->kind = (uint8_t)transfer.kind;
@@ -80,6 +81,7 @@ static void take_request_part(struct ww_known_end *end, struct ww_seen_transfer 
         begin_turn(end, transfer, time);
     if (transfer.kind == WW_TRANSFER_READ) {
         end->kind = WW_TRANSFER_READ;
+        end->label = end->label ? end->label : transfer.label;
         end->flags &= LASTING_FLAGS;
         end->shakes_hands |= (transfer.flags & WW_TRANSFER_HANDSHAKE) != 0;
     }
@@ -116,7 +118,7 @@ bool ww_open_turns_take(struct ww_open_turns *turns, struct ww_seen_transfer tra
         return false;
     }
     *ended = *end;
-    end->object = NULL;
+    end->object = end->label = NULL;
     if (transfer.kind == WW_TRANSFER_CLOSED)
         *end = (struct ww_known_end){0};
     return ended->object && !ended->shakes_hands;
@@ -145,6 +147,7 @@ void ww_open_turns_collect(struct ww_open_turns *turns)
         if (!shows_closing && (!thread || thread->exited_at))
             *end = (struct ww_known_end){0};
         ww_use(turns->threads->dictionary, end->object);
+        ww_use(turns->threads->dictionary, end->label);
     }
 }
 

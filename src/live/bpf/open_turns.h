@@ -14,6 +14,7 @@ enum { WW_KNOWN_ENDS = 1 << 14 };
 /* One end of a connection, or a listening socket. */
 struct ww_known_end {
     struct ww_definition *object; /* NULL unless it listens, or a turn is open */
+    struct ww_definition *label;  /* of that turn, or NULL */
     int64_t since;                /* when that turn began */
     int64_t last_at;              /* of its latest transfer */
     uint64_t service;             /* see ww_service_key */
@@ -35,6 +36,7 @@ struct ww_open_turns {
 struct ww_seen_transfer {
     struct ww_definition *object; /* may be NULL */
     unsigned kind, flags;         /* as in model/transfer.h */
+    struct ww_definition *label;  /* may be NULL */
 };
 
 /* Leaves it empty and usable. */

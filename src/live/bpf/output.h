@@ -45,7 +45,8 @@
     X(PLACEMENT, "whywait", "whywait_placement", "tid:i cgroup:u in_kernel:u") \
     X(PROCESS, "whywait", "whywait_process", "pid:i parent:i command:t") \
     X(WAIT, "whywait", "whywait_wait", "call:i object:u holder:i stack:u sp:u flags:u listed:u") \
-    X(TRANSFER, "whywait", "whywait_transfer", "object:u bytes:u kind:u flags:u") \
+    X(TRANSFER, "whywait", "whywait_transfer", "object:u bytes:u kind:u flags:u label:u") \
+    X(LABEL, "whywait", "whywait_label", "id:u text:t") \
     X(THROTTLE, "whywait", "whywait_throttle", "cgroup:u until:l cpu:u") \
     X(STEAL, "whywait", "whywait_steal", "ns:l since:l") \
     X(CPU_OFFLINE, "whywait", "whywait_cpu_offline", "cpu:u") \

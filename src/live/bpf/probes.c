@@ -48,6 +48,8 @@ struct ww_error *ww_probes_open(struct ww_capture *capture,
     probes->capture = capture;
     probes->observer = options->observer;
     probes->commands = !options->no_commands;
+    probes->labels = options->labels;
+    ww_labeler_init(&probes->labeler);
     probes->in_memory = probes->dictionary.defers = options->in_memory;
     probes->released = options->in_memory ? 0 : INT64_MAX;
     probes->dictionary.output = &probes->output;
@@ -64,7 +66,8 @@ struct ww_error *ww_probes_open(struct ww_capture *capture,
                                      .pid_namespace = (__u32) namespace.st_ino,
                                      .long_wait_ns = WW_MAX(options->long_wait_ns, LONG_WAIT_NS),
                                      .stacks = capture->stacks,
-                                     .commands = probes->commands};
+                                     .commands = probes->commands,
+                                     .labels = probes->labels};
     classify_calls(probes, fixed.call_classes);
     struct ww_error *error = ww_loader_open(&probes->loader, fixed, capture->cpus,
                                             sample_rate(capture, options->sample_hz));
@@ -97,6 +100,7 @@ void ww_probes_close(struct ww_probes *probes)
     ww_names_deinit(&probes->names);
     ww_known_threads_deinit(&probes->threads);
     ww_open_turns_deinit(&probes->turns);
+    ww_labeler_deinit(&probes->labeler);
     ww_dictionary_deinit(&probes->dictionary);
     ww_error_destroy(probes->output.error);
     free(probes->ended.items);
@@ -235,6 +239,9 @@ static void write_drops(struct ww_probes *probes)
     probes->output.dropped[WW_DROP_EVICTED_SYMBOLS] += spaces->evicted_binaries;
     probes->output.dropped[WW_DROP_PERF_MAP] += spaces->cut_perf_maps;
     spaces->guard.hangs = spaces->evicted_binaries = spaces->cut_perf_maps = 0;
+    probes->output.dropped[WW_DROP_FOLDED_LABEL] += probes->labeler.folded;
+    probes->output.dropped[WW_DROP_STATEMENT] += probes->labeler.unknown_statements;
+    probes->labeler.folded = probes->labeler.unknown_statements = 0;
     ww_output_drops(&probes->output, probes->capture->backlog.claimed_until, false);
 }
 
@@ -259,6 +266,7 @@ static void end_epoch(struct ww_probes *probes)
         forget_code(probes);
     ww_known_threads_collect(&probes->threads, WW_MIN(probes->released, dictionary->epoch_start));
     ww_open_turns_collect(&probes->turns);
+    ww_labeler_renew(&probes->labeler, dictionary->now);
     ww_unwinder_collect(&probes->unwinder);
     ww_dictionary_collect(dictionary, probes->released);
     __atomic_add_fetch(&probes->loader.control->epoch, 1, __ATOMIC_RELEASE);
@@ -346,6 +354,7 @@ struct ww_error *ww_probes_restart(struct ww_probes *probes, ww_span_sink *sink,
 {
     ww_known_threads_deinit(&probes->threads);
     ww_open_turns_deinit(&probes->turns);
+    ww_labeler_deinit(&probes->labeler);
     probes->steal_read_at = 0;
     return ww_probes_start(probes, sink, context);
 }

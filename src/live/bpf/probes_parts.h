@@ -5,6 +5,7 @@
 #include "live/bpf/observer.h"
 #include "live/bpf/probes.h"
 #include "live/bpf/unwinder.h"
+#include "live/labels/labeler.h"
 
 struct ww_probed_cpu {
     uint64_t last_time; /* of its latest record */
@@ -12,11 +13,13 @@ struct ww_probed_cpu {
     uint64_t dropped[WW_DROP_COUNT]; /* the programs' counts when they were last written */
     bool in_timer;
     struct ww_stack_copy stack;
+    uint64_t labelled_key; /* the connection whose next transfer has `label`; or 0 */
+    char label[WW_LABEL_SIZE];
 };
 
 struct ww_probes {
     struct ww_capture *capture;
-    bool commands, in_memory;
+    bool commands, labels, in_memory;
     int32_t own_pid; /* as the kernel counts */
     struct ww_loader loader;
     struct ww_probed_cpu *cpus;
@@ -32,6 +35,7 @@ struct ww_probes {
     struct ww_dictionary dictionary;
     struct ww_known_threads threads;
     struct ww_open_turns turns; /* only `in_memory` */
+    struct ww_labeler labeler;
     struct ww_names names;
     struct ww_spaces spaces;
     size_t mappings;      /* seen since those two were made */

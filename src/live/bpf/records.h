@@ -7,18 +7,20 @@
 #define WW_LIVE_BPF_RECORDS_H
 
 #include "live/bpf/wait_facts.h"
+#include "live/labels/window.h"
 #include "model/drops.h"
 
 #include <linux/types.h>
 
 enum {
-    WW_PROBE_CALLS = 512,         /* system call numbers from here on are not looked into */
-    WW_PROBE_THREADS = 1 << 15,   /* the size of the table by tid */
-    WW_PROBE_DESCRIBED = 1 << 12, /* keys that a CPU remembers having described */
-    WW_PROBE_SITES = 1 << 12,     /* the size of the table of known stacks */
-    WW_PROBE_SITE_STACKS = 4,     /* stacks that one place in that table holds */
-    WW_PROBE_STACK_WORDS = 32,    /* return addresses by which a stack is recognised */
-    WW_PROBE_STACK_WINDOW = 64,   /* words of a stack that are read at once, to find those */
+    WW_PROBE_CALLS = 512,           /* system call numbers from here on are not looked into */
+    WW_PROBE_THREADS = 1 << 15,     /* the size of the table by tid */
+    WW_PROBE_DESCRIBED = 1 << 12,   /* keys that a CPU remembers having described */
+    WW_PROBE_SITES = 1 << 12,       /* the size of the table of known stacks */
+    WW_PROBE_TURN_PLACES = 1 << 14, /* connections whose turns are followed, for labels */
+    WW_PROBE_SITE_STACKS = 4,       /* stacks that one place in that table holds */
+    WW_PROBE_STACK_WORDS = 32,      /* return addresses by which a stack is recognised */
+    WW_PROBE_STACK_WINDOW = 64,     /* words of a stack that are read at once, to find those */
     WW_PROBE_KERNEL_FRAMES = 40,
     WW_PROBE_CHUNK = 2048, /* a user stack is copied in pieces of this size */
     WW_PROBE_LONGEST_COPY = 64 << 10,
@@ -35,7 +37,7 @@ struct ww_probe_options {
     __u32 ring_size;
     __u32 pid_namespace; /* the inode of the recorder's */
     __u32 long_wait_ns;  /* a shorter wait gets no stack of its waker, nor always its own */
-    __u8 stacks, commands;
+    __u8 stacks, commands, labels;
     __u8 switch_has_state; /* sched_switch has prev_state as an argument since Linux 5.18 */
     __u8 call_classes[WW_PROBE_CALLS];
 };
@@ -99,6 +101,7 @@ enum ww_probe_kind {
     WW_PROBE_WAKING,     /* ww_probe_wake */
     WW_PROBE_WAKEUP_NEW, /* ww_probe_wake */
     WW_PROBE_TRANSFER,   /* ww_probe_transfer */
+    WW_PROBE_PIECE,      /* ww_probe_piece */
     /* These have a ww_probe_event. */
     WW_PROBE_MIGRATE,      /* tid, priority, from, to; name */
     WW_PROBE_FORK,         /* child; name */
@@ -180,6 +183,14 @@ struct ww_probe_transfer {
     struct ww_probe_header header; /* `number` is the count of bytes */
     __u64 key;
     __u32 kind, flags; /* as in model/transfer.h */
+};
+
+/* Some of the first bytes of a turn, from the CPU's next transfer. */
+struct ww_probe_piece {
+    struct ww_probe_header header; /* `number` is their count */
+    __u64 key;
+    __u32 offset, is_answer;
+    __u8 bytes[];
 };
 
 struct ww_probe_event {

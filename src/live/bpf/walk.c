@@ -59,7 +59,7 @@ static void sift_down(struct ww_ring_cursor *heap, size_t count, size_t at)
 }
 
 /* What is kept in memory goes in time order, since a wake-up must then find the wait that it ends.
- */
+ * So do the pieces of a turn, for its label. */
 static void merge_records(struct ww_probes *probes)
 {
     unsigned count = probes->capture->cpus;
@@ -82,7 +82,7 @@ void ww_translate_claimed(struct ww_probes *probes)
 {
     for (unsigned cpu = 0; cpu < probes->capture->cpus; cpu++)
         walk_records(probes, cpu, true);
-    if (probes->in_memory)
+    if (probes->in_memory || probes->labels)
         merge_records(probes);
     else
         for (unsigned cpu = 0; cpu < probes->capture->cpus; cpu++)

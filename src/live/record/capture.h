@@ -21,6 +21,7 @@ struct ww_capture_options {
     bool stacks;
     bool stacks_need_probes; /* without eBPF, leave them out */
     bool no_probes, no_commands;
+    bool labels;         /* needs eBPF */
     bool no_call_chains; /* leaves out what only perf's tools need; then stacks need eBPF */
     bool in_memory;      /* files are made from the latest records; see probes.h */
     const struct ww_probe_observer *observer; /* with `in_memory`; may be NULL */

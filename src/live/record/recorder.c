@@ -159,6 +159,7 @@ static struct ww_error *start(struct recorder *recorder)
                                          .stacks_need_probes = !plan->perf_stacks,
                                          .no_probes = plan->no_probes,
                                          .no_commands = plan->no_commands,
+                                         .labels = plan->labels,
                                          .in_memory = plan->last_ns,
                                          .ring_size = plan->ring_bytes,
                                          .pids = child ? &child : plan->pids,

@@ -13,7 +13,7 @@ struct ww_recording_plan {
     int64_t last_ns;     /* above 0 for a flight recorder */
     size_t flight_bytes, ring_bytes;
     int level; /* of zstd; 0 for none */
-    bool no_stacks, no_probes, no_commands;
+    bool no_stacks, no_probes, no_commands, labels;
     bool perf_stacks;            /* without eBPF, take perf's stacks, which cost more */
     struct ww_listener listener; /* is told things at once */
 };

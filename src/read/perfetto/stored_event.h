@@ -77,7 +77,7 @@ static const struct ww_stored_kind ww_stored_kinds[] = {
                       WW_MEMBER(frame.jank, NUMBER), WW_MEMBER(frame.delay_ms, NUMBER)}},
     {WW_EVENT_VSYNC, {{0}}},
     {WW_EVENT_TRANSFER, {WW_MEMBER(transfer.object, OBJECT), WW_MEMBER(transfer.bytes, NUMBER),
-                         WW_MEMBER(transfer.kind, NUMBER)}},
+                         WW_MEMBER(transfer.kind, NUMBER), WW_MEMBER(transfer.label, NAME)}},
 };
 /* clang-format on */
 

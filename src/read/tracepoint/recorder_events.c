@@ -8,6 +8,7 @@ void ww_recorder_ids_deinit(struct ww_recorder_ids *ids)
     ww_map_deinit(&ids->object_ids);
     ww_map_deinit(&ids->cgroup_ids);
     ww_map_deinit(&ids->stack_ids);
+    ww_map_deinit(&ids->label_ids);
     ww_map_deinit(&ids->frame_indices);
     free(ids->frames.items);
 }
@@ -150,6 +151,12 @@ void ww_add_wake_details(const struct ww_payload *payload, struct ww_event *even
     event->wake.by_reply = ends & WW_ENDED_BY_REPLY;
 }
 
+bool ww_on_label(const struct ww_payload *payload, struct ww_event *event)
+{
+    (void)event;
+    return define(payload, &payload->set->own.label_ids, ww_payload_name(payload, 1));
+}
+
 bool ww_on_transfer(const struct ww_payload *payload, struct ww_event *event)
 {
     event->kind = WW_EVENT_TRANSFER;
@@ -157,6 +164,7 @@ bool ww_on_transfer(const struct ww_payload *payload, struct ww_event *event)
     event->transfer.bytes = (uint32_t)ww_payload_number(payload, 1);
     event->transfer.kind = (uint8_t)ww_payload_number(payload, 2);
     event->flags = (uint8_t)ww_payload_number(payload, 3);
+    event->transfer.label = id_at(payload, 4, &payload->set->own.label_ids);
     event->cpu = event->flags & WW_TRANSFER_LISTED ? WW_NO_CPU : event->cpu;
     return true;
 }

@@ -1,8 +1,8 @@
 /* The events that whywait's own recorder adds to the kernel's, in the system "whywait".
  *
- * Objects, cgroups, frames and stacks are defined once, under an id that the recorder chose, and
- * later events give that id. A definition stands before its first use in the file. docs/record.md
- * lists the fields. */
+ * Objects, cgroups, frames, stacks and labels are defined once, under an id that the recorder
+ * chose, and later events give that id. A definition stands before its first use in the file.
+ * docs/record.md lists the fields. */
 #ifndef WW_READ_TRACEPOINT_RECORDER_EVENTS_H
 #define WW_READ_TRACEPOINT_RECORDER_EVENTS_H
 
@@ -22,15 +22,15 @@ struct ww_recorder_ids {
     struct ww_objects *objects;
 
     int32_t recorder_pid; /* 0 until the recorder has named itself */
-    struct ww_map object_ids, cgroup_ids, stack_ids, frame_indices;
+    struct ww_map object_ids, cgroup_ids, stack_ids, label_ids, frame_indices;
     WW_VEC(struct ww_frame) frames;
 };
 
 void ww_recorder_ids_deinit(struct ww_recorder_ids *ids);
 
 ww_tracepoint_decoder ww_on_recorder, ww_on_object, ww_on_cgroup, ww_on_frame, ww_on_frames,
-    ww_on_placement, ww_on_process, ww_on_wait_site, ww_on_reply, ww_on_transfer, ww_on_sample,
-    ww_on_throttle, ww_on_steal, ww_on_cpu_offline, ww_on_dropped;
+    ww_on_placement, ww_on_process, ww_on_wait_site, ww_on_reply, ww_on_transfer, ww_on_label,
+    ww_on_sample, ww_on_throttle, ww_on_steal, ww_on_cpu_offline, ww_on_dropped;
 
 /* Adds to a WAKE what the recorder's sched_waking has after the kernel's fields. */
 void ww_add_wake_details(const struct ww_payload *payload, struct ww_event *event);

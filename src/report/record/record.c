@@ -59,6 +59,7 @@ static struct ww_error *run(struct ww_job *job)
                                      .perf_stacks = ww_job_option(job, "call-graph"),
                                      .no_probes = ww_job_option(job, "no-ebpf"),
                                      .no_commands = ww_job_option(job, "no-args"),
+                                     .labels = ww_job_option(job, "labels"),
                                      .listener = job->listener};
     WW_TRY(read_pids(job, pids, &plan.pid_count));
     WW_TRY(ww_job_duration(job, "duration", &plan.duration_ns));
@@ -70,6 +71,8 @@ static struct ww_error *run(struct ww_job *job)
     bool all = ww_job_option(job, "all-cpus");
     if (plan.no_stacks && plan.perf_stacks)
         return ww_error_new(WW_ERROR_USAGE, "give either -g or --no-stacks");
+    if (plan.labels && plan.no_probes)
+        return ww_error_new(WW_ERROR_USAGE, "--labels needs eBPF; leave out --no-ebpf");
     if (plan.command && plan.pid_count)
         return ww_error_new(WW_ERROR_USAGE, "give either a command or -p; -d limits the time");
     if (!plan.command && !plan.pid_count && !all && !plan.last_ns && !plan.duration_ns)
@@ -99,6 +102,8 @@ const struct ww_report ww_report_record = {
             {"duration", 'd', "TIME", "stop after this long"},
             {"call-graph", 'g', NULL,
              "record stacks without eBPF too; with it they are the default"},
+            {"labels", 0, NULL,
+             "name requests by their shape, as in GET /cart/* or SQL without values"},
             {"no-stacks", 0, NULL, "leave out where threads wait and run, which costs less"},
             {"no-args", 0, NULL, "leave out command lines, which can hold secrets"},
             {"no-ebpf", 0, NULL, "use perf's events only, which do not say what a wait is on"},

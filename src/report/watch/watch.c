@@ -116,6 +116,7 @@ static struct ww_capture_options capture_options(struct ww_watch *watch)
     return (struct ww_capture_options){
         .stacks = !ww_job_option(watch->job, "no-stacks"),
         .no_commands = ww_job_option(watch->job, "no-args"),
+        .labels = ww_job_option(watch->job, "labels"),
         .observer = &watch->observer,
         .long_wait_ns = (uint32_t)WW_MIN(watch->trigger.shortest / 10, 10 * (int64_t)MS),
         .sample_hz = WW_MAX(LEAST_HZ, WW_MIN(MOST_HZ, TOTAL_HZ / cpus | 1)),
@@ -274,6 +275,8 @@ const struct ww_report ww_report_watch = {
             {"memory", 0, "SIZE", "the most that the watcher takes (default: 96M)"},
             {"cpu-limit", 0, "PERCENT", "of one CPU; above it, less is recorded (default: 15)"},
             {"buffer-size", 0, "SIZE", "the kernel's buffer for each CPU (default: up to 4M)"},
+            {"labels", 0, NULL,
+             "name requests by their shape, as in GET /cart/* or SQL without values"},
             {"no-stacks", 0, NULL, "leave out stacks, which costs less and finds less"},
             {"no-args", 0, NULL, "leave out command lines, which can hold secrets"},
             {"format", 0, "FORMAT", "text (default on a terminal), or json with an object a line"},

@@ -1,9 +1,8 @@
-/* The reads, writes and arrivals on TCP and Unix connections. They keep no state, and no payload.
- */
+/* The reads, writes and arrivals on TCP and Unix connections. */
 #ifndef WW_LIVE_BPF_KERNEL_TRANSFERS_H
 #define WW_LIVE_BPF_KERNEL_TRANSFERS_H
 
-#include "live/bpf/kernel/waits.h"
+#include "live/bpf/kernel/turn_starts.h"
 #include "model/transfer.h"
 
 /* A tracepoint's socket has a type that the kernel knows, and then a read is a plain load. One that
@@ -45,26 +44,12 @@ static __always_inline __u64 described_key(const struct ww_probe_cpu *cpu, const
     return result.key;
 }
 
-/* Where the current system call has put the first bytes that it read; 0 if that is not known. */
-static __always_inline __u64 buffer_of_read(void)
-{
-    struct call call = call_of(bpf_get_current_task_btf());
-    __u64 address = call.arguments[1];
-    if (call.number == __NR_recvmsg)
-        bpf_probe_read_user(&address, sizeof address, (const void *)(address + 16)); /* msg_iov */
-    if (call.number == __NR_recvmsg || call.number == __NR_readv)
-        bpf_probe_read_user(&address, sizeof address, (const void *)address);
-    else if (call.number != __NR_read && call.number != __NR_recvfrom)
-        return 0;
-    return address;
-}
-
 /* TLS's handshake has turns of its own, which are no requests. */
 static __always_inline bool has_read_handshake(void)
 {
     enum { HANDSHAKE_RECORD = 0x16, MAJOR_VERSION = 3 };
     __u8 start[2] = {0};
-    bpf_probe_read_user(start, sizeof start, (const void *)buffer_of_read());
+    bpf_probe_read_user(start, sizeof start, (const void *)buffer_of_call(0).address);
     return start[0] == HANDSHAKE_RECORD && start[1] == MAJOR_VERSION;
 }
 
@@ -85,8 +70,10 @@ static __always_inline int note_tcp_transfer(struct ww_probe_cpu *cpu, struct so
     if (!writes && FIELD(is_typed, tcp, data_segs_in) <= SEGMENTS_OF_HANDSHAKE &&
         has_read_handshake())
         flags = WW_TRANSFER_HANDSHAKE;
-    return record_transfer(cpu, described_key(cpu, sock, key),
-                           writes ? WW_TRANSFER_WRITE : WW_TRANSFER_READ, bytes, flags);
+    key = described_key(cpu, sock, key);
+    if (options.labels && key)
+        copy_turn_start(as_number(sock), key, writes, bytes);
+    return record_transfer(cpu, key, writes ? WW_TRANSFER_WRITE : WW_TRANSFER_READ, bytes, flags);
 }
 
 /* The two ends of a pair have no address, and neither is a server. */
@@ -108,6 +95,8 @@ CHECKED_ONCE int note_unix_transfer(__u64 address, int writes, __u32 bytes)
     }
     struct key_result described = {0};
     describe_connection(address, &described);
+    if (options.labels && described.key)
+        copy_turn_start(address, described.key, writes, bytes);
     return record_transfer(cpu, described.key, writes ? WW_TRANSFER_WRITE : WW_TRANSFER_READ, bytes,
                            flags);
 }
@@ -192,6 +181,8 @@ int on_tcp_state(const __u64 *context)
         BPF_CORE_READ((const struct sock *)context[0], sk_protocol) != PROTOCOL_TCP)
         return 0;
     describe_connection(context[0], &described);
+    if (options.labels && after != CLOSE_WAIT)
+        bpf_map_delete_elem(&turn_places, &described.key);
     /* A reset is the peer's doing too. */
     if (!opens && (after == CLOSE_WAIT || (after == CLOSE && cpu->in_softirq)))
         record_transfer(cpu, described.key, WW_TRANSFER_PEER_CLOSED, 0, 0);
