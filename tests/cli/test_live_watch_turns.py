@@ -1,6 +1,8 @@
 """`watch`, on requests and calls."""
 
+import collections
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -43,6 +45,30 @@ for line in sys.stdin:
     while sys.argv[2] == "looper" and not loop.poll(0.02):
         sum(range(100_000))
     print(link.recv(4).decode(), flush=True)
+"""
+# Serves one slow request on a Unix socket, and then one on each of 69 ports.
+MANY_SERVERS = """
+import socket, sys, threading, time
+doors = [socket.create_server(sys.argv[1], family=socket.AF_UNIX)]
+doors += [socket.create_server(("127.0.0.1", 0)) for _ in range(69)]
+def serve():
+    for door in doors:
+        link = door.accept()[0]
+        link.recv(4)
+        time.sleep(0.03)
+        link.send(b"done")
+print("ready", flush=True)
+input()
+server = threading.Thread(target=serve)
+server.start()
+for door in doors:
+    with socket.socket(door.family) as link:
+        link.connect(door.getsockname())
+        link.send(b"slow")
+        link.recv(4)
+server.join()
+print("done", flush=True)
+input()
 """
 
 
@@ -90,3 +116,50 @@ class Turns(Watching):
         saved = self.json("stalls", during, "--name", "poller*")
         self.assertEqual([row for row in saved["rows"] if row["kind"] != "cpu"], [])
         self.assertTrue(only(saved["unclassed"], name="poller2")["open"])
+
+    def test_a_slow_request_is_told_saved_and_counted_once(self):
+        self.port = self.launch(SERVER).stdout.readline().strip()
+        self.start("--metrics", "m.prom", "--min", "300ms", names=("--name", "broker"))
+        client, poller = self.client("client"), self.client("poller")
+        print("poll", file=poller.stdin)
+        self.ask(client, "slow")
+        row = self.incident(kind="request", port=int(self.port))
+        self.assertEqual((row["victims"], row["label"]), (f"broker :{self.port}", None))
+        self.assertGreater(row["ns"], 390e6)
+        saved = self.rows("stalls", row["recording"], "--name", "broker")
+        self.assertEqual(only(saved, kind="request", port=row["port"])["ns"], row["ns"])
+        self.ask(client, "post")
+        self.assertEqual(poller.stdout.readline(), "news\n")
+        self.ask(client, "slow")
+        self.ask(client, "ping")  # the server has returned from its write
+        self.stop()
+        self.incident(kind="request", incident=row["incident"], seen=2)
+        counts = {
+            name: count
+            for name, count in self.metrics().items()
+            if name.startswith(f'whywait_slow_request_seconds_count{{port="{self.port}"')
+        }
+        series = f'whywait_slow_request_seconds_count{{port="{self.port}",cause="timer"}}'
+        self.assertEqual(counts, {series: 2})
+
+    def test_a_budget_on_a_port(self):
+        self.port = self.launch(SERVER).stdout.readline().strip()
+        budget = f":{self.port}:max<300ms"
+        self.start("--budget", budget, names=())
+        self.ask(self.client("client"), "slow")
+        self.stop()
+        row = self.incident(kind="budget", budget=budget)
+        self.assertEqual((row["port"], row["victims"]), (int(self.port), f"broker :{self.port}"))
+
+    def test_the_histogram_has_a_bounded_number_of_ports(self):
+        server = self.launch(MANY_SERVERS, str(self.folder / 'a"b\\c\n'))
+        self.assertEqual(server.stdout.readline(), "ready\n")
+        self.start("--metrics", "m.prom", "--min", "20ms", names=("--pid", server.pid))
+        self.ask(server, "go")
+        self.stop()
+        counts = collections.Counter()
+        for name, count in self.metrics().items():
+            if found := re.match(r'whywait_slow_request_seconds_count{port="(.*)",cause=', name):
+                counts[found[1]] += count
+        self.assertEqual((len(counts), counts["other"], counts.total()), (65, 6, 70))
+        self.assertTrue(any(r'/a\"b\\c\\' in port for port in counts), counts)

@@ -62,6 +62,7 @@ static bool keep_evidence(struct ww_watch *watch, struct ww_known_cause *known,
                           const struct ww_stall_row *lead)
 {
     const struct ww_wait *stall = &lead->worst.group.longest;
+    const struct ww_timeline *timeline = &watch->check.explainer.timeline;
     int64_t ns = ww_group_headline(&lead->worst.group);
     if (known->recording && access(known->recording, F_OK) != 0) {
         free(known->recording);
@@ -70,7 +71,8 @@ static bool keep_evidence(struct ww_watch *watch, struct ww_known_cause *known,
     if (known->recording && ns / MUCH_WORSE < known->saved_ns)
         return false;
     const char *path =
-        ww_watch_save(watch, ww_say_thread(&watch->check.explainer.timeline, stall->thread).text);
+        ww_watch_save(watch, lead->endpoint ? ww_say_service(timeline, lead->endpoint).text
+                                            : ww_say_thread(timeline, stall->thread).text);
     if (!path)
         return false;
     free(known->recording);
@@ -114,6 +116,10 @@ static void write_row(struct ww_watch *watch, const struct ww_watch_incident *in
         ww_string(known->recording),       ww_boolean(saved),         ww_string(time),
         ww_string(incident->victims.text), ww_integer(known->stalls), ww_string(incident->budget)};
     ww_stall_cells(&watch->check.explainer, &incident->lead, cells);
+    /* `request` is a number in the present recording, and means another in an earlier one. */
+    for (size_t i = 0; !saved && i < WW_STALL_CELLS; i++)
+        if (strcmp(ww_stall_columns[i].key, "request") == 0)
+            cells[i] = ww_null();
     memcpy(cells + WW_STALL_CELLS, own, sizeof own);
     if (table->callback) {
         ww_table_row(table, cells);
@@ -152,7 +158,9 @@ struct ww_error *ww_watch_tell(struct ww_watch *watch, struct ww_watch_incident 
     struct ww_known_cause *known = find_cause(watch, lead->cause);
     if (lead->worst.group.adds_up && known->stalls && !incident->stalls)
         return NULL;
-    int64_t start = ww_trigger_true_start(&watch->trigger, &watch->check.explainer.timeline, stall);
+    int64_t start = lead->endpoint ? stall->start
+                                   : ww_trigger_true_start(&watch->trigger,
+                                                           &watch->check.explainer.timeline, stall);
     lead->worst.total_ns += stall->start - start;
     stall->start = start;
     lead->incident = (uint32_t)known->number;

@@ -14,47 +14,81 @@ static void write_heading(FILE *file, const char *name, const char *type, const 
     fprintf(file, "# HELP whywait_%s %s\n# TYPE whywait_%s %s\n", name, help, name, type);
 }
 
+/* A histogram with two labels, of which the first may hold text from a trace. */
+struct histogram {
+    const char *name;
+    const char *subject_key, *subject, *cause_key, *cause;
+    const int64_t *bounds_ns; /* of all buckets but the last */
+    const uint64_t *counts;
+    size_t buckets;
+    int64_t total_ns;
+};
+
 /* Leaves the braces open. */
-static void begin_series(FILE *file, const char *suffix, const struct ww_queue_group *group,
-                         size_t cause)
+static void begin_series(FILE *file, const char *suffix, const struct histogram *histogram)
 {
-    static const char *const causes[] = {"nobody", "own", "neighbour", "quota"};
-    fprintf(file, "whywait_cpu_wait_seconds_%s{cgroup=\"", suffix);
-    for (const char *at = group->label; *at; at++) {
+    fprintf(file, "whywait_%s_%s{%s=\"", histogram->name, suffix, histogram->subject_key);
+    for (const char *at = histogram->subject; *at; at++) {
         if (*at == '"' || *at == '\\')
             fputc('\\', file);
         fputc(*at, file);
     }
-    fprintf(file, "\",behind=\"%s\"", causes[cause]);
+    fprintf(file, "\",%s=\"%s\"", histogram->cause_key, histogram->cause);
 }
 
-static void write_histogram(FILE *file, const struct ww_queue_group *group, size_t cause)
+static void write_histogram(FILE *file, const struct histogram *histogram)
 {
-    const struct ww_queue_histogram *histogram = &group->by_cause[cause];
     uint64_t count = 0;
-    int64_t bound = WW_FIRST_BUCKET_NS;
-    for (size_t i = 0; i < WW_QUEUE_BUCKETS; i++, bound *= 10) {
-        begin_series(file, "bucket", group, cause);
-        if (i < WW_QUEUE_BUCKETS - 1)
-            fprintf(file, ",le=\"%g\"", in_seconds(bound));
+    if (!histogram->total_ns)
+        return;
+    for (size_t i = 0; i < histogram->buckets; i++) {
+        begin_series(file, "bucket", histogram);
+        if (i < histogram->buckets - 1)
+            fprintf(file, ",le=\"%g\"", in_seconds(histogram->bounds_ns[i]));
         else
             fputs(",le=\"+Inf\"", file);
         fprintf(file, "} %" PRIu64 "\n", count += histogram->counts[i]);
     }
-    begin_series(file, "sum", group, cause);
+    begin_series(file, "sum", histogram);
     fprintf(file, "} %.9f\n", in_seconds(histogram->total_ns));
-    begin_series(file, "count", group, cause);
+    begin_series(file, "count", histogram);
     fprintf(file, "} %" PRIu64 "\n", count);
 }
 
 static void write_queue_times(FILE *file, const struct ww_queue_times *times)
 {
-    write_heading(file, "cpu_wait_seconds", "histogram",
+    static const char name[] = "cpu_wait_seconds";
+    static const char *const causes[] = {"nobody", "own", "neighbour", "quota"};
+    int64_t bounds_ns[WW_QUEUE_BUCKETS - 1] = {WW_FIRST_BUCKET_NS};
+    for (size_t i = 1; i < WW_LENGTH(bounds_ns); i++)
+        bounds_ns[i] = 10 * bounds_ns[i - 1];
+    write_heading(file, name, "histogram",
                   "Waits for a CPU, by the waiting thread's cgroup and what it was behind.");
-    for (size_t i = 0; i < WW_LENGTH(times->groups); i++)
-        for (size_t cause = 0; cause < WW_QUEUE_CAUSE_COUNT; cause++)
-            if (times->groups[i].by_cause[cause].total_ns)
-                write_histogram(file, &times->groups[i], cause);
+    for (size_t i = 0; i < WW_LENGTH(times->groups); i++) {
+        for (size_t cause = 0; cause < WW_QUEUE_CAUSE_COUNT; cause++) {
+            const struct ww_queue_histogram *waits = &times->groups[i].by_cause[cause];
+            write_histogram(file,
+                            &(struct histogram){name, "cgroup", times->groups[i].label, "behind",
+                                                causes[cause], bounds_ns, waits->counts,
+                                                WW_QUEUE_BUCKETS, waits->total_ns});
+        }
+    }
+}
+
+static void write_request_times(FILE *file, const struct ww_request_times *times)
+{
+    static const char name[] = "slow_request_seconds";
+    write_heading(file, name, "histogram",
+                  "Requests that took --min or more, by port and main cause, without long polls.");
+    for (size_t i = 0; i < WW_LENGTH(times->ports); i++) {
+        for (size_t cause = 0; cause < WW_REQUEST_CAUSES; cause++) {
+            const struct ww_request_histogram *slow = &times->ports[i].by_cause[cause];
+            write_histogram(file,
+                            &(struct histogram){name, "port", times->ports[i].label, "cause",
+                                                ww_request_cause_name(cause), ww_request_bounds_ns,
+                                                slow->counts, WW_REQUEST_BUCKETS, slow->total_ns});
+        }
+    }
 }
 
 static void write_totals(FILE *file, const struct ww_watch *watch)
@@ -80,7 +114,7 @@ static void write_totals(FILE *file, const struct ww_watch *watch)
          in_seconds(ww_clock_ns(CLOCK_PROCESS_CPUTIME_ID))},
         {"resident_memory_bytes", "The watcher's memory.", (double)ww_resident_bytes()},
     };
-    write_heading(file, "stalls_total", "counter", "Stalls of the watched threads, by verdict.");
+    write_heading(file, "stalls_total", "counter", "Stalls and slow requests, by verdict.");
     for (size_t verdict = 0; verdict < WW_WATCH_VERDICTS; verdict++)
         fprintf(file, "whywait_stalls_total{verdict=\"%s\"} %" PRId64 "\n",
                 ww_verdict_name((enum ww_verdict)verdict), counts->stalls[verdict]);
@@ -98,6 +132,7 @@ static struct ww_error *write_file(const struct ww_watch *watch)
     file.copies_back = false; /* a scrape must never see a part */
     write_totals(file.stream, watch);
     write_queue_times(file.stream, &watch->queue_times);
+    write_request_times(file.stream, &watch->request_times);
     bool failed = fflush(file.stream) != 0 || ferror(file.stream);
     return ww_outfile_close(&file,
                             failed ? ww_error_errno("cannot write %s", watch->metrics_path) : NULL);

@@ -6,23 +6,41 @@
 /* The most stalls that one review explains. The longest come first. */
 enum { MOST_STALLS = 1000 };
 
+/* The values of `seen_stalls`. */
+enum { SEEN_OPEN = 1, SEEN_ENDED };
+
 struct review {
     struct ww_watch *watch;
     const struct ww_timeline *timeline;
     enum ww_occasion occasion;
     int64_t since; /* what ended by then is not new */
-    struct ww_map hangs;
+    struct ww_map hangs, seen_stalls;
+    WW_VEC(uint32_t) slow_requests; /* the numbers of those that are new and finished */
+    bool failed;
 };
 
-static uint64_t tid_of(const struct review *review, const struct ww_wait *stall)
+static bool is_request(const struct review *review, const struct ww_wait *stall)
 {
-    return (uint64_t)ww_timeline_thread(review->timeline, stall->thread)->tid;
+    const struct ww_turn *turn = ww_timeline_turn(review->timeline, stall->turn);
+    return stall->kind == WW_KIND_SPAN && turn && !(turn->flags & WW_TURN_IS_CALL);
+}
+
+/* A request that hangs is told apart from a wait of the thread that serves it. */
+static uint64_t hang_key(const struct review *review, const struct ww_wait *stall)
+{
+    return 2 * (uint64_t)ww_timeline_thread(review->timeline, stall->thread)->tid +
+           is_request(review, stall);
+}
+
+static uint64_t stall_key(const struct review *review, const struct ww_wait *stall)
+{
+    return ww_hash_add(hang_key(review, stall), (uint64_t)stall->start);
 }
 
 static bool was_told_as_hang(const struct review *review, const struct ww_wait *stall)
 {
     return stall->start <= WW_MAX(review->since, review->timeline->facts.start) &&
-           ww_map_get(&review->watch->hangs, tid_of(review, stall));
+           ww_map_get(&review->watch->hangs, hang_key(review, stall));
 }
 
 static bool is_watched(const void *context, const struct ww_thread *thread)
@@ -41,12 +59,22 @@ static bool can_wait(const struct review *review, const struct ww_wait *wait)
 static bool is_news(void *context, const struct ww_wait *stall)
 {
     struct review *review = context;
-    if (!stall->open)
-        return stall->end > review->since;
+    uint64_t key = stall_key(review, stall);
+    uint64_t before = ww_map_get(&review->watch->seen_stalls, key);
+    review->failed |= !ww_map_put(&review->seen_stalls, key, stall->open ? SEEN_OPEN : SEEN_ENDED);
+    if (!stall->open) {
+        /* The event that ended it may have been on its way while the last review began. And a
+         * reply that is sent in parts ends anew in each review. */
+        bool is_new = stall->end > review->since || before == SEEN_OPEN;
+        if (is_new && before != SEEN_ENDED && review->watch->metrics_path &&
+            is_request(review, stall))
+            review->failed |= !WW_VEC_PUSH(&review->slow_requests, stall->turn);
+        return is_new;
+    }
     bool was_told = was_told_as_hang(review, stall);
     if (!was_told && can_wait(review, stall))
         return false;
-    ww_map_put(&review->hangs, tid_of(review, stall), 1);
+    ww_map_put(&review->hangs, hang_key(review, stall), 1);
     return !was_told;
 }
 
@@ -59,31 +87,63 @@ static int64_t count_new_stalls(const struct review *review, const struct ww_sta
                                     : row->worst.count - was_told_as_hang(review, longest);
 }
 
-static struct ww_error *tell_incidents(struct review *review, const struct ww_incidents *incidents)
+/* The row after the first's line and those of further endpoints, which one cause can slow each in
+ * its own way. */
+static size_t end_of_lines(const struct ww_stall_row *rows, size_t first, size_t after)
 {
-    struct ww_watch *watch = review->watch;
+    enum { MOST_LINES = 3 };
+    size_t end = first + 1;
+    while (end < WW_MIN(after, first + MOST_LINES) && ww_row_leads(&rows[end]) &&
+           rows[end].endpoint && !rows[end].only_relays && !rows[end].serves_another)
+        end++;
+    return end;
+}
+
+/* A thread's stall within a slow request is that request's, and is not counted again. */
+static struct ww_error *tell_incident(struct review *review, const struct ww_incidents *incidents,
+                                      size_t first, size_t after)
+{
     const struct ww_stall_row *rows = incidents->rows.items;
-    for (size_t first = 0, after;
-         first < incidents->rows.count && rows[first].class != WW_INCIDENT_HOUSEKEEPING;
-         first = after) {
-        after = ww_incident_end(incidents, first);
-        struct ww_watch_incident incident = {rows[first], ww_say_victims(incidents, first, after),
-                                             0, NULL};
-        for (size_t i = first; i < after; i++) {
-            int64_t count = count_new_stalls(review, &rows[i]);
-            watch->counts.stalls[rows[i].verdict] += count;
-            incident.stalls += count;
-        }
-        WW_TRY(ww_watch_tell(watch, &incident));
+    int64_t stalls = 0;
+    for (size_t i = first; i < after; i++) {
+        bool counts = !rows[first].endpoint == !rows[i].endpoint;
+        int64_t count = counts ? count_new_stalls(review, &rows[i]) : 0;
+        review->watch->counts.stalls[rows[i].verdict] += count;
+        stalls += count;
+    }
+    for (size_t i = first, end = end_of_lines(rows, first, after); i < end; i++) {
+        struct ww_watch_incident incident = {
+            .lead = rows[i],
+            .victims = rows[i].endpoint
+                           ? ww_say_name(ww_say_endpoint(review->timeline, rows[i].endpoint).text)
+                           : ww_say_victims(incidents, first, after),
+            .stalls = i == first ? stalls : 0};
+        WW_TRY(ww_watch_tell(review->watch, &incident));
     }
     return NULL;
+}
+
+static struct ww_error *tell_incidents(struct review *review, const struct ww_incidents *incidents)
+{
+    const struct ww_stall_row *rows = incidents->rows.items;
+    for (size_t first = 0;
+         first < incidents->rows.count && rows[first].class != WW_INCIDENT_HOUSEKEEPING;
+         first = ww_incident_end(incidents, first))
+        WW_TRY(tell_incident(review, incidents, first, ww_incident_end(incidents, first)));
+    return review->failed
+               ? ww_error_no_memory()
+               : ww_request_times_add(&review->watch->request_times, incidents->explainer,
+                                      review->slow_requests.items, review->slow_requests.count);
 }
 
 static struct ww_error *find_stalls(struct review *review)
 {
     struct ww_explainer *explainer = &review->watch->check.explainer;
-    struct ww_incidents incidents = {
-        .explainer = explainer, .has_thread = is_watched, .has_stall = is_news, .context = review};
+    struct ww_incidents incidents = {.explainer = explainer,
+                                     .has_thread = is_watched,
+                                     .has_stall = is_news,
+                                     .context = review,
+                                     .with_requests = true};
     explainer->finder.rule.shortest = review->watch->trigger.shortest;
     explainer->finder.rule.is_chosen = true;
     struct ww_error *error = ww_find_incidents(&incidents, MOST_STALLS);
@@ -95,7 +155,7 @@ static struct ww_error *find_stalls(struct review *review)
     return error;
 }
 
-/* The worst thread stands for all that broke the budget. */
+/* The worst thread or service stands for all that broke the budget. */
 static struct ww_error *check_budget(struct review *review, const struct ww_budget *budget)
 {
     struct ww_watch *watch = review->watch;
@@ -127,6 +187,13 @@ static struct ww_error *check_budget(struct review *review, const struct ww_budg
         ww_say_thread(review->timeline, reading->thread),
         1,
         budget->text};
+    struct ww_endpoint endpoint;
+    if (reading->request.number) {
+        endpoint = ww_endpoint_of(review->timeline, &reading->request);
+        incident.lead.endpoint = &endpoint;
+        incident.lead.worst.group.longest.turn = reading->request.number;
+        incident.victims = ww_say_name(ww_say_endpoint(review->timeline, &endpoint).text);
+    }
     watch->counts.breaches++;
     return ww_watch_tell(watch, &incident);
 }
@@ -154,12 +221,15 @@ static struct ww_error *analyse(struct review *review)
 
 struct ww_error *ww_watch_judge(struct ww_watch *watch, enum ww_occasion occasion)
 {
-    struct review review = {
-        watch, &watch->check.explainer.timeline, occasion, watch->reviewed_until, {0}};
+    struct review review = {watch, &watch->check.explainer.timeline, occasion,
+                            .since = watch->reviewed_until};
     struct ww_error *error = analyse(&review);
     watch->reviewed_until = WW_MAX(watch->reviewed_until, review.timeline->facts.end);
+    free(review.slow_requests.items);
     ww_map_deinit(&watch->hangs);
     watch->hangs = review.hangs;
+    ww_map_deinit(&watch->seen_stalls);
+    watch->seen_stalls = review.seen_stalls;
     ww_explainer_deinit(&watch->check.explainer);
     ww_thread_figures_deinit(&watch->check.figures);
     watch->check.by_name.count = 0;

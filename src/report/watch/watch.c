@@ -223,6 +223,7 @@ static void destroy(struct ww_watch *watch)
     ww_recent_close(&watch->recent);
     ww_check_deinit(&watch->check);
     ww_map_deinit(&watch->hangs);
+    ww_map_deinit(&watch->seen_stalls);
     ww_map_deinit(&watch->unclassed_sites);
     ww_map_deinit(&watch->queue_times.places);
     for (size_t i = 0; i < WW_WATCH_CAUSES; i++)

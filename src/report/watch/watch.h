@@ -9,6 +9,7 @@
 #include "live/record/recent.h"
 #include "report/check/check.h"
 #include "report/watch/queue_times.h"
+#include "report/watch/request_times.h"
 #include "report/watch/store.h"
 #include "report/watch/trigger.h"
 
@@ -44,7 +45,8 @@ struct ww_watch {
     /* review.c */
     struct ww_review_pace pace;
     int64_t reviewed_until;
-    struct ww_map hangs; /* the tids whose open stalls the last review knew of */
+    struct ww_map hangs;       /* the threads whose open stalls or requests have been told */
+    struct ww_map seen_stalls; /* all that the last review found */
 
     /* journal.c */
     struct ww_known_cause causes[WW_WATCH_CAUSES];
@@ -71,6 +73,7 @@ struct ww_watch {
     const char *metrics_path; /* or NULL */
     bool metrics_fail;
     struct ww_queue_times queue_times;
+    struct ww_request_times request_times;
     struct ww_watch_counts {
         int64_t stalls[WW_WATCH_VERDICTS];
         int64_t causes, breaches, saved, unsaved, untold, reviews;
