@@ -101,11 +101,15 @@ static int run_on_standard_streams(const struct ww_report_info *report, struct w
     return run(report, query, stdout, better);
 }
 
-static int run_command(const char *name, int count, char **arguments, const char **better)
+/* `preset` is a switch to set, or NULL. */
+static int run_command(const char *name, const char *preset, int count, char **arguments,
+                       const char **better)
 {
     const struct ww_report_info *report = find_report(name);
     struct ww_query *query;
     int status = complain(ww_query_create(name, &query));
+    if (preset && status == KEEP_GOING)
+        status = complain(ww_query_set(query, preset, NULL));
     optind = 0; /* makes getopt start afresh */
     if (!report)
         fputs("`whywait --help` lists the commands.\n", stderr);
@@ -150,10 +154,10 @@ int main(int count, char **arguments)
     arguments[0] = program;
     if (find_report(first) || !(*first == '-' || strpbrk(first, "./\\#") || path_exists(first))) {
         arguments[1] = program;
-        return run_command(first, count - 1, arguments + 1, NULL);
+        return run_command(first, NULL, count - 1, arguments + 1, NULL);
     }
     const char *better = NULL;
-    int status =
-        run_command("stalls", count, arguments, reads_a_pipe(count, arguments) ? NULL : &better);
-    return better ? run_command(better, count, arguments, NULL) : status;
+    int status = run_command("stalls", "with-path", count, arguments,
+                             reads_a_pipe(count, arguments) ? NULL : &better);
+    return better ? run_command(better, NULL, count, arguments, NULL) : status;
 }

@@ -120,6 +120,21 @@ class Path(Case):
         self.assertRegex(text, r"0\.003 +697\.0 ms +70%  a .*\n +in 2 steps, until 0\.900\n")
         self.assertRegex(text, r"0\.002 +301\.0 ms +30%  b .*\n +in 3 steps, until 1\.000\n")
 
+    def test_a_recorded_command_leads_with_its_path_unless_stalls_are_asked_for(self):
+        trace = DATA / "guide/build.data"
+        stalls = self.text("stalls", trace)
+        self.assertEqual(self.text(trace), self.text("path", trace, "-n", 5) + "\n" + stalls)
+        self.assertNotIn("critical path", stalls + self.text(trace, "--name", "cc1"))
+        self.assertEqual(self.json(trace), self.json("stalls", trace))
+
+    def test_a_timer_or_a_server_leads_with_its_stalls(self):
+        for name in ("guide/request.data", "guide/hang.data", "field/node-loop.data.xz"):
+            self.assertEqual(self.text(DATA / name), self.text("stalls", DATA / name))
+
+    def test_a_large_step_has_its_hottest_functions(self):
+        text = self.text("path", DATA / "guide/build.data")
+        self.assertRegex(text, r"cc1 .*\n(.*\n){1,4} +hottest of [\d,]+ samples: \d+% ")
+
     def test_a_command_begins_when_the_recorder_lets_it_go(self):
         trace = DATA / "guide/build.data"
         path = self.json("path", trace)

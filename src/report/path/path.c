@@ -49,7 +49,7 @@ static int by_time(const void *left, const void *right)
 
 static struct ww_error *write_rows(struct ww_path *path, size_t limit)
 {
-    const struct ww_account *account = &path->explainer.account;
+    const struct ww_account *account = &path->explainer->account;
     struct ww_table *table = &path->job->table;
     struct ww_window window = ww_path_window(path);
     size_t *by_id = calloc(account->charges.count + 1, sizeof *by_id);
@@ -91,8 +91,8 @@ static struct ww_error *report(struct ww_path *path)
     int64_t family = 0;
     WW_TRY(ww_job_integer(job, "limit", 0, INT32_MAX, &limit));
     WW_TRY(ww_job_integer(job, "family", 1, INT32_MAX, &family));
-    WW_TRY(ww_job_load_explainer(job, &path->explainer));
-    if (!(path->explainer.timeline.facts.recorded & WW_RECORDED_WAKEUPS))
+    WW_TRY(ww_job_load_explainer(job, path->explainer));
+    if (!(path->explainer->timeline.facts.recorded & WW_RECORDED_WAKEUPS))
         return ww_error_new(WW_ERROR_INPUT,
                             "%s holds no wake-ups, so it does not show who waited for whom; record "
                             "with `whywait record -- COMMAND`",
@@ -109,12 +109,19 @@ static struct ww_error *report(struct ww_path *path)
                                : write_rows(path, (size_t)limit);
 }
 
+void ww_path_deinit(struct ww_path *path)
+{
+    free(path->steps.items);
+    free(path->file_waits.items);
+}
+
 static struct ww_error *run(struct ww_job *job)
 {
-    struct ww_path path = {.job = job};
+    struct ww_explainer explainer = {0};
+    struct ww_path path = {.job = job, .explainer = &explainer};
     struct ww_error *error = report(&path);
-    free(path.steps.items);
-    ww_explainer_deinit(&path.explainer);
+    ww_path_deinit(&path);
+    ww_explainer_deinit(&explainer);
     return error;
 }
 

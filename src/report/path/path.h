@@ -4,6 +4,12 @@
 
 #include "report/explaining.h"
 
+/* Writes `limit` incidents as text. The path of a recorded command comes before them, unless the
+ * command mostly rested or has slow requests. It then follows them if the job chooses that command
+ * with --family, and it started other processes. */
+struct ww_error *ww_write_path_and_stalls(struct ww_job *job, const struct ww_incidents *incidents,
+                                          size_t limit);
+
 /* Ends a job that has just recorded a command: reads the recording and writes the path of `pid` as
  * text, after a blank line. Writes nothing if the command started no other process, or if the job's
  * --format is not text. A failure becomes a warning. */
@@ -11,7 +17,7 @@ void ww_path_after_recording(struct ww_job *job, const char *recording, int32_t 
 
 /* ---- For this folder ---- */
 
-enum { WW_PATH_CAUSES = WW_CAUSE_DEADLOCK + 1 };
+enum { WW_PATH_CAUSES = WW_CAUSE_SET_ASIDE + 1 };
 
 /* The branch beside the path that was closest to being the path itself. */
 struct ww_rival {
@@ -28,13 +34,22 @@ struct ww_step {
     uint32_t charge; /* the id of that part's charge */
 };
 
+/* A part of the path in which a thread waited on a file. */
+struct ww_file_wait {
+    int64_t ns;
+    uint32_t thread, file;
+};
+
 struct ww_path {
     struct ww_job *job;
-    struct ww_explainer explainer;
+    struct ww_explainer *explainer;
     uint32_t subject;             /* the index of the command's thread that ended last */
     bool inferred;                /* the trace does not say that this is the command */
     WW_VEC(struct ww_step) steps; /* in time order, without gaps; at least one */
+    WW_VEC(struct ww_file_wait) file_waits;
 };
+
+void ww_path_deinit(struct ww_path *path);
 
 /* path_subject.c: sets `subject` and `inferred`. `pid` is 0 for the recorded command. */
 struct ww_error *ww_path_find_subject(struct ww_path *path, int32_t pid);
@@ -46,12 +61,18 @@ uint32_t ww_path_owner(const struct ww_path *path, const struct ww_charge *charg
 struct ww_sentence ww_path_say_charge(const struct ww_path *path, const struct ww_charge *charge);
 /* path_rivals.c: sets each step's `rival`. */
 struct ww_error *ww_path_find_rivals(struct ww_path *path);
+/* path_details.c: for the process with this ww_path_process_key. They add nothing where the trace
+ * shows too little, and give false without memory. */
+bool ww_path_say_hottest(const struct ww_path *path, uint64_t process,
+                         struct ww_sentence *sentence);
+bool ww_path_say_files(const struct ww_path *path, uint64_t process, int64_t least_ns,
+                       struct ww_sentence *sentence);
 /* path_text.c: lists the `limit` processes with most of the path. */
 struct ww_error *ww_path_write_text(const struct ww_path *path, size_t limit);
 
 static inline const struct ww_thread *ww_path_thread(const struct ww_path *path, size_t index)
 {
-    return ww_timeline_thread(&path->explainer.timeline, index);
+    return ww_timeline_thread(&path->explainer->timeline, index);
 }
 
 /* Equal for the threads of one process. A thread whose process is not known stands alone. */

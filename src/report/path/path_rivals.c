@@ -66,7 +66,7 @@ static bool is_on_path(const struct search *search, const struct ww_process *pro
 static bool note_members(struct search *search)
 {
     const struct ww_path *path = search->path;
-    const struct ww_timeline *timeline = &path->explainer.timeline;
+    const struct ww_timeline *timeline = &path->explainer->timeline;
     if (!WW_VEC_REACH(&search->members, timeline->tables->tasks.processes.count))
         return false;
     for (size_t i = 1; i < timeline->tracks.count; i++) {
@@ -94,7 +94,7 @@ static bool note_members(struct search *search)
 static void note_following(struct search *search, size_t thread)
 {
     enum { GENERATIONS = 256 };
-    const struct ww_timeline *timeline = &search->path->explainer.timeline;
+    const struct ww_timeline *timeline = &search->path->explainer->timeline;
     const struct ww_thread_track *track = &timeline->tracks.items[thread];
     const struct ww_process *root = ww_timeline_thread(timeline, thread)->process;
     if (is_on_path(search, root))
@@ -138,10 +138,10 @@ static size_t next_free_step(struct search *search, size_t step)
 static bool find_rivals(struct search *search)
 {
     struct ww_path *path = search->path;
-    const struct ww_tasks *tasks = &path->explainer.timeline.tables->tasks;
+    const struct ww_tasks *tasks = &path->explainer->timeline.tables->tasks;
     if (!note_members(search) || !WW_VEC_REACH(&search->next_free, path->steps.count))
         return false;
-    for (size_t i = 1; i < path->explainer.timeline.tracks.count; i++)
+    for (size_t i = 1; i < path->explainer->timeline.tracks.count; i++)
         note_following(search, i);
     for (size_t i = 0; i < tasks->processes.count; i++)
         if (!note_branch(search, tasks->processes.items[i]))

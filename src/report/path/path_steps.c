@@ -14,7 +14,7 @@ struct gatherer {
 
 static uint32_t owning_link(const struct ww_path *path, uint32_t index)
 {
-    const struct ww_account *account = &path->explainer.account;
+    const struct ww_account *account = &path->explainer->account;
     while (index && ww_profile_of(account->waits, account->links.items[index].thread)->in_kernel)
         index = account->links.items[index].parent;
     return index;
@@ -22,17 +22,17 @@ static uint32_t owning_link(const struct ww_path *path, uint32_t index)
 
 uint32_t ww_path_owner(const struct ww_path *path, const struct ww_charge *charge)
 {
-    return path->explainer.account.links.items[owning_link(path, charge->link)].thread;
+    return path->explainer->account.links.items[owning_link(path, charge->link)].thread;
 }
 
 struct ww_sentence ww_path_say_charge(const struct ww_path *path, const struct ww_charge *charge)
 {
-    const struct ww_account *account = &path->explainer.account;
+    const struct ww_account *account = &path->explainer->account;
     struct ww_sentence sentence = {0};
     if (owning_link(path, charge->link) != charge->link && charge->cause != WW_CAUSE_IO)
         ww_sentence_add(
             &sentence, "waited for %s, which ",
-            ww_say_thread(&path->explainer.timeline, ww_charge_thread(account, charge)).text);
+            ww_say_thread(&path->explainer->timeline, ww_charge_thread(account, charge)).text);
     ww_sentence_add(&sentence, "%s%s", ww_say_charge(account, charge).text,
                     charge->inferred ? " (inferred)" : "");
     return sentence;
@@ -51,8 +51,23 @@ static void finish_step(struct gatherer *gatherer)
                            .thread = most->thread,
                            .charge = most->charge};
     if (most->ns && !WW_VEC_PUSH(&gatherer->path->steps, step))
-        gatherer->path->explainer.account.failed = true;
+        gatherer->path->explainer->account.failed = true;
     memset(gatherer->causes, 0, sizeof gatherer->causes);
+}
+
+/* The owner's own wait names the file, also where one of the kernel's threads worked for it. */
+static void note_file(struct ww_path *path, uint32_t owner, struct ww_window window)
+{
+    const struct ww_timeline *timeline = &path->explainer->timeline;
+    const struct ww_thread_track *track = ww_track_of(timeline, owner);
+    size_t index = ww_track_find(track, window.start);
+    if (index >= track->intervals.count ||
+        !ww_state_in(track->intervals.items[index].state, WW_WAITING_STATES))
+        return;
+    const struct ww_wait wait = {.thread = owner, .detail = ww_track_detail_index(track, index)};
+    struct ww_file_wait part = {ww_window_length(window), owner, ww_wait_object(timeline, &wait)};
+    if (ww_wait_on(timeline, &wait, WW_OBJECT_FILE) && !WW_VEC_PUSH(&path->file_waits, part))
+        path->explainer->account.failed = true;
 }
 
 static void take_part(void *context, const struct ww_charge *part, struct ww_window window)
@@ -71,12 +86,13 @@ static void take_part(void *context, const struct ww_charge *part, struct ww_win
     if (ns > cause->longest)
         *cause = (struct cause){cause->ns, ns, thread, part->id};
     cause->ns += ns;
+    note_file(gatherer->path, thread, window);
 }
 
 /* The life of the subject's whole process, within the window. */
 static struct ww_window life_of_command(const struct ww_path *path)
 {
-    const struct ww_timeline *timeline = &path->explainer.timeline;
+    const struct ww_timeline *timeline = &path->explainer->timeline;
     const struct ww_process *process = ww_path_thread(path, path->subject)->process;
     struct ww_window life = ww_timeline_life(timeline, path->subject);
     if (process && process->leader)
@@ -94,8 +110,9 @@ static bool is_launcher(const struct ww_path *path, const struct ww_step *step)
 
 struct ww_error *ww_path_find_steps(struct ww_path *path)
 {
-    struct ww_account *account = &path->explainer.account;
+    struct ww_account *account = &path->explainer->account;
     struct gatherer gatherer = {.path = path, .process = UINT64_MAX};
+    path->steps.count = path->file_waits.count = 0;
     account->on_part = take_part;
     account->context = &gatherer;
     struct ww_error *error = ww_attribute_path(account, path->subject, life_of_command(path));

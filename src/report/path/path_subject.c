@@ -25,7 +25,7 @@ static const struct ww_process *find_command(const struct ww_timeline *timeline,
 
 static struct ww_error *find_recorded_pid(struct ww_path *path, int32_t *pid)
 {
-    const struct ww_timeline *timeline = &path->explainer.timeline;
+    const struct ww_timeline *timeline = &path->explainer->timeline;
     const struct ww_tasks *tasks = &timeline->tables->tasks;
     uint32_t *descendants = calloc(tasks->processes.count + 1, sizeof *descendants);
     if (!descendants)
@@ -53,7 +53,7 @@ static struct ww_error *find_recorded_pid(struct ww_path *path, int32_t *pid)
 
 struct ww_error *ww_path_find_subject(struct ww_path *path, int32_t pid)
 {
-    const struct ww_timeline *timeline = &path->explainer.timeline;
+    const struct ww_timeline *timeline = &path->explainer->timeline;
     WW_TRY(pid ? NULL : find_recorded_pid(path, &pid));
     int64_t latest = INT64_MIN;
     for (uint32_t i = 1; i < timeline->tracks.count; i++) {

@@ -1,7 +1,7 @@
 /* The path for people: by program, and then its longest processes in time order. */
 #include "report/path/path.h"
 
-enum { MOST_PROGRAMS = 4, LEAST_PERCENT = 1, COMMAND_BYTES = 100 };
+enum { MOST_PROGRAMS = 4, LEAST_PERCENT = 1, COMMAND_BYTES = 100, INDENT = 28, LEAST_SHARE = 10 };
 
 /* All the steps of one process, or of one program. */
 struct part {
@@ -50,7 +50,7 @@ static int by_share(const void *left, const void *right)
 
 static const char *program_of(const struct ww_path *path, uint32_t index)
 {
-    const struct ww_timeline *timeline = &path->explainer.timeline;
+    const struct ww_timeline *timeline = &path->explainer->timeline;
     const char *name =
         ww_process_name(&timeline->tables->names, ww_path_thread(path, index)->process);
     return name ? name : ww_timeline_name(timeline, index);
@@ -58,7 +58,7 @@ static const char *program_of(const struct ww_path *path, uint32_t index)
 
 static bool gather(const struct ww_path *path, struct parts *processes, struct parts *programs)
 {
-    const struct ww_account *account = &path->explainer.account;
+    const struct ww_account *account = &path->explainer->account;
     for (size_t i = 0; i < path->steps.count; i++) {
         const struct ww_step *step = &path->steps.items[i];
         struct part *part =
@@ -99,7 +99,7 @@ static bool gather(const struct ww_path *path, struct parts *processes, struct p
 /* Its command line without the program's folder, or else its name; and its pid. */
 static struct ww_sentence say_process(const struct ww_path *path, const struct ww_process *process)
 {
-    const struct ww_names *names = &path->explainer.timeline.tables->names;
+    const struct ww_names *names = &path->explainer->timeline.tables->names;
     const char *command = ww_names_text(names, process->command);
     struct ww_sentence sentence = {0};
     for (const char *at = command; at && *at && *at != ' '; at++)
@@ -118,7 +118,7 @@ static struct ww_sentence say_owner(const struct ww_path *path, uint32_t index)
     struct ww_sentence sentence = {0};
     if (thread->process)
         return say_process(path, thread->process);
-    ww_sentence_add(&sentence, "%s (%lld)", ww_say_thread(&path->explainer.timeline, index).text,
+    ww_sentence_add(&sentence, "%s (%lld)", ww_say_thread(&path->explainer->timeline, index).text,
                     (long long)thread->tid);
     return sentence;
 }
@@ -156,9 +156,25 @@ static void write_headline(const struct ww_path *path, const struct parts *progr
     ww_out_text(out, ".\n\n");
 }
 
+/* Only the largest few processes get these lines, since each costs a pass over the path. */
+static void write_details(const struct ww_path *path, const struct part *part)
+{
+    enum { LARGE_PERCENT = 5 };
+    uint64_t process = ww_path_process_key(path, part->thread);
+    struct ww_sentence lines[2] = {0};
+    if (percent_of_path(path, part->ns) < LARGE_PERCENT)
+        return;
+    if (!ww_path_say_hottest(path, process, &lines[0]) ||
+        !ww_path_say_files(path, process, part->ns * LARGE_PERCENT / 100, &lines[1]))
+        path->explainer->account.failed = true;
+    for (size_t i = 0; i < WW_LENGTH(lines); i++)
+        if (lines[i].used)
+            ww_out_printf(path->job->out, "%*s  %s\n", INDENT, "", lines[i].text);
+}
+
 static void write_process(const struct ww_path *path, struct part *part)
 {
-    enum { INDENT = 28, MOST_CAUSES = 3, LEAST_SHARE = 10 };
+    enum { MOST_CAUSES = 3 };
     struct ww_out *out = path->job->out;
     const struct ww_process *process = ww_path_thread(path, part->thread)->process;
     const struct ww_process *parent = process ? ww_process_parent(process) : NULL;
@@ -181,6 +197,7 @@ static void write_process(const struct ww_path *path, struct part *part)
                               part->causes[i].longest->ns < part->causes[i].ns / 2
                           ? " and others"
                           : "");
+    write_details(path, part);
     if (part->rival.process && part->rival.slack < part->ns)
         ww_out_printf(out, "%*s  a gain may stop at %s: the next-longest branch is %s\n", INDENT,
                       "", ww_say_duration(part->rival.slack).text,
@@ -212,14 +229,14 @@ static void write_processes(const struct ww_path *path, struct parts *processes,
 
 struct ww_error *ww_path_write_text(const struct ww_path *path, size_t limit)
 {
-    const struct ww_account *account = &path->explainer.account;
+    const struct ww_account *account = &path->explainer->account;
     struct parts processes = {0};
     struct parts programs = {0};
     bool gathered = gather(path, &processes, &programs);
     if (gathered) {
         write_headline(path, &programs);
         write_processes(path, &processes, limit);
-        ww_write_doubt(path->job->out, &path->explainer.timeline, ww_account_total(account),
+        ww_write_doubt(path->job->out, &path->explainer->timeline, ww_account_total(account),
                        account->inferred_ns, account->unknown_ns);
         if (path->inferred)
             ww_out_text(path->job->out, "The trace does not name its command. This process started "
@@ -229,5 +246,5 @@ struct ww_error *ww_path_write_text(const struct ww_path *path, size_t limit)
     free(programs.list.items);
     ww_map_deinit(&processes.numbers);
     ww_map_deinit(&programs.numbers);
-    return gathered ? NULL : ww_error_no_memory();
+    return gathered && !account->failed ? NULL : ww_error_no_memory();
 }

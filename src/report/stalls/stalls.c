@@ -1,6 +1,8 @@
 /* stalls: each thread's worst stall, with its cause in a sentence. */
 #include "report/stalls/stalls.h"
 
+#include "report/path/path.h"
+
 const struct ww_column ww_stall_columns[WW_STALL_CELLS] = {
     {.key = "tid"},         {.key = "name"},       {.key = "pid"},       {.key = "process"},
     {.key = "start_ns"},    {.key = "end_ns"},     {.key = "ns"},        {.key = "verdict"},
@@ -44,7 +46,7 @@ void ww_stall_cells(struct ww_explainer *explainer, const struct ww_stall_row *r
         ww_optional(by ? ww_thread_pid(by) : WW_NONE),
         ww_string(by ? ww_process_name(names, by->process) : NULL),
         ww_string(ww_names_text(names, row->by_code)),
-        ww_string(ww_row_kind_name(row)),
+        ww_string(row->deadline ? row->deadline : ww_row_kind_name(row)),
         ww_string(row->advice),
         ww_string(ww_cgroup_path(&timeline->tables->objects, thread->cgroup))};
     memcpy(cells, own, sizeof own);
@@ -139,6 +141,17 @@ static struct ww_error *require_subject(const struct ww_job *job,
     return ww_job_require_threads(job, timeline);
 }
 
+/* Whoever chooses threads, a time or a kind of stall has asked for stalls. */
+static bool wants_path(const struct ww_job *job)
+{
+    static const char *const choices[] = {"pid", "tid", "name",  "cgroup", "port", "cpu",
+                                          "min", "all", "start", "stop",   "time"};
+    for (size_t i = 0; i < WW_LENGTH(choices); i++)
+        if (ww_job_option(job, choices[i]))
+            return false;
+    return ww_job_option(job, "with-path");
+}
+
 static struct ww_error *report(struct ww_job *job, struct ww_incidents *incidents)
 {
     int64_t limit = 20;
@@ -148,7 +161,8 @@ static struct ww_error *report(struct ww_job *job, struct ww_incidents *incident
     WW_TRY(require_subject(job, &incidents->explainer->timeline));
     WW_TRY(ww_find_incidents(incidents, ww_threads_to_explain((size_t)limit)));
     if (ww_job_is_text(job))
-        return ww_stalls_write_text(job, incidents, (size_t)limit);
+        return wants_path(job) ? ww_write_path_and_stalls(job, incidents, (size_t)limit)
+                               : ww_stalls_write_text(job, incidents, (size_t)limit);
     write_rows(job, incidents, limit ? (size_t)limit : SIZE_MAX);
     return NULL;
 }
@@ -176,6 +190,8 @@ const struct ww_report ww_report_stalls = {
             {"limit", 'n', "N",
              "list this many incidents or, as rows, threads (default: 20; 0 for all)"},
             WW_FAMILY_OPTION,
+            {"with-path", 0, NULL,
+             "lead with a recorded command's critical path, as `whywait TRACE` does"},
             {0}},
     .run = run,
 };

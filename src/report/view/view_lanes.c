@@ -97,7 +97,7 @@ static struct ww_error *add_work(struct boxes *boxes)
 /* The path of --family or else of the recorded command, if that leads through several processes. */
 static struct ww_error *add_steps(struct boxes *boxes, struct ww_path *path)
 {
-    const struct ww_timeline *timeline = &path->explainer.timeline;
+    const struct ww_timeline *timeline = &path->explainer->timeline;
     int32_t family = path->job->choice.family;
     struct ww_error *no_command = ww_path_find_subject(path, family);
     bool is_wanted = !no_command && (family || !path->inferred);
@@ -117,13 +117,13 @@ static struct ww_error *add_steps(struct boxes *boxes, struct ww_path *path)
 static struct ww_error *add_critical_path(struct boxes *boxes)
 {
     /* The path has an explainer of its own, which borrows the timeline. */
-    struct ww_path path = {.job = boxes->view->job,
-                           .explainer.timeline = *ww_view_timeline(boxes->view)};
-    ww_explainer_start(&path.explainer);
+    struct ww_explainer explainer = {.timeline = *ww_view_timeline(boxes->view)};
+    struct ww_path path = {.job = boxes->view->job, .explainer = &explainer};
+    ww_explainer_start(&explainer);
     struct ww_error *error = add_steps(boxes, &path);
-    path.explainer.timeline = (struct ww_timeline){0};
-    ww_explainer_deinit(&path.explainer);
-    free(path.steps.items);
+    explainer.timeline = (struct ww_timeline){0};
+    ww_explainer_deinit(&explainer);
+    ww_path_deinit(&path);
     return error;
 }
 
