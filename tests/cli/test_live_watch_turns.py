@@ -4,12 +4,13 @@ import collections
 import json
 import re
 import signal
+import socket
 import subprocess
 import sys
 import time
 
 from harness import only
-from test_live_watch import Watching
+from test_live_watch import PATIENCE, Watching
 
 # An event loop. It answers "slow" after sleeping in its handler, and keeps "poll" until a "post".
 SERVER = """
@@ -45,6 +46,17 @@ for line in sys.stdin:
     while sys.argv[2] == "looper" and not loop.poll(0.02):
         sum(range(100_000))
     print(link.recv(4).decode(), flush=True)
+"""
+WEB_SERVER = """
+import pathlib, socket, time
+pathlib.Path("/proc/self/comm").write_text("shop")
+door = socket.create_server(("127.0.0.1", 0))
+print(door.getsockname()[1], flush=True)
+link = door.accept()[0]
+link.recv(1000)
+time.sleep(0.4)
+link.send(b"HTTP/1.1 204 No Content\\r\\n\\r\\n")
+input()
 """
 # Serves one slow request on a Unix socket, and then one on each of 69 ports.
 MANY_SERVERS = """
@@ -141,6 +153,16 @@ class Turns(Watching):
         }
         series = f'whywait_slow_request_seconds_count{{port="{self.port}",cause="timer"}}'
         self.assertEqual(counts, {series: 2})
+
+    def test_a_slow_request_has_its_label(self):
+        port = self.launch(WEB_SERVER).stdout.readline().strip()
+        self.start("--labels", "--format", "text", names=("--name", "shop"))
+        with socket.create_connection(("127.0.0.1", int(port))) as link:
+            link.send(b"GET /cart/1234?key=secret HTTP/1.1\r\n\r\n")
+            link.recv(100)
+        while "GET" not in (line := self.printed.get(timeout=PATIENCE)):
+            pass
+        self.assertIn(f"  shop :{port} GET /cart/*  slept", line)
 
     def test_a_budget_on_a_port(self):
         self.port = self.launch(SERVER).stdout.readline().strip()
