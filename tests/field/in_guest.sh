@@ -31,5 +31,5 @@ if [ "${PREPARING:-}" ]; then
 else
     [ -e "$KEPT.ports" ] || seq $((20000 + $$)) $((20009 + $$)) >"$KEPT.ports"
     free_port() { head -1 "$KEPT.ports" && sed -i 1d "$KEPT.ports"; }
-    RECORD_OPTIONS=(--compress 0)
+    RECORD_OPTIONS+=(--compress 0)
 fi

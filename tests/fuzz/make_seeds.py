@@ -16,6 +16,7 @@ import etw_builder as etw  # noqa: E402
 import perfetto_builder as perfetto  # noqa: E402
 import text_samples as text  # noqa: E402
 from perf_builder import Builder  # noqa: E402
+from label_seeds import label_seeds
 from recorder_seeds import recorder_seeds  # noqa: E402
 from tracepoints import Kernel, story  # noqa: E402
 
@@ -182,7 +183,7 @@ def seeds(program):
         ],
         "merge": [lzma.open(RELEASED / "1.jsonl.xz").read()[-4000:].partition(b"\n")[2]],
     }
-    return {**of, "any": brought_seeds(of)}
+    return {**of, "any": brought_seeds(of), "labels": label_seeds()}
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 /* Feeds bytes to the parser that $WHYWAIT_PARSER names, and on through a report. Linked with
  * libFuzzer it is the fuzzer; otherwise it runs the files that are named, as a test. */
+#include "live/labels/labeler.h"
 #include "read/thread_dump/dump.h"
 #include "report/report.h"
 
@@ -104,6 +105,38 @@ static void read_anything(const uint8_t *data, size_t size)
     run_on_file((const char *[]){"info", "--timebase", "5/12", "@", NULL}, data, size);
 }
 
+/* Each piece of a connection's turns begins with 0xfe and a byte of flags. A long one is repeated
+ * to fill the window. */
+static void label_turns(const uint8_t *data, size_t size)
+{
+#if WW_LIVE
+    enum { SEPARATOR = 0xfe, GOES_ON = 1, IS_ANSWER = 2, IS_LONG = 4 };
+    struct ww_labeler labeler;
+    struct ww_turn_piece piece = {0};
+    ww_labeler_init(&labeler);
+    for (size_t at = 2, length; at < size; at += length + 2) {
+        const uint8_t *end = memchr(data + at, SEPARATOR, size - at);
+        length = end ? (size_t)(end - data) - at : size - at;
+        piece.offset = data[at - 1] & GOES_ON ? piece.offset + piece.size : 0;
+        piece.is_answer = data[at - 1] & IS_ANSWER;
+        piece.size = length && data[at - 1] & IS_LONG ? WW_TURN_WINDOW : length;
+        uint8_t *bytes = malloc(piece.size + !piece.size);
+        if (!bytes)
+            abort();
+        for (size_t i = 0; i < piece.size; i++)
+            bytes[i] = data[at + i % length];
+        piece.bytes = bytes;
+        for (const char *label = ww_labeler_take(&labeler, &piece); label && *label; label++)
+            if (*label < ' ' || *label > '~' || *label == '\'' || *label == '\\')
+                abort();
+        free(bytes);
+    }
+    ww_labeler_deinit(&labeler);
+#else
+    (void)data, (void)size;
+#endif
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     const char *parser = getenv("WHYWAIT_PARSER");
@@ -121,6 +154,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         read_dump(data, size);
     else if (strcmp(parser, "merge") == 0)
         merge(data, size);
+    else if (strcmp(parser, "labels") == 0)
+        label_turns(data, size);
     else if (strcmp(parser, "any") == 0)
         read_anything(data, size);
     else if (strcmp(parser, "budgets") == 0)

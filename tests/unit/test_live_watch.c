@@ -149,7 +149,7 @@ static struct ww_definition *end_of_connection(enum ww_socket_side side, int cli
 static int64_t transfer(int64_t ms, struct ww_definition *end, unsigned kind, unsigned flags)
 {
     struct ww_known_end turn;
-    if (!ww_open_turns_take(&memory.turns, (struct ww_seen_transfer){end, kind, flags},
+    if (!ww_open_turns_take(&memory.turns, (struct ww_seen_transfer){end, kind, flags, NULL},
                             &(struct ww_origin){.time = (uint64_t)(ms * MS)}, &turn))
         return WW_NONE;
     assert_int_equal(turn.port, 8000);

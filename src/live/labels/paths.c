@@ -78,8 +78,6 @@ static struct ww_cursor path_in(struct ww_cursor target, bool *is_cut)
     if (scheme && ww_cursor_left(&target) > scheme + 3 &&
         memcmp(target.at + scheme, "://", 3) == 0) {
         target.at += scheme + 3;
-        const uint8_t *user_end = memchr(target.at, '@', ww_cursor_left(&target));
-        target.at = user_end ? user_end : target.at;
         while (target.at < target.end && *target.at != '/')
             target.at++;
     }

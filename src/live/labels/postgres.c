@@ -27,13 +27,14 @@ static struct message message_at(const struct ww_turn_start *turn, size_t *at)
  * is known to be one. */
 static enum ww_parsing check_messages(const struct ww_turn_start *turn, size_t *end)
 {
-    enum { LARGEST_HIGH_BYTE = 0x0f };
+    /* On a connection that is not known yet, 16 MB or more are likelier a packet of MySQL. */
+    unsigned largest_high_byte = turn->conversation->protocol ? 0x3f : 0;
     enum ww_parsing verdict = WW_NEEDS_MORE;
     while (*end < turn->size) {
         const uint8_t *header = turn->bytes + *end;
         size_t left = turn->size - *end;
         if (!header[0] || !strchr("QPBDECSH", header[0]) ||
-            (left > 1 && header[1] > LARGEST_HIGH_BYTE) ||
+            (left > 1 && header[1] > largest_high_byte) ||
             (left >= HEADER_SIZE && ww_load32(header + 1, true) < 4))
             return verdict == WW_PARSED ? verdict : WW_OTHER_PROTOCOL;
         if (left < HEADER_SIZE)

@@ -18,7 +18,8 @@ struct draft {
         size_t last_end;
         bool is_list; /* of IN or ARRAY */
     } groups[DEEPEST + 1];
-    size_t columns_at; /* after the latest SELECT outside of brackets, or 0 */
+    size_t columns_at;        /* after the latest SELECT outside of brackets, or 0 */
+    size_t first_literal_end; /* or 0 */
     bool has_verb, wants_space;
     bool is_setting, hides_names; /* SET takes bare words as values */
     bool is_valid, met_backslash;
@@ -64,6 +65,7 @@ static void add_literal(struct draft *draft)
     } else {
         append(draft, "?", 1);
     }
+    draft->first_literal_end = draft->first_literal_end ? draft->first_literal_end : draft->size;
 }
 
 /* Numbers in a name, as of a partition, a cursor or a savepoint, are data too. */
@@ -96,6 +98,7 @@ static void fold_columns(struct draft *draft, const uint8_t *word, size_t size)
         ww_is_among(" from ", word, size)) {
         memcpy(draft->text + draft->columns_at, MORE, sizeof MORE - 1);
         draft->size = draft->columns_at + sizeof MORE - 1;
+        draft->first_literal_end = WW_MIN(draft->first_literal_end, draft->size);
     }
     if (ww_is_among(" from select ", word, size))
         draft->columns_at =
@@ -124,6 +127,7 @@ static void add_sign(struct draft *draft, char sign)
 {
     bool opens = sign == '(' || sign == '[';
     bool is_list = opens && ends_with_word(draft, " in array ");
+    draft->wants_space &= sign != ',';
     append(draft, &sign, 1);
     if (opens && ++draft->depth <= DEEPEST)
         draft->groups[draft->depth] = (struct group){.start = draft->size - 1, .is_list = is_list};
@@ -206,6 +210,11 @@ void ww_shape_sql(const uint8_t *text, size_t size, bool is_cut, enum ww_sql_dia
         } else if (escaped.is_valid) {
             draft = &escaped;
         }
+    }
+    /* Where a quote is astray, what seems to be between two strings may be inside one. */
+    if (!draft->is_valid && draft->first_literal_end) {
+        draft->size = WW_MIN(draft->size, draft->first_literal_end);
+        is_cut = true;
     }
     size_t kept = WW_MIN(draft->size, WW_LABEL_SIZE - sizeof MORE);
     draft->text[kept] = 0;

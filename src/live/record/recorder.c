@@ -139,6 +139,8 @@ static void tell_of_reach(const struct recorder *recorder)
              recorder->capture.stacks    ? ", and stacks need frame pointers"
              : recorder->plan->no_stacks ? ""
                                          : "; -g adds stacks, which need frame pointers");
+    if (recorder->plan->labels && !recorder->capture.probes)
+        tell(recorder, true, "--labels needs eBPF, so there will be none");
     if (recorder->capture.reach <= WW_REACH_TRACEPOINTS)
         return;
     tell(recorder, true,
