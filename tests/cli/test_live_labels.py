@@ -8,7 +8,7 @@ from harness import only
 from test_live_watch import Watching
 
 SECRETS = (b"hunter2", b"ann@example.com", b"sk9Xq2LmZ", b"swordfish")
-# Has each conversation on a connection of its own. With "hang", it ends in a request without answer.
+# Has each conversation on a connection of its own. With "hang", the last gets no answer.
 TALKER = r"""
 import socket, struct, sys, threading, time
 

@@ -15,8 +15,8 @@ import dat_builder as dat  # noqa: E402
 import etw_builder as etw  # noqa: E402
 import perfetto_builder as perfetto  # noqa: E402
 import text_samples as text  # noqa: E402
+from label_seeds import label_seeds  # noqa: E402
 from perf_builder import Builder  # noqa: E402
-from label_seeds import label_seeds
 from recorder_seeds import recorder_seeds  # noqa: E402
 from tracepoints import Kernel, story  # noqa: E402
 

@@ -48,7 +48,9 @@ void *ww_cache_add(struct ww_cache *cache, uint64_t key, size_t size)
         return NULL;
     struct ww_cache_slot *slot = slot_for(cache, key);
     free(slot->data);
-    *slot = (struct ww_cache_slot){key, ++cache->clock, malloc(size)};
+    slot->data = malloc(size);
+    slot->key = key;
+    slot->used_at = ++cache->clock;
     return slot->data;
 }
 
