@@ -1,5 +1,6 @@
 /* Where a wait leads: to its waker, its holder or the request that it made. */
 #include "explain/cause/walk.h"
+#include "explain/role/holders.h"
 
 /* The thread to which a wait leads. */
 struct lead {
@@ -14,7 +15,9 @@ static struct lead holder_of(struct ww_account *account, const struct ww_wait *w
     holder = holder ? holder : ww_marked_holder(account->waits, wait);
     bool has_peer = wait->kind == WW_KIND_CALL || wait->kind == WW_KIND_ROOM;
     return holder ? (struct lead){holder, false}
-                  : (struct lead){has_peer ? ww_other_end(account->waits, wait) : 0, true};
+                  : (struct lead){has_peer ? ww_other_end(account->waits, wait)
+                                           : ww_guess_holder(account->waits, wait),
+                                  true};
 }
 
 static struct lead lead_of(struct ww_account *account, const struct ww_wait *wait)

@@ -57,11 +57,14 @@ enum ww_verdict ww_charge_verdict(const struct ww_account *account, const struct
     if (!ww_is_subjects_own(account, charge->link)) {
         if (charge->cause != WW_CAUSE_CPU)
             return WW_VERDICT_CHAIN;
-        /* Any tier that queues for a CPU says the same of a request: the machine is full. */
+        /* Any tier that queues for a CPU says the same of a request: the machine is full. One that
+         * queues behind its own kind has too much to do. */
+        bool is_for_request =
+            (ww_first_link(account, charge->link)->wait.turn || account->links.items->request) &&
+            !ww_queues_behind_own_pool(account, charge);
         return is_inversion(account, charge) ? WW_VERDICT_INVERSION
-               : ww_first_link(account, charge->link)->wait.turn || account->links.items->request
-                   ? WW_VERDICT_CONTENTION
-                   : WW_VERDICT_CHAIN;
+               : is_for_request              ? WW_VERDICT_CONTENTION
+                                             : WW_VERDICT_CHAIN;
     }
     if (charge->cause == WW_CAUSE_CPU)
         return WW_VERDICT_CONTENTION;
@@ -101,11 +104,20 @@ static bool find_culprit(const struct ww_account *account, struct ww_finding *fi
     return ok;
 }
 
+/* A server whose workers queue behind each other is slow for what they run. */
+static bool is_crowded_out(const struct ww_account *account, const struct ww_charge *charge)
+{
+    return charge->cause == WW_CAUSE_CPU && charge->link &&
+           (account->links.items->request || ww_first_link(account, charge->link)->wait.turn) &&
+           ww_queues_behind_own_pool(account, charge);
+}
+
 static uint64_t share_key(const struct ww_account *account, const struct ww_charge *charge,
                           bool by_pool)
 {
     /* Being interrupted is part of running, and a CPU's waking part of queueing. */
-    enum ww_cause cause = charge->state == WW_INTERRUPTED      ? WW_CAUSE_RUNNING
+    enum ww_cause cause = charge->state == WW_INTERRUPTED || is_crowded_out(account, charge)
+                              ? WW_CAUSE_RUNNING
                           : charge->cause == WW_CAUSE_IDLE_CPU ? WW_CAUSE_CPU
                                                                : charge->cause;
     return by_pool ? ww_hash_add(ww_pool_of(account, ww_charge_thread(account, charge)),
@@ -149,7 +161,9 @@ static bool find_shares(const struct ww_account *account, bool by_pool, int verd
                 (place ? !shares->longest || key == share_key(account, shares->longest, by_pool)
                        : verdict >= 0 && (int)ww_charge_verdict(account, charge) != verdict))
                 continue;
-            int64_t on_way = (int64_t)ww_map_get(&sums, way_key(account, charge, by_pool));
+            int64_t on_way = is_crowded_out(account, charge)
+                                 ? 0
+                                 : (int64_t)ww_map_get(&sums, way_key(account, charge, by_pool));
             if (ns > shares[place].ns || on_way > most_on_way) {
                 shares[place] = (struct ww_share){charge, ns};
                 most_on_way = on_way;

@@ -35,6 +35,13 @@ bool ww_largest_shares(const struct ww_account *account, bool by_pool, struct ww
 /* The verdict that one charge speaks for. */
 enum ww_verdict ww_charge_verdict(const struct ww_account *account, const struct ww_charge *charge);
 
+static inline bool ww_queues_behind_own_pool(const struct ww_account *account,
+                                             const struct ww_charge *charge)
+{
+    return ww_pool_of(account, charge->by) ==
+           ww_pool_of(account, ww_charge_thread(account, charge));
+}
+
 /* Whether the link is the subject's own work, in another of its process's threads. */
 bool ww_is_subjects_own(const struct ww_account *account, uint32_t link);
 /* The first link after the subject on the way to this one, or NULL for link 0. */

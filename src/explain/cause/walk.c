@@ -47,7 +47,8 @@ static bool holds_across_requests(struct ww_account *account, const struct ww_vi
         ww_wait_on(ww_account_timeline(account), wait, WW_OBJECT_SOCKET);
     return socket && socket->side == WW_SIDE_ACCEPTED && wait->kind == WW_KIND_IDLE &&
            visit->link && !link->request && !link->queue && !link->is_handover &&
-           (link->wait.kind == WW_KIND_LOCK || link->wait.rule == WW_RULE_IN_REQUEST) &&
+           (link->wait.kind == WW_KIND_LOCK || link->wait.rule == WW_RULE_IN_REQUEST ||
+            link->wait.rule == WW_RULE_SLEEP_IN_REQUEST) &&
            !ww_multiplexes(account->waits, wait->thread);
 }
 

@@ -173,6 +173,23 @@ static void note_slow(struct ww_endpoints *endpoints, struct ww_endpoint *endpoi
         keep_if_slowest(&explainer->waits, endpoint, request->number, ns);
 }
 
+/* Whether the request's last part came so late that the server had little time with the whole. */
+static bool was_slow_to_arrive(const struct ww_timeline *timeline, const struct ww_request *request,
+                               int64_t slow_ns)
+{
+    enum { REACH = 16 };
+    const struct ww_turn *turn = ww_timeline_turn(timeline, request->number);
+    const struct ww_thread_track *track = ww_track_of(timeline, turn->reader);
+    size_t after =
+        turn->flags & WW_TURN_OVERLAPS ? ww_track_mark_after(track, turn->answered_at) : 0;
+    const struct ww_turn_mark *mark;
+    for (size_t back = 1; back <= REACH && (mark = ww_track_mark(track, after - back)); back++)
+        if (mark->turn == request->number && mark->edge == WW_TAKES_REQUEST)
+            return mark->time > turn->read_at &&
+                   request->queued_ns + request->extent.end - mark->time < slow_ns;
+    return false;
+}
+
 static bool count_request(struct ww_endpoints *endpoints, struct ww_endpoint *endpoint,
                           const struct ww_request *request)
 {
@@ -202,7 +219,7 @@ static bool count_request(struct ww_endpoints *endpoints, struct ww_endpoint *en
     if (is_unanswered && !(turn->flags & WW_TURN_BEGAN_EARLIER) &&
         unanswered->count < WW_LENGTH(unanswered->numbers))
         unanswered->numbers[unanswered->count++] = request->number;
-    else if (fate == WW_FATE_SERVED)
+    else if (fate == WW_FATE_SERVED && !was_slow_to_arrive(waits->timeline, request, slow_ns))
         note_slow(endpoints, endpoint, request);
     return true;
 }

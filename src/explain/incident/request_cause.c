@@ -30,7 +30,7 @@ static struct shares add_up_shares(const struct ww_account *account, const struc
         const struct ww_charge *charge = &account->charges.items[i];
         const struct ww_link *step = first_step(account, charge->link);
         const struct ww_wait *wait = step ? &step->wait : &charge->wait;
-        if (charge->cause == WW_CAUSE_CPU)
+        if (charge->cause == WW_CAUSE_CPU && !ww_queues_behind_own_pool(account, charge))
             shares.cpu_ns += charge->ns;
         if (step && step->queue) {
             shares.queued_ns += charge->ns;

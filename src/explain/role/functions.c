@@ -421,6 +421,30 @@ bool ww_stack_reaches_program(struct ww_stack_reader *reader, ww_stack stack)
                                reading.user_level + (size_t)LIBRARY_FRAMES;
 }
 
+/* "lock_row" or "LockAcquire", but not "unlock", "block" or "clock". */
+static bool names_a_lock(const char *function)
+{
+    for (const char *at = function; at && (at = strstr(at, "ock")); at++)
+        if (at > function &&
+            (at[-1] == 'L' || (at[-1] == 'l' && (at == function + 1 || !strchr("bBcCn", at[-2])))))
+            return true;
+    return false;
+}
+
+ww_name ww_locking_function(struct ww_stack_reader *reader, ww_stack stack)
+{
+    enum { REACH = 3 }; /* callers further out do more than take a lock */
+    const struct ww_tables *tables = reader->tables;
+    struct ww_stack_reading reading = ww_read_stack(reader, stack);
+    size_t end = WW_MIN(ww_stack_depth(&tables->stacks, stack), reading.code_level + 1U + REACH);
+    for (size_t level = reading.code_level; reading.code && level < end; level++) {
+        ww_name function = ww_stack_frame(&tables->stacks, stack, level)->function;
+        if (names_a_lock(ww_names_text(&tables->names, function)))
+            return function;
+    }
+    return 0;
+}
+
 static const struct function *read_reason(struct ww_stack_reader *reader, ww_name reason)
 {
     uint64_t known = ww_map_get(&reader->by_reason, reason);

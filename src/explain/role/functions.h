@@ -38,9 +38,17 @@ void ww_stack_reader_deinit(struct ww_stack_reader *reader);
 struct ww_stack_reading ww_read_stack(struct ww_stack_reader *reader, ww_stack stack);
 /* False for a stack that ends in the C library, for lack of frame pointers. */
 bool ww_stack_reaches_program(struct ww_stack_reader *reader, ww_stack stack);
+/* The program's function or a near caller, if its name says that it takes a lock; otherwise 0. */
+ww_name ww_locking_function(struct ww_stack_reader *reader, ww_stack stack);
 /* The reading of a site: where its stack says nothing, its reason or its call may. */
 struct ww_stack_reading ww_read_site(struct ww_stack_reader *reader,
                                      const struct ww_wait_site *site);
+
+/* `lock` is a reading's, and may be NULL. */
+static inline bool ww_is_interpreters_lock(const char *lock)
+{
+    return lock && (strcmp(lock, "the GIL") == 0 || strcmp(lock, "the GVL") == 0);
+}
 
 /* Whether every wait or system call passes through this kernel function, so that it says nothing.
  */

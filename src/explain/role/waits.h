@@ -9,6 +9,7 @@
  *   profile              each thread's sites, and those where it rests
  *   owners               the request that a thread or a call works for
  *   requests             whether the server worked on a request, or parked it
+ *   holders              who may hold a lock that has no recorded owner
  *   sites, guesses       the role of a site
  *   classify             the one function that gives a wait its rule */
 #ifndef WW_EXPLAIN_ROLE_WAITS_H
@@ -70,6 +71,7 @@ struct ww_waits {
     struct ww_map site_indices;                  /* by thread and key, plus 1 */
     struct ww_map users;                         /* see peers.c */
     struct ww_map homes;                         /* see namesakes.c */
+    struct ww_map queues;                        /* see holders.c */
     struct ww_map by_tid;                        /* the first thread's index */
     WW_VEC(struct ww_turn_owner) owners;         /* by turn */
     WW_VEC(uint8_t) fates;                       /* by turn: its enum ww_fate */
@@ -96,6 +98,7 @@ static inline void ww_waits_deinit(struct ww_waits *waits)
     ww_map_deinit(&waits->site_indices);
     ww_map_deinit(&waits->users);
     ww_map_deinit(&waits->homes);
+    ww_map_deinit(&waits->queues);
     ww_map_deinit(&waits->by_tid);
     ww_stack_reader_deinit(&waits->stacks);
 }

@@ -6,15 +6,19 @@ static bool names(const char *text, const char *part)
     return text && strstr(text, part);
 }
 
+static const char *lock_of(const struct ww_account *account, const struct ww_wait *wait)
+{
+    const struct ww_wait_site *site = &ww_wait_detail(ww_account_timeline(account), wait)->site;
+    return ww_read_site(&account->waits->stacks, site).lock;
+}
+
 static const char *advise_on_chain(const struct ww_account *account, const struct ww_charge *main,
                                    bool adds_up)
 {
     const struct ww_link *last = &account->links.items[main->link];
     const struct ww_wait *first = &ww_first_link(account, main->link)->wait;
-    const char *lock = ww_read_site(&account->waits->stacks,
-                                    &ww_wait_detail(ww_account_timeline(account), first)->site)
-                           .lock;
-    if (names(lock, "GIL") || names(lock, "GVL"))
+    const char *lock = lock_of(account, first);
+    if (ww_is_interpreters_lock(lock) || ww_is_interpreters_lock(lock_of(account, &last->wait)))
         return "move the computing threads to processes of their own";
     if (names(lock, "safepoint") || names(lock, "garbage"))
         return "look at the GC log (-Xlog:gc,safepoint) for what asks for these pauses";

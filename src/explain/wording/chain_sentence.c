@@ -1,4 +1,5 @@
 /* A chain of waits in words: which hops are told, and by what names. */
+#include "explain/role/owners.h"
 #include "explain/wording/sentence_parts.h"
 
 #include <inttypes.h>
@@ -157,6 +158,16 @@ void ww_add_chain_words(struct ww_sentence *sentence, const struct ww_account *a
         if (!hop->wait->turn || ww_home_of(account->waits, hop->thread).cgroup)
             strncat(name.text, ww_say_home(account->waits, hop->thread).text,
                     sizeof name.text - 1 - strlen(name.text));
+        const struct ww_turn *served =
+            hop->wait->turn || hop->queue
+                ? NULL
+                : ww_timeline_turn(ww_account_timeline(account),
+                                   ww_request_at(account->waits, hop->thread,
+                                                 hop->wait->start + ww_wait_length(hop->wait) / 2));
+        if (served && served->label && !by_pool)
+            snprintf(name.text + strlen(name.text), sizeof name.text - strlen(name.text),
+                     " (serving %.80s)",
+                     ww_say_label(ww_account_timeline(account), served->label).text);
         if (chain.skipped && i == 0)
             ww_sentence_add(sentence, "and through %zu more thread%s for %s", chain.skipped,
                             chain.skipped > 1 ? "s" : "", name.text);

@@ -29,11 +29,12 @@ void ww_say_contention(struct ww_sentence *sentence, const struct ww_account *ac
     while (named < WW_MIN(count, NAMED) && pools[named].ns >= length / 10)
         named++;
     bool is_one_wait = length == ww_window_length(account->window);
-    if (!ww_is_subjects_own(account, finding->main->link))
+    bool is_own = ww_pool_of(account, ww_charge_thread(account, finding->main)) ==
+                  ww_pool_of(account, account->links.items->thread);
+    if (!is_own)
         ww_sentence_add(sentence, "waited for %s, whose ",
                         ww_say_thread(timeline, ww_charge_thread(account, finding->main)).text);
-    ww_sentence_add(sentence, "CPU %u %staken by ", finding->main->cpu,
-                    ww_is_subjects_own(account, finding->main->link) ? "" : "was ");
+    ww_sentence_add(sentence, "CPU %u %staken by ", finding->main->cpu, is_own ? "" : "was ");
     for (size_t i = 0; i < WW_MIN(named, count); i++) {
         struct ww_words name = pools[i].one_name ? ww_say_thread(timeline, pools[i].first)
                                                  : ww_say_pool(timeline, pools[i].first);

@@ -172,31 +172,13 @@ struct ww_words ww_say_place(struct ww_waits *waits, const struct ww_wait *wait)
     return function && strncmp(function, "0x", 2) != 0 ? words_of(" in %.90s", function) : code;
 }
 
-/* "lock_row" or "LockAcquire", but not "unlock", "block" or "clock". */
-static bool names_a_lock(const char *function)
-{
-    for (const char *at = function; at && (at = strstr(at, "ock")); at++)
-        if (at > function &&
-            (at[-1] == 'L' || (at[-1] == 'l' && (at == function + 1 || !strchr("bBcCn", at[-2])))))
-            return true;
-    return false;
-}
-
 struct ww_words ww_say_locking_caller(struct ww_waits *waits, const struct ww_wait *wait)
 {
-    enum { REACH = 3 }; /* callers further out do more than take a lock */
-    const struct ww_tables *tables = waits->timeline->tables;
     ww_stack stack = ww_wait_detail(waits->timeline, wait)->site.stack;
-    struct ww_stack_reading reading = ww_read_stack(&waits->stacks, stack);
-    size_t end = WW_MIN(ww_stack_depth(&tables->stacks, stack), reading.code_level + 1U + REACH);
-    for (size_t level = reading.code_level; reading.code && level < end; level++) {
-        ww_name function = ww_stack_frame(&tables->stacks, stack, level)->function;
-        if (names_a_lock(ww_timeline_text(waits->timeline, function)))
-            return function == reading.code
-                       ? (struct ww_words){""}
-                       : words_of(" (from %s)", ww_say_function(waits->timeline, function).text);
-    }
-    return (struct ww_words){""};
+    ww_name function = ww_locking_function(&waits->stacks, stack);
+    return !function || function == ww_read_stack(&waits->stacks, stack).code
+               ? (struct ww_words){""}
+               : words_of(" (from %s)", ww_say_function(waits->timeline, function).text);
 }
 
 struct ww_words ww_say_lock(struct ww_waits *waits, const struct ww_wait *wait)

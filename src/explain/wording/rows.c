@@ -57,7 +57,11 @@ static struct ww_error *add_request_rows(struct ww_incidents *incidents, size_t 
         WW_TRY(ww_judge_requests(incidents, &endpoints->list.items[i], &row, &found));
         if (!found.finding.main)
             continue;
-        struct ww_sentence sentence = ww_say_requests(account, &found);
+        struct ww_sentence sentence = {0};
+        if (row.endpoint->label)
+            ww_sentence_add(&sentence, "%s: ",
+                            ww_say_label(ww_account_timeline(account), row.endpoint->label).text);
+        ww_sentence_add(&sentence, "%.800s", ww_say_requests(account, &found).text);
         ww_add_endpoint_figures(&sentence, row.endpoint);
         if (found.first.is_open)
             ww_sentence_add(&sentence, "; still open");

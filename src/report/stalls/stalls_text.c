@@ -83,7 +83,7 @@ static struct ww_words say_victims(const struct ww_incidents *incidents, size_t 
 {
     const struct ww_endpoint *endpoint = incidents->rows.items[first].endpoint;
     if (endpoint)
-        return ww_say_name(ww_say_endpoint(&incidents->explainer->timeline, endpoint).text);
+        return ww_say_service(&incidents->explainer->timeline, endpoint);
     struct ww_words words = ww_say_victims(incidents, first, after);
     if (is_summed_up(incidents, first, after))
         snprintf(words.text, sizeof words.text, "%zu threads", after - first);

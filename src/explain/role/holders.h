@@ -1,0 +1,10 @@
+/* Guesses at who holds a lock, for a wait that nobody ended and whose object has no owner. */
+#ifndef WW_EXPLAIN_ROLE_HOLDERS_H
+#define WW_EXPLAIN_ROLE_HOLDERS_H
+
+#include "explain/role/owners.h"
+
+/* A thread's index, or 0. */
+uint32_t ww_guess_holder(struct ww_waits *waits, const struct ww_wait *wait);
+
+#endif
