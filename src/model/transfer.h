@@ -21,11 +21,13 @@ enum {
     WW_TRANSFER_UNACCEPTED = 2, /* the connection is in its listener's queue */
     WW_TRANSFER_HANDSHAKE = 4,  /* what was read begins as a record of TLS's handshake does */
     WW_TRANSFER_HAS_UNREAD = 8, /* at a write: this end has data to read */
+    WW_TRANSFER_LOG_IN = 8,     /* at a read: it begins as a step of PostgreSQL's log-in does */
     /* At a write to a Unix socket: how many pieces the other end has still to read. */
     WW_TRANSFER_PEER_HAS_ONE = 16,
     WW_TRANSFER_PEER_HAS_MORE = 32,
     WW_TRANSFER_HAS_WRITTEN = 64, /* in a listing: this end has sent data at some time */
-    /* In a listing: it has sent as many segments as it got, so it spoke first if it read last. */
+    /* In a listing: it last sent and received in one tick, and as many segments each way. So it has
+     * answered, unless it is the end that spoke first. */
     WW_TRANSFER_HAS_EVEN_TURNS = 128,
 };
 

@@ -12,6 +12,10 @@ enum {
     /* The largest Finished of TLS 1.3, and the largest close_notify. */
     TLS_FINISHED_BYTES = 80,
     TLS_GOODBYE_BYTES = 31,
+    TLS_1_3_GOODBYE_BYTES = 24,
+    TLS_REQUEST_BYTES = 8,
+    /* A request that follows its handshake more slowly than this begins on its own. */
+    PROMPT_NS = 5000000,
 };
 
 /* A port, or the path of a Unix socket. */
@@ -31,7 +35,8 @@ struct ww_socket_state {
     uint32_t arrival_flags; /* WW_TURN_ bits */
     uint32_t flight_bytes;  /* read since the last write */
     uint8_t tls_flights;    /* of the handshake, from the client */
-    bool is_call, is_new, shakes_hands, may_finish_tls;
+    bool is_call, is_new, is_shut, shakes_hands, may_finish_tls, owes_log_in;
+    bool may_be_answered; /* the turn is from a listing that could not tell */
 };
 
 void ww_turn_loader_deinit(struct ww_turn_loader *loader)
@@ -166,6 +171,7 @@ static void add_loop_call(struct ww_turn_loader *loader, struct ww_socket_state 
 static bool is_plumbing(const struct ww_socket_state *socket)
 {
     return socket->shakes_hands ||
+           (socket->tls_flights && socket->turn.bytes_written == TLS_1_3_GOODBYE_BYTES) ||
            (socket->tls_flights && socket->flight_bytes <= TLS_GOODBYE_BYTES &&
             socket->turn.bytes_written <= TLS_GOODBYE_BYTES &&
             (socket->turn.flags & WW_TURN_WAS_READ));
@@ -192,7 +198,10 @@ static void finish_turn(struct ww_turn_loader *loader, struct ww_socket_state *s
     turn->read_at = turn->flags & WW_TURN_WAS_READ ? WW_MIN(turn->read_at, turn->end) : turn->end;
     /* Its true answer may be among lost events. */
     bool spans_loss = loader->lost_at >= turn->start && loader->lost_at <= turn->answered_at;
-    turn->flags |= is_plumbing(socket) || spans_loss ? WW_TURN_IS_PLUMBING : 0;
+    bool never_was = socket->may_be_answered && !(turn->flags & WW_TURN_WAS_ANSWERED);
+    connection->server_leads |= socket->may_be_answered && !never_was;
+    socket->may_be_answered = false;
+    turn->flags |= is_plumbing(socket) || spans_loss || never_was ? WW_TURN_IS_PLUMBING : 0;
     connection->first_at = connection->turns++ ? connection->first_at : turn->start;
     connection->last_at = turn->end;
     connection->waiting_ns += turn->answered_at - turn->start;
@@ -305,11 +314,12 @@ static void arrive(struct ww_turn_loader *loader, struct ww_socket_state *socket
 static bool continues_request(struct ww_socket_state *socket, int64_t arrived_at)
 {
     const struct ww_turn *request = &socket->turn;
-    if (!socket->number)
+    /* A listing can take a prompt answer for none. The next request shows that there was one. */
+    if (!socket->number || (awaits_answer(socket) && (request->flags & WW_TURN_BEGAN_EARLIER)))
         return false;
     if (awaits_answer(socket))
         return arrived_at - request->read_at < LONGEST_ARRIVAL_NS;
-    return socket->shakes_hands && arrived_at - request->end < LONGEST_ARRIVAL_NS;
+    return socket->shakes_hands && arrived_at - request->end < PROMPT_NS;
 }
 
 static void take_request(struct ww_turn_loader *loader, struct ww_socket_state *socket,
@@ -361,6 +371,12 @@ static void read_request(struct ww_turn_loader *loader, struct ww_socket_state *
     add_bytes(&socket->turn.bytes_read, event->transfer.bytes);
     if (socket->may_finish_tls)
         socket->shakes_hands = socket->flight_bytes <= TLS_FINISHED_BYTES;
+    /* After PostgreSQL's request for TLS and the handshake comes the log-in itself. */
+    if ((event->flags & WW_TRANSFER_LOG_IN) || (socket->owes_log_in && !socket->shakes_hands)) {
+        socket->owes_log_in = !socket->tls_flights && event->transfer.bytes == TLS_REQUEST_BYTES;
+        socket->shakes_hands = true;
+        socket->may_finish_tls = false;
+    }
 }
 
 static void write_reply(struct ww_turn_loader *loader, struct ww_socket_state *socket,
@@ -425,6 +441,7 @@ static void take_listed(struct ww_turn_loader *loader, struct ww_socket_state *s
     if (event->transfer.kind == (socket->is_call ? WW_TRANSFER_WRITE : WW_TRANSFER_READ)) {
         begin_earlier_turn(loader, socket, 0);
         socket->turn.reader = socket->is_call ? 0 : thread;
+        socket->may_be_answered = !socket->is_call && (event->flags & WW_TRANSFER_HAS_EVEN_TURNS);
     } else if (event->transfer.kind == WW_TRANSFER_ARRIVAL) {
         arrive(loader, socket, flags, loader->start);
         socket->owner = thread;
@@ -448,6 +465,11 @@ static void take_transfer(struct ww_turn_loader *loader, struct ww_socket_state 
                           const struct ww_event *event, uint32_t thread, int64_t now)
 {
     unsigned kind = event->transfer.kind;
+    /* A server that has shut its end may still drain it, as PHP does. */
+    if (socket->is_shut && (kind == WW_TRANSFER_ARRIVAL || kind == WW_TRANSFER_READ))
+        return;
+    socket->is_shut = !socket->is_call && (kind == WW_TRANSFER_CLOSED ||
+                                           (socket->is_shut && kind == WW_TRANSFER_PEER_CLOSED));
     if (kind == WW_TRANSFER_ARRIVAL) {
         arrive(loader, socket, event->flags & WW_TRANSFER_UNACCEPTED ? WW_TURN_WAS_UNACCEPTED : 0,
                now);
@@ -491,14 +513,6 @@ static void find_first_arrival(struct ww_turn_loader *loader, struct ww_socket_s
         arrive(loader, socket, 0, peer->turn.start);
 }
 
-static void note_who_leads(struct ww_turn_loader *loader, const struct ww_socket_state *socket,
-                           const struct ww_event *event)
-{
-    connection_of(loader, socket)->server_leads |= !socket->is_call &&
-                                                   event->transfer.kind == WW_TRANSFER_READ &&
-                                                   (event->flags & WW_TRANSFER_HAS_EVEN_TURNS);
-}
-
 static void note_transfer(struct ww_turn_loader *loader, const struct ww_event *event,
                           uint32_t thread, int64_t now)
 {
@@ -509,7 +523,6 @@ static void note_transfer(struct ww_turn_loader *loader, const struct ww_event *
             take_transfer(loader, socket, event, thread, now);
         if (!(event->flags & WW_TRANSFER_LISTED) || awaits_answer(socket))
             label_turn(socket, event);
-        note_who_leads(loader, socket, event);
         return;
     }
     const struct ww_object *object = ww_object_at(&loader->timeline->tables->objects, id);
@@ -523,7 +536,6 @@ static void note_transfer(struct ww_turn_loader *loader, const struct ww_event *
         loader->failed |= !(socket = add_socket(loader, id, object));
         if (socket && event->flags & WW_TRANSFER_LISTED) {
             take_listed(loader, socket, event, thread);
-            note_who_leads(loader, socket, event);
         } else if (socket) {
             guess_earlier_turn(loader, socket, event);
             find_first_arrival(loader, socket);

@@ -17,7 +17,9 @@ static bool serves_request(struct ww_waits *waits, const struct ww_wait *wait)
 static bool awaits_rest_of_reply(struct ww_waits *waits, const struct ww_wait *wait)
 {
     const struct ww_turn *call = ww_timeline_turn(waits->timeline, wait->turn);
-    return call->peer && wait->start >= call->answered_at &&
+    const struct ww_connection *connection = ww_turn_connection(waits->timeline, call);
+    bool is_stream = connection->pushes >= WW_RARITY * WW_RARITY * connection->turns;
+    return call->peer && !is_stream && wait->start >= call->answered_at &&
            ww_wait_detail(waits->timeline, wait)->site.object ==
                ww_wait_object(waits->timeline, wait) &&
            ww_request_end(waits, call->peer) > wait->start + ww_wait_length(wait) / 2 &&

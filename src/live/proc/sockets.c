@@ -94,8 +94,8 @@ static struct ww_live_socket read_inet(const struct nlmsghdr *message, int proto
     socket.has_unread = found->idiag_rqueue;
     socket.has_read = info.tcpi_bytes_received;
     socket.has_written = info.tcpi_bytes_sent;
-    socket.has_even_turns =
-        info.tcpi_data_segs_in && info.tcpi_data_segs_in == info.tcpi_data_segs_out;
+    socket.has_even_turns = info.tcpi_last_data_sent == info.tcpi_last_data_recv &&
+                            info.tcpi_data_segs_in == info.tcpi_data_segs_out;
     const uint32_t *own = found->id.idiag_src;
     if (protocol == IPPROTO_UDP && !socket.facts.connected &&
         ww_has_senders_port((own[0] | own[1] | own[2] | own[3]) != 0, socket.facts.local.port)) {

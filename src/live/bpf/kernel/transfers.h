@@ -44,13 +44,18 @@ static __always_inline __u64 described_key(const struct ww_probe_cpu *cpu, const
     return result.key;
 }
 
-/* TLS's handshake has turns of its own, which are no requests. */
-static __always_inline bool has_read_handshake(void)
+/* TLS's handshake and PostgreSQL's log-in have turns of their own, which are no requests. */
+static __always_inline __u32 flags_of_early_read(void)
 {
-    enum { HANDSHAKE_RECORD = 0x16, MAJOR_VERSION = 3 };
-    __u8 start[2] = {0};
+    enum { HANDSHAKE_RECORD = 0x16, MAJOR_VERSION = 3, ASKS_FOR_ENCRYPTION = 0x04d2 };
+    __u8 start[6] = {0};
     bpf_probe_read_user(start, sizeof start, (const void *)buffer_of_call(0).address);
-    return start[0] == HANDSHAKE_RECORD && start[1] == MAJOR_VERSION;
+    if (start[0] == HANDSHAKE_RECORD && start[1] == MAJOR_VERSION)
+        return WW_TRANSFER_HANDSHAKE;
+    __u32 version = (__u32)start[4] << 8 | start[5];
+    bool starts_up =
+        !start[0] && !start[1] && (version == MAJOR_VERSION || version == ASKS_FOR_ENCRYPTION);
+    return starts_up || (start[0] == 'p' && !start[1] && !start[2]) ? WW_TRANSFER_LOG_IN : 0;
 }
 
 static __always_inline int note_tcp_transfer(struct ww_probe_cpu *cpu, struct sock *sock,
@@ -67,9 +72,8 @@ static __always_inline int note_tcp_transfer(struct ww_probe_cpu *cpu, struct so
     if (writes && FIELD(is_typed, sock, sk_receive_queue.qlen) &&
         FIELD(is_typed, sock, __sk_common.skc_state) == TCP_ESTABLISHED)
         flags = WW_TRANSFER_HAS_UNREAD;
-    if (!writes && FIELD(is_typed, tcp, data_segs_in) <= SEGMENTS_OF_HANDSHAKE &&
-        has_read_handshake())
-        flags = WW_TRANSFER_HANDSHAKE;
+    if (!writes && FIELD(is_typed, tcp, data_segs_in) <= SEGMENTS_OF_HANDSHAKE)
+        flags = flags_of_early_read();
     key = described_key(cpu, sock, key);
     if (options.labels && key)
         copy_turn_start(as_number(sock), key, writes, bytes);
