@@ -18,10 +18,11 @@ enum {
     /* It is the last thing that happened before the recording. The actor is its process's first
      * thread. */
     WW_TRANSFER_LISTED = 1,
-    WW_TRANSFER_UNACCEPTED = 2, /* the connection is in its listener's queue */
-    WW_TRANSFER_HANDSHAKE = 4,  /* what was read begins as a record of TLS's handshake does */
-    WW_TRANSFER_HAS_UNREAD = 8, /* at a write: this end has data to read */
-    WW_TRANSFER_LOG_IN = 8,     /* at a read: it begins as a step of PostgreSQL's log-in does */
+    WW_TRANSFER_UNACCEPTED = 2,   /* the connection is in its listener's queue */
+    WW_TRANSFER_HANDSHAKE = 4,    /* what was read begins as a record of TLS's handshake does */
+    WW_TRANSFER_HAS_UNREAD = 8,   /* at a write: this end has data to read */
+    WW_TRANSFER_LOG_IN = 8,       /* at a read: it begins as a step of PostgreSQL's log-in does */
+    WW_TRANSFER_HELLO_AGAIN = 16, /* at a read: as TLS's second hello, which a server can ask for */
     /* At a write to a Unix socket: how many pieces the other end has still to read. */
     WW_TRANSFER_PEER_HAS_ONE = 16,
     WW_TRANSFER_PEER_HAS_MORE = 32,

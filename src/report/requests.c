@@ -193,7 +193,8 @@ static struct ww_error *run(struct ww_job *job)
 
 const struct ww_report ww_report_requests = {
     .info = {"requests", "[TRACE]", "each service's requests, and why the slow ones were slow",
-             "whywait requests perf.data\nwhywait requests perf.data --each --name gunicorn", 0},
+             "whywait requests service.data\nwhywait requests service.data --each --name gunicorn",
+             0},
     .rank = 12,
     .takes = (WW_ANALYSIS & ~WW_TAKES_CPUS) | WW_TAKES_SYMBOLS,
     .max_operands = 1,

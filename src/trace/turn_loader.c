@@ -13,7 +13,8 @@ enum {
     TLS_FINISHED_BYTES = 80,
     TLS_GOODBYE_BYTES = 31,
     TLS_1_3_GOODBYE_BYTES = 24,
-    TLS_REQUEST_BYTES = 8,
+    TLS_REQUEST_BYTES = 8, /* PostgreSQL's */
+    TLS_CIPHER_BYTES = 6,  /* the change_cipher_spec before a second hello */
     /* A request that follows its handshake more slowly than this begins on its own. */
     PROMPT_NS = 5000000,
 };
@@ -366,6 +367,12 @@ static void read_request(struct ww_turn_loader *loader, struct ww_socket_state *
         socket->may_finish_tls = !socket->shakes_hands && socket->tls_flights == 1;
         socket->tls_flights = (uint8_t)WW_MIN(
             socket->tls_flights + (socket->shakes_hands || socket->may_finish_tls), 2);
+    }
+    if ((event->flags & WW_TRANSFER_HELLO_AGAIN && event->transfer.bytes > TLS_CIPHER_BYTES) ||
+        (event->flags & WW_TRANSFER_HANDSHAKE && socket->flight_bytes == TLS_CIPHER_BYTES)) {
+        socket->shakes_hands = true;
+        socket->may_finish_tls = false;
+        socket->tls_flights = 1;
     }
     add_bytes(&socket->flight_bytes, event->transfer.bytes);
     add_bytes(&socket->turn.bytes_read, event->transfer.bytes);

@@ -47,11 +47,18 @@ static __always_inline __u64 described_key(const struct ww_probe_cpu *cpu, const
 /* TLS's handshake and PostgreSQL's log-in have turns of their own, which are no requests. */
 static __always_inline __u32 flags_of_early_read(void)
 {
-    enum { HANDSHAKE_RECORD = 0x16, MAJOR_VERSION = 3, ASKS_FOR_ENCRYPTION = 0x04d2 };
-    __u8 start[6] = {0};
+    enum {
+        CIPHER_RECORD = 0x14,
+        HANDSHAKE_RECORD = 0x16,
+        MAJOR_VERSION = 3,
+        ASKS_FOR_ENCRYPTION = 0x04d2
+    };
+    __u8 start[8] = {0};
     bpf_probe_read_user(start, sizeof start, (const void *)buffer_of_call(0).address);
     if (start[0] == HANDSHAKE_RECORD && start[1] == MAJOR_VERSION)
         return WW_TRANSFER_HANDSHAKE;
+    if (start[0] == CIPHER_RECORD && start[6] == HANDSHAKE_RECORD && start[7] == MAJOR_VERSION)
+        return WW_TRANSFER_HELLO_AGAIN;
     __u32 version = (__u32)start[4] << 8 | start[5];
     bool starts_up =
         !start[0] && !start[1] && (version == MAJOR_VERSION || version == ASKS_FOR_ENCRYPTION);
