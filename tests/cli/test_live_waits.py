@@ -111,6 +111,13 @@ class Recorded(Waits):
         output = self.text("record", "--", "sh", "-c", "sleep 0.2; sleep 0.01")
         self.assertRegex(output, r"(?si)critical path.*sleep 0\.2")
 
+    def test_a_command_that_works_leads_with_its_path_and_a_timer_does_not(self):
+        script = "import time\nwhile time.process_time() < 0.3: sum(range(10000))"
+        output = self.text("record", "--", sys.executable, "-c", script)
+        self.assertIn("Its critical path", output.splitlines()[0])
+        self.assertRegex(output, r"(?s)hottest of \d+ samples.* events lost")
+        self.assertNotIn("critical path", self.text("record", "-a", "--", "sleep", "0.5"))
+
 
 class Dumped(Waits):
     def test_a_deadlock_is_named_and_reads_back(self):

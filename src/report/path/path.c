@@ -74,16 +74,6 @@ static struct ww_error *write_rows(struct ww_path *path, size_t limit)
     return NULL;
 }
 
-static bool has_children(const struct ww_path *path)
-{
-    const struct ww_tasks *tasks = &path->job->trace->tables.tasks;
-    const struct ww_process *command = ww_path_thread(path, path->subject)->process;
-    for (size_t i = 0; command && i < tasks->processes.count; i++)
-        if (ww_process_parent(tasks->processes.items[i]) == command)
-            return true;
-    return false;
-}
-
 static struct ww_error *report(struct ww_path *path)
 {
     struct ww_job *job = path->job;
@@ -98,11 +88,6 @@ static struct ww_error *report(struct ww_path *path)
                             "with `whywait record -- COMMAND`",
                             ww_trace_title(job->trace));
     WW_TRY(ww_path_find_subject(path, (int32_t)family));
-    if (ww_job_option(job, "after-recording")) {
-        if (!has_children(path))
-            return NULL;
-        ww_out_text(job->out, "\n");
-    }
     WW_TRY(ww_path_find_steps(path));
     WW_TRY(ww_path_find_rivals(path));
     return ww_job_is_text(job) ? ww_path_write_text(path, (size_t)limit)
@@ -139,24 +124,3 @@ const struct ww_report ww_report_path = {
             {0}},
     .run = run,
 };
-
-void ww_path_after_recording(struct ww_job *job, const char *recording, int32_t pid)
-{
-    const char *format = ww_job_option(job, "format");
-    if (job->table.callback || (format && strcmp(format, "text") != 0))
-        return;
-    char family[16];
-    snprintf(family, sizeof family, "%d", pid);
-    const struct ww_setting settings[] = {
-        {"input", recording}, {"family", family}, {"limit", "5"}, {"after-recording", ""}};
-    /* It has no listener, since the stalls have given the recording's warnings. */
-    struct ww_job path = {.report = &ww_report_path,
-                          .settings = settings,
-                          .setting_count = WW_LENGTH(settings),
-                          .operands = job->operands + job->operand_count,
-                          .style = job->style};
-    struct ww_error *error = ww_job_run(&path, job->out->stream);
-    if (error && ww_error_code(error) != WW_ERROR_STOPPED)
-        ww_warn(&job->warnings, "%s", ww_error_message(error));
-    ww_error_destroy(error);
-}

@@ -10,11 +10,6 @@
 struct ww_error *ww_write_path_and_stalls(struct ww_job *job, const struct ww_incidents *incidents,
                                           size_t limit);
 
-/* Ends a job that has just recorded a command: reads the recording and writes the path of `pid` as
- * text, after a blank line. Writes nothing if the command started no other process, or if the job's
- * --format is not text. A failure becomes a warning. */
-void ww_path_after_recording(struct ww_job *job, const char *recording, int32_t pid);
-
 /* ---- For this folder ---- */
 
 enum { WW_PATH_CAUSES = WW_CAUSE_SET_ASIDE + 1 };

@@ -1,7 +1,6 @@
 /* record: captures a trace, and ends with its worst stalls. */
 #include "live/proc/proc.h"
 #include "live/record/recorder.h"
-#include "report/path/path.h"
 #include "report/report.h"
 
 #include <inttypes.h>
@@ -29,8 +28,11 @@ static void report_stalls(struct ww_job *job, const char *path, int32_t subject)
     char family[16];
     snprintf(family, sizeof family, "%d", subject);
     const char *format = ww_job_option(job, "format");
-    struct ww_setting settings[] = {
-        {"input", path}, {"format", format ? format : "text"}, {"limit", "10"}, {"family", family}};
+    struct ww_setting settings[] = {{"input", path},
+                                    {"format", format ? format : "text"},
+                                    {"limit", "10"},
+                                    {"with-path", ""},
+                                    {"family", family}};
     struct ww_job stalls = {
         .report = ww_report_named("stalls"),
         .settings = settings,
@@ -82,8 +84,6 @@ static struct ww_error *run(struct ww_job *job)
     job->status = outcome.status;
     if (!ww_job_option(job, "quiet"))
         report_stalls(job, plan.path, all || plan.pid_count > 1 ? 0 : outcome.subject);
-    if (!ww_job_option(job, "quiet") && plan.command && outcome.subject)
-        ww_path_after_recording(job, plan.path, outcome.subject);
     if (outcome.lock >= 0)
         close(outcome.lock);
     return NULL;
