@@ -30,7 +30,7 @@ class Manual(Case):
         (self.folder / "traces").mkdir()
         for name in ("perf.data", "before.data", "after.data", "traces/one"):
             shutil.copy(DATA / "mixed-zstd.data", self.folder / name)
-        shutil.copy(DATA / "field" / "loaded-missing-index.data.xz", self.folder / "service.data")
+        shutil.copy(DATA / "field" / "loaded-few-workers.data.xz", self.folder / "service.data")
         self.write("trace.etl", etw.Windows().etl(etw.Windows().story()))
         self.write("trace.ktrace", apple.kdebug(apple.story()))
         self.write("budgets.txt", "audio:p99<1s\n")

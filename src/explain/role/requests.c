@@ -197,6 +197,18 @@ static enum ww_fate fate_of_listed(struct ww_waits *waits, const struct ww_turn 
                                                                   : WW_FATE_UNSEEN;
 }
 
+/* The closing of a Unix socket is not recorded. A client's last word is a few bytes, or else shows
+ * in that the client went on without an answer. */
+static bool is_goodbye(struct ww_waits *waits, const struct ww_turn *turn)
+{
+    enum { LONGEST_BYTES = 6 };
+    const struct ww_turn *call = ww_timeline_turn(waits->timeline, turn->peer);
+    return !ww_turn_connection(waits->timeline, turn)->port &&
+           !(turn->flags & WW_TURN_BEGAN_EARLIER) &&
+           (turn->bytes_read <= LONGEST_BYTES ||
+            (call && call->writer && !ww_profile_of(waits, call->writer)->runs_loop));
+}
+
 /* NOLINTNEXTLINE(misc-no-recursion): ww_fate_of bounds the depth */
 static enum ww_fate fate_of_unanswered(struct ww_waits *waits, uint32_t request,
                                        const struct ww_turn *turn)
@@ -209,7 +221,7 @@ static enum ww_fate fate_of_unanswered(struct ww_waits *waits, uint32_t request,
         return connection->service_answers || is_awaited || (turn->flags & WW_TURN_WAS_UNACCEPTED)
                    ? WW_FATE_SERVED
                    : WW_FATE_PARKED;
-    if (!connection->service_answers && !is_awaited)
+    if (!is_awaited && (!connection->service_answers || is_goodbye(waits, turn)))
         return WW_FATE_PARKED;
     enum ww_fate fate = turn->flags & WW_TURN_READER_IS_GUESSED ? fate_of_listed(waits, turn)
                         : ww_was_set_aside(waits, request)      ? WW_FATE_SET_ASIDE
