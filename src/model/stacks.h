@@ -11,7 +11,8 @@ typedef uint32_t ww_stack;
 enum {
     WW_FRAME_KERNEL = 1,  /* known to be the kernel's code */
     WW_FRAME_UNNAMED = 2, /* `function` is an address, or a module and an offset */
-    WW_FRAME_JIT = 4,     /* code that a runtime generated, named by its perf map */
+    WW_FRAME_JIT = 4,     /* code in the program's own language, interpreted or generated */
+    WW_FRAME_LIBRARY = 8, /* its file lies among that language's own or installed libraries */
 };
 
 struct ww_frame {

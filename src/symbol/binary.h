@@ -73,6 +73,9 @@ struct ww_frame ww_binary_frame(struct ww_binary *binary, const struct ww_symbol
  * mapped, or 0. The mapping has `size` bytes. */
 ww_name ww_binary_variable(struct ww_binary *binary, const struct ww_symbol_search *search,
                            uint64_t offset, uint64_t size, uint64_t distance);
+/* Adds each variable, by the hash of its name, with its distance from the code at `offset`. */
+void ww_binary_list_variables(struct ww_binary *binary, const struct ww_symbol_search *search,
+                              uint64_t offset, struct ww_map *distances);
 struct ww_unwind_rule ww_binary_rule(struct ww_binary *binary,
                                      const struct ww_symbol_search *search, uint64_t offset);
 /* False only if the instruction that ends at `offset` is known to be no call. */

@@ -261,6 +261,22 @@ ww_name ww_binary_variable(struct ww_binary *binary, const struct ww_symbol_sear
     return 0;
 }
 
+void ww_binary_list_variables(struct ww_binary *binary, const struct ww_symbol_search *search,
+                              uint64_t offset, struct ww_map *distances)
+{
+    load_layout(binary, search);
+    for (size_t i = 0; i < binary->segments.count; i++) {
+        const GElf_Phdr *segment = &binary->segments.items[i].header;
+        if (offset - segment->p_offset >= segment->p_filesz)
+            continue;
+        if (is_due(&binary->loaded.variables))
+            load_symbols(binary, search, &binary->variables, STT_OBJECT);
+        ww_index_list(&binary->variables.index, offset - segment->p_offset + segment->p_vaddr,
+                      distances);
+        return;
+    }
+}
+
 /* `end` has 8 bytes before it. The calls are E8 with 4 bytes, and FF /2 with an operand. */
 static bool ends_with_x86_call(const uint8_t *end)
 {

@@ -3,6 +3,7 @@
 #ifndef WW_SYMBOL_INDEX_H
 #define WW_SYMBOL_INDEX_H
 
+#include "base/map.h"
 #include "base/vec.h"
 #include "symbol/table.h"
 
@@ -31,6 +32,9 @@ void ww_index_deinit(struct ww_symbol_index *index);
 /* The symbol's name is `name`, or NULL if none covers the address. */
 struct ww_symbol ww_index_find(const struct ww_symbol_index *index, uint64_t address,
                                char name[WW_LONGEST_SYMBOL]);
+
+/* Adds each symbol, by the hash of its name, with its distance from the address `origin`. */
+void ww_index_list(const struct ww_symbol_index *index, uint64_t origin, struct ww_map *distances);
 
 static inline size_t ww_index_bytes(const struct ww_symbol_index *index)
 {

@@ -101,6 +101,28 @@ static size_t read_name(const struct ww_symbol_index *index, uint32_t offset,
     return size;
 }
 
+void ww_index_list(const struct ww_symbol_index *index, uint64_t origin, struct ww_map *distances)
+{
+    enum { PIECE = 1 << 20, LONGEST_NAME = 256 };
+    char *names = malloc(PIECE + LONGEST_NAME + 1);
+    for (uint64_t first = 0; names && first < index->names_size; first += PIECE) {
+        size_t size = WW_MIN(index->names_size - first, PIECE + LONGEST_NAME);
+        if (!ww_elf_read(index->file, index->names + first, names, size))
+            break;
+        names[size] = 0;
+        for (size_t i = 0; i < index->symbols.count; i++) {
+            const struct ww_indexed_symbol *symbol = &index->symbols.items[i];
+            if (symbol->name - first >= WW_MIN(size, PIECE))
+                continue;
+            const char *name = names + (symbol->name - first);
+            uint64_t key = ww_hash_bytes(name, strcspn(name, "@"));
+            if (symbol->is_global || !ww_map_get(distances, key))
+                ww_map_put(distances, key, index->base + symbol->address - origin);
+        }
+    }
+    free(names);
+}
+
 /* The first of the symbols that start last at or before the address, plus 1; or 0. */
 static uint32_t find_nearest(const struct ww_symbol_index *index, uint64_t address)
 {

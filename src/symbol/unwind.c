@@ -22,6 +22,7 @@ struct unwinder {
     const struct abi *abi;
     struct ww_stack_memory memory;
     struct frame callee, caller;
+    struct ww_unwind_guide guide;
 };
 
 enum step { STEPPED, OUTERMOST, FAILED };
@@ -169,6 +170,29 @@ static enum step step(struct unwinder *unwinder, struct ww_unwind_rule rule, boo
     return step_by_frame_pointer(unwinder);
 }
 
+/* False if the frame is none of the guide's. */
+static bool step_by_guide(struct unwinder *unwinder, size_t level, enum step *outcome)
+{
+    const struct abi *abi = unwinder->abi;
+    const struct ww_registers *callee = &unwinder->callee.registers;
+    struct frame *caller = &unwinder->caller;
+    struct ww_guided_step guided = {
+        unwinder->callee.place.address,
+        ww_has_register(callee, (uint64_t)abi->sp) ? callee->values[abi->sp] : 0,
+        ww_has_register(callee, (uint64_t)abi->fp) ? callee->values[abi->fp] : 0,
+        .is_return = unwinder->callee.place.is_return};
+    if (!unwinder->guide.step || level == WW_MAX_UNWOUND ||
+        !unwinder->guide.step(unwinder->guide.context, level, &guided))
+        return false;
+    *caller =
+        (struct frame){.place.is_return = true, .floor = guided.caller_sp, .is_certain = true};
+    ww_set_register(&caller->registers, abi->sp, guided.caller_sp);
+    if (guided.caller_fp)
+        ww_set_register(&caller->registers, abi->fp, guided.caller_fp);
+    *outcome = guided.return_at && load_pc(unwinder, guided.return_at) ? STEPPED : FAILED;
+    return true;
+}
+
 static bool is_vdso(const struct ww_spaces *spaces, const struct ww_binary *binary)
 {
     return strcmp(ww_names_text(spaces->names, binary->path), "[vdso]") == 0;
@@ -180,28 +204,34 @@ static enum ww_unwind_end walk(struct unwinder *unwinder, struct ww_spaces *spac
     const struct ww_symbol_search search = ww_spaces_search(spaces);
     struct frame *callee = &unwinder->callee;
     struct frame *caller = &unwinder->caller;
-    for (const struct ww_binary *inner = NULL;; *callee = *caller) {
+    const struct ww_binary *inner = NULL;
+    for (size_t level = 0;; *callee = *caller, level++) {
         uint64_t offset;
-        struct ww_binary *binary = ww_spaces_find(spaces, view, callee->place.address, &offset);
-        if (!binary) {
+        enum step outcome = FAILED;
+        size_t needed = unwinder->memory.needed;
+        unwinder->memory.was_short = false;
+        bool is_guided = step_by_guide(unwinder, level, &outcome);
+        struct ww_binary *binary =
+            is_guided ? NULL : ww_spaces_find(spaces, view, callee->place.address, &offset);
+        if (!binary && !is_guided) {
             result->unmapped = callee->place.address;
             return WW_UNWIND_UNMAPPED;
         }
         /* Only a signal handler returns into the vdso from outside. */
-        bool is_trampoline = is_arm64(unwinder) && inner && inner != binary &&
+        bool is_trampoline = is_arm64(unwinder) && binary && inner && inner != binary &&
                              callee->place.is_return && is_vdso(spaces, binary);
-        if (inner && !callee->is_certain && callee->place.is_return && !is_trampoline &&
+        if (level && binary && !callee->is_certain && callee->place.is_return && !is_trampoline &&
             !ww_binary_follows_call(binary, &search, offset))
             return WW_UNWIND_NO_RULE;
-        if (inner && result->depth == WW_MAX_UNWOUND)
+        if (level == WW_MAX_UNWOUND)
             return WW_UNWIND_TOO_DEEP;
-        result->needed = unwinder->memory.needed;
-        unwinder->memory.was_short = false;
+        result->needed = needed;
         ww_set_register(&callee->registers, unwinder->abi->pc, callee->place.address);
-        enum step outcome =
-            step(unwinder, ww_binary_rule(binary, &search, offset - callee->place.is_return),
-                 is_trampoline);
-        result->depth += inner != NULL;
+        if (binary)
+            outcome =
+                step(unwinder, ww_binary_rule(binary, &search, offset - callee->place.is_return),
+                     is_trampoline);
+        result->depth = level + 1;
         result->frames[result->depth - 1] = callee->place;
         caller->place.address &= unwinder->abi->address_bits;
         if (outcome == FAILED)
@@ -215,8 +245,8 @@ static enum ww_unwind_end walk(struct unwinder *unwinder, struct ww_spaces *spac
     }
 }
 
-void ww_unwind(struct ww_spaces *spaces, ww_view view, const struct ww_user_stack *stack,
-               struct ww_unwound *result)
+void ww_unwind_guided(struct ww_spaces *spaces, ww_view view, const struct ww_user_stack *stack,
+                      struct ww_unwind_guide guide, struct ww_unwound *result)
 {
     const struct abi *abi = &abis[stack->architecture];
     uint64_t sp = stack->registers[abi->sp];
@@ -225,7 +255,8 @@ void ww_unwind(struct ww_spaces *spaces, ww_view view, const struct ww_user_stac
         .memory = {.start = sp, .bytes = stack->bytes, .size = WW_MIN(stack->size, INT32_MAX)},
         .callee = {.registers.valid = stack->valid,
                    .place = {stack->registers[abi->pc], WW_IN_REGISTER, false},
-                   .floor = sp}};
+                   .floor = sp},
+        .guide = guide};
     memcpy(unwinder.callee.registers.values, stack->registers, sizeof stack->registers);
     result->frames[0] = unwinder.callee.place;
     result->depth = stack->valid >> abi->pc & 1;

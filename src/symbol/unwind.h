@@ -55,7 +55,27 @@ struct ww_unwound {
     uint64_t unmapped;
 };
 
-void ww_unwind(struct ww_spaces *spaces, ww_view view, const struct ww_user_stack *stack,
-               struct ww_unwound *result);
+/* A frame whose layout only the program's runtime knows. */
+struct ww_guided_step {
+    uint64_t pc, sp, fp; /* the last two are 0 if they are not known */
+    bool is_return;      /* `pc` is a return address, so the frame is complete */
+    /* The results: where on the stack the return address is, or 0 to end the stack there. */
+    uint64_t return_at, caller_sp, caller_fp;
+};
+
+struct ww_unwind_guide {
+    /* Asked first about each frame; false leaves it to the usual rules. May be NULL. */
+    bool (*step)(void *context, size_t level, struct ww_guided_step *step);
+    void *context;
+};
+
+void ww_unwind_guided(struct ww_spaces *spaces, ww_view view, const struct ww_user_stack *stack,
+                      struct ww_unwind_guide guide, struct ww_unwound *result);
+
+static inline void ww_unwind(struct ww_spaces *spaces, ww_view view,
+                             const struct ww_user_stack *stack, struct ww_unwound *result)
+{
+    ww_unwind_guided(spaces, view, stack, (struct ww_unwind_guide){0}, result);
+}
 
 #endif

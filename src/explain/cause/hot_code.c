@@ -69,10 +69,9 @@ static void add_sample(struct tally *tally, ww_stack stack, uint32_t visit)
     tally->nameless += leaf && depth;
 }
 
-static bool is_program_language(const struct ww_names *names, const struct candidate *candidate)
+static int standing_of(const struct ww_names *names, const struct candidate *candidate)
 {
-    return (candidate->frame->flags & WW_FRAME_JIT) &&
-           !ww_is_runtime_frame(names, candidate->frame);
+    return ww_is_runtime_frame(names, candidate->frame) ? 0 : ww_frame_standing(candidate->frame);
 }
 
 /* A function in the program's own language says more than the runtime below it. Otherwise the one
@@ -80,8 +79,8 @@ static bool is_program_language(const struct ww_names *names, const struct candi
 static bool is_better(const struct ww_names *names, const struct candidate *a,
                       const struct candidate *b)
 {
-    if (is_program_language(names, a) != is_program_language(names, b))
-        return is_program_language(names, a);
+    if (standing_of(names, a) != standing_of(names, b))
+        return standing_of(names, a) > standing_of(names, b);
     return a->levels * b->samples < b->levels * a->samples;
 }
 

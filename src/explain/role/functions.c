@@ -13,38 +13,7 @@ static const struct function {
     const char *lock;
     bool innermost_only; /* it also calls the work that it waits for */
 } functions[] = {
-    /* Linux */
-    {"do_nanosleep", WW_MEANS_TIMER, NULL, false},
-    {"hrtimer_nanosleep", WW_MEANS_TIMER, NULL, false},
-    {"pipe_write", WW_MEANS_ROOM, NULL, true},
-    {"anon_pipe_write", WW_MEANS_ROOM, NULL, true},
-    {"sk_stream_wait_memory", WW_MEANS_ROOM, NULL, false},
-    {"sock_alloc_send_pskb", WW_MEANS_ROOM, NULL, true},
-    {"unix_wait_for_peer", WW_MEANS_ROOM, NULL, false},
-    {"n_tty_write", WW_MEANS_ROOM, NULL, false},
-    {"locks_lock_inode_wait", WW_MEANS_LOCK, "a file lock", false},
-    {"flock_lock_inode_wait", WW_MEANS_LOCK, "a file lock", false},
-    {"do_lock_file_wait", WW_MEANS_LOCK, "a file lock", false},
-    {"fcntl_setlk", WW_MEANS_LOCK, "a file lock", false},
-    {"futex_lock_pi", WW_MEANS_LOCK, "a mutex", false},
-    {"rwsem_down_", WW_MEANS_LOCK, "a lock in the kernel", false},
-    {"inet_stream_connect", WW_MEANS_CALL, NULL, false},
-    {"io_schedule", WW_MEANS_DISK, NULL, false},
-    {"balance_dirty_pages", WW_MEANS_DISK, NULL, false},
-    {"do_wait", WW_MEANS_CHILD, NULL, true},
-    {"wait_for_vfork_done", WW_MEANS_CHILD, NULL, false},
-    {"inet_csk_accept", WW_MEANS_IDLE, NULL, false},
-    {"unix_accept", WW_MEANS_IDLE, NULL, false},
-    {"n_tty_read", WW_MEANS_IDLE, NULL, false},
-    {"binder_wait_for_work", WW_MEANS_IDLE, NULL, false},
-    {"refrigerator", WW_MEANS_IDLE, NULL, false},
-    {"worker_thread", WW_MEANS_IDLE, NULL, true},
-    {"rescuer_thread", WW_MEANS_IDLE, NULL, true},
-    {"kthread_worker_fn", WW_MEANS_IDLE, NULL, true},
-    {"smpboot_thread_fn", WW_MEANS_IDLE, NULL, true},
-    {"irq_thread", WW_MEANS_IDLE, NULL, true},
-    {"kswapd", WW_MEANS_IDLE, NULL, true},
-    {"kjournald2", WW_MEANS_IDLE, NULL, true},
+#include "explain/role/wait_functions/linux.def"
     /* glibc, musl and bionic */
     {"lll_lock_wait", WW_MEANS_LOCK, "a mutex", false},
     {"pthread_mutex_", WW_MEANS_LOCK, "a mutex", false},
@@ -59,49 +28,10 @@ static const struct function {
     {"*RwLock::read_contended", WW_MEANS_LOCK, "a reader-writer lock", false},
     {"*RwLock::write_contended", WW_MEANS_LOCK, "a reader-writer lock", false},
     {"*RawRwLock::lock_", WW_MEANS_LOCK, "a reader-writer lock", false},
-    /* HotSpot */
-    {"ObjectMonitor::enter", WW_MEANS_LOCK, "a monitor", false},
-    {"ObjectMonitor::Enter", WW_MEANS_LOCK, "a monitor", false},
-    {"ObjectMonitor::ReenterI", WW_MEANS_LOCK, "a monitor", false},
-    {"SafepointSynchronize::block", WW_MEANS_LOCK, "a safepoint", false},
-    {"SafepointMechanism::process", WW_MEANS_LOCK, "a safepoint", false},
-    {"VMThread::wait_until_executed", WW_MEANS_LOCK, "a safepoint", false},
-    {"VMThread::execute", WW_MEANS_LOCK, "a safepoint", false},
-    {"GCLocker::stall_until_clear", WW_MEANS_LOCK, "the garbage collector", false},
-    {"ZPageAllocator::alloc_page_stall", WW_MEANS_LOCK, "the garbage collector", false},
-    {"*locks.ReentrantLock", WW_MEANS_LOCK, "a ReentrantLock", false},
-    {"*locks.ReentrantReadWriteLock", WW_MEANS_LOCK, "a reader-writer lock", false},
-    {"JavaThread::sleep", WW_MEANS_TIMER, NULL, false},
-    {"JVM_Sleep", WW_MEANS_TIMER, NULL, false},
-    {"WorkGang::run_task", WW_MEANS_CHILD, NULL, false},
-    {"WorkerThreads::run_task", WW_MEANS_CHILD, NULL, false},
-    {"Threads::destroy_vm", WW_MEANS_CHILD, NULL, false},
-    {"GangWorker::", WW_MEANS_IDLE, NULL, false},
-    {"WorkerThread::run", WW_MEANS_IDLE, NULL, false},
-    {"TaskTerminator::offer_termination", WW_MEANS_IDLE, NULL, false},
-    {"SuspendibleThreadSet::", WW_MEANS_IDLE, NULL, false},
-    {"ConcurrentGCThread::run", WW_MEANS_IDLE, NULL, false},
-    {"CompileQueue::get", WW_MEANS_IDLE, NULL, false},
-    {"VMThread::wait_for_operation", WW_MEANS_IDLE, NULL, false},
-    {"WatcherThread::sleep", WW_MEANS_IDLE, NULL, false},
-    {"JVM_WaitForReferencePendingList", WW_MEANS_IDLE, NULL, false},
-    {"*ThreadPoolExecutor.getTask", WW_MEANS_IDLE, NULL, false},
-    {"*ForkJoinPool.awaitWork", WW_MEANS_IDLE, NULL, false},
-    /* CPython and Ruby */
-    {"take_gil", WW_MEANS_LOCK, "the GIL", false},
-    {"drop_gil", WW_MEANS_LOCK, "the GIL", false},
-    {"PyEval_RestoreThread", WW_MEANS_LOCK, "the GIL", false},
-    {"PyEval_AcquireThread", WW_MEANS_LOCK, "the GIL", false},
-    {"PyGILState_Ensure", WW_MEANS_LOCK, "the GIL", false},
-    {"rb_mutex_lock", WW_MEANS_LOCK, "a Mutex", false},
-    {"rb_mutex_synchronize", WW_MEANS_LOCK, "a Mutex", false},
-    {"rb_vm_exec", WW_MEANS_NOTHING, NULL, false}, /* a block that runs with the Mutex held */
-    {"gvl_acquire", WW_MEANS_LOCK, "the GVL", false},
-    {"thread_sched_to_running", WW_MEANS_LOCK, "the GVL", false},
-    /* Go parks goroutines in user space, so a thread that parks has nothing to run. */
-    {"runtime.lock2", WW_MEANS_LOCK, "a lock of the Go runtime", false},
-    {"runtime.notesleep", WW_MEANS_IDLE, NULL, false},
-    {"runtime.notetsleep", WW_MEANS_IDLE, NULL, false},
+#include "explain/role/wait_functions/go.def"
+#include "explain/role/wait_functions/hotspot.def"
+#include "explain/role/wait_functions/python.def"
+#include "explain/role/wait_functions/ruby.def"
     /* libuv */
     {"uv_cond_wait", WW_MEANS_IDLE, NULL, false},
     /* MariaDB's pool, whose idle workers wake each other */
@@ -309,6 +239,10 @@ bool ww_is_runtime_frame(const struct ww_names *names, const struct ww_frame *fr
                                          "*java.lang.Object.",
                                          "rb_"};
     const char *function = ww_names_text(names, frame->function);
+    /* Where its file lies says more than its name. */
+    if ((frame->flags & (WW_FRAME_JIT | WW_FRAME_LIBRARY | WW_FRAME_UNNAMED)) == WW_FRAME_JIT &&
+        frame->file && !frame->module)
+        return false;
     return ww_is_library_frame(names, frame) ||
            matches_any(ww_names_text(names, frame->module), modules, WW_LENGTH(modules)) ||
            matches_any(function, starts, WW_LENGTH(starts)) || is_wrapper(function) ||
@@ -365,24 +299,24 @@ static const struct function *find_function(const struct ww_tables *tables, ww_s
     return NULL;
 }
 
-/* The program's own language says more than the interpreter below it, so a JIT frame comes first.
+/* The program's own language says more than the interpreter below it, so a JIT frame comes first,
+ * and of those the application's before a library's.
  */
 static void find_code(const struct ww_tables *tables, ww_stack stack, size_t depth,
                       struct ww_stack_reading *reading)
 {
     /* Below this many frames of a runtime, `main` is an interpreter's and says nothing. */
     enum { INTERPRETER_FRAMES = 8 };
+    int best = -1;
     for (size_t level = reading->user_level; level < depth; level++) {
         const struct ww_frame *frame = ww_stack_frame(&tables->stacks, stack, level);
-        if ((reading->code && !(frame->flags & WW_FRAME_JIT)) ||
-            ww_is_runtime_frame(&tables->names, frame) ||
+        if (ww_frame_standing(frame) <= best || ww_is_runtime_frame(&tables->names, frame) ||
             (level >= reading->user_level + (size_t)INTERPRETER_FRAMES &&
              strcmp(function_at(tables, stack, level), "main") == 0))
             continue;
         reading->code = frame->function;
         reading->code_level = (uint16_t)level;
-        if (frame->flags & WW_FRAME_JIT)
-            return;
+        best = ww_frame_standing(frame);
     }
 }
 

@@ -58,6 +58,12 @@ bool ww_is_library_frame(const struct ww_names *names, const struct ww_frame *fr
 /* Whether it is that, or part of a language's runtime, or a wrapper such as WaitLatch. */
 bool ww_is_runtime_frame(const struct ww_names *names, const struct ww_frame *frame);
 
+/* 2 for the application's own code in its language, 1 for a library's, and 0 for native code. */
+static inline int ww_frame_standing(const struct ww_frame *frame)
+{
+    return !(frame->flags & WW_FRAME_JIT) ? 0 : frame->flags & WW_FRAME_LIBRARY ? 1 : 2;
+}
+
 /* The text of a stack without the tracer's and scheduler's frames on top; NULL if none is left. */
 const char *ww_telling_frames(const char *stack);
 

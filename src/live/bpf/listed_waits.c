@@ -38,10 +38,12 @@ static struct lister *create_lister(struct ww_probes *probes)
     return lister;
 }
 
-/* `registers` are those that the thread entered the kernel with, or NULL. */
+/* `listed` has the registers that the thread entered the kernel with, and may be NULL. */
 static struct ww_definition *read_stack(struct lister *lister, const struct ww_known_thread *thread,
-                                        const struct ww_live_wait *wait, const __u64 *registers)
+                                        const struct ww_live_wait *wait,
+                                        const struct ww_probe_listed *listed)
 {
+    const __u64 *registers = listed ? listed->registers : NULL;
     char kernel[WW_PROC_TEXT_SIZE];
     struct ww_user_stack user = {.bytes = lister->stack};
     if (registers && registers[WW_NATIVE_SP] == wait->stack_pointer &&
@@ -54,13 +56,14 @@ static struct ww_definition *read_stack(struct lister *lister, const struct ww_k
         user.size = ww_read_live_memory(thread->local_tid, wait->stack_pointer, lister->stack,
                                         sizeof lister->stack);
     ww_proc_read(ww_proc_file(lister->reader.proc, "%d/stack", thread->local_tid), kernel);
-    return ww_name_live_stack(&lister->probes->unwinder, thread->local_pid, kernel, &user);
+    return ww_name_live_stack(&lister->probes->unwinder, thread, kernel, &user,
+                              listed ? listed->thread_pointer : 0);
 }
 
 /* The state is WW_RUNNING if the thread does not wait. */
 static struct ww_recorded_wait read_wait(struct lister *lister,
                                          const struct ww_known_thread *thread, bool wants_stack,
-                                         const __u64 *registers)
+                                         const struct ww_probe_listed *listed)
 {
     struct ww_live_wait live;
     lister->reader.pid_in_kernel = thread->pid;
@@ -81,7 +84,7 @@ static struct ww_recorded_wait read_wait(struct lister *lister,
     if (live.has_object)
         wait.object = ww_define_object(&lister->probes->dictionary, &live.object);
     if (wants_stack && !idles)
-        wait.stack = read_stack(lister, thread, &live, registers);
+        wait.stack = read_stack(lister, thread, &live, listed);
     return wait;
 }
 
@@ -114,7 +117,7 @@ static void list_thread(struct lister *lister, const struct ww_probe_listed *lis
     struct ww_origin origin = origin_now(thread);
     struct ww_recorded_wait wait = {.state = WW_RUNNING};
     if (!thread->woken_at && !thread->wait.since)
-        wait = read_wait(lister, thread, probes->capture->stacks, listed->registers);
+        wait = read_wait(lister, thread, probes->capture->stacks, listed);
     if (wait.state != WW_RUNNING) {
         thread->wait = wait;
         ww_write_wait(&probes->dictionary, &origin, &wait, WW_SITE_LISTED);

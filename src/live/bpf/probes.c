@@ -58,7 +58,7 @@ struct ww_error *ww_probes_open(struct ww_capture *capture,
     probes->spaces.names = &probes->names;
     probes->spaces.saves_memory = options->observer;
     probes->unwinder.loader = &probes->loader;
-    probes->unwinder.spaces = &probes->spaces;
+    probes->unwinder.spaces = probes->unwinder.runtimes.spaces = &probes->spaces;
 
     struct stat namespace = {0};
     stat("/proc/self/ns/pid", &namespace);
@@ -192,6 +192,7 @@ static void forget_code(struct ww_probes *probes)
     probes->names = (struct ww_names){0};
     probes->spaces = (struct ww_spaces){
         .names = &probes->names, .saves_memory = probes->spaces.saves_memory, .guard = guard};
+    ww_runtimes_clear(&probes->unwinder.runtimes);
     probes->unwinder.name_pool++;
     probes->mappings = probes->ended.count = 0;
     ww_error_destroy(probes->capture->stacks ? load_processes(probes) : NULL);

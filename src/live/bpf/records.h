@@ -8,6 +8,7 @@
 
 #include "live/bpf/wait_facts.h"
 #include "live/labels/window.h"
+#include "live/runtime/chain.h"
 #include "model/drops.h"
 
 #include <linux/types.h>
@@ -19,8 +20,9 @@ enum {
     WW_PROBE_SITES = 1 << 12,       /* the size of the table of known stacks */
     WW_PROBE_TURN_PLACES = 1 << 14, /* connections whose turns are followed, for labels */
     WW_PROBE_SITE_STACKS = 4,       /* stacks that one place in that table holds */
-    WW_PROBE_STACK_WORDS = 32,      /* return addresses by which a stack is recognised */
-    WW_PROBE_STACK_WINDOW = 64,     /* words of a stack that are read at once, to find those */
+    WW_PROBE_STACK_WORDS =
+        128, /* return addresses and other words by which a stack is recognised */
+    WW_PROBE_STACK_WINDOW = 64, /* words of a stack that are read at once, to find those */
     WW_PROBE_KERNEL_FRAMES = 40,
     WW_PROBE_CHUNK = 2048, /* a user stack is copied in pieces of this size */
     WW_PROBE_LONGEST_COPY = 64 << 10,
@@ -59,6 +61,9 @@ struct ww_probe_cpu {
     __u8 in_irq, in_softirq, in_timer, in_irq_work;
     __u64 dropped[WW_DROP_COUNT]; /* since the programs were loaded */
     __u64 stack_window[WW_PROBE_STACK_WINDOW];
+    /* The current thread's interpreted frames; see kernel/chains.h. */
+    struct ww_chain_frame chain[WW_CHAIN_FRAMES];
+    __u64 chain_depth, chain_hash, chain_next;
     __u64 described[WW_PROBE_DESCRIBED];
 };
 
@@ -76,6 +81,7 @@ struct ww_probe_thread {
     __s32 owed_stack; /* its wait has none yet: 1 + where that is parked, or WW_PROBE_NOT_PARKED */
     __u32 has_exited;
     __u64 stack_top; /* set by the recorder: nothing from here up is needed for unwinding */
+    struct ww_frame_chain chain; /* set by the recorder too */
 };
 
 /* A user stack that the recorder has unwound. It is the current one if the site, the id and the
@@ -214,6 +220,7 @@ struct ww_probe_task {
 /* What the task iterator writes for each thread, beside the ww_probe_task in the ring. */
 struct ww_probe_listed {
     __s32 tid, unused;
+    __u64 thread_pointer;
     __u64 registers[WW_PROBE_REGISTERS];
 };
 
@@ -250,6 +257,9 @@ struct ww_probe_stack {
     __u64 site;                    /* under which to make it known; 0 for not at all */
     __u32 user;                    /* the known stack with its user frames; 0 if chunks follow */
     __u32 has_registers;
+    /* With registers. An interpreter's frames are in a chunk of their own, at the address 0. */
+    __u32 has_chain, chain_depth;
+    __u64 program, thread_pointer;
     __u64 registers[WW_PROBE_REGISTERS];
     __u64 kernel[WW_PROBE_KERNEL_FRAMES];
 };

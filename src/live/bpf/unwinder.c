@@ -18,6 +18,7 @@ void ww_unwinder_deinit(struct ww_unwinder *unwinder)
 {
     for (size_t i = 0; i < PLACES; i++)
         free(unwinder->known[i]);
+    ww_runtimes_deinit(&unwinder->runtimes);
     ww_symbols_deinit(&unwinder->kernel);
     ww_map_deinit(&unwinder->unnamed_ids);
     free(unwinder->unnamed.items);
@@ -27,11 +28,17 @@ void ww_stack_copy_begin(struct ww_stack_copy *copy, const struct ww_probe_stack
 {
     copy->head = *head;
     copy->is_there = true;
+    copy->has_chain_chunk = false;
     copy->bytes.count = 0;
 }
 
 void ww_stack_copy_add(struct ww_stack_copy *copy, const struct ww_probe_chunk *chunk)
 {
+    if (!chunk->address) {
+        memcpy(copy->chain, chunk->bytes, sizeof copy->chain);
+        copy->has_chain_chunk = true;
+        return;
+    }
     if (!copy->bytes.count)
         copy->start = chunk->address;
     if (!copy->is_there || chunk->address != copy->start + copy->bytes.count ||
@@ -123,31 +130,47 @@ static void push_unnamed_code(struct ww_unwinder *unwinder, int32_t pid, struct 
         (void)WW_VEC_PUSH(&unwinder->unnamed, (struct ww_unnamed_frame){address, pid, id});
 }
 
-static void push_user_frames(struct ww_unwinder *unwinder, int32_t pid, int64_t time,
-                             const struct ww_user_stack *stack, struct ww_unwound *unwound)
+/* The programs may read the entry while it changes, so its root comes last. */
+static void give_chain(const struct ww_unwinder *unwinder, int32_t tid, struct ww_frame_chain chain)
+{
+    struct ww_probe_thread *entry = &unwinder->loader->threads[tid % WW_PROBE_THREADS];
+    __u64 root = chain.root;
+    if (!root || (entry->tid && entry->tid != tid))
+        return;
+    chain.root = 0;
+    entry->tid = tid;
+    entry->chain = chain;
+    __atomic_store_n(&entry->chain.root, root, __ATOMIC_RELEASE);
+}
+
+static void push_user_frames(struct ww_unwinder *unwinder, const struct ww_known_thread *thread,
+                             struct ww_stack_sighting sighting)
 {
     enum { UNNAMED_CODE = WW_FRAME_JIT | WW_FRAME_UNNAMED };
-    ww_view view = ww_spaces_view(unwinder->spaces, pid, time);
-    ww_unwind(unwinder->spaces, view, stack, unwound);
+    const struct ww_unwound *unwound = &unwinder->user.native;
+    sighting.pid = thread->local_pid;
+    sighting.thread.inner_tid = thread->inner_tid;
+    sighting.thread.stack_pointer = sighting.stack->registers[WW_NATIVE_SP];
+    ww_name_user_stack(&unwinder->runtimes, &sighting, &unwinder->user);
+    give_chain(unwinder, thread->tid, unwinder->user.chain);
     ww_name outermost = 0; /* its module */
     push_word(unwinder, PERF_CONTEXT_USER);
-    for (size_t i = 0; i < unwound->depth; i++) {
-        const struct ww_unwound_frame *found = &unwound->frames[i];
-        struct ww_frame frame =
-            ww_spaces_frame(unwinder->spaces, view, found->address, found->is_return);
-        if (!frame.function)
-            break;
+    for (size_t i = 0; i < unwinder->user.depth; i++) {
+        const struct ww_unwound_frame *native = unwinder->user.frames[i].native;
+        struct ww_frame frame = unwinder->user.frames[i].frame;
         outermost = frame.module;
-        push_word(unwinder, found->address);
-        if ((frame.flags & UNNAMED_CODE) == UNNAMED_CODE)
-            push_unnamed_code(unwinder, pid, frame, found->address - found->is_return);
+        if (native)
+            push_word(unwinder, native->address);
+        if (native && (frame.flags & UNNAMED_CODE) == UNNAMED_CODE)
+            push_unnamed_code(unwinder, sighting.pid, frame, native->address - native->is_return);
         else
             push_frame(unwinder, frame);
     }
     /* glibc's loader does not mark its entry point as the end of the stack. */
     const char *module = ww_names_text(unwinder->spaces->names, outermost);
     if ((unwound->end != WW_UNWIND_OUTERMOST && !(module && strstr(module, "ld-linux"))) ||
-        unwinder->depth > WW_MAX_STACK_FRAMES)
+        unwinder->depth > WW_MAX_STACK_FRAMES || unwinder->user.unnamed ||
+        sighting.chain_depth == WW_CHAIN_FRAMES)
         count_drop(unwinder, WW_DROP_PARTIAL_STACK);
 }
 
@@ -201,6 +224,18 @@ static size_t place_for(const struct ww_unwinder *unwinder, uint64_t site,
     return chosen;
 }
 
+static void add_telling_word(struct ww_probe_known_stack *entry, const struct ww_user_stack *stack,
+                             uint64_t offset)
+{
+    uint64_t word;
+    if (offset % 8 || offset >= stack->size || offset + 8 > stack->size ||
+        entry->count == WW_PROBE_STACK_WORDS)
+        return;
+    memcpy(&word, stack->bytes + offset, 8);
+    entry->places[entry->count++] = (uint16_t)(offset / 8);
+    entry->check = ww_probe_hash(entry->check, word);
+}
+
 /* The programs may read the entry while it changes; its check then fails, and they copy. */
 static void teach(struct ww_unwinder *unwinder, uint64_t site, const struct ww_known_stack *head,
                   const struct ww_user_stack *stack, const struct ww_unwound *unwound)
@@ -218,14 +253,18 @@ static void teach(struct ww_unwinder *unwinder, uint64_t site, const struct ww_k
         memcpy(known->words, unwinder->words, head->word_count * sizeof(uint64_t));
     }
     struct ww_probe_known_stack entry = {site, ww_probe_hash(site, known->id), known->id, 0, {0}};
-    for (size_t i = 0; i < unwound->depth && entry.count < WW_PROBE_STACK_WORDS; i++) {
-        int32_t offset = unwound->frames[i].offset;
-        uint64_t word;
-        if (offset < 0 || offset % 8 || (size_t)offset + 8 > stack->size)
-            continue;
-        memcpy(&word, stack->bytes + offset, 8);
-        entry.places[entry.count++] = (uint16_t)(offset / 8);
-        entry.check = ww_probe_hash(entry.check, word);
+    /* Native code is told apart by fewer frames than a runtime's, whose own come first. */
+    enum { NATIVE_WORDS = 32 };
+    size_t most = NATIVE_WORDS;
+    for (size_t i = 0; i < unwinder->user.depth; i++)
+        if (unwinder->user.frames[i].native &&
+            (unwinder->user.frames[i].frame.flags & WW_FRAME_JIT))
+            most = WW_PROBE_STACK_WORDS;
+    for (size_t i = 0; i < unwound->depth && entry.count < most; i++) {
+        add_telling_word(&entry, stack, (uint64_t)unwound->frames[i].offset);
+        for (size_t j = 0; j < WW_MOST_TELLING_WORDS; j++)
+            add_telling_word(&entry, stack,
+                             unwinder->user.telling_words[i][j] - stack->registers[WW_NATIVE_SP]);
     }
     unwinder->loader->sites[place / WW_PROBE_SITE_STACKS].stacks[place % WW_PROBE_SITE_STACKS] =
         entry;
@@ -273,25 +312,35 @@ struct ww_named_stack ww_name_copy(struct ww_unwinder *unwinder, struct ww_stack
         stack.bytes = copy->bytes.items + skipped;
         stack.size = copy->bytes.count - skipped;
     }
-    struct ww_unwound unwound;
-    push_user_frames(unwinder, thread->local_pid, time, &stack, &unwound);
-    note_top(unwinder, thread->tid, &stack, &unwound);
+    const struct ww_unwound *unwound = &unwinder->user.native;
+    size_t chain_depth = copy->has_chain_chunk ? WW_MIN(head->chain_depth, WW_CHAIN_FRAMES) : 0;
+    push_user_frames(unwinder, thread,
+                     (struct ww_stack_sighting){.time = time,
+                                                .program = head->program,
+                                                .thread.thread_pointer = head->thread_pointer,
+                                                .stack = &stack,
+                                                .chain = head->has_chain ? copy->chain : NULL,
+                                                .chain_depth = chain_depth});
+    note_top(unwinder, thread->tid, &stack, unwound);
     struct ww_named_stack named = finish(unwinder);
     known.definition = named.definition;
     known.word_count = (uint16_t)unwinder->word_count;
     /* A copy that a full ring cut short says nothing of the next one. */
-    bool is_cut = unwound.end == WW_UNWIND_SHORT_COPY && copy->bytes.count < WW_PROBE_LONGEST_COPY;
-    if (head->site && named.definition && !is_cut)
-        teach(unwinder, head->site, &known, &stack, &unwound);
+    bool is_cut =
+        (unwound->end == WW_UNWIND_SHORT_COPY && copy->bytes.count < WW_PROBE_LONGEST_COPY) ||
+        chain_depth != head->chain_depth;
+    if (head->site && named.definition && !is_cut && !unwinder->user.chain.root &&
+        !unwinder->user.unnamed)
+        teach(unwinder, head->site, &known, &stack, unwound);
     return named;
 }
 
 /* A line of the kernel's reads "[<0>] do_sys_poll+0x3a1/0x590". */
-struct ww_definition *ww_name_live_stack(struct ww_unwinder *unwinder, int32_t pid, char *kernel,
-                                         const struct ww_user_stack *user)
+struct ww_definition *ww_name_live_stack(struct ww_unwinder *unwinder,
+                                         const struct ww_known_thread *thread, char *kernel,
+                                         const struct ww_user_stack *user, uint64_t thread_pointer)
 {
     struct ww_names *names = unwinder->spaces->names;
-    struct ww_unwound unwound;
     unwinder->depth = unwinder->word_count = 0;
     for (const char *at = kernel;
          unwinder->depth < WW_PROBE_KERNEL_FRAMES && (at = strstr(at, ">] "));) {
@@ -300,7 +349,10 @@ struct ww_definition *ww_name_live_stack(struct ww_unwinder *unwinder, int32_t p
                    ww_kernel_frame(names, ww_names_add(names, at, strcspn(at, "+\n")), 0));
     }
     if (user->size)
-        push_user_frames(unwinder, pid, INT64_MAX, user, &unwound);
+        push_user_frames(unwinder, thread,
+                         (struct ww_stack_sighting){.time = INT64_MAX,
+                                                    .thread.thread_pointer = thread_pointer,
+                                                    .stack = user});
     return finish(unwinder).definition;
 }
 

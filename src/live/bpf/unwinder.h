@@ -5,7 +5,7 @@
 
 #include "live/bpf/loader.h"
 #include "live/bpf/threads.h"
-#include "symbol/unwind.h"
+#include "live/runtime/runtimes.h"
 
 /* A stack in both forms. The chain holds until the unwinder's next call. */
 struct ww_named_stack {
@@ -20,6 +20,8 @@ struct ww_unwinder {
     struct ww_dictionary *dictionary;
     struct ww_loader *loader;
     struct ww_spaces *spaces; /* by the pids of this process's /proc */
+
+    struct ww_runtimes runtimes; /* its `spaces` must be set too */
 
     struct ww_symbol_table kernel;
     struct ww_known_stack *known[WW_PROBE_SITES * WW_PROBE_SITE_STACKS];
@@ -37,6 +39,7 @@ struct ww_unwinder {
     struct ww_definition *frames[WW_DEEPEST_STACK];
     uint64_t words[WW_DEEPEST_STACK + 2];
     size_t depth, word_count;
+    struct ww_mixed_stack user;
 };
 
 /* What a ring has delivered of a stack so far. */
@@ -45,6 +48,8 @@ struct ww_stack_copy {
     bool is_there;
     uint64_t start; /* the address of `bytes` */
     WW_VEC(uint8_t) bytes;
+    bool has_chain_chunk;
+    struct ww_chain_frame chain[WW_CHAIN_FRAMES];
 };
 
 void ww_unwinder_deinit(struct ww_unwinder *unwinder);
@@ -58,8 +63,9 @@ struct ww_named_stack ww_known_stack(struct ww_unwinder *unwinder, uint32_t id);
 struct ww_named_stack ww_name_copy(struct ww_unwinder *unwinder, struct ww_stack_copy *copy,
                                    const struct ww_known_thread *thread, int64_t time);
 /* For a thread that waits now. `kernel` is the text of its file "stack" in /proc. */
-struct ww_definition *ww_name_live_stack(struct ww_unwinder *unwinder, int32_t pid, char *kernel,
-                                         const struct ww_user_stack *user);
+struct ww_definition *ww_name_live_stack(struct ww_unwinder *unwinder,
+                                         const struct ww_known_thread *thread, char *kernel,
+                                         const struct ww_user_stack *user, uint64_t thread_pointer);
 
 /* Defines again the generated code that a perf map has named since it was met. */
 void ww_name_late_frames(struct ww_unwinder *unwinder);

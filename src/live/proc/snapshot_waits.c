@@ -9,6 +9,7 @@ void ww_wait_dumper_init(struct ww_wait_dumper *dumper, int proc, int32_t pid, s
     *dumper = (struct ww_wait_dumper){dump, pid, .spaces.names = &dump->names,
                                       .objects.names = &dump->names};
     ww_wait_reader_init(&dumper->reader, proc, &dumper->spaces);
+    dumper->runtimes.spaces = &dumper->spaces;
     dumper->reader.finds_peers = true;
     ww_spaces_load_process(&dumper->spaces, pid);
 }
@@ -16,6 +17,7 @@ void ww_wait_dumper_init(struct ww_wait_dumper *dumper, int proc, int32_t pid, s
 void ww_wait_dumper_deinit(struct ww_wait_dumper *dumper)
 {
     ww_wait_reader_deinit(&dumper->reader);
+    ww_runtimes_deinit(&dumper->runtimes);
     ww_objects_deinit(&dumper->objects);
     ww_spaces_deinit(&dumper->spaces);
 }
@@ -34,26 +36,42 @@ static void add_frame(struct ww_dump *dump, struct ww_frame frame)
 {
     char text[1024];
     const char *module = ww_names_text(&dump->names, frame.module);
-    int size = snprintf(text, sizeof text, "%.800s (%.200s)",
-                        ww_names_text(&dump->names, frame.function), module ? module : "?");
+    const char *function = ww_names_text(&dump->names, frame.function);
+    const char *file = frame.flags & WW_FRAME_JIT ? ww_names_text(&dump->names, frame.file) : NULL;
+    int size =
+        file ? snprintf(text, sizeof text, "%.600s (%.400s:%u)", function, file, frame.line)
+             : snprintf(text, sizeof text, "%.800s (%.200s)", function, module ? module : "?");
     ww_dump_add_line(dump, WW_LINE_NATIVE, ww_dump_text(dump, text, (size_t)size));
 }
 
-static void add_user_stack(struct ww_wait_dumper *dumper, const struct ww_live_wait *wait,
-                           const uint8_t *bytes, size_t size)
+/* The last number of the line NSpid. */
+static int32_t inner_tid_of(int proc, int32_t tid)
+{
+    char status[WW_PROC_TEXT_SIZE];
+    ww_proc_read(ww_proc_file(proc, "%d/status", tid), status);
+    char *line = strstr(status, "\nNSpid:");
+    if (!line)
+        return tid;
+    line[1 + strcspn(line + 1, "\n")] = 0;
+    return strrchr(line, '\t') ? (int32_t)strtol(strrchr(line, '\t'), NULL, 10) : tid;
+}
+
+static void add_user_stack(struct ww_wait_dumper *dumper, int32_t tid,
+                           const struct ww_live_wait *wait, const uint8_t *bytes, size_t size)
 {
     struct ww_user_stack stack = {.bytes = bytes, .size = size};
-    struct ww_unwound unwound;
-    ww_view view = ww_spaces_view(&dumper->spaces, dumper->pid, INT64_MAX);
+    struct ww_mixed_stack named;
     ww_set_wait_registers(&stack, wait);
-    ww_unwind(&dumper->spaces, view, &stack, &unwound);
-    for (size_t i = 0; i < unwound.depth; i++) {
-        struct ww_frame frame = ww_spaces_frame(&dumper->spaces, view, unwound.frames[i].address,
-                                                unwound.frames[i].is_return);
-        if (!frame.function)
-            break;
-        add_frame(dumper->dump, frame);
-    }
+    ww_name_user_stack(
+        &dumper->runtimes,
+        &(struct ww_stack_sighting){
+            .pid = dumper->pid,
+            .time = INT64_MAX,
+            .thread = {inner_tid_of(dumper->reader.proc, tid), 0, wait->stack_pointer},
+            .stack = &stack},
+        &named);
+    for (size_t i = 0; i < named.depth; i++)
+        add_frame(dumper->dump, named.frames[i].frame);
 }
 
 /* No thread is stopped, so a copy of its stack counts only if it has stayed where it was. */
@@ -76,7 +94,7 @@ void ww_dump_wait(struct ww_wait_dumper *dumper, struct ww_dump_thread *thread)
     size_t size =
         wait.stack_pointer ? ww_read_live_memory(tid, wait.stack_pointer, bytes, sizeof bytes) : 0;
     if (size && still_waits(dumper, tid, text))
-        add_user_stack(dumper, &wait, bytes, size);
+        add_user_stack(dumper, tid, &wait, bytes, size);
     if (wait.call < 0)
         return;
     thread->call = ww_names_text(

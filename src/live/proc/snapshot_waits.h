@@ -3,6 +3,7 @@
 #define WW_LIVE_PROC_SNAPSHOT_WAITS_H
 
 #include "live/proc/waits.h"
+#include "live/runtime/runtimes.h"
 #include "read/thread_dump/dump.h"
 
 struct ww_wait_dumper {
@@ -11,6 +12,7 @@ struct ww_wait_dumper {
     struct ww_spaces spaces;
     struct ww_wait_reader reader;
     struct ww_objects objects;
+    struct ww_runtimes runtimes;
 };
 
 void ww_wait_dumper_init(struct ww_wait_dumper *dumper, int proc, int32_t pid,

@@ -19,6 +19,12 @@ ww_name ww_binary_variable(struct ww_binary *binary, const struct ww_symbol_sear
     return 0;
 }
 
+void ww_binary_list_variables(struct ww_binary *binary, const struct ww_symbol_search *search,
+                              uint64_t offset, struct ww_map *distances)
+{
+    (void)binary, (void)search, (void)offset, (void)distances;
+}
+
 void ww_binary_unload(struct ww_binary *binary)
 {
     (void)binary;

@@ -19,6 +19,7 @@ struct parked_stack {
     __u64 chunk_count;
     struct ww_probe_stack head;
     __u8 chunks[MOST_CHUNKS][WW_PROBE_CHUNK];
+    struct ww_chain_frame chain[WW_CHAIN_FRAMES];
 };
 
 /* The recorder sets the size, to WW_PROBE_PARKED_STACKS for each CPU. */
@@ -44,6 +45,20 @@ CHECKED_ONCE int record_parked_chunk(__u32 place, __u64 index, __u64 now)
     return true;
 }
 
+CHECKED_ONCE int record_parked_chain(__u32 place, __u64 now)
+{
+    const struct parked_stack *parked = entry_of(&parked_stacks, place);
+    struct ww_probe_cpu *cpu = this_cpu();
+    if (!parked || !cpu || !parked->head.has_registers || !parked->head.chain_depth)
+        return 0;
+    struct ww_probe_chunk *chunk = reserve_chunk(0, now);
+    if (!chunk)
+        return 0;
+    bpf_probe_read_kernel(chunk->bytes, sizeof chunk->bytes, parked->chain);
+    submit_chunk(cpu, chunk);
+    return 0;
+}
+
 /* Returns whether it did. The longer the wait, the more of the buffer its stack may take. */
 CHECKED_ONCE int record_parked_stack(__u32 place, __s32 tid, __u64 since, __u64 now)
 {
@@ -59,6 +74,7 @@ CHECKED_ONCE int record_parked_stack(__u32 place, __s32 tid, __u64 since, __u64 
     bpf_probe_read_kernel(&stack->site, sizeof *stack - sizeof stack->header,
                           (const void *)&parked->head.site);
     submit(cpu, stack);
+    record_parked_chain(place, now);
     for (__u64 index = 0; index < MOST_CHUNKS && record_parked_chunk(place, index, now); index++)
         continue;
     __s32 pid = parked->pid;
@@ -112,8 +128,11 @@ CHECKED_ONCE int find_parking_place(__u64 now)
 CHECKED_ONCE int park_user_stack(__u32 place, __u64 stack_pointer, __u64 top)
 {
     struct parked_stack *parked = entry_of(&parked_stacks, place);
-    if (!parked)
+    const struct ww_probe_cpu *cpu = this_cpu();
+    if (!parked || !cpu)
         return 0;
+    if (cpu->chain_depth)
+        bpf_probe_read_kernel(parked->chain, sizeof parked->chain, cpu->chain);
     __u64 start = parked->start = stack_pointer & ~(WW_PROBE_CHUNK - 1ULL);
     __u64 count = 0;
     while (count < MOST_CHUNKS && count * WW_PROBE_CHUNK < top - start &&

@@ -39,6 +39,7 @@ static __noinline bool take_stack(void *context, struct ww_probe_cpu *cpu,
 {
     struct task_struct *task = bpf_get_current_task_btf();
     if (is_user_thread(task)) {
+        request->site += take_chain(cpu, thread);
         struct call call = call_of(task);
         request->site = site_of(task, &call, request->site);
         request->user = known_stack(request->site, call.stack_pointer);
@@ -216,6 +217,7 @@ int on_sample(void *context)
     struct stack_request request = {.now = bpf_ktime_get_ns(), .copies = is_user_thread(task)};
     if (!thread->cgroups)
         describe_task(bpf_get_current_task());
+    take_chain(cpu, thread);
     if (record_stack(context, cpu, thread, request))
         note(cpu, WW_PROBE_SAMPLE, 0);
     else
@@ -240,8 +242,14 @@ int on_fork(const __u64 *context)
     const struct task_struct *child = (const void *)context[1];
     __s32 tid = BPF_CORE_READ(child, pid);
     struct ww_probe_thread *thread = thread_of(tid);
+    __s32 parent_tid = (__s32)bpf_get_current_pid_tgid();
+    const struct ww_probe_thread *parent = entry_of(&threads, parent_tid & (WW_PROBE_THREADS - 1));
     if (thread)
         *thread = (struct ww_probe_thread){.tid = tid};
+    /* A new process has its parent's addresses, and a new thread only the thread-local ones. */
+    if (thread && parent && parent->tid == parent_tid &&
+        (parent->chain.is_local || BPF_CORE_READ(child, tgid) == tid))
+        thread->chain = parent->chain;
     record_event(WW_PROBE_FORK, (__u32[4]){tid}, 0, &child->comm);
     return describe_task(context[1]);
 }
@@ -252,7 +260,7 @@ int on_exec(const __u64 *context)
     const struct task_struct *task = (const void *)context[0];
     struct ww_probe_thread *thread = thread_of(BPF_CORE_READ(task, pid));
     if (thread)
-        thread->stack_top = thread->command_hash = 0;
+        thread->stack_top = thread->command_hash = thread->chain.root = 0;
     record_event(WW_PROBE_EXEC, (__u32[4]){context[1]}, 0, &task->comm);
     return options.commands ? describe_command(bpf_ktime_get_ns()) : 0;
 }
@@ -285,7 +293,7 @@ int on_victim(const __u64 *context)
 /* Not inlined, to keep its large record off the stack of the other calls. */
 static __noinline void write_listed(struct seq_file *file, struct task_struct *task)
 {
-    struct ww_probe_listed listed = {.tid = task->pid};
+    struct ww_probe_listed listed = {.tid = task->pid, .thread_pointer = thread_pointer_of(task)};
     copy_registers(listed.registers, user_registers(task));
     bpf_seq_write(file, &listed, sizeof listed);
 }

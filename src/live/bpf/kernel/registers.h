@@ -29,6 +29,11 @@ static __always_inline struct call call_of(struct task_struct *task)
         {saved->di, saved->si, saved->dx, saved->r10}, saved->sp, saved->ip, number};
 }
 
+static __always_inline __u64 thread_pointer_of(const struct task_struct *task)
+{
+    return task->thread.fsbase;
+}
+
 static __always_inline void copy_registers(__u64 *to, const struct pt_regs *saved)
 {
     const __u64 by_number[] = {saved->ax,  saved->dx,  saved->cx,  saved->bx,  saved->si,
@@ -49,6 +54,11 @@ static __always_inline struct call call_of(struct task_struct *task)
                          saved->sp,
                          saved->pc,
                          number};
+}
+
+static __always_inline __u64 thread_pointer_of(const struct task_struct *task)
+{
+    return task->thread.uw.tp_value;
 }
 
 /* x0 to x30, sp and pc lie in that order. */

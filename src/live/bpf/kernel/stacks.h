@@ -3,8 +3,7 @@
 #ifndef WW_LIVE_BPF_KERNEL_STACKS_H
 #define WW_LIVE_BPF_KERNEL_STACKS_H
 
-#include "live/bpf/kernel/registers.h"
-#include "live/bpf/kernel/ring.h"
+#include "live/bpf/kernel/chains.h"
 
 TABLE(sites, struct ww_probe_site, WW_PROBE_SITES);
 
@@ -116,6 +115,26 @@ CHECKED_ONCE int copy_user_stack(__u64 stack_pointer, __u64 top, __u64 now)
     return 0;
 }
 
+_Static_assert(sizeof(struct ww_chain_frame[WW_CHAIN_FRAMES]) == WW_PROBE_CHUNK,
+               "a chain is a chunk");
+
+CHECKED_ONCE int copy_chain(__u64 now)
+{
+    struct ww_probe_cpu *cpu = this_cpu();
+    struct ww_probe_chunk *chunk = cpu ? reserve_chunk(0, now) : NULL;
+    if (!chunk)
+        return 0;
+    bpf_probe_read_kernel(chunk->bytes, sizeof chunk->bytes, cpu->chain);
+    submit_chunk(cpu, chunk);
+    return 0;
+}
+
+/* Differs after an exec, and for another process that gets the pid. */
+static __always_inline __u64 program_of(const struct task_struct *task)
+{
+    return ww_probe_hash(task->group_leader->start_time + task->tgid, task->self_exec_id);
+}
+
 struct stack_request {
     __u64 now;
     __u64 site;  /* under which the recorder is to make it known, or 0 */
@@ -133,8 +152,15 @@ static __always_inline void fill_stack(void *context, struct ww_probe_stack *sta
     stack->site = request->site;
     stack->user = request->user;
     stack->has_registers = request->copies;
-    if (request->copies)
-        copy_registers(stack->registers, user_registers(bpf_get_current_task_btf()));
+    const struct ww_probe_cpu *cpu = request->copies ? this_cpu() : NULL;
+    if (!cpu)
+        return;
+    struct task_struct *task = bpf_get_current_task_btf();
+    stack->has_chain = cpu->chain_hash != 0;
+    stack->chain_depth = cpu->chain_depth;
+    stack->program = program_of(task);
+    stack->thread_pointer = thread_pointer_of(task);
+    copy_registers(stack->registers, user_registers(task));
 }
 
 /* Records the current thread's stack for the record that follows. Returns whether it did. */
@@ -150,6 +176,8 @@ static __always_inline bool record_stack(void *context, struct ww_probe_cpu *cpu
     struct task_struct *task = bpf_get_current_task_btf();
     fill_stack(context, stack, &request);
     submit(cpu, stack);
+    if (request.copies && cpu->chain_depth)
+        copy_chain(request.now);
     if (request.copies)
         copy_user_stack(call_of(task).stack_pointer, thread->stack_top, request.now);
     /* Until the recorder has unwound it, each wait at this site costs another copy. */
@@ -162,8 +190,8 @@ static __always_inline bool record_stack(void *context, struct ww_probe_cpu *cpu
 static __always_inline __u64 site_of(const struct task_struct *task, const struct call *call,
                                      __u64 variant)
 {
-    __u64 program = ww_probe_hash(task->group_leader->start_time + task->tgid, task->self_exec_id);
-    return ww_probe_hash(ww_probe_hash(program, call->instruction) + variant, call->stack_pointer) |
+    return ww_probe_hash(ww_probe_hash(program_of(task), call->instruction) + variant,
+                         call->stack_pointer) |
            1ULL << 63;
 }
 

@@ -42,8 +42,10 @@ struct files_struct { struct fdtable *fdt; };
 struct cfs_rq { int throttle_count; };
 struct sched_entity { struct cfs_rq *cfs_rq; };
 struct thread_info { __u32 status; };
+struct thread_struct { unsigned long fsbase; struct { unsigned long tp_value; } uw; };
 struct task_struct {
     struct thread_info thread_info;
+    struct thread_struct thread;
     unsigned __state, flags;
     int prio, wake_cpu, exit_state, pid, tgid;
     unsigned in_iowait : 1;
