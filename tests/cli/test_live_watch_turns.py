@@ -131,8 +131,9 @@ class Turns(Watching):
 
     def test_a_slow_request_is_told_saved_and_counted_once(self):
         self.port = self.launch(SERVER).stdout.readline().strip()
+        client = self.client("client")
         self.start("--metrics", "m.prom", "--min", "300ms", names=("--name", "broker"))
-        client, poller = self.client("client"), self.client("poller")
+        poller = self.client("poller")
         print("poll", file=poller.stdin)
         self.ask(client, "slow")
         row = self.incident(kind="request", port=int(self.port))
@@ -162,7 +163,7 @@ class Turns(Watching):
             link.recv(100)
         while "GET" not in (line := self.printed.get(timeout=PATIENCE)):
             pass
-        self.assertIn(f"  shop :{port} GET /cart/*  slept", line)
+        self.assertIn(f"  shop :{port}  GET /cart/*: slept", line)
 
     def test_a_budget_on_a_port(self):
         self.port = self.launch(SERVER).stdout.readline().strip()
@@ -184,4 +185,4 @@ class Turns(Watching):
             if found := re.match(r'whywait_slow_request_seconds_count{port="(.*)",cause=', name):
                 counts[found[1]] += count
         self.assertEqual((len(counts), counts["other"], counts.total()), (65, 6, 70))
-        self.assertTrue(any(r'/a\"b\\c\\' in port for port in counts), counts)
+        self.assertTrue(any(r"/a\"b\\c\\" in port for port in counts), counts)

@@ -16,8 +16,8 @@ CLIENT, SERVER = 11, 12
 ARRIVAL, GOT, WROTE = range(3)
 OUTGOING, INCOMING, PIPE, TERMINAL, SOUND, THREAD, QUEUE = range(1, 8)
 OBJECTS = [
-    (OUTGOING, 3, 1, 101, "TCP", "127.0.0.1:4000", "127.0.0.1:80"),
-    (INCOMING, 3, 2, 102, "TCP", "127.0.0.1:80", "127.0.0.1:4000"),
+    (OUTGOING, 3, 1, 0, "TCP", "127.0.0.1:4000", "127.0.0.1:80"),
+    (INCOMING, 3, 2, 0, "TCP", "127.0.0.1:80", "127.0.0.1:4000"),
     (PIPE, 2, 0, 103, "103", "", ""),
     (TERMINAL, 11, 0, 104, "/dev/pts/0", "", ""),
     (SOUND, 11, 0, 105, "/dev/dsp", "", ""),

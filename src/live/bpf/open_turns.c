@@ -77,7 +77,12 @@ static void begin_turn(struct ww_known_end *end, struct ww_seen_transfer transfe
 static void take_request_part(struct ww_known_end *end, struct ww_seen_transfer transfer,
                               int64_t time, bool was_silent)
 {
-    if (!end->object || (was_silent && end->kind == WW_TRANSFER_READ))
+    /* The listed turn had been answered, since the client asks again. */
+    bool never_was = (end->flags & WW_TRANSFER_HAS_EVEN_TURNS) && !end->server_leads &&
+                     !(transfer.flags & WW_TRANSFER_LISTED);
+    if (never_was)
+        end->flags &= (uint8_t)~WW_TRANSFER_HAS_EVEN_TURNS;
+    if (!end->object || never_was || (was_silent && end->kind == WW_TRANSFER_READ))
         begin_turn(end, transfer, time);
     if (transfer.kind == WW_TRANSFER_READ) {
         end->kind = WW_TRANSFER_READ;
@@ -117,6 +122,7 @@ bool ww_open_turns_take(struct ww_open_turns *turns, struct ww_seen_transfer tra
         take_request_part(end, transfer, time, was_silent);
         return false;
     }
+    end->server_leads |= writes && (end->flags & WW_TRANSFER_HAS_EVEN_TURNS);
     *ended = *end;
     end->object = end->label = NULL;
     if (transfer.kind == WW_TRANSFER_CLOSED)

@@ -114,9 +114,8 @@ static struct ww_error *tell_incident(struct review *review, const struct ww_inc
     for (size_t i = first, end = end_of_lines(rows, first, after); i < end; i++) {
         struct ww_watch_incident incident = {
             .lead = rows[i],
-            .victims = rows[i].endpoint
-                           ? ww_say_name(ww_say_endpoint(review->timeline, rows[i].endpoint).text)
-                           : ww_say_victims(incidents, first, after),
+            .victims = rows[i].endpoint ? ww_say_service(review->timeline, rows[i].endpoint)
+                                        : ww_say_victims(incidents, first, after),
             .stalls = i == first ? stalls : 0};
         WW_TRY(ww_watch_tell(review->watch, &incident));
     }

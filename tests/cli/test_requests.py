@@ -1,0 +1,158 @@
+"""Requests: how they are counted, and what the slow ones are put down to."""
+
+from harness import ROOT, Case, only
+from test_wait_kinds import (
+    ARRIVAL,
+    CLIENT,
+    GOT,
+    INCOMING,
+    MS,
+    OUTGOING,
+    READ,
+    SERVER,
+    WROTE,
+    Story,
+)
+
+FIELD = ROOT / "tests" / "data" / "field"
+CLOSED = 5
+LISTED, HANDSHAKE, LOG_IN, HAS_WRITTEN, EVEN_TURNS = 1, 4, 8, 64, 128
+
+
+class Served(Story):
+    """The server's side of one connection."""
+
+    def take(self, size=100, flags=0, queued_ms=0):
+        self.transfer(CLIENT, INCOMING, ARRIVAL)
+        self.now += queued_ms * MS
+        self.add(SERVER, SERVER, "whywait_transfer", INCOMING, size, GOT, flags)
+
+    def reply(self, size=100):
+        self.transfer(SERVER, INCOMING, WROTE, size)
+
+    def rest(self, ms):
+        self.sleep(SERVER, READ, INCOMING)
+        self.wake(SERVER, ms, by=CLIENT)
+
+    def serve(self, ms, queued_ms=0):
+        self.take(queued_ms=queued_ms)
+        self.nap(SERVER, ms)
+        self.reply()
+        self.rest(30)
+
+
+class Counting(Case):
+    def row(self, story):
+        return only(self.rows("requests", self.write("t", story.file())))
+
+    def figures(self, story):
+        row = self.row(story)
+        return row["count"], row["open_count"], row["max_ns"] // MS
+
+    def test_a_request_lasts_from_its_arrival(self):
+        story = Served()
+        for _ in range(9):
+            story.serve(2)
+        story.serve(30, queued_ms=10)
+        row = self.row(story)
+        self.assertEqual((row["port"], row["label"], row["count"]), (80, None, 10))
+        self.assertEqual([row[key] // MS for key in ("p50_ns", "max_ns")], [2, 40])
+        self.assertEqual((row["queued_ns"] // MS, row["slow_count"]), (10, 1))
+        self.assertRegex(row["sentence"], "^the slowest: slept on a timer")
+
+    def test_only_a_request_of_20_ms_is_a_stall_unless_min_is_given(self):
+        for ms, options, kinds in (
+            (15, [], []),
+            (25, [], ["request"]),
+            (15, ["--min", "9ms"], ["request"]),
+        ):
+            story = Served()
+            story.serve(ms)
+            rows = self.rows("stalls", self.write("t", story.file()), *options)
+            self.assertEqual([row["kind"] for row in rows[:1]], kinds)
+
+    def test_an_unanswered_request_is_open(self):
+        story = Served()
+        story.serve(1)
+        story.take()
+        story.nap(SERVER, 300)
+        self.assertEqual(self.figures(story), (1, 1, 300))
+
+    def test_a_handshake_or_log_in_is_part_of_the_first_request_if_that_follows_at_once(self):
+        for flags in (HANDSHAKE, LOG_IN):
+            for pause_ms, longest_ms in ((1, 6), (50, 2)):
+                story = Served()
+                story.take(flags=flags)
+                story.nap(SERVER, 3)
+                story.reply()
+                story.rest(pause_ms)
+                story.serve(2)
+                self.assertEqual(self.figures(story), (1, 0, longest_ms))
+
+    def test_what_a_server_drains_after_it_has_shut_its_end_is_no_request(self):
+        story = Served()
+        story.serve(1)
+        story.transfer(SERVER, INCOMING, CLOSED)
+        story.take(8)
+        story.rest(500)
+        self.assertEqual(self.figures(story), (1, 0, 1))
+
+    def test_a_listed_request_was_answered_if_the_next_one_comes(self):
+        for flags in (LISTED | HAS_WRITTEN, LISTED | HAS_WRITTEN | EVEN_TURNS):
+            story = Served()
+            story.add(SERVER, SERVER, "whywait_transfer", INCOMING, 0, GOT, flags)
+            story.rest(80)
+            story.serve(1)
+            self.assertEqual(self.figures(story), (1, 0, 1))
+
+    def test_calls_are_no_requests(self):
+        story = Served()
+        story.transfer(CLIENT, OUTGOING, WROTE)
+        story.serve(1)
+        story.transfer(CLIENT, OUTGOING, GOT)
+        self.assertEqual(self.figures(story), (1, 0, 1))
+
+    def test_a_trace_without_requests_says_what_to_record(self):
+        self.assertIn(
+            "whywait record",
+            self.refusal("requests", ROOT / "tests" / "data" / "mixed-zstd.data"),
+        )
+
+
+class FewWorkers(Case):
+    """Downloads keep both of gunicorn's workers busy, behind nginx."""
+
+    TRACE = FIELD / "loaded-few-workers.data.xz"
+
+    def test_the_first_line_says_what_was_full_and_what_filled_it(self):
+        lines = self.text(self.TRACE).splitlines()
+        self.assertRegex(
+            lines[1],
+            r"gunicorn :\d+ +GET /balance/\*: queued .* ms, served in .*"
+            r"all its workers were busy with GET /download/\*",
+        )
+
+    def test_a_proxy_has_rows_but_no_line(self):
+        rows = self.rows("stalls", self.TRACE, "--limit", 0)
+        proxy = only(rows, kind="request", process="nginx", label="GET /balance/*")
+        self.assertEqual(proxy["incident"], rows[0]["incident"])
+        self.assertNotRegex(self.text(self.TRACE), r"ms  nginx")
+
+    def test_each_request_adds_up_to_its_endpoint(self):
+        each = self.rows("requests", self.TRACE, "--each", "--limit", 0)
+        self.assertEqual(
+            [row["ns"] for row in each], sorted((row["ns"] for row in each), reverse=True)
+        )
+        for row in self.rows("requests", self.TRACE):
+            own = [
+                one for one in each if (one["port"], one["label"]) == (row["port"], row["label"])
+            ]
+            self.assertEqual(len(own), row["count"] + row["open_count"])
+            self.assertEqual(sum(one["ns"] for one in own), row["total_ns"])
+
+    def test_a_budget_holds_one_label(self):
+        for label, status in (("GET /balance/*", 1), ("GET /pdf/*", 0)):
+            budget = f"{label}:max<{'100ms' if status else '1s'}"
+            self.assertIn(
+                label, self.text("check", self.TRACE, "--budget", budget, status=(status,))
+            )
