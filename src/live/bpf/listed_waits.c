@@ -4,6 +4,7 @@
 
 #include "live/proc/proc.h"
 #include "live/proc/waits.h"
+#include "live/runtime/locks.h"
 #include "model/event.h"
 
 #include <unistd.h>
@@ -71,7 +72,20 @@ static struct ww_recorded_wait read_wait(struct lister *lister,
     if (!live.state || !strchr("SDTtIP", live.state))
         return (struct ww_recorded_wait){.state = WW_RUNNING};
     bool idles = strchr("IP", live.state);
+    /* A runtime is recognised by a stack, so that comes first. */
+    struct ww_definition *stack =
+        wants_stack && !idles ? read_stack(lister, thread, &live, listed) : NULL;
+    int32_t inner_holder =
+        ww_look_at_runtime_lock(&lister->probes->unwinder.runtimes, thread->local_pid, thread->pid,
+                                thread->inner_tid, &live);
+    const struct ww_known_thread *holder =
+        inner_holder
+            ? ww_thread_seen_by(&lister->probes->threads, thread->pid_namespace, inner_holder)
+            : NULL;
+    if (holder && holder->pid == thread->pid)
+        live.holder = holder->local_tid;
     struct ww_recorded_wait wait = {.call = live.call,
+                                    .stack = stack,
                                     .holder =
                                         (int32_t)ww_map_get(&lister->tids, (uint64_t)live.holder),
                                     .stack_pointer = (uint32_t)live.stack_pointer,
@@ -83,8 +97,6 @@ static struct ww_recorded_wait read_wait(struct lister *lister,
         ww_describe_numbered(&live.object, WW_OBJECT_CHILD, wait.holder);
     if (live.has_object)
         wait.object = ww_define_object(&lister->probes->dictionary, &live.object);
-    if (wants_stack && !idles)
-        wait.stack = read_stack(lister, thread, &live, listed);
     return wait;
 }
 
@@ -219,9 +231,10 @@ void ww_complete_open_waits(struct ww_probes *probes)
     for (size_t slot = 0; (thread = ww_next_known_thread(&probes->threads, &slot));) {
         struct ww_recorded_wait *open = &thread->wait;
         bool lacks_stack = probes->capture->stacks && open->stack_pointer && !open->stack;
+        bool may_be_held = (open->flags & HAS_HOLDER) ||
+                           ww_knows_holders(&probes->unwinder.runtimes, thread->local_pid);
         if (!ww_still_waits(thread) || !thread->local_tid ||
-            (int64_t)open->since > start - SHORTEST_NS ||
-            !(lacks_stack || (open->flags & HAS_HOLDER)))
+            (int64_t)open->since > start - SHORTEST_NS || !(lacks_stack || may_be_held))
             continue;
         if (ww_capture_now() > start + BUDGET_NS ||
             (!lister && !(lister = create_lister(probes)))) {
@@ -234,6 +247,10 @@ void ww_complete_open_waits(struct ww_probes *probes)
         if (now.state != open->state || now.call != open->call ||
             now.stack_pointer != open->stack_pointer)
             continue;
+        if (now.flags & ~open->flags & WW_WAIT_FOR_LOCK) {
+            open->flags |= WW_WAIT_FOR_LOCK;
+            open->object = now.object;
+        }
         open->holder = now.holder ? now.holder : open->holder;
         open->stack = now.stack ? now.stack : open->stack;
         ww_write_wait(&probes->dictionary, &origin, open, WW_SITE_LISTED | WW_SITE_ADDS);

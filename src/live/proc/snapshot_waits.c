@@ -1,8 +1,11 @@
 #include "live/proc/snapshot_waits.h"
 
 #include "live/proc/proc.h"
+#include "live/runtime/locks.h"
 #include "model/event.h"
 #include "symbol/live_process.h"
+
+#include <dirent.h>
 
 void ww_wait_dumper_init(struct ww_wait_dumper *dumper, int proc, int32_t pid, struct ww_dump *dump)
 {
@@ -18,6 +21,7 @@ void ww_wait_dumper_deinit(struct ww_wait_dumper *dumper)
 {
     ww_wait_reader_deinit(&dumper->reader);
     ww_runtimes_deinit(&dumper->runtimes);
+    ww_map_deinit(&dumper->outer_tids);
     ww_objects_deinit(&dumper->objects);
     ww_spaces_deinit(&dumper->spaces);
 }
@@ -54,6 +58,34 @@ static int32_t inner_tid_of(int proc, int32_t tid)
         return tid;
     line[1 + strcspn(line + 1, "\n")] = 0;
     return strrchr(line, '\t') ? (int32_t)strtol(strrchr(line, '\t'), NULL, 10) : tid;
+}
+
+/* The tid in this /proc of the process's thread that counts itself as `inner_tid`, or 0. */
+static int32_t outer_tid_of(struct ww_wait_dumper *dumper, int32_t inner_tid)
+{
+    int fd =
+        dumper->outer_tids.count ? -1 : ww_proc_file(dumper->reader.proc, "%d/task", dumper->pid);
+    DIR *tasks = fd < 0 ? NULL : fdopendir(fd);
+    for (const struct dirent *task; tasks && (task = readdir(tasks));) {
+        int32_t tid = (int32_t)strtol(task->d_name, NULL, 10);
+        if (tid > 0)
+            ww_map_put(&dumper->outer_tids, (uint32_t)inner_tid_of(dumper->reader.proc, tid),
+                       (uint32_t)tid);
+    }
+    if (tasks)
+        closedir(tasks);
+    return (int32_t)ww_map_get(&dumper->outer_tids, (uint32_t)inner_tid);
+}
+
+static void add_runtime_lock(struct ww_wait_dumper *dumper, int32_t tid, struct ww_live_wait *wait)
+{
+    if (!ww_knows_holders(&dumper->runtimes, dumper->pid))
+        return;
+    int32_t holder =
+        ww_look_at_runtime_lock(&dumper->runtimes, dumper->pid, dumper->reader.pid_in_kernel,
+                                inner_tid_of(dumper->reader.proc, tid), wait);
+    if (holder)
+        wait->holder = outer_tid_of(dumper, holder);
 }
 
 static void add_user_stack(struct ww_wait_dumper *dumper, int32_t tid,
@@ -97,6 +129,7 @@ void ww_dump_wait(struct ww_wait_dumper *dumper, struct ww_dump_thread *thread)
         add_user_stack(dumper, tid, &wait, bytes, size);
     if (wait.call < 0)
         return;
+    add_runtime_lock(dumper, tid, &wait);
     thread->call = ww_names_text(
         names, ww_system_call_numbered(&dumper->reader.calls, names, (uint32_t)wait.call).name);
     thread->waits_for = purpose_of(&wait);

@@ -13,6 +13,7 @@ struct ww_wait_dumper {
     struct ww_wait_reader reader;
     struct ww_objects objects;
     struct ww_runtimes runtimes;
+    struct ww_map outer_tids; /* by inner ones; filled when it is first needed */
 };
 
 void ww_wait_dumper_init(struct ww_wait_dumper *dumper, int proc, int32_t pid,

@@ -38,6 +38,14 @@ enum ww_chain_naming {
     WW_NOT_NAMEABLE, /* its code has gone, or does not look as it should */
 };
 
+/* A lock of the language's that a thread waits for. */
+struct ww_runtime_lock {
+    uint64_t futex; /* that the thread sleeps on */
+    /* Optional results. With an address the lock takes the futex's place as what is waited on. */
+    uint64_t address;
+    char name[128];
+};
+
 struct ww_runtime {
     const char *name; /* as users know it */
     /* Whether a native frame is in the runtime's own binary. */
@@ -58,6 +66,11 @@ struct ww_runtime {
 
     /* False if the code is not the runtime's to unwind. */
     bool (*step)(void *state, struct ww_runtime_step *step);
+
+    /* Optional. The inner tid of the thread that holds what `thread` waits for now, or 0. Only the
+     * thread's `inner_tid` and `stack_pointer` are known. */
+    int32_t (*holder)(void *state, const struct ww_target_thread *thread,
+                      struct ww_runtime_lock *lock);
 };
 
 /* Reads a word of the stack's copy. False if that does not hold it. */
