@@ -135,10 +135,10 @@ static void print_frame(const struct ww_names *names, const struct ww_frame *fra
                frame->flags & WW_FRAME_LIBRARY ? "library" : "own");
 }
 
-static void replay_thread(const struct ww_attached_runtime *attached, char *line,
+static void replay_thread(const struct ww_runtime *runtime,
+                          const struct ww_attached_runtime *attached, char *line,
                           struct ww_guided_step *steps, size_t step_count)
 {
-    const struct ww_runtime *runtime = attached->runtime;
     struct ww_target_thread thread = {.inner_tid = (int32_t)take_number(&line)};
     struct ww_user_stack stack = {.architecture = (int)WW_NATIVE_MACHINE};
     stack.registers[WW_NATIVE_SP] = thread.stack_pointer = take_number(&line);
@@ -205,8 +205,8 @@ static int replay(const char *path, uint64_t seed)
         if (WW_VEC_PUSH(&lines, line))
             load_line(line, &seed, &attached);
     const char *problem = NULL;
-    if (!attached.runtime ||
-        !(attached.state = attached.runtime->attach(&attached.target, &problem))) {
+    const struct ww_runtime *runtime = attached.runtime;
+    if (!runtime || !(attached.state = runtime->attach(&attached.target, &problem))) {
         printf("no frames: %s\n", problem ? problem : "too early");
         return 0;
     }
@@ -218,11 +218,11 @@ static int replay(const char *path, uint64_t seed)
             steps[count].fp = take_number(&rest);
             steps[count++].is_return = take_number(&rest);
         } else if ((rest = after(lines.items[i], "thread "))) {
-            replay_thread(&attached, rest, steps, count);
+            replay_thread(runtime, &attached, rest, steps, count);
             count = 0;
         }
     }
-    attached.runtime->detach(attached.state);
+    runtime->detach(attached.state);
     return 0;
 }
 

@@ -34,7 +34,8 @@ void ww_begin_visit(struct ww_account *account, uint32_t link, struct ww_window 
                              .inferred = inferred,
                              .stays = stays};
     ww_move_cursor(&visit, ww_track_of(ww_account_timeline(account), thread), cursor);
-    account->failed |= !WW_VEC_PUSH(&account->visits, visit);
+    if (!WW_VEC_PUSH(&account->visits, visit))
+        account->failed = true;
     scratch->link = link + 1;
 }
 

@@ -56,6 +56,13 @@ static bool is_among(const uint32_t *requests, size_t count, uint32_t request)
     return count;
 }
 
+static bool is_known_to_multiplex(const struct ww_waits *waits, size_t thread)
+{
+    const struct ww_process *process = ww_timeline_thread(waits->timeline, thread)->process;
+    return process && process->index < waits->multiplexes.count &&
+           waits->multiplexes.items[process->index];
+}
+
 /* Of the requests that the thread has read something for, and not yet written for: one with the
  * call's own label, as in a proxy; else the first of this round of its loop; else the latest. */
 static uint32_t find_ready_request(struct ww_waits *waits, const struct ww_thread_track *track,
@@ -82,12 +89,12 @@ static uint32_t find_ready_request(struct ww_waits *waits, const struct ww_threa
             written_for = written_for ? written_for : request;
         } else if (is_open) {
             ready = request;
-            if (!ww_multiplexes(waits, call->writer) ||
+            if (!is_known_to_multiplex(waits, call->writer) ||
                 (call->label && call->label == ww_timeline_turn(waits->timeline, request)->label))
                 break;
         }
         /* A thread that serves one at a time has no older ones. */
-        if (!ww_multiplexes(waits, call->writer))
+        if (!is_known_to_multiplex(waits, call->writer))
             break;
     }
     return ready ? ready : written_for;
@@ -145,7 +152,7 @@ void ww_find_owners(struct ww_waits *waits)
     for (uint32_t number = 1; !waits->failed && number < timeline->turn_indices.count; number++) {
         const struct ww_turn *call = ww_timeline_turn(timeline, number);
         if (!(call->flags & WW_TURN_IS_CALL) || (call->flags & WW_TURN_IS_PLUMBING) ||
-            !call->writer || !(serves[call->writer] || ww_multiplexes(waits, call->writer)))
+            !call->writer || !(serves[call->writer] || is_known_to_multiplex(waits, call->writer)))
             continue;
         const struct ww_thread_track *track = ww_track_of(timeline, call->writer);
         size_t after = mark_after(waits, track, call->start);
@@ -177,11 +184,9 @@ uint32_t ww_request_of_mark(struct ww_waits *waits, const struct ww_turn_mark *m
 
 bool ww_multiplexes(struct ww_waits *waits, size_t thread)
 {
-    const struct ww_process *process = ww_timeline_thread(waits->timeline, thread)->process;
     if (!waits->owners.count && !waits->failed && waits->timeline->turns.count)
         ww_find_owners(waits);
-    return process && process->index < waits->multiplexes.count &&
-           waits->multiplexes.items[process->index];
+    return is_known_to_multiplex(waits, thread);
 }
 
 uint32_t ww_request_at(struct ww_waits *waits, size_t thread, int64_t time)

@@ -46,8 +46,8 @@ void ww_binary_close(struct ww_binary *binary)
     (void)binary;
 }
 
-void ww_unwind(struct ww_spaces *spaces, ww_view view, const struct ww_user_stack *stack,
-               struct ww_unwound *result)
+void ww_unwind_guided(struct ww_spaces *spaces, ww_view view, const struct ww_user_stack *stack,
+                      struct ww_unwind_guide guide, struct ww_unwound *result)
 {
     int pc = stack->architecture == WW_ARM64 ? WW_ARM64_PC : WW_X86_64_PC;
     (void)view;
