@@ -19,13 +19,12 @@ void ww_begin_visit(struct ww_account *account, uint32_t link, struct ww_window 
 {
     uint32_t thread = account->links.items[link].thread;
     struct ww_thread_scratch *scratch = &account->scratch.items[thread];
-    const struct ww_visit *before = account->visits.count ? ww_latest_visit(account) : NULL;
-    int64_t weight = before ? before->weight : 0;
+    int64_t weight = account->visits.count ? ww_latest_visit(account)->weight : 0;
     cursor = weight ? left.end : cursor;
     struct ww_visit visit = {.left = left,
                              .arrival = cursor,
                              .weight = weight,
-                             .hops = weight ? before->hops + 1 : 0,
+                             .hops = weight ? ww_latest_visit(account)->hops + 1 : 0,
                              .link = link,
                              .number = ++account->visit_count,
                              .earlier_link = scratch->link,

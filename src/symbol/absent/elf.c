@@ -50,7 +50,7 @@ void ww_unwind_guided(struct ww_spaces *spaces, ww_view view, const struct ww_us
                       struct ww_unwind_guide guide, struct ww_unwound *result)
 {
     int pc = stack->architecture == WW_ARM64 ? WW_ARM64_PC : WW_X86_64_PC;
-    (void)view;
+    (void)view, (void)guide;
     result->frames[0] = (struct ww_unwound_frame){stack->registers[pc], WW_IN_REGISTER, false};
     result->depth = stack->valid >> pc & 1;
     result->needed = 0;
