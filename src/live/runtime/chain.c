@@ -18,6 +18,12 @@ size_t ww_read_chain(const struct ww_target *target, const struct ww_frame_chain
          count++) {
         for (size_t i = 0; i < WW_CHAIN_WORDS; i++)
             frames[count].words[i] = frame[chain->words[i] / 8];
+        if (chain->mark)
+            frames[count].words[WW_CHAIN_WORDS - 1] =
+                (frames[count].words[WW_CHAIN_WORDS - 1] & WW_CHAIN_UNMARKED) |
+                (uint64_t)((const uint8_t *)frame)[chain->mark] << WW_CHAIN_MARK_SHIFT;
+        if (chain->tag != WW_CHAIN_UNUSED)
+            frames[count].words[0] &= ~1ULL;
         frames[count].tag =
             chain->tag == WW_CHAIN_UNUSED
                 ? 0

@@ -10,7 +10,9 @@ enum {
     WW_CHAIN_WORDS = 3,
     WW_CHAIN_LARGEST_FRAME = 128, /* bytes */
     WW_CHAIN_UNUSED = -1,
+    WW_CHAIN_MARK_SHIFT = 56,
 };
+#define WW_CHAIN_UNMARKED ((1ULL << WW_CHAIN_MARK_SHIFT) - 1)
 
 /* Offsets are in bytes. Those within a frame are multiples of 8, below `frame_size`. */
 struct ww_frame_chain {
@@ -26,8 +28,11 @@ struct ww_frame_chain {
     __s16 frame_size;
     __s16 words[WW_CHAIN_WORDS]; /* that are kept of each frame */
     /* The first word points to code, which may be freed and its address used again before it is
-     * named. The word at this place in the code is kept too, to show that. May be unused. */
+     * named. The word at this place in the code is kept too, to show that. May be unused.
+     * With a tag, the pointer is kept without its lowest bit, which may be a flag. */
     __s16 tag;
+    /* Unless it is 0, the byte at this place in a frame becomes the top byte of its last word. */
+    __u8 mark;
     __u8 is_local;
 };
 

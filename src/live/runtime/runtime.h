@@ -63,6 +63,10 @@ struct ww_runtime {
                                        struct ww_frame *frame);
     /* Whether a native function is the interpreter's loop, which those frames go before. */
     bool (*is_loop)(const char *function);
+    /* Optional, and asked for each native function below the innermost frame. The name of a frame
+     * to put between them, which says what kind of wait this is; or NULL. */
+    const char *(*name_wait)(void *state, const struct ww_chain_frame *innermost,
+                             const char *native_function);
 
     /* False if the code is not the runtime's to unwind. */
     bool (*step)(void *state, struct ww_runtime_step *step);

@@ -251,10 +251,19 @@ static void merge_chain(const struct ww_attached_runtime *attached,
         last_loop =
             runtime->is_loop(ww_names_text(names, natives[i].frame.function)) ? i : last_loop;
     result->depth = 0;
+    const char *wait = NULL;
     for (size_t i = 0, level = 0; i <= count; i++) {
         bool takes =
             i == last_loop ||
             (i < count && runtime->is_loop(ww_names_text(names, natives[i].frame.function)));
+        if (!level && !takes && !wait && runtime->name_wait)
+            wait = runtime->name_wait(attached->state, chain,
+                                      ww_names_text(names, natives[i].frame.function));
+        if (!level && takes && wait)
+            add_frame(result,
+                      (struct ww_frame){ww_names_add_string(names, wait),
+                                        .flags = WW_FRAME_JIT | WW_FRAME_LIBRARY},
+                      NULL);
         for (; takes && level < depth; level++) {
             struct ww_frame frame = {0};
             enum ww_chain_naming naming =

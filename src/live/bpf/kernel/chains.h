@@ -26,10 +26,17 @@ CHECKED_ONCE int read_chain_frame(__s32 tid, __u64 at)
                             (const void *)at))
         return false;
     struct ww_chain_frame *kept = &cpu->chain[bounded(cpu->chain_depth++, WW_CHAIN_FRAMES)];
-    for (int i = 0; i < WW_CHAIN_WORDS; i++) {
+    for (int i = 0; i < WW_CHAIN_WORDS; i++)
         kept->words[i] = frame[bounded((__u16)chain->words[i] / 8, FRAME_WORDS)];
+    if (chain->mark)
+        kept->words[WW_CHAIN_WORDS - 1] =
+            (kept->words[WW_CHAIN_WORDS - 1] & WW_CHAIN_UNMARKED) |
+            (__u64)((const __u8 *)frame)[bounded(chain->mark, WW_CHAIN_LARGEST_FRAME)]
+                << WW_CHAIN_MARK_SHIFT;
+    if (chain->tag != WW_CHAIN_UNUSED)
+        kept->words[0] &= ~1ULL;
+    for (int i = 0; i < WW_CHAIN_WORDS; i++)
         cpu->chain_hash = ww_probe_hash(cpu->chain_hash, kept->words[i]);
-    }
     kept->tag = chain->tag == WW_CHAIN_UNUSED ? 0 : user_word(kept->words[0] + chain->tag);
     cpu->chain_hash = ww_probe_hash(cpu->chain_hash, kept->tag);
     cpu->chain_next = chain->next == WW_CHAIN_UNUSED
