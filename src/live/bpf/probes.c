@@ -181,6 +181,14 @@ void ww_probes_unload_symbols(struct ww_probes *probes)
     ww_spaces_unload_unused(&probes->spaces);
 }
 
+const char *ww_probes_next_note(struct ww_probes *probes)
+{
+    const struct ww_warnings *notes = &probes->unwinder.runtimes.notes;
+    return probes->notes_given < notes->messages.count
+               ? notes->messages.items[probes->notes_given++]
+               : NULL;
+}
+
 /* Frees all symbols and names, and reads anew what each process has mapped. */
 static void forget_code(struct ww_probes *probes)
 {

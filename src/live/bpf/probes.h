@@ -39,6 +39,8 @@ struct ww_error *ww_probes_restart(struct ww_probes *probes, ww_span_sink *sink,
 void ww_probes_take_stacks(struct ww_probes *probes, bool takes);
 /* Frees the symbols of the programs that have shown no new code since the last call. */
 void ww_probes_unload_symbols(struct ww_probes *probes);
+/* Gives each line for the user once, such as that a runtime's layout is not known; then NULL. */
+const char *ww_probes_next_note(struct ww_probes *probes);
 
 const struct ww_known_threads *ww_probes_threads(const struct ww_probes *probes);
 const struct ww_open_turns *ww_probes_turns(const struct ww_probes *probes);

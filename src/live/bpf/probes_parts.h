@@ -29,6 +29,7 @@ struct ww_probes {
     } * heap;                                 /* room for one of each ring */
     const struct ww_probe_observer *observer; /* or NULL */
     uint64_t drains;
+    size_t notes_given;
     int64_t started_at;
     int64_t released;      /* see ww_probes_release */
     int64_t steal_read_at; /* 0 before the first time */

@@ -2,6 +2,7 @@
 #ifndef WW_LIVE_PROC_PROC_H
 #define WW_LIVE_PROC_PROC_H
 
+#include "base/warnings.h"
 #include "read/thread_dump/dump.h"
 #include "trace/choice.h"
 
@@ -67,6 +68,7 @@ int32_t ww_proc_living_process(int32_t id);
 bool ww_proc_in_pid_namespace(void);
 
 /* Adds all threads of a process to the dump, or nothing if it has ended. */
-struct ww_error *ww_proc_dump(int proc, int32_t pid, struct ww_dump *dump);
+struct ww_error *ww_proc_dump(int proc, int32_t pid, struct ww_dump *dump,
+                              struct ww_warnings *notes);
 
 #endif

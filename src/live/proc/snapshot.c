@@ -75,7 +75,7 @@ static void stamp(struct ww_dump *dump, struct ww_dump_process *process)
 }
 
 static struct ww_error *add_process(int proc, int folder, int32_t pid, struct ww_dump *dump,
-                                    struct ww_proc_ids *tids)
+                                    struct ww_proc_ids *tids, struct ww_warnings *notes)
 {
     char text[WW_PROC_TEXT_SIZE];
     struct ww_proc_stat stat;
@@ -104,13 +104,16 @@ static struct ww_error *add_process(int proc, int folder, int32_t pid, struct ww
             close(task);
         }
     }
+    for (size_t i = 0; i < waits.runtimes.notes.messages.count; i++)
+        ww_warn(notes, "%s", waits.runtimes.notes.messages.items[i]);
     ww_wait_dumper_deinit(&waits);
     ww_dump_end_process(dump);
     dump->processes.count -= !process->thread_count;
     return ww_error_take(&dump->names.error);
 }
 
-struct ww_error *ww_proc_dump(int proc, int32_t pid, struct ww_dump *dump)
+struct ww_error *ww_proc_dump(int proc, int32_t pid, struct ww_dump *dump,
+                              struct ww_warnings *notes)
 {
     struct ww_proc_ids tids = {0};
     int folder = ww_proc_file(proc, "%d", pid);
@@ -118,7 +121,7 @@ struct ww_error *ww_proc_dump(int proc, int32_t pid, struct ww_dump *dump)
         return errno == ENOENT || errno == ESRCH || errno == EPERM || errno == EACCES
                    ? NULL
                    : ww_error_errno("cannot read /proc/%d", pid);
-    struct ww_error *error = add_process(proc, folder, pid, dump, &tids);
+    struct ww_error *error = add_process(proc, folder, pid, dump, &tids, notes);
     close(folder);
     free(tids.items);
     return error;

@@ -81,6 +81,8 @@ static struct ww_error *end_round(struct recorder *recorder)
     if (recorder->flight.cut_short && !recorder->told_of_memory)
         tell(recorder, true, "%s of memory holds less than --last asks for; raise --memory",
              ww_say_bytes((int64_t)recorder->flight.most_bytes).text);
+    for (const char *note; capture->probes && (note = ww_probes_next_note(capture->probes));)
+        tell(recorder, true, "%s", note);
     recorder->round_start = ww_capture_now();
     recorder->round_size = 0;
     recorder->told_of_loss = capture->lost;
@@ -224,6 +226,8 @@ static bool subjects_have_ended(struct recorder *recorder)
 
 static struct ww_error *record_until_the_end(struct recorder *recorder)
 {
+    /* An interpreter's frames can be named only while it lives, and a command may be short. */
+    enum { COMMAND_DRAIN_MS = 10 };
     int64_t duration = recorder->plan->duration_ns;
     int64_t end = duration ? ww_capture_now() + duration : INT64_MAX;
     for (;;) {
@@ -231,6 +235,8 @@ static struct ww_error *record_until_the_end(struct recorder *recorder)
                                    {recorder->signals.fd, POLLIN, 0}};
         int64_t round_end = recorder->round_start + (int64_t)LONGEST_ROUND_MS * MS;
         int64_t left_ms = (WW_MIN(end, round_end) - ww_capture_now()) / MS + 1;
+        if (recorder->child.pid && recorder->capture.probes && recorder->capture.stacks)
+            left_ms = WW_MIN(left_ms, COMMAND_DRAIN_MS);
         poll(sources, WW_LENGTH(sources), (int)WW_MAX(left_ms, 0));
         bool file_asked = take_signals(recorder);
         if (subjects_have_ended(recorder) || recorder->stopping ||

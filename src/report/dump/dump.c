@@ -16,10 +16,11 @@ struct dumps {
 };
 
 #if WW_LIVE
-static struct ww_error *take_dump(int proc, const struct ww_proc_ids *pids, struct ww_dump *dump)
+static struct ww_error *take_dump(struct ww_job *job, int proc, const struct ww_proc_ids *pids,
+                                  struct ww_dump *dump)
 {
     for (size_t i = 0; i < pids->count; i++)
-        WW_TRY(ww_proc_dump(proc, pids->items[i], dump));
+        WW_TRY(ww_proc_dump(proc, pids->items[i], dump, &job->warnings));
     return NULL;
 }
 
@@ -32,7 +33,7 @@ static struct ww_error *watch(struct ww_job *job, int proc, struct ww_proc_ids *
     /* They have chosen already, and one may have been the id of a thread. */
     job->choice.pids.list.count = 0;
     int64_t due = ww_clock_ns(CLOCK_MONOTONIC) + interval;
-    WW_TRY(take_dump(proc, pids, &dumps->first));
+    WW_TRY(take_dump(job, proc, pids, &dumps->first));
     if (!dumps->first.processes.count)
         return ww_error_new(WW_ERROR_SYSTEM,
                             "pid %s: the process has ended, or its threads may not be read",
@@ -42,7 +43,7 @@ static struct ww_error *watch(struct ww_job *job, int proc, struct ww_proc_ids *
     struct timespec until = {(time_t)(due / 1000000000), (long)(due % 1000000000)};
     while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL) == EINTR)
         continue;
-    return take_dump(proc, pids, &dumps->second);
+    return take_dump(job, proc, pids, &dumps->second);
 }
 #endif
 

@@ -16,6 +16,9 @@ enum { FIXED_MEMORY = 44 << 20, LEAST_MEMORY = 64 << 20 };
 void ww_watch_pass_warnings(struct ww_watch *watch)
 {
     struct ww_job *job = watch->job;
+    struct ww_probes *probes = watch->recent.capture.probes;
+    for (const char *note; probes && (note = ww_probes_next_note(probes));)
+        ww_warn(&job->warnings, "%s", note);
     for (size_t i = 0; job->listener.warning && i < job->warnings.messages.count; i++)
         job->listener.warning(job->listener.context, job->warnings.messages.items[i]);
     ww_warnings_deinit(&job->warnings);

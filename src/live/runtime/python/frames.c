@@ -1,14 +1,7 @@
-/* Naming a frame, some time after it was seen, and telling whether it waits for a lock. */
+/* Naming a frame, some time after it was seen. */
 #include "live/runtime/python/python.h"
 
 #include <stdio.h>
-
-struct code {
-    struct ww_frame frame; /* its line is the first; zero for code that is left out */
-    uint64_t bytecode, bytecode_size;
-    size_t table_size;
-    uint8_t line_table[];
-};
 
 static bool starts_with(const char *text, const char *start)
 {
@@ -44,9 +37,9 @@ void ww_python_forget_code(struct ww_python *python)
     python->code_bytes = 0;
 }
 
-/* Of the current instruction, in bytes. A frame that has not started is just before its first. */
-static uint64_t offset_in(const struct ww_python *python, uint64_t bytecode,
-                          const struct ww_chain_frame *raw)
+/* A frame that has not started is just before its first instruction. */
+uint64_t ww_python_offset_in(const struct ww_python *python, uint64_t bytecode,
+                             const struct ww_chain_frame *raw)
 {
     uint64_t word = raw->words[WW_PY_INSTRUCTION];
     int64_t offset = python->minor >= 11 ? (int64_t)(word - bytecode)
@@ -56,7 +49,7 @@ static uint64_t offset_in(const struct ww_python *python, uint64_t bytecode,
 
 /* Fills in all but the frame's names. False if the code has been freed. */
 static bool read_live_code(const struct ww_python *python, const struct ww_chain_frame *raw,
-                           struct code *code, uint64_t *table, char file[WW_PY_TEXT_SIZE])
+                           struct ww_python_code *code, uint64_t *table, char file[WW_PY_TEXT_SIZE])
 {
     enum { LONGEST_TABLE = 1 << 18 };
     const struct ww_target *target = python->target;
@@ -80,7 +73,7 @@ static bool read_live_code(const struct ww_python *python, const struct ww_chain
     code->table_size = WW_MIN(ww_target_word(target, *table + WW_PY_SIZE), LONGEST_TABLE);
     code->frame.line = ww_target_u32(target, address + at->first_line);
     return ww_python_is(python, *table, python->bytes_type) &&
-           offset_in(python, code->bytecode, raw) < code->bytecode_size &&
+           ww_python_offset_in(python, code->bytecode, raw) < code->bytecode_size &&
            ww_python_text(python, ww_target_word(target, address + at->file), file);
 }
 
@@ -103,16 +96,18 @@ static bool name_module(const struct ww_python *python, const struct ww_chain_fr
     return true;
 }
 
-static const struct code *find_code(struct ww_python *python, const struct ww_chain_frame *raw)
+const struct ww_python_code *ww_python_find_code(struct ww_python *python,
+                                                 const struct ww_chain_frame *raw)
 {
     enum { MOST_BYTES = 2 << 20 };
     const struct ww_target *target = python->target;
     uint64_t key = ww_hash_add(ww_hash_add(raw->words[WW_PY_CODE] * WW_HASH_FACTOR, raw->tag),
                                raw->words[WW_PY_LOCALS] & WW_CHAIN_UNMARKED);
-    struct code *code = (struct code *)(uintptr_t)ww_map_get(&python->codes, key);
+    struct ww_python_code *code =
+        (struct ww_python_code *)(uintptr_t)ww_map_get(&python->codes, key);
     if (code)
         return code;
-    struct code head = {0};
+    struct ww_python_code head = {0};
     uint64_t table = 0;
     char name[WW_PY_TEXT_SIZE];
     char file[WW_PY_TEXT_SIZE];
@@ -123,7 +118,7 @@ static const struct code *find_code(struct ww_python *python, const struct ww_ch
     if (is_module ? !name_module(python, raw, name, file, &is_live) : !is_live)
         return NULL;
     if (!is_live)
-        head = (struct code){0};
+        head = (struct ww_python_code){0};
     if (!is_left_out(file)) {
         bool is_library = lies_among_libraries(file) || (is_module && is_launcher(file));
         head.frame.function = ww_names_add_string(target->names, name);
@@ -154,96 +149,14 @@ enum ww_chain_naming ww_python_name_frame(void *state, const struct ww_chain_fra
     (void)level;
     if (python->minor >= 12 && mark >= OWNED_BY_INTERPRETER)
         return WW_NAMED_ENTRY;
-    const struct code *code = find_code(python, raw);
+    const struct ww_python_code *code = ww_python_find_code(python, raw);
     if (!code)
         return WW_NOT_NAMEABLE;
     if (code->frame.function) {
         *frame = code->frame;
-        frame->line = ww_python_line(python->minor, code->line_table, code->table_size,
-                                     code->frame.line, offset_in(python, code->bytecode, raw));
+        frame->line =
+            ww_python_line(python->minor, code->line_table, code->table_size, code->frame.line,
+                           ww_python_offset_in(python, code->bytecode, raw));
     }
     return python->minor < 11 || (python->minor == 11 && mark) ? WW_NAMED_ENTRY : WW_NAMED;
-}
-
-/* ---- Locks ----
- * Queues, conditions and events wait in the same native functions as locks do. What tells them
- * apart is the instruction that waits. */
-
-enum { LOOK_BACK = 48 }; /* instructions and their caches */
-
-static bool enters_with(int minor, const uint8_t *instruction, size_t bytes_before)
-{
-    enum { SETUP_WITH = 143, BEFORE_WITH = 53, BEFORE_WITH_13 = 2, LOAD_SPECIAL = 95 };
-    if (minor >= 14)
-        return bytes_before && instruction[-2] == LOAD_SPECIAL && !instruction[-1];
-    return *instruction == (minor < 11 ? SETUP_WITH : minor < 13 ? BEFORE_WITH : BEFORE_WITH_13);
-}
-
-/* The argument of the instruction that looks up each method, or -1 if the code has no such name. */
-struct methods {
-    int acquire, enter, get, release;
-};
-
-static struct methods find_methods(const struct ww_python *python, uint64_t code)
-{
-    enum { MOST_NAMES = 256 };
-    const struct ww_target *target = python->target;
-    struct methods methods = {-1, -1, -1, -1};
-    uint64_t names = ww_target_word(target, code + python->at.names);
-    uint64_t count = ww_target_word(target, names + WW_PY_SIZE);
-    for (uint64_t i = 0; i < WW_MIN(count, MOST_NAMES); i++) {
-        char name[WW_PY_TEXT_SIZE];
-        ww_python_text(python, ww_target_word(target, names + WW_PY_TUPLE_ITEMS + 8 * i), name);
-        int *method = strcmp(name, "acquire") == 0     ? &methods.acquire
-                      : strcmp(name, "__enter__") == 0 ? &methods.enter
-                      : strcmp(name, "get") == 0       ? &methods.get
-                      : strcmp(name, "release") == 0   ? &methods.release
-                                                       : NULL;
-        if (method)
-            *method = (uint8_t)(python->minor >= 12 ? 2 * i + 1 : i);
-    }
-    return methods;
-}
-
-static bool takes_lock(const struct ww_python *python, const struct code *code,
-                       const struct ww_chain_frame *raw)
-{
-    const struct ww_target *target = python->target;
-    const char *file = ww_names_text(target->names, code->frame.file);
-    const char *function = ww_names_text(target->names, code->frame.function);
-    bool is_library = code->frame.flags & WW_FRAME_LIBRARY;
-    uint64_t offset = offset_in(python, code->bytecode, raw) & ~1ULL;
-    size_t before = WW_MIN(offset, 2 * LOOK_BACK);
-    uint8_t bytes[2 * LOOK_BACK + 2];
-    /* Idle workers of a pool of processes wait at the lock of their queue. */
-    if (!function || offset >= code->bytecode_size ||
-        (is_library && (strstr(file, "/multiprocessing/") || strstr(file, "/billiard/"))) ||
-        !target->read(target, code->bytecode + offset - before, bytes, before + 2))
-        return false;
-    if (enters_with(python->minor, bytes + before, before))
-        return true;
-    /* Libraries also use a lock as a signal, which another thread releases. */
-    struct methods methods = find_methods(python, raw->words[WW_PY_CODE]);
-    if (is_library && !strstr(function, "acquire") && !strstr(function, "__enter__") &&
-        (methods.release < 0 || strstr(file, "/threading.py")))
-        return false;
-    /* SimpleQueue.get is native too. The method that was looked up last is the one called. */
-    for (size_t i = before; i && bytes[i - 1] != methods.get; i -= 2)
-        if (bytes[i - 2] && (bytes[i - 1] == methods.acquire || bytes[i - 1] == methods.enter))
-            return true;
-    return false;
-}
-
-const char *ww_python_name_wait(void *state, const struct ww_chain_frame *innermost,
-                                const char *native_function)
-{
-    static const char *const primitives[] = {"PyThread_acquire_lock", "PyParkingLot_Park",
-                                             "sem_wait", "sem_clockwait", "sem_timedwait"};
-    for (size_t i = 0; i < WW_LENGTH(primitives); i++) {
-        if (!strstr(native_function, primitives[i]))
-            continue;
-        const struct code *code = find_code(state, innermost);
-        return code && takes_lock(state, code, innermost) ? "_thread.lock.acquire" : NULL;
-    }
-    return NULL;
 }

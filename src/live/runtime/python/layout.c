@@ -58,7 +58,6 @@ static int find_minor_version(const struct ww_target *target)
 
 bool ww_python_find_layout(struct ww_python *python, const char **problem)
 {
-    enum { TYPE_NAME = 24 };
     const struct ww_target *target = python->target;
     python->runtime = target->variable(target, "_PyRuntime");
     python->code_type = target->variable(target, "PyCode_Type");
@@ -78,7 +77,7 @@ bool ww_python_find_layout(struct ww_python *python, const char **problem)
     python->at = layouts[python->minor - OLDEST];
     if (python->minor >= SELF_DESCRIBING && (*problem = read_debug_offsets(python)))
         return false;
-    if (target->read(target, ww_target_word(target, python->code_type + TYPE_NAME), name,
+    if (target->read(target, ww_target_word(target, python->code_type + WW_PY_TYPE_NAME), name,
                      sizeof name) &&
         memcmp(name, "code", sizeof name) == 0)
         return true;

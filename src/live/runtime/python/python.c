@@ -32,9 +32,8 @@ static void detach(void *state)
     free(python);
 }
 
-/* The id that the C library keeps for the thread, or 0. Python's own copy is missing before 3.11,
- * and may be the parent's after a fork. */
-static uint32_t tid_of(const struct ww_target *target, uint64_t pthread)
+/* Python's own copy is missing before 3.11, and may be the parent's after a fork. */
+uint32_t ww_python_tid_of(const struct ww_target *target, uint64_t pthread)
 {
     enum { GLIBC_X86 = 0x2d0, MUSL_X86 = 0x30, GLIBC_ARM = 0xd0, MUSL_ARM = 0x20 };
     uint64_t head[4];
@@ -56,7 +55,7 @@ static uint32_t running_tid(const struct ww_python *python, uint64_t state)
     const struct ww_python_layout *at = &python->at;
     uint64_t holder = at->cframe ? ww_target_word(target, state + at->cframe) : state;
     return state && ww_target_word(target, holder + at->top)
-               ? tid_of(target, ww_target_word(target, state + at->pthread))
+               ? ww_python_tid_of(target, ww_target_word(target, state + at->pthread))
                : 0;
 }
 
@@ -108,5 +107,6 @@ const struct ww_runtime ww_runtime_python = {
     .find_chain = find_chain,
     .name_frame = ww_python_name_frame,
     .is_loop = is_loop,
+    .holder = ww_python_holder,
     .name_wait = ww_python_name_wait,
 };

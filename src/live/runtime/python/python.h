@@ -19,6 +19,7 @@ struct ww_python_layout {
 
 /* What all objects begin with, and where bytes and tuples keep their contents. */
 enum { WW_PY_TYPE = 8, WW_PY_SIZE = 16, WW_PY_TUPLE_ITEMS = 24, WW_PY_BYTES = 32 };
+enum { WW_PY_TYPE_NAME = 24 };
 /* The words that a chain keeps of a frame. Its tag is the code's name. */
 enum { WW_PY_CODE, WW_PY_INSTRUCTION, WW_PY_LOCALS };
 enum { WW_PY_TEXT_SIZE = 1024 };
@@ -29,9 +30,16 @@ struct ww_python {
     struct ww_python_layout at;
     uint64_t runtime, code_type, text_type, bytes_type, dict_type;
     struct ww_map threads; /* by inner tid: where its state was last seen */
-    struct ww_map codes;   /* by the hash of address, name and locals: what frames.c knows */
+    struct ww_map codes;   /* by the hash of address, name and locals: struct ww_python_code */
     struct ww_arena code_memory;
     size_t code_bytes;
+};
+
+struct ww_python_code {
+    struct ww_frame frame; /* its line is the first; zero for code that is left out */
+    uint64_t bytecode, bytecode_size;
+    size_t table_size;
+    uint8_t line_table[];
 };
 
 static inline bool ww_python_is(const struct ww_python *python, uint64_t object, uint64_t type)
@@ -51,11 +59,23 @@ bool ww_python_module_text(const struct ww_python *python, uint64_t dictionary, 
 uint32_t ww_python_line(int minor, const uint8_t *table, size_t size, uint32_t first_line,
                         uint64_t offset);
 
+/* The id that the C library keeps for the thread, or 0. */
+uint32_t ww_python_tid_of(const struct ww_target *target, uint64_t pthread);
+
+/* NULL if it cannot be named. It lasts until the next call. */
+const struct ww_python_code *ww_python_find_code(struct ww_python *python,
+                                                 const struct ww_chain_frame *raw);
+void ww_python_forget_code(struct ww_python *python);
+/* Of the frame's current instruction, in bytes. */
+uint64_t ww_python_offset_in(const struct ww_python *python, uint64_t bytecode,
+                             const struct ww_chain_frame *raw);
+
 /* As in struct ww_runtime. */
 enum ww_chain_naming ww_python_name_frame(void *state, const struct ww_chain_frame *raw,
                                           size_t level, struct ww_frame *frame);
 const char *ww_python_name_wait(void *state, const struct ww_chain_frame *innermost,
                                 const char *native_function);
-void ww_python_forget_code(struct ww_python *python);
+int32_t ww_python_holder(void *state, const struct ww_target_thread *thread,
+                         struct ww_runtime_lock *lock);
 
 #endif

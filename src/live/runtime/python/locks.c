@@ -1,0 +1,121 @@
+/* Which waits are for locks, and who holds them. Queues, conditions and events wait in the same
+ * native functions as locks do. What tells them apart is the instruction that waits. */
+#include "live/runtime/python/python.h"
+
+enum { LOOK_BACK = 48 }; /* instructions and their caches */
+
+static bool enters_with(int minor, const uint8_t *instruction, size_t bytes_before)
+{
+    enum { SETUP_WITH = 143, BEFORE_WITH = 53, BEFORE_WITH_13 = 2, LOAD_SPECIAL = 95 };
+    if (minor >= 14)
+        return bytes_before && instruction[-2] == LOAD_SPECIAL && !instruction[-1];
+    return *instruction == (minor < 11 ? SETUP_WITH : minor < 13 ? BEFORE_WITH : BEFORE_WITH_13);
+}
+
+/* The argument of the instruction that looks up each method, or -1 if the code has no such name. */
+struct methods {
+    int acquire, enter, get, release;
+};
+
+static struct methods find_methods(const struct ww_python *python, uint64_t code)
+{
+    enum { MOST_NAMES = 256 };
+    const struct ww_target *target = python->target;
+    struct methods methods = {-1, -1, -1, -1};
+    uint64_t names = ww_target_word(target, code + python->at.names);
+    uint64_t count = ww_target_word(target, names + WW_PY_SIZE);
+    for (uint64_t i = 0; i < WW_MIN(count, MOST_NAMES); i++) {
+        char name[WW_PY_TEXT_SIZE];
+        ww_python_text(python, ww_target_word(target, names + WW_PY_TUPLE_ITEMS + 8 * i), name);
+        int *method = strcmp(name, "acquire") == 0     ? &methods.acquire
+                      : strcmp(name, "__enter__") == 0 ? &methods.enter
+                      : strcmp(name, "get") == 0       ? &methods.get
+                      : strcmp(name, "release") == 0   ? &methods.release
+                                                       : NULL;
+        if (method)
+            *method = (uint8_t)(python->minor >= 12 ? 2 * i + 1 : i);
+    }
+    return methods;
+}
+
+static bool takes_lock(const struct ww_python *python, const struct ww_python_code *code,
+                       const struct ww_chain_frame *raw)
+{
+    const struct ww_target *target = python->target;
+    const char *file = ww_names_text(target->names, code->frame.file);
+    const char *function = ww_names_text(target->names, code->frame.function);
+    bool is_library = code->frame.flags & WW_FRAME_LIBRARY;
+    uint64_t offset = ww_python_offset_in(python, code->bytecode, raw) & ~1ULL;
+    size_t before = WW_MIN(offset, 2 * LOOK_BACK);
+    uint8_t bytes[2 * LOOK_BACK + 2];
+    /* Idle workers of a pool of processes wait at the lock of their queue. */
+    if (!function || offset >= code->bytecode_size ||
+        (is_library && (strstr(file, "/multiprocessing/") || strstr(file, "/billiard/"))) ||
+        !target->read(target, code->bytecode + offset - before, bytes, before + 2))
+        return false;
+    if (enters_with(python->minor, bytes + before, before))
+        return true;
+    /* Libraries also use a lock as a signal, which another thread releases. */
+    struct methods methods = find_methods(python, raw->words[WW_PY_CODE]);
+    if (is_library && !strstr(function, "acquire") && !strstr(function, "__enter__") &&
+        (methods.release < 0 || strstr(file, "/threading.py")))
+        return false;
+    /* SimpleQueue.get is native too. The method that was looked up last is the one called. */
+    for (size_t i = before; i && bytes[i - 1] != methods.get; i -= 2)
+        if (bytes[i - 2] && (bytes[i - 1] == methods.acquire || bytes[i - 1] == methods.enter))
+            return true;
+    return false;
+}
+
+const char *ww_python_name_wait(void *state, const struct ww_chain_frame *innermost,
+                                const char *native_function)
+{
+    static const char *const primitives[] = {"PyThread_acquire_lock", "PyParkingLot_Park",
+                                             "sem_wait", "sem_clockwait", "sem_timedwait"};
+    for (size_t i = 0; i < WW_LENGTH(primitives); i++) {
+        if (!strstr(native_function, primitives[i]))
+            continue;
+        const struct ww_python_code *code = ww_python_find_code(state, innermost);
+        return code && takes_lock(state, code, innermost) ? "_thread.lock.acquire" : NULL;
+    }
+    return NULL;
+}
+
+static bool is_rlock(const struct ww_target *target, uint64_t object)
+{
+    char name[sizeof "_thread.RLock"];
+    uint64_t type = ww_target_word(target, object + WW_PY_TYPE);
+    return target->read(target, ww_target_word(target, type + WW_PY_TYPE_NAME), name,
+                        sizeof name) &&
+           memcmp(name, "_thread.RLock", sizeof name) == 0;
+}
+
+/* Until 3.13 an RLock points to the semaphore that is slept on, and the functions that wait have
+ * saved its address on the stack. From 3.14 the semaphore is the thread's own, and comes just after
+ * the address of the RLock's mutex. */
+static uint64_t find_rlock(const struct ww_python *python, uint64_t stack_pointer, uint64_t futex)
+{
+    enum { LOCK = 16, STACK_WORDS = 96 };
+    const struct ww_target *target = python->target;
+    uint64_t words[STACK_WORDS];
+    uint64_t parked_at = ww_target_word(target, futex - 8) - LOCK;
+    if (python->minor >= 13 && futex - stack_pointer < sizeof words)
+        return is_rlock(target, parked_at) ? parked_at : 0;
+    if (!target->read(target, stack_pointer, words, sizeof words))
+        return 0;
+    for (size_t i = 0; i < STACK_WORDS; i++)
+        if (words[i] > UINT16_MAX && words[i] % 8 == 0 &&
+            ww_target_word(target, words[i] + LOCK) == futex && is_rlock(target, words[i]))
+            return words[i];
+    return 0;
+}
+
+int32_t ww_python_holder(void *state, const struct ww_target_thread *thread,
+                         struct ww_runtime_lock *lock)
+{
+    enum { OWNER = 24 };
+    const struct ww_python *python = state;
+    uint64_t rlock = find_rlock(python, thread->stack_pointer, lock->futex);
+    uint64_t owner = rlock ? ww_target_word(python->target, rlock + OWNER) : 0;
+    return owner ? (int32_t)ww_python_tid_of(python->target, owner) : 0;
+}
