@@ -34,6 +34,9 @@ struct ww_frame_chain {
     /* Unless it is 0, the byte at this place in a frame becomes the top byte of its last word. */
     __u8 mark;
     __u8 is_local;
+    /* The first word points to the frame's locals instead, which lie elsewhere in each call. Then
+     * a frame is recognised by its other words or, if the second is 0, by its tag. */
+    __u8 starts_with_locals;
 };
 
 struct ww_chain_frame {

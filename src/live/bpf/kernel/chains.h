@@ -35,10 +35,14 @@ CHECKED_ONCE int read_chain_frame(__s32 tid, __u64 at)
                 << WW_CHAIN_MARK_SHIFT;
     if (chain->tag != WW_CHAIN_UNUSED)
         kept->words[0] &= ~1ULL;
-    for (int i = 0; i < WW_CHAIN_WORDS; i++)
-        cpu->chain_hash = ww_probe_hash(cpu->chain_hash, kept->words[i]);
     kept->tag = chain->tag == WW_CHAIN_UNUSED ? 0 : user_word(kept->words[0] + chain->tag);
-    cpu->chain_hash = ww_probe_hash(cpu->chain_hash, kept->tag);
+    if (!chain->starts_with_locals)
+        cpu->chain_hash = ww_probe_hash(cpu->chain_hash, kept->words[0]);
+    if (!chain->starts_with_locals || kept->words[1])
+        for (int i = 1; i < WW_CHAIN_WORDS; i++)
+            cpu->chain_hash = ww_probe_hash(cpu->chain_hash, kept->words[i]);
+    if (!chain->starts_with_locals || !kept->words[1])
+        cpu->chain_hash = ww_probe_hash(cpu->chain_hash, kept->tag);
     cpu->chain_next = chain->next == WW_CHAIN_UNUSED
                           ? at + chain->frame_size
                           : frame[bounded((__u16)chain->next / 8, FRAME_WORDS)];
