@@ -171,7 +171,8 @@ static enum step step(struct unwinder *unwinder, struct ww_unwind_rule rule, boo
 }
 
 /* False if the frame is none of the guide's. */
-static bool step_by_guide(struct unwinder *unwinder, size_t level, enum step *outcome)
+static bool step_by_guide(struct unwinder *unwinder, size_t level, bool is_stuck,
+                          enum step *outcome)
 {
     const struct abi *abi = unwinder->abi;
     const struct ww_registers *callee = &unwinder->callee.registers;
@@ -180,7 +181,7 @@ static bool step_by_guide(struct unwinder *unwinder, size_t level, enum step *ou
         unwinder->callee.place.address,
         ww_has_register(callee, (uint64_t)abi->sp) ? callee->values[abi->sp] : 0,
         ww_has_register(callee, (uint64_t)abi->fp) ? callee->values[abi->fp] : 0,
-        .is_return = unwinder->callee.place.is_return};
+        .is_return = unwinder->callee.place.is_return, .is_stuck = is_stuck};
     if (!unwinder->guide.step || level == WW_MAX_UNWOUND ||
         !unwinder->guide.step(unwinder->guide.context, level, &guided))
         return false;
@@ -210,7 +211,7 @@ static enum ww_unwind_end walk(struct unwinder *unwinder, struct ww_spaces *spac
         enum step outcome = FAILED;
         size_t needed = unwinder->memory.needed;
         unwinder->memory.was_short = false;
-        bool is_guided = step_by_guide(unwinder, level, &outcome);
+        bool is_guided = step_by_guide(unwinder, level, false, &outcome);
         struct ww_binary *binary =
             is_guided ? NULL : ww_spaces_find(spaces, view, callee->place.address, &offset);
         if (!binary && !is_guided) {
@@ -231,6 +232,9 @@ static enum ww_unwind_end walk(struct unwinder *unwinder, struct ww_spaces *spac
             outcome =
                 step(unwinder, ww_binary_rule(binary, &search, offset - callee->place.is_return),
                      is_trampoline);
+        if (binary && outcome == FAILED &&
+            !ww_has_register(&callee->registers, (uint64_t)unwinder->abi->fp))
+            step_by_guide(unwinder, level, true, &outcome);
         result->depth = level + 1;
         result->frames[result->depth - 1] = callee->place;
         caller->place.address &= unwinder->abi->address_bits;

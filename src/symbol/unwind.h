@@ -61,6 +61,9 @@ struct ww_guided_step {
     bool is_return;      /* `pc` is a return address, so the frame is complete */
     /* The results: where on the stack the return address is, or 0 to end the stack there. */
     uint64_t return_at, caller_sp, caller_fp;
+    /* It is asked again, about a native frame that the usual rules cannot leave for lack of the
+     * frame pointer. It may then skip to the next frame of its own. */
+    bool is_stuck;
 };
 
 struct ww_unwind_guide {

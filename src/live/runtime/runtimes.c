@@ -156,6 +156,8 @@ static bool guide_step(void *context, size_t level, struct ww_guided_step *regis
     step.count = step.telling_words[0] = step.telling_words[1] = 0;
     if (!guide->attached->runtime->step(guide->attached->state, &step))
         return false;
+    if (registers->is_stuck)
+        return true;
     if (guide->runtimes->spy)
         guide->runtimes->spy->note_step(&step);
     memcpy(guide->result->telling_words[level], step.telling_words, sizeof step.telling_words);
