@@ -46,4 +46,5 @@ class Live(Recorder):
     def test_record_names_the_sleep_with_opcache(self):
         pid, _ = self.start_php("-dopcache.enable_cli=1", "-dopcache.file_update_protection=0")
         self.whywait("record", "-q", "-o", self.path, "-p", pid, "--duration", "1s")
-        self.assertRegex(self.text("states", self.path, "--format", "folded"), r"Depot::retry.*Shop\\pause;usleep")
+        stacks = self.text("states", self.path, "--format", "folded")
+        self.assertRegex(stacks, r"Depot::retry.*Shop\\pause;usleep")

@@ -43,7 +43,8 @@ class Live(Recorder):
     def setUp(self):
         super().setUp()
         self.need_probes()
-        self.ruby = subprocess.Popen(["ruby", SAVED / "waits.rb"], stdout=subprocess.PIPE, text=True)
+        command = ["ruby", SAVED / "waits.rb"]
+        self.ruby = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
         self.addCleanup(self.ruby.communicate)
         self.addCleanup(self.ruby.kill)
         lines = itertools.takewhile(lambda line: line != "ready\n", self.ruby.stdout)
@@ -54,7 +55,7 @@ class Live(Recorder):
         dump = self.text("dump", "-p", self.ruby.pid, status=(0, 1))
         self.assertRegex(dump, r"credit \(\d+\) waits .* held by debit")
         self.assertRegex(dump, r"debit \(\d+\) waits .* held by credit")
-        for name, backtrace in zip(("credit", "debit", "audit"), self.backtraces):
+        for name, backtrace in zip(("credit", "debit", "audit"), self.backtraces[:3], strict=True):
             stack = dump.split(f'\n"{name}"')[1].split("\n\n")[0]
             ours, its = (re.findall(r"waits\.rb:(\d+)", text) for text in (stack, backtrace))
             self.assertEqual(list(dict.fromkeys(ours)), list(dict.fromkeys(its)))
