@@ -54,7 +54,7 @@ class Live(Recorder):
     def test_dump_agrees_with_backtraces_and_finds_the_deadlock(self):
         dump = self.text("dump", "-p", self.ruby.pid, status=(0, 1))
         self.assertRegex(dump, r"credit \(\d+\) waits .* held by debit")
-        self.assertRegex(dump, r"debit \(\d+\) waits .* held by credit")
+        self.assertRegex(dump, r"debit \(\d+\) waits .* held by credit.*\n +in block in debit ")
         for name, backtrace in zip(("credit", "debit", "audit"), self.backtraces[:3], strict=True):
             stack = dump.split(f'\n"{name}"')[1].split("\n\n")[0]
             ours, its = (re.findall(r"waits\.rb:(\d+)", text) for text in (stack, backtrace))

@@ -42,6 +42,15 @@ static bool is_libc(const char *frame)
            strstr(frame, " (ld-musl");
 }
 
+/* A live process's frames end with "(module)", or with "(file:line)" if they are in its own
+ * language. Ruby's "<internal:" files are part of the interpreter. */
+static bool has_source(const char *frame)
+{
+    const char *line = strrchr(frame, ':');
+    size_t digits = line ? strspn(line + 1, "0123456789") : 0;
+    return digits && strcmp(line + 1 + digits, ")") == 0 && !strstr(frame, " (<internal:");
+}
+
 /* The innermost frame of the program's own language, outside its locks' code, or else the innermost
  * one; in a live process, outside the C library. */
 static const char *place_of(const struct ww_dump *dump, const struct ww_dump_thread *thread)
@@ -49,7 +58,9 @@ static const char *place_of(const struct ww_dump *dump, const struct ww_dump_thr
     const char *native = NULL;
     for (size_t i = 0; i < thread->line_count; i++) {
         const struct ww_dump_line *line = &dump->lines.items[thread->first_line + i];
-        if (line->kind == WW_LINE_MANAGED && !is_javas_locking(line->text))
+        if ((line->kind == WW_LINE_MANAGED ||
+             (line->kind == WW_LINE_NATIVE && thread->call && has_source(line->text))) &&
+            !is_javas_locking(line->text))
             return line->text;
         if (line->kind == WW_LINE_NATIVE && (!native || (thread->call && is_libc(native))))
             native = line->text;
