@@ -171,8 +171,8 @@ static enum step step(struct unwinder *unwinder, struct ww_unwind_rule rule, boo
 }
 
 /* False if the frame is none of the guide's. */
-static bool step_by_guide(struct unwinder *unwinder, size_t level, bool is_stuck,
-                          enum step *outcome)
+static bool step_by_guide(struct unwinder *unwinder, size_t level, enum ww_code_origin origin,
+                          bool is_stuck, enum step *outcome)
 {
     const struct abi *abi = unwinder->abi;
     const struct ww_registers *callee = &unwinder->callee.registers;
@@ -181,7 +181,9 @@ static bool step_by_guide(struct unwinder *unwinder, size_t level, bool is_stuck
         unwinder->callee.place.address,
         ww_has_register(callee, (uint64_t)abi->sp) ? callee->values[abi->sp] : 0,
         ww_has_register(callee, (uint64_t)abi->fp) ? callee->values[abi->fp] : 0,
-        .is_return = unwinder->callee.place.is_return, .is_stuck = is_stuck};
+        .is_return = unwinder->callee.place.is_return,
+        .is_stuck = is_stuck,
+        .origin = origin};
     if (!unwinder->guide.step || level == WW_MAX_UNWOUND ||
         !unwinder->guide.step(unwinder->guide.context, level, &guided))
         return false;
@@ -211,9 +213,15 @@ static enum ww_unwind_end walk(struct unwinder *unwinder, struct ww_spaces *spac
         enum step outcome = FAILED;
         size_t needed = unwinder->memory.needed;
         unwinder->memory.was_short = false;
-        bool is_guided = step_by_guide(unwinder, level, false, &outcome);
-        struct ww_binary *binary =
-            is_guided ? NULL : ww_spaces_find(spaces, view, callee->place.address, &offset);
+        struct ww_binary *binary = ww_spaces_find(spaces, view, callee->place.address, &offset);
+        struct ww_unwind_rule rule = {0};
+        if (binary)
+            rule = ww_binary_rule(binary, &search, offset - callee->place.is_return);
+        enum ww_code_origin origin = !binary || binary->is_anonymous ? WW_CODE_GENERATED
+                                     : rule.row                      ? WW_CODE_WITH_RULE
+                                                                     : WW_CODE_WITHOUT_RULE;
+        bool is_guided = step_by_guide(unwinder, level, origin, false, &outcome);
+        binary = is_guided ? NULL : binary;
         if (!binary && !is_guided) {
             result->unmapped = callee->place.address;
             return WW_UNWIND_UNMAPPED;
@@ -229,12 +237,10 @@ static enum ww_unwind_end walk(struct unwinder *unwinder, struct ww_spaces *spac
         result->needed = needed;
         ww_set_register(&callee->registers, unwinder->abi->pc, callee->place.address);
         if (binary)
-            outcome =
-                step(unwinder, ww_binary_rule(binary, &search, offset - callee->place.is_return),
-                     is_trampoline);
+            outcome = step(unwinder, rule, is_trampoline);
         if (binary && outcome == FAILED &&
             !ww_has_register(&callee->registers, (uint64_t)unwinder->abi->fp))
-            step_by_guide(unwinder, level, true, &outcome);
+            step_by_guide(unwinder, level, origin, true, &outcome);
         result->depth = level + 1;
         result->frames[result->depth - 1] = callee->place;
         caller->place.address &= unwinder->abi->address_bits;

@@ -64,6 +64,8 @@ struct ww_guided_step {
     /* It is asked again, about a native frame that the usual rules cannot leave for lack of the
      * frame pointer. It may then skip to the next frame of its own. */
     bool is_stuck;
+    /* Given too. Code in no known mapping counts as generated. */
+    enum ww_code_origin { WW_CODE_GENERATED, WW_CODE_WITHOUT_RULE, WW_CODE_WITH_RULE } origin;
 };
 
 struct ww_unwind_guide {

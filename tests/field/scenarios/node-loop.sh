@@ -6,8 +6,7 @@ function rebuildCache() { const end = Date.now() + 200; let x = 0; while (Date.n
 setInterval(rebuildCache, 800);
 require('http').createServer((request, response) => response.end('ok')).listen($port, '127.0.0.1');
 J
-node --perf-basic-prof --interpreted-frames-native-stack server.js &
-export LEFTOVERS=/tmp/perf-$!.map
+node server.js &
 await_port "$port"
 http_client client "$port" /
 sleep 0.3
