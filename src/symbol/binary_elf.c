@@ -36,6 +36,7 @@ void ww_binary_close(struct ww_binary *binary)
     free(binary->rules.items);
     ww_map_deinit(&binary->rule_indices);
     ww_map_deinit(&binary->calls);
+    ww_map_deinit(&binary->epilogues);
 }
 
 void ww_binary_unload(struct ww_binary *binary)

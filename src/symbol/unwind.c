@@ -1,5 +1,6 @@
 #include "symbol/unwind.h"
 
+#include "symbol/epilogue.h"
 #include "symbol/expression.h"
 
 static const struct abi {
@@ -147,7 +148,32 @@ static enum step step_by_frame_pointer(struct unwinder *unwinder)
     return caller->place.address ? STEPPED : FAILED;
 }
 
-static enum step step(struct unwinder *unwinder, struct ww_unwind_rule rule, bool is_trampoline)
+/* False if the function's instructions do not show how it returns. */
+static bool step_by_epilogue(struct unwinder *unwinder, struct ww_binary *binary, uint64_t offset)
+{
+    const struct frame *callee = &unwinder->callee;
+    struct frame *caller = &unwinder->caller;
+    if (is_arm64(unwinder) || binary->is_anonymous)
+        return false;
+    struct ww_epilogue epilogue = ww_binary_epilogue(binary, offset, callee->place.is_return);
+    uint64_t at = callee->floor + epilogue.return_at;
+    if (!epilogue.is_found || !load_pc(unwinder, at) || !caller->place.address)
+        return false;
+    for (size_t i = 0; i < WW_EPILOGUE_REGISTERS; i++) {
+        int number = ww_epilogue_registers[i];
+        uint64_t value = callee->registers.values[number];
+        if (epilogue.saved[i] == WW_KEPT_REGISTER
+                ? ww_has_register(&callee->registers, (uint64_t)number)
+                : epilogue.saved[i] != WW_LOST_REGISTER &&
+                      ww_stack_word(&unwinder->memory, at - 8ULL * epilogue.saved[i], &value))
+            ww_set_register(&caller->registers, number, value);
+    }
+    ww_set_register(&caller->registers, WW_X86_64_SP, caller->floor = at + 8);
+    return true;
+}
+
+static enum step step(struct unwinder *unwinder, struct ww_binary *binary, uint64_t offset,
+                      struct ww_unwind_rule rule, bool is_trampoline)
 {
     const struct frame blank = {.place = {.offset = WW_IN_REGISTER, .is_return = true}};
     struct frame *callee = &unwinder->callee;
@@ -163,10 +189,13 @@ static enum step step(struct unwinder *unwinder, struct ww_unwind_rule rule, boo
         enum step result = step_by_rule(unwinder, rule.row, &is_signal);
         callee->place.is_return &= !is_signal; /* no call leads to a signal's trampoline */
         unwinder->caller.is_certain = rule.is_exact;
-        if (result != FAILED || ww_has_register(&callee->registers, (uint64_t)unwinder->abi->sp))
+        if (result != FAILED || (ww_has_register(&callee->registers, (uint64_t)unwinder->abi->sp) &&
+                                 ww_has_register(&callee->registers, (uint64_t)unwinder->abi->fp)))
             return result;
         unwinder->caller = blank;
     }
+    if (step_by_epilogue(unwinder, binary, offset))
+        return STEPPED;
     return step_by_frame_pointer(unwinder);
 }
 
@@ -237,7 +266,7 @@ static enum ww_unwind_end walk(struct unwinder *unwinder, struct ww_spaces *spac
         result->needed = needed;
         ww_set_register(&callee->registers, unwinder->abi->pc, callee->place.address);
         if (binary)
-            outcome = step(unwinder, rule, is_trampoline);
+            outcome = step(unwinder, binary, offset, rule, is_trampoline);
         if (binary && outcome == FAILED &&
             !ww_has_register(&callee->registers, (uint64_t)unwinder->abi->fp))
             step_by_guide(unwinder, level, origin, true, &outcome);

@@ -1,8 +1,8 @@
 /* Finding the callers in a copy of a thread's stack.
  *
- * Each step follows the binary's call frame information. Where there is none, as in generated code,
- * it follows the frame pointer, and keeps the result only if that is plausible. A failure makes the
- * stack shorter. */
+ * Each step follows the binary's call frame information. Where there is none, as in musl or
+ * generated code, it follows the function's epilogue or else the frame pointer, and keeps the
+ * result only if that is plausible. A failure makes the stack shorter. */
 #ifndef WW_SYMBOL_UNWIND_H
 #define WW_SYMBOL_UNWIND_H
 

@@ -154,4 +154,4 @@ class Facts(Recorder):
         )
         found = self.recorded_wait("musl", program)
         self.assertIsNone(found["stall"])
-        self.assertIn(found["code"], ("next_job", None))  # musl has no rules for unwinding
+        self.assertEqual(found["code"], "next_job")  # though musl has no rules for unwinding
