@@ -53,6 +53,7 @@ struct ww_binary {
     WW_VEC(struct ww_unwind_rule {
         Dwarf_Frame *row; /* NULL if there is no call frame information */
         bool is_exact;    /* from .eh_frame; Go's .debug_frame ignores its switches of stacks */
+        uint32_t into;    /* with `is_exact`, the bytes since the function's start */
         bool is_stub;     /* in the PLT, where nothing has been pushed yet */
     })
     rules;

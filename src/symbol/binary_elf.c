@@ -195,6 +195,7 @@ struct ww_unwind_rule ww_binary_rule(struct ww_binary *binary,
     if (ww_eh_frame_fill(&binary->file, &binary->fdes, address))
         rule.row = row_at(binary->eh_frame, address);
     rule.is_exact = rule.row != NULL;
+    rule.into = rule.row ? (uint32_t)(address - ww_eh_frame_start(&binary->fdes, address)) : 0;
     rule.is_stub = !rule.row && is_in_plt(binary->file.elf, address);
     if (!rule.row && !rule.is_stub && !is_c_library(binary, search->names))
         rule.row = row_at(dwarf_getcfi(dwarf_of(binary, search)), address);

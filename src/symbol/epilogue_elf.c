@@ -1,6 +1,6 @@
 #include "symbol/epilogue.h"
 
-enum { LONGEST_INSTRUCTION = 16, RSP = 4, LARGEST_FRAME = 1 << 20 };
+enum { LONGEST_INSTRUCTION = 16, RSP = 4, RBP = 5, LARGEST_FRAME = 1 << 20 };
 
 /* What follows each opcode: m is an operand, b a byte, z four bytes, B and Z an operand and those,
  * and . nothing. A path ends at x, and p is a prefix. The second table is for those after 0F. */
@@ -67,6 +67,7 @@ struct path {
     uint64_t offset;
     int64_t height, highest; /* of the stack pointer; what is below `highest` is not in the copy */
     unsigned calls_at;       /* a bit for each height, in words modulo 2, at which it made a call */
+    bool has_frame;          /* it has pushed the frame pointer first, and set it */
     int64_t popped_at[16];   /* by register: the height after that, 0 if it is kept, or -1 */
 };
 
@@ -104,6 +105,8 @@ static enum effect run(const struct instruction *instruction, struct path *path)
         path->height += extension ? -(int64_t)instruction->immediate : instruction->immediate;
     } else if (sets_stack_pointer(instruction) || (opcode == 0xff && extension > 2)) {
         return IS_LOST;
+    } else if (opcode == 0x89 && instruction->reg == RSP && instruction->rm == RBP) {
+        path->has_frame = path->height == -8;
     } else if (opcode == 0x8b) { /* a load may restore it */
         path->popped_at[instruction->reg] = -1;
     } else if (opcode == 0xe9 || opcode == 0xeb) {
@@ -135,19 +138,20 @@ static struct ww_epilogue finish(const struct path *path)
     return epilogue;
 }
 
-/* Paths take turns from one branch or call to the next, so that a short one is found first. */
-static struct ww_epilogue follow(struct ww_binary *binary, uint64_t offset, bool is_return)
+/* Takes `result` on to the offset `goal`, or without one to a sound return. Paths take turns from
+ * one branch or call to the next, so that a short one is found first. */
+static bool follow(const struct ww_binary *binary, struct path *result, uint64_t goal)
 {
     enum { MOST_PATHS = 64, MOST_INSTRUCTIONS = 2000 };
     struct path paths[MOST_PATHS];
     struct ww_map seen = {0};
-    struct ww_epilogue epilogue = {0};
-    paths[0] = (struct path){offset, .calls_at = is_return};
-    for (size_t first = 0, end = 1; first < end && !epilogue.is_found;) {
+    bool is_found = false;
+    paths[0] = *result;
+    for (size_t first = 0, end = 1; first < end && !is_found;) {
         struct path path = paths[first++ % MOST_PATHS];
         struct instruction instruction = {0};
         enum effect effect = GOES_ON;
-        while (effect == GOES_ON) {
+        while (effect == GOES_ON && !(goal && path.offset == goal)) {
             uint8_t code[2 * LONGEST_INSTRUCTION] = {0};
             bool is_new = seen.count < MOST_INSTRUCTIONS && !ww_map_get(&seen, path.offset) &&
                           ww_map_put(&seen, path.offset, 1);
@@ -156,9 +160,10 @@ static struct ww_epilogue follow(struct ww_binary *binary, uint64_t offset, bool
                          ? run(&instruction, &path)
                          : IS_LOST;
         }
-        if (effect == RETURNS)
-            epilogue = finish(&path);
-        if (effect == RETURNS || effect == IS_LOST)
+        is_found = goal ? effect == GOES_ON : effect == RETURNS && finish(&path).is_found;
+        if (is_found)
+            *result = path;
+        if (effect != CALLS && effect != BRANCHES)
             continue;
         path.calls_at |= (unsigned)(effect == CALLS) << (path.height & 8) / 8;
         paths[end++ % MOST_PATHS] = path;
@@ -167,7 +172,13 @@ static struct ww_epilogue follow(struct ww_binary *binary, uint64_t offset, bool
             paths[end++ % MOST_PATHS] = path;
     }
     ww_map_deinit(&seen);
-    return epilogue;
+    return is_found;
+}
+
+int64_t ww_binary_frame_height(const struct ww_binary *binary, uint64_t start, uint64_t offset)
+{
+    struct path path = {.offset = start};
+    return follow(binary, &path, offset) && path.has_frame ? -8 - path.height : -1;
 }
 
 struct ww_epilogue ww_binary_epilogue(struct ww_binary *binary, uint64_t offset, bool is_return)
@@ -176,7 +187,8 @@ struct ww_epilogue ww_binary_epilogue(struct ww_binary *binary, uint64_t offset,
     uint64_t packed = ww_map_get(&binary->epilogues, key);
     struct ww_epilogue epilogue;
     if (!packed) {
-        epilogue = binary->file.elf ? follow(binary, offset, is_return) : (struct ww_epilogue){0};
+        struct path path = {offset, .calls_at = is_return};
+        epilogue = follow(binary, &path, 0) ? finish(&path) : (struct ww_epilogue){0};
         packed = (uint64_t)epilogue.return_at << 32 | 1U << 31 | (uint32_t)epilogue.is_found << 30;
         for (size_t i = 0; i < WW_EPILOGUE_REGISTERS; i++)
             packed |= (uint64_t)(epilogue.saved[i] & 15) << 4 * i;

@@ -196,6 +196,12 @@ static enum step step(struct unwinder *unwinder, struct ww_binary *binary, uint6
     }
     if (step_by_epilogue(unwinder, binary, offset))
         return STEPPED;
+    if (rule.into && !is_arm64(unwinder)) {
+        uint64_t start = offset - callee->place.is_return - rule.into;
+        int64_t height = ww_binary_frame_height(binary, start, offset);
+        if (height >= 0)
+            ww_set_register(&callee->registers, WW_X86_64_FP, callee->floor + (uint64_t)height);
+    }
     return step_by_frame_pointer(unwinder);
 }
 
