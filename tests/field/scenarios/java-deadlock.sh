@@ -24,4 +24,4 @@ javac Bank.java
 java Bank &
 sleep 0.6
 observe
-expect victim='audit|transfer' ms=1000 open=True says=monitor
+expect victim='audit|transfer' ms=1000 open=True says=monitor says='[Dd]eadlock'

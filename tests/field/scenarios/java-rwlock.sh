@@ -26,5 +26,4 @@ javac Config.java
 java Config &
 sleep 1.5
 observe
-# Nothing shows that this park is for a lock, so the sentence cannot say so.
-expect victim=lookup ms=200 by_name=reload
+expect victim=lookup ms=200 by_name=reload says=parseConfig says=Config.lambda says="reader-writer lock"

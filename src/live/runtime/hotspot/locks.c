@@ -115,12 +115,11 @@ static int32_t read_park_blocker(struct ww_jvm *vm, uint64_t thread, struct ww_r
         return 0;
     uint64_t owner = ww_jvm_follow(vm, blocker, WW_JAVA_OWNER);
     bool is_standard = strncmp(name, package, strlen(package)) == 0;
-    const char *shown = is_standard ? name + strlen(package) : name;
-    if (!owner && !(is_standard && (strstr(shown, "Reentrant") || strstr(shown, "StampedLock"))))
+    if (!owner && !(is_standard && (strstr(name, "Reentrant") || strstr(name, "StampedLock"))))
         return 0;
     lock->address = blocker;
-    snprintf(lock->name, sizeof lock->name, "%.*s", (int)strcspn(shown, is_standard ? "$" : ""),
-             shown);
+    if (!is_standard) /* the stack shows the class of the others, and an address tells them apart */
+        snprintf(lock->name, sizeof lock->name, "%.127s", name);
     return tid_of(vm, ww_jvm_word(vm, ww_jvm_field(vm, owner, WW_JAVA_NATIVE_THREAD), 0));
 }
 
