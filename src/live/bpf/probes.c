@@ -287,6 +287,7 @@ struct ww_error *ww_probes_drain(struct ww_probes *probes, ww_span_sink *sink, v
     direct(probes, sink, context);
     probes->drains++;
     ww_translate_claimed(probes);
+    ww_read_first_waits(probes);
     if (probes->loader.control->enabled &&
         dictionary->now - probes->steal_read_at > STEAL_PERIOD_NS)
         write_steal(probes);

@@ -30,6 +30,8 @@ struct ww_probes {
     const struct ww_probe_observer *observer; /* or NULL */
     uint64_t drains;
     size_t notes_given;
+    int32_t first_waits[16]; /* the tids; see first_waits.c */
+    size_t first_wait_count;
     int64_t started_at;
     int64_t released;      /* see ww_probes_release */
     int64_t steal_read_at; /* 0 before the first time */
@@ -85,5 +87,9 @@ void ww_complete_open_waits(struct ww_probes *probes);
 
 /* Takes in what the rings hold now, where that must be known before going on. */
 struct ww_error *ww_probes_catch_up(struct ww_probes *probes);
+
+/* For a thread whose wait has just begun, and whose stack is owed. */
+void ww_note_first_wait(struct ww_probes *probes, const struct ww_known_thread *thread);
+void ww_read_first_waits(struct ww_probes *probes);
 
 #endif

@@ -33,7 +33,7 @@ struct ww_known_thread {
     char name[WW_COMM_SIZE];
     struct ww_definition *cgroup;
     char *command; /* of a process's first thread, or NULL */
-    uint64_t placed_at, command_at, woken_at, exited_at;
+    uint64_t placed_at, command_at, exec_at, woken_at, exited_at;
     struct ww_recorded_wait wait; /* its latest */
 
     struct ww_observer_notes notes;

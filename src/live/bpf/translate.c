@@ -124,6 +124,8 @@ static void take_switch(struct ww_probes *probes, const struct ww_probe_switch *
             ww_write_wait(&probes->dictionary, origin, &wait, 0);
         if (thread && wait.since >= thread->wait.since)
             thread->wait = wait;
+        if (thread && record->header.flags & WW_PROBE_OWES_STACK)
+            ww_note_first_wait(probes, thread);
     } else if (thread && record->state & WW_STATE_ENDED) {
         thread->exited_at = origin->time;
     }
@@ -143,9 +145,13 @@ static void take_late_stack(struct ww_probes *probes, const struct ww_probe_even
     struct ww_recorded_wait unseen = {.call = -1, .state = WW_RUNNING};
     struct ww_recorded_wait *wait =
         thread && thread->wait.since == record->wide ? &thread->wait : &unseen;
-    wait->stack =
+    bool had_chain = probes->cpus[cpu].stack.head.has_chain;
+    struct ww_definition *stack =
         ww_name_copy(&probes->unwinder, &probes->cpus[cpu].stack, thread, (int64_t)record->wide)
             .definition;
+    /* One that was read while the wait lasted has the interpreter's frames that this one lacks. */
+    if (had_chain || !wait->stack || !probes->unwinder.user.chain.root)
+        wait->stack = stack;
     ww_write_wait(&probes->dictionary, &origin, wait, WW_SITE_LISTED | WW_SITE_ADDS);
 }
 
@@ -265,7 +271,7 @@ static void take_rare(struct ww_probes *probes, const struct ww_probe_event *rec
     char name[sizeof record->name];
     strncpy(name, record->name, sizeof name);
     name[record->header.kind == WW_PROBE_IRQ_ENTRY ? sizeof name - 1 : WW_COMM_SIZE - 1] = 0;
-    struct ww_known_thread *renamed = NULL;
+    struct ww_known_thread *known = NULL;
     switch (record->header.kind) {
     case WW_PROBE_MIGRATE:
         ww_output_event(
@@ -277,6 +283,8 @@ static void take_rare(struct ww_probes *probes, const struct ww_probe_event *rec
                         WW_VALUES({origin->tid}, WW_TEXT(name), {values[0]}));
         break;
     case WW_PROBE_EXEC:
+        if ((known = ww_known_thread(&probes->threads, origin->tid)))
+            known->exec_at = origin->time;
         ww_output_event(output, WW_OUT_EXEC, origin, WW_VALUES({origin->tid}, {values[0]}));
         break;
     case WW_PROBE_EXIT:
@@ -284,8 +292,8 @@ static void take_rare(struct ww_probes *probes, const struct ww_probe_event *rec
                         WW_VALUES(WW_TEXT(name), {origin->tid}, {values[0]}));
         break;
     case WW_PROBE_RENAME:
-        if ((renamed = ww_known_thread(&probes->threads, (int32_t)values[0])))
-            memcpy(renamed->name, name, WW_COMM_SIZE);
+        if ((known = ww_known_thread(&probes->threads, (int32_t)values[0])))
+            memcpy(known->name, name, WW_COMM_SIZE);
         ww_output_event(output, WW_OUT_RENAME, origin, WW_VALUES({values[0]}, WW_TEXT(name)));
         break;
     case WW_PROBE_VICTIM:

@@ -58,6 +58,8 @@ struct ww_runtime {
     /* False if the thread does not run the language. `root` is the state's own address. */
     bool (*find_chain)(void *state, const struct ww_target_thread *thread,
                        struct ww_frame_chain *chain);
+    /* Optional, for where it is not known: that of the thread whose state is at `root`, or 0. */
+    uint64_t (*thread_pointer)(void *state, uint64_t root);
     /* `level` is 0 for the innermost frame. */
     enum ww_chain_naming (*name_frame)(void *state, const struct ww_chain_frame *raw, size_t level,
                                        struct ww_frame *frame);

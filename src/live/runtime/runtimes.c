@@ -215,6 +215,8 @@ static void make_local(struct ww_attached_runtime *attached, uint64_t thread_poi
     enum { REACH_WORDS = 256 }; /* static TLS lies below it on x86-64, and glibc's keys above */
     uint64_t words[2 * REACH_WORDS];
     const struct ww_target *target = &attached->target;
+    if (!thread_pointer && attached->runtime->thread_pointer)
+        thread_pointer = attached->runtime->thread_pointer(attached->state, chain->root);
     if (thread_pointer && !attached->local_root &&
         target->read(target, thread_pointer - sizeof words / 2, words, sizeof words))
         for (int64_t i = 2 * REACH_WORDS; i-- && !attached->local_root;)

@@ -4,7 +4,7 @@
 enum { SHOWN = 3 };
 
 /* What a sample was in. */
-enum place { IN_FUNCTION, IN_UNNAMED_CODE, IN_KERNEL };
+enum place { IN_FUNCTION, IN_IMPORT, IN_UNNAMED_CODE, IN_KERNEL };
 
 struct tally {
     WW_VEC(struct entry {
@@ -18,9 +18,8 @@ struct tally {
     bool failed;
 };
 
-static void add(struct tally *tally, struct entry entry)
+static void add_as(struct tally *tally, uint64_t key, struct entry entry)
 {
-    uint64_t key = (uint64_t)entry.place << 32 | entry.id;
     uint64_t number = ww_map_get(&tally->numbers, key);
     tally->total += entry.amount;
     if (number)
@@ -28,6 +27,11 @@ static void add(struct tally *tally, struct entry entry)
     else if (!WW_VEC_PUSH(&tally->entries, entry) ||
              !ww_map_put(&tally->numbers, key, tally->entries.count))
         tally->failed = true;
+}
+
+static void add(struct tally *tally, struct entry entry)
+{
+    add_as(tally, (uint64_t)entry.place << 32 | entry.id, entry);
 }
 
 static int largest_first(const void *left, const void *right)
@@ -44,12 +48,55 @@ static bool finish(struct tally *tally)
     return !tally->failed;
 }
 
-/* The kernel's time goes by system call, and that of code without symbols by its file. */
-static void add_sample(struct tally *tally, const struct ww_stacks *stacks, ww_stack stack)
+/* The innermost frame in the program's own language, and the application's before a library's. */
+static const struct ww_frame *language_frame(const struct ww_stacks *stacks, ww_stack stack)
 {
-    if (!ww_stack_depth(stacks, stack))
+    const struct ww_frame *best = NULL;
+    for (size_t level = 0; level < ww_stack_depth(stacks, stack); level++) {
+        const struct ww_frame *frame = ww_stack_frame(stacks, stack, level);
+        if (frame->file && ww_frame_standing(frame) > (best ? ww_frame_standing(best) : 0))
+            best = frame;
+    }
+    return best;
+}
+
+/* The length of "pandas" in "<module pandas.io>", with `*name` set to it; 0 for other functions. */
+static int package_of(const char **name)
+{
+    static const char start[] = "<module ";
+    if (strncmp(*name, start, strlen(start)) != 0)
+        return 0;
+    *name += strlen(start);
+    return strcmp(*name, "__main__>") == 0 ? 0 : (int)strcspn(*name, ".>");
+}
+
+/* An import's time is spread over hundreds of modules, so it goes by the innermost package. */
+static bool add_import(struct tally *tally, const struct ww_tables *tables, ww_stack stack)
+{
+    for (size_t level = 0; level < ww_stack_depth(&tables->stacks, stack); level++) {
+        const struct ww_frame *frame = ww_stack_frame(&tables->stacks, stack, level);
+        const char *name = ww_names_text(&tables->names, frame->function);
+        if (frame->file && ww_frame_standing(frame) == 2)
+            return false;
+        int length = ww_frame_standing(frame) ? package_of(&name) : 0;
+        if (length && !strstr(name, ".__main__>")) {
+            add_as(tally, ww_hash_bytes(name, (size_t)length),
+                   (struct entry){1, frame->function, IN_IMPORT});
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Without a frame of the language, the kernel's time goes by system call, and that of code without
+ * symbols by its file. */
+static void add_sample(struct tally *tally, const struct ww_tables *tables, ww_stack stack)
+{
+    const struct ww_stacks *stacks = &tables->stacks;
+    if (!ww_stack_depth(stacks, stack) || add_import(tally, tables, stack))
         return;
-    const struct ww_frame *frame = ww_stack_frame(stacks, stack, 0);
+    const struct ww_frame *frame = language_frame(stacks, stack);
+    frame = frame ? frame : ww_stack_frame(stacks, stack, 0);
     if (frame->flags & WW_FRAME_KERNEL)
         add(tally, (struct entry){1, ww_stack_call(stacks, stack), IN_KERNEL});
     else if (frame->flags & WW_FRAME_UNNAMED)
@@ -62,7 +109,11 @@ static void add_place(struct ww_sentence *sentence, const struct ww_timeline *ti
                       const struct entry *entry)
 {
     struct ww_words name = ww_say_name(entry->id ? ww_timeline_text(timeline, entry->id) : "");
-    if (entry->place == IN_FUNCTION)
+    const char *package = name.text;
+    int length = package_of(&package);
+    if (entry->place == IN_IMPORT)
+        ww_sentence_add(sentence, "importing %.*s", length, package);
+    else if (entry->place == IN_FUNCTION)
         ww_sentence_add(sentence, "%s", ww_say_function(timeline, entry->id).text);
     else if (entry->place == IN_UNNAMED_CODE)
         ww_sentence_add(sentence, "unnamed code%s%s", entry->id ? " in " : "", name.text);
@@ -83,7 +134,7 @@ bool ww_path_say_hottest(const struct ww_path *path, uint64_t process, struct ww
             continue;
         struct ww_index_range range = ww_charge_samples(account, charge);
         for (size_t at = range.first; at < range.after; at++)
-            add_sample(&tally, &timeline->tables->stacks, account->samples.items[at].stack);
+            add_sample(&tally, timeline->tables, account->samples.items[at].stack);
     }
     WW_VEC_SORT(&tally.entries, largest_first);
     for (size_t i = 0; tally.total >= FEWEST_SAMPLES && i < WW_MIN(tally.entries.count, SHOWN) &&

@@ -12,7 +12,8 @@ static bool enters_with(int minor, const uint8_t *instruction, size_t bytes_befo
     return *instruction == (minor < 11 ? SETUP_WITH : minor < 13 ? BEFORE_WITH : BEFORE_WITH_13);
 }
 
-/* The argument of the instruction that looks up each method, or -1 if the code has no such name. */
+/* The argument of the instruction that looks up each method, or -1 if the code has no such name.
+ * From 3.12 on its lowest bit is a flag. */
 struct methods {
     int acquire, enter, get, release;
 };
@@ -24,16 +25,17 @@ static struct methods find_methods(const struct ww_python *python, uint64_t code
     struct methods methods = {-1, -1, -1, -1};
     uint64_t names = ww_target_word(target, code + python->at.names);
     uint64_t count = ww_target_word(target, names + WW_PY_SIZE);
+    uint64_t items = names + (python->minor >= 14 ? 32 : 24); /* after a hash, from 3.14 on */
     for (uint64_t i = 0; i < WW_MIN(count, MOST_NAMES); i++) {
         char name[WW_PY_TEXT_SIZE];
-        ww_python_text(python, ww_target_word(target, names + WW_PY_TUPLE_ITEMS + 8 * i), name);
+        ww_python_text(python, ww_target_word(target, items + 8 * i), name);
         int *method = strcmp(name, "acquire") == 0     ? &methods.acquire
                       : strcmp(name, "__enter__") == 0 ? &methods.enter
                       : strcmp(name, "get") == 0       ? &methods.get
                       : strcmp(name, "release") == 0   ? &methods.release
                                                        : NULL;
         if (method)
-            *method = (uint8_t)(python->minor >= 12 ? 2 * i + 1 : i);
+            *method = (uint8_t)(python->minor >= 12 ? 2 * i : i);
     }
     return methods;
 }
@@ -61,9 +63,12 @@ static bool takes_lock(const struct ww_python *python, const struct ww_python_co
         (methods.release < 0 || strstr(file, "/threading.py")))
         return false;
     /* SimpleQueue.get is native too. The method that was looked up last is the one called. */
-    for (size_t i = before; i && bytes[i - 1] != methods.get; i -= 2)
-        if (bytes[i - 2] && (bytes[i - 1] == methods.acquire || bytes[i - 1] == methods.enter))
-            return true;
+    for (size_t i = before; i; i -= 2) {
+        int argument = python->minor >= 12 ? bytes[i - 1] & ~1 : bytes[i - 1];
+        if (bytes[i - 2] &&
+            (argument == methods.acquire || argument == methods.enter || argument == methods.get))
+            return argument != methods.get;
+    }
     return false;
 }
 

@@ -48,13 +48,15 @@ uint32_t ww_python_tid_of(const struct ww_target *target, uint64_t pthread)
     return ww_target_u32(target, pthread + place);
 }
 
-/* 0 for a state without frames, which may still bear the name of the thread that made it. */
+/* 0 for a state without frames, which may still bear the name of the thread that made it. The
+ * first thread's, which ends the list, counts from its start. */
 static uint32_t running_tid(const struct ww_python *python, uint64_t state)
 {
     const struct ww_target *target = python->target;
     const struct ww_python_layout *at = &python->at;
     uint64_t holder = at->cframe ? ww_target_word(target, state + at->cframe) : state;
-    return state && ww_target_word(target, holder + at->top)
+    return state && (ww_target_word(target, holder + at->top) ||
+                     !ww_target_word(target, state + at->next_thread))
                ? ww_python_tid_of(target, ww_target_word(target, state + at->pthread))
                : 0;
 }
@@ -99,12 +101,21 @@ static bool find_chain(void *state, const struct ww_target_thread *thread,
     return chain->root;
 }
 
+static uint64_t thread_pointer(void *state, uint64_t root)
+{
+    const struct ww_python *python = state;
+    return (int)WW_NATIVE_MACHINE == WW_X86_64
+               ? ww_target_word(python->target, root + python->at.pthread)
+               : 0;
+}
+
 const struct ww_runtime ww_runtime_python = {
     .name = "Python",
     .recognises = recognises,
     .attach = attach,
     .detach = detach,
     .find_chain = find_chain,
+    .thread_pointer = thread_pointer,
     .name_frame = ww_python_name_frame,
     .is_loop = is_loop,
     .holder = ww_python_holder,

@@ -17,8 +17,8 @@ struct ww_python_layout {
     uint16_t ascii_text, compact_text;    /* in a string */
 };
 
-/* What all objects begin with, and where bytes and tuples keep their contents. */
-enum { WW_PY_TYPE = 8, WW_PY_SIZE = 16, WW_PY_TUPLE_ITEMS = 24, WW_PY_BYTES = 32 };
+/* What all objects begin with, and where bytes keep their contents. */
+enum { WW_PY_TYPE = 8, WW_PY_SIZE = 16, WW_PY_BYTES = 32 };
 enum { WW_PY_TYPE_NAME = 24 };
 /* The words that a chain keeps of a frame. Its tag is the code's name. */
 enum { WW_PY_CODE, WW_PY_INSTRUCTION, WW_PY_LOCALS };
