@@ -12,12 +12,12 @@ from saved_frames import SAVED, SavedFrames
 class Saved(SavedFrames):
     def test_each_version_names_functions_and_lines(self):
         file = "/tmp/app/rp/waits.php"
-        for version, closure in ("8.2", "Shop\\{closure}"), ("8.5", "{closure}"):
+        for version in "8.2", "8.5":
             with self.subTest(version):
                 expected = [
                     ("usleep", "", 0, "library"),
                     ("Shop\\pause", file, 17, "own"),
-                    (closure, file, 22, "own"),
+                    ("{closure:21}", file, 22, "own"),
                     ("array_map", "", 0, "library"),
                     ("Shop\\Depot::retry", file, 9, "own"),
                     ("{main}", file, 21, "own"),

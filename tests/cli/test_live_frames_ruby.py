@@ -18,10 +18,10 @@ class Saved(SavedFrames):
                 threads = [frames for frames in self.threads_of(path) if frames]
                 expected = [
                     [("<main>", 44)],
-                    [("block in credit", 11), ("Ledger#credit", 11)],
-                    [("block in debit", 15), ("Ledger#debit", 15)],
-                    [("Ledger.audit", 22), ("block in <main>", 37)],
-                    [("block (2 levels) in poll_in_fiber", 29), ("block in poll_in_fiber", 29)],
+                    [("block at line 11 in credit", 11), ("Ledger#credit", 11)],
+                    [("block at line 15 in debit", 15), ("Ledger#debit", 15)],
+                    [("Ledger.audit", 22), ("block at line 37 in <main>", 37)],
+                    [(f"block at line {line} in poll_in_fiber", 29) for line in (29, 28)],
                 ]
                 waits = ["Kernel#sleep", "Monitor#synchronize", "Thread::Mutex#synchronize"]
                 waits += ["Thread::Queue#pop", "Kernel#sleep"]
@@ -54,7 +54,7 @@ class Live(Recorder):
     def test_dump_agrees_with_backtraces_and_finds_the_deadlock(self):
         dump = self.text("dump", "-p", self.ruby.pid, status=(0, 1))
         self.assertRegex(dump, r"credit \(\d+\) waits .* held by debit")
-        self.assertRegex(dump, r"debit \(\d+\) waits .* held by credit.*\n +in block in debit ")
+        self.assertRegex(dump, r"debit \(\d+\) waits .* held by credit.*\n +in block .* debit ")
         for name, backtrace in zip(("credit", "debit", "audit"), self.backtraces[:3], strict=True):
             stack = dump.split(f'\n"{name}"')[1].split("\n\n")[0]
             ours, its = (re.findall(r"waits\.rb:(\d+)", text) for text in (stack, backtrace))

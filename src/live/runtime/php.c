@@ -20,12 +20,12 @@ enum {
 };
 
 enum { INTERNAL_FUNCTION = 1, USER_FUNCTION = 2, EVALUATED_CODE = 4 };
-enum { LONGEST_TEXT = 512, FUNCTION_WORDS = 22 };
+enum { LONGEST_TEXT = 512, FUNCTION_WORDS = 23 };
 
 /* Offsets in zend_op_array, by ZEND_MODULE_API_NO. */
 static const struct layout {
     uint32_t api;
-    uint8_t opline_count, oplines, file;
+    uint8_t opline_count, oplines, file; /* the first line follows the file */
 } layouts[] = {
     {20220829, 80, 88, 152},  /* 8.2 */
     {20230831, 76, 80, 144},  /* 8.3 */
@@ -115,7 +115,8 @@ static bool read_string(const struct ww_target *target, uint64_t address, char t
            !text[head.length] && text[0];
 }
 
-static ww_name name_function(const struct ww_target *target, uint64_t name, uint64_t scope)
+static ww_name name_function(const struct ww_target *target, uint64_t name, uint64_t scope,
+                             uint32_t first_line)
 {
     char function[LONGEST_TEXT];
     char class_name[LONGEST_TEXT];
@@ -125,10 +126,9 @@ static ww_name name_function(const struct ww_target *target, uint64_t name, uint
     if (!read_string(target, name, function) ||
         (scope && !read_string(target, ww_target_word(target, scope + CLASS_NAME), class_name)))
         return 0;
-    /* From 8.4 on, a closure's name also says where it is. */
-    char *closure = strstr(function, "{closure:");
-    if (closure)
-        memcpy(closure, "{closure}", sizeof "{closure}");
+    /* Closures are told apart by their line alone, since the frame has the file. */
+    if (strstr(function, "{closure"))
+        snprintf(function, sizeof function, "{closure:%u}", first_line);
     snprintf(whole, sizeof whole, "%s%s%s", scope ? class_name : "", scope ? "::" : "", function);
     return ww_names_add_string(target->names, whole);
 }
@@ -144,7 +144,7 @@ static enum ww_chain_naming name_frame(void *state, const struct ww_chain_frame 
 {
     const struct php *php = state;
     const struct ww_target *target = php->target;
-    uint64_t function[FUNCTION_WORDS];
+    uint64_t function[FUNCTION_WORDS] = {0};
     char file[LONGEST_TEXT];
     if (!raw->words[0])
         return WW_NAMED; /* a placeholder, as below a generator */
@@ -157,7 +157,7 @@ static enum ww_chain_naming name_frame(void *state, const struct ww_chain_frame 
     frame->flags = WW_FRAME_JIT | WW_FRAME_LIBRARY;
     if (type != INTERNAL_FUNCTION) {
         if ((type != USER_FUNCTION && type != EVALUATED_CODE) ||
-            !target->read(target, raw->words[0], function, php->layout->file + 8U) ||
+            !target->read(target, raw->words[0], function, php->layout->file + 12U) ||
             !read_string(target, function[php->layout->file / 8], file))
             return WW_NOT_NAMEABLE;
         uint32_t count;
@@ -171,7 +171,8 @@ static enum ww_chain_naming name_frame(void *state, const struct ww_chain_frame 
         frame->file = ww_names_add_string(target->names, file);
         frame->flags = WW_FRAME_JIT | (is_library(file) ? WW_FRAME_LIBRARY : 0);
     }
-    frame->function = name_function(target, raw->tag, function[FUNCTION_SCOPE / 8]);
+    frame->function = name_function(target, raw->tag, function[FUNCTION_SCOPE / 8],
+                                    (uint32_t)function[php->layout->file / 8 + 1]);
     return frame->function ? WW_NAMED : WW_NOT_NAMEABLE;
 }
 

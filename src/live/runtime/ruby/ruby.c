@@ -23,6 +23,7 @@ enum {
     BODY_INSTRUCTIONS = 8,
     BODY_PATH = 64,
     BODY_LABEL = 80,
+    BODY_FIRST_LINE = 88,
     METHOD_DEFINITION = 16,
     METHOD_ID = 24,
     METHOD_OWNER = 32,
@@ -254,6 +255,21 @@ static uint64_t method_of(const struct ww_target *target, uint64_t method, uint6
     return ww_target_word(target, definition + DEFINITION_CODE) == code ? method : 0;
 }
 
+/* Ruby calls all blocks in a method alike, but waits in two of them are not in one place. */
+static ww_name name_code(const struct ruby *ruby, const struct ww_chain_frame *raw,
+                         const uint64_t *body, const char *label)
+{
+    const struct ww_target *target = ruby->objects.target;
+    const char *within = strncmp(label, "block ", 6) == 0 ? strstr(label, " in ") : NULL;
+    if (!within)
+        return name_method(ruby, method_of(target, raw->tag, raw->words[2]), label);
+    /* In 3.1 it is a Ruby integer, with a flag in its lowest bit. */
+    uint32_t line = (uint32_t)body[BODY_FIRST_LINE / 8] >> (ruby->layout->version < 302);
+    char whole[2 * WW_RUBY_TEXT];
+    snprintf(whole, sizeof whole, "block at line %u%s", line, within);
+    return ww_names_add_string(target->names, whole);
+}
+
 static enum ww_chain_naming name_frame(void *state, const struct ww_chain_frame *raw, size_t level,
                                        struct ww_frame *frame)
 {
@@ -290,8 +306,7 @@ static enum ww_chain_naming name_frame(void *state, const struct ww_chain_frame 
     if (level && strncmp(file, "<internal:", 10) == 0 && !strstr(file, "/"))
         return WW_NAMED;
     *frame = (struct ww_frame){
-        name_method(ruby, method_of(target, raw->tag, code), label),
-        .file = ww_names_add_string(target->names, file),
+        name_code(ruby, raw, body, label), .file = ww_names_add_string(target->names, file),
         /* The counter has passed the instruction that runs. */
         .line = find_line(target, &body[ruby->layout->body_lines / 8], word ? word - 1 : 0),
         .flags = WW_FRAME_JIT | (is_library(file) ? WW_FRAME_LIBRARY : 0)};
