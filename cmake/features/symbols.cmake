@@ -11,7 +11,7 @@ else()
   message(STATUS "No libdw and libelf: frames in programs will be a module and an offset")
   list(APPEND lacking elf)
   list(FILTER sources EXCLUDE REGEX
-       "/src/symbol/([a-z]+_elf|elf_file|debuginfod|expression|lines|locate|unwind).c$")
+       "/src/symbol/([a-z_]+_elf|elf_file|debuginfod|expression|lines|locate|unwind).c$")
 endif()
 
 if(WHYWAIT_DEMANGLE AND UNIX)

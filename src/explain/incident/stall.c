@@ -90,11 +90,22 @@ bool ww_is_in_background(const struct ww_timeline *timeline, const struct ww_wai
     return !timeline->facts.higher_priority_wins && priority >= NICE_10 && priority <= NICE_19;
 }
 
-/* The stages of a pipeline always wait for the slowest. In the background nobody minds. */
+/* The stages of a pipeline always wait for the slowest. In the background nobody minds, as long as
+ * the other stage is at work or waits for a third. */
 static bool is_paced_in_background(const struct ww_timeline *timeline, const struct ww_wait *wait)
 {
-    return (wait->kind == WW_KIND_STARVED || wait->kind == WW_KIND_ROOM) && !wait->open &&
-           ww_is_in_background(timeline, wait);
+    uint32_t waker = wait->kind == WW_KIND_STARVED || wait->kind == WW_KIND_ROOM
+                         ? ww_wait_waker(timeline, wait)
+                         : 0;
+    if (!waker || ww_is_broken_off(timeline, wait) || !ww_is_in_background(timeline, wait))
+        return false;
+    const struct ww_thread_track *track = ww_track_of(timeline, waker);
+    size_t index = ww_track_find(track, wait->start + ww_wait_length(wait) / 2);
+    if (index >= track->intervals.count)
+        return false;
+    struct ww_wait others = ww_single_wait(track, waker, index);
+    return track->intervals.items[index].state != WW_SLEEPING ||
+           ww_wait_on(timeline, &others, WW_OBJECT_PIPE);
 }
 
 static bool is_long(const struct ww_stall_rule *rule, const struct ww_wait *wait)
