@@ -322,9 +322,11 @@ static bool is_loop(const char *function)
 
 /* The rb_mutex_t that a thread waits for, as for a Monitor too. Its place among the thread's words
  * differs between builds, and no other of them is a Mutex. */
-static uint64_t awaited_mutex(const struct ww_target *target, uint64_t thread)
+static uint64_t awaited_mutex(const struct ruby *ruby, uint64_t thread)
 {
-    enum { THREAD_WORDS = 48, FIRST = 16, DATA_TYPE = 2, DATA = 4 };
+    enum { THREAD_WORDS = 48, FIRST = 16, DATA = 4 };
+    const struct ww_target *target = ruby->objects.target;
+    size_t data_type = ruby->layout->version < 400 ? 2 : 3;
     uint64_t words[THREAD_WORDS];
     for (size_t i = target->read(target, thread, words, sizeof words) ? FIRST : THREAD_WORDS;
          i < THREAD_WORDS; i++) {
@@ -332,7 +334,7 @@ static uint64_t awaited_mutex(const struct ww_target *target, uint64_t thread)
         char name[sizeof "mutex"];
         if (target->read(target, words[i], object, sizeof object) &&
             (object[0] & WW_RUBY_TYPE_BITS) == WW_RUBY_DATA &&
-            target->read(target, ww_target_word(target, object[DATA_TYPE]), name, sizeof name) &&
+            target->read(target, ww_target_word(target, object[data_type]), name, sizeof name) &&
             memcmp(name, "mutex", sizeof name) == 0)
             return object[DATA];
     }
@@ -346,12 +348,16 @@ static int32_t holder(void *state, const struct ww_target_thread *waiter,
     const struct ruby *ruby = state;
     const struct ww_target *target = ruby->objects.target;
     uint64_t waiting = find_thread(ruby, waiter->stack_pointer);
-    lock->address = waiting ? awaited_mutex(target, waiting) : 0;
-    uint64_t fiber = ww_target_word(target, lock->address);
+    lock->address = waiting ? awaited_mutex(ruby, waiting) : 0;
+    /* A Mutex points to the fiber that holds it, and from 4.0 on to the thread. */
+    bool has_thread = ruby->layout->version >= 400;
+    uint64_t owner =
+        lock->address ? ww_target_word(target, lock->address + (has_thread ? 8 : 0)) : 0;
     struct thread_walk walk = {0};
-    for (uint64_t thread; fiber && (thread = next_thread(ruby, &walk));) {
+    for (uint64_t thread; owner && (thread = next_thread(ruby, &walk));) {
         uint64_t context = ww_target_word(target, thread + ruby->layout->thread_context);
-        if (thread == waiting || ww_target_word(target, context + CONTEXT_FIBER) != fiber)
+        if (thread == waiting ||
+            owner != (has_thread ? thread : ww_target_word(target, context + CONTEXT_FIBER)))
             continue;
         uint64_t native =
             ruby->layout->version < 302 ? thread : ww_target_word(target, thread + THREAD_NATIVE);
