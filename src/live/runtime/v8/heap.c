@@ -117,10 +117,12 @@ bool ww_v8_read_bytes(struct ww_v8_heap *heap, uint64_t array)
 {
     enum { MOST_BYTES = 1 << 18 };
     int32_t type = ww_v8_type(heap, array);
-    if (type != heap->layout.bytes_type && type != heap->layout.trusted_bytes_type)
+    if (type != heap->layout.bytes_type && type != heap->layout.trusted_bytes_type &&
+        type != heap->layout.bytecode_type)
         return false;
+    int32_t start = type == heap->layout.bytecode_type ? heap->layout.bytecode_start : WW_V8_ITEMS;
     int32_t size = ww_v8_number(ww_v8_field(heap, array, WW_V8_LENGTH));
-    return size > 0 && size <= MOST_BYTES && load(heap, array - 1 + WW_V8_ITEMS, (size_t)size);
+    return size > 0 && size <= MOST_BYTES && load(heap, array - 1 + (uint64_t)start, (size_t)size);
 }
 
 size_t ww_v8_read_string(struct ww_v8_heap *heap, uint64_t string, size_t most)

@@ -53,7 +53,7 @@ static inline uint64_t ww_v8_as(struct ww_v8_heap *heap, uint64_t object, int32_
 }
 
 uint64_t ww_v8_item(const struct ww_v8_heap *heap, uint64_t array, int32_t index);
-/* Leaves a byte array's contents in `bytes`. */
+/* Leaves the contents of an array of bytes or bytecodes in `bytes`. */
 bool ww_v8_read_bytes(struct ww_v8_heap *heap, uint64_t array);
 /* Leaves a string of up to `most` characters in `bytes`, and returns the size of one, or 0. */
 size_t ww_v8_read_string(struct ww_v8_heap *heap, uint64_t string, size_t most);

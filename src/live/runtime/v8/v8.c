@@ -4,6 +4,7 @@
  * A closure is often young, and has moved by the time that a copy of the stack is read. So names go
  * by the frame's machine code or bytecode, which rarely move. */
 #include "live/runtime/runtime.h"
+#include "live/runtime/v8/baseline.h"
 #include "live/runtime/v8/functions.h"
 
 enum { FRAME_CONTEXT = 8, FRAME_FUNCTION = 16, FRAME_BYTECODE = 32, FRAME_OFFSET = 40 };
@@ -12,6 +13,7 @@ enum { CODE_STREAM = 32, CODE_START = 40 };
 struct v8 {
     struct ww_v8_heap heap;
     struct ww_v8_functions functions;
+    struct ww_v8_bytecode_sizes sizes;
     /* Hints, which are checked at each use. */
     struct ww_map code_by_pc, shared_by_bytecode;
 };
@@ -31,8 +33,10 @@ static void *attach(const struct ww_target *target, const char **problem)
         (*problem = ww_v8_read_layout(target, &layout)))
         return NULL;
     struct v8 *v8 = calloc(1, sizeof *v8);
-    if (v8)
-        v8->heap = (struct ww_v8_heap){target, .layout = layout};
+    if (!v8)
+        return NULL;
+    v8->heap = (struct ww_v8_heap){target, .layout = layout};
+    ww_v8_read_bytecode_sizes(target, &v8->sizes);
     return v8;
 }
 
@@ -162,7 +166,26 @@ static uint64_t slot(const struct ww_runtime_step *step, uint64_t below)
     return ww_step_word(step, step->registers->fp - below, &word) ? word : 0;
 }
 
-/* An interpreted or baseline frame. Only the first keeps its offset, and only during a call. */
+/* Of the call that the frame is in, or -1. The interpreter's counts from the tagged address. */
+static int32_t bytecode_offset(struct v8 *v8, struct ww_runtime_step *step, uint64_t bytecode)
+{
+    struct ww_v8_heap *heap = &v8->heap;
+    const struct ww_guided_step *at = step->registers;
+    int32_t saved = ww_v8_number(slot(step, FRAME_OFFSET));
+    if (saved >= 0) {
+        step->telling_words[0] = at->fp - FRAME_OFFSET;
+        step->telling_words[1] = at->fp - FRAME_BYTECODE;
+        return saved + 1 - heap->layout.bytecode_start;
+    }
+    int64_t offset = 0;
+    uint64_t code = at->origin == WW_CODE_GENERATED ? find_code(v8, at->pc - 1, &offset) : 0;
+    if (ww_v8_field(heap, code, heap->layout.code_data) != bytecode)
+        return -1;
+    return ww_v8_baseline_offset(heap, &v8->sizes, bytecode,
+                                 ww_v8_field(heap, code, heap->layout.code_data + 8), offset + 1);
+}
+
+/* An interpreted or baseline frame. */
 static bool name_unoptimised(struct v8 *v8, struct ww_runtime_step *step, uint64_t shared)
 {
     struct ww_v8_heap *heap = &v8->heap;
@@ -174,13 +197,10 @@ static bool name_unoptimised(struct v8 *v8, struct ww_runtime_step *step, uint64
         remember(&v8->shared_by_bytecode, bytecode, shared);
     else if (bytecode_of(heap, shared = ww_map_get(&v8->shared_by_bytecode, bytecode)) != bytecode)
         shared = 0;
-    int32_t offset = step->registers->is_return ? ww_v8_number(slot(step, FRAME_OFFSET)) : -1;
-    if (offset >= 0) { /* it counts from the tagged address, and the table from -1 */
-        step->telling_words[1] = step->telling_words[0];
-        step->telling_words[0] = step->registers->fp - FRAME_OFFSET;
+    int32_t offset = step->registers->is_return ? bytecode_offset(v8, step, bytecode) : -1;
+    if (offset >= 0) { /* the table counts from the function's entry, at -1 */
         uint64_t table = ww_v8_field(heap, bytecode, heap->layout.bytecode_positions);
-        offset =
-            ww_v8_find_position(heap, table, offset + 2LL - heap->layout.bytecode_start).offset;
+        offset = ww_v8_find_position(heap, table, offset + 1LL).offset;
     }
     if (!add_frame(v8, step, shared, offset))
         step->frames[step->count++] = (struct ww_frame){
