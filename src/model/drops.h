@@ -25,6 +25,7 @@
     X(FOLDED_LABEL, "labels_folded")            /* there were too many different ones */ \
     X(STATEMENT, "prepared_statements_unknown") /* it was executed, but not seen prepared */ \
     X(POLLED_DESCRIPTORS, "polls_cut")          /* it had more descriptors than are looked at */ \
+    X(GOROUTINE, "goroutines_not_looked_at")    /* a process had too many */ \
     X(PATH, "paths_cut")                        /* of a file or a cgroup */ \
     X(COMMAND_LINE, "command_lines_cut")        /* at WW_PROBE_COMMAND */ \
     X(FILE_LOCKS, "lock_lists_cut")             /* a file had more locks than are looked at */ \

@@ -87,6 +87,8 @@ enum ww_event_kind {
     WW_EVENT_THROTTLE,   /* throttle: a cgroup has used up its quota on a CPU */
     WW_EVENT_STEAL,      /* steal: the host ran something else on a virtual CPU */
     WW_EVENT_DROPS,      /* drops: adds to one of the recorder's counters. Always timeless */
+    /* goroutine: a wait of its at `stack` is over. The flags are those of model/goroutine_wait.h */
+    WW_EVENT_GOROUTINE,
 };
 
 /* Flags, by the kinds that take them. */
@@ -263,6 +265,12 @@ struct ww_event {
             uint64_t count;
             uint8_t kind; /* enum ww_drop */
         } drops;
+        struct {
+            int64_t since;
+            int32_t pid;
+            uint32_t id, holder;
+            ww_stack holders_stack;
+        } goroutine;
     };
 };
 

@@ -33,6 +33,7 @@ void ww_timeline_deinit(struct ww_timeline *timeline)
     free(timeline->connections.items);
     free(timeline->disk_requests.items);
     free(timeline->kills.items);
+    free(timeline->goroutine_waits.items);
     free(timeline->process_spans.items);
     *timeline = (struct ww_timeline){0};
 }

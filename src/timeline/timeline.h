@@ -8,6 +8,7 @@
 
 #include "base/window.h"
 #include "model/facts.h"
+#include "model/goroutine_wait.h"
 #include "model/interval.h"
 #include "model/tables.h"
 #include "timeline/turns.h"
@@ -169,6 +170,7 @@ struct ww_timeline {
     WW_VEC(struct ww_disk_request) disk_requests; /* by start */
     WW_VEC(struct ww_kill) kills;                 /* in the window */
     WW_VEC(struct ww_process_span) process_spans;
+    WW_VEC(struct ww_goroutine_wait) goroutine_waits; /* by pid, then by start */
     struct ww_pager *pager;
     int64_t vsync_period; /* 0 if the trace does not show it */
 };

@@ -241,6 +241,17 @@ static void on_other(void *context, const struct ww_event *event, const struct w
     check(loader, ww_span_loader_note(&loader->spans, loader->timeline, event, actor, now));
     if (event->kind == WW_EVENT_THROTTLE || event->kind == WW_EVENT_STEAL) {
         take_cpu_event(loader, event, now);
+    } else if (event->kind == WW_EVENT_GOROUTINE) {
+        struct ww_goroutine_wait wait = {.start = event->goroutine.since,
+                                         .end = now,
+                                         .pid = event->goroutine.pid,
+                                         .goroutine = event->goroutine.id,
+                                         .holder = event->goroutine.holder,
+                                         .stack = event->stack,
+                                         .holders_stack = event->goroutine.holders_stack,
+                                         .reason = event->flags & WW_GO_REASON_MASK,
+                                         .flags = event->flags & ~WW_GO_REASON_MASK};
+        check(loader, WW_VEC_PUSH(&loader->timeline->goroutine_waits, wait));
     } else if (event->kind == WW_EVENT_SAMPLE && event->stack && actor && actor->index) {
         struct ww_track_extras *extras = extras_of(loader, actor);
         check(loader,
@@ -265,6 +276,15 @@ static int by_start(const void *left, const void *right)
     const struct ww_disk_request *a = left;
     const struct ww_disk_request *b = right;
     return a->start != b->start ? WW_COMPARE(a->start, b->start) : WW_COMPARE(a->end, b->end);
+}
+
+static int by_pid_and_start(const void *left, const void *right)
+{
+    const struct ww_goroutine_wait *a = left;
+    const struct ww_goroutine_wait *b = right;
+    return a->pid != b->pid       ? WW_COMPARE(a->pid, b->pid)
+           : a->start != b->start ? WW_COMPARE(a->start, b->start)
+                                  : WW_COMPARE(a->goroutine, b->goroutine);
 }
 
 /* Where the trace misses whole CPUs, a thread that nobody woke may have been running on one. Where
@@ -311,6 +331,7 @@ static struct ww_error *complete(struct ww_timeline_loader *loader)
     if (!ww_timeline_find_senders(timeline, loader->softirq_wakeups.items,
                                   loader->softirq_wakeups.count))
         return ww_error_no_memory();
+    WW_VEC_SORT(&timeline->goroutine_waits, by_pid_and_start);
     WW_VEC_SORT(&timeline->disk_requests, by_start);
     int64_t latest = 0;
     for (size_t i = 0; i < timeline->disk_requests.count; i++) {

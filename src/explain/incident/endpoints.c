@@ -1,5 +1,7 @@
 #include "explain/incident/endpoints.h"
 
+#include "explain/role/goroutines.h"
+#include "explain/role/profile.h"
 #include "explain/role/requests.h"
 
 static int64_t length_of(struct ww_waits *waits, uint32_t request)
@@ -190,6 +192,22 @@ static bool was_slow_to_arrive(const struct ww_timeline *timeline, const struct 
     return false;
 }
 
+/* No long poll waits for a mutex. */
+static bool hangs_on_lock(const struct ww_timeline *timeline, uint32_t request)
+{
+    const struct ww_goroutine_wait *wait = ww_goroutine_wait_of(timeline, request);
+    return wait && ww_go_is_lock(wait->reason) && (wait->flags & WW_GO_IS_OPEN);
+}
+
+/* An event loop may have made a call for the request before the recording began. */
+static bool may_await_unseen_call(struct ww_waits *waits, uint32_t request)
+{
+    const struct ww_turn *turn = ww_timeline_turn(waits->timeline, request);
+    return (turn->flags & WW_TURN_BEGAN_EARLIER) && turn->reader &&
+           !ww_owner_of(waits, request).earlier && ww_profile_of(waits, turn->reader)->runs_loop &&
+           ww_was_set_aside(waits, request);
+}
+
 static bool count_request(struct ww_endpoints *endpoints, struct ww_endpoint *endpoint,
                           const struct ww_request *request)
 {
@@ -217,9 +235,13 @@ static bool count_request(struct ww_endpoints *endpoints, struct ww_endpoint *en
     struct ww_request_sample *unanswered = &endpoint->unanswered;
     endpoint->parked_count += fate == WW_FATE_PARKED && ns >= slow_ns;
     if (is_unanswered && !(turn->flags & WW_TURN_BEGAN_EARLIER) &&
-        unanswered->count < WW_LENGTH(unanswered->numbers))
+        hangs_on_lock(waits->timeline, request->number))
+        note_slow(endpoints, endpoint, request);
+    else if (is_unanswered && !(turn->flags & WW_TURN_BEGAN_EARLIER) &&
+             unanswered->count < WW_LENGTH(unanswered->numbers))
         unanswered->numbers[unanswered->count++] = request->number;
-    else if (fate == WW_FATE_SERVED && !was_slow_to_arrive(waits->timeline, request, slow_ns))
+    else if (fate == WW_FATE_SERVED && !was_slow_to_arrive(waits->timeline, request, slow_ns) &&
+             !may_await_unseen_call(waits, request->number))
         note_slow(endpoints, endpoint, request);
     return true;
 }

@@ -1,4 +1,5 @@
 /* A chain of waits in words: which hops are told, and by what names. */
+#include "explain/role/goroutines.h"
 #include "explain/role/owners.h"
 #include "explain/wording/sentence_parts.h"
 
@@ -121,6 +122,17 @@ struct ww_sentence ww_say_link(const struct ww_account *account, const struct ww
         ww_timeline_turn(timeline, link->wait.turn)->flags & WW_TURN_WAS_UNACCEPTED &&
         link->wait.end <= ww_timeline_turn(timeline, link->wait.turn)->read_at;
     struct ww_sentence sentence = {0};
+    const struct ww_goroutine_wait *inside = link->queue == WW_QUEUED_BEHIND_CALL
+                                                 ? ww_goroutine_wait_of(timeline, link->wait.turn)
+                                                 : NULL;
+    if (inside) {
+        ww_add_goroutine_wait(&sentence, timeline, inside);
+        if (behind && behind->label)
+            ww_sentence_add(&sentence, ", behind %s", ww_say_label(timeline, behind->label).text);
+        else if (!inside->holder)
+            ww_sentence_add(&sentence, ", behind %s", behind ? "another request" : "other work");
+        return sentence;
+    }
     /* A request's own sentence has said that it was queued. */
     bool is_own = account->links.items->request && ww_is_subjects_own(account, link->parent);
     const char *joint = is_own && !is_unaccepted ? "" : " while ";

@@ -26,6 +26,12 @@ void ww_add_disk_user(struct ww_sentence *sentence, const struct ww_account *acc
 void ww_add_throttling(struct ww_sentence *sentence, const struct ww_timeline *timeline,
                        uint32_t id);
 
+/* ---- goroutine_sentence.c ---- */
+
+/* "waited in main.lookup for a Mutex, probably held by main.reload" */
+void ww_add_goroutine_wait(struct ww_sentence *sentence, const struct ww_timeline *timeline,
+                           const struct ww_goroutine_wait *wait);
+
 /* ---- chain_sentence.c ---- */
 
 /* "waited for a, which waited for b, which ". It adds nothing for link 0. */

@@ -1,4 +1,5 @@
 /* One wait, or what one thread did, in words. */
+#include "explain/role/goroutines.h"
 #include "explain/role/markers.h"
 #include "explain/wording/sentence_parts.h"
 
@@ -229,6 +230,18 @@ static void add_unended(struct ww_sentence *sentence, struct ww_waits *waits,
                         ww_say_place(waits, wait).text);
 }
 
+/* The goroutine's wait behind a time in which a Go server rested with a request, or NULL. */
+static const struct ww_goroutine_wait *wait_inside(const struct ww_account *account,
+                                                   const struct ww_charge *charge)
+{
+    if (charge->cause != WW_CAUSE_SET_ASIDE &&
+        !(charge->cause == WW_CAUSE_TIMER && charge->inferred))
+        return NULL;
+    return ww_goroutine_wait_over(
+        ww_account_timeline(account), ww_charge_thread(account, charge),
+        (struct ww_window){charge->longest_start, charge->longest_start + charge->longest});
+}
+
 void ww_add_charge_words(struct ww_sentence *sentence, const struct ww_account *account,
                          const struct ww_charge *charge, bool by_pool)
 {
@@ -238,7 +251,13 @@ void ww_add_charge_words(struct ww_sentence *sentence, const struct ww_account *
                          : by_pool   ? ww_say_pool(timeline, charge->by)
                                      : ww_say_thread(timeline, charge->by);
     bool waited = ww_state_in(charge->state, WW_WAITING_STATES);
-    if (charge->cause == WW_CAUSE_RUNNING) {
+    const struct ww_goroutine_wait *inside = wait_inside(account, charge);
+    if (inside) {
+        ww_add_goroutine_wait(sentence, timeline, inside);
+        if (charge->cause == WW_CAUSE_TIMER)
+            ww_sentence_add(sentence,
+                            inside->holder ? ", which slept on a timer" : ", until a timer");
+    } else if (charge->cause == WW_CAUSE_RUNNING) {
         add_running(sentence, account, charge);
     } else if (charge->cause == WW_CAUSE_INTERRUPT && !waited) {
         ww_sentence_add(sentence, "was interrupted");

@@ -53,7 +53,9 @@
     X(DROPPED, "whywait", "whywait_dropped", "what:t count:l") \
     X(FRAME, "whywait", "whywait_frame", "id:u function:t module:t file:t line:u flags:u") \
     X(STACK, "whywait", "whywait_stack", "id:u frames:t") \
-    X(SAMPLE, "whywait", "whywait_sample", "stack:u")
+    X(SAMPLE, "whywait", "whywait_sample", "stack:u") \
+    X(GOROUTINE, "whywait", "whywait_goroutine", \
+      "pid:i id:u since:l reason:u stack:u holder:u holders_stack:u")
 
 #define WW_AS_OUTPUT_EVENT(constant, system, name, fields) WW_OUT_##constant,
 enum ww_output_event { WW_OUTPUT_EVENTS(WW_AS_OUTPUT_EVENT) WW_OUTPUT_EVENT_COUNT };

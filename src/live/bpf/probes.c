@@ -94,6 +94,8 @@ void ww_probes_close(struct ww_probes *probes)
         return;
     for (size_t cpu = 0; cpu < probes->capture->cpus; cpu++)
         free(probes->cpus[cpu].stack.bytes.items);
+    if (probes->look_timer > 0)
+        close(probes->look_timer);
     ww_loader_close(&probes->loader);
     ww_unwinder_deinit(&probes->unwinder);
     ww_spaces_deinit(&probes->spaces);
@@ -291,6 +293,7 @@ struct ww_error *ww_probes_drain(struct ww_probes *probes, ww_span_sink *sink, v
     if (probes->loader.control->enabled &&
         dictionary->now - probes->steal_read_at > STEAL_PERIOD_NS)
         write_steal(probes);
+    ww_look_at_go_processes(probes);
     write_drops(probes);
     forget_ended_processes(probes);
     ww_spaces_let_go(&probes->spaces, probes->capture->backlog.claimed_until);
@@ -428,6 +431,7 @@ struct ww_error *ww_probes_write_ending(struct ww_probes *probes, ww_span_sink *
         ww_open_turns_list(&probes->turns, latest);
         list_open_waits(probes, latest);
     }
+    ww_list_goroutine_waits(probes, (int64_t)latest);
     ww_name_late_frames(&probes->unwinder);
     return ww_output_flush(&probes->output);
 }

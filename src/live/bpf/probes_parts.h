@@ -35,6 +35,9 @@ struct ww_probes {
     int64_t started_at;
     int64_t released;      /* see ww_probes_release */
     int64_t steal_read_at; /* 0 before the first time */
+    /* For the looks at goroutines. The timer is 0 until there is a Go process. */
+    int64_t next_look_at, look_debt_ns;
+    int look_timer;
     struct ww_dictionary dictionary;
     struct ww_known_threads threads;
     struct ww_open_turns turns; /* only `in_memory` */
@@ -82,6 +85,13 @@ void ww_tell_observer(struct ww_probes *probes, unsigned cpu, const struct ww_pr
 struct ww_error *ww_list_first_waits(struct ww_probes *probes);
 /* Writes who holds each lock that is still waited for, and the stacks that open waits lack. */
 void ww_complete_open_waits(struct ww_probes *probes);
+
+/* goroutine_waits.c */
+
+/* If a look is due, takes it and writes the waits that have ended. */
+void ww_look_at_go_processes(struct ww_probes *probes);
+/* Writes those that were under way at the last look. */
+void ww_list_goroutine_waits(struct ww_probes *probes, int64_t time);
 
 /* probes.c */
 

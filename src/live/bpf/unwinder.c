@@ -356,6 +356,15 @@ struct ww_definition *ww_name_live_stack(struct ww_unwinder *unwinder,
     return finish(unwinder).definition;
 }
 
+struct ww_definition *ww_define_frames(struct ww_unwinder *unwinder, const struct ww_frame *frames,
+                                       size_t depth)
+{
+    unwinder->depth = unwinder->word_count = 0;
+    for (size_t i = 0; i < WW_MIN(depth, WW_DEEPEST_STACK); i++)
+        push_frame(unwinder, frames[i]);
+    return finish(unwinder).definition;
+}
+
 void ww_name_late_frames(struct ww_unwinder *unwinder)
 {
     union ww_field_value values[6];

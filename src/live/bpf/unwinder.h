@@ -67,6 +67,10 @@ struct ww_definition *ww_name_live_stack(struct ww_unwinder *unwinder,
                                          const struct ww_known_thread *thread, char *kernel,
                                          const struct ww_user_stack *user, uint64_t thread_pointer);
 
+/* For a stack that is named already, innermost first. */
+struct ww_definition *ww_define_frames(struct ww_unwinder *unwinder, const struct ww_frame *frames,
+                                       size_t depth);
+
 /* Defines again the generated code that a perf map has named since it was met. */
 void ww_name_late_frames(struct ww_unwinder *unwinder);
 /* Drops what was not used in the epoch that ends. Call it before the dictionary is collected. */

@@ -104,6 +104,7 @@ static struct ww_error *add_process(int proc, int folder, int32_t pid, struct ww
             close(task);
         }
     }
+    ww_dump_goroutines(&waits);
     for (size_t i = 0; i < waits.runtimes.notes.messages.count; i++)
         ww_warn(notes, "%s", waits.runtimes.notes.messages.items[i]);
     ww_wait_dumper_deinit(&waits);

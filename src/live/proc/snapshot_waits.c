@@ -1,6 +1,7 @@
 #include "live/proc/snapshot_waits.h"
 
 #include "live/proc/proc.h"
+#include "live/runtime/go/goroutines.h"
 #include "live/runtime/locks.h"
 #include "model/event.h"
 #include "symbol/live_process.h"
@@ -140,5 +141,38 @@ void ww_dump_wait(struct ww_wait_dumper *dumper, struct ww_dump_thread *thread)
         ww_proc_read(ww_proc_file(dumper->reader.proc, "%d/comm", wait.holder), text)) {
         thread->holder_tid = wait.holder;
         thread->holder_name = ww_dump_text(dumper->dump, text, strcspn(text, "\n"));
+    }
+}
+
+static void add_goroutine(struct ww_dump *dump, const struct ww_goroutine *goroutine)
+{
+    static const char *const states[] = {NULL, "runnable", "running", "syscall", "waiting"};
+    struct ww_dump_thread *thread = ww_dump_add_thread(dump);
+    char text[96];
+    if (!thread)
+        return;
+    thread->vm_tid = (int64_t)goroutine->id;
+    snprintf(text, sizeof text, "goroutine %lld", (long long)thread->vm_tid);
+    thread->name = ww_dump_text(dump, text, strlen(text));
+    snprintf(text, sizeof text, "%s%s%s", states[goroutine->status], goroutine->reason ? " " : "",
+             goroutine->reason ? ww_go_reason_words(goroutine->reason) : "");
+    thread->vm_state = ww_dump_text(dump, text, strlen(text));
+    for (size_t i = 0; goroutine->stack && i < goroutine->stack->depth; i++)
+        for (size_t level = 0; level < goroutine->stack->places[i]->count; level++)
+            add_frame(dump, goroutine->stack->places[i]->frames[level]);
+}
+
+void ww_dump_goroutines(struct ww_wait_dumper *dumper)
+{
+    const struct ww_attached_runtime *attached = ww_runtime_of(&dumper->runtimes, dumper->pid);
+    struct ww_goroutines *all =
+        attached && attached->runtime == &ww_runtime_go ? attached->state : NULL;
+    if (!all || !ww_look_at_goroutines(all, 0, NULL, NULL))
+        return;
+    all->inspections_left = WW_GO_MOST_GOROUTINES;
+    for (size_t i = 0; i < all->list.count; i++) {
+        ww_inspect_goroutine(all, &all->list.items[i]);
+        if (all->list.items[i].id)
+            add_goroutine(dumper->dump, &all->list.items[i]);
     }
 }

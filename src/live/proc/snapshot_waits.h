@@ -21,5 +21,7 @@ void ww_wait_dumper_init(struct ww_wait_dumper *dumper, int proc, int32_t pid,
 void ww_wait_dumper_deinit(struct ww_wait_dumper *dumper);
 /* Adds the wait and the user stack of the dump's latest thread, as far as rights allow. */
 void ww_dump_wait(struct ww_wait_dumper *dumper, struct ww_dump_thread *thread);
+/* Adds a Go process's goroutines as threads without a tid. Call it after its real threads. */
+void ww_dump_goroutines(struct ww_wait_dumper *dumper);
 
 #endif

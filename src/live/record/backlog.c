@@ -16,9 +16,12 @@ struct ww_error *ww_backlog_open(struct ww_backlog *backlog)
     *backlog = (struct ww_backlog){.is_open = true,
                                    .ready = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
                                    .stop = eventfd(0, EFD_CLOEXEC),
+                                   .due = epoll_create1(EPOLL_CLOEXEC),
                                    .rings_ready = epoll_create1(EPOLL_CLOEXEC),
                                    .lock = PTHREAD_MUTEX_INITIALIZER};
     if (backlog->ready < 0 || backlog->stop < 0 || backlog->rings_ready < 0 ||
+        epoll_ctl(backlog->due, EPOLL_CTL_ADD, backlog->ready,
+                  &(struct epoll_event){.events = EPOLLIN}) != 0 ||
         epoll_ctl(backlog->rings_ready, EPOLL_CTL_ADD, backlog->stop,
                   &(struct epoll_event){EPOLLIN, {.fd = backlog->stop}}) != 0)
         return ww_error_errno("cannot watch the kernel's buffers; see `ulimit -n`");
@@ -183,7 +186,7 @@ void ww_backlog_close(struct ww_backlog *backlog)
         pthread_join(backlog->thread, NULL);
         lower_writer(backlog);
     }
-    const int descriptors[] = {backlog->ready, backlog->stop, backlog->rings_ready};
+    const int descriptors[] = {backlog->ready, backlog->due, backlog->stop, backlog->rings_ready};
     for (size_t i = 0; backlog->is_open && i < WW_LENGTH(descriptors); i++)
         if (descriptors[i] >= 0)
             close(descriptors[i]);

@@ -35,6 +35,7 @@ struct ww_backlog_lane {
 /* A zeroed one is closed. */
 struct ww_backlog {
     int ready;         /* readable when there is something to claim */
+    int due;           /* an epoll of that, and of any timer that asks for a drain */
     uint32_t *eighths; /* if set, is kept at how full the backlog is */
     /* A record in one lane is claimed no sooner than the earlier ones of the lanes after it. */
     WW_VEC(struct ww_backlog_lane) lanes;

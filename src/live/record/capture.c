@@ -354,7 +354,7 @@ struct ww_error *ww_capture_open(struct ww_capture *capture,
     *capture = (struct ww_capture){.cpus = cpus,
                                    .wanted_ring_size = ring_size_for(options->ring_size, cpus)};
     WW_TRY(ww_backlog_open(&capture->backlog));
-    capture->ready = capture->backlog.ready;
+    capture->ready = capture->backlog.due;
     choose_reach(capture, options);
     if (is_out_of_descriptors())
         return refusal("anything");

@@ -128,6 +128,8 @@ static const struct ww_tracepoint_kind kinds[] = {
               ADDED("cpu")),
     RECORDERS("whywait_steal", ww_on_steal, 0, ADDED("ns"), ADDED("since")),
     RECORDERS("whywait_cpu_offline", ww_on_cpu_offline, 0, ADDED("cpu")),
+    RECORDERS("whywait_goroutine", ww_on_goroutine, 0, ADDED("pid"), ADDED("id"), ADDED("since"),
+              ADDED("reason"), ADDED("stack"), ADDED("holder"), ADDED("holders_stack")),
     RECORDERS("whywait_dropped", ww_on_dropped, 0, ADDED("what"), ADDED("count")),
 };
 /* clang-format on */

@@ -204,6 +204,18 @@ bool ww_on_steal(const struct ww_payload *payload, struct ww_event *event)
     return event->steal.since < event->time && describes(event, WW_EVENT_STEAL);
 }
 
+bool ww_on_goroutine(const struct ww_payload *payload, struct ww_event *event)
+{
+    event->goroutine.pid = ww_payload_int(payload, 0);
+    event->goroutine.id = (uint32_t)ww_payload_number(payload, 1);
+    event->goroutine.since = ww_time_ns(ww_payload_number(payload, 2));
+    event->flags = (uint8_t)ww_payload_number(payload, 3);
+    event->stack = id_at(payload, 4, &payload->set->own.stack_ids);
+    event->goroutine.holder = (uint32_t)ww_payload_number(payload, 5);
+    event->goroutine.holders_stack = id_at(payload, 6, &payload->set->own.stack_ids);
+    return event->goroutine.since < event->time && describes(event, WW_EVENT_GOROUTINE);
+}
+
 bool ww_on_cpu_offline(const struct ww_payload *payload, struct ww_event *event)
 {
     event->kind = WW_EVENT_CPU_OFFLINE;

@@ -287,6 +287,7 @@ static void copy_timeline(struct image *image, struct ww_timeline *timeline)
     COPY_VEC(image, timeline->connections);
     COPY_VEC(image, timeline->disk_requests);
     COPY_VEC(image, timeline->process_spans);
+    COPY_VEC(image, timeline->goroutine_waits);
     COPY(image, timeline->vsync_period);
     COPY_COUNT(image, timeline->kills);
     for (size_t i = 0; i < timeline->kills.count; i++) {
