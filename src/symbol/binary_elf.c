@@ -238,6 +238,7 @@ uint64_t ww_binary_look_up(struct ww_binary *binary, const struct ww_symbol_sear
     Dwarf *dwarf = name && !is_c_library(binary, search->names) ? dwarf_of(binary, search) : NULL;
     const char *file = dwarf ? ww_line_at(&binary->lines, dwarf, address, &frame->line) : NULL;
     frame->file = file ? ww_names_add_string(search->names, file) : 0;
+    frame->flags = name ? ww_go_frame_flags(name, file) : 0;
     return offset;
 }
 

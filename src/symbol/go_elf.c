@@ -1,8 +1,11 @@
 /* The functions of a Go program, from the table that its runtime prints stack traces with. That
  * table stays when the program is stripped. */
 #include "base/cursor.h"
+#include "model/stacks.h"
 #include "symbol/elfutils.h"
 #include "symbol/table.h"
+
+#include <stdio.h>
 
 /* Older tables have another layout. */
 static const uint32_t GO_1_18 = 0xfffffff0;
@@ -76,4 +79,18 @@ void ww_symbols_add_go(struct ww_symbol_table *table, const struct ww_elf_file *
                       (struct ww_cursor){bytes, bytes + header.sh_size, big_endian, false});
     free(bytes);
     ww_symbols_sort(table);
+}
+
+/* A module's folder has its version, and the standard library's packages lie in GOROOT/src under
+ * paths without a domain. */
+uint32_t ww_go_frame_flags(const char *function, const char *file)
+{
+    const char *ending = file ? strrchr(file, '.') : NULL;
+    if (!ending || strcmp(ending, ".go") != 0)
+        return 0;
+    char folder[128];
+    snprintf(folder, sizeof folder, "/src/%.*s/", (int)strcspn(function, "."), function);
+    bool is_library = strstr(file, "@v") || strstr(file, "/vendor/") || strstr(file, folder);
+    bool is_main = strncmp(function, "main.", strlen("main.")) == 0;
+    return WW_FRAME_JIT | (is_library && !is_main ? WW_FRAME_LIBRARY : 0);
 }

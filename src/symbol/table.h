@@ -40,6 +40,8 @@ struct ww_error *ww_symbols_load_vmlinux(struct ww_symbol_table *table, const ch
 void ww_symbols_add_elf(struct ww_symbol_table *table, Elf *elf, int type);
 /* Adds the functions of a program built with Go 1.18 or later, also if it is stripped. */
 void ww_symbols_add_go(struct ww_symbol_table *table, const struct ww_elf_file *file);
+/* The WW_FRAME_ bits of a function if it is written in Go, or else 0. `file` may be NULL. */
+uint32_t ww_go_frame_flags(const char *function, const char *file);
 void ww_symbols_deinit(struct ww_symbol_table *table);
 
 /* NULL if no symbol covers the address. */

@@ -69,7 +69,8 @@ const struct ww_goroutine_wait *ww_goroutine_wait_over(const struct ww_timeline 
         const struct ww_goroutine_wait *wait = &timeline->goroutine_waits.items[i];
         if (wait->pid != process->pid || wait->start > window.end)
             break;
-        int64_t misfit = wait->start - window.start + WW_MAX(window.end - wait->end, 0);
+        int64_t misfit = wait->start - window.start +
+                         (wait->flags & WW_GO_IS_OPEN ? 0 : llabs(window.end - wait->end));
         if (misfit < least && fits(timeline, wait, window)) {
             least = misfit;
             best = wait;
@@ -86,6 +87,22 @@ const struct ww_goroutine_wait *ww_goroutine_wait_of(const struct ww_timeline *t
                ? ww_goroutine_wait_over(timeline, turn->reader,
                                         (struct ww_window){turn->read_at, turn->answered_at})
                : NULL;
+}
+
+bool ww_goroutine_wait_has_rival(const struct ww_timeline *timeline,
+                                 const struct ww_goroutine_wait *wait)
+{
+    size_t first = first_from(timeline, wait->pid, wait->start);
+    ww_name code = ww_goroutine_code(timeline, wait->stack);
+    for (size_t i = first; i < WW_MIN(timeline->goroutine_waits.count, first + MOST_CANDIDATES);
+         i++) {
+        const struct ww_goroutine_wait *other = &timeline->goroutine_waits.items[i];
+        if (other->pid != wait->pid || other->start != wait->start)
+            break;
+        if (other->end == wait->end && ww_goroutine_code(timeline, other->stack) != code)
+            return true;
+    }
+    return false;
 }
 
 const struct ww_goroutine_wait *ww_holders_lock_wait(const struct ww_timeline *timeline,

@@ -12,6 +12,9 @@ const struct ww_goroutine_wait *ww_goroutine_wait_over(const struct ww_timeline 
 /* The same from when the request with that number was read until it was answered. */
 const struct ww_goroutine_wait *ww_goroutine_wait_of(const struct ww_timeline *timeline,
                                                      uint32_t request);
+/* Whether another function waited from the same look to the same look, and so fits as well. */
+bool ww_goroutine_wait_has_rival(const struct ww_timeline *timeline,
+                                 const struct ww_goroutine_wait *wait);
 /* The wait for a lock in which its holder stayed to the end, or NULL. */
 const struct ww_goroutine_wait *ww_holders_lock_wait(const struct ww_timeline *timeline,
                                                      const struct ww_goroutine_wait *wait);

@@ -111,6 +111,26 @@ static struct ww_words with_process(const struct ww_timeline *timeline, const st
     return words;
 }
 
+static struct ww_words name_ahead(const struct ww_timeline *timeline, const struct ww_turn *request)
+{
+    return request && request->label ? ww_say_label(timeline, request->label)
+                                     : ww_say_name(request ? "another request" : "other work");
+}
+
+/* The goroutine's wait that the link stands for, or NULL. The request may have gone on for long
+ * after it. */
+static const struct ww_goroutine_wait *wait_behind_call(const struct ww_timeline *timeline,
+                                                        const struct ww_link *link)
+{
+    const struct ww_turn *request = ww_timeline_turn(timeline, link->wait.turn);
+    if (link->queue != WW_QUEUED_BEHIND_CALL)
+        return NULL;
+    const struct ww_goroutine_wait *wait = ww_goroutine_wait_of(timeline, link->wait.turn);
+    return wait ? wait
+                : ww_goroutine_wait_over(timeline, link->thread,
+                                         (struct ww_window){request->read_at, link->wait.end});
+}
+
 struct ww_sentence ww_say_link(const struct ww_account *account, const struct ww_link *link,
                                const char *name)
 {
@@ -122,15 +142,11 @@ struct ww_sentence ww_say_link(const struct ww_account *account, const struct ww
         ww_timeline_turn(timeline, link->wait.turn)->flags & WW_TURN_WAS_UNACCEPTED &&
         link->wait.end <= ww_timeline_turn(timeline, link->wait.turn)->read_at;
     struct ww_sentence sentence = {0};
-    const struct ww_goroutine_wait *inside = link->queue == WW_QUEUED_BEHIND_CALL
-                                                 ? ww_goroutine_wait_of(timeline, link->wait.turn)
-                                                 : NULL;
+    const struct ww_goroutine_wait *inside = wait_behind_call(timeline, link);
     if (inside) {
         ww_add_goroutine_wait(&sentence, timeline, inside);
-        if (behind && behind->label)
-            ww_sentence_add(&sentence, ", behind %s", ww_say_label(timeline, behind->label).text);
-        else if (!inside->holder)
-            ww_sentence_add(&sentence, ", behind %s", behind ? "another request" : "other work");
+        if (!inside->holder)
+            ww_sentence_add(&sentence, ", behind %s", name_ahead(timeline, behind).text);
         return sentence;
     }
     /* A request's own sentence has said that it was queued. */
@@ -144,9 +160,7 @@ struct ww_sentence ww_say_link(const struct ww_account *account, const struct ww
     if (link->queue == WW_QUEUED_BEHIND_CALL)
         ww_sentence_add(&sentence,
                         " inside the program, as for a lock or a pool of connections, behind %s",
-                        behind && behind->label ? ww_say_label(timeline, behind->label).text
-                        : behind                ? "another request"
-                                                : "other work");
+                        name_ahead(timeline, behind).text);
     else if (link->queue == WW_QUEUED_FOR_LOOP)
         ww_sentence_add(&sentence, "%sits event loop was blocked", joint);
     else

@@ -39,8 +39,10 @@ void ww_add_goroutine_wait(struct ww_sentence *sentence, const struct ww_timelin
 {
     ww_name code = ww_goroutine_code(timeline, wait->stack);
     ww_sentence_add(sentence, "%s%s%s %s", wait->flags & WW_GO_IS_OPEN ? "still waits" : "waited",
-                    code ? " in " : "", ww_say_function(timeline, code).text,
-                    ww_go_reason_words(wait->reason));
+                    !code                                         ? ""
+                    : ww_goroutine_wait_has_rival(timeline, wait) ? " probably in "
+                                                                  : " in ",
+                    ww_say_function(timeline, code).text, ww_go_reason_words(wait->reason));
     if (!wait->holder)
         return;
     ww_sentence_add(sentence, ", probably ");

@@ -237,9 +237,16 @@ static const struct ww_goroutine_wait *wait_inside(const struct ww_account *acco
     if (charge->cause != WW_CAUSE_SET_ASIDE &&
         !(charge->cause == WW_CAUSE_TIMER && charge->inferred))
         return NULL;
-    return ww_goroutine_wait_over(
-        ww_account_timeline(account), ww_charge_thread(account, charge),
-        (struct ww_window){charge->longest_start, charge->longest_start + charge->longest});
+    const struct ww_timeline *timeline = ww_account_timeline(account);
+    const struct ww_link *link = &account->links.items[charge->link];
+    const struct ww_turn *call = ww_timeline_turn(timeline, link->wait.turn);
+    const struct ww_goroutine_wait *wait =
+        call && (call->flags & WW_TURN_IS_CALL) ? ww_goroutine_wait_of(timeline, call->peer) : NULL;
+    return wait ? wait
+                : ww_goroutine_wait_over(
+                      timeline, ww_charge_thread(account, charge),
+                      (struct ww_window){charge->longest_start,
+                                         charge->longest_start + charge->longest});
 }
 
 void ww_add_charge_words(struct ww_sentence *sentence, const struct ww_account *account,

@@ -1,7 +1,7 @@
 /* Who holds up a goroutine. A holder is in a function that has taken a lock and not given it back,
- * or has used a channel, and whose frame or code refers to the waiter's. For a pool it is enough to
- * have returned from the function in which the waiter waits. Code is read in the order in which it
- * lies, and is x86-64. */
+ * or has got through a channel, and whose frame or code refers to the waiter's. For a pool it is
+ * enough to have returned from the function in which the waiter waits. Code is read in the order in
+ * which it lies, and is x86-64. */
 #include "live/runtime/go/goroutines.h"
 
 enum { CALL = 0xe8, CALL_SIZE = 5 };
@@ -55,8 +55,9 @@ static void scan_calls(struct ww_go_program *program, struct ww_go_place *place)
     static const char *const unlocks[] = {"sync.(*Mutex).Unlock",        "sync.(*Mutex).unlockSlow",
                                           "sync.(*RWMutex).Unlock",      "sync.(*RWMutex).RUnlock",
                                           "sync.(*RWMutex).rUnlockSlow", NULL};
-    static const char *const channels[] = {"runtime.chanrecv1", "runtime.chanrecv2",
-                                           "runtime.chansend1", "runtime.selectgo", NULL};
+    static const char *const receives[] = {"runtime.chanrecv1", "runtime.chanrecv2",
+                                           "runtime.selectgo", NULL};
+    static const char *const sends[] = {"runtime.chansend1", "runtime.selectgo", NULL};
     struct code code;
     int held = 0;
     read_code(program->target, place, &code);
@@ -67,7 +68,8 @@ static void scan_calls(struct ww_go_program *program, struct ww_go_place *place)
             continue;
         const char *function = ww_go_function(program, start, start->count - 1);
         held = WW_MAX(held + is_among(function, locks) - is_among(function, unlocks), 0);
-        place->is_past_channel |= is_among(function, channels);
+        place->is_past_receive |= is_among(function, receives);
+        place->is_past_send |= is_among(function, sends);
     }
     place->is_past_lock = held;
     place->is_scanned = true;
@@ -145,7 +147,8 @@ static enum evidence weigh(struct ww_go_program *program, const struct ww_gorout
         return NONE;
     read_code(program->target, place, &code);
     enum evidence evidence = NONE;
-    if (waiter->object && (is_lock || place->is_past_channel))
+    bool did_the_same = waiter->reason == WW_GO_SEND ? place->is_past_send : place->is_past_receive;
+    if (waiter->object && (is_lock || did_the_same))
         evidence = code_refers_to(program->target, &code, waiter)
                        ? SAME_OBJECT
                        : frame_refers_to(program->target, frame, place->frame_size, waiter);
@@ -173,6 +176,9 @@ const struct ww_goroutine *ww_find_go_holder(struct ww_goroutines *all,
         struct ww_goroutine *other = &all->list.items[i];
         if (!ww_inspect_goroutine(all, other) || !has_own_code(other->stack) ||
             (other->reason && other->object == waiter->object))
+            continue;
+        /* The first goroutine fills pools and tries them out, and keeps nothing of them. */
+        if (other->id == 1 && !ww_go_is_lock(waiter->reason))
             continue;
         candidates++;
         uint64_t frame = other->stack_pointer;

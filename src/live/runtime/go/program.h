@@ -15,7 +15,7 @@ struct ww_go_place {
     uint32_t count;
     struct ww_frame frames[WW_GO_MOST_INLINED]; /* innermost first */
     /* What the function calls before this place. holders.c fills these in. */
-    bool is_scanned, is_past_lock, is_past_channel;
+    bool is_scanned, is_past_lock, is_past_receive, is_past_send;
 };
 
 /* Set `target` and zero the rest. */

@@ -1,0 +1,133 @@
+"""Goroutines, through `dump -p` and `record`, with the `go` on the PATH."""
+
+import json
+import os
+import pathlib
+import platform
+import shutil
+import socket
+import subprocess
+import tempfile
+import time
+import unittest
+import urllib.request
+
+from recording import Recorder
+
+SOURCE = """package main
+
+import ("fmt"; "net"; "net/http"; "runtime"; "sync"; "time")
+
+type bank struct { name string; accounts, journal sync.Mutex }
+
+var both sync.WaitGroup
+
+func meet() { both.Done(); both.Wait() }
+
+func (b *bank) pay() {
+    b.accounts.Lock(); defer b.accounts.Unlock()
+    meet()
+    b.journal.Lock(); defer b.journal.Unlock()
+}
+
+func (b *bank) audit() {
+    b.journal.Lock(); defer b.journal.Unlock()
+    meet()
+    b.accounts.Lock(); defer b.accounts.Unlock()
+}
+
+func (b *bank) balance(http.ResponseWriter, *http.Request) {
+    b.accounts.Lock(); defer b.accounts.Unlock()
+}
+
+func nextJob(jobs chan int) int { return <-jobs }
+
+func main() {
+    b, jobs := &bank{}, make(chan int)
+    both.Add(2)
+    go b.pay()
+    go b.audit()
+    go func() { for { nextJob(jobs) } }()
+    http.HandleFunc("/balance", b.balance)
+    http.HandleFunc("/poll", func(http.ResponseWriter, *http.Request) { nextJob(jobs) })
+    http.HandleFunc("/stacks", func(w http.ResponseWriter, _ *http.Request) {
+        text := make([]byte, 1<<20)
+        w.Write(text[:runtime.Stack(text, true)])
+    })
+    listener, _ := net.Listen("tcp", "127.0.0.1:0")
+    time.Sleep(100 * time.Millisecond)
+    fmt.Println(listener.Addr().(*net.TCPAddr).Port)
+    http.Serve(listener, nil)
+}
+"""
+
+
+@unittest.skipUnless(shutil.which("go") and platform.machine() == "x86_64", "needs Go on x86-64")
+class Goroutines(Recorder):
+    FLAGS = ()
+
+    @classmethod
+    def setUpClass(cls):
+        folder = pathlib.Path(tempfile.mkdtemp())
+        cls.addClassCleanup(shutil.rmtree, folder)
+        (folder / "bank.go").write_text(SOURCE)
+        cache = os.environ.get("GOCACHE", str(folder / "cache"))
+        subprocess.run(
+            ["go", "build", *cls.FLAGS, "-o", "bank", "bank.go"],
+            cwd=folder,
+            env={**os.environ, "GOCACHE": cache, "CGO_ENABLED": "0" if cls.FLAGS else ""},
+            check=True,
+        )
+        cls.program = folder / "bank"
+
+    def setUp(self):
+        super().setUp()
+        self.need_probes()
+        self.bank = subprocess.Popen([self.program], stdout=subprocess.PIPE)
+        self.addCleanup(self.bank.communicate)
+        self.addCleanup(self.bank.kill)
+        self.port = int(self.bank.stdout.readline())
+
+    def own_stacks(self):
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        with opener.open(f"http://127.0.0.1:{self.port}/stacks", timeout=20) as reply:
+            return reply.read().decode()
+
+    def stalls_with(self, path):
+        recorder = self.start("-o", self.path)
+        self.own_stacks()
+        time.sleep(0.3)
+        with socket.create_connection(("127.0.0.1", self.port)) as client:
+            client.sendall(f"GET {path} HTTP/1.1\r\nHost: bank\r\n\r\n".encode())
+            time.sleep(1)
+            recorder.terminate()
+            recorder.wait()
+        return self.text("stalls", self.path, "--pid", self.bank.pid)
+
+    def test_a_dump_has_the_runtimes_own_frames(self):
+        own = self.own_stacks()
+        rows = {row["name"]: row for row in self.rows("dump", "-p", self.bank.pid)}
+        for function, state in [
+            ("main.(*bank).pay", "waiting for a Mutex"),
+            ("main.(*bank).audit", "waiting for a Mutex"),
+            ("main.nextJob", "waiting for a channel"),
+        ]:
+            (stack,) = [part for part in own.split("\n\n") if f"\n{function}(" in part]
+            place = stack.split(f"\n{function}(")[1].splitlines()[1].split()[0]
+            row = rows[stack.split(" [")[0]]
+            self.assertEqual(row["vm_state"], state)
+            self.assertIn(f"{function} ({place})", json.dumps(row))
+
+    def test_a_request_that_hangs_names_the_deadlock(self):
+        self.assertRegex(
+            self.stalls_with("/balance"),
+            r"still waits in main.\(\*bank\).balance for a Mutex, probably held by "
+            r"main.\(\*bank\).pay, which waits for a Mutex held by main.\(\*bank\).audit.*deadlock",
+        )
+
+    def test_a_long_poll_beside_a_deadlock_is_no_stall(self):
+        self.assertNotRegex(self.stalls_with("/poll"), "still waits|Mutex|nextJob")
+
+
+class Stripped(Goroutines):
+    FLAGS = ("-trimpath", "-ldflags=-s -w")
