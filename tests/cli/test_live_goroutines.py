@@ -94,7 +94,7 @@ class Goroutines(Recorder):
             return reply.read().decode()
 
     def stalls_with(self, path):
-        recorder = self.start("-o", self.path)
+        recorder = self.start("-a", "-o", self.path)
         self.own_stacks()
         time.sleep(0.3)
         with socket.create_connection(("127.0.0.1", self.port)) as client:

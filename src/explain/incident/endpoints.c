@@ -230,7 +230,8 @@ static bool count_request(struct ww_endpoints *endpoints, struct ww_endpoint *en
         return true;
     enum ww_fate fate = ww_fate_of(waits, request->number);
     bool is_unanswered = !(turn->flags & WW_TURN_WAS_ANSWERED) && ns >= slow_ns &&
-                         (fate == WW_FATE_SET_ASIDE || ww_was_set_aside(waits, request->number)) &&
+                         (fate == WW_FATE_SET_ASIDE || ww_was_set_aside(waits, request->number) ||
+                          ww_goroutine_wait_of(waits->timeline, request->number)) &&
                          !ww_owner_of(waits, request->number).earlier;
     struct ww_request_sample *unanswered = &endpoint->unanswered;
     endpoint->parked_count += fate == WW_FATE_PARKED && ns >= slow_ns;
