@@ -42,10 +42,10 @@ static bool is_handler(const struct ww_timeline *timeline, const struct ww_gorou
     return false;
 }
 
-/* A goroutine goes on waiting for a lock after its client has given up. Any other wait must end
- * with the request, and be a handler's or have a holder: idle goroutines wait in the same ways. */
+/* A goroutine goes on waiting for a lock after its client has given up. Any other wait must end by
+ * the answer, and be a handler's or have a holder: idle goroutines wait in the same ways. */
 static bool fits(const struct ww_timeline *timeline, const struct ww_goroutine_wait *wait,
-                 struct ww_window window)
+                 struct ww_window window, int64_t answered_at)
 {
     int64_t length = ww_window_length(window);
     if (WW_MIN(wait->end, window.end) - wait->start < length / 2)
@@ -53,12 +53,13 @@ static bool fits(const struct ww_timeline *timeline, const struct ww_goroutine_w
     if (wait->flags & WW_GO_BEGAN_EARLIER)
         return ww_go_is_lock(wait->reason) && is_handler(timeline, wait);
     return ww_go_is_lock(wait->reason) ||
-           (wait->end - window.end < length / 2 &&
+           (wait->end - answered_at < length / 2 &&
             (is_handler(timeline, wait) || (wait->holder && wait->reason != WW_GO_RECEIVE)));
 }
 
 const struct ww_goroutine_wait *ww_goroutine_wait_over(const struct ww_timeline *timeline,
-                                                       uint32_t thread, struct ww_window window)
+                                                       uint32_t thread, struct ww_window window,
+                                                       int64_t answered_at)
 {
     const struct ww_process *process = ww_timeline_thread(timeline, thread)->process;
     const struct ww_goroutine_wait *best = NULL;
@@ -71,7 +72,7 @@ const struct ww_goroutine_wait *ww_goroutine_wait_over(const struct ww_timeline 
             break;
         int64_t misfit = wait->start - window.start +
                          (wait->flags & WW_GO_IS_OPEN ? 0 : llabs(window.end - wait->end));
-        if (misfit < least && fits(timeline, wait, window)) {
+        if (misfit < least && fits(timeline, wait, window, answered_at)) {
             least = misfit;
             best = wait;
         }
@@ -85,7 +86,8 @@ const struct ww_goroutine_wait *ww_goroutine_wait_of(const struct ww_timeline *t
     const struct ww_turn *turn = ww_timeline_turn(timeline, request);
     return turn && turn->reader
                ? ww_goroutine_wait_over(timeline, turn->reader,
-                                        (struct ww_window){turn->read_at, turn->answered_at})
+                                        (struct ww_window){turn->read_at, turn->answered_at},
+                                        turn->answered_at)
                : NULL;
 }
 

@@ -6,9 +6,10 @@
 #include "timeline/timeline.h"
 
 /* The wait in the thread's process that best fits the time for which a request was set aside, or
- * NULL. */
+ * NULL. It may go on past the window, until the answer. */
 const struct ww_goroutine_wait *ww_goroutine_wait_over(const struct ww_timeline *timeline,
-                                                       uint32_t thread, struct ww_window window);
+                                                       uint32_t thread, struct ww_window window,
+                                                       int64_t answered_at);
 /* The same from when the request with that number was read until it was answered. */
 const struct ww_goroutine_wait *ww_goroutine_wait_of(const struct ww_timeline *timeline,
                                                      uint32_t request);

@@ -128,7 +128,8 @@ static const struct ww_goroutine_wait *wait_behind_call(const struct ww_timeline
     const struct ww_goroutine_wait *wait = ww_goroutine_wait_of(timeline, link->wait.turn);
     return wait ? wait
                 : ww_goroutine_wait_over(timeline, link->thread,
-                                         (struct ww_window){request->read_at, link->wait.end});
+                                         (struct ww_window){request->read_at, link->wait.end},
+                                         request->answered_at);
 }
 
 struct ww_sentence ww_say_link(const struct ww_account *account, const struct ww_link *link,

@@ -242,11 +242,10 @@ static const struct ww_goroutine_wait *wait_inside(const struct ww_account *acco
     const struct ww_turn *call = ww_timeline_turn(timeline, link->wait.turn);
     const struct ww_goroutine_wait *wait =
         call && (call->flags & WW_TURN_IS_CALL) ? ww_goroutine_wait_of(timeline, call->peer) : NULL;
+    struct ww_window part = {charge->longest_start, charge->longest_start + charge->longest};
     return wait ? wait
-                : ww_goroutine_wait_over(
-                      timeline, ww_charge_thread(account, charge),
-                      (struct ww_window){charge->longest_start,
-                                         charge->longest_start + charge->longest});
+                : ww_goroutine_wait_over(timeline, ww_charge_thread(account, charge), part,
+                                         part.end);
 }
 
 void ww_add_charge_words(struct ww_sentence *sentence, const struct ww_account *account,
