@@ -51,7 +51,9 @@ static bool fits(const struct ww_timeline *timeline, const struct ww_goroutine_w
     if (WW_MIN(wait->end, window.end) - wait->start < length / 2)
         return false;
     if (wait->flags & WW_GO_BEGAN_EARLIER)
-        return ww_go_is_lock(wait->reason) && is_handler(timeline, wait);
+        return is_handler(timeline, wait) &&
+               (ww_go_is_lock(wait->reason) ||
+                (wait->holder && wait->end - answered_at < length / 2));
     return ww_go_is_lock(wait->reason) ||
            (wait->end - answered_at < length / 2 &&
             (is_handler(timeline, wait) || (wait->holder && wait->reason != WW_GO_RECEIVE)));
