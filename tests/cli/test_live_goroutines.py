@@ -75,7 +75,7 @@ class Goroutines(Recorder):
         subprocess.run(
             ["go", "build", *cls.FLAGS, "-o", "bank", "bank.go"],
             cwd=folder,
-            env={**os.environ, "GOCACHE": cache, "CGO_ENABLED": "0" if cls.FLAGS else ""},
+            env={**os.environ, "GOCACHE": cache},
             check=True,
         )
         cls.program = folder / "bank"
@@ -93,8 +93,8 @@ class Goroutines(Recorder):
         with opener.open(f"http://127.0.0.1:{self.port}/stacks", timeout=20) as reply:
             return reply.read().decode()
 
-    def stalls_with(self, path):
-        recorder = self.start("-a", "-o", self.path)
+    def stalls_with(self, path, *options):
+        recorder = self.start("-a", "-o", self.path, *options)
         self.own_stacks()
         time.sleep(0.3)
         with socket.create_connection(("127.0.0.1", self.port)) as client:
@@ -125,9 +125,12 @@ class Goroutines(Recorder):
             r"main.\(\*bank\).pay, which waits for a Mutex held by main.\(\*bank\).audit.*deadlock",
         )
 
+    def test_a_recording_from_memory_names_it_too(self):
+        self.assertRegex(self.stalls_with("/balance", "--last", "10s"), r"\.audit.*deadlock")
+
     def test_a_long_poll_beside_a_deadlock_is_no_stall(self):
         self.assertNotRegex(self.stalls_with("/poll"), "still waits|Mutex|nextJob")
 
 
 class Stripped(Goroutines):
-    FLAGS = ("-trimpath", "-ldflags=-s -w")
+    FLAGS = ("-ldflags=-s -w",)

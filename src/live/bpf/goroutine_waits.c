@@ -42,6 +42,8 @@ static void write_wait(void *context, const struct ww_goroutine *goroutine)
         writer->pid = probes->capture->renumbered ? ww_probes_kernel_pid(probes, writer->local_pid)
                                                   : writer->local_pid;
     uint32_t holders_stack = define_stack(&probes->unwinder, goroutine->holders_stack, true);
+    if (!writer->time)
+        return;
     unsigned flags = writer->flags | (goroutine->began_earlier ? WW_GO_BEGAN_EARLIER : 0);
     ww_output_event(&probes->output, WW_OUT_GOROUTINE,
                     &(struct ww_origin){(uint64_t)writer->time, writer->pid, writer->pid, 0, 0},

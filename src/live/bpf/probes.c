@@ -396,6 +396,7 @@ struct ww_error *ww_probes_write_opening(struct ww_probes *probes, int64_t since
     ww_open_turns_collect(&probes->turns);
     /* Readers look for this near the start, and a busy machine has many definitions. */
     write_recorder(probes, 0);
+    ww_list_goroutine_waits(probes, 0);
     ww_dictionary_write(&probes->dictionary, since);
     ww_output_drops(&probes->output, WW_MAX(since, probes->started_at), true);
     for (size_t slot = 0; (thread = ww_next_known_thread(&probes->threads, &slot));)

@@ -90,7 +90,8 @@ void ww_complete_open_waits(struct ww_probes *probes);
 
 /* If a look is due, takes it and writes the waits that have ended. */
 void ww_look_at_go_processes(struct ww_probes *probes);
-/* Writes those that were under way at the last look. */
+/* Writes those that were under way at the last look. With the time 0 it only defines their stacks,
+ * which a file made from memory needs at its head. */
 void ww_list_goroutine_waits(struct ww_probes *probes, int64_t time);
 
 /* probes.c */
