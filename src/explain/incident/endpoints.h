@@ -94,6 +94,7 @@ struct ww_request_finding {
     /* Where many like calls take much of the time: how many the first made, and one of those. */
     uint32_t repeated_calls, repeated_call;
     ww_name code;        /* the serving program's function in which most of the time went, or 0 */
+    ww_name caller;      /* of that function, where it makes the repeated call; or 0 */
     bool only_relays;    /* the service is a proxy, and the time went to the one behind it */
     bool serves_another; /* the first is the call of a request to another service */
 };

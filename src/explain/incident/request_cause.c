@@ -85,9 +85,25 @@ static void find_repeated_call(struct ww_waits *waits, struct ww_request_finding
     }
 }
 
-/* The function from which the service made the repeated call, or else that of the main cause. */
-static ww_name find_code(const struct ww_account *account, const struct ww_request_finding *result)
+/* The application's own function that called the one which waits here, or 0. */
+static ww_name find_caller(struct ww_waits *waits, const struct ww_wait *wait)
 {
+    const struct ww_stacks *stacks = &waits->timeline->tables->stacks;
+    ww_stack stack = ww_wait_detail(waits->timeline, wait)->site.stack;
+    struct ww_stack_reading reading = ww_read_stack(&waits->stacks, stack);
+    for (size_t i = reading.code_level; reading.code && i < ww_stack_depth(stacks, stack); i++) {
+        const struct ww_frame *frame = ww_stack_frame(stacks, stack, i);
+        if (frame->function != reading.code && ww_frame_standing(frame) == 2)
+            return frame->function;
+    }
+    return 0;
+}
+
+/* The function from which the service made the repeated call, or else that of the main cause. The
+ * former is often a helper that makes all calls, so its caller is noted too. */
+static ww_name find_code(const struct ww_account *account, struct ww_request_finding *result)
+{
+    ww_name code = 0;
     const struct ww_timeline *timeline = ww_account_timeline(account);
     for (size_t i = 0; result->repeated_call && i < account->charges.count; i++) {
         const struct ww_charge *charge = &account->charges.items[i];
@@ -95,9 +111,15 @@ static ww_name find_code(const struct ww_account *account, const struct ww_reque
         const struct ww_wait *wait = step ? &step->wait : &charge->wait;
         if (wait->turn && !wait->call && !(step && step->queue) &&
             kind_of_call(timeline, wait->turn) == kind_of_call(timeline, result->repeated_call) &&
-            ww_code_at(account->waits, wait->detail))
-            return ww_code_at(account->waits, wait->detail);
+            ww_code_at(account->waits, wait->detail)) {
+            code = code ? code : ww_code_at(account->waits, wait->detail);
+            if (ww_code_at(account->waits, wait->detail) == code &&
+                (result->caller = find_caller(account->waits, wait)))
+                break;
+        }
     }
+    if (code)
+        return code;
     const struct ww_link *step = first_step(account, result->finding.main->link);
     if (result->repeated_call || (step && (step->queue || step->wait.call)))
         return 0;

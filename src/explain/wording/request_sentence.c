@@ -40,6 +40,8 @@ static void add_repeated_calls(struct ww_sentence *sentence, const struct ww_tim
                         : ww_say_object(timeline, ww_turn_connection(timeline, call)->object).text);
     if (found->code)
         ww_sentence_add(sentence, ", from %s", ww_say_function(timeline, found->code).text);
+    if (found->caller)
+        ww_sentence_add(sentence, " in %s", ww_say_function(timeline, found->caller).text);
     if (call->label)
         ww_sentence_add(sentence, ": %s", ww_say_label(timeline, call->label).text);
 }
