@@ -448,6 +448,12 @@ static void take_listed(struct ww_turn_loader *loader, struct ww_socket_state *s
     if (event->transfer.kind == (socket->is_call ? WW_TRANSFER_WRITE : WW_TRANSFER_READ)) {
         begin_earlier_turn(loader, socket, 0);
         socket->turn.reader = socket->is_call ? 0 : thread;
+        const struct ww_process *process =
+            thread ? ww_timeline_thread(loader->timeline, thread)->process : NULL;
+        /* Marks are in the order of time. */
+        if (!socket->is_call && process && process->living_threads == 1 &&
+            !ww_track_mark(&loader->timeline->tracks.items[thread], 0))
+            mark(loader, socket, thread, WW_TAKES_REQUEST, loader->start);
         socket->may_be_answered = !socket->is_call && (event->flags & WW_TRANSFER_HAS_EVEN_TURNS);
     } else if (event->transfer.kind == WW_TRANSFER_ARRIVAL) {
         arrive(loader, socket, flags, loader->start);

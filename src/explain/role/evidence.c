@@ -196,8 +196,13 @@ void ww_find_places(struct ww_waits *waits)
                 *place = *place ? *place : nameless_place(pointer);
             } else if (has_stack && site->stack && !(*place = ww_map_get(&by_stack, key))) {
                 *place = place_of_stack(waits, site);
-                waits->failed |= !ww_map_put(&by_stack, key, *place) ||
-                                 !ww_map_put(&by_pointer, pointer, *place);
+                /* An interpreter has one stack pointer for many functions. */
+                uint64_t other = ww_map_get(&by_pointer, pointer);
+                bool is_shared =
+                    other && other != *place && ((other | *place) & WW_PLACE_NAMES_CODE);
+                waits->failed |=
+                    !ww_map_put(&by_stack, key, *place) ||
+                    !ww_map_put(&by_pointer, pointer, is_shared ? nameless_place(pointer) : *place);
             }
         }
     }

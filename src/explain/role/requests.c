@@ -11,6 +11,11 @@ enum {
     SHORTEST_PARKING_NS = 100000, /* going to sleep and waking again takes about this long */
 };
 
+static bool takes_lock(struct ww_waits *waits, const struct ww_wait *sleep)
+{
+    return ww_locking_function(&waits->stacks, ww_wait_detail(waits->timeline, sleep)->site.stack);
+}
+
 bool ww_sets_requests_aside(struct ww_waits *waits, const struct ww_wait *sleep)
 {
     enum ww_rule evidence = ww_detail_evidence(waits, sleep->detail);
@@ -18,7 +23,8 @@ bool ww_sets_requests_aside(struct ww_waits *waits, const struct ww_wait *sleep)
         return true;
     const struct ww_site_profile *site = ww_site_of(waits, sleep->thread, sleep->last);
     return site && site->rests && evidence != WW_RULE_LOCK &&
-           (ww_is_poll(waits->timeline, sleep) || ww_multiplexes(waits, sleep->thread));
+           (ww_is_poll(waits->timeline, sleep) || ww_multiplexes(waits, sleep->thread)) &&
+           !(sleep->open && takes_lock(waits, sleep));
 }
 
 static bool rests_between(struct ww_waits *waits, uint32_t thread, struct ww_window window)
@@ -191,6 +197,8 @@ static enum ww_fate fate_of_listed(struct ww_waits *waits, const struct ww_turn 
     struct ww_wait sleep = ww_single_wait(track, turn->reader, index - 1);
     const struct ww_object *socket = ww_object_at(
         &waits->timeline->tables->objects, ww_wait_detail(waits->timeline, &sleep)->site.object);
+    if (ww_request_at(waits, turn->reader, sleep.start) && takes_lock(waits, &sleep))
+        return WW_FATE_SERVED;
     bool only_accepts =
         socket && socket->side == WW_SIDE_LISTENING && !ww_multiplexes(waits, turn->reader);
     return !only_accepts && ww_sets_requests_aside(waits, &sleep) ? WW_FATE_SET_ASIDE

@@ -32,6 +32,9 @@ struct ww_words ww_say_function(const struct ww_timeline *timeline, ww_name func
 struct ww_words ww_say_place(struct ww_waits *waits, const struct ww_wait *wait);
 /* " (from LockAcquire)", if only a near caller's name shows that the program waits for a lock. */
 struct ww_words ww_say_locking_caller(struct ww_waits *waits, const struct ww_wait *wait);
+/* " (from refresh)": the application's function that called the one which waited. Calls often go
+ * through one helper, whose name says little. */
+struct ww_words ww_say_own_caller(struct ww_waits *waits, const struct ww_wait *wait);
 /* " in find_row"; "" unless the stack shows the program's own function. */
 struct ww_words ww_say_code(struct ww_waits *waits, const struct ww_wait *wait);
 /* "mutex table_lock", "a monitor", "flock on /srv/backup.lock". */

@@ -49,9 +49,10 @@ static void add_call(struct ww_sentence *sentence, struct ww_waits *waits,
     struct ww_words address = ww_say_object(timeline, ww_wait_object(timeline, wait));
     /* An event loop waits for all its replies in one place. */
     bool is_loop = is_in_call(timeline, wait, "epoll");
-    ww_sentence_add(sentence, "%s%s %s",
+    ww_sentence_add(sentence, "%s%s%s %s",
                     timed_out(timeline, wait) ? "timed out waiting" : verb_of(wait),
                     is_loop ? "" : ww_say_code(waits, wait).text,
+                    is_loop ? "" : ww_say_own_caller(waits, wait).text,
                     is_connecting(timeline, wait) ? "to connect" : "for a reply");
     if (name || *address.text)
         ww_sentence_add(sentence, " %s %s", is_connecting(timeline, wait) ? "to" : "from",
