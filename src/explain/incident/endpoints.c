@@ -235,14 +235,13 @@ static bool count_request(struct ww_endpoints *endpoints, struct ww_endpoint *en
                          !ww_owner_of(waits, request->number).earlier;
     struct ww_request_sample *unanswered = &endpoint->unanswered;
     endpoint->parked_count += fate == WW_FATE_PARKED && ns >= slow_ns;
-    if (is_unanswered && !(turn->flags & WW_TURN_BEGAN_EARLIER) &&
-        hangs_on_lock(waits->timeline, request->number))
-        note_slow(endpoints, endpoint, request);
-    else if (is_unanswered && !(turn->flags & WW_TURN_BEGAN_EARLIER) &&
-             unanswered->count < WW_LENGTH(unanswered->numbers))
+    bool may_hang = is_unanswered && !(turn->flags & WW_TURN_BEGAN_EARLIER);
+    bool hangs = may_hang && hangs_on_lock(waits->timeline, request->number);
+    if (may_hang && !hangs && unanswered->count < WW_LENGTH(unanswered->numbers))
         unanswered->numbers[unanswered->count++] = request->number;
-    else if (fate == WW_FATE_SERVED && !was_slow_to_arrive(waits->timeline, request, slow_ns) &&
-             !may_await_unseen_call(waits, request->number))
+    else if (hangs ||
+             (fate == WW_FATE_SERVED && !was_slow_to_arrive(waits->timeline, request, slow_ns) &&
+              !may_await_unseen_call(waits, request->number)))
         note_slow(endpoints, endpoint, request);
     return true;
 }
