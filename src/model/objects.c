@@ -9,11 +9,15 @@ void ww_objects_deinit(struct ww_objects *objects)
     ww_map_deinit(&objects->cgroup_ids);
 }
 
+#define AS_ROW(constant, key, link, what, before_subject, deed, advice) \
+    {key, what, before_subject, deed, advice, WW_##link},
+const struct ww_mechanism_row ww_mechanisms[WW_MECHANISM_COUNT] = {{0}, WW_MECHANISM_LIST(AS_ROW)};
+
 const char *ww_object_kind_name(enum ww_object_kind kind)
 {
     static const char *const names[WW_OBJECT_KIND_COUNT] = {
-        "other", "futex", "pipe",  "socket", "file",      "file_lock",
-        "child", "epoll", "event", "timer",  "semaphore", "device"};
+        "other", "futex", "pipe",  "socket",    "file",   "file_lock", "child",
+        "epoll", "event", "timer", "semaphore", "device", "mechanism"};
     return names[kind];
 }
 
@@ -34,6 +38,9 @@ static ww_name describe(struct ww_names *names, const struct ww_object *object)
         snprintf(text, sizeof text, "%s%s%s%s%s%s", *name ? name : "socket", local ? " " : "",
                  local ? local : "", remote ? arrows[object->side] : "", remote ? remote : "",
                  object->side == WW_SIDE_LISTENING ? " (listening)" : "");
+    else if (object->kind == WW_OBJECT_MECHANISM)
+        snprintf(text, sizeof text, "%s%s%s%s%s%s", ww_mechanisms[object->identity].key,
+                 *name ? " " : "", name, local ? " (" : "", local ? local : "", local ? ")" : "");
     else if (object->kind == WW_OBJECT_FILE || object->kind == WW_OBJECT_FILE_LOCK ||
              object->kind == WW_OBJECT_EVENT || object->kind == WW_OBJECT_TIMER ||
              object->kind == WW_OBJECT_DEVICE || object->kind == WW_OBJECT_OTHER)
@@ -47,6 +54,8 @@ static ww_name describe(struct ww_names *names, const struct ww_object *object)
 uint32_t ww_objects_add(struct ww_objects *objects, struct ww_object object)
 {
     object.kind = object.kind < WW_OBJECT_KIND_COUNT ? object.kind : WW_OBJECT_OTHER;
+    if (object.kind == WW_OBJECT_MECHANISM && object.identity - 1 >= WW_MECHANISM_COUNT - 1)
+        object.kind = WW_OBJECT_OTHER;
     object.side = object.side <= WW_SIDE_LISTENING ? object.side : WW_SIDE_UNKNOWN;
     uint64_t key =
         ww_hash_add(ww_hash_add(object.identity, (uint64_t)object.local << 32 | object.remote),

@@ -3,6 +3,7 @@
 #define WW_MODEL_OBJECTS_H
 
 #include "base/names.h"
+#include "model/mechanism.h"
 
 /* Recordings and exports store these numbers: add new ones at the end. */
 enum ww_object_kind {
@@ -18,6 +19,9 @@ enum ww_object_kind {
     WW_OBJECT_TIMER,     /* a timerfd */
     WW_OBJECT_SEMAPHORE, /* System V's */
     WW_OBJECT_DEVICE,    /* a terminal, or another character device */
+    /* `identity` is an enum ww_mechanism, `name` its subject, and `local` a value or other detail.
+     */
+    WW_OBJECT_MECHANISM,
     WW_OBJECT_KIND_COUNT
 };
 

@@ -343,6 +343,12 @@ void ww_charge_wait(struct ww_account *account, const struct ww_visit *visit,
                  : wait->rule == WW_RULE_HELD_BACK
                      ? WW_CAUSE_TIMER
                      : (uint8_t)cause_of(account->waits, wait, &part.inferred);
+    enum ww_mechanism mechanism = ww_mechanism_of(account->waits, wait);
+    uint32_t holder = mechanism ? ww_wait_detail(timeline, wait)->site.holder : 0;
+    if (mechanism && ww_mechanisms[mechanism].link >= WW_PRESSES) {
+        part.cause = ww_mechanisms[mechanism].link == WW_IMPOSES ? WW_CAUSE_THROTTLED : WW_CAUSE_IO;
+        part.inferred = false;
+    }
     /* The tries before the last one timed out. */
     if (part.cause == WW_CAUSE_UNKNOWN && !wait->call && ending->start > window.start &&
         wait->first != wait->last) {
@@ -353,5 +359,6 @@ void ww_charge_wait(struct ww_account *account, const struct ww_visit *visit,
         part.interrupt = ending->interrupt;
     else if (part.cause == WW_CAUSE_IO)
         blame_disk(account, window, ending, &part);
+    part.by = holder ? holder : part.by;
     ww_charge_part(account, visit, window, &part);
 }

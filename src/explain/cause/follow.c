@@ -25,7 +25,9 @@ static struct lead lead_of(struct ww_account *account, const struct ww_wait *wai
     const struct ww_timeline *timeline = ww_account_timeline(account);
     if (ww_is_broken_off(timeline, wait))
         return holder_of(account, wait);
-    if (wait->rule == WW_RULE_HELD_BACK)
+    enum ww_mechanism mechanism = ww_mechanism_of(account->waits, wait);
+    if (wait->rule == WW_RULE_HELD_BACK ||
+        (mechanism && ww_mechanisms[mechanism].link >= WW_PRESSES))
         return (struct lead){0, false};
     const struct ww_track_interval *ending = ww_wait_ending(timeline, wait);
     bool call = wait->call;

@@ -207,3 +207,17 @@ struct ww_code ww_thread_code(struct ww_waits *waits, size_t thread, struct ww_w
         add_sample(&tally, track->extras->samples.items[i].stack, 0);
     return choose(&tally);
 }
+
+struct ww_code ww_culprit_code(const struct ww_account *account, const struct ww_charge *charge)
+{
+    const struct ww_timeline *timeline = ww_account_timeline(account);
+    const struct ww_thread_track *track = ww_track_of(timeline, charge->by);
+    size_t index = ww_track_find(track, charge->longest_start + charge->longest / 2);
+    if (index >= track->intervals.count)
+        return (struct ww_code){0};
+    ww_stack stack = ww_track_detail(timeline, track, index)->site.stack;
+    ww_name code = ww_read_stack(&account->waits->stacks, stack).code;
+    return code && track->intervals.items[index].state == WW_BLOCKED
+               ? (struct ww_code){.function = code, .stack = stack}
+               : ww_thread_code(account->waits, charge->by, account->window);
+}

@@ -18,4 +18,7 @@ struct ww_code ww_charge_code(const struct ww_account *account, const struct ww_
 /* The same for all that a thread ran in a window, as one that held a CPU. */
 struct ww_code ww_thread_code(struct ww_waits *waits, size_t thread, struct ww_window window);
 
+/* Where the thread that the charge is put down to ran meanwhile, or else where it waited. */
+struct ww_code ww_culprit_code(const struct ww_account *account, const struct ww_charge *charge);
+
 #endif

@@ -201,6 +201,8 @@ static void find_code(const struct ww_account *account, struct ww_finding *findi
     finding->code = ww_charge_code(account, main);
     if (finding->by == ww_charge_thread(account, main))
         finding->by_code = finding->code;
+    else if (main->by && ww_mechanism_of(account->waits, &main->wait))
+        finding->by_code = ww_culprit_code(account, main);
     else if (main->cause == WW_CAUSE_CPU)
         finding->by_code = ww_thread_code(account->waits, finding->by, account->window);
 }

@@ -25,6 +25,17 @@ static bool writes_to_terminal(const struct ww_timeline *timeline, const struct 
            (strstr(path, "/pts/") || strstr(path, "/tty") || strstr(path, "/console"));
 }
 
+enum ww_mechanism ww_mechanism_at(struct ww_waits *waits, uint32_t detail)
+{
+    const struct ww_wait_site *site = &waits->timeline->details.items[detail].site;
+    const struct ww_object *object = ww_object_at(&waits->timeline->tables->objects, site->object);
+    if (object && object->kind == WW_OBJECT_MECHANISM)
+        return (enum ww_mechanism)object->identity;
+    return (site->reason && !site->stack ? ww_read_site(&waits->stacks, site)
+                                         : ww_read_stack(&waits->stacks, site->stack))
+        .mechanism;
+}
+
 static enum ww_rule rule_of_detail(struct ww_waits *waits, const struct ww_wait_detail *detail)
 {
     static const enum ww_rule by_meaning[] = {
@@ -33,6 +44,10 @@ static enum ww_rule rule_of_detail(struct ww_waits *waits, const struct ww_wait_
         [WW_MEANS_TIMER] = WW_RULE_TIMER,    [WW_MEANS_CHILD] = WW_RULE_CHILD,
         [WW_MEANS_IDLE] = WW_RULE_KNOWN_IDLE};
     unsigned flags = detail->site.flags;
+    enum ww_mechanism mechanism =
+        ww_mechanism_at(waits, (uint32_t)(detail - waits->timeline->details.items));
+    if (mechanism)
+        return ww_mechanisms[mechanism].link == WW_HOLDS ? WW_RULE_LOCK : WW_RULE_UNINTERRUPTIBLE;
     enum ww_meaning meaning = ww_read_site(&waits->stacks, &detail->site).meaning;
     /* A lock's flag outranks a sleep, since some programs poll for a file lock. */
     if ((flags & WW_WAIT_FOR_LOCK) && meaning != WW_MEANS_IDLE)

@@ -54,4 +54,12 @@ struct ww_wait_texts {
 };
 struct ww_wait_texts ww_describe_wait(struct ww_waits *waits, const struct ww_wait *wait);
 
+/* As it was recorded, or else as the kernel's stack shows it. */
+enum ww_mechanism ww_mechanism_at(struct ww_waits *waits, uint32_t detail);
+
+static inline enum ww_mechanism ww_mechanism_of(struct ww_waits *waits, const struct ww_wait *wait)
+{
+    return wait->detail && !wait->call ? ww_mechanism_at(waits, wait->detail) : WW_NO_MECHANISM;
+}
+
 #endif

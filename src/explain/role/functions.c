@@ -1,5 +1,7 @@
 #include "explain/role/functions.h"
 
+#include "explain/role/mechanism_functions.h"
+
 #include <ctype.h>
 #include <strings.h>
 
@@ -333,6 +335,11 @@ static struct ww_stack_reading read_stack(const struct ww_tables *tables, ww_sta
         reading.meaning = (uint8_t)found->meaning;
         reading.lock = found->lock;
     }
+    struct ww_mechanism_reading mechanism = {0};
+    for (size_t level = 0; level < user_level && !mechanism.is_settled; level++)
+        ww_read_mechanism(&mechanism, function_at(tables, stack, level),
+                          strlen(function_at(tables, stack, level)));
+    reading.mechanism = (uint8_t)mechanism.mechanism;
     find_code(tables, stack, depth, &reading);
     return reading;
 }
@@ -398,6 +405,12 @@ struct ww_stack_reading ww_read_site(struct ww_stack_reader *reader,
     if (found) {
         reading.meaning = (uint8_t)found->meaning;
         reading.lock = found->lock;
+    }
+    if (!reading.mechanism && site->reason) {
+        const char *reason = ww_names_text(&reader->tables->names, site->reason);
+        struct ww_mechanism_reading mechanism = {0};
+        ww_read_mechanism(&mechanism, reason, strlen(reason));
+        reading.mechanism = (uint8_t)mechanism.mechanism;
     }
     const char *call =
         ww_names_text(&reader->tables->names, ww_site_call(&reader->tables->stacks, site));

@@ -22,6 +22,7 @@ struct ww_stack_reading {
     ww_name code;     /* the program's own function that waited, or 0 */
     uint16_t code_level;
     uint16_t user_level; /* of the first frame outside the kernel; the depth if there is none */
+    uint8_t mechanism;   /* enum ww_mechanism */
     uint8_t meaning;     /* enum ww_meaning */
     bool done;
 };

@@ -46,7 +46,7 @@ enum ww_confidence {
 #define WW_RULE_LIST(X) \
     X(CPU_QUEUE, "cpu_queue", CPU, RECORDED, "the thread is in a CPU's queue") \
     X(DISK, "disk", DISK, RECORDED, "the system counts it as IO, or a disk ended it") \
-    X(UNINTERRUPTIBLE, "uninterruptible", KERNEL, RECORDED, "any other wait in state D") \
+    X(UNINTERRUPTIBLE, "uninterruptible", KERNEL, RECORDED, "any other wait in state D, or in one of the kernel's mechanisms") \
     X(LOCK, "lock", LOCK, RECORDED, "the lock's owner, function or marker is known") \
     X(FULL, "full", ROOM, RECORDED, "it writes to a full pipe, socket or terminal") \
     X(STOPPED, "stopped", STOPPED, RECORDED, "a signal or a debugger stopped it") \

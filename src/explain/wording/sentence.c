@@ -114,6 +114,10 @@ static void add_verdict(struct ww_sentence *sentence, const struct ww_account *a
         ww_sentence_add(sentence, "priority inversion: %s could not run behind %s",
                         ww_say_thread(timeline, ww_charge_thread(account, main)).text,
                         ww_say_thread(timeline, finding->by).text);
+    } else if (finding->verdict != WW_VERDICT_DEADLOCK &&
+               ww_state_in(main->state, WW_WAITING_STATES) &&
+               ww_mechanism_of(account->waits, &main->wait)) {
+        ww_sentence_add(sentence, "%s", ww_say_cause(account, main, false).text);
     } else if (finding->verdict == WW_VERDICT_IO) {
         add_disk_wait(sentence, account, main);
     } else if (finding->verdict == WW_VERDICT_THROTTLED && main->cgroup) {

@@ -32,6 +32,15 @@ void ww_add_throttling(struct ww_sentence *sentence, const struct ww_timeline *t
 void ww_add_goroutine_wait(struct ww_sentence *sentence, const struct ww_timeline *timeline,
                            const struct ww_goroutine_wait *wait);
 
+/* ---- mechanism_sentence.c ---- */
+
+/* "waited in flush_log for the limit on dirty pages to write /srv/log". */
+void ww_add_mechanism_wait(struct ww_sentence *sentence, struct ww_waits *waits,
+                           const struct ww_wait *wait);
+/* The same with "; dumper dirtied most, in dump_table". */
+void ww_add_mechanism_charge(struct ww_sentence *sentence, const struct ww_account *account,
+                             const struct ww_charge *charge);
+
 /* ---- chain_sentence.c ---- */
 
 /* "waited for a, which waited for b, which ". It adds nothing for link 0. */

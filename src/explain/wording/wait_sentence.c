@@ -98,7 +98,11 @@ struct ww_sentence ww_say_wait_for(struct ww_waits *waits, const struct ww_wait 
 {
     const struct ww_timeline *timeline = waits->timeline;
     struct ww_sentence sentence = {0};
-    if (wait->kind == WW_KIND_CALL || wait->turn) {
+    enum ww_mechanism mechanism = ww_mechanism_of(waits, wait);
+    if (mechanism) {
+        ww_add_mechanism_wait(&sentence, waits, wait);
+        ww_sentence_add(&sentence, ", %s by %s", ww_mechanisms[mechanism].deed, name);
+    } else if (wait->kind == WW_KIND_CALL || wait->turn) {
         add_call(&sentence, waits, wait, name);
     } else if (wait->kind == WW_KIND_LOCK) {
         ww_sentence_add(&sentence, "%s%s for %s", verb_of(wait), ww_say_code(waits, wait).text,
@@ -264,6 +268,9 @@ void ww_add_charge_words(struct ww_sentence *sentence, const struct ww_account *
         if (charge->cause == WW_CAUSE_TIMER)
             ww_sentence_add(sentence,
                             inside->holder ? ", which slept on a timer" : ", until a timer");
+    } else if (waited && charge->cause != WW_CAUSE_DEADLOCK &&
+               ww_mechanism_of(account->waits, wait)) {
+        ww_add_mechanism_charge(sentence, account, charge);
     } else if (charge->cause == WW_CAUSE_RUNNING) {
         add_running(sentence, account, charge);
     } else if (charge->cause == WW_CAUSE_INTERRUPT && !waited) {

@@ -1,5 +1,7 @@
 #include "live/bpf/dictionary.h"
 
+#include "model/stacks.h"
+
 #include "model/objects.h"
 
 #include <stdio.h>
@@ -33,6 +35,27 @@ static const char *text_at(const struct ww_definition *definition, size_t offset
 const char *ww_defined_path(const struct ww_definition *cgroup)
 {
     return text_at(cgroup, PATH_AT);
+}
+
+const char *ww_defined_file(const struct ww_dictionary *dictionary,
+                            const struct ww_definition *object)
+{
+    enum { KIND = 1, NAME = 4 }; /* an object's fields */
+    const struct ww_output_layout *layout = &dictionary->output->layouts[WW_OUT_OBJECT];
+    return object && object->event == WW_OUT_OBJECT &&
+                   word_at(object, layout->offsets[KIND]) == WW_OBJECT_FILE
+               ? text_at(object, layout->offsets[NAME])
+               : NULL;
+}
+
+const char *ww_defined_kernel_function(const struct ww_dictionary *dictionary,
+                                       const struct ww_definition *frame)
+{
+    enum { FUNCTION = 1, FLAGS = 5 }; /* a frame's fields */
+    const struct ww_output_layout *layout = &dictionary->output->layouts[WW_OUT_FRAME];
+    return word_at(frame, layout->offsets[FLAGS]) & WW_FRAME_KERNEL
+               ? text_at(frame, layout->offsets[FUNCTION])
+               : NULL;
 }
 
 struct ww_defined_socket ww_defined_socket(const struct ww_dictionary *dictionary,

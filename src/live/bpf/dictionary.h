@@ -47,6 +47,13 @@ static inline uint32_t ww_use(const struct ww_dictionary *dictionary,
 /* The path of a cgroup. */
 const char *ww_defined_path(const struct ww_definition *cgroup);
 
+/* The path of an object that is a file; otherwise NULL. Accepts NULL. */
+const char *ww_defined_file(const struct ww_dictionary *dictionary,
+                            const struct ww_definition *object);
+/* The function of a frame that is the kernel's; otherwise NULL. */
+const char *ww_defined_kernel_function(const struct ww_dictionary *dictionary,
+                                       const struct ww_definition *frame);
+
 struct ww_defined_socket {
     unsigned side;      /* an enum ww_socket_side */
     const char *served; /* the address of the end that serves */

@@ -2,6 +2,7 @@
  * that go on at the end. */
 #include "live/bpf/probes_parts.h"
 
+#include "live/bpf/mechanism_wait.h"
 #include "live/proc/proc.h"
 #include "live/proc/waits.h"
 #include "live/runtime/locks.h"
@@ -97,6 +98,8 @@ static struct ww_recorded_wait read_wait(struct lister *lister,
         ww_describe_numbered(&live.object, WW_OBJECT_CHILD, wait.holder);
     if (live.has_object)
         wait.object = ww_define_object(&lister->probes->dictionary, &live.object);
+    if (!idles)
+        ww_add_mechanism(lister->probes, thread, NULL, &wait);
     return wait;
 }
 

@@ -13,7 +13,8 @@ struct ww_probed_cpu {
     uint64_t dropped[WW_DROP_COUNT]; /* the programs' counts when they were last written */
     bool in_timer;
     struct ww_stack_copy stack;
-    uint64_t labelled_key; /* the connection whose next transfer has `label`; or 0 */
+    struct ww_probe_mechanism mechanism; /* the latest */
+    uint64_t labelled_key;               /* the connection whose next transfer has `label`; or 0 */
     char label[WW_LABEL_SIZE];
 };
 

@@ -10,6 +10,7 @@
 #include "live/labels/window.h"
 #include "live/runtime/chain.h"
 #include "model/drops.h"
+#include "model/mechanism.h"
 
 #include <linux/types.h>
 
@@ -67,6 +68,16 @@ struct ww_probe_cpu {
     __u64 described[WW_PROBE_DESCRIBED];
 };
 
+/* What a tracepoint has said of the mechanism in which a thread may be about to wait. */
+struct ww_noted_mechanism {
+    __u32 mechanism; /* an enum ww_mechanism; 0 for none */
+    __s32 holder;    /* the thread behind it, or 0 */
+    __u64 key;       /* of a file that has been described, or 0 */
+    __u64 address;   /* of a lock, or 0 */
+    __u64 value;
+    __u32 lasts; /* it holds for each wait until it is cleared, and not only for the next */
+};
+
 /* Threads whose tids collide take turns in one entry, which costs time and a little detail. */
 struct ww_probe_thread {
     __s32 tid;
@@ -82,6 +93,7 @@ struct ww_probe_thread {
     __u32 has_exited;
     __u64 stack_top; /* set by the recorder: nothing from here up is needed for unwinding */
     struct ww_frame_chain chain; /* set by the recorder too */
+    struct ww_noted_mechanism noted;
 };
 
 /* A user stack that the recorder has unwound. It is the current one if the site, the id and the
@@ -140,6 +152,7 @@ enum ww_probe_kind {
     WW_PROBE_SOCKET,       /* ww_probe_socket */
     /* The stack of the CPU's next switch, wake-up or sample, if that has WW_PROBE_HAS_STACK. */
     WW_PROBE_STACK,       /* ww_probe_stack */
+    WW_PROBE_MECHANISM,   /* ww_probe_mechanism, of the CPU's next switch in the same way */
     WW_PROBE_STACK_CHUNK, /* ww_probe_chunk */
 };
 
@@ -250,6 +263,11 @@ struct ww_probe_socket {
         __u16 port, path_size;
         __u8 address[WW_PROBE_SOCKET_PATH]; /* of IPv4, of IPv6, or a path */
     } local, remote;
+};
+
+struct ww_probe_mechanism {
+    struct ww_probe_header header;
+    struct ww_noted_mechanism noted;
 };
 
 struct ww_probe_stack {

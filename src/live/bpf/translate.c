@@ -1,4 +1,5 @@
 /* The event that each of the programs' records becomes. */
+#include "live/bpf/mechanism_wait.h"
 #include "live/bpf/switch_wait.h"
 
 #include "model/event.h"
@@ -119,6 +120,10 @@ static void take_switch(struct ww_probes *probes, const struct ww_probe_switch *
         else if (record->stack)
             stack = ww_known_stack(&probes->unwinder, record->stack);
         wait.stack = stack.definition;
+        const struct ww_probe_mechanism *note = &probes->cpus[origin->cpu].mechanism;
+        bool is_noted = note->header.time == record->header.time;
+        if (is_noted || wait.state == WW_BLOCKED)
+            ww_add_mechanism(probes, thread, is_noted ? &note->noted : NULL, &wait);
         if (record->wait || wait.stack || wait.state == WW_BLOCKED ||
             record->header.flags & WW_PROBE_OWES_STACK)
             ww_write_wait(&probes->dictionary, origin, &wait, 0);
@@ -368,6 +373,8 @@ void ww_translate_event(struct ww_probes *probes, unsigned cpu,
         take_socket(probes, whole);
     else if (kind == WW_PROBE_STACK)
         ww_stack_copy_begin(&state->stack, whole);
+    else if (kind == WW_PROBE_MECHANISM)
+        state->mechanism = *(const struct ww_probe_mechanism *)whole;
     else if (kind == WW_PROBE_STACK_CHUNK)
         ww_stack_copy_add(&state->stack, whole);
 }

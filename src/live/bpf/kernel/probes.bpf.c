@@ -1,5 +1,6 @@
 /* The eBPF programs, one for each tracepoint. They only observe. */
 #include "live/bpf/kernel/devices.h"
+#include "live/bpf/kernel/mechanisms.h"
 #include "live/bpf/kernel/parked_stacks.h"
 #include "live/bpf/kernel/tasks.h"
 #include "live/bpf/kernel/transfers.h"
@@ -102,6 +103,8 @@ int on_switch(__u64 *context)
     if (thread && waits) {
         thread->slept_at = now;
         describe_wait(task, state == SLEEPING, &call, &wait);
+        if (thread->noted.mechanism)
+            record_mechanism(now);
     }
     if (thread && waits && wants_stacks(task) && state != IDLE) {
         /* An interruptible sleep has the same kernel frames each time; those of any other are the

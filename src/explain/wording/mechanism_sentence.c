@@ -1,0 +1,33 @@
+/* Waits in one of the kernel's mechanisms. */
+#include "explain/wording/sentence_parts.h"
+
+void ww_add_mechanism_wait(struct ww_sentence *sentence, struct ww_waits *waits,
+                           const struct ww_wait *wait)
+{
+    const struct ww_timeline *timeline = waits->timeline;
+    const struct ww_mechanism_row *row = &ww_mechanisms[ww_mechanism_of(waits, wait)];
+    const struct ww_object *object = ww_wait_on(timeline, wait, WW_OBJECT_MECHANISM);
+    const struct ww_object *named = object ? object : ww_wait_on(timeline, wait, WW_OBJECT_FILE);
+    ww_sentence_add(sentence, "%s%s for %s", wait->open ? "still waits" : "waited",
+                    ww_say_code(waits, wait).text, row->what);
+    /* A system call's file is the subject only of some mechanisms. */
+    if (named && named->name && (object || ww_mechanism_is_on_file(ww_mechanism_of(waits, wait))))
+        ww_sentence_add(sentence, "%s %s", row->before_subject,
+                        ww_say_name(ww_timeline_text(timeline, named->name)).text);
+    if (object && object->local)
+        ww_sentence_add(sentence, " (%s)",
+                        ww_say_name(ww_timeline_text(timeline, object->local)).text);
+}
+
+void ww_add_mechanism_charge(struct ww_sentence *sentence, const struct ww_account *account,
+                             const struct ww_charge *charge)
+{
+    const struct ww_timeline *timeline = ww_account_timeline(account);
+    ww_add_mechanism_wait(sentence, account->waits, &charge->wait);
+    if (!charge->by)
+        return;
+    ww_name code = ww_culprit_code(account, charge).function;
+    ww_sentence_add(sentence, "; %s %s%s%s", ww_say_thread(timeline, charge->by).text,
+                    ww_mechanisms[ww_mechanism_of(account->waits, &charge->wait)].deed,
+                    code ? ", in " : "", ww_say_function(timeline, code).text);
+}
