@@ -3,6 +3,13 @@
 
 enum { GENERATIONS = 256 }; /* ends a circle of parents in a damaged trace */
 
+/* The recorder forks to start its helper too. */
+static bool is_bare_fork(const struct ww_process *process, const struct ww_process *parent)
+{
+    return parent->leader && process->leader->name == parent->leader->name &&
+           (!process->command || process->command == parent->command);
+}
+
 /* Of the processes that could be the command, the one that started the most others. */
 static const struct ww_process *find_command(const struct ww_timeline *timeline,
                                              const uint32_t *descendants, int32_t parent_pid)
@@ -13,10 +20,12 @@ static const struct ww_process *find_command(const struct ww_timeline *timeline,
         const struct ww_process *process = tasks->processes.items[i];
         const struct ww_process *parent = ww_process_parent(process);
         const struct ww_thread *leader = process->leader;
-        if (!leader || !leader->index || !leader->seen || leader->in_kernel)
+        if (!leader || !leader->index || !leader->seen || leader->in_kernel ||
+            ww_is_recorder_thread(timeline, leader->index))
             continue;
-        bool fits = parent_pid ? parent && parent->pid == parent_pid
-                               : leader->born || leader->end != WW_NONE;
+        bool fits = parent_pid
+                        ? parent && parent->pid == parent_pid && !is_bare_fork(process, parent)
+                        : leader->born || leader->end != WW_NONE;
         if (fits && (!best || descendants[i] > descendants[best->index]))
             best = process;
     }

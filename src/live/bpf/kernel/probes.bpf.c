@@ -54,14 +54,16 @@ static __noinline bool take_stack(void *context, struct ww_probe_cpu *cpu,
     return is_recorded;
 }
 
-/* Keeps what is known of the leaving thread up to date. A server may retitle itself at any time. */
+/* Keeps what is known of the leaving thread up to date. A server may retitle itself at any time,
+ * and the title that it sleeps under lasts longest. */
 static __always_inline void describe_leaver(struct task_struct *task,
-                                            const struct ww_probe_thread *thread, __u64 now)
+                                            const struct ww_probe_thread *thread, bool sleeps,
+                                            __u64 now)
 {
     enum { TITLE_PERIOD_NS = 100000000 };
     if (thread->cgroups != (__u64)task->cgroups)
         describe_task(bpf_get_current_task());
-    if (options.commands && now - thread->command_checked_at > TITLE_PERIOD_NS &&
+    if (options.commands && sleeps && now - thread->command_checked_at > TITLE_PERIOD_NS &&
         task->pid == task->tgid && is_user_thread(task))
         describe_command(now);
     if (is_throttled(task))
@@ -95,7 +97,7 @@ int on_switch(__u64 *context)
     bool has_stack = false;
     cpu->in_irq = cpu->in_softirq = cpu->in_timer = cpu->in_irq_work = 0;
     if (thread)
-        describe_leaver(task, thread, now);
+        describe_leaver(task, thread, state == SLEEPING, now);
     else if (task->pid)
         note_exit(task->pid);
     if (thread && thread->owed_stack) /* it was woken before it had left the CPU */
