@@ -11,9 +11,6 @@ from field_answers import RECORDINGS, FieldCase, read_expected
 class Recordings(FieldCase):
     def unpack_and_judge(self, stem):
         expected = read_expected(stem)
-        if stem.name.startswith("loaded-"):
-            # These ask for a request's label or an interpreter's frames, which are not recorded.
-            expected.pop("says", None)
         packed = stem.with_suffix(".data.xz").read_bytes()
         self.judge(self.write("perf.data", lzma.decompress(packed)), stem, expected)
 
