@@ -26,7 +26,7 @@ enum ww_mechanism_link {
     X(JOURNAL, "journal", PRESSES, "the journal's commit", " for", "wrote most", "move one of the two to another file system, or have that writer sync as it goes") \
     X(SYNC, "sync", PRESSES, "all dirty pages to be written", " on", "dirtied most", "sync only the files that need it, or have that writer sync as it goes") \
     X(MEMORY_HIGH, "memory_high", IMPOSES, "memory, slowed by memory.high", " of", "took most", "raise that cgroup's memory.high, or have it use less") \
-    X(MEMORY_MAX, "memory_max", IMPOSES, "memory to be reclaimed at memory.max", " of", "took most", "raise that cgroup's memory.max, or have it use less") \
+    X(MEMORY_MAX, "memory_max", IMPOSES, "memory, held to memory.max", " of", "took most", "raise that cgroup's memory.max, or have it use less") \
     X(RECLAIM, "reclaim", PRESSES, "memory to be reclaimed", " of", "took most", "add memory, or limit the program that took it") \
     X(COMPACTION, "compaction", PRESSES, "memory to be compacted", " of", "took most", "set transparent_hugepage/defrag to defer, or turn huge pages off") \
     X(SWAP_IN, "swap_in", PRESSES, "a page to be swapped in", " of", "took most memory", "add memory, protect it with memory.low, or limit the program that took it") \

@@ -94,6 +94,7 @@ struct ww_probe_thread {
     __u64 stack_top; /* set by the recorder: nothing from here up is needed for unwinding */
     struct ww_frame_chain chain; /* set by the recorder too */
     struct ww_noted_mechanism noted;
+    __u64 faulted_mapping; /* the address_space of its latest fault in a file */
 };
 
 /* A user stack that the recorder has unwound. It is the current one if the site, the id and the

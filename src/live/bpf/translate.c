@@ -124,7 +124,7 @@ static void take_switch(struct ww_probes *probes, const struct ww_probe_switch *
         bool is_noted = note->header.time == record->header.time;
         if (is_noted || wait.state == WW_BLOCKED)
             ww_add_mechanism(probes, thread, is_noted ? &note->noted : NULL, &wait);
-        if (record->wait || wait.stack || wait.state == WW_BLOCKED ||
+        if (record->wait || is_noted || wait.stack || wait.state == WW_BLOCKED ||
             record->header.flags & WW_PROBE_OWES_STACK)
             ww_write_wait(&probes->dictionary, origin, &wait, 0);
         if (thread && wait.since >= thread->wait.since)

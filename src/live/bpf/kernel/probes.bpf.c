@@ -1,5 +1,6 @@
 /* The eBPF programs, one for each tracepoint. They only observe. */
 #include "live/bpf/kernel/devices.h"
+#include "live/bpf/kernel/limits.h"
 #include "live/bpf/kernel/mechanisms.h"
 #include "live/bpf/kernel/parked_stacks.h"
 #include "live/bpf/kernel/tasks.h"
@@ -105,6 +106,7 @@ int on_switch(__u64 *context)
     if (thread && waits) {
         thread->slept_at = now;
         describe_wait(task, state == SLEEPING, &call, &wait);
+        note_limits(task, state == SLEEPING, call.number < 0);
         if (thread->noted.mechanism)
             record_mechanism(now);
     }

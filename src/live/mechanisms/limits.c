@@ -1,0 +1,316 @@
+/* Waits for memory, and those that a cgroup's limits impose. The limits are read from the files of
+ * cgroup v2 as the wait is recorded. */
+#include "base/error.h"
+#include "live/bpf/limit_notes.h"
+#include "live/mechanisms/finder.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { PATH_SIZE = 2 * WW_PROBE_TEXT, TEXT_SIZE = 1024, LOOK_PERIOD_NS = 250000000 };
+
+/* Empty if it cannot be read. */
+static const char *read_text(const char *path, char text[TEXT_SIZE])
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t size = fd < 0 ? 0 : read(fd, text, TEXT_SIZE - 1);
+    text[size > 0 ? size : 0] = 0;
+    if (fd >= 0)
+        close(fd);
+    return text;
+}
+
+static const char *read_setting(const char *cgroup, const char *file, char text[TEXT_SIZE])
+{
+    char path[PATH_SIZE + 64];
+    snprintf(path, sizeof path, "/sys/fs/cgroup%s/%s", cgroup, file);
+    return read_text(path, text);
+}
+
+/* 0 for "max". */
+static uint64_t read_number(const char *cgroup, const char *file)
+{
+    char text[TEXT_SIZE];
+    return strtoull(read_setting(cgroup, file, text), NULL, 10);
+}
+
+/* The root is "". */
+static void go_up(char *cgroup)
+{
+    char *slash = strrchr(cgroup, '/');
+    *(slash ? slash : cgroup) = 0;
+}
+
+/* In the units in which limits are set. */
+static void say_size(char *text, size_t size, uint64_t bytes)
+{
+    static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB"};
+    size_t unit = 0;
+    double value = (double)bytes;
+    for (; value >= 1024 && unit + 1 < WW_LENGTH(units); unit++)
+        value /= 1024;
+    snprintf(text, size, "%.4g %s", value, units[unit]);
+}
+
+/* ---- Memory ---- */
+
+struct memory_limit {
+    char cgroup[PATH_SIZE];
+    uint64_t bytes; /* 0 if there is none */
+    double used;    /* as a share of it */
+};
+
+/* Of a cgroup and those above it, the one that has used most of its limit in `file`. */
+static struct memory_limit tightest_limit(const char *own, const char *file)
+{
+    struct memory_limit tightest = {0};
+    char cgroup[PATH_SIZE];
+    for (snprintf(cgroup, sizeof cgroup, "%s", own); *cgroup; go_up(cgroup)) {
+        uint64_t bytes = read_number(cgroup, file);
+        double used = bytes ? (double)read_number(cgroup, "memory.current") / (double)bytes : 0;
+        if (used > tightest.used) {
+            tightest = (struct memory_limit){.bytes = bytes, .used = used};
+            memcpy(tightest.cgroup, cgroup, sizeof cgroup);
+        }
+    }
+    return tightest;
+}
+
+static bool is_in_cgroup(long pid, const char *cgroup)
+{
+    char path[64];
+    char text[TEXT_SIZE];
+    snprintf(path, sizeof path, "/proc/%ld/cgroup", pid);
+    const char *line = strstr(read_text(path, text), "0::");
+    size_t size = strlen(cgroup);
+    return !size || (line && strncmp(line + 3, cgroup, size) == 0 && strchr("/\n", line[3 + size]));
+}
+
+/* The process that has over half of `bytes` to itself, or 0. */
+static int32_t find_taker(const char *cgroup, uint64_t bytes)
+{
+    static const ino_t first_pid_namespace = 0xeffffffc; /* whose pids are the kernel's own */
+    struct stat own;
+    int32_t taker = 0;
+    bool has_own_pids = stat("/proc/self/ns/pid", &own) == 0 && own.st_ino == first_pid_namespace;
+    DIR *proc = has_own_pids ? opendir("/proc") : NULL;
+    for (const struct dirent *entry; proc && !taker && (entry = readdir(proc));) {
+        char path[64];
+        char text[TEXT_SIZE];
+        long pid = strtol(entry->d_name, NULL, 10);
+        snprintf(path, sizeof path, "/proc/%ld/statm", pid);
+        char *at = pid > 0 ? strchr(read_text(path, text), ' ') : NULL;
+        uint64_t resident = at ? strtoull(at, &at, 10) : 0;
+        uint64_t shared = at ? strtoull(at, NULL, 10) : 0;
+        if (resident > shared && (resident - shared) * (uint64_t)getpagesize() > bytes / 2 &&
+            is_in_cgroup(pid, cgroup))
+            taker = (int32_t)pid;
+    }
+    if (proc)
+        closedir(proc);
+    return taker;
+}
+
+/* The look at all processes is repeated so seldom that it takes a hundredth of the time at most. */
+static int32_t taker_of(const struct memory_limit *limit, int64_t time)
+{
+    static _Thread_local struct {
+        char cgroup[PATH_SIZE];
+        int64_t due;
+        int32_t pid;
+    } last;
+    if (time >= last.due) {
+        struct timespec from;
+        struct timespec to;
+        uint64_t machine = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)getpagesize();
+        clock_gettime(CLOCK_THREAD_CPUTIME_ID, &from);
+        last.pid = find_taker(limit->cgroup, limit->bytes ? limit->bytes : machine);
+        clock_gettime(CLOCK_THREAD_CPUTIME_ID, &to);
+        int64_t ns = (to.tv_sec - from.tv_sec) * 1000000000 + to.tv_nsec - from.tv_nsec;
+        last.due = time + WW_MAX(100 * ns, LOOK_PERIOD_NS);
+        memcpy(last.cgroup, limit->cgroup, sizeof last.cgroup);
+    }
+    return strcmp(last.cgroup, limit->cgroup) == 0 ? last.pid : 0;
+}
+
+/* A thread that thrashes waits thousands of times a second, so the last answer is kept a while. */
+static const struct memory_limit *limit_of(const struct ww_mechanism_search *search, bool is_high)
+{
+    static _Thread_local struct {
+        char cgroup[PATH_SIZE];
+        int64_t due;
+        struct memory_limit limits[2];
+    } last;
+    const char *cgroup = search->cgroup ? search->cgroup : "";
+    if (search->time >= last.due || strcmp(cgroup, last.cgroup) != 0) {
+        snprintf(last.cgroup, sizeof last.cgroup, "%s", cgroup);
+        last.due = search->time + LOOK_PERIOD_NS;
+        last.limits[0] = tightest_limit(cgroup, "memory.max");
+        last.limits[1] = tightest_limit(cgroup, "memory.high");
+    }
+    return &last.limits[is_high];
+}
+
+static void complete_memory(const struct ww_mechanism_search *search,
+                            struct ww_found_mechanism *found)
+{
+    static const struct memory_limit machine;
+    const double full = 0.9;
+    const struct memory_limit *limit = &machine;
+    char symptom[96] = "";
+    if (found->mechanism == WW_MECHANISM_SWAP_IN || found->mechanism == WW_MECHANISM_REFAULT) {
+        /* In a full cgroup, it is the limit that has pushed the page out. */
+        bool is_high = limit_of(search, true)->used > limit_of(search, false)->used;
+        if (limit_of(search, is_high)->used >= full) {
+            if (found->mechanism == WW_MECHANISM_SWAP_IN)
+                snprintf(symptom, sizeof symptom, ", swapping in");
+            else
+                snprintf(symptom, sizeof symptom, ", rereading %.80s",
+                         *found->subject ? found->subject : "evicted pages");
+            found->mechanism = is_high ? WW_MECHANISM_MEMORY_HIGH : WW_MECHANISM_MEMORY_MAX;
+        }
+    }
+    if (ww_mechanisms[found->mechanism].link == WW_IMPOSES) {
+        char size[24];
+        limit = limit_of(search, found->mechanism == WW_MECHANISM_MEMORY_HIGH);
+        if (!limit->bytes)
+            return;
+        say_size(size, sizeof size, limit->bytes);
+        snprintf(found->subject, sizeof found->subject, "%s", limit->cgroup);
+        snprintf(found->detail, sizeof found->detail, "%s%s", size, symptom);
+    }
+    int32_t taker = taker_of(limit, search->time);
+    found->holder = taker == search->pid ? 0 : taker;
+}
+
+/* ---- io.max ---- */
+
+/* Words those of a disk's limits in io.max that begin with `direction`, which is 'r' or 'w'. */
+static void say_io_limits(char *line, char direction, struct ww_found_mechanism *found)
+{
+    char *rest = NULL;
+    line[strcspn(line, "\n")] = 0;
+    for (char *word = strtok_r(line, " ", &rest); word; word = strtok_r(NULL, " ", &rest)) {
+        const char *equals = strchr(word, '=');
+        uint64_t value = equals && *word == direction ? strtoull(equals + 1, NULL, 10) : 0;
+        size_t used = strlen(found->detail);
+        char amount[24];
+        if (!value)
+            continue;
+        if (word[1] == 'b')
+            say_size(amount, sizeof amount, value);
+        else
+            snprintf(amount, sizeof amount, "%" PRIu64, value);
+        snprintf(found->detail + used, sizeof found->detail - used, "%s%.*s %s/s", used ? ", " : "",
+                 (int)(equals - word), word, amount);
+    }
+}
+
+static size_t level_of(const char *cgroup)
+{
+    size_t level = 0;
+    for (; *cgroup; cgroup++)
+        level += *cgroup == '/';
+    return level;
+}
+
+static bool complete_io_max(const struct ww_mechanism_search *search, uint64_t note,
+                            struct ww_found_mechanism *found)
+{
+    static const char *const readers[] = {"vfs_read",     "do_iter_read", "filemap_fault",
+                                          "filemap_read", "do_swap_page", "ext4_bread"};
+    static const char *const writers[] = {"vfs_write", "do_iter_write", "folio_wait_writeback",
+                                          "blkdev_issue_"};
+    uint64_t held = note & (WW_LIMIT_HOLDS_READS | WW_LIMIT_HOLDS_WRITES);
+    bool reads = false;
+    bool writes = false;
+    for (size_t i = 0; i < WW_LENGTH(readers); i++)
+        reads |= ww_search_has(search, readers[i]);
+    for (size_t i = 0; i < WW_LENGTH(writers); i++)
+        writes |= ww_search_has(search, writers[i]);
+    if (reads || writes)
+        held &= reads ? WW_LIMIT_HOLDS_READS : WW_LIMIT_HOLDS_WRITES;
+    if (!held)
+        return false;
+    char disk[32];
+    char text[TEXT_SIZE];
+    *found = (struct ww_found_mechanism){.mechanism = WW_MECHANISM_IO_MAX};
+    snprintf(found->subject, sizeof found->subject, "%s", search->cgroup ? search->cgroup : "");
+    while (level_of(found->subject) > (uint8_t)(note >> WW_LIMIT_LEVEL_SHIFT))
+        go_up(found->subject);
+    snprintf(disk, sizeof disk, "%u:%u ", (uint16_t)(note >> WW_LIMIT_MAJOR_SHIFT),
+             (uint32_t)(note >> WW_LIMIT_MINOR_SHIFT));
+    read_setting(found->subject, "io.max", text);
+    char *line = strstr(text, disk);
+    while (line && line > text && line[-1] != '\n')
+        line = strstr(line + 1, disk);
+    if (line)
+        say_io_limits(line, held & WW_LIMIT_HOLDS_WRITES ? 'w' : 'r', found);
+    return true;
+}
+
+/* ---- The freezer ---- */
+
+/* Gives the outermost cgroup that is set to be frozen; false if none is. */
+static bool find_frozen(const char *own, struct ww_found_mechanism *found)
+{
+    char cgroup[PATH_SIZE];
+    bool is_frozen = false;
+    for (snprintf(cgroup, sizeof cgroup, "%s", own); *cgroup; go_up(cgroup)) {
+        if (read_number(cgroup, "cgroup.freeze")) {
+            memcpy(found->subject, cgroup, sizeof cgroup);
+            is_frozen = true;
+        }
+    }
+    return is_frozen;
+}
+
+static void complete_freeze(const struct ww_mechanism_search *search,
+                            struct ww_found_mechanism *found)
+{
+    if (find_frozen(search->cgroup, found))
+        found->mechanism = WW_MECHANISM_FROZEN_CGROUP;
+    else if (found->mechanism) /* it has been thawed since */
+        snprintf(found->subject, sizeof found->subject, "%s", search->cgroup);
+}
+
+static void complete(const struct ww_mechanism_search *search, struct ww_found_mechanism *found)
+{
+    bool is_noted = search->noted && search->noted->mechanism == WW_LIMIT_NOTE;
+    uint64_t note = is_noted ? search->noted->value : 0;
+    bool faults = ww_search_has(search, "filemap_fault");
+    const char *path = is_noted ? search->noted_path : NULL;
+    if (path && (!faults || found->mechanism) && strcmp(found->subject, path) == 0)
+        *found->subject = 0;
+    bool is_for_disk = !found->mechanism || ww_mechanisms[found->mechanism].link == WW_PRESSES;
+    if (is_noted && is_for_disk && complete_io_max(search, note, found))
+        return;
+    if (search->cgroup &&
+        (found->mechanism == WW_MECHANISM_FROZEN_CGROUP ||
+         (!found->mechanism && !search->noted &&
+          (ww_search_has(search, "do_freezer_trap") || ww_search_has(search, "get_signal")))))
+        complete_freeze(search, found);
+    if (!found->mechanism) {
+        /* A wait for a page that is being migrated is in this function too. */
+        if (ww_search_has(search, "do_swap_page") && !ww_search_has(search, "migration_entry"))
+            found->mechanism = WW_MECHANISM_SWAP_IN;
+        else if (note & WW_LIMIT_LACKS_MEMORY && (faults || ww_search_has(search, "filemap_read")))
+            found->mechanism = WW_MECHANISM_REFAULT;
+        else if (faults && path)
+            found->mechanism = WW_MECHANISM_FAULT;
+        if (found->mechanism == WW_MECHANISM_REFAULT && !faults && search->file)
+            snprintf(found->subject, sizeof found->subject, "%s", search->file);
+        if (found->mechanism == WW_MECHANISM_SWAP_IN)
+            snprintf(found->detail, sizeof found->detail, "major fault");
+    }
+    if (found->mechanism >= WW_MECHANISM_MEMORY_HIGH && found->mechanism <= WW_MECHANISM_REFAULT)
+        complete_memory(search, found);
+}
+
+const struct ww_finder ww_finder_limits = {complete};
