@@ -132,6 +132,7 @@ class Incidents(Watching):
         self.assertEqual((repeat["saved"], repeat["recording"]), (False, first["recording"]))
         metrics = self.metrics()
         self.assertEqual(metrics[f'whywait_stalls_total{{verdict="{first["verdict"]}"}}'], 3)
+        self.assertEqual(metrics['whywait_kernel_stalls_total{mechanism="frozen_cgroup"}'], 0)
         self.assertTrue(any(name.startswith("whywait_cpu_wait_seconds_bucket") for name in metrics))
 
     def test_a_hang_is_told_while_it_lasts_and_with_its_whole_length(self):

@@ -16,6 +16,17 @@ const struct ww_link *ww_first_link(const struct ww_account *account, uint32_t l
     return link ? &account->links.items[account->links.items[link].first] : NULL;
 }
 
+enum ww_mechanism ww_finding_mechanism(const struct ww_account *account,
+                                       const struct ww_finding *finding)
+{
+    const struct ww_charge *main = finding->main;
+    if (!main)
+        return WW_NO_MECHANISM;
+    const struct ww_link *first = ww_first_link(account, main->link);
+    enum ww_mechanism own = first ? ww_mechanism_of(account->waits, &first->wait) : WW_NO_MECHANISM;
+    return own ? own : ww_mechanism_of(account->waits, &main->wait);
+}
+
 bool ww_is_subjects_own(const struct ww_account *account, uint32_t link)
 {
     const struct ww_link *last = &account->links.items[link];

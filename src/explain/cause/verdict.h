@@ -47,4 +47,8 @@ bool ww_is_subjects_own(const struct ww_account *account, uint32_t link);
 /* The first link after the subject on the way to this one, or NULL for link 0. */
 const struct ww_link *ww_first_link(const struct ww_account *account, uint32_t link);
 
+/* That of the subject's own wait, or else of the wait at its chain's end. */
+enum ww_mechanism ww_finding_mechanism(const struct ww_account *account,
+                                       const struct ww_finding *finding);
+
 #endif

@@ -35,6 +35,7 @@ static bool add_row(struct ww_incidents *incidents, const struct ww_work *work,
     struct ww_stall_row row = {
         .worst = {.group.longest = as_wait(&explainer->timeline, work), .period = WW_NONE},
         .verdict = story->finding.verdict,
+        .mechanism = explained ? ww_finding_mechanism(account, &story->finding) : WW_NO_MECHANISM,
         .by = story->finding.by,
         .by_code = story->finding.by_code.function,
         .explained_ns = explained ? ww_account_total(account) : 0,

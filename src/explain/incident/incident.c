@@ -135,6 +135,7 @@ static struct ww_error *take_finding(struct ww_incidents *incidents, struct ww_s
     if (row->class == WW_INCIDENT_QUEUEING && finding.main->cause == WW_CAUSE_THROTTLED)
         row->class = WW_INCIDENT_PROBLEM;
     row->verdict = finding.verdict;
+    row->mechanism = ww_finding_mechanism(account, &finding);
     row->by = finding.by;
     row->by_code = finding.by_code.function;
     row->inferred = finding.inferred;

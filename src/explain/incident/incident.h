@@ -17,6 +17,7 @@ enum ww_incident_class {
 struct ww_stall_row {
     struct ww_worst_stall worst;
     enum ww_verdict verdict;
+    enum ww_mechanism mechanism;
     uint32_t by;     /* a thread's index, or 0 */
     uint32_t leader; /* for contention: a thread of the pool that held the CPU longest */
     ww_name by_code; /* or 0 */

@@ -55,9 +55,7 @@ const char *ww_advise_on_finding(const struct ww_account *account, const struct 
     if (main->cause == WW_CAUSE_TIMER && main->wait.rule == WW_RULE_HELD_BACK)
         return "set TCP_NODELAY at the sender, or send each message in one write";
     const struct ww_wait *wait = main->link ? &account->links.items[main->link].wait : &main->wait;
-    enum ww_mechanism mechanism = ww_mechanism_of(
-        account->waits, main->link ? &ww_first_link(account, main->link)->wait : &main->wait);
-    mechanism = mechanism ? mechanism : ww_mechanism_of(account->waits, &main->wait);
+    enum ww_mechanism mechanism = ww_finding_mechanism(account, finding);
     if (mechanism && finding->verdict != WW_VERDICT_DEADLOCK)
         return ww_mechanisms[mechanism].advice;
     bool syncs =

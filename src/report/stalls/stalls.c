@@ -11,7 +11,7 @@ const struct ww_column ww_stall_columns[WW_STALL_CELLS] = {
     {.key = "inferred_ns"}, {.key = "unknown_ns"}, {.key = "open"},      {.key = "incident"},
     {.key = "by_pid"},      {.key = "by_process"}, {.key = "by_code"},   {.key = "kind"},
     {.key = "advice"},      {.key = "cgroup"},     WW_WAIT_COLUMNS,      {.key = "rule"},
-    {.key = "port"},        {.key = "label"},      {.key = "request"}};
+    {.key = "port"},        {.key = "label"},      {.key = "request"},   {.key = "mechanism"}};
 
 void ww_stall_cells(struct ww_explainer *explainer, const struct ww_stall_row *row,
                     struct ww_value cells[WW_STALL_CELLS])
@@ -60,7 +60,7 @@ void ww_stall_cells(struct ww_explainer *explainer, const struct ww_stall_row *r
         ww_string(ww_rules[stall->rule].key),
         endpoint && endpoint->port ? ww_integer(endpoint->port) : ww_null(),
         ww_string(endpoint ? ww_names_text(names, endpoint->label) : NULL),
-        ww_integer_if(endpoint, stall->turn)};
+        ww_integer_if(endpoint, stall->turn), ww_string(ww_mechanisms[row->mechanism].key)};
     memcpy(cells + WW_LENGTH(own) + WW_WAIT_CELLS, last, sizeof last);
 }
 

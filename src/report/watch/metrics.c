@@ -118,6 +118,11 @@ static void write_totals(FILE *file, const struct ww_watch *watch)
     for (size_t verdict = 0; verdict < WW_WATCH_VERDICTS; verdict++)
         fprintf(file, "whywait_stalls_total{verdict=\"%s\"} %" PRId64 "\n",
                 ww_verdict_name((enum ww_verdict)verdict), counts->stalls[verdict]);
+    write_heading(file, "kernel_stalls_total", "counter",
+                  "Those of them that one of the kernel's mechanisms caused.");
+    for (size_t mechanism = WW_NO_MECHANISM + 1; mechanism < WW_MECHANISM_COUNT; mechanism++)
+        fprintf(file, "whywait_kernel_stalls_total{mechanism=\"%s\"} %" PRId64 "\n",
+                ww_mechanisms[mechanism].key, counts->kernel_stalls[mechanism]);
     for (size_t i = 0; i < WW_LENGTH(totals); i++) {
         write_heading(file, totals[i].name, strstr(totals[i].name, "_total") ? "counter" : "gauge",
                       totals[i].help);

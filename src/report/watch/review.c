@@ -109,6 +109,7 @@ static struct ww_error *tell_incident(struct review *review, const struct ww_inc
         bool counts = !rows[first].endpoint == !rows[i].endpoint;
         int64_t count = counts ? count_new_stalls(review, &rows[i]) : 0;
         review->watch->counts.stalls[rows[i].verdict] += count;
+        review->watch->counts.kernel_stalls[rows[i].mechanism] += count;
         stalls += count;
     }
     for (size_t i = first, end = end_of_lines(rows, first, after); i < end; i++) {

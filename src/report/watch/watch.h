@@ -76,6 +76,7 @@ struct ww_watch {
     struct ww_request_times request_times;
     struct ww_watch_counts {
         int64_t stalls[WW_WATCH_VERDICTS];
+        int64_t kernel_stalls[WW_MECHANISM_COUNT];
         int64_t causes, breaches, saved, unsaved, untold, reviews;
         int64_t review_ns;
         int64_t blind_ns; /* without a pause that goes on */
