@@ -1,6 +1,7 @@
 /* Waits for memory, and those that a cgroup's limits impose. The limits are read from the files of
  * cgroup v2 as the wait is recorded. */
 #include "base/error.h"
+#include "base/map.h"
 #include "live/bpf/limit_notes.h"
 #include "live/mechanisms/finder.h"
 
@@ -139,35 +140,83 @@ static int32_t taker_of(const struct memory_limit *limit, int64_t time)
     return strcmp(last.cgroup, limit->cgroup) == 0 ? last.pid : 0;
 }
 
-/* A thread that thrashes waits thousands of times a second, so the last answer is kept a while. */
-static const struct memory_limit *limit_of(const struct ww_mechanism_search *search, bool is_high)
+/* What was last seen of the memory of one cgroup's threads. */
+struct memory_look {
+    uint64_t key;
+    int64_t time;
+    struct memory_limit max, high;
+    uint64_t refaults, evictions; /* in pages: of the full cgroup, or else of the machine */
+    bool thrashes;                /* most of what is evicted is read again */
+};
+
+/* NULL if neither is nearly reached. */
+static const struct memory_limit *full_limit(const struct memory_look *look)
 {
-    static _Thread_local struct {
-        char cgroup[PATH_SIZE];
-        int64_t due;
-        struct memory_limit limits[2];
-    } last;
-    const char *cgroup = search->cgroup ? search->cgroup : "";
-    if (search->time >= last.due || strcmp(cgroup, last.cgroup) != 0) {
-        snprintf(last.cgroup, sizeof last.cgroup, "%s", cgroup);
-        last.due = search->time + LOOK_PERIOD_NS;
-        last.limits[0] = tightest_limit(cgroup, "memory.max");
-        last.limits[1] = tightest_limit(cgroup, "memory.high");
+    const struct memory_limit *limit = look->high.used > look->max.used ? &look->high : &look->max;
+    return limit->used >= 0.9 ? limit : NULL;
+}
+
+static void count_refaults(struct memory_look *look)
+{
+    const struct memory_limit *full = full_limit(look);
+    char text[PATH_SIZE + 64] = "/proc/vmstat";
+    if (full)
+        snprintf(text, sizeof text, "/sys/fs/cgroup%s/memory.stat", full->cgroup);
+    FILE *file = fopen(text, "re");
+    while (file && fgets(text, sizeof text, file)) {
+        char *value = text + strcspn(text, " ");
+        if (!*value)
+            continue;
+        *value++ = 0;
+        if (strcmp(text, "workingset_refault_file") == 0)
+            look->refaults = strtoull(value, NULL, 10);
+        else if (strcmp(text, full ? "pgsteal" : "pgsteal_file") == 0)
+            look->evictions = strtoull(value, NULL, 10);
     }
-    return &last.limits[is_high];
+    if (file)
+        fclose(file);
+}
+
+/* A thread that thrashes waits thousands of times a second, so each look is kept a while. */
+static const struct memory_look *look_at_memory(const struct ww_mechanism_search *search)
+{
+    enum { KEPT_LOOKS = 16, LEAST_PAGES = 256 };
+    static _Thread_local struct memory_look looks[KEPT_LOOKS];
+    const char *cgroup = search->cgroup ? search->cgroup : "";
+    uint64_t key = ww_hash_bytes(cgroup, strlen(cgroup));
+    struct memory_look *look = looks;
+    for (size_t i = 0; i < KEPT_LOOKS && look->key != key; i++)
+        look = looks[i].key == key || looks[i].time < look->time ? &looks[i] : look;
+    if (search->time < look->time + LOOK_PERIOD_NS) {
+        static const struct memory_look
+            nothing; /* more cgroups are waiting than there is room for */
+        return look->key == key ? look : &nothing;
+    }
+    struct memory_look last = look->key == key ? *look : (struct memory_look){0};
+    *look = (struct memory_look){.key = key,
+                                 .time = search->time,
+                                 .max = tightest_limit(cgroup, "memory.max"),
+                                 .high = tightest_limit(cgroup, "memory.high")};
+    count_refaults(look);
+    /* A full cgroup's totals say enough at the first look, but not the machine's. */
+    bool compares = last.time ? !full_limit(&last) == !full_limit(look) : full_limit(look) != NULL;
+    uint64_t evicted = look->evictions - last.evictions;
+    look->thrashes = compares && look->refaults >= last.refaults && evicted >= LEAST_PAGES &&
+                     look->refaults - last.refaults > evicted / 2;
+    return look;
 }
 
 static void complete_memory(const struct ww_mechanism_search *search,
                             struct ww_found_mechanism *found)
 {
     static const struct memory_limit machine;
-    const double full = 0.9;
+    const struct memory_look *look = look_at_memory(search);
     const struct memory_limit *limit = &machine;
     char symptom[96] = "";
     if (found->mechanism == WW_MECHANISM_SWAP_IN || found->mechanism == WW_MECHANISM_REFAULT) {
         /* In a full cgroup, it is the limit that has pushed the page out. */
-        bool is_high = limit_of(search, true)->used > limit_of(search, false)->used;
-        if (limit_of(search, is_high)->used >= full) {
+        bool is_high = full_limit(look) == &look->high;
+        if (full_limit(look)) {
             if (found->mechanism == WW_MECHANISM_SWAP_IN)
                 snprintf(symptom, sizeof symptom, ", swapping in");
             else
@@ -178,7 +227,7 @@ static void complete_memory(const struct ww_mechanism_search *search,
     }
     if (ww_mechanisms[found->mechanism].link == WW_IMPOSES) {
         char size[24];
-        limit = limit_of(search, found->mechanism == WW_MECHANISM_MEMORY_HIGH);
+        limit = found->mechanism == WW_MECHANISM_MEMORY_HIGH ? &look->high : &look->max;
         if (!limit->bytes)
             return;
         say_size(size, sizeof size, limit->bytes);
@@ -300,14 +349,15 @@ static void complete(const struct ww_mechanism_search *search, struct ww_found_m
         /* A wait for a page that is being migrated is in this function too. */
         if (ww_search_has(search, "do_swap_page") && !ww_search_has(search, "migration_entry"))
             found->mechanism = WW_MECHANISM_SWAP_IN;
-        else if (note & WW_LIMIT_LACKS_MEMORY && (faults || ww_search_has(search, "filemap_read")))
+        else if ((faults || ww_search_has(search, "filemap_read")) &&
+                 (note & WW_LIMIT_LACKS_MEMORY || look_at_memory(search)->thrashes))
             found->mechanism = WW_MECHANISM_REFAULT;
         else if (faults && path)
             found->mechanism = WW_MECHANISM_FAULT;
         if (found->mechanism == WW_MECHANISM_REFAULT && !faults && search->file)
             snprintf(found->subject, sizeof found->subject, "%s", search->file);
-        if (found->mechanism == WW_MECHANISM_SWAP_IN)
-            snprintf(found->detail, sizeof found->detail, "major fault");
+        if (found->mechanism == WW_MECHANISM_SWAP_IN || found->mechanism == WW_MECHANISM_REFAULT)
+            snprintf(found->detail, sizeof found->detail, "memory is short");
     }
     if (found->mechanism >= WW_MECHANISM_MEMORY_HIGH && found->mechanism <= WW_MECHANISM_REFAULT)
         complete_memory(search, found);
