@@ -1,3 +1,4 @@
+# shellcheck shell=bash
 # Truth: the cgroup "batch", above that of "encoder", may use 20 ms of every 200 ms (cpu.max).
 # Truth: Two spinners use the CPUs meanwhile, but they are not what holds "encoder" up.
 # Needs: gcc=gcc qemu-system-x86_64=qemu-system-x86 cpio=cpio

@@ -1,3 +1,4 @@
+# shellcheck shell=bash
 # Truth: "snapshotter" freezes the cgroup "shop", above that of "cart", for 400 ms at a time.
 # Needs: gcc=gcc qemu-system-x86_64=qemu-system-x86 cpio=cpio
 c_program cart <<'C'

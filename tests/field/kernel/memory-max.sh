@@ -1,3 +1,4 @@
+# shellcheck shell=bash
 # Truth: "search" maps an index of 24 MiB under the memory.max of 32 MiB of the cgroup "pod", above its own.
 # Truth: "sidecar" has taken 20 MiB of that, so the index is evicted and read again and again.
 # Needs: gcc=gcc qemu-system-x86_64=qemu-system-x86 cpio=cpio

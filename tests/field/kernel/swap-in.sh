@@ -1,3 +1,4 @@
+# shellcheck shell=bash
 # Truth: "sessions" walks 24 MiB under the memory.max of 16 MiB of its cgroup "small", so it swaps.
 # Needs: gcc=gcc qemu-system-x86_64=qemu-system-x86 cpio=cpio
 c_program sessions <<'C'
