@@ -119,7 +119,10 @@ void ww_apply_activity(struct ww_machine *machine, struct ww_cpu *cpu, const str
     if (actor && (!actor->index || (in_interrupt && is_io)))
         actor = NULL;
     if (event->kind == WW_EVENT_ACTIVITY_SUBMIT) {
-        submit(machine, event, actor);
+        const struct ww_thread *dirtier = event->flags & WW_ACTIVITY_HAS_DIRTIER
+                                              ? ww_machine_thread(machine, event->activity.dirtier)
+                                              : NULL;
+        submit(machine, event, dirtier ? dirtier : actor);
         return;
     }
     if (event->kind == WW_EVENT_ACTIVITY_BEGIN) {

@@ -122,6 +122,7 @@ enum {
     WW_ACTIVITY_INSTANT = 1, /* no end is recorded */
     WW_ACTIVITY_WRITE = 2,
     WW_ACTIVITY_MAY_BE_RELAYED = 4, /* the actor may be a worker, so an earlier submitter holds */
+    WW_ACTIVITY_HAS_DIRTIER = 8,
 
     /* MESSAGE_SEND, MESSAGE_RECEIVE */
     WW_MESSAGE_HAS_VOUCHER = 1,
@@ -215,7 +216,10 @@ struct ww_event {
         } traits;
         struct {
             uint64_t id; /* unique among open ones: a request's address, a faulting thread's id */
-            uint64_t bytes;
+            union {
+                uint64_t bytes;
+                int64_t dirtier; /* with WW_ACTIVITY_HAS_DIRTIER: the tid whose pages it writes */
+            };
             uint32_t device;
             uint8_t kind; /* enum ww_activity_kind */
         } activity;

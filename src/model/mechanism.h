@@ -23,7 +23,7 @@ enum ww_mechanism_link {
     X(CGROUP_MUTEX, "cgroup_mutex", HOLDS, "cgroup_mutex", " of", "held", "create, remove and move cgroups less often") \
     X(DIRTY_LIMIT, "dirty_limit", PRESSES, "the limit on dirty pages", " to write", "dirtied most", "have that writer sync as it goes or use direct IO, or limit it with io.max") \
     X(WRITEBACK, "writeback", PRESSES, "the writeback of a page", " of", "kept the disk busy", "move this file to another disk or to tmpfs, or limit that writer") \
-    X(JOURNAL, "journal", PRESSES, "the journal's commit", " for", "wrote most", "move one of the two to another file system, or have that writer sync as it goes") \
+    X(JOURNAL, "journal", PRESSES, "the journal's commit", " for", "wrote most", "sync less often, or move the heaviest writer to another disk") \
     X(SYNC, "sync", PRESSES, "all dirty pages to be written", " on", "dirtied most", "sync only the files that need it, or have that writer sync as it goes") \
     X(MEMORY_HIGH, "memory_high", IMPOSES, "memory, slowed by memory.high", " of", "took most", "raise that cgroup's memory.high, or have it use less") \
     X(MEMORY_MAX, "memory_max", IMPOSES, "memory, held to memory.max", " of", "took most", "raise that cgroup's memory.max, or have it use less") \
@@ -46,6 +46,18 @@ extern const struct ww_mechanism_row {
     const char *key, *what, *before_subject, *deed, *advice;
     enum ww_mechanism_link link;
 } ww_mechanisms[WW_MECHANISM_COUNT];
+
+/* For these two kinds, the disk's requests show the thread behind the wait. */
+static inline int ww_mechanism_is_of_dirty_pages(enum ww_mechanism mechanism)
+{
+    return mechanism == WW_MECHANISM_DIRTY_LIMIT || mechanism == WW_MECHANISM_SYNC;
+}
+
+static inline int ww_mechanism_queues_for_disk(enum ww_mechanism mechanism)
+{
+    return mechanism == WW_MECHANISM_WRITEBACK || mechanism == WW_MECHANISM_JOURNAL ||
+           mechanism == WW_MECHANISM_FAULT;
+}
 
 /* Whether its subject is the file that the thread reads or writes. */
 static inline int ww_mechanism_is_on_file(enum ww_mechanism mechanism)

@@ -150,8 +150,8 @@ struct ww_cpu_track {
 struct ww_disk_request {
     int64_t start, end;
     int64_t latest_end; /* of this request and all that started before it */
-    uint64_t bytes;
-    uint32_t thread; /* the index of its submitter, or 0 */
+    uint64_t bytes : 63, writes : 1;
+    uint32_t thread; /* the index of its submitter or of its pages' dirtier, or 0 */
     uint32_t device;
 };
 

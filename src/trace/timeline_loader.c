@@ -186,7 +186,8 @@ static void on_activity(void *context, const struct ww_activity *activity)
     struct ww_timeline_loader *loader = context;
     struct ww_disk_request request = {.start = activity->start,
                                       .end = activity->end,
-                                      .bytes = activity->bytes,
+                                      .bytes = activity->bytes & INT64_MAX,
+                                      .writes = (activity->flags & WW_ACTIVITY_WRITE) != 0,
                                       .thread = activity->thread ? activity->thread->index : 0,
                                       .device = activity->device};
     if (activity->kind == WW_ACTIVITY_IO && request.end > request.start)

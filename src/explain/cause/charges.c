@@ -6,6 +6,7 @@ enum {
     /* What things cost, beside a step of the walk. A new charge is later sorted and judged. */
     STEPS_PER_CHARGE = 3,
     REQUESTS_PER_STEP = 4,
+    SLIVER = 4, /* one part in this many */
 };
 
 /* Finds the charge that a part adds to, or makes it. NULL without memory. */
@@ -263,28 +264,44 @@ void ww_charge_queueing(struct ww_account *account, const struct ww_visit *visit
     charge_holders(account, visit, window, interval, cpu);
 }
 
-/* Finds the thread outside the chain that kept the disk busiest. */
+/* Finds the thread outside the chain that kept the disk busiest. The kernel's threads work for
+ * others: they are never behind a mechanism, and otherwise only where no program's thread is. */
 static void blame_disk(struct ww_account *account, struct ww_window window,
-                       const struct ww_track_interval *wait, struct ww_charge *part)
+                       const struct ww_track_interval *wait, enum ww_mechanism mechanism,
+                       struct ww_charge *part)
 {
     const struct ww_timeline *timeline = ww_account_timeline(account);
     const struct ww_disk_request *requests = timeline->disk_requests.items;
     struct ww_index_range range = ww_timeline_disk_requests(timeline, window);
     size_t count = range.after - range.first;
     size_t stride = ww_take_steps(account, count / REQUESTS_PER_STEP) ? 1 : count / FEW / FEW + 1;
+    struct {
+        uint32_t thread;
+        double byte_ns;
+    } busiest[2] = {0}; /* of programs, and of the kernel */
     part->inferred |= stride > 1;
     for (size_t i = range.first; i < range.after; i += stride) {
         const struct ww_disk_request *request = &requests[i];
         struct ww_thread_scratch *issuer = &account->scratch.items[request->thread];
         double byte_ns = (double)stride * (double)request->bytes *
                          (double)ww_window_overlap(window, request->start, request->end);
-        if (!request->thread || (wait->has_device && wait->device != request->device))
+        if (!request->thread || (wait->has_device && wait->device != request->device) ||
+            (ww_mechanism_is_of_dirty_pages(mechanism) && !request->writes))
             continue;
         *(issuer->link ? &part->own_byte_ns : &issuer->byte_ns) += byte_ns;
-        if (issuer->byte_ns > part->byte_ns) {
-            part->byte_ns = issuer->byte_ns;
-            part->by = request->thread;
+        bool in_kernel = ww_timeline_thread(timeline, request->thread)->in_kernel;
+        if (issuer->byte_ns > busiest[in_kernel].byte_ns) {
+            busiest[in_kernel].byte_ns = issuer->byte_ns;
+            busiest[in_kernel].thread = request->thread;
         }
+    }
+    /* A program with a sliver of the disk is not what the kernel's threads wrote for. */
+    bool in_kernel = busiest[1].byte_ns > busiest[0].byte_ns * SLIVER;
+    if (!mechanism || (!in_kernel && busiest[0].byte_ns > part->own_byte_ns)) {
+        part->byte_ns = busiest[in_kernel].byte_ns;
+        part->by = busiest[in_kernel].thread;
+    } else if (busiest[1].byte_ns > part->own_byte_ns) {
+        part->own_byte_ns = 0;
     }
     for (size_t i = range.first; i < range.after; i += stride)
         account->scratch.items[requests[i].thread].byte_ns = 0;
@@ -357,8 +374,10 @@ void ww_charge_wait(struct ww_account *account, const struct ww_visit *visit,
     }
     if (part.cause == WW_CAUSE_INTERRUPT)
         part.interrupt = ending->interrupt;
-    else if (part.cause == WW_CAUSE_IO)
-        blame_disk(account, window, ending, &part);
+    else if (part.cause == WW_CAUSE_IO &&
+             (!mechanism || ww_mechanism_is_of_dirty_pages(mechanism) ||
+              ww_mechanism_queues_for_disk(mechanism)))
+        blame_disk(account, window, ending, mechanism, &part);
     part.by = holder ? holder : part.by;
     ww_charge_part(account, visit, window, &part);
 }

@@ -2,7 +2,8 @@
 
 /* Enough to tell a third from two thirds. Runs of neighbours are kept, for their order. */
 enum { MOST_SAMPLES = 1024 };
-enum { MOST_POOLED = 64 }; /* of an account's longest charges */
+enum { MOST_POOLED = 64 };       /* of an account's longest charges */
+enum { MOST_LOOKED_BACK = 256 }; /* of a culprit's intervals, or of its samples */
 
 struct candidate {
     const struct ww_frame *frame;
@@ -208,10 +209,53 @@ struct ww_code ww_thread_code(struct ww_waits *waits, size_t thread, struct ww_w
     return choose(&tally);
 }
 
+static bool is_write(const struct ww_timeline *timeline, ww_name call)
+{
+    return call && strstr(ww_timeline_text(timeline, call), "write");
+}
+
+const struct ww_wait_site *ww_culprit_write(const struct ww_account *account,
+                                            const struct ww_charge *charge)
+{
+    const struct ww_timeline *timeline = ww_account_timeline(account);
+    const struct ww_thread_track *track = ww_track_of(timeline, charge->by);
+    size_t after = WW_MIN(ww_track_find(track, charge->longest_start + charge->longest / 2) + 1,
+                          track->intervals.count);
+    for (size_t back = 1; back <= WW_MIN(after, MOST_LOOKED_BACK); back++) {
+        const struct ww_wait_site *site = &ww_track_detail(timeline, track, after - back)->site;
+        if (track->intervals.items[after - back].state == WW_BLOCKED &&
+            is_write(timeline, ww_site_call(&timeline->tables->stacks, site)))
+            return site;
+    }
+    return NULL;
+}
+
+/* Pages may have been dirtied long before they hold anybody up. */
+static struct ww_code writing_code(const struct ww_account *account, const struct ww_charge *charge)
+{
+    const struct ww_timeline *timeline = ww_account_timeline(account);
+    const struct ww_thread_track *track = ww_track_of(timeline, charge->by);
+    const struct ww_wait_site *site = ww_culprit_write(account, charge);
+    ww_stack stack = site ? site->stack : 0;
+    struct ww_index_range range = ww_track_samples(
+        track, (struct ww_window){timeline->window.start, charge->longest_start + charge->longest});
+    for (size_t back = 1; !stack && back <= WW_MIN(range.after - range.first, MOST_LOOKED_BACK);
+         back++) {
+        ww_stack sampled = track->extras->samples.items[range.after - back].stack;
+        stack = is_write(timeline, ww_stack_call(&timeline->tables->stacks, sampled)) ? sampled : 0;
+    }
+    return (struct ww_code){.function = ww_read_stack(&account->waits->stacks, stack).code,
+                            .stack = stack};
+}
+
 struct ww_code ww_culprit_code(const struct ww_account *account, const struct ww_charge *charge)
 {
     const struct ww_timeline *timeline = ww_account_timeline(account);
     const struct ww_thread_track *track = ww_track_of(timeline, charge->by);
+    struct ww_code writing =
+        charge->byte_ns > 0 ? writing_code(account, charge) : (struct ww_code){0};
+    if (writing.function)
+        return writing;
     size_t index = ww_track_find(track, charge->longest_start + charge->longest / 2);
     if (index >= track->intervals.count)
         return (struct ww_code){0};

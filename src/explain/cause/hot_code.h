@@ -20,5 +20,8 @@ struct ww_code ww_thread_code(struct ww_waits *waits, size_t thread, struct ww_w
 
 /* Where the thread that the charge is put down to ran meanwhile, or else where it waited. */
 struct ww_code ww_culprit_code(const struct ww_account *account, const struct ww_charge *charge);
+/* The latest write in which the thread behind a charge was blocked, or NULL. */
+const struct ww_wait_site *ww_culprit_write(const struct ww_account *account,
+                                            const struct ww_charge *charge);
 
 #endif

@@ -24,10 +24,22 @@ void ww_add_mechanism_charge(struct ww_sentence *sentence, const struct ww_accou
 {
     const struct ww_timeline *timeline = ww_account_timeline(account);
     ww_add_mechanism_wait(sentence, account->waits, &charge->wait);
+    enum ww_mechanism mechanism = ww_mechanism_of(account->waits, &charge->wait);
+    if (!charge->by || (ww_mechanism_queues_for_disk(mechanism) && charge->byte_ns > 0))
+        ww_add_disk_user(sentence, account, charge);
+    else
+        ww_sentence_add(sentence, "; %s %s", ww_say_thread(timeline, charge->by).text,
+                        ww_mechanisms[mechanism].deed);
     if (!charge->by)
         return;
     ww_name code = ww_culprit_code(account, charge).function;
-    ww_sentence_add(sentence, "; %s %s%s%s", ww_say_thread(timeline, charge->by).text,
-                    ww_mechanisms[ww_mechanism_of(account->waits, &charge->wait)].deed,
-                    code ? ", in " : "", ww_say_function(timeline, code).text);
+    if (code)
+        ww_sentence_add(sentence, ", in %s", ww_say_function(timeline, code).text);
+    const struct ww_wait_site *site =
+        charge->byte_ns > 0 ? ww_culprit_write(account, charge) : NULL;
+    const struct ww_object *file =
+        site ? ww_object_at(&timeline->tables->objects, site->object) : NULL;
+    if (file && file->name)
+        ww_sentence_add(sentence, ", writing %s",
+                        ww_say_name(ww_timeline_text(timeline, file->name)).text);
 }

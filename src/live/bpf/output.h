@@ -31,7 +31,7 @@
     X(SOFTIRQ_EXIT, "irq", "softirq_exit", "vec:u") \
     X(TIMER_ENTRY, "timer", "hrtimer_expire_entry", "") \
     X(TIMER_EXIT, "timer", "hrtimer_expire_exit", "") \
-    X(BLOCK_SUBMIT, "block", "block_getrq", WW_BLOCK_FIELDS) \
+    X(BLOCK_SUBMIT, "block", "block_getrq", WW_BLOCK_FIELDS " dirtier:i") \
     X(BLOCK_ISSUE, "block", "block_rq_issue", WW_BLOCK_FIELDS) \
     X(BLOCK_COMPLETE, "block", "block_rq_complete", WW_BLOCK_FIELDS) \
     X(RECLAIM_BEGIN, "vmscan", "mm_vmscan_direct_reclaim_begin", "") \

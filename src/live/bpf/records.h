@@ -129,7 +129,7 @@ enum ww_probe_kind {
     WW_PROBE_RENAME,       /* tid; name */
     WW_PROBE_VICTIM,       /* tid */
     WW_PROBE_IRQ_ENTRY,    /* number; name */
-    WW_PROBE_BLOCK_SUBMIT, /* device, sectors, operation; `wide` is the sector */
+    WW_PROBE_BLOCK_SUBMIT, /* device, sectors, operation, dirtier; `wide` is the sector */
     WW_PROBE_BLOCK_ISSUE,
     WW_PROBE_BLOCK_COMPLETE,
     WW_PROBE_LATE_STACK, /* tid, pid; the stack before it is that of the wait since `wide` */

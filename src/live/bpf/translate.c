@@ -264,7 +264,7 @@ static void take_block(struct ww_probes *probes, const struct ww_probe_event *re
     ww_output_event(&probes->output,
                     WW_OUT_BLOCK_SUBMIT + (record->header.kind - WW_PROBE_BLOCK_SUBMIT), origin,
                     WW_VALUES({record->values[0]}, {(int64_t)record->wide}, {record->values[1]},
-                              WW_TEXT(letters[operation])));
+                              WW_TEXT(letters[operation]), {record->values[3]}));
 }
 
 static void take_rare(struct ww_probes *probes, const struct ww_probe_event *record,

@@ -19,6 +19,7 @@ struct ww_mechanism_search {
      * address; each may be NULL. */
     const struct ww_noted_mechanism *noted;
     const char *noted_path, *noted_symbol;
+    int32_t kernel_tid; /* the waiter's, as a `holder` is given */
 };
 
 struct ww_found_mechanism {

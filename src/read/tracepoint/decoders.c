@@ -195,7 +195,12 @@ static bool decode_block(const struct ww_payload *payload, struct ww_event *even
 
 bool ww_on_submit(const struct ww_payload *payload, struct ww_event *event)
 {
-    return decode_block(payload, event, WW_EVENT_ACTIVITY_SUBMIT);
+    decode_block(payload, event, WW_EVENT_ACTIVITY_SUBMIT);
+    if (ww_payload_int(payload, 4) > 0) {
+        event->flags |= WW_ACTIVITY_HAS_DIRTIER;
+        event->activity.dirtier = ww_payload_int(payload, 4);
+    }
+    return true;
 }
 
 bool ww_on_insert(const struct ww_payload *payload, struct ww_event *event)

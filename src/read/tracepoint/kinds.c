@@ -68,7 +68,9 @@ static const struct ww_tracepoint_kind kinds[] = {
     {"timer", "hrtimer_expire_exit", ww_on_hrtimer, 0, CAPTURED, 554, 0, NO_FIELDS},
 
     {"block", "block_bio_queue", ww_on_submit, 0, 0, 119, 3, REQUEST_FIELDS(4)},
-    {"block", "block_getrq", ww_on_submit, 0, CAPTURED, 122, 3, REQUEST_FIELDS(4)},
+    {"block", "block_getrq", ww_on_submit, 0, CAPTURED, 122, 3,
+     {NUMBER("dev", 1), NUMBER("sector", 2), NUMBER("nr_sector", 3), TEXT("rwbs", 4, ""),
+      ADDED("dirtier")}, WW_PRINTED_REQUEST},
     {"block", "block_io_start", ww_on_insert, 0, 0, 546, 3, REQUEST_FIELDS(0)},
     {"block", "block_rq_insert", ww_on_insert, 0, 0, 126, 3, REQUEST_FIELDS(5)},
     {"block", "block_rq_issue", ww_on_issue, WW_RECORDED_IO, CAPTURED, 45, 3, REQUEST_FIELDS(5)},

@@ -2,7 +2,7 @@
 #ifndef WW_LIVE_BPF_KERNEL_DEVICES_H
 #define WW_LIVE_BPF_KERNEL_DEVICES_H
 
-#include "live/bpf/kernel/ring.h"
+#include "live/bpf/kernel/dirty_pages.h"
 
 /* ---- Interrupts ---- */
 
@@ -50,18 +50,19 @@ int on_hotplug(const __u64 *context)
 /* ---- Disks and memory ---- */
 
 static __always_inline int record_block(enum ww_probe_kind kind, const struct gendisk *disk,
-                                        __u64 sector, __u32 bytes, __u32 operation)
+                                        __u64 sector, __u32 bytes, __u32 operation, __s32 dirtier)
 {
     enum { MINOR_BITS = 20, SECTOR_BITS = 9 };
     __u32 device = BPF_CORE_READ(disk, major) << MINOR_BITS | BPF_CORE_READ(disk, first_minor);
-    return record_event(kind, (__u32[4]){device, bytes >> SECTOR_BITS, operation}, sector, NULL);
+    return record_event(kind, (__u32[4]){device, bytes >> SECTOR_BITS, operation, dirtier}, sector,
+                        NULL);
 }
 
 static __always_inline int record_request(enum ww_probe_kind kind, const struct request *request,
                                           __u32 bytes)
 {
     return record_block(kind, BPF_CORE_READ(request, q, disk), BPF_CORE_READ(request, __sector),
-                        bytes, BPF_CORE_READ(request, cmd_flags));
+                        bytes, BPF_CORE_READ(request, cmd_flags), 0);
 }
 
 SEC("raw_tp/block_getrq")
@@ -70,7 +71,7 @@ int on_block_submit(const __u64 *context)
     const struct bio *bio = (const void *)context[0];
     return record_block(WW_PROBE_BLOCK_SUBMIT, BPF_CORE_READ(bio, bi_bdev, bd_disk),
                         BPF_CORE_READ(bio, bi_iter.bi_sector), BPF_CORE_READ(bio, bi_iter.bi_size),
-                        BPF_CORE_READ(bio, bi_opf));
+                        BPF_CORE_READ(bio, bi_opf), dirtier_of(bio));
 }
 
 SEC("raw_tp/block_rq_issue")

@@ -1,0 +1,57 @@
+/* Waits for writeback and for a frozen file system. Who dirtied the pages is known from the disk's
+ * requests, and so found only when a recording is explained. */
+#include "live/mechanisms/finder.h"
+
+#include <stdio.h>
+
+/* The latest thread to be seen freezing a file system, which always sleeps as it does so. */
+static _Thread_local struct {
+    int32_t tid;
+    char path[2 * WW_PROBE_TEXT]; /* that it gave, which is usually the mount point */
+} freezer;
+
+static bool is_within(const char *file, const char *folder)
+{
+    size_t length = strlen(folder);
+    return length && strncmp(file, folder, length) == 0 &&
+           (length == 1 || !file[length] || file[length] == '/');
+}
+
+/* The function that keeps writers out is inlined, so those that call it stand for it. */
+static bool waits_for_thaw(const struct ww_mechanism_search *search)
+{
+    static const char *const writers[] = {
+        "mnt_want_write",   "sb_start_",         "vfs_write",          "vfs_iter_write",
+        "vfs_fallocate",    "vfs_copy_file_ran", "do_splice",          "do_sendfile",
+        "do_sys_ftruncate", "do_ftruncate",      "aio_write",          "io_write",
+        "ext4_page_mkwrit", "xfs_write_fault",   "xfs_filemap_fault",  "xfs_trans_alloc",
+        "btrfs_page_mkwri", "direct_splice_act", "filemap_page_mkwrit"};
+    const char *caller = strstr(search->functions, "percpu_rwsem_wait");
+    if (!caller || !ww_search_has(search, "percpu_down_read"))
+        return false;
+    while (strncmp(caller + strspn(caller, "_"), "percpu_", strlen("percpu_")) == 0)
+        caller = strchr(caller, '\n') + 1;
+    for (size_t i = 0; i < WW_LENGTH(writers); i++)
+        if (strncmp(caller + strspn(caller, "_"), writers[i], strlen(writers[i])) == 0)
+            return true;
+    return false;
+}
+
+static void complete(const struct ww_mechanism_search *search, struct ww_found_mechanism *found)
+{
+    if (search->file && ww_search_has(search, "freeze_super")) {
+        freezer.tid = search->kernel_tid;
+        snprintf(freezer.path, sizeof freezer.path, "%s", search->file);
+    } else if (waits_for_thaw(search)) {
+        found->mechanism = WW_MECHANISM_FROZEN_FS;
+        *found->detail = 0;
+        snprintf(found->subject, sizeof found->subject, "%s", search->file ? search->file : "");
+        found->holder = is_within(found->subject, freezer.path) ? freezer.tid : 0;
+    } else if (found->mechanism == WW_MECHANISM_WRITEBACK && search->noted && *search->functions &&
+               !ww_search_has(search, "folio_wait_")) {
+        /* The page was written before the thread slept, and this is its next wait. */
+        found->mechanism = WW_NO_MECHANISM;
+    }
+}
+
+const struct ww_finder ww_finder_storage = {complete};
