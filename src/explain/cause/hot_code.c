@@ -209,13 +209,13 @@ struct ww_code ww_thread_code(struct ww_waits *waits, size_t thread, struct ww_w
     return choose(&tally);
 }
 
-static bool is_write(const struct ww_timeline *timeline, ww_name call)
+static bool is_call(const struct ww_timeline *timeline, ww_name call, const char *word)
 {
-    return call && strstr(ww_timeline_text(timeline, call), "write");
+    return call && strstr(ww_timeline_text(timeline, call), word);
 }
 
-const struct ww_wait_site *ww_culprit_write(const struct ww_account *account,
-                                            const struct ww_charge *charge)
+static const struct ww_wait_site *latest_block_in(const struct ww_account *account,
+                                                  const struct ww_charge *charge, const char *call)
 {
     const struct ww_timeline *timeline = ww_account_timeline(account);
     const struct ww_thread_track *track = ww_track_of(timeline, charge->by);
@@ -224,25 +224,33 @@ const struct ww_wait_site *ww_culprit_write(const struct ww_account *account,
     for (size_t back = 1; back <= WW_MIN(after, MOST_LOOKED_BACK); back++) {
         const struct ww_wait_site *site = &ww_track_detail(timeline, track, after - back)->site;
         if (track->intervals.items[after - back].state == WW_BLOCKED &&
-            is_write(timeline, ww_site_call(&timeline->tables->stacks, site)))
+            is_call(timeline, ww_site_call(&timeline->tables->stacks, site), call))
             return site;
     }
     return NULL;
 }
 
-/* Pages may have been dirtied long before they hold anybody up. */
-static struct ww_code writing_code(const struct ww_account *account, const struct ww_charge *charge)
+const struct ww_wait_site *ww_culprit_write(const struct ww_account *account,
+                                            const struct ww_charge *charge)
+{
+    return latest_block_in(account, charge, "write");
+}
+
+/* Pages may have been dirtied, or a file system frozen, long before that holds anybody up. */
+static struct ww_code latest_caller_of(const struct ww_account *account,
+                                       const struct ww_charge *charge, const char *call)
 {
     const struct ww_timeline *timeline = ww_account_timeline(account);
     const struct ww_thread_track *track = ww_track_of(timeline, charge->by);
-    const struct ww_wait_site *site = ww_culprit_write(account, charge);
+    const struct ww_wait_site *site = latest_block_in(account, charge, call);
     ww_stack stack = site ? site->stack : 0;
     struct ww_index_range range = ww_track_samples(
         track, (struct ww_window){timeline->window.start, charge->longest_start + charge->longest});
     for (size_t back = 1; !stack && back <= WW_MIN(range.after - range.first, MOST_LOOKED_BACK);
          back++) {
         ww_stack sampled = track->extras->samples.items[range.after - back].stack;
-        stack = is_write(timeline, ww_stack_call(&timeline->tables->stacks, sampled)) ? sampled : 0;
+        stack = is_call(timeline, ww_stack_call(&timeline->tables->stacks, sampled), call) ? sampled
+                                                                                           : 0;
     }
     return (struct ww_code){.function = ww_read_stack(&account->waits->stacks, stack).code,
                             .stack = stack};
@@ -252,10 +260,12 @@ struct ww_code ww_culprit_code(const struct ww_account *account, const struct ww
 {
     const struct ww_timeline *timeline = ww_account_timeline(account);
     const struct ww_thread_track *track = ww_track_of(timeline, charge->by);
-    struct ww_code writing =
-        charge->byte_ns > 0 ? writing_code(account, charge) : (struct ww_code){0};
-    if (writing.function)
-        return writing;
+    if (ww_mechanism_of(account->waits, &charge->wait) == WW_MECHANISM_FROZEN_FS)
+        return latest_caller_of(account, charge, "ioctl");
+    struct ww_code writer =
+        charge->byte_ns > 0 ? latest_caller_of(account, charge, "write") : (struct ww_code){0};
+    if (writer.function)
+        return writer;
     size_t index = ww_track_find(track, charge->longest_start + charge->longest / 2);
     if (index >= track->intervals.count)
         return (struct ww_code){0};

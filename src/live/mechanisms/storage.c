@@ -4,18 +4,8 @@
 
 #include <stdio.h>
 
-/* The latest thread to be seen freezing a file system, which always sleeps as it does so. */
-static _Thread_local struct {
-    int32_t tid;
-    char path[2 * WW_PROBE_TEXT]; /* that it gave, which is usually the mount point */
-} freezer;
-
-static bool is_within(const char *file, const char *folder)
-{
-    size_t length = strlen(folder);
-    return length && strncmp(file, folder, length) == 0 &&
-           (length == 1 || !file[length] || file[length] == '/');
-}
+/* The latest thread to be seen freezing a file system, which sleeps before it shuts writers out. */
+static _Thread_local int32_t freezer;
 
 /* The function that keeps writers out is inlined, so those that call it stand for it. */
 static bool waits_for_thaw(const struct ww_mechanism_search *search)
@@ -39,14 +29,13 @@ static bool waits_for_thaw(const struct ww_mechanism_search *search)
 
 static void complete(const struct ww_mechanism_search *search, struct ww_found_mechanism *found)
 {
-    if (search->file && ww_search_has(search, "freeze_super")) {
-        freezer.tid = search->kernel_tid;
-        snprintf(freezer.path, sizeof freezer.path, "%s", search->file);
+    if (ww_search_has(search, "freeze_super")) {
+        freezer = search->kernel_tid;
     } else if (waits_for_thaw(search)) {
         found->mechanism = WW_MECHANISM_FROZEN_FS;
         *found->detail = 0;
         snprintf(found->subject, sizeof found->subject, "%s", search->file ? search->file : "");
-        found->holder = is_within(found->subject, freezer.path) ? freezer.tid : 0;
+        found->holder = freezer;
     } else if (found->mechanism == WW_MECHANISM_WRITEBACK && search->noted && *search->functions &&
                !ww_search_has(search, "folio_wait_")) {
         /* The page was written before the thread slept, and this is its next wait. */
