@@ -1,5 +1,5 @@
+# shellcheck shell=bash
 # Truth: "snapshotter" freezes /data in take_snapshot, and the writes of "event-logger" wait for the thaw.
-# Needs: gcc=gcc qemu-system-x86_64=qemu-system-x86 cpio=cpio
 c_program snapshotter <<'C'
 #include <linux/fs.h>
 static void take_snapshot(int fd) { MUST(ioctl(fd, FIFREEZE, 0)); nap(500); MUST(ioctl(fd, FITHAW, 0)); }

@@ -1,6 +1,6 @@
+# shellcheck shell=bash
 # Truth: "order-store" syncs a small append, which waits for the journal's commit.
 # Truth: The commit first writes the new pages that "report-writer" has dirtied in write_report.
-# Needs: gcc=gcc qemu-system-x86_64=qemu-system-x86 cpio=cpio
 c_program report-writer <<'C'
 static void write_report(int fd, char *rows) { for (int i = 0; i < 12; i++) MUST(write(fd, rows, MB)); }
 int main(void)

@@ -1,5 +1,5 @@
+# shellcheck shell=bash
 # Truth: "deploy-agent" calls sync, which waits for the pages that "cache-filler" has dirtied in fill_cache.
-# Needs: gcc=gcc qemu-system-x86_64=qemu-system-x86 cpio=cpio
 c_program cache-filler <<'C'
 static void fill_cache(int fd, char *block) { for (int i = 0; i < 16; i++) MUST(pwrite(fd, block, MB, i * MB)); }
 int main(void)
