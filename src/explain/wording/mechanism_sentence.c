@@ -1,4 +1,4 @@
-/* Waits in one of the kernel's mechanisms. */
+/* Waits in one of the kernel's mechanisms, and who is behind them or behind a busy disk. */
 #include "explain/wording/sentence_parts.h"
 
 void ww_add_mechanism_wait(struct ww_sentence *sentence, struct ww_waits *waits,
@@ -17,6 +17,18 @@ void ww_add_mechanism_wait(struct ww_sentence *sentence, struct ww_waits *waits,
     if (object && object->local)
         ww_sentence_add(sentence, " (%s)",
                         ww_say_name(ww_timeline_text(timeline, object->local)).text);
+}
+
+void ww_add_disk_user(struct ww_sentence *sentence, const struct ww_account *account,
+                      const struct ww_charge *charge)
+{
+    if (charge->own_byte_ns > charge->byte_ns)
+        ww_sentence_add(sentence, "; its own requests had %s in flight",
+                        ww_say_bytes(ww_charge_bytes(charge, charge->own_byte_ns)).text);
+    else if (charge->by)
+        ww_sentence_add(sentence, "; %s had %s in flight",
+                        ww_say_thread(ww_account_timeline(account), charge->by).text,
+                        ww_say_bytes(ww_charge_bytes(charge, charge->byte_ns)).text);
 }
 
 void ww_add_mechanism_charge(struct ww_sentence *sentence, const struct ww_account *account,

@@ -129,18 +129,6 @@ struct ww_sentence ww_say_wait_for(struct ww_waits *waits, const struct ww_wait 
     return sentence;
 }
 
-void ww_add_disk_user(struct ww_sentence *sentence, const struct ww_account *account,
-                      const struct ww_charge *charge)
-{
-    if (charge->own_byte_ns > charge->byte_ns)
-        ww_sentence_add(sentence, "; its own requests had %s in flight",
-                        ww_say_bytes(ww_charge_bytes(charge, charge->own_byte_ns)).text);
-    else if (charge->by)
-        ww_sentence_add(sentence, "; %s had %s in flight",
-                        ww_say_thread(ww_account_timeline(account), charge->by).text,
-                        ww_say_bytes(ww_charge_bytes(charge, charge->byte_ns)).text);
-}
-
 static void add_running(struct ww_sentence *sentence, const struct ww_account *account,
                         const struct ww_charge *charge)
 {
