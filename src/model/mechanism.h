@@ -17,7 +17,7 @@ enum ww_mechanism_link {
 /* clang-format off */
 #define WW_MECHANISM_LIST(X) \
     X(KERNEL_LOCK, "kernel_lock", HOLDS, "a lock in the kernel", ",", "held", "have the holder do less in one call") \
-    X(MMAP_LOCK, "mmap_lock", HOLDS, "the process's mmap_lock", " of", "held", "map, populate and unmap large memory in smaller parts, or reuse it") \
+    X(MMAP_LOCK, "mmap_lock", HOLDS, "the mmap_lock", " of", "held", "map, populate and unmap large memory in smaller parts, or reuse it") \
     X(INODE_LOCK, "inode_lock", HOLDS, "the inode lock", " of", "held", "write in smaller parts, or give each its own file or folder") \
     X(RTNL, "rtnl", HOLDS, "the network's rtnl lock", " of", "held", "change fewer links, addresses or namespaces at a time") \
     X(CGROUP_MUTEX, "cgroup_mutex", HOLDS, "cgroup_mutex", " of", "held", "create, remove and move cgroups less often") \

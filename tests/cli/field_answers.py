@@ -42,7 +42,11 @@ def own_rows(stem, rows, victims=()):
         row
         for row in rows
         if row["name"] not in UNJUDGED
-        and (str(row["pid"]) in pids or any(re.fullmatch(v, row["name"]) for v in victims))
+        and (
+            "all" in pids
+            or str(row["pid"]) in pids
+            or any(re.fullmatch(v, row["name"]) for v in victims)
+        )
     ]
 
 

@@ -2,6 +2,8 @@
 
 A guest's clock counts its instructions, one to a nanosecond, and skips idle time. So a recording
 does not depend on this machine's load, and waiting costs nothing. QEMU does that for one CPU only.
+
+The scenarios of kernel/ are named kernel-NAME. Each boots a guest of its own, on the real clock.
 """
 
 import concurrent.futures
@@ -77,7 +79,7 @@ def keep(out: pathlib.Path) -> bool:
         print(f"{out}.data holds {found[0].decode()}", file=sys.stderr)
         return False
     (RECORDINGS / f"{out.name}.data.xz").write_bytes(lzma.compress(recording))
-    pids = sorted(set(map(int, out.with_suffix(".pids").read_text().split())))
+    pids = sorted(set(out.with_suffix(".pids").read_text().split()), key=lambda p: (len(p), p))
     (RECORDINGS / f"{out.name}.pids").write_text("".join(f"{pid}\n" for pid in pids))
     shutil.copy(out.with_suffix(".expect"), RECORDINGS)
     return True
@@ -88,13 +90,14 @@ def record(folder: pathlib.Path, names: list[str]) -> bool:
     return all([keep(folder / "out" / name) for name in names])
 
 
-def main() -> None:
-    scripts = {script.stem: script for script in SCRIPTS if script.stem not in NOT_RECORDED}
-    names = sys.argv[1:] or list(scripts)
-    if unknown := set(names) - set(scripts):
-        sys.exit(f"no scenario to record: {', '.join(sorted(unknown))}")
-    PREPARED.mkdir(parents=True, exist_ok=True)
-    RECORDINGS.mkdir(exist_ok=True)
+def record_kernel_scenario(name: str, script: pathlib.Path) -> bool:
+    out = WORK / name
+    out.with_suffix(".expect").unlink(missing_ok=True)
+    run_bash(f'. "{HERE}/guests.sh"; . "{script}"', out, GUESTS=str(WORK))
+    return keep(out)
+
+
+def record_programs(names: list[str], scripts: dict[str, pathlib.Path]) -> bool:
     if is_stale(IMAGE, HERE / "make_root.sh", ROOT / "scripts/packages/field"):
         subprocess.run([HERE / "make_root.sh", IMAGE, PROGRAM], cwd=ROOT, check=True)
     if is_stale(PREPARED / "postgres.tar", HERE / "lib.sh"):
@@ -106,7 +109,21 @@ def main() -> None:
     with concurrent.futures.ThreadPoolExecutor(guests) as pool:
         list(pool.map(prepare, [scripts[name] for name in names]))
         runs = [pool.submit(record, WORK / str(n), names[n::guests]) for n in range(guests)]
-    sys.exit(not all(run.result() for run in runs))
+    return all(run.result() for run in runs)
+
+
+def main() -> None:
+    scripts = {script.stem: script for script in SCRIPTS if script.stem not in NOT_RECORDED}
+    kernel = {f"kernel-{script.stem}": script for script in sorted(HERE.glob("kernel/*.sh"))}
+    names = sys.argv[1:] or [*scripts, *kernel]
+    if unknown := set(names) - {*scripts, *kernel}:
+        sys.exit(f"no scenario to record: {', '.join(sorted(unknown))}")
+    PREPARED.mkdir(parents=True, exist_ok=True)
+    RECORDINGS.mkdir(exist_ok=True)
+    kept = [record_kernel_scenario(name, kernel[name]) for name in names if name in kernel]
+    if programs := [name for name in names if name in scripts]:
+        kept.append(record_programs(programs, scripts))
+    sys.exit(not all(kept))
 
 
 if __name__ == "__main__":

@@ -10,7 +10,8 @@
 #
 # Needs Debian on x86-64 with the packages of scripts/packages/guest,
 # and neither root nor KVM.
-# Settings: KERNEL (a meta-package), QEMU_ARGS, TIMEOUT (seconds, default 900).
+# Settings: KERNEL (a meta-package), QEMU_ARGS, TIMEOUT (seconds, default 900), DISK_BPS (the speed of
+# /data), and ALL_MODULES, with which the first call packs every module for modprobe.
 # The CPUs share one thread: with one each, QEMU 7.2 can freeze as the kernel patches its code.
 set -eu
 [ $# -ge 3 ] || { echo "usage: $0 WORKDIR CPUS SCRIPT [PROGRAM...]" >&2; exit 2; }
@@ -32,6 +33,12 @@ build() (
     cp "$(find pkg -type f -path '*bin/busybox')" root/bin/
     find pkg \( -name 'virtio*.ko*' -o -name 'fuse.ko*' -o -name '*_diag.ko*' -o -path '*/nvdimm/*.ko*' \) -exec cp {} root/mod/ \;
     find root/mod -name '*.xz' -exec unxz {} +
+    if [ "${ALL_MODULES:-}" ]; then
+        mkdir root/lib root/sbin
+        mv "$(find pkg -type d -path '*lib/modules')" root/lib/
+        root/bin/busybox depmod -b root "$(ls root/lib/modules)"
+        ln -s ../bin/busybox root/sbin/modprobe
+    fi
     cat > root/init <<'INIT'
 #!/bin/busybox sh
 /bin/busybox --install -s /bin
@@ -51,8 +58,8 @@ mount -t ext4 -o noinit_itable /dev/vda /data
 cd /out
 sh /in/script
 echo $? > .status
-tar cf /dev/vdb . && sync
-poweroff -f
+tar cf /dev/vdb . && sync /dev/vdb  # SCRIPT may have left /data frozen
+poweroff -nf
 INIT
     chmod +x root/init
     pack root > base.tmp && mv base.tmp base.cpio
@@ -78,7 +85,7 @@ timeout --foreground "${TIMEOUT:-900}" qemu-system-x86_64 -accel tcg,thread=sing
     -nodefaults -nic none -display none -serial stdio -no-reboot -rtc base=2025-01-01 \
     -kernel ../vmlinuz -initrd initrd \
     -append 'console=ttyS0 loglevel=1 panic=-1 nokaslr mitigations=off tsc=reliable cryptomgr.notests' \
-    -drive file=data.img,format=raw,if=virtio,cache=unsafe,throttling.iops-total=500,throttling.bps-total=32000000 \
+    -drive "file=data.img,format=raw,if=virtio,cache=unsafe,throttling.iops-total=500,throttling.bps-total=${DISK_BPS:-32000000}" \
     -drive file=out.tar,format=raw,if=virtio,cache=unsafe ${QEMU_ARGS:-} < /dev/null ||
     { echo "$0: QEMU failed or timed out" >&2; exit 1; }
 

@@ -90,6 +90,10 @@ static uint32_t culprit_of(const struct ww_account *account, const struct ww_cha
 {
     if (verdict == WW_VERDICT_DEADLOCK && charge->link)
         return ww_first_link(account, charge->link)->thread;
+    /* Who keeps one of the kernel's locks while it waits for a disk passes that wait on. */
+    if (verdict == WW_VERDICT_IO && !charge->by && !ww_is_subjects_own(account, charge->link) &&
+        ww_mechanism_of(account->waits, &account->links.items[charge->link].wait))
+        return ww_charge_thread(account, charge);
     return verdict == WW_VERDICT_CHAIN ? ww_charge_thread(account, charge) : charge->by;
 }
 

@@ -9,6 +9,7 @@ enum standing {
     SETTLES, /* the innermost such function decides */
     HINTS,   /* it holds unless a caller says more */
     REFINES, /* it says which lock a hinted one is, and nothing by itself */
+    TAKES,   /* the same, but only if it calls the lock's functions directly */
 };
 
 /* A name matches from its start, after any underscores. */
@@ -29,13 +30,18 @@ void ww_read_mechanism(struct ww_mechanism_reading *reading, const char *functio
     for (size_t i = 0; !reading->is_settled && i < WW_LENGTH(functions); i++) {
         size_t length = strlen(functions[i].name);
         bool is_lock = reading->mechanism == WW_MECHANISM_KERNEL_LOCK;
-        /* A wait for a lock is that, whatever the thread wanted the lock for. */
+        bool refines = functions[i].standing == REFINES || functions[i].standing == TAKES;
         if (length > size || memcmp(function, functions[i].name, length) != 0 ||
-            is_lock != (functions[i].standing == REFINES) ||
-            (reading->mechanism && functions[i].standing == HINTS))
+            (functions[i].standing == TAKES && reading->is_past_taker))
+            continue;
+        if (is_lock && functions[i].mechanism == WW_MECHANISM_KERNEL_LOCK)
+            return;
+        /* A wait for a lock is that, whatever the thread wanted the lock for. */
+        if (is_lock != refines || (reading->mechanism && functions[i].standing == HINTS))
             continue;
         reading->mechanism = functions[i].mechanism;
         reading->is_settled = functions[i].standing != HINTS;
         return;
     }
+    reading->is_past_taker = reading->mechanism == WW_MECHANISM_KERNEL_LOCK;
 }

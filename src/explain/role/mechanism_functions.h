@@ -11,6 +11,7 @@
 struct ww_mechanism_reading {
     enum ww_mechanism mechanism;
     bool is_settled;
+    bool is_past_taker; /* the function that takes a lock has been read */
 };
 
 void ww_read_mechanism(struct ww_mechanism_reading *reading, const char *function, size_t size);

@@ -55,3 +55,23 @@ void ww_add_mechanism_charge(struct ww_sentence *sentence, const struct ww_accou
         ww_sentence_add(sentence, ", writing %s",
                         ww_say_name(ww_timeline_text(timeline, file->name)).text);
 }
+
+void ww_add_sleepers_caller(struct ww_sentence *sentence, const struct ww_account *account,
+                            const struct ww_charge *charge)
+{
+    const struct ww_timeline *timeline = ww_account_timeline(account);
+    const struct ww_stacks *stacks = &timeline->tables->stacks;
+    if (charge->cause != WW_CAUSE_TIMER || charge->inferred ||
+        ww_is_subjects_own(account, charge->link) ||
+        !ww_mechanism_of(account->waits, &account->links.items[charge->link].wait))
+        return;
+    ww_stack stack = ww_wait_detail(timeline, &charge->wait)->site.stack;
+    struct ww_stack_reading reading = ww_read_stack(&account->waits->stacks, stack);
+    if (!reading.code || reading.code_level + 1U >= ww_stack_depth(stacks, stack))
+        return;
+    const struct ww_frame *caller = ww_stack_frame(stacks, stack, reading.code_level + 1U);
+    const char *name = ww_timeline_text(timeline, caller->function);
+    if (name && strcmp(name, "main") != 0 && !strstr(name, "0x") &&
+        caller->module == ww_stack_frame(stacks, stack, reading.code_level)->module)
+        ww_sentence_add(sentence, " (from %s)", ww_say_function(timeline, caller->function).text);
+}

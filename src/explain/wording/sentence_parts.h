@@ -34,6 +34,10 @@ void ww_add_goroutine_wait(struct ww_sentence *sentence, const struct ww_timelin
 
 /* ---- mechanism_sentence.c ---- */
 
+/* " (from fetch_blob)", for a thread that sleeps while another waits for it in the kernel. The
+ * function that sleeps is often a helper, whose name says little. */
+void ww_add_sleepers_caller(struct ww_sentence *sentence, const struct ww_account *account,
+                            const struct ww_charge *charge);
 /* "waited in flush_log for the limit on dirty pages to write /srv/log". */
 void ww_add_mechanism_wait(struct ww_sentence *sentence, struct ww_waits *waits,
                            const struct ww_wait *wait);

@@ -301,6 +301,7 @@ void ww_add_charge_words(struct ww_sentence *sentence, const struct ww_account *
         ww_sentence_add(sentence, "%s", ww_say_wait_for(account->waits, wait, by.text).text);
     } else if (waited) {
         add_unended(sentence, account->waits, charge);
+        ww_add_sleepers_caller(sentence, account, charge);
     } else {
         ww_sentence_add(sentence, charge->state == WW_UNKNOWN
                                       ? "was out of the trace's sight"

@@ -17,6 +17,20 @@ static void list_kernel_functions(const struct ww_probes *probes, const struct w
     }
 }
 
+bool ww_awaits_fuse(const struct ww_probes *probes, const struct ww_recorded_wait *wait)
+{
+    enum { SCHEDULERS_FRAMES = 3 };
+    const struct ww_definition *stack = wait->stack;
+    if (!stack || !ww_defined_file(&probes->dictionary, wait->object))
+        return false;
+    for (size_t i = 0; i < stack->part_count && i <= SCHEDULERS_FRAMES; i++) {
+        const char *function = ww_defined_kernel_function(&probes->dictionary, stack->parts[i]);
+        if (function && (strcmp(function, "request_wait_answer") == 0 || strstr(function, "fuse_")))
+            return true;
+    }
+    return false;
+}
+
 void ww_add_mechanism(struct ww_probes *probes, const struct ww_known_thread *thread,
                       const struct ww_noted_mechanism *noted, struct ww_recorded_wait *wait)
 {
@@ -38,7 +52,7 @@ void ww_add_mechanism(struct ww_probes *probes, const struct ww_known_thread *th
         noted && noted->key
             ? ww_defined_file(&probes->dictionary, ww_aliased(&probes->dictionary, noted->key))
             : NULL,
-        symbol ? symbol->name : NULL,
+        symbol && symbol->address == noted->address ? symbol->name : NULL,
         thread->tid};
     if (ww_describe_mechanism(&search, &object, &wait->holder))
         wait->object = ww_define_object(&probes->dictionary, &object);

@@ -8,4 +8,7 @@
 void ww_add_mechanism(struct ww_probes *probes, const struct ww_known_thread *thread,
                       const struct ww_noted_mechanism *noted, struct ww_recorded_wait *wait);
 
+/* Whether it is for a FUSE daemon's answer about a file. Such a wait is interruptible. */
+bool ww_awaits_fuse(const struct ww_probes *probes, const struct ww_recorded_wait *wait);
+
 #endif

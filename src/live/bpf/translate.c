@@ -122,7 +122,7 @@ static void take_switch(struct ww_probes *probes, const struct ww_probe_switch *
         wait.stack = stack.definition;
         const struct ww_probe_mechanism *note = &probes->cpus[origin->cpu].mechanism;
         bool is_noted = note->header.time == record->header.time;
-        if (is_noted || wait.state == WW_BLOCKED)
+        if (is_noted || wait.state == WW_BLOCKED || ww_awaits_fuse(probes, &wait))
             ww_add_mechanism(probes, thread, is_noted ? &note->noted : NULL, &wait);
         if (record->wait || is_noted || wait.stack || wait.state == WW_BLOCKED ||
             record->header.flags & WW_PROBE_OWES_STACK)

@@ -1,5 +1,7 @@
 #include "live/proc/snapshot_waits.h"
 
+#include "explain/role/mechanism_functions.h"
+#include "live/mechanisms/finder.h"
 #include "live/proc/proc.h"
 #include "live/runtime/go/goroutines.h"
 #include "live/runtime/locks.h"
@@ -115,6 +117,57 @@ static bool still_waits(const struct ww_wait_dumper *dumper, int32_t tid, const 
     return strcmp(now, before) == 0;
 }
 
+/* A line of the kernel's stack reads "[<0>] do_sys_poll+0x3a1/0x590". Only root may read it. */
+static enum ww_mechanism list_kernel_functions(int proc, int32_t tid, char text[WW_PROC_TEXT_SIZE])
+{
+    struct ww_mechanism_reading reading = {0};
+    char *end = text;
+    ww_proc_read(ww_proc_file(proc, "%d/stack", tid), text);
+    for (const char *at = text; (at = strstr(at, ">] "));) {
+        at += strlen(">] ");
+        size_t size = strcspn(at, "+\n");
+        ww_read_mechanism(&reading, at, size);
+        memmove(end, at, size);
+        end += size;
+        *end++ = '\n';
+        at += size;
+    }
+    *end = 0;
+    return reading.mechanism;
+}
+
+/* Returns the mechanism in which the kernel holds the thread up, and makes it the wait's object. */
+static enum ww_mechanism add_mechanism(const struct ww_wait_dumper *dumper, int32_t tid,
+                                       struct ww_live_wait *wait)
+{
+    char functions[WW_PROC_TEXT_SIZE];
+    char cgroups[WW_PROC_TEXT_SIZE];
+    struct ww_noted_mechanism noted = {
+        .mechanism = list_kernel_functions(dumper->reader.proc, tid, functions)};
+    if (!noted.mechanism && wait->state != 'D')
+        return WW_NO_MECHANISM;
+    ww_proc_read(ww_proc_file(dumper->reader.proc, "%d/cgroup", tid), cgroups);
+    const char *file =
+        wait->has_object && wait->object.kind == WW_OBJECT_FILE ? wait->object.name : NULL;
+    struct ww_mechanism_search search = {
+        .time = ww_clock_ns(CLOCK_MONOTONIC),
+        .pid = dumper->pid,
+        .tid = tid,
+        .cgroup = ww_proc_cpu_cgroup(cgroups),
+        .file = file,
+        .functions = functions,
+        .noted = noted.mechanism ? &noted : NULL,
+        .noted_path = ww_mechanism_is_on_file(noted.mechanism) ? file : NULL};
+    struct ww_description object;
+    int32_t holder = 0;
+    if (!ww_describe_mechanism(&search, &object, &holder))
+        return WW_NO_MECHANISM;
+    wait->object = object;
+    wait->has_object = true;
+    wait->holder = ww_proc_in_pid_namespace() ? 0 : holder;
+    return (enum ww_mechanism)object.identity;
+}
+
 void ww_dump_wait(struct ww_wait_dumper *dumper, struct ww_dump_thread *thread)
 {
     struct ww_names *names = &dumper->dump->names;
@@ -128,11 +181,17 @@ void ww_dump_wait(struct ww_wait_dumper *dumper, struct ww_dump_thread *thread)
         wait.stack_pointer ? ww_read_live_memory(tid, wait.stack_pointer, bytes, sizeof bytes) : 0;
     if (size && still_waits(dumper, tid, text))
         add_user_stack(dumper, tid, &wait, bytes, size);
-    if (wait.call < 0)
+    enum ww_mechanism mechanism = add_mechanism(dumper, tid, &wait);
+    if (wait.call < 0 && !mechanism)
         return;
-    add_runtime_lock(dumper, tid, &wait);
-    thread->call = ww_names_text(
-        names, ww_system_call_numbered(&dumper->reader.calls, names, (uint32_t)wait.call).name);
+    if (!mechanism)
+        add_runtime_lock(dumper, tid, &wait);
+    else if (ww_mechanisms[mechanism].link <= WW_SERVES)
+        wait.flags =
+            ww_mechanisms[mechanism].link == WW_HOLDS ? WW_WAIT_FOR_LOCK : WW_WAIT_FOR_REPLY;
+    if (wait.call >= 0)
+        thread->call = ww_names_text(
+            names, ww_system_call_numbered(&dumper->reader.calls, names, (uint32_t)wait.call).name);
     thread->waits_for = purpose_of(&wait);
     if (wait.has_object)
         thread->object =

@@ -87,7 +87,8 @@ static bool is_held_up(const struct ww_lock_link *link)
 static void write_live_wait(struct ww_out *out, const struct ww_dump_thread *thread)
 {
     bool for_child = waits_for(thread, "child");
-    ww_out_printf(out, " waits in %s", ww_say_name(thread->call).text);
+    ww_out_printf(out, " waits in %s",
+                  thread->call ? ww_say_name(thread->call).text : "the kernel");
     if (thread->object && !(for_child && thread->holder_name))
         ww_out_printf(out, " %s %s",
                       waits_for(thread, "lock")    ? "to lock"
@@ -110,7 +111,7 @@ static void write_step(const struct ww_dump_view *view, const struct ww_lock_lin
     const char *index = place_of(view->dump, link->thread);
     ww_out_text(out, "  * ");
     write_thread(out, link->thread);
-    if (link->thread->call) {
+    if (link->thread->call || link->thread->object) {
         write_live_wait(out, link->thread);
     } else if (waits_for_monitor(link)) {
         ww_out_printf(out, " waits for %s, held by ", ww_say_name(link->awaited->text).text);

@@ -92,9 +92,10 @@ static void write_figures(struct ww_out *out, const struct ww_dump_thread *threa
 
 static void write_wait(struct ww_out *out, const struct ww_dump_thread *thread)
 {
-    if (!thread->call)
+    if (!thread->call && !thread->object)
         return;
-    write_word(out, "  | call=", thread->call);
+    ww_out_text(out, "  |");
+    write_word(out, " call=", thread->call);
     write_word(out, " object=", thread->object);
     write_word(out, " waitsFor=", thread->waits_for);
     write_if_known(out, " heldBy=", thread->holder_tid);

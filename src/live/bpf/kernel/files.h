@@ -4,7 +4,7 @@
 
 #include "live/bpf/kernel/sockets.h"
 
-enum { FILE_TYPE = 0170000, TYPE_PIPE = 0010000, TYPE_SOCKET = 0140000 };
+enum { FILE_TYPE = 0170000, TYPE_PIPE = 0010000, TYPE_FOLDER = 0040000, TYPE_SOCKET = 0140000 };
 enum { DEEPEST_PATH = 24, LONGEST_NAME = 256 };
 
 /* The current thread's open file, or 0. */
@@ -44,11 +44,9 @@ static __always_inline bool add_name(struct ww_probe_path *record, const void *n
     return true;
 }
 
-static __always_inline void add_path(struct ww_probe_path *record, const struct file *file)
+static __always_inline void add_path_from(struct ww_probe_path *record, const struct dentry *entry,
+                                          const struct mount *mount)
 {
-    const struct dentry *entry = BPF_CORE_READ(file, f_path.dentry);
-    const struct mount *mount = (const void *)((const char *)BPF_CORE_READ(file, f_path.mnt) -
-                                               OFFSET_OF(struct mount, mnt));
     for (int depth = 0; depth < DEEPEST_PATH; depth++) {
         if (entry == BPF_CORE_READ(mount, mnt.mnt_root)) {
             const struct mount *parent = BPF_CORE_READ(mount, mnt_parent);
@@ -65,6 +63,13 @@ static __always_inline void add_path(struct ww_probe_path *record, const struct 
         entry = folder;
     }
     count_drop(WW_DROP_PATH);
+}
+
+static __always_inline void add_path(struct ww_probe_path *record, const struct file *file)
+{
+    const char *mounted = (const char *)BPF_CORE_READ(file, f_path.mnt);
+    add_path_from(record, BPF_CORE_READ(file, f_path.dentry),
+                  (const void *)(mounted - OFFSET_OF(struct mount, mnt)));
 }
 
 struct key_result {
@@ -89,7 +94,7 @@ CHECKED_ONCE int describe_file(__u64 address, __u32 pid, __u32 fd, struct key_re
     /* A pipe is known by its inode alone. Epoll sets, eventfds and the like all share one inode,
      * and have no folder. */
     const struct dentry *entry = mode == TYPE_PIPE ? NULL : BPF_CORE_READ(file, f_path.dentry);
-    bool is_made_up = entry && BPF_CORE_READ(entry, d_parent) == entry;
+    bool is_made_up = entry && mode != TYPE_FOLDER && BPF_CORE_READ(entry, d_parent) == entry;
     if (is_made_up)
         number = (__u64)pid << 32 | fd;
     __u64 key = ww_probe_hash(ww_probe_hash((__u64)entry, number), (__u64)inode) | 1;

@@ -1,6 +1,7 @@
 /* The eBPF programs, one for each tracepoint. They only observe. */
 #include "live/bpf/kernel/devices.h"
 #include "live/bpf/kernel/limits.h"
+#include "live/bpf/kernel/locks.h"
 #include "live/bpf/kernel/mechanisms.h"
 #include "live/bpf/kernel/parked_stacks.h"
 #include "live/bpf/kernel/tasks.h"
