@@ -22,6 +22,7 @@
     X(OPEN_WAIT, "open_waits_not_read_again")   /* the ending had no time left for it */ \
     X(OPEN_TURN, "open_turns_forgotten")        /* a recording in memory had too many */ \
     X(LABEL, "labels")                          /* the buffer's last half is for events */ \
+    X(PACKET_FACT, "packet_events")             /* too many drops or retransmissions at once */ \
     X(FOLDED_LABEL, "labels_folded")            /* there were too many different ones */ \
     X(STATEMENT, "prepared_statements_unknown") /* it was executed, but not seen prepared */ \
     X(POLLED_DESCRIPTORS, "polls_cut")          /* it had more descriptors than are looked at */ \

@@ -11,6 +11,12 @@ enum ww_transfer_kind {
     WW_TRANSFER_PEER_CLOSED,
     WW_TRANSFER_CLOSED,
     WW_TRANSFER_LISTENS, /* the actor's process has this listening socket */
+    /* The rest tell of packets, and are no part of a turn. Each has its own meaning of `bytes`. */
+    WW_TRANSFER_RESENT,  /* after a timeout: the microseconds since the first try */
+    WW_TRANSFER_DROPPED, /* it has no object: the source's port, and below it the destination's */
+    WW_TRANSFER_QUEUE_FULL,     /* a SYN is resent to a full accept queue: that one's limit */
+    WW_TRANSFER_QUEUE_WAS_FULL, /* the same, where it has room now but has dropped some before */
+    WW_TRANSFER_ZERO_WINDOW,    /* the peer has had no room until now */
     WW_TRANSFER_KIND_COUNT
 };
 
@@ -31,5 +37,13 @@ enum {
      * answered, unless it is the end that spoke first. */
     WW_TRANSFER_HAS_EVEN_TURNS = 128,
 };
+
+/* The flags of a drop are its enum ww_packet_drop, shifted by this. */
+enum { WW_TRANSFER_REASON_SHIFT = 1 };
+
+static inline int ww_transfer_is_of_packets(unsigned kind)
+{
+    return kind >= WW_TRANSFER_RESENT;
+}
 
 #endif

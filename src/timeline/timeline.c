@@ -30,6 +30,7 @@ void ww_timeline_deinit(struct ww_timeline *timeline)
     free(timeline->turns.items);
     free(timeline->turn_indices.items);
     free(timeline->listed_calls.items);
+    free(timeline->packet_facts.items);
     free(timeline->connections.items);
     free(timeline->disk_requests.items);
     free(timeline->kills.items);
@@ -262,4 +263,15 @@ double ww_timeline_idle_cpus(const struct ww_timeline *timeline, struct ww_windo
     for (size_t i = 0; i < timeline->cpus.count; i++)
         idle += ww_cpu_track_idle(&timeline->cpus.items[i], window);
     return window.end > window.start ? (double)idle / (double)ww_window_length(window) : 0;
+}
+
+uint32_t ww_socket_port(const struct ww_timeline *timeline, const struct ww_object *socket,
+                        ww_name address)
+{
+    const char *colon =
+        address && !socket->identity ? strrchr(ww_timeline_text(timeline, address), ':') : NULL;
+    uint32_t port = 0;
+    for (const char *digit = colon ? colon + 1 : ""; *digit >= '0' && *digit <= '9'; digit++)
+        port = port * 10 + (uint32_t)(*digit - '0');
+    return port & UINT16_MAX;
 }

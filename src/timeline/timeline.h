@@ -167,6 +167,7 @@ struct ww_timeline {
     WW_VEC(uint32_t) turn_indices;         /* by number */
     WW_VEC(uint32_t) listed_calls; /* by object: the number of its call from before the trace */
     WW_VEC(struct ww_connection) connections;
+    WW_VEC(struct ww_packet_fact) packet_facts;   /* by ports, then by time */
     WW_VEC(struct ww_disk_request) disk_requests; /* by start */
     WW_VEC(struct ww_kill) kills;                 /* in the window */
     WW_VEC(struct ww_process_span) process_spans;
@@ -176,6 +177,17 @@ struct ww_timeline {
 };
 
 void ww_timeline_deinit(struct ww_timeline *timeline);
+
+/* The port in one of the socket's two addresses; 0 for a Unix socket. */
+uint32_t ww_socket_port(const struct ww_timeline *timeline, const struct ww_object *socket,
+                        ww_name address);
+
+static inline uint32_t ww_socket_ports(const struct ww_timeline *timeline,
+                                       const struct ww_object *socket)
+{
+    return ww_port_pair(ww_socket_port(timeline, socket, socket->local),
+                        ww_socket_port(timeline, socket, socket->remote));
+}
 
 /* For whoever fills the timeline: the thread's extras, made if need be. NULL without memory. */
 struct ww_track_extras *ww_timeline_make_extras(struct ww_timeline *timeline, size_t thread);

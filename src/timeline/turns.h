@@ -55,6 +55,21 @@ struct ww_connection {
     bool server_leads;    /* the end that was accepted spoke first */
 };
 
+/* A retransmission, a drop or the like. A dropped packet has no socket, so a connection is known
+ * here by its two ports, which are the same at both ends. */
+struct ww_packet_fact {
+    int64_t time;
+    uint32_t ports;  /* from ww_port_pair */
+    uint32_t value;  /* the transfer's `bytes`, or for a drop its enum ww_packet_drop */
+    uint32_t thread; /* the index of one in the process that serves the port, or 0 */
+    uint32_t kind;   /* enum ww_transfer_kind */
+};
+
+static inline uint32_t ww_port_pair(uint32_t a, uint32_t b)
+{
+    return a < b ? a << 16 | b : b << 16 | a;
+}
+
 /* What a thread did to a turn. Each is marked at the first read or write, and a request again
  * when more of it comes after a pause. */
 enum ww_turn_edge { WW_TAKES_REQUEST, WW_ANSWERS_REQUEST, WW_MAKES_CALL, WW_READS_REPLY };

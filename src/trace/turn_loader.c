@@ -2,6 +2,8 @@
  * first. Each socket therefore keeps its own state, and a request begins only at a read. */
 #include "trace/turn_loader.h"
 
+#include "trace/packet_loader.h"
+
 enum {
     /* Data that follows in the same direction after this long is a message of its own. */
     PAUSE_NS = 20000000,
@@ -49,15 +51,6 @@ void ww_turn_loader_deinit(struct ww_turn_loader *loader)
     ww_map_deinit(&loader->by_service);
 }
 
-static uint32_t port_in(const struct ww_turn_loader *loader, const struct ww_object *socket,
-                        ww_name address)
-{
-    const char *colon = address && !socket->identity
-                            ? strrchr(ww_timeline_text(loader->timeline, address), ':')
-                            : NULL;
-    return colon ? (uint32_t)strtoul(colon + 1, NULL, 10) & UINT16_MAX : 0;
-}
-
 /* NULL without memory. */
 static struct ww_served_address *service_at(struct ww_turn_loader *loader, uint32_t port,
                                             ww_name path)
@@ -81,7 +74,7 @@ static struct ww_socket_state *add_socket(struct ww_turn_loader *loader, uint32_
 {
     bool is_call = object->side == WW_SIDE_CONNECTED;
     ww_name served = is_call ? object->remote : object->local;
-    uint32_t port = port_in(loader, object, served);
+    uint32_t port = ww_socket_port(loader->timeline, object, served);
     const struct ww_served_address *service = service_at(loader, port, served);
     struct ww_socket_state socket = {.service =
                                          service ? (uint32_t)(service - loader->services.items) : 0,
@@ -540,8 +533,8 @@ static void note_transfer(struct ww_turn_loader *loader, const struct ww_event *
     }
     const struct ww_object *object = ww_object_at(&loader->timeline->tables->objects, id);
     if (object && event->transfer.kind == WW_TRANSFER_LISTENS) {
-        struct ww_served_address *service =
-            service_at(loader, port_in(loader, object, object->local), object->local);
+        struct ww_served_address *service = service_at(
+            loader, ww_socket_port(loader->timeline, object, object->local), object->local);
         loader->failed |= !service;
         if (service && !service->thread)
             service->thread = thread;
@@ -559,12 +552,24 @@ static void note_transfer(struct ww_turn_loader *loader, const struct ww_event *
     }
 }
 
+/* A thread of the process that serves the port which the socket connects to, or 0. */
+static uint32_t server_for(const struct ww_turn_loader *loader, uint32_t id)
+{
+    const struct ww_object *socket = ww_object_at(&loader->timeline->tables->objects, id);
+    uint32_t port = socket ? ww_socket_port(loader->timeline, socket, socket->remote) : 0;
+    uint64_t number = port ? ww_map_get(&loader->by_service, port) : 0;
+    return number ? loader->services.items[number - 1].thread : 0;
+}
+
 void ww_turn_loader_note(struct ww_turn_loader *loader, const struct ww_event *event,
                          const struct ww_thread *actor, int64_t now)
 {
     if (loader->failed)
         return;
-    if (event->kind == WW_EVENT_TRANSFER) {
+    if (event->kind == WW_EVENT_TRANSFER && ww_transfer_is_of_packets(event->transfer.kind)) {
+        loader->failed = !ww_add_packet_fact(loader->timeline, event,
+                                             server_for(loader, event->transfer.object), now);
+    } else if (event->kind == WW_EVENT_TRANSFER) {
         note_transfer(loader, event, actor ? actor->index : 0, now);
     } else if (event->kind == WW_EVENT_WAIT_SITE) {
         struct ww_socket_state *socket = known_socket(loader, event->site.object);
@@ -585,6 +590,7 @@ void ww_turn_loader_note_reply(struct ww_turn_loader *loader, uint32_t object, i
 
 void ww_turn_loader_finish(struct ww_turn_loader *loader, int64_t end)
 {
+    ww_sort_packet_facts(loader->timeline);
     for (size_t i = 0; i < loader->sockets.count && !loader->failed; i++)
         add_unread_request(loader, &loader->sockets.items[i], end);
     for (size_t i = 0; i < loader->sockets.count && !loader->failed; i++) {

@@ -53,6 +53,7 @@ struct ww_charge {
     uint32_t id;   /* stays the same when the charges are sorted */
     uint8_t cause; /* enum ww_cause */
     bool inferred;
+    bool lost_packets; /* the wait was for TCP to send them again */
     /* For IO: the bytes that `by` and that the chain had in flight, times for how long. */
     double byte_ns, own_byte_ns;
 

@@ -21,6 +21,8 @@ static struct ww_charge *charge_for(struct ww_account *account, uint32_t link,
                                (uint64_t)site->reason << 32 | site->call);
     if (site->stack && part->cause != WW_CAUSE_IO && !part->wait.call)
         key = ww_hash_add(key, ww_place_of(account->waits, part->wait.detail));
+    if (part->lost_packets)
+        key = ww_hash_add(key, WW_CAUSE_REPLY);
     if (part->cause == WW_CAUSE_UNKNOWN)
         key = ww_hash_add(key, part->state * 2U + part->wait.open);
     uint64_t number = ww_map_get(&account->charge_numbers, key);

@@ -1,6 +1,7 @@
 /* Where a wait leads: to its waker, its holder or the request that it made. */
 #include "explain/cause/walk.h"
 #include "explain/role/holders.h"
+#include "explain/role/packets.h"
 
 /* The thread to which a wait leads. */
 struct lead {
@@ -114,6 +115,32 @@ static bool is_in_same_queue(struct ww_account *account, const struct ww_link *l
             !ww_wait_on(timeline, wait, WW_OBJECT_PIPE));
 }
 
+/* Charges the part of a wait that went on lost packets, and what is around it to the wait itself.
+ * False, with nothing charged, unless that part is most of the window. */
+static bool charge_lost_packets(struct ww_account *account, const struct ww_visit *visit,
+                                struct ww_window window, const struct ww_wait *wait)
+{
+    struct ww_window lost = ww_packet_loss_in(ww_account_timeline(account), wait, window).window;
+    if (ww_window_length(lost) <= 0 || ww_window_length(lost) < ww_window_length(window) / 2)
+        return false;
+    ww_charge_wait(account, visit, (struct ww_window){lost.end, window.end}, wait);
+    ww_charge_part(account, visit, lost,
+                   &(struct ww_charge){.cause = WW_CAUSE_REPLY,
+                                       .lost_packets = true,
+                                       .wait = *wait,
+                                       .cpu = WW_NO_CPU,
+                                       .state = WW_SLEEPING});
+    ww_charge_wait(account, visit, (struct ww_window){window.start, lost.start}, wait);
+    return true;
+}
+
+static void charge_way(struct ww_account *account, const struct ww_visit *visit,
+                       struct ww_window window, const struct ww_wait *wait)
+{
+    if (!charge_lost_packets(account, visit, window, wait))
+        ww_charge_wait(account, visit, window, wait);
+}
+
 /* What is before the request's arrival or after its reply was on the way between the two. */
 static void follow_request(struct ww_account *account, const struct ww_wait *wait,
                            struct ww_window window, uint32_t request)
@@ -123,8 +150,8 @@ static void follow_request(struct ww_account *account, const struct ww_wait *wai
     struct ww_window served = ww_window_cut(window, turn->start, turn->end);
     if (ww_window_length(served) <= 0)
         served = (struct ww_window){window.end, window.end};
-    ww_charge_wait(account, visit, (struct ww_window){served.end, window.end}, wait);
-    ww_charge_wait(account, visit, (struct ww_window){window.start, served.start}, wait);
+    charge_way(account, visit, (struct ww_window){served.end, window.end}, wait);
+    charge_way(account, visit, (struct ww_window){window.start, served.start}, wait);
     if (served.end > served.start)
         ww_begin_request(
             account,
@@ -144,6 +171,8 @@ void ww_follow_wait(struct ww_account *account, const struct ww_wait *wait, stru
     if (ww_window_length(window) <= 0)
         return;
     uint32_t request = request_of_call(account, wait);
+    if (!request && charge_lost_packets(account, visit, window, wait))
+        return;
     const struct ww_turn *turn = ww_timeline_turn(ww_account_timeline(account), request);
     struct lead lead = turn ? (struct lead){turn->writer ? turn->writer : turn->reader, false}
                             : lead_of(account, wait);

@@ -1,5 +1,6 @@
 /* What to do about a finding, and what to record where there is too little to go by. */
-#include "explain/wording/sentence.h"
+#include "explain/role/packets.h"
+#include "explain/wording/sentence_parts.h"
 
 static bool names(const char *text, const char *part)
 {
@@ -52,6 +53,11 @@ const char *ww_advise_on_finding(const struct ww_account *account, const struct 
     bool adds_up = worst && worst->group.adds_up;
     if (!main || finding->inferred)
         return NULL;
+    if (main->lost_packets)
+        return ww_advise_on_packet_loss(account, main);
+    if (!main->link && main->wait.kind == WW_KIND_ROOM &&
+        ww_packet_loss_in(timeline, &main->wait, ww_wait_window(&main->wait)).has_zero_window)
+        return "the receiver reads too slowly: look at it, and not at the network";
     if (main->cause == WW_CAUSE_TIMER && main->wait.rule == WW_RULE_HELD_BACK)
         return "set TCP_NODELAY at the sender, or send each message in one write";
     const struct ww_wait *wait = main->link ? &account->links.items[main->link].wait : &main->wait;

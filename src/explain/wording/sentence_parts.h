@@ -45,6 +45,14 @@ void ww_add_mechanism_wait(struct ww_sentence *sentence, struct ww_waits *waits,
 void ww_add_mechanism_charge(struct ww_sentence *sentence, const struct ww_account *account,
                              const struct ww_charge *charge);
 
+/* ---- packet_sentence.c, for a charge of lost packets ---- */
+
+/* ": a firewall rule (netfilter) dropped packets, and TCP retransmitted 2 times" */
+void ww_add_packet_loss(struct ww_sentence *sentence, const struct ww_account *account,
+                        const struct ww_charge *charge);
+const char *ww_advise_on_packet_loss(const struct ww_account *account,
+                                     const struct ww_charge *charge);
+
 /* ---- chain_sentence.c ---- */
 
 /* "waited for a, which waited for b, which ". It adds nothing for link 0. */

@@ -1,6 +1,7 @@
 /* One wait, or what one thread did, in words. */
 #include "explain/role/goroutines.h"
 #include "explain/role/markers.h"
+#include "explain/role/packets.h"
 #include "explain/wording/sentence_parts.h"
 
 static const char *verb_of(const struct ww_wait *wait)
@@ -76,6 +77,8 @@ static void add_room(struct ww_sentence *sentence, struct ww_waits *waits,
                     : is_kind(timeline, wait, WW_OBJECT_DEVICE) ? "the full terminal "
                                                                 : "the full ",
                     object.text);
+    if (ww_packet_loss_in(timeline, wait, ww_wait_window(wait)).has_zero_window)
+        ww_sentence_add(sentence, " (a zero window)");
 }
 
 /* A monitor's marker names its owner as the wait began, and others may have had it after that. */
@@ -256,6 +259,12 @@ void ww_add_charge_words(struct ww_sentence *sentence, const struct ww_account *
         if (charge->cause == WW_CAUSE_TIMER)
             ww_sentence_add(sentence,
                             inside->holder ? ", which slept on a timer" : ", until a timer");
+    } else if (charge->lost_packets) {
+        if (wait->kind == WW_KIND_ROOM)
+            add_room(sentence, account->waits, wait);
+        else
+            add_call(sentence, account->waits, wait, NULL);
+        ww_add_packet_loss(sentence, account, charge);
     } else if (waited && charge->cause != WW_CAUSE_DEADLOCK &&
                ww_mechanism_of(account->waits, wait)) {
         ww_add_mechanism_charge(sentence, account, charge);

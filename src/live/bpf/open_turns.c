@@ -95,6 +95,8 @@ static void take_request_part(struct ww_known_end *end, struct ww_seen_transfer 
 bool ww_open_turns_take(struct ww_open_turns *turns, struct ww_seen_transfer transfer,
                         const struct ww_origin *origin, struct ww_known_end *ended)
 {
+    if (ww_transfer_is_of_packets(transfer.kind))
+        return false;
     if (!turns->ends && !(turns->ends = calloc(WW_KNOWN_ENDS, sizeof *turns->ends)))
         ww_error_keep(&turns->threads->dictionary->output->error, ww_error_no_memory());
     struct ww_known_end *end =

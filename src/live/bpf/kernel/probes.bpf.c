@@ -3,6 +3,7 @@
 #include "live/bpf/kernel/limits.h"
 #include "live/bpf/kernel/locks.h"
 #include "live/bpf/kernel/mechanisms.h"
+#include "live/bpf/kernel/packets.h"
 #include "live/bpf/kernel/parked_stacks.h"
 #include "live/bpf/kernel/tasks.h"
 #include "live/bpf/kernel/transfers.h"

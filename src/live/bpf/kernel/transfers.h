@@ -26,6 +26,34 @@ static __always_inline int record_transfer(struct ww_probe_cpu *cpu, __u64 key,
     return 0;
 }
 
+enum { NO_SOCKETS_KEY = 2 }; /* those of sockets are odd */
+
+struct packet_budget {
+    __u32 period, used;
+};
+struct {
+    __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+    __uint(max_entries, WW_TRANSFER_KIND_COUNT);
+    __type(key, __u32);
+    __type(value, struct packet_budget);
+} packet_budgets SEC(".maps");
+
+/* Bounds each kind to about 1,000 a second on a CPU, so that a flood pushes nothing else out. */
+static __always_inline bool may_record_packet(enum ww_transfer_kind kind)
+{
+    enum { PERIOD_BITS = 28, MOST_IN_PERIOD = 256 };
+    struct packet_budget *budget = entry_of(&packet_budgets, kind);
+    __u32 period = bpf_ktime_get_ns() >> PERIOD_BITS;
+    if (!budget)
+        return false;
+    if (budget->period != period)
+        *budget = (struct packet_budget){period, 0};
+    if (budget->used++ < MOST_IN_PERIOD)
+        return true;
+    count_drop(WW_DROP_PACKET_FACT);
+    return false;
+}
+
 CHECKED_ONCE int describe_connection(__u64 sock, struct key_result *result)
 {
     struct ww_probe_cpu *cpu = this_cpu();
@@ -167,16 +195,22 @@ int on_segment(__u64 *context)
     const struct sk_buff *segment = (const void *)context[1];
     /* TCP keeps the segment's first and last numbers here, and its flags after a third word. */
     const __u32 *notes = (const void *)segment->cb;
-    if (notes[1] - notes[0] <= (segment->cb[12] & FIN))
-        return 0;
     const struct tcp_sock *tcp = bpf_skc_to_tcp_sock(sock);
-    struct ww_probe_cpu *cpu = this_cpu();
-    if (!cpu || !tcp || notes[0] != tcp->copied_seq)
+    if (!tcp)
+        return 0;
+    bool arrives = notes[1] - notes[0] > (segment->cb[12] & FIN) && notes[0] == tcp->copied_seq;
+    bool was_shut_out = !tcp->snd_wnd && tcp->write_seq != tcp->snd_nxt;
+    struct ww_probe_cpu *cpu = arrives || was_shut_out ? this_cpu() : NULL;
+    if (!cpu)
         return 0;
     __u64 key = key_of_tcp(sock->__sk_common.skc_hash, sock->__sk_common.skc_dport,
                            tcp->inet_conn.icsk_inet.inet_sport);
-    return record_transfer(cpu, described_key(cpu, sock, key), WW_TRANSFER_ARRIVAL, 0,
-                           sock->sk_socket ? 0 : WW_TRANSFER_UNACCEPTED);
+    key = described_key(cpu, sock, key);
+    if (was_shut_out && may_record_packet(WW_TRANSFER_ZERO_WINDOW))
+        record_transfer(cpu, key, WW_TRANSFER_ZERO_WINDOW, 0, 0);
+    return arrives ? record_transfer(cpu, key, WW_TRANSFER_ARRIVAL, 0,
+                                     sock->sk_socket ? 0 : WW_TRANSFER_UNACCEPTED)
+                   : 0;
 }
 
 SEC("raw_tp/inet_sock_set_state")

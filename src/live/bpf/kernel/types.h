@@ -124,7 +124,7 @@ struct inet_sock { __u16 inet_sport; };
 struct inet_connection_sock { struct inet_sock icsk_inet; struct { __u32 lrcvtime; } icsk_ack; };
 struct tcp_sock {
     struct inet_connection_sock inet_conn;
-    __u32 snd_una, snd_nxt, write_seq, snd_wl1, rcv_nxt, copied_seq, lsndtime, data_segs_in;
+    __u32 snd_una, snd_nxt, write_seq, snd_wl1, snd_wnd, rcv_nxt, copied_seq, lsndtime, data_segs_in;
     __u64 bytes_acked, bytes_sent, bytes_retrans;
 };
 struct sockaddr_un { char sun_path[108]; };
