@@ -236,6 +236,18 @@ const struct ww_wait_site *ww_culprit_write(const struct ww_account *account,
     return latest_block_in(account, charge, "write");
 }
 
+/* A sample has the C library's function for its call, or the kernel's, where it has no number. */
+static bool is_sample_of_call(struct ww_waits *waits, ww_stack stack, const char *call)
+{
+    const struct ww_tables *tables = waits->timeline->tables;
+    size_t user_level = ww_read_stack(&waits->stacks, stack).user_level;
+    for (size_t level = 0; level < WW_MIN(user_level + 1, ww_stack_depth(&tables->stacks, stack));
+         level++)
+        if (is_call(waits->timeline, ww_stack_frame(&tables->stacks, stack, level)->function, call))
+            return true;
+    return is_call(waits->timeline, ww_stack_call(&tables->stacks, stack), call);
+}
+
 /* Pages may have been dirtied, or a file system frozen, long before that holds anybody up. */
 static struct ww_code latest_caller_of(const struct ww_account *account,
                                        const struct ww_charge *charge, const char *call)
@@ -249,8 +261,7 @@ static struct ww_code latest_caller_of(const struct ww_account *account,
     for (size_t back = 1; !stack && back <= WW_MIN(range.after - range.first, MOST_LOOKED_BACK);
          back++) {
         ww_stack sampled = track->extras->samples.items[range.after - back].stack;
-        stack = is_call(timeline, ww_stack_call(&timeline->tables->stacks, sampled), call) ? sampled
-                                                                                           : 0;
+        stack = is_sample_of_call(account->waits, sampled, call) ? sampled : 0;
     }
     return (struct ww_code){.function = ww_read_stack(&account->waits->stacks, stack).code,
                             .stack = stack};
