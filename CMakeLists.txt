@@ -81,6 +81,7 @@ file(CONFIGURE OUTPUT lacking.txt CONTENT "${lacking}")
 include(cmake/registry.cmake)
 write_registry(reader "${sources}" ${generated}/readers.inc)
 write_registry(report "${sources}" ${generated}/reports.inc)
+write_registry(dialect "${sources}" ${generated}/dialects.inc)
 write_registry(finder "${sources}" ${generated}/finders.inc)
 write_registry(runtime "${sources}" ${generated}/runtimes.inc)
 

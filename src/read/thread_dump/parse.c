@@ -1,5 +1,6 @@
 /* The text of the dumps that headings.h lists, amid any other text. */
 #include "input/pasted.h"
+#include "read/thread_dump/dialect.h"
 #include "read/thread_dump/headings.h"
 #include "read/thread_dump/owners.h"
 
@@ -365,8 +366,8 @@ static struct ww_error *explain_emptiness(const struct parser *parser, const cha
                           "'\"main\" sysTid=1'. For a trace, name an instant, as in --at 1.5s");
 }
 
-struct ww_error *ww_dump_parse(struct ww_dump *dump, const void *data, size_t size,
-                               struct ww_warnings *warnings)
+struct ww_error *ww_parse_java_dump(struct ww_dump *dump, const void *data, size_t size,
+                                    struct ww_warnings *warnings)
 {
     struct parser parser = {.dump = dump,
                             .fields = {.dump = dump},
