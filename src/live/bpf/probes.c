@@ -2,6 +2,7 @@
 
 #include "live/proc/call_classes.h"
 #include "live/proc/proc.h"
+#include "live/proc/sockets.h"
 #include "live/record/listing.h"
 #include "model/stream.h"
 #include "symbol/live_process.h"
@@ -33,6 +34,18 @@ static unsigned sample_rate(const struct ww_capture *capture, unsigned wanted)
     if (!capture->stacks)
         return 0;
     return wanted ? wanted : WW_MAX(LEAST_HZ, WW_MIN(USUAL_HZ, TOTAL_HZ / capture->cpus | 1));
+}
+
+/* The first listing may make the kernel load the modules for it, which is not to be recorded. */
+static void list_sockets_once(void)
+{
+    struct ww_live_sockets sockets = {0};
+    int self = ww_proc_file(AT_FDCWD, "/proc/self");
+    if (self >= 0) {
+        ww_list_live_sockets(&sockets, self);
+        close(self);
+    }
+    ww_live_sockets_deinit(&sockets);
 }
 
 struct ww_error *ww_probes_open(struct ww_capture *capture,
@@ -69,6 +82,7 @@ struct ww_error *ww_probes_open(struct ww_capture *capture,
                                      .commands = probes->commands,
                                      .labels = probes->labels};
     classify_calls(probes, fixed.call_classes);
+    list_sockets_once();
     struct ww_error *error = ww_loader_open(&probes->loader, fixed, capture->cpus,
                                             sample_rate(capture, options->sample_hz));
     if (error)

@@ -1,0 +1,178 @@
+/* What a read, a write or an arrival does to the turn at each end of a connection. */
+#include "trace/turn_sockets.h"
+
+static void add_bytes(uint32_t *sum, uint32_t bytes)
+{
+    *sum += WW_MIN(bytes, UINT32_MAX - *sum);
+}
+
+/* ---- The end that connected ---- */
+
+void ww_answer_call(struct ww_turn_loader *loader, struct ww_socket_state *socket, int64_t now)
+{
+    socket->turn.flags |= WW_TURN_WAS_ANSWERED;
+    socket->turn.answered_at = socket->turn.end = now;
+    ww_add_loop_call(loader, socket, now);
+}
+
+void ww_write_call(struct ww_turn_loader *loader, struct ww_socket_state *socket,
+                   const struct ww_event *event, uint32_t thread, int64_t now)
+{
+    struct ww_turn *call = &socket->turn;
+    bool goes_on =
+        ww_awaits_answer(socket) && now - call->start < PAUSE_NS && call->writer == thread;
+    if (!goes_on) {
+        ww_connection_of(loader, socket)->pushes += ww_awaits_answer(socket);
+        ww_finish_turn(loader, socket, now, WW_TURN_IS_PLUMBING);
+        ww_begin_turn(loader, socket, now, WW_TURN_IS_CALL);
+        ww_mark_turn(loader, socket, call->writer = thread, WW_MAKES_CALL, now);
+    }
+    call->start = now;
+    add_bytes(&call->bytes_written, event->transfer.bytes);
+    if (event->flags & WW_TRANSFER_HAS_UNREAD)
+        ww_answer_call(loader, socket, now);
+}
+
+void ww_read_reply(struct ww_turn_loader *loader, struct ww_socket_state *socket, uint32_t bytes,
+                   uint32_t thread, int64_t now)
+{
+    struct ww_turn *call = &socket->turn;
+    if (ww_awaits_answer(socket))
+        ww_answer_call(loader, socket, now);
+    bool is_first = socket->number && !(call->flags & WW_TURN_WAS_READ);
+    if (is_first) {
+        call->flags |= WW_TURN_WAS_READ;
+        call->read_at = now;
+        ww_mark_turn(loader, socket, call->reader = thread, WW_READS_REPLY, now);
+    }
+    ww_connection_of(loader, socket)->pushes +=
+        !is_first && (!socket->number || now - call->end > PAUSE_NS);
+    call->end = now;
+    add_bytes(&call->bytes_read, bytes);
+}
+
+/* ---- The end that was accepted ---- */
+
+void ww_note_arrival(struct ww_turn_loader *loader, struct ww_socket_state *socket, uint32_t flags,
+                     int64_t now)
+{
+    if (socket->is_call && ww_awaits_answer(socket))
+        ww_answer_call(loader, socket, now);
+    socket->arrived_at = now;
+    socket->arrival_flags = flags;
+    socket->is_new = false;
+}
+
+/* Whether what comes now belongs to the request that is under way. The first request of a
+ * connection takes in the handshake that directly precedes it. */
+static bool continues_request(struct ww_socket_state *socket, int64_t arrived_at)
+{
+    const struct ww_turn *request = &socket->turn;
+    /* A listing can take a prompt answer for none. The next request shows that there was one. */
+    if (!socket->number || (ww_awaits_answer(socket) && (request->flags & WW_TURN_BEGAN_EARLIER)))
+        return false;
+    if (ww_awaits_answer(socket))
+        return arrived_at - request->read_at < LONGEST_ARRIVAL_NS;
+    return socket->shakes_hands && arrived_at - request->end < PROMPT_NS;
+}
+
+static void take_request(struct ww_turn_loader *loader, struct ww_socket_state *socket,
+                         uint32_t thread, int64_t now)
+{
+    struct ww_turn *request = &socket->turn;
+    bool has_arrival = socket->arrived_at != WW_NONE;
+    int64_t arrived_at = has_arrival ? socket->arrived_at : now;
+    bool is_under_way = continues_request(socket, arrived_at);
+    socket->arrived_at = WW_NONE;
+    socket->is_new = false;
+    if (is_under_way && ww_awaits_answer(socket)) {
+        request->flags |= arrived_at - request->read_at > PAUSE_NS ? WW_TURN_OVERLAPS : 0;
+        if (has_arrival && arrived_at - request->read_at > SHORTEST_LOOP_CALL_NS)
+            ww_mark_turn(loader, socket, thread, WW_TAKES_REQUEST, now);
+        return;
+    }
+    if (is_under_way) {
+        request->flags &= ~(unsigned)WW_TURN_WAS_ANSWERED;
+        ww_join_with_peer(loader, socket);
+    } else {
+        /* It came before the last write, so the turn before may have had only a part of that. */
+        bool overlaps = socket->number && !ww_awaits_answer(socket) &&
+                        arrived_at < request->answered_at - PAUSE_NS / 20;
+        ww_finish_turn(loader, socket, now, WW_TURN_IS_PLUMBING);
+        ww_begin_turn(loader, socket, arrived_at,
+                      WW_TURN_WAS_READ | (has_arrival ? socket->arrival_flags : 0) |
+                          (overlaps ? WW_TURN_OVERLAPS : 0));
+        request->read_at = now;
+    }
+    socket->flight_bytes = 0;
+    socket->shakes_hands = false;
+    ww_mark_turn(loader, socket, request->reader = thread, WW_TAKES_REQUEST, now);
+}
+
+void ww_read_request(struct ww_turn_loader *loader, struct ww_socket_state *socket,
+                     const struct ww_event *event, uint32_t thread, int64_t now)
+{
+    struct ww_served_address *service = &loader->services.items[socket->service];
+    *service = (struct ww_served_address){thread, true, service->has_answers};
+    take_request(loader, socket, thread, now);
+    if (!socket->flight_bytes) {
+        socket->shakes_hands = event->flags & WW_TRANSFER_HANDSHAKE;
+        socket->may_finish_tls = !socket->shakes_hands && socket->tls_flights == 1;
+        socket->tls_flights = (uint8_t)WW_MIN(
+            socket->tls_flights + (socket->shakes_hands || socket->may_finish_tls), 2);
+    }
+    if ((event->flags & WW_TRANSFER_HELLO_AGAIN && event->transfer.bytes > TLS_CIPHER_BYTES) ||
+        (event->flags & WW_TRANSFER_HANDSHAKE && socket->flight_bytes == TLS_CIPHER_BYTES)) {
+        socket->shakes_hands = true;
+        socket->may_finish_tls = false;
+        socket->tls_flights = 1;
+    }
+    add_bytes(&socket->flight_bytes, event->transfer.bytes);
+    add_bytes(&socket->turn.bytes_read, event->transfer.bytes);
+    if (socket->may_finish_tls)
+        socket->shakes_hands = socket->flight_bytes <= TLS_FINISHED_BYTES;
+    /* After PostgreSQL's request for TLS and the handshake comes the log-in itself. */
+    if ((event->flags & WW_TRANSFER_LOG_IN) || (socket->owes_log_in && !socket->shakes_hands)) {
+        socket->owes_log_in = !socket->tls_flights && event->transfer.bytes == TLS_REQUEST_BYTES;
+        socket->shakes_hands = true;
+        socket->may_finish_tls = false;
+    }
+}
+
+void ww_write_reply(struct ww_turn_loader *loader, struct ww_socket_state *socket,
+                    const struct ww_event *event, uint32_t thread, int64_t now)
+{
+    struct ww_turn *request = &socket->turn;
+    /* A server that greets, as MySQL does; or one whose read left no event, as a splice. */
+    bool greets = socket->is_new;
+    if (greets || (socket->arrived_at != WW_NONE && !(event->flags & WW_TRANSFER_HAS_UNREAD))) {
+        take_request(loader, socket, thread, now);
+        socket->shakes_hands = greets;
+        ww_connection_of(loader, socket)->server_leads |= greets;
+    }
+    if (ww_awaits_answer(socket)) {
+        request->flags |= WW_TURN_WAS_ANSWERED;
+        request->answered_at = now;
+        request->reader = request->flags & WW_TURN_READER_IS_GUESSED ? thread : request->reader;
+        request->flags &= ~(unsigned)WW_TURN_READER_IS_GUESSED;
+        loader->services.items[socket->service].has_answers = true;
+        ww_mark_turn(loader, socket, request->writer = thread, WW_ANSWERS_REQUEST, now);
+    } else if (!socket->number || now - request->end > PAUSE_NS) {
+        ww_connection_of(loader, socket)->pushes++;
+    }
+    request->end = now;
+    add_bytes(&request->bytes_written, event->transfer.bytes);
+}
+
+void ww_add_unread_request(struct ww_turn_loader *loader, struct ww_socket_state *socket,
+                           int64_t now)
+{
+    const struct ww_served_address *service = &loader->services.items[socket->service];
+    if (socket->is_call || socket->arrived_at == WW_NONE || socket->is_new ||
+        ww_awaits_answer(socket) || !(service->has_reads || socket->arrival_flags))
+        return;
+    ww_finish_turn(loader, socket, now, 0);
+    ww_begin_turn(loader, socket, socket->arrived_at,
+                  socket->arrival_flags | WW_TURN_READER_IS_GUESSED);
+    socket->turn.reader = socket->owner ? socket->owner : service->thread;
+}
