@@ -48,6 +48,7 @@ struct ww_dump_thread *ww_dump_add_thread(struct ww_dump *dump)
     struct ww_dump_thread thread = {.tid = WW_NONE,
                                     .counters = {WW_NONE, WW_NONE, WW_NONE, WW_NONE, WW_NONE},
                                     .start_ticks = WW_NONE,
+                                    .elapsed_ns = WW_NONE,
                                     .core = WW_NONE,
                                     .hz = WW_NONE,
                                     .nice = WW_NO_NICE,

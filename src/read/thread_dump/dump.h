@@ -44,6 +44,7 @@ struct ww_dump_thread {
     int64_t tid;
     int64_t counters[WW_COUNTER_COUNT];
     int64_t start_ticks; /* since boot */
+    int64_t elapsed_ns;  /* since it began, by the VM's clock */
     int64_t core, hz;
     int64_t nice;             /* or WW_NO_NICE */
     int64_t policy, priority; /* as sched_setscheduler(2) takes them */

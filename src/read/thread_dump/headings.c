@@ -28,6 +28,12 @@ static struct ww_words terminated(struct ww_line word)
     return copy;
 }
 
+static int64_t duration(struct ww_line word)
+{
+    int64_t ns;
+    return ww_parse_duration(terminated(word).text, &ns) ? ns : WW_NONE;
+}
+
 /* "nid" is the system's id of the thread: hexadecimal, or decimal since JDK 19. */
 static bool parse_hotspot(struct ww_line line, struct ww_heading *heading)
 {
@@ -37,8 +43,9 @@ static bool parse_hotspot(struct ww_line line, struct ww_heading *heading)
         } else if (ww_line_take(&word, "prio=")) {
             ww_word_number(word, &heading->vm_priority);
         } else if (ww_line_take(&word, "cpu=")) {
-            if (!ww_parse_duration(terminated(word).text, &heading->run_ns))
-                heading->run_ns = WW_NONE;
+            heading->run_ns = duration(word);
+        } else if (ww_line_take(&word, "elapsed=")) {
+            heading->elapsed_ns = duration(word);
         } else if (ww_line_take(&word, "nid=")) {
             heading->tid = strtoll(terminated(word).text, NULL, 0);
             return heading->tid > 0;
@@ -66,7 +73,7 @@ static bool parse_crashlytics(struct ww_line line, struct ww_heading *heading)
 bool ww_heading_parse(struct ww_line line, struct ww_heading *heading)
 {
     struct ww_line nothing = {line.end, line.end};
-    const struct ww_heading blank = {nothing, nothing, nothing, WW_NONE,
+    const struct ww_heading blank = {nothing, nothing, nothing, WW_NONE, WW_NONE,
                                      WW_NONE, WW_NONE, WW_NONE, false};
     *heading = blank;
     if (!ww_line_take(&line, "\""))

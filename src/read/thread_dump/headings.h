@@ -13,7 +13,7 @@
 struct ww_heading {
     struct ww_line name, state;
     struct ww_line fields; /* what is left for ww_fields_of_thread */
-    int64_t tid, vm_tid, vm_priority, run_ns;
+    int64_t tid, vm_tid, vm_priority, run_ns, elapsed_ns;
     bool daemon;
 };
 

@@ -189,6 +189,7 @@ static bool read_heading(struct parser *parser, struct ww_line line, uint64_t lo
     thread->vm_tid = heading.vm_tid;
     thread->vm_state = ww_fields_text(&parser->fields, heading.state);
     thread->counters[WW_RUN_NS] = heading.run_ns;
+    thread->elapsed_ns = heading.elapsed_ns;
     ww_fields_of_thread(&parser->fields, heading.fields, thread);
     return true;
 }
