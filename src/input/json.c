@@ -5,8 +5,7 @@
 #include <sqlite3.h>
 #include <stdlib.h>
 
-enum { MOST_DEPTH = 100 };
-enum { KEY, TYPE, VALUE };
+enum { KEY, TYPE, VALUE, ID, PARENT };
 
 void ww_json_reader_deinit(struct ww_json_reader *reader)
 {
@@ -18,6 +17,11 @@ void ww_json_reader_deinit(struct ww_json_reader *reader)
 static struct ww_error *damaged(void)
 {
     return ww_error_new(WW_ERROR_INPUT, "the JSON is damaged");
+}
+
+static struct ww_error *too_deep(void)
+{
+    return ww_error_new(WW_ERROR_INPUT, "the JSON is nested too deeply");
 }
 
 /* SQLite must be told where the object ends. Looking at what stands between the strings keeps a
@@ -33,8 +37,8 @@ static struct ww_error *step_past_object(struct ww_line *text)
             text->at += c == '\\' && text->at + 1 < end;
             quoted = c != '"';
         } else if (c == '{' || (depth && c == '[')) {
-            if (++depth > MOST_DEPTH)
-                return ww_error_new(WW_ERROR_INPUT, "the JSON is nested too deeply");
+            if (++depth > WW_JSON_MOST_DEPTH)
+                return too_deep();
         } else if (!c || !strchr(depth ? "\":,0123456789]} \t\r\n+-.Etruefalsn" : " \t\r\n", c)) {
             break;
         } else if ((c == '}' || c == ']') && !--depth) {
@@ -63,23 +67,28 @@ static bool pass_list(const char *key, const char *list, ww_json_member *take, v
 }
 
 /* False without memory. */
+static bool read_value(sqlite3_stmt *row, const char *type, struct ww_value *value)
+{
+    int storage = sqlite3_column_type(row, VALUE);
+    *value = (struct ww_value){.kind = WW_VALUE_NULL};
+    if (storage == SQLITE_INTEGER)
+        *value = (struct ww_value){strcmp(type, "integer") ? WW_VALUE_BOOLEAN : WW_VALUE_INTEGER,
+                                   .integer = sqlite3_column_int64(row, VALUE)};
+    else if (storage == SQLITE_FLOAT)
+        *value = (struct ww_value){WW_VALUE_REAL, .real = sqlite3_column_double(row, VALUE)};
+    else if (storage != SQLITE_NULL)
+        *value =
+            (struct ww_value){WW_VALUE_TEXT, .text = (const char *)sqlite3_column_text(row, VALUE)};
+    return value->kind != WW_VALUE_TEXT || value->text;
+}
+
+/* False without memory. */
 static bool pass_member(sqlite3_stmt *row, ww_json_member *take, void *context)
 {
     const char *key = (const char *)sqlite3_column_text(row, KEY);
     const char *type = (const char *)sqlite3_column_text(row, TYPE);
-    int storage = sqlite3_column_type(row, VALUE);
-    struct ww_value value = {.kind = WW_VALUE_NULL};
-    if (!key || !type)
-        return false;
-    if (storage == SQLITE_INTEGER)
-        value = (struct ww_value){strcmp(type, "integer") ? WW_VALUE_BOOLEAN : WW_VALUE_INTEGER,
-                                  .integer = sqlite3_column_int64(row, VALUE)};
-    else if (storage == SQLITE_FLOAT)
-        value = (struct ww_value){WW_VALUE_REAL, .real = sqlite3_column_double(row, VALUE)};
-    else if (storage != SQLITE_NULL)
-        value =
-            (struct ww_value){WW_VALUE_TEXT, .text = (const char *)sqlite3_column_text(row, VALUE)};
-    if (value.kind == WW_VALUE_TEXT && !value.text)
+    struct ww_value value;
+    if (!key || !type || !read_value(row, type, &value))
         return false;
     if (value.kind == WW_VALUE_TEXT && strcmp(type, "array") == 0)
         return pass_list(key, value.text, take, context);
@@ -87,13 +96,12 @@ static bool pass_member(sqlite3_stmt *row, ww_json_member *take, void *context)
     return true;
 }
 
-static struct ww_error *prepare(struct ww_json_reader *reader)
+static struct ww_error *prepare(struct ww_json_reader *reader, const char *query)
 {
     int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX;
     if (reader->members ||
         (sqlite3_open_v2(":memory:", &reader->database, flags, NULL) == SQLITE_OK &&
-         sqlite3_prepare_v2(reader->database, "SELECT key, type, value FROM json_each(?)", -1,
-                            &reader->members, NULL) == SQLITE_OK))
+         sqlite3_prepare_v2(reader->database, query, -1, &reader->members, NULL) == SQLITE_OK))
         return NULL;
     struct ww_error *error = ww_error_new(WW_ERROR_SYSTEM, "SQLite cannot read JSON: %s",
                                           sqlite3_errmsg(reader->database));
@@ -105,7 +113,7 @@ struct ww_error *ww_json_read_object(struct ww_json_reader *reader, struct ww_li
                                      ww_json_member *take, void *context)
 {
     const char *start = text->at;
-    WW_TRY(prepare(reader));
+    WW_TRY(prepare(reader, "SELECT key, type, value FROM json_each(?)"));
     WW_TRY(step_past_object(text));
     int status =
         sqlite3_bind_text(reader->members, 1, start, (int)(text->at - start), SQLITE_STATIC);
@@ -116,4 +124,48 @@ struct ww_error *ww_json_read_object(struct ww_json_reader *reader, struct ww_li
         return NULL;
     text->at = start;
     return status == SQLITE_NOMEM ? ww_error_no_memory() : damaged();
+}
+
+static struct ww_error *pass_nodes(sqlite3_stmt *row, ww_json_node *take, void *context)
+{
+    int64_t ancestors[WW_JSON_MOST_DEPTH];
+    size_t depth = 0;
+    int status;
+    while ((status = sqlite3_step(row)) == SQLITE_ROW) {
+        int64_t parent = sqlite3_column_int64(row, PARENT);
+        while (depth && ancestors[depth - 1] != parent)
+            depth--;
+        if (depth == WW_JSON_MOST_DEPTH)
+            return too_deep();
+        bool named = sqlite3_column_type(row, KEY) == SQLITE_TEXT;
+        const char *key = named ? (const char *)sqlite3_column_text(row, KEY) : NULL;
+        const char *type = (const char *)sqlite3_column_text(row, TYPE);
+        struct ww_value value;
+        if (!type || (named && !key) || !read_value(row, type, &value))
+            return ww_error_no_memory();
+        bool holds_more = strcmp(type, "object") == 0 || strcmp(type, "array") == 0;
+        take(context, depth, key, holds_more ? NULL : &value);
+        if (holds_more)
+            ancestors[depth++] = sqlite3_column_int64(row, ID);
+    }
+    if (status == SQLITE_NOMEM)
+        return ww_error_no_memory();
+    return status == SQLITE_DONE
+               ? NULL
+               : ww_error_new(WW_ERROR_INPUT, "the JSON is damaged, cut short or followed by other "
+                                              "text; save it again, in a file of its own");
+}
+
+struct ww_error *ww_json_walk(struct ww_line text, ww_json_node *take, void *context)
+{
+    struct ww_json_reader reader = {0};
+    WW_TRY(prepare(&reader, "SELECT key, type, atom, id, parent FROM json_tree(?)"));
+    struct ww_error *error =
+        sqlite3_bind_text64(reader.members, 1, text.at, ww_line_length(text), SQLITE_STATIC,
+                            SQLITE_UTF8) == SQLITE_OK
+            ? pass_nodes(reader.members, take, context)
+            : ww_error_new(WW_ERROR_LIMIT, "the JSON is larger than SQLite's limit of %d bytes",
+                           sqlite3_limit(reader.database, SQLITE_LIMIT_LENGTH, -1));
+    ww_json_reader_deinit(&reader);
+    return error;
 }

@@ -1,4 +1,5 @@
-/* Reading JSON one flat object at a time, so that memory does not follow a file's size. */
+/* Reading JSON one flat object at a time, so that memory does not follow a file's size, or whole.
+ */
 #ifndef WW_INPUT_JSON_H
 #define WW_INPUT_JSON_H
 
@@ -20,5 +21,16 @@ typedef void ww_json_member(void *context, const char *key, const struct ww_valu
  * cut short. A build without SQLite gives WW_ERROR_SYSTEM. */
 struct ww_error *ww_json_read_object(struct ww_json_reader *reader, struct ww_line *text,
                                      ww_json_member *take, void *context);
+
+/* `key` is NULL for the root, whose depth is 0, and for an item of a list. `value` is NULL for an
+ * object or a list, whose contents follow. Both last for the call. */
+typedef void ww_json_node(void *context, size_t depth, const char *key,
+                          const struct ww_value *value);
+
+enum { WW_JSON_MOST_DEPTH = 100 };
+
+/* Calls `take` for everything in a text that is one JSON value, in the order written. Memory does
+ * follow the text's size here. Errors are as above. */
+struct ww_error *ww_json_walk(struct ww_line text, ww_json_node *take, void *context);
 
 #endif

@@ -12,3 +12,9 @@ struct ww_error *ww_json_read_object(struct ww_json_reader *reader, struct ww_li
     return ww_error_new(WW_ERROR_SYSTEM,
                         "this build of whywait cannot read JSON; build it with SQLite installed");
 }
+
+struct ww_error *ww_json_walk(struct ww_line text, ww_json_node *take, void *context)
+{
+    (void)take;
+    return ww_json_read_object(NULL, &text, NULL, context);
+}

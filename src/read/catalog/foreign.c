@@ -2,6 +2,7 @@
 #include "input/lines.h"
 #include "input/unpack.h"
 #include "read/catalog/parts.h"
+#include "read/catalog/unread.h"
 #include "read/ctf/magic.h"
 #include "read/thread_dump/dump.h"
 
@@ -83,12 +84,14 @@ struct ww_error *ww_refuse_unknown(const struct ww_input *input)
         return ww_error_new(WW_ERROR_INPUT,
                             "no member of this %s is in a format that this command reads",
                             *input->data == 'P' ? "zip" : "archive");
+    WW_TRY(ww_refuse_unread(text, input->size));
     if (ww_line_find((struct ww_line){text, text + WW_MIN(input->size, SEARCHED)}, " sched:sched_"))
         return ww_error_at(0, "this text from `perf script` lacks fields that are needed; name the "
                               "perf.data itself, or use -F comm,pid,tid,cpu,time,event,trace");
     ww_list_readers(known, sizeof known);
     return ww_error_at(0,
                        "not a scheduler trace: expected one of %s. Text needs event lines such as "
-                       "'make-410 [000] 20.000100: sched_switch: ...'",
+                       "'make-410 [000] 20.000100: sched_switch: ...'. Nor is it a thread dump "
+                       "that `whywait dump` reads",
                        known);
 }

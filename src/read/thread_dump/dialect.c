@@ -1,5 +1,8 @@
 #include "read/thread_dump/dialect.h"
 
+#include "read/catalog/unread.h"
+#include "read/thread_dump/prefix.h"
+
 #define WW_DIALECT(name) extern const struct ww_dialect ww_dialect_##name;
 #include "dialects.inc"
 #undef WW_DIALECT
@@ -9,11 +12,29 @@ static const struct ww_dialect *const dialects[] = {
 #include "dialects.inc"
     NULL};
 
-struct ww_error *ww_dump_parse(struct ww_dump *dump, const void *data, size_t size,
-                               struct ww_warnings *warnings)
+static struct ww_error *parse_bare(struct ww_dump *dump, const char *data, size_t size,
+                                   struct ww_warnings *warnings)
 {
     for (const struct ww_dialect *const *dialect = dialects; size && *dialect; dialect++)
         if ((*dialect)->recognises(data, size))
             return (*dialect)->parse(dump, data, size, warnings);
     return ww_parse_java_dump(dump, data, size, warnings);
+}
+
+struct ww_error *ww_dump_parse(struct ww_dump *dump, const void *data, size_t size,
+                               struct ww_warnings *warnings)
+{
+    size_t known = dump->threads.count;
+    struct ww_error *refusal = ww_refuse_unread(data, size);
+    /* The tags of a javacore would pass for a prefix. */
+    struct ww_error *error =
+        refusal ? NULL : ww_parse_behind_prefixes(dump, data, size, parse_bare, warnings);
+    if (!error && dump->threads.count == known)
+        error = parse_bare(dump, data, size, warnings);
+    if (refusal && dump->threads.count == known) {
+        ww_error_destroy(error);
+        return refusal;
+    }
+    ww_error_destroy(refusal);
+    return error;
 }

@@ -24,7 +24,8 @@ static bool is_dump(const char *name, const uint8_t *head, size_t size)
 {
     (void)name;
     return holds(head, size, "----- pid ") || holds(head, size, "sysTid=") ||
-           holds(head, size, " systid=") || holds(head, size, " nid=");
+           holds(head, size, " systid=") || holds(head, size, " nid=") ||
+           holds(head, size, "\"threadDump\"") || holds(head, size, "\"threadName\"");
 }
 
 static struct ww_error *read_members(struct ww_dump *dump, const struct ww_input *file,
