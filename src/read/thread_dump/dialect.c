@@ -25,16 +25,11 @@ struct ww_error *ww_dump_parse(struct ww_dump *dump, const void *data, size_t si
                                struct ww_warnings *warnings)
 {
     size_t known = dump->threads.count;
-    struct ww_error *refusal = ww_refuse_unread(data, size);
-    /* The tags of a javacore would pass for a prefix. */
-    struct ww_error *error =
-        refusal ? NULL : ww_parse_behind_prefixes(dump, data, size, parse_bare, warnings);
-    if (!error && dump->threads.count == known)
-        error = parse_bare(dump, data, size, warnings);
-    if (refusal && dump->threads.count == known) {
-        ww_error_destroy(error);
-        return refusal;
-    }
-    ww_error_destroy(refusal);
-    return error;
+    WW_TRY(ww_parse_behind_prefixes(dump, data, size, parse_bare, warnings));
+    if (dump->threads.count > known)
+        return NULL;
+    struct ww_error *error = parse_bare(dump, data, size, warnings);
+    struct ww_error *refusal = dump->threads.count > known ? NULL : ww_refuse_unread(data, size);
+    ww_error_keep(&refusal, error);
+    return refusal;
 }

@@ -52,20 +52,24 @@ static struct ww_line next_word(struct ww_line *line)
     return (struct ww_line){start, line->at};
 }
 
-/* Whether it is part of a time, a count or a place in ART's source. */
-static bool varies(struct ww_line word)
+/* All but the first may differ between the lines of one writer. */
+enum word_kind { CONSTANT, MONTH_OR_DAY, TIME_OR_COUNT, PLACE_IN_SOURCE };
+
+static enum word_kind kind_of(struct ww_line word)
 {
     static const char names[] = "JanFebMarAprMayJunJulAugSepOctNovDecMonTueWedThuFriSatSun";
     for (const char *name = names; ww_line_length(word) == 3 && *name; name += 3)
         if (memcmp(word.at, name, 3) == 0)
-            return true;
+            return MONTH_OR_DAY;
     size_t dots = 0;
     for (const char *at = word.at; at < word.end; at++)
         dots += *at == '.';
     struct ww_line rest = word;
     if (take_all_of(&rest, DIGITS) && dots != 3) /* which an address has */
         take_all_of(&rest, DIGITS ":-.,+/TZ]");
-    return (rest.at > word.at && rest.at == rest.end) || ww_line_find(word, ".cc:");
+    if (rest.at > word.at && rest.at == rest.end)
+        return TIME_OR_COUNT;
+    return ww_line_find(word, ".cc:") ? PLACE_IN_SOURCE : CONSTANT;
 }
 
 static bool take_prefix(struct ww_line *line, const struct prefix *prefix)
@@ -79,7 +83,7 @@ static bool take_prefix(struct ww_line *line, const struct prefix *prefix)
         if (words.at == words.end && !prefix->gap && ww_line_length(word) > length)
             rest.at = word.end = word.at + length;
         if ((ww_line_length(word) != length || memcmp(word.at, wanted.at, length) != 0) &&
-            !(varies(wanted) && varies(word)))
+            (kind_of(wanted) == CONSTANT || kind_of(wanted) != kind_of(word)))
             return false;
     }
     for (size_t i = 0; i < prefix->gap && rest.at < rest.end && is_one_of(*rest.at, " \t"); i++)
@@ -95,7 +99,7 @@ static const char *find_java_heading(struct ww_line line)
 {
     static const char *const marks[] = {" prio=", " nid=", " sysTid=", "\" Id=", " - Thread t@"};
     struct ww_line name = {ww_line_find(line, "\""), line.end};
-    if (!name.at)
+    if (!name.at || ww_line_find(name, " J9VMThread:")) /* a javacore's tags are no prefix */
         return NULL;
     const char *before = name.at;
     while (before > line.at && is_one_of(before[-1], DIGITS " "))
