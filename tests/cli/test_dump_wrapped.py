@@ -21,7 +21,7 @@ def behind(prefix, text):
 
 
 def mixed(*logs):
-    return "".join(f"{line}\n" for lines in zip(*logs) for line in lines)
+    return "".join(f"{line}\n" for lines in zip(*logs, strict=False) for line in lines)
 
 
 def deadlocked(rows):
