@@ -175,6 +175,10 @@ def seeds(program):
             text.JSTACK,
             text.SHORT_JSTACK,
             text.CRASHLYTICS,
+            *(
+                (RELEASED.parent / "faults" / f"{name}.txt").read_text()
+                for name in ("journal-prefix", "dump-to-file-json", "actuator-json")
+            ),
             *(text.behind(m, text.art_dump()) for m in text.MARGINS),
         ],
         "budgets": [
