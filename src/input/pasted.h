@@ -9,7 +9,7 @@
 bool ww_has_color(struct ww_line text);
 
 /* The line without colour codes and with no-break spaces and lone dashes made plain. If that
- * changes it, the result is in `buffer`, which has room for WW_MAX_LINE_BYTES. */
+ * changes it, the result is in `buffer`, which has room for the line. */
 struct ww_line ww_line_plain(struct ww_line line, char *buffer);
 
 /* Steps over a mail's "> ", a log's time, logcat's columns and ART's "runtime.cc:431] ". Returns

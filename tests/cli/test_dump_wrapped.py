@@ -63,6 +63,16 @@ class Json(Case):
             text = json.dumps(json.loads((FAULTS / name).read_text()), sort_keys=True)
             self.assertEqual(self.rows("dump", self.write(name, text)), rows)
 
+    def test_json_as_it_is_pasted(self):
+        clean = (FAULTS / "actuator-json.txt").read_text()
+        rows = self.rows("dump", self.write("d", clean))
+        for text in (
+            clean.replace(" ", "\u00a0"),
+            clean.replace("{", "\033[1;39m{\033[0m"),
+            "HTTP/1.1 200\r\nContent-Type: application/json\r\n\r\n" + clean,
+        ):
+            self.assertEqual(self.rows("dump", self.write("d", text)), rows)
+
     def test_a_thread_in_wait_does_not_wait_for_the_monitors_owner(self):
         threads = json.loads((FAULTS / "actuator-json.txt").read_text())["threads"]
         packer = only(threads, threadName="packer")

@@ -1,6 +1,7 @@
 /* The JSON of `jcmd PID Thread.dump_to_file -format=json`, and of Spring Boot's actuator, which
  * spells out Java's ThreadInfo. Members may come in any order. */
 #include "input/json.h"
+#include "input/pasted.h"
 #include "read/thread_dump/dialect.h"
 #include "read/thread_dump/fields.h"
 
@@ -289,9 +290,9 @@ static void read_node(void *context, size_t depth, const char *key, const struct
 enum { HEAD_SIZE = 8 << 10 };
 
 /* From the line on which the JSON begins, which may follow a command or HTTP's headers. */
-static const char *find_json(const char *text, size_t size)
+static const char *find_json(struct ww_line text)
 {
-    struct ww_lines lines = ww_lines_over(text, WW_MIN(size, HEAD_SIZE));
+    struct ww_lines lines = ww_lines_over(text.at, WW_MIN(ww_line_length(text), HEAD_SIZE));
     for (struct ww_line line; ww_lines_next(&lines, &line);) {
         struct ww_line rest = line = ww_line_trim(line);
         bool listed = ww_line_take(&rest, "[");
@@ -304,7 +305,10 @@ static const char *find_json(const char *text, size_t size)
 
 static bool recognises(const char *text, size_t size)
 {
-    struct ww_line head = {find_json(text, size), text + WW_MIN(size, HEAD_SIZE)};
+    char plain[HEAD_SIZE];
+    struct ww_line head =
+        ww_line_plain((struct ww_line){text, text + WW_MIN(size, HEAD_SIZE)}, plain);
+    head.at = find_json(head);
     return head.at &&
            (ww_line_find(head, "\"threadContainers\"") ||
             (ww_line_find(head, "\"blockedCount\"") &&
@@ -318,8 +322,14 @@ static struct ww_error *parse(struct ww_dump *dump, const char *text, size_t siz
     struct parser parser = {.dump = dump, .process = ww_dump_add_process(dump, WW_NONE)};
     if (!parser.process)
         return ww_error_take(&dump->names.error);
-    struct ww_error *error =
-        ww_json_walk((struct ww_line){find_json(text, size), text + size}, read_node, &parser);
+    char *plain = malloc(size);
+    if (!plain)
+        return ww_error_no_memory();
+    struct ww_line json = ww_line_plain((struct ww_line){text, text + size}, plain);
+    const char *start = find_json(json);
+    json.at = start ? start : json.at;
+    struct ww_error *error = ww_json_walk(json, read_node, &parser);
+    free(plain);
     end_thread(&parser);
     free(parser.frames.items);
     free(parser.locks.items);
