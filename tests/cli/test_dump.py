@@ -5,6 +5,8 @@ import zipfile
 from harness import DATA, Case, only
 from text_samples import art_dump
 
+FAULTS = DATA / "faults"
+
 
 class Files(Case):
     def test_figures_chains_and_deadlocks(self):
@@ -57,3 +59,54 @@ class Files(Case):
 
     def test_damage(self):
         self.assert_survives_damage(art_dump().encode(), "dump")
+
+
+class Findings(Case):
+    def lead(self, path):
+        return self.text("dump", path).split("----- pid")[0]
+
+    def test_an_anr_begins_with_the_main_thread_in_its_own_code(self):
+        lines = self.lead(FAULTS / "anr-main-unexplained.txt").splitlines()
+        self.assertEqual(lines[1], "  * main (4210) is in state TimedWaiting")
+        self.assertRegex(lines[2], r"in org.*onStartCommand.*, which calls java.*FutureTask.get")
+
+    def test_an_idle_collector_is_no_finding(self):
+        lead = self.lead(FAULTS / "heap-daemon-false-alarm.txt")
+        self.assertIn("Depot.layoutAll", lead)
+        self.assertNotIn("HeapTaskDaemon", lead)
+
+    def test_a_lock_has_one_entry(self):
+        lead = self.lead(FAULTS / "many-waiters.txt")
+        self.assertRegex(lead, r"12 threads wait for .*Shelf\), held by packer")
+        self.assertIn("http-3 (4213) and 9 more", lead)
+        self.assertEqual([lead.count(name) for name in ("Depot.lookup", "Depot.reload")], [1, 1])
+
+    def test_a_holder_is_in_its_own_code(self):
+        self.assertRegex(
+            self.lead(FAULTS / "holder-frame.txt"), r"packer.*\n +in Depot.lambda\$main\$7.*Thread.join"
+        )
+
+    def test_a_lock_without_a_holder_is_named_and_a_condition_is_not(self):
+        path = FAULTS / "reentrant-without-l.txt"
+        self.assertRegex(self.lead(path), "courier.*ReentrantLock.*jstack -l")
+        idle = path.read_text().replace("ReentrantLock$NonfairSync", "AQS$ConditionObject")
+        self.assertEqual(self.lead(self.write("idle.txt", idle)), "")
+        self.assertRegex(
+            self.lead(FAULTS / "rwlock-no-holder.txt"), "2 threads wait for .*ReadWriteLock.*readers"
+        )
+
+    def test_threads_with_the_same_stack_are_counted(self):
+        text = (FAULTS / "many-waiters.txt").read_text()
+        kept = "".join(line for line in text.splitlines(True) if "waiting to lock" not in line)
+        self.assertRegex(self.lead(self.write("d.txt", kept)), r"12 threads .*\n +in .*Depot.lookup")
+
+    def test_a_sleeper_is_starved_only_if_it_matters(self):
+        text = (FAULTS / "heap-daemon-false-alarm.txt").read_text()
+        text = text.replace("( 9000000 2000000 ", "( 9000000 90000000 ")
+        for state, starved in (("S", False), ("R", True)):
+            rows = self.rows("dump", self.write("d.txt", text.replace("state=S", f"state={state}")))
+            self.assertEqual(only(rows, name="HeapTaskDaemon")["starved"], starved)
+
+    def test_the_interval_between_java_dumps_is_the_vms_own(self):
+        rows = self.rows("dump", FAULTS / "interval-before.txt", FAULTS / "interval-after.txt")
+        self.assertEqual((rows[0]["interval_ns"], rows[0]["run_percent"]), (1.1e9, 100))

@@ -101,6 +101,13 @@ static const struct function *look_up(const char *function, bool innermost)
     return NULL;
 }
 
+bool ww_is_wait_function(const char *function, const char **lock)
+{
+    const struct function *known = look_up(function, false);
+    *lock = known ? known->lock : NULL;
+    return known;
+}
+
 static bool is_tracer_or_scheduler(const char *function)
 {
     static const char *const starts[] = {

@@ -51,6 +51,8 @@ static inline bool ww_is_interpreters_lock(const char *lock)
     return lock && (strcmp(lock, "the GIL") == 0 || strcmp(lock, "the GVL") == 0);
 }
 
+/* Whether the table has the function. Sets `lock` as in a reading. */
+bool ww_is_wait_function(const char *function, const char **lock);
 /* Whether every wait or system call passes through this kernel function, so that it says nothing.
  */
 bool ww_is_kernel_plumbing(const char *function);

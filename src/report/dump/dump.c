@@ -86,7 +86,7 @@ static struct ww_error *show(struct ww_job *job, const struct ww_dump *dump)
     struct ww_error *error = ww_dump_link_locks(dump, &links);
     struct ww_dump_view view = {job, dump, links};
     if (!error && ww_job_is_text(job))
-        ww_dump_write_lock_waits(&view);
+        error = ww_dump_write_findings(&view);
     if (!error && ww_job_is_text(job) && !ww_job_option(job, "brief"))
         ww_dump_write_text(&view);
     else if (!error)

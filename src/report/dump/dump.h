@@ -5,6 +5,23 @@
 #include "read/thread_dump/dump.h"
 #include "report/report.h"
 
+/* ---- dump_places.c ---- */
+
+struct ww_dump_place {
+    /* The innermost frame of the program's own code, or else the one that says most; or NULL. */
+    const char *frame;
+    const char *called; /* the platform's function that it called there, or NULL */
+};
+
+struct ww_dump_place ww_dump_place_of(const struct ww_dump *dump,
+                                      const struct ww_dump_thread *thread);
+/* Whether one of its managed frames begins so. */
+bool ww_dump_has_frame(const struct ww_dump *dump, const struct ww_dump_thread *thread,
+                       const char *start);
+uint64_t ww_dump_stack_hash(const struct ww_dump *dump, const struct ww_dump_thread *thread);
+/* The kind of lock that its innermost frames wait for, such as "a mutex"; or NULL. */
+const char *ww_dump_lock_in_stack(const struct ww_dump *dump, const struct ww_dump_thread *thread);
+
 /* ---- dump_locks.c ---- */
 
 /* A thread's place among those that wait for each other's locks. */
@@ -13,13 +30,20 @@ struct ww_lock_link {
         *holder; /* of the lock that it wants, or the child that it joins; or NULL */
     /* Where following `holder` ends: at a thread without one, or on reaching a cycle. */
     struct ww_lock_link *end;
+    const struct ww_dump_process *process;
     const struct ww_dump_thread *thread;
     const struct ww_dump_line *awaited; /* or NULL */
     /* Those who wait for monitors of this thread's that its stack does not show, one for each. */
     struct ww_lock_link *first_witness, *next_witness;
     size_t deadlock;     /* the cycle that it is part of, from 1; otherwise 0 */
     bool opens_deadlock; /* one member of each cycle */
+    bool holds_up;       /* it is another's holder */
     bool visited;
+
+    /* Kept by dump_findings.c. */
+    bool shown;
+    struct ww_dump_place place;
+    struct ww_lock_link *next; /* in its group */
 };
 
 /* Gives a link for each of the dump's threads, to be freed by the caller. */
@@ -30,7 +54,7 @@ struct ww_error *ww_dump_link_locks(const struct ww_dump *dump, struct ww_lock_l
 struct ww_dump_view {
     struct ww_job *job;
     const struct ww_dump *dump;
-    const struct ww_lock_link *links;
+    struct ww_lock_link *links;
 };
 
 /* The longest chain of holders that is spelled out. */
@@ -58,9 +82,21 @@ struct ww_error *ww_dump_write_rows(const struct ww_dump_view *view);
 
 void ww_dump_write_text(const struct ww_dump_view *view);
 
-/* ---- dump_findings.c: deadlocks, chains and starved threads, in words ---- */
+/* ---- dump_steps.c: parts of sentences ---- */
 
-void ww_dump_write_lock_waits(const struct ww_dump_view *view);
+bool ww_dump_is_held_up(const struct ww_lock_link *link);
+void ww_dump_say_thread(struct ww_out *out, const struct ww_dump_thread *thread);
+void ww_dump_say_process(struct ww_out *out, const struct ww_dump_process *process);
+/* " waits for ...", of `count` threads like this one. False, with no words, if that is not known.
+ */
+bool ww_dump_say_wait(struct ww_out *out, const struct ww_lock_link *link, size_t count);
+void ww_dump_say_state(struct ww_out *out, const struct ww_dump_thread *thread);
+/* Begins a new line, if the place is known. */
+void ww_dump_say_place(struct ww_out *out, const struct ww_lock_link *link);
+
+/* ---- dump_findings.c and dump_starved.c ---- */
+
+struct ww_error *ww_dump_write_findings(const struct ww_dump_view *view);
 struct ww_error *ww_dump_write_starved(const struct ww_dump_view *view);
 
 /* ---- dump_change.c ---- */

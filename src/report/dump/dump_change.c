@@ -183,9 +183,25 @@ static bool list_without_figures(struct comparison *comparison, const struct ww_
     return comparison->rows.count > before;
 }
 
+/* A JVM gives the time of day in whole seconds, and each thread's age in hundredths. */
+static int64_t precise_interval(const struct comparison *comparison,
+                                const struct ww_dump_process *old,
+                                const struct ww_dump_process *process)
+{
+    for (size_t i = 0; i < process->thread_count; i++) {
+        const struct ww_dump_thread *thread =
+            &comparison->after->threads.items[process->first_thread + i];
+        const struct ww_dump_thread *was = former(comparison, old, thread);
+        if (was && was->elapsed_ns != WW_NONE && thread->elapsed_ns > was->elapsed_ns)
+            return thread->elapsed_ns - was->elapsed_ns;
+    }
+    return interval_between(old, process);
+}
+
 static void subtract(struct comparison *comparison, struct earlier *earlier,
                      const struct ww_dump_process *process)
 {
+    int64_t interval = precise_interval(comparison, earlier->process, process);
     for (size_t i = 0; i < process->thread_count; i++) {
         const struct ww_dump_thread *thread =
             &comparison->after->threads.items[process->first_thread + i];
@@ -200,7 +216,7 @@ static void subtract(struct comparison *comparison, struct earlier *earlier,
         struct row *row = add_row(comparison, process, thread, change);
         if (!row || change >= REPLACED)
             continue;
-        row->interval = interval_between(earlier->process, process);
+        row->interval = interval;
         for (size_t k = 0; k < WW_COUNTER_COUNT; k++)
             if (thread->counters[k] != WW_NONE && (!old || old->counters[k] != WW_NONE))
                 row->counters[k] = thread->counters[k] - (old ? old->counters[k] : 0);

@@ -1,241 +1,353 @@
-/* What stands out in a dump. It comes last, where a terminal leaves it in sight. */
+/* What stands out in a dump: an app's main thread, deadlocks, locks and common stacks. */
 #include "base/text.h"
 #include "report/dump/dump.h"
 
-#include <inttypes.h>
+enum { NAMES_SHOWN = 3, STACKS_OF_A_LOCK = 3, STACKS_SHOWN = 5 };
 
-enum { STARVED_SHOWN = 10 };
-
-struct starved {
-    const struct ww_dump_process *process;
-    const struct ww_dump_thread *thread;
+/* Threads that have a lock or a stack in common. */
+struct group {
+    struct ww_lock_link *first, *last; /* joined by their `next` */
+    size_t count;
+    const char *lock; /* the kind that their stack waits for, or NULL */
 };
 
-static void write_thread(struct ww_out *out, const struct ww_dump_thread *thread)
-{
-    ww_out_text(out, ww_say_name(thread->name).text);
-    if (thread->tid != WW_NONE)
-        ww_out_printf(out, " (%" PRId64 ")", thread->tid);
-}
+struct groups {
+    WW_VEC(struct group) list;
+    struct ww_map numbers; /* by key, from 1 */
+};
 
-static void write_process(struct ww_out *out, const struct ww_dump_process *process)
-{
-    if (process->pid != WW_NONE)
-        ww_out_printf(out, " in %s (%" PRId64 ")", ww_say_name(process->name).text, process->pid);
-    if (process->section && process->time)
-        ww_out_printf(out, " at %s", ww_say_name(process->time).text);
-}
+struct findings {
+    const struct ww_dump_view *view;
+    struct ww_out *out;
+    struct ww_lock_link *links;
+    bool failed;
+};
 
-static bool is_javas_locking(const char *frame)
+static void add_to_group(struct findings *findings, struct groups *groups, uint64_t key,
+                         struct ww_lock_link *link)
 {
-    static const char *const packages[] = {"jdk.internal.misc.", "sun.misc.",
-                                           "java.util.concurrent.locks."};
-    for (size_t i = 0; frame && i < WW_LENGTH(packages); i++)
-        if (strncmp(frame, packages[i], strlen(packages[i])) == 0)
-            return true;
-    return false;
-}
-
-static bool is_libc(const char *frame)
-{
-    return strstr(frame, " (libc.so") || strstr(frame, " (libpthread") ||
-           strstr(frame, " (ld-musl");
-}
-
-/* A live process's frames end with "(module)", or with "(file:line)" if they are in its own
- * language. Ruby's "<internal:" files are part of the interpreter. */
-static bool has_source(const char *frame)
-{
-    const char *line = strrchr(frame, ':');
-    size_t digits = line ? strspn(line + 1, "0123456789") : 0;
-    return digits && strcmp(line + 1 + digits, ")") == 0 && !strstr(frame, " (<internal:");
-}
-
-/* The innermost frame of the program's own language, outside its locks' code, or else the innermost
- * one; in a live process, outside the C library. */
-static const char *place_of(const struct ww_dump *dump, const struct ww_dump_thread *thread)
-{
-    const char *native = NULL;
-    for (size_t i = 0; i < thread->line_count; i++) {
-        const struct ww_dump_line *line = &dump->lines.items[thread->first_line + i];
-        if ((line->kind == WW_LINE_MANAGED ||
-             (line->kind == WW_LINE_NATIVE && thread->call && has_source(line->text))) &&
-            !is_javas_locking(line->text))
-            return line->text;
-        if (line->kind == WW_LINE_NATIVE && (!native || (thread->call && is_libc(native))))
-            native = line->text;
+    size_t number = (size_t)ww_map_get(&groups->numbers, key);
+    link->next = NULL;
+    if (number && number <= groups->list.count) {
+        struct group *group = &groups->list.items[number - 1];
+        group->last = group->last->next = link;
+        group->count++;
+    } else if (!WW_VEC_PUSH(&groups->list, (struct group){link, link, 1, NULL}) ||
+               !ww_map_put(&groups->numbers, key, groups->list.count)) {
+        findings->failed = true;
     }
-    return native;
 }
 
-static bool waits_for_monitor(const struct ww_lock_link *link)
+static int by_count(const void *left, const void *right)
 {
-    return link->awaited && (link->holder || link->awaited->kind == WW_LINE_ENTERING);
+    const struct group *a = left;
+    const struct group *b = right;
+    return a->count != b->count ? WW_COMPARE(b->count, a->count) : WW_COMPARE(a->first, b->first);
 }
 
-static bool waits_for(const struct ww_dump_thread *thread, const char *purpose)
+static void end_grouping(struct groups *groups)
 {
-    return thread->waits_for && strcmp(thread->waits_for, purpose) == 0;
+    ww_map_deinit(&groups->numbers);
+    WW_VEC_SORT(&groups->list, by_count);
 }
 
-static bool is_held_up(const struct ww_lock_link *link)
+static bool is_chosen(const struct findings *findings, const struct ww_lock_link *link)
 {
-    return waits_for_monitor(link) ||
-           (link->thread->waits_for && !waits_for(link->thread, "child"));
+    return ww_dump_is_chosen(findings->view->job, link->process, link->thread);
 }
 
-static void write_live_wait(struct ww_out *out, const struct ww_dump_thread *thread)
+static void write_members(struct ww_out *out, const struct group *group)
 {
-    bool for_child = waits_for(thread, "child");
-    ww_out_printf(out, " waits in %s",
-                  thread->call ? ww_say_name(thread->call).text : "the kernel");
-    if (thread->object && !(for_child && thread->holder_name))
-        ww_out_printf(out, " %s %s",
-                      waits_for(thread, "lock")    ? "to lock"
-                      : waits_for(thread, "reply") ? "for a reply on"
-                      : waits_for(thread, "room")  ? "for room in"
-                                                   : "on",
-                      ww_say_name(thread->object).text);
-    if (thread->holder_name)
-        ww_out_printf(out, "%s %s (%" PRId64 ")",
-                      for_child                   ? " for the end of"
-                      : waits_for(thread, "lock") ? ", held by"
-                                                  : ", with the other end at",
-                      ww_say_name(thread->holder_name).text, thread->holder_tid);
+    const struct ww_lock_link *link = group->first;
+    for (size_t i = 0; link && i < NAMES_SHOWN; i++, link = link->next) {
+        ww_out_text(out, i ? ", " : "");
+        ww_dump_say_thread(out, link->thread);
+    }
+    if (group->count > NAMES_SHOWN)
+        ww_out_printf(out, " and %zu more", group->count - NAMES_SHOWN);
 }
 
-/* Lines begin with a mark that no line of a dump has, whatever the names are. */
-static void write_step(const struct ww_dump_view *view, const struct ww_lock_link *link)
+/* `process` is the one that the heading names. */
+static void write_step(struct ww_out *out, const struct ww_dump_process *process,
+                       struct ww_lock_link *link)
 {
-    struct ww_out *out = view->job->out;
-    const char *index = place_of(view->dump, link->thread);
+    link->shown = true;
     ww_out_text(out, "  * ");
-    write_thread(out, link->thread);
-    if (link->thread->call || link->thread->object) {
-        write_live_wait(out, link->thread);
-    } else if (waits_for_monitor(link)) {
-        ww_out_printf(out, " waits for %s, held by ", ww_say_name(link->awaited->text).text);
-        if (link->holder)
-            write_thread(out, link->holder->thread);
-        else
-            ww_out_text(out, "a thread that the dump does not show");
-    } else {
-        ww_out_printf(
-            out, " is at the end, in state %s",
-            ww_say_name(link->thread->vm_state ? link->thread->vm_state : link->thread->state)
-                .text);
+    ww_dump_say_thread(out, link->thread);
+    if (link->process != process)
+        ww_dump_say_process(out, link->process);
+    if (!ww_dump_say_wait(out, link, 1)) {
+        ww_out_text(out, " is at the end, ");
+        ww_dump_say_state(out, link->thread);
     }
-    if (index)
-        ww_out_printf(out, "\n      in %s", ww_say_name(index).text);
+    ww_dump_say_place(out, link);
     ww_out_char(out, '\n');
 }
 
-static void write_deadlock(const struct ww_dump_view *view, const struct ww_dump_process *process,
-                           const struct ww_lock_link *first)
+/* Follows the holders of what `waiter` wants, and ends the entry. */
+static void write_holders(struct ww_out *out, const struct ww_lock_link *waiter)
 {
-    struct ww_job *job = view->job;
-    const struct ww_lock_link *link = first;
+    struct ww_lock_link *end = waiter->end;
+    struct ww_lock_link *link = waiter->holder;
+    for (size_t steps = 2; link && link != end && steps < WW_MAX_LOCK_CHAIN;
+         steps++, link = link->holder)
+        write_step(out, waiter->process, link);
+    if (link != end)
+        ww_out_text(out, "  * and so on\n");
+    if (end && end->deadlock) {
+        ww_out_text(out, "  * ");
+        ww_dump_say_thread(out, end->thread);
+        ww_out_printf(out, " is in deadlock %zu\n", end->deadlock);
+    } else if (end) {
+        write_step(out, waiter->process, end);
+    }
+    ww_out_char(out, '\n');
+}
+
+static void write_heading(struct ww_out *out, const char *heading, const struct ww_lock_link *link)
+{
+    ww_out_text(out, heading);
+    ww_dump_say_process(out, link->process);
+    ww_out_text(out, ":\n");
+}
+
+static void write_main_thread(struct findings *findings, struct ww_lock_link *link)
+{
+    struct ww_out *out = findings->out;
+    write_heading(out, "The main thread", link);
+    if (ww_dump_is_held_up(link)) {
+        write_step(out, link->process, link);
+        write_holders(out, link);
+        return;
+    }
+    link->shown = true;
+    ww_out_text(out, "  * ");
+    ww_dump_say_thread(out, link->thread);
+    if (link->place.frame && strstr(link->place.frame, "android.os.MessageQueue.nativePollOnce")) {
+        ww_out_text(out, " is idle, so this stack does not show what held it up, if anything did");
+    } else {
+        ww_out_text(out, " is ");
+        ww_dump_say_state(out, link->thread);
+    }
+    ww_dump_say_place(out, link);
+    ww_out_text(out, "\n\n");
+}
+
+static bool is_androids_main(const struct ww_dump *dump, const struct ww_lock_link *link)
+{
+    const struct ww_dump_thread *thread = link->thread;
+    return thread->name && strcmp(thread->name, "main") == 0 &&
+           ((thread->vm_tid == 1 && thread->tid > 0 && thread->tid == link->process->pid) ||
+            ww_dump_has_frame(dump, thread, "android.os.Looper."));
+}
+
+/* An ANR lists the app that did not respond first. A deadlock that holds it up says more. */
+static void write_main_threads(struct findings *findings, bool behind_deadlock)
+{
+    const struct ww_dump *dump = findings->view->dump;
+    const struct ww_lock_link *previous = NULL;
+    for (size_t i = 0; i < dump->threads.count; i++) {
+        struct ww_lock_link *link = &findings->links[i];
+        const char *section = link->process->section;
+        if ((previous && previous->process->section == section) ||
+            (section && !strstr(section, "ANR")) || !is_androids_main(dump, link) ||
+            !is_chosen(findings, link))
+            continue;
+        previous = link;
+        if (!link->deadlock && behind_deadlock == (link->end && link->end->deadlock))
+            write_main_thread(findings, link);
+    }
+}
+
+static void write_deadlock(struct findings *findings, struct ww_lock_link *first)
+{
+    struct ww_job *job = findings->view->job;
+    struct ww_lock_link *link = first;
     bool chosen = false;
     do
-        chosen |= ww_dump_is_chosen(job, process, link->thread);
+        chosen |= is_chosen(findings, link);
     while ((link = link->holder) && link != first);
     if (!chosen)
         return;
-    ww_out_printf(job->out, "%sDeadlock %zu%s", ww_job_color(job, "\033[1;31m"), first->deadlock,
-                  ww_job_color(job, "\033[0m"));
-    write_process(job->out, process);
-    ww_out_text(job->out, ":\n");
+    ww_out_printf(job->out, "%sDeadlock %zu", ww_job_color(job, "\033[1;31m"), first->deadlock);
+    write_heading(job->out, ww_job_color(job, "\033[0m"), first);
     link = first;
     do
-        write_step(view, link);
+        write_step(job->out, first->process, link);
     while ((link = link->holder) && link != first);
     ww_out_char(job->out, '\n');
 }
 
-static void write_chain(const struct ww_dump_view *view, const struct ww_dump_process *process,
-                        const struct ww_lock_link *link)
+static void write_waiters(struct findings *findings, const struct group *lock)
 {
-    struct ww_out *out = view->job->out;
-    const struct ww_lock_link *end = link->end ? link->end : link;
-    ww_out_text(out, link->awaited ? "Waiting for a monitor" : "Held up");
-    write_process(out, process);
-    ww_out_text(out, ":\n");
-    for (size_t steps = 1; link && link != end && steps < WW_MAX_LOCK_CHAIN;
-         steps++, link = link->holder)
-        write_step(view, link);
-    if (link != end)
-        ww_out_text(out, "  * and so on\n");
-    if (end->deadlock) {
-        ww_out_text(out, "  * ");
-        write_thread(out, end->thread);
-        ww_out_printf(out, " is in deadlock %zu\n", end->deadlock);
-    } else {
-        write_step(view, end);
+    struct ww_out *out = findings->out;
+    struct groups stacks = {0};
+    size_t left = lock->count;
+    ww_out_printf(out, "  * %zu threads", lock->count);
+    ww_dump_say_wait(out, lock->first, lock->count);
+    for (struct ww_lock_link *link = lock->first, *next; link; link = next) {
+        next = link->next;
+        link->shown = true;
+        add_to_group(findings, &stacks, ww_dump_stack_hash(findings->view->dump, link->thread),
+                     link);
     }
+    end_grouping(&stacks);
+    for (size_t i = 0; i < WW_MIN(stacks.list.count, STACKS_OF_A_LOCK); i++) {
+        ww_out_text(out, "\n    * ");
+        write_members(out, &stacks.list.items[i]);
+        ww_dump_say_place(out, stacks.list.items[i].first);
+        left -= stacks.list.items[i].count;
+    }
+    if (left)
+        ww_out_printf(out, "\n    * and %zu with other stacks", left);
+    ww_out_char(out, '\n');
+    free(stacks.list.items);
+}
+
+/* The kernel's reports have a process for each task, and its locks are common to them all. */
+static uintptr_t scope_of(const struct ww_dump *dump, const struct ww_lock_link *link)
+{
+    const struct ww_dump_thread *thread = link->thread;
+    bool in_kernel =
+        thread->line_count && !thread->call && thread->counters[WW_USER_TICKS] == WW_NONE &&
+        dump->lines.items[thread->first_line + thread->line_count - 1].kind == WW_LINE_KERNEL;
+    return in_kernel ? (uintptr_t)link->process->section : (uintptr_t)link->process;
+}
+
+static uint64_t lock_key(const struct ww_dump *dump, const struct ww_lock_link *link)
+{
+    const struct ww_dump_thread *thread = link->thread;
+    const char *lock = thread->object ? thread->object : link->awaited ? link->awaited->text : NULL;
+    /* Where nothing tells one lock from another, the stack has to. */
+    bool named = link->holder || thread->object || (lock && *lock == '<');
+    const uint64_t parts[] = {(uintptr_t)lock,
+                              (uintptr_t)link->holder,
+                              (uintptr_t)thread->call,
+                              (uintptr_t)thread->waits_for,
+                              (uint64_t)thread->holder_tid,
+                              named ? 0 : ww_dump_stack_hash(dump, thread)};
+    uint64_t key = scope_of(dump, link);
+    for (size_t i = 0; i < WW_LENGTH(parts); i++)
+        key = ww_hash_add(key, parts[i]);
+    return key;
+}
+
+static void write_locks(struct findings *findings)
+{
+    const struct ww_dump *dump = findings->view->dump;
+    struct groups locks = {0};
+    for (size_t i = 0; i < dump->threads.count; i++) {
+        struct ww_lock_link *link = &findings->links[i];
+        if (ww_dump_is_held_up(link) && !link->deadlock && is_chosen(findings, link))
+            add_to_group(findings, &locks, lock_key(dump, link), link);
+    }
+    end_grouping(&locks);
+    for (size_t i = 0; i < locks.list.count; i++) {
+        const struct group *lock = &locks.list.items[i];
+        struct ww_lock_link *first = lock->first;
+        if (lock->count == 1 && first->shown)
+            continue;
+        write_heading(findings->out,
+                      !first->awaited                          ? "Held up"
+                      : first->awaited->kind == WW_LINE_PARKED ? "Waiting for a lock"
+                                                               : "Waiting for a monitor",
+                      first);
+        if (lock->count == 1)
+            write_step(findings->out, first->process, first);
+        else
+            write_waiters(findings, lock);
+        write_holders(findings->out, first);
+    }
+    free(locks.list.items);
+}
+
+static void write_stack(struct ww_out *out, const struct group *stack, bool with_process)
+{
+    ww_out_text(out, "  * ");
+    if (stack->count > 1)
+        ww_out_printf(out, "%zu threads ", stack->count);
+    else
+        ww_dump_say_thread(out, stack->first->thread);
+    if (with_process && stack->first->process == stack->last->process && stack->count == 1)
+        ww_dump_say_process(out, stack->first->process);
+    if (stack->lock) {
+        ww_out_printf(out, "%s for %s", stack->count > 1 ? "wait" : " waits", stack->lock);
+    } else {
+        ww_out_text(out, stack->count > 1 ? "are " : " is ");
+        ww_dump_say_state(out, stack->first->thread);
+    }
+    if (stack->count > 1) {
+        ww_out_text(out, ": ");
+        write_members(out, stack);
+    }
+    ww_dump_say_place(out, stack->first);
     ww_out_char(out, '\n');
 }
 
-static int by_wait(const void *left, const void *right)
+static void write_some_stacks(struct findings *findings, const struct groups *stacks, bool blocked)
 {
-    const struct ww_dump_thread *a = ((const struct starved *)left)->thread;
-    const struct ww_dump_thread *b = ((const struct starved *)right)->thread;
-    int order = WW_COMPARE(b->counters[WW_WAIT_NS], a->counters[WW_WAIT_NS]);
-    return order ? order : WW_COMPARE(a, b);
-}
-
-static void write_starved(struct ww_out *out, const struct starved *starved, size_t count)
-{
-    if (count)
-        ww_out_printf(out, "\n%zu %s waited for a CPU longer than %s ran%s:\n", count,
-                      count == 1 ? "thread" : "threads", count == 1 ? "it" : "they",
-                      count > STARVED_SHOWN ? ". The longest waits" : "");
-    for (size_t i = 0; i < WW_MIN(count, STARVED_SHOWN); i++) {
-        const int64_t *counters = starved[i].thread->counters;
-        ww_out_printf(out, "  * waited %9s, ran %9s: ", ww_say_duration(counters[WW_WAIT_NS]).text,
-                      ww_say_duration(counters[WW_RUN_NS]).text);
-        write_thread(out, starved[i].thread);
-        write_process(out, starved[i].process);
-        ww_out_char(out, '\n');
+    const struct ww_dump *dump = findings->view->dump;
+    bool several = dump->processes.count > 1;
+    size_t count = 0;
+    for (size_t i = 0; i < stacks->list.count; i++) {
+        const struct group *stack = &stacks->list.items[i];
+        if (blocked != (stack->lock || *stack->first->thread->state == 'D'))
+            continue;
+        /* Among many processes, the most common stacks are those of idle pools. */
+        if (!blocked && (stack->count == 1 || several || !stack->first->place.frame))
+            continue;
+        if (!count++)
+            ww_out_text(findings->out, blocked
+                                           ? "Blocked, with no holder named:\n"
+                                           : "Threads with the same stack, which may be idle:\n");
+        if (count <= STACKS_SHOWN)
+            write_stack(findings->out, stack, several);
     }
+    if (count > STACKS_SHOWN)
+        ww_out_printf(findings->out, "  * and %zu more of these stacks\n", count - STACKS_SHOWN);
+    ww_out_text(findings->out, count ? "\n" : "");
 }
 
-struct ww_error *ww_dump_write_starved(const struct ww_dump_view *view)
+/* Groups the threads of which nothing has been said. */
+static void write_stacks(struct findings *findings)
 {
-    WW_VEC(struct starved) starved = {0};
-    bool ok = true;
-    for (size_t number = 0; number < view->dump->processes.count; number++) {
-        const struct ww_dump_process *process = &view->dump->processes.items[number];
-        for (size_t i = 0; i < process->thread_count; i++) {
-            const struct ww_dump_thread *thread =
-                &view->dump->threads.items[process->first_thread + i];
-            if (ww_is_starved(&view->links[process->first_thread + i]) &&
-                ww_dump_is_chosen(view->job, process, thread))
-                ok &= WW_VEC_PUSH(&starved, (struct starved){process, thread});
-        }
+    enum { MOST_STACKS_READ = 2000 };
+    const struct ww_dump *dump = findings->view->dump;
+    struct groups stacks = {0};
+    for (size_t i = 0; i < dump->threads.count; i++) {
+        struct ww_lock_link *link = &findings->links[i];
+        const struct ww_dump_thread *thread = link->thread;
+        if (link->shown || !is_chosen(findings, link))
+            continue;
+        uint64_t key = ww_hash_add(scope_of(dump, link), ww_dump_stack_hash(dump, thread));
+        key =
+            ww_hash_add(ww_hash_add(key, (uintptr_t)thread->wait_channel), (uint8_t)*thread->state);
+        add_to_group(findings, &stacks, ww_hash_add(key, (uintptr_t)thread->vm_state), link);
     }
-    WW_VEC_SORT(&starved, by_wait);
-    write_starved(view->job->out, starved.items, starved.count);
-    free(starved.items);
-    return ok ? NULL : ww_error_no_memory();
-}
-
-static void write_waits(const struct ww_dump_view *view, bool deadlocks)
-{
-    for (size_t number = 0; number < view->dump->processes.count; number++) {
-        const struct ww_dump_process *process = &view->dump->processes.items[number];
-        for (size_t i = 0; i < process->thread_count; i++) {
-            const struct ww_lock_link *link = &view->links[process->first_thread + i];
-            if (deadlocks && link->opens_deadlock)
-                write_deadlock(view, process, link);
-            else if (!deadlocks && is_held_up(link) && !link->deadlock &&
-                     ww_dump_is_chosen(view->job, process, link->thread))
-                write_chain(view, process, link);
-        }
+    end_grouping(&stacks);
+    for (size_t i = 0; i < WW_MIN(stacks.list.count, MOST_STACKS_READ); i++) {
+        const struct ww_lock_link *link = stacks.list.items[i].first;
+        /* A known call or monitor says more than the stack, and has been judged. */
+        if (!link->thread->call && !link->awaited)
+            stacks.list.items[i].lock = ww_dump_lock_in_stack(dump, link->thread);
     }
+    write_some_stacks(findings, &stacks, true);
+    write_some_stacks(findings, &stacks, false);
+    free(stacks.list.items);
 }
 
-void ww_dump_write_lock_waits(const struct ww_dump_view *view)
+struct ww_error *ww_dump_write_findings(const struct ww_dump_view *view)
 {
-    write_waits(view, true);
-    write_waits(view, false);
+    struct findings findings = {view, view->job->out, view->links, false};
+    size_t count = view->dump->threads.count;
+    for (size_t i = 0; i < count; i++)
+        view->links[i].place = ww_dump_place_of(view->dump, view->links[i].thread);
+    write_main_threads(&findings, false);
+    for (size_t i = 0; i < count; i++)
+        if (view->links[i].opens_deadlock)
+            write_deadlock(&findings, &view->links[i]);
+    write_main_threads(&findings, true);
+    write_locks(&findings);
+    write_stacks(&findings);
+    return findings.failed ? ww_error_no_memory() : NULL;
 }

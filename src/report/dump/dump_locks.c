@@ -6,7 +6,7 @@ struct linker {
     struct ww_lock_link *links;
     /* For one process. The first three give links. */
     struct ww_map by_vm_tid, by_monitor, by_owned, holdings;
-    struct ww_map by_tid; /* links, of all processes up to this one */
+    struct ww_map by_tid; /* links by section and tid, of all processes up to this one */
     size_t deadlocks;
     bool failed;
 };
@@ -26,12 +26,29 @@ static uint64_t holding(const struct ww_lock_link *holder, const char *monitor)
     return ww_hash_add((uintptr_t)holder, (uintptr_t)monitor);
 }
 
+/* A bug report's sections were taken at different times. */
+static uint64_t tid_key(const struct ww_lock_link *link, int64_t tid)
+{
+    return ww_hash_add((uintptr_t)link->process->section, (uint64_t)tid);
+}
+
+/* Older ART says "waiting to lock an unknown object" of its collector's thread when it is idle. */
+static bool is_idle_daemon(const struct ww_dump *dump, const struct ww_dump_thread *thread)
+{
+    return thread->holder_vm_tid <= 0 &&
+           ww_dump_has_frame(dump, thread, "dalvik.system.VMRuntime.runHeapTasks");
+}
+
 static void index_thread(struct linker *linker, struct ww_lock_link *link)
 {
     const struct ww_dump_thread *thread = link->thread;
     link->awaited = ww_dump_awaited(linker->dump, thread);
-    if (thread->tid > 0)
-        put(linker, &linker->by_tid, (uint64_t)thread->tid, link);
+    if (link->awaited && is_idle_daemon(linker->dump, thread))
+        link->awaited = NULL;
+    /* An ANR lists a thread twice: with its stack, and with its wait channel alone. */
+    if (thread->tid > 0 &&
+        (thread->line_count || thread->call || !get(&linker->by_tid, tid_key(link, thread->tid))))
+        put(linker, &linker->by_tid, tid_key(link, thread->tid), link);
     if (thread->vm_tid > 0)
         put(linker, &linker->by_vm_tid, (uint64_t)thread->vm_tid, link);
     for (size_t i = 0; i < thread->line_count; i++) {
@@ -50,7 +67,7 @@ static void index_thread(struct linker *linker, struct ww_lock_link *link)
 static void find_live_holder(const struct linker *linker, struct ww_lock_link *link)
 {
     if (!link->holder && link->thread->holder_tid > 0)
-        link->holder = get(&linker->by_tid, (uint64_t)link->thread->holder_tid);
+        link->holder = get(&linker->by_tid, tid_key(link, link->thread->holder_tid));
 }
 
 static void find_holder(struct linker *linker, struct ww_lock_link *link)
@@ -83,6 +100,8 @@ static void find_holder(struct linker *linker, struct ww_lock_link *link)
 static void follow(struct linker *linker, struct ww_lock_link *start)
 {
     struct ww_lock_link *last = start;
+    if (start->holder)
+        start->holder->holds_up = true;
     for (; last->holder && !last->visited; last = last->holder)
         last->visited = true;
     if (last->holder && !last->end) {
@@ -101,6 +120,7 @@ static void link_process(struct linker *linker, const struct ww_dump_process *pr
 {
     struct ww_lock_link *links = linker->links + process->first_thread;
     for (size_t i = 0; i < process->thread_count; i++) {
+        links[i].process = process;
         links[i].thread = &linker->dump->threads.items[process->first_thread + i];
         index_thread(linker, &links[i]);
     }

@@ -65,12 +65,15 @@ struct ww_value ww_starved_cell(const int64_t counters[WW_COUNTER_COUNT])
     return known ? ww_boolean(counters[WW_WAIT_NS] > counters[WW_RUN_NS]) : ww_null();
 }
 
-/* A thread that has hardly run has often waited longer, for its first turn alone. */
+/* A thread that has hardly run has often waited longer, for its first turn alone. The totals
+ * of one that sleeps, and holds nobody up, explain nothing of the present. */
 bool ww_is_starved(const struct ww_lock_link *link)
 {
     enum { LEAST_WAIT_NS = 20000000 };
     const int64_t *counters = link->thread->counters;
-    return ww_starved_cell(counters).integer && counters[WW_WAIT_NS] >= LEAST_WAIT_NS &&
+    bool matters =
+        *link->thread->state == 'R' || link->holds_up || link->thread->tid == link->process->pid;
+    return matters && ww_starved_cell(counters).integer && counters[WW_WAIT_NS] >= LEAST_WAIT_NS &&
            !link->deadlock;
 }
 
