@@ -82,23 +82,22 @@ class Findings(Case):
         self.assertEqual([lead.count(name) for name in ("Depot.lookup", "Depot.reload")], [1, 1])
 
     def test_a_holder_is_in_its_own_code(self):
-        self.assertRegex(
-            self.lead(FAULTS / "holder-frame.txt"), r"packer.*\n +in Depot.lambda\$main\$7.*Thread.join"
-        )
+        lead = self.lead(FAULTS / "holder-frame.txt")
+        self.assertRegex(lead, r"packer.*\n +in Depot.lambda\$main\$7.*Thread.join")
 
     def test_a_lock_without_a_holder_is_named_and_a_condition_is_not(self):
         path = FAULTS / "reentrant-without-l.txt"
         self.assertRegex(self.lead(path), "courier.*ReentrantLock.*jstack -l")
         idle = path.read_text().replace("ReentrantLock$NonfairSync", "AQS$ConditionObject")
         self.assertEqual(self.lead(self.write("idle.txt", idle)), "")
-        self.assertRegex(
-            self.lead(FAULTS / "rwlock-no-holder.txt"), "2 threads wait for .*ReadWriteLock.*readers"
-        )
+        lead = self.lead(FAULTS / "rwlock-no-holder.txt")
+        self.assertRegex(lead, "2 threads wait for .*ReadWriteLock.*readers")
 
     def test_threads_with_the_same_stack_are_counted(self):
         text = (FAULTS / "many-waiters.txt").read_text()
         kept = "".join(line for line in text.splitlines(True) if "waiting to lock" not in line)
-        self.assertRegex(self.lead(self.write("d.txt", kept)), r"12 threads .*\n +in .*Depot.lookup")
+        lead = self.lead(self.write("d.txt", kept))
+        self.assertRegex(lead, r"12 threads .*\n +in .*Depot.lookup")
 
     def test_a_sleeper_is_starved_only_if_it_matters(self):
         text = (FAULTS / "heap-daemon-false-alarm.txt").read_text()
