@@ -21,6 +21,15 @@ from recorder_seeds import recorder_seeds  # noqa: E402
 from tracepoints import Kernel, story  # noqa: E402
 
 RELEASED = pathlib.Path(__file__).resolve().parents[1] / "data" / "released"
+JAVA_DUMPS = (
+    "class-init-deadlock",
+    "binder-deadlock",
+    "carrier-dropped",
+    "dump-to-file-plain",
+    "threadinfo",
+    "visualvm",
+    "waiting-channels-only",
+)
 
 
 def perf_seeds():
@@ -175,6 +184,7 @@ def seeds(program):
             text.JSTACK,
             text.SHORT_JSTACK,
             text.CRASHLYTICS,
+            *((RELEASED.parent / "faults" / f"{name}.txt").read_text() for name in JAVA_DUMPS),
             *(
                 (RELEASED.parent / "faults" / f"{name}.txt").read_text()
                 for name in ("journal-prefix", "dump-to-file-json", "actuator-json")

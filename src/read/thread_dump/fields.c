@@ -27,6 +27,13 @@ bool ww_word_number(struct ww_line word, int64_t *number)
     return true;
 }
 
+char ww_word_state(struct ww_line word)
+{
+    if (ww_line_length(word) != 1 || (*word.at | ' ') < 'a' || (*word.at | ' ') > 'z')
+        return 0;
+    return *word.at;
+}
+
 bool ww_take_number(struct ww_line *line, const char *key, int64_t *number)
 {
     struct ww_line rest = *line;
@@ -61,7 +68,8 @@ int64_t ww_dump_time(struct ww_line text)
     enum { YEAR, MONTH, DAY, HOUR, MINUTE, SECOND, LAST_YEAR = 2200 };
     int64_t parts[WW_LENGTH(before)];
     for (size_t i = 0; i < WW_LENGTH(before); i++)
-        if (!ww_line_take(&text, before[i]) || (parts[i] = take_digits(&text, i ? 2 : 4)) < 0)
+        if (!(ww_line_take(&text, before[i]) || (i == HOUR && ww_line_take(&text, "T"))) ||
+            (parts[i] = take_digits(&text, i ? 2 : 4)) < 0)
             return WW_NONE;
     int64_t fraction = 0;
     if (ww_line_take(&text, "."))
@@ -201,8 +209,7 @@ void ww_fields_of_thread(struct ww_dump_fields *fields, struct ww_line line,
             fields->damaged |= !ww_word_number(word, &thread->nice);
         else if (ww_line_take(&word, "sched="))
             read_policy(fields, word, thread);
-        else if (ww_line_take(&word, "state=") && ww_line_length(word) == 1 &&
-                 (*word.at | ' ') >= 'a' && (*word.at | ' ') <= 'z')
+        else if (ww_line_take(&word, "state=") && ww_word_state(word))
             thread->state[0] = *word.at;
     }
 }

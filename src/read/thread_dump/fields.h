@@ -15,10 +15,12 @@ struct ww_dump_fields {
 struct ww_line ww_take_word(struct ww_line *line);
 /* Whether the word is all a decimal number, of which only a true answer sets `*number`. */
 bool ww_word_number(struct ww_line word, int64_t *number);
+/* The kernel's letter for a state, if the word is one letter; otherwise 0. */
+char ww_word_state(struct ww_line word);
 /* Steps over `key` and the number after it, if both are there. */
 bool ww_take_number(struct ww_line *line, const char *key, int64_t *number);
-/* "2023-04-04 22:06:31.057056350+0200", of which the fraction and zone may be missing, as
- * nanoseconds since 1970; otherwise WW_NONE. */
+/* "2023-04-04 22:06:31.057056350+0200", of which the fraction and zone may be missing and
+ * the space may be a T, as nanoseconds since 1970; otherwise WW_NONE. */
 int64_t ww_dump_time(struct ww_line text);
 
 /* The dump's own copy of the text, with escapes undone. */

@@ -1,5 +1,7 @@
 #include "read/thread_dump/owners.h"
 
+static const uint64_t ambiguous = UINT64_MAX;
+
 static uint64_t lock_at(const char *address, const char *end)
 {
     return ww_hash_bytes(address, (size_t)(end - address)) | 1;
@@ -31,9 +33,56 @@ static const char *owner_awaited(const struct ww_lock_owners *owners, const stru
     return (const char *)(uintptr_t)ww_map_get(&owners->names, lock);
 }
 
+/* The class that the thread waits for, as a key; otherwise 0. */
+static uint64_t class_awaited(const struct ww_dump *dump, const struct ww_dump_thread *thread)
+{
+    const struct ww_dump_line *line = ww_dump_awaited(dump, thread);
+    if (!line)
+        return 0;
+    struct ww_line name = {line->text, line->text + strlen(line->text)};
+    return ww_line_take(&name, WW_CLASS_INITIALIZATION) ? lock_at(name.at, name.end) : 0;
+}
+
+static void index_initializers(struct ww_map *vm_tids, struct ww_dump *dump,
+                               const struct ww_dump_thread *thread)
+{
+    for (size_t i = 0; thread->vm_tid > 0 && i < thread->line_count; i++) {
+        const char *frame = dump->lines.items[thread->first_line + i].text;
+        const char *end = strstr(frame, ".<clinit>(");
+        if (!end)
+            continue;
+        uint64_t key = lock_at(frame, end);
+        /* Two class loaders may each have a class of the name. */
+        if (!ww_map_put(vm_tids, key,
+                        ww_map_get(vm_tids, key) ? ambiguous : (uint64_t)thread->vm_tid))
+            ww_error_keep(&dump->names.error, ww_error_no_memory());
+    }
+}
+
+/* A class is held by the thread that is in its static initializer. */
+static void find_initializers(struct ww_dump *dump)
+{
+    struct ww_map vm_tids = {0}; /* by class */
+    size_t first = dump->processes.items[dump->processes.count - 1].first_thread;
+    bool indexed = false;
+    for (size_t i = first; i < dump->threads.count; i++) {
+        struct ww_dump_thread *thread = &dump->threads.items[i];
+        uint64_t key = class_awaited(dump, thread);
+        if (!key)
+            continue;
+        for (size_t j = first; !indexed && j < dump->threads.count; j++)
+            index_initializers(&vm_tids, dump, &dump->threads.items[j]);
+        indexed = true;
+        uint64_t holder = ww_map_get(&vm_tids, key);
+        if (holder && holder != ambiguous)
+            thread->holder_vm_tid = (int64_t)holder;
+    }
+    ww_map_deinit(&vm_tids);
+}
+
 void ww_owners_apply(struct ww_lock_owners *owners, struct ww_dump *dump)
 {
-    const uint64_t ambiguous = UINT64_MAX;
+    find_initializers(dump);
     struct ww_map vm_tids = {0}; /* by name */
     size_t first = owners->names.count
                        ? dump->processes.items[dump->processes.count - 1].first_thread

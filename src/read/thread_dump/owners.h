@@ -8,6 +8,9 @@
 
 #include "read/thread_dump/fields.h"
 
+/* What begins the name of a class that another thread is initialising, in HotSpot's words. */
+#define WW_CLASS_INITIALIZATION "the Class initialization monitor for "
+
 /* A zeroed one is empty. A lock is known by the hash of its address as text. */
 struct ww_lock_owners {
     struct ww_map names; /* by lock */
@@ -17,7 +20,8 @@ struct ww_lock_owners {
 /* Takes any trimmed line that follows a process's threads. */
 void ww_owners_read(struct ww_lock_owners *owners, struct ww_dump_fields *fields,
                     struct ww_line line);
-/* Gives the latest process's parked threads their holders, and empties `owners`. */
+/* Gives the latest process's parked threads their holders, and likewise those that wait for a
+ * class, and empties `owners`. */
 void ww_owners_apply(struct ww_lock_owners *owners, struct ww_dump *dump);
 
 #endif

@@ -1,17 +1,12 @@
 /* The text of the dumps that headings.h lists, amid any other text. */
 #include "input/pasted.h"
+#include "read/thread_dump/binder.h"
+#include "read/thread_dump/channels.h"
 #include "read/thread_dump/dialect.h"
-#include "read/thread_dump/headings.h"
 #include "read/thread_dump/owners.h"
+#include "read/thread_dump/stack.h"
 
 #include <inttypes.h>
-
-/* A process's "Waiting Channels" stand just before or just after its dump. */
-struct channels {
-    int64_t pid;
-    bool open;
-    struct ww_map by_tid; /* to text; empty once they have been used */
-};
 
 struct parser {
     struct ww_dump *dump;
@@ -22,47 +17,19 @@ struct parser {
     struct ww_dump_process *process; /* the open one, or NULL */
     struct ww_dump_thread *thread;   /* likewise */
     bool wants_channels;             /* the latest process, open or not */
-    struct channels channels;
+    bool has_end_line;               /* the open process's producer writes one */
+    bool in_channels;
+    struct ww_channels channels;
+    struct ww_stack_reader stack; /* of the open thread */
+    struct ww_binder_calls binder;
     struct ww_lock_owners owners;
     uint64_t first_damaged, damaged_count; /* lines */
+    uint64_t first_unknown, unknown_count; /* lines that resemble a heading */
     int64_t failed_pid;
     uint64_t logger;         /* of the open thread's heading; see ww_line_skip_margin */
     struct ww_line previous; /* the line before this one */
     char *plain;             /* for ww_line_plain */
 };
-
-/* ---- Wait channels ---- */
-
-static void apply_channels(struct parser *parser)
-{
-    struct ww_dump *dump = parser->dump;
-    if (!parser->wants_channels || !parser->channels.by_tid.count)
-        return;
-    const struct ww_dump_process *process = &dump->processes.items[dump->processes.count - 1];
-    if (process->pid != parser->channels.pid)
-        return;
-    for (size_t i = process->first_thread; i < dump->threads.count; i++) {
-        struct ww_dump_thread *thread = &dump->threads.items[i];
-        uint64_t text = ww_map_get(&parser->channels.by_tid, (uint64_t)thread->tid);
-        thread->wait_channel = text ? (const char *)(uintptr_t)text : thread->wait_channel;
-    }
-    parser->wants_channels = false;
-    ww_map_deinit(&parser->channels.by_tid);
-}
-
-/* "sysTid=7 pipe_read", or "sysTid=7 state=S pipe_read". A running thread's is "0". */
-static void read_channel(struct parser *parser, struct ww_line line)
-{
-    int64_t tid;
-    if (!ww_line_take(&line, "sysTid=") || !ww_word_number(ww_take_word(&line), &tid))
-        return;
-    struct ww_line word = ww_take_word(&line);
-    if (ww_line_take(&word, "state="))
-        word = ww_take_word(&line);
-    const char *text = ww_line_is(word, "0") ? NULL : ww_fields_text(&parser->fields, word);
-    if (text && !ww_map_put(&parser->channels.by_tid, (uint64_t)tid, (uintptr_t)text))
-        ww_error_keep(&parser->dump->names.error, ww_error_no_memory());
-}
 
 /* ---- Processes and sections ---- */
 
@@ -78,23 +45,38 @@ static void end_block(struct parser *parser, bool properly)
                 ww_warn(parser->warnings,
                         "the dump of pid %" PRId64 " failed or is cut short: it lists no thread",
                         process->pid);
-        } else if (!properly && process->pid != WW_NONE) {
+        } else if (!properly && parser->has_end_line) {
             ww_warn(parser->warnings,
                     "the dump of pid %" PRId64 " is cut short at line %" PRIu64
                     "; threads may be missing",
                     process->pid, parser->lines.number);
         }
     }
-    if (process || parser->channels.open)
-        apply_channels(parser);
+    if ((process || parser->in_channels) && parser->wants_channels &&
+        ww_channels_apply(&parser->channels, parser->dump))
+        parser->wants_channels = false;
     parser->process = NULL;
     parser->thread = NULL;
-    parser->channels.open = parser->fields.escaped = false;
+    parser->in_channels = parser->has_end_line = parser->fields.escaped = false;
+}
+
+static void flush_channels(struct parser *parser)
+{
+    parser->wants_channels &= !parser->channels.threads.count;
+    ww_channels_flush(&parser->channels, parser->dump);
+}
+
+static void set_time(struct parser *parser, struct ww_dump_process *process, struct ww_line time)
+{
+    if (process && (process->wall_ns = ww_dump_time(time)) != WW_NONE)
+        process->time = ww_fields_text(&parser->fields, time);
 }
 
 static void begin_process(struct parser *parser, int64_t pid)
 {
     end_block(parser, false);
+    if (pid != parser->channels.process.pid)
+        flush_channels(parser);
     parser->process = ww_dump_add_process(parser->dump, pid);
     parser->wants_channels = parser->process;
     if (parser->process)
@@ -109,8 +91,8 @@ static void begin_section(struct parser *parser, struct ww_line title)
     title.end = details ? details : title.end;
     parser->section =
         ww_line_find(title, "was the duration of") ? NULL : ww_fields_text(&parser->fields, title);
+    flush_channels(parser);
     parser->wants_channels = false;
-    ww_map_deinit(&parser->channels.by_tid);
 }
 
 /* A line between dashes: six for a section, five for a process, four for one that failed. */
@@ -131,14 +113,17 @@ static void read_rule(struct parser *parser, struct ww_line line)
     } else if (ww_line_take(&line, "Waiting Channels: pid ") &&
                ww_word_number(ww_take_word(&line), &pid)) {
         end_block(parser, false);
-        ww_map_deinit(&parser->channels.by_tid);
-        parser->channels = (struct channels){.pid = pid, .open = true};
+        flush_channels(parser);
+        parser->in_channels = true;
+        parser->channels.process = (struct ww_dump_process){.pid = pid, .section = parser->section};
+        ww_line_take(&line, " at ");
+        set_time(parser, &parser->channels.process, line);
     } else if (ww_line_take(&line, "pid ") &&
                (ww_line_take(&line, "[unknown]") || ww_word_number(ww_take_word(&line), &pid)) &&
                ww_line_take(&line, " at ")) {
         begin_process(parser, WW_MAX(pid, WW_NONE));
-        if (parser->process && (parser->process->wall_ns = ww_dump_time(line)) != WW_NONE)
-            parser->process->time = ww_fields_text(&parser->fields, line);
+        parser->has_end_line = pid > WW_NONE;
+        set_time(parser, parser->process, line);
     }
 }
 
@@ -159,6 +144,7 @@ static struct ww_dump_thread *begin_thread(struct parser *parser)
     /* Crash reporters show threads without their process. */
     if (!parser->process)
         begin_process(parser, WW_NONE);
+    parser->stack = (struct ww_stack_reader){.fields = &parser->fields, .owner_vm_tid = WW_NONE};
     return parser->thread = parser->process ? ww_dump_add_thread(parser->dump) : NULL;
 }
 
@@ -173,8 +159,11 @@ static bool repeats_heading(const struct parser *parser, const char *name, int64
 static bool read_heading(struct parser *parser, struct ww_line line, uint64_t logger)
 {
     struct ww_heading heading;
-    if (!ww_heading_parse(line, &heading))
+    if (!ww_heading_parse(line, &heading)) {
+        if (ww_resembles_heading(line) && !parser->unknown_count++)
+            parser->first_unknown = parser->lines.number;
         return false;
+    }
     const char *name = ww_fields_text(&parser->fields, heading.name);
     heading.vm_tid = WW_MAX(heading.vm_tid, WW_NONE);
     struct ww_dump_thread *thread =
@@ -182,6 +171,8 @@ static bool read_heading(struct parser *parser, struct ww_line line, uint64_t lo
     parser->logger = logger;
     if (!thread)
         return true;
+    parser->stack.style = heading.style;
+    parser->stack.owner_vm_tid = heading.owner_vm_tid;
     thread->name = name;
     thread->daemon = heading.daemon;
     thread->tid = WW_MAX(heading.tid, WW_NONE);
@@ -210,53 +201,18 @@ static void read_details(struct parser *parser, struct ww_line line)
         ww_fields_of_thread(&parser->fields, line, parser->thread);
 }
 
-/* Takes " held by ..." off a monitor. Dalvik also says so of the thread that is being joined. */
-static void read_holder(struct ww_dump_thread *thread, enum ww_dump_line_kind kind,
-                        struct ww_line *monitor)
-{
-    struct ww_line rest = {ww_line_find(*monitor, " held by "), monitor->end};
-    int64_t holder;
-    if (!rest.at)
-        return;
-    monitor->end = rest.at;
-    if ((ww_take_number(&rest, " held by thread ", &holder) ||
-         ww_take_number(&rest, " held by threadid=", &holder) ||
-         ww_take_number(&rest, " held by tid=", &holder)) &&
-        (kind == WW_LINE_ENTERING || kind == WW_LINE_PARKED))
-        thread->holder_vm_tid = WW_MAX(holder, WW_NONE);
-}
-
-static bool read_stack_line(struct parser *parser, struct ww_line line)
-{
-    enum ww_dump_line_kind kind = 0;
-    while (kind < WW_LINE_KIND_COUNT && !ww_line_take(&line, ww_dump_line_starts[kind]))
-        kind++;
-    if (kind == WW_LINE_KIND_COUNT && *line.at == '#' && ww_line_find(line, " pc "))
-        kind = WW_LINE_NATIVE;
-    if (kind == WW_LINE_KIND_COUNT)
-        return false;
-    if (kind >= WW_LINE_ENTERING)
-        read_holder(parser->thread, kind, &line);
-    if (kind != WW_LINE_KERNEL || !ww_line_find(line, "(couldn't read "))
-        ww_dump_add_line(parser->dump, kind, ww_fields_text(&parser->fields, ww_line_trim(line)));
-    return true;
-}
-
 /* ---- The file ---- */
 
-/* What HotSpot writes otherwise than ART. */
-static bool read_hotspot_line(struct parser *parser, struct ww_line line)
+/* Thread.dump_to_file begins with a line for the pid and one for the time, in UTC. */
+static bool read_file_title(struct parser *parser, struct ww_line line)
 {
-    struct ww_line rest = line;
-    if (ww_line_take(&rest, "java.lang.Thread.State: "))
-        parser->thread->vm_state = ww_fields_text(&parser->fields, ww_take_word(&rest));
-    else if (ww_line_take(&rest, "- waiting to re-lock in wait() "))
-        ww_dump_add_line(parser->dump, WW_LINE_ENTERING, ww_fields_text(&parser->fields, rest));
-    else if (ww_line_take(&rest, "- <"))
-        ww_dump_add_line(parser->dump, WW_LINE_OWNED,
-                         ww_fields_text(&parser->fields, (struct ww_line){rest.at - 1, rest.end}));
-    else
-        return ww_line_is(line, "Locked ownable synchronizers:");
+    int64_t pid;
+    if (line.at == line.end || line.end[-1] != 'Z' || ww_line_find(line, " ") ||
+        ww_dump_time(line) == WW_NONE || !ww_word_number(ww_line_trim(parser->previous), &pid) ||
+        pid <= 0)
+        return false;
+    begin_process(parser, pid);
+    set_time(parser, parser->process, line);
     return true;
 }
 
@@ -266,9 +222,7 @@ static bool read_title(struct parser *parser, struct ww_line line)
     const struct ww_dump_process *process = parser->process;
     if (ww_line_take(&line, "Full thread dump ")) {
         begin_process(parser, WW_NONE);
-        if (parser->process &&
-            (parser->process->wall_ns = ww_dump_time(parser->previous)) != WW_NONE)
-            parser->process->time = ww_fields_text(&parser->fields, parser->previous);
+        set_time(parser, parser->process, parser->previous);
         return true;
     }
     if (!process || process->pid != WW_NONE || !process->thread_count ||
@@ -281,6 +235,9 @@ static bool read_title(struct parser *parser, struct ww_line line)
 static void read_line(struct parser *parser, struct ww_line whole)
 {
     whole = ww_line_plain(whole, parser->plain);
+    /* Its time would pass for a log's margin. */
+    if (read_file_title(parser, ww_line_trim(whole)))
+        return;
     struct ww_line line = whole;
     uint64_t logger = ww_line_skip_margin(&line);
     /* A bug report's log repeats parts of its dumps. */
@@ -295,23 +252,24 @@ static void read_line(struct parser *parser, struct ww_line whole)
     } else if (ww_line_take(&rest, "----")) {
         read_rule(parser, line);
         /* NOLINTNEXTLINE(bugprone-branch-clone): the order of the tests matters */
-    } else if (parser->lines.cut && parser->process && parser->process->pid != WW_NONE) {
+    } else if (parser->lines.cut && parser->has_end_line) {
         return; /* its last number may lack digits */
-    } else if (parser->channels.open) {
-        read_channel(parser, line);
+    } else if (parser->in_channels) {
+        ww_channels_read(&parser->channels, &parser->fields, line);
     } else if (ww_line_take(&rest, "|")) {
         read_details(parser, rest);
-    } else if ((parser->thread &&
-                (read_stack_line(parser, line) || read_hotspot_line(parser, line))) ||
+    } else if ((parser->thread && ww_stack_read(&parser->stack, line)) ||
                read_heading(parser, line, logger) || read_title(parser, line)) {
         return;
     } else if (parser->thread) {
-        if (line.at == whole.at || *line.at == '"')
+        if (line.at == whole.at || *line.at == '"' || ww_resembles_heading(line))
             parser->thread = NULL;
     } else if (parser->process && !parser->process->thread_count) {
         read_preamble(parser, line);
     } else if (parser->process) {
         ww_owners_read(&parser->owners, &parser->fields, line);
+    } else {
+        ww_binder_read(&parser->binder, parser->dump, line);
     }
 }
 
@@ -348,7 +306,10 @@ static struct ww_error *read_lines(struct parser *parser)
         }
     } while (skip_foreign_long_line(parser));
     end_block(parser, false);
-    return ww_lines_check(&parser->lines);
+    flush_channels(parser);
+    ww_binder_apply(&parser->binder, parser->dump);
+    return parser->dump->names.error ? ww_error_take(&parser->dump->names.error)
+                                     : ww_lines_check(&parser->lines);
 }
 
 static struct ww_error *explain_emptiness(const struct parser *parser, const char *data,
@@ -378,9 +339,15 @@ struct ww_error *ww_parse_java_dump(struct ww_dump *dump, const void *data, size
                             .previous = {data, data},
                             .plain = malloc(WW_MIN(size, WW_MAX_LINE_BYTES) + 1)};
     struct ww_error *error = parser.plain ? read_lines(&parser) : ww_error_no_memory();
-    ww_map_deinit(&parser.channels.by_tid);
+    free(parser.channels.threads.items);
+    ww_map_deinit(&parser.binder.callees);
     ww_map_deinit(&parser.owners.names);
     free(parser.plain);
+    if (parser.unknown_count)
+        ww_warn(warnings,
+                "line %" PRIu64 " looks like a thread but is not understood (%" PRIu64
+                " in all); such threads are left out",
+                parser.first_unknown, parser.unknown_count);
     if (parser.damaged_count)
         ww_warn(warnings,
                 "line %" PRIu64 " is damaged (%" PRIu64
