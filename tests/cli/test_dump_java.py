@@ -20,6 +20,10 @@ class JavaDumps(Case):
                 self.assertEqual(self.deadlocked(sample(name)), ["packer", "courier"])
                 self.assertFalse(self.read(sample(name))["warnings"])
 
+    def test_trailing_spaces_change_nothing(self):
+        texts = sample("visualvm"), sample("visualvm").replace("\n", " \n")
+        self.assertEqual(*(self.text("dump", self.write("dump.txt", text)) for text in texts))
+
     def test_jenkins_names_the_owner_of_a_lock_in_the_heading(self):
         thread = (
             '"{}" Id={} Group=my pool WAITING on a.Sync@{} owned by "{}" Id={}\n'

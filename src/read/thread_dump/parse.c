@@ -69,7 +69,7 @@ static void flush_channels(struct parser *parser)
 static void set_time(struct parser *parser, struct ww_dump_process *process, struct ww_line time)
 {
     if (process && (process->wall_ns = ww_dump_time(time)) != WW_NONE)
-        process->time = ww_fields_text(&parser->fields, time);
+        process->time = ww_fields_text(&parser->fields, ww_line_trim(time));
 }
 
 static void begin_process(struct parser *parser, int64_t pid)
