@@ -20,7 +20,7 @@ struct findings {
     const struct ww_dump_view *view;
     struct ww_out *out;
     struct ww_lock_link *links;
-    bool failed;
+    bool is_anr, failed;
 };
 
 static void add_to_group(struct findings *findings, struct groups *groups, uint64_t key,
@@ -114,7 +114,8 @@ static void write_heading(struct ww_out *out, const char *heading, const struct 
 static void write_main_thread(struct findings *findings, struct ww_lock_link *link)
 {
     struct ww_out *out = findings->out;
-    write_heading(out, "The main thread", link);
+    write_heading(out, link->process->section ? "The main thread of an ANR" : "The main thread",
+                  link);
     if (ww_dump_is_held_up(link)) {
         write_step(out, link->process, link);
         write_holders(out, link);
@@ -141,8 +142,9 @@ static bool is_androids_main(const struct ww_dump *dump, const struct ww_lock_li
             ww_dump_has_frame(dump, thread, "android.os.Looper."));
 }
 
-/* An ANR lists the app that did not respond first. A deadlock that holds it up says more. */
-static void write_main_threads(struct findings *findings, bool behind_deadlock)
+/* An ANR lists the app that did not respond first. Deadlocks go before it if one holds it up,
+ * and in a bug report, whose last ANR may be hours old. */
+static void write_main_threads(struct findings *findings, bool after_deadlocks)
 {
     const struct ww_dump *dump = findings->view->dump;
     const struct ww_lock_link *previous = NULL;
@@ -154,7 +156,8 @@ static void write_main_threads(struct findings *findings, bool behind_deadlock)
             !is_chosen(findings, link))
             continue;
         previous = link;
-        if (!link->deadlock && behind_deadlock == (link->end && link->end->deadlock))
+        findings->is_anr = true;
+        if (!link->deadlock && after_deadlocks == (section || (link->end && link->end->deadlock)))
             write_main_thread(findings, link);
     }
 }
@@ -332,13 +335,14 @@ static void write_stacks(struct findings *findings)
             stacks.list.items[i].lock = ww_dump_lock_in_stack(dump, link->thread);
     }
     write_some_stacks(findings, &stacks, true);
-    write_some_stacks(findings, &stacks, false);
+    if (!findings->is_anr)
+        write_some_stacks(findings, &stacks, false);
     free(stacks.list.items);
 }
 
 struct ww_error *ww_dump_write_findings(const struct ww_dump_view *view)
 {
-    struct findings findings = {view, view->job->out, view->links, false};
+    struct findings findings = {view, view->job->out, view->links, false, false};
     size_t count = view->dump->threads.count;
     for (size_t i = 0; i < count; i++)
         view->links[i].place = ww_dump_place_of(view->dump, view->links[i].thread);
