@@ -271,7 +271,7 @@ static void write_stack(struct ww_out *out, const struct group *stack, bool with
         ww_out_printf(out, "%zu threads ", stack->count);
     else
         ww_dump_say_thread(out, stack->first->thread);
-    if (with_process && stack->first->process == stack->last->process && stack->count == 1)
+    if (stack->count == 1 && (with_process || !stack->first->thread->name))
         ww_dump_say_process(out, stack->first->process);
     if (stack->lock) {
         ww_out_printf(out, "%s for %s", stack->count > 1 ? "wait" : " waits", stack->lock);

@@ -6,7 +6,7 @@
 
 void ww_dump_say_thread(struct ww_out *out, const struct ww_dump_thread *thread)
 {
-    ww_out_text(out, ww_say_name(thread->name).text);
+    ww_out_text(out, thread->name ? ww_say_name(thread->name).text : "a thread");
     if (thread->tid != WW_NONE)
         ww_out_printf(out, " (%" PRId64 ")", thread->tid);
 }
