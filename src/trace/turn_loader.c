@@ -39,7 +39,8 @@ static void take_listed(struct ww_turn_loader *loader, struct ww_socket_state *s
             thread ? ww_timeline_thread(loader->timeline, thread)->process : NULL;
         /* Marks are in the order of time. */
         if (!socket->is_call && process && process->living_threads == 1 &&
-            !ww_track_mark(&loader->timeline->tracks.items[thread], 0))
+            (thread >= loader->timeline->tracks.count ||
+             !ww_track_mark(&loader->timeline->tracks.items[thread], 0)))
             ww_mark_turn(loader, socket, thread, WW_TAKES_REQUEST, loader->start);
         socket->may_be_answered = !socket->is_call && (event->flags & WW_TRANSFER_HAS_EVEN_TURNS);
     } else if (event->transfer.kind == WW_TRANSFER_ARRIVAL) {
