@@ -67,6 +67,8 @@ ww_body_decoder *ww_body_decoder_for(struct ww_line event_name,
 ww_body_decoder *ww_counter_decoder_for(struct ww_line event_name);
 
 ww_body_decoder ww_decode_switch, ww_decode_waking, ww_decode_wakeup, ww_decode_wakeup_new;
+/* For the lines of the tracers wakeup and wakeup_rt, which have no event's name. */
+ww_body_decoder ww_decode_tracers_line;
 /* For any kind in the table of tracepoints. */
 ww_body_decoder ww_decode_by_fields;
 /* For the lines whose text begins with "PERF_RECORD_". */

@@ -32,6 +32,14 @@ static void note_damage(struct decoding *decoding)
         tally->first_damaged = decoding->lines.number;
 }
 
+/* "4210:120:R", or "4210:" where the priority is padded. */
+static bool is_tracers_task(struct ww_line label)
+{
+    uint64_t tid;
+    return ww_scan_decimal(&label, &tid) && ww_line_take(&label, ":") &&
+           (tid || label.at < label.end);
+}
+
 static void learn_event(struct ww_known_event *known, struct ww_line label, bool by_perf)
 {
     struct ww_line name = label;
@@ -50,6 +58,10 @@ static void learn_event(struct ww_known_event *known, struct ww_line label, bool
         known->kind = ww_tracepoint_kind_named(kind, strlen(kind));
         known->decode = ww_decode_by_fields;
         known->recorded = known->kind->recorded;
+        return;
+    }
+    if (!by_perf && is_tracers_task(label)) {
+        known->decode = ww_decode_tracers_line;
         return;
     }
     if (name.end == label.end) /* a traced function */
@@ -85,7 +97,7 @@ static inline const struct ww_known_event *take_event_name(struct ww_chunk *chun
     if (WW_UNLIKELY(!known->label.at || ww_line_length(known->label) != length ||
                     memcmp(known->label.at, label.at, length) != 0))
         learn_event(known, label, prefix->by_perf);
-    if (known->decode == ww_decode_perf_record)
+    if (known->decode == ww_decode_perf_record || known->decode == ww_decode_tracers_line)
         rest->at = label.at;
     return known;
 }

@@ -243,3 +243,54 @@ enum ww_outcome ww_decode_wakeup_new(struct ww_body *body, struct ww_event *even
     event->flags |= WW_WAKE_NEW;
     return outcome;
 }
+
+/* "4260: 19:R" */
+static bool scan_tracers_task(struct ww_line *line, struct task *task, struct ww_line *state)
+{
+    ww_scan_blanks(line);
+    if (!ww_scan_int(line, &task->tid) || task->tid < 0 || !ww_line_take(line, ":"))
+        return false;
+    ww_scan_blanks(line);
+    if (!ww_scan_int(line, &task->priority) || !ww_line_take(line, ":"))
+        return false;
+    *state = scan_state(line);
+    ww_scan_blanks(line);
+    return state->at < state->end;
+}
+
+/* "4210:120:R   + [002]    4260: 19:R servo" is a wake-up, and with "==>" for "+" a switch. */
+enum ww_outcome ww_decode_tracers_line(struct ww_body *body, struct ww_event *event)
+{
+    struct task actor;
+    struct task other;
+    struct ww_line state;
+    struct ww_line others_state;
+    struct ww_line line = body->text;
+    uint64_t cpu;
+    if (!scan_tracers_task(&line, &actor, &state))
+        return WW_LINE_SKIPPED;
+    bool wakes = ww_line_take(&line, "+ [");
+    if ((!wakes && !ww_line_take(&line, "==> [")) || !ww_scan_decimal(&line, &cpu) ||
+        !ww_line_take(&line, "]") || !scan_tracers_task(&line, &other, &others_state))
+        return WW_LINE_DAMAGED;
+    line = ww_line_trim(line);
+    ww_name name = ww_body_name(body, line.at, line.end);
+    if (wakes) {
+        ww_event_make_wake(event);
+        event->flags = ww_prefix_context(body->prefix) | WW_WAKE_LATE;
+        event->wake.tid = other.tid;
+        event->wake.name = name;
+        event->wake.priority = (int16_t)other.priority;
+        event->wake.cpu = ww_cpu_number(cpu);
+        return WW_LINE_EVENT;
+    }
+    event->kind = WW_EVENT_SWITCH;
+    event->tid = actor.tid;
+    event->name = ww_body_actor_name(body);
+    event->change.next_tid = other.tid;
+    event->change.next_name = name;
+    event->change.priority = (int16_t)actor.priority;
+    event->change.next_priority = (int16_t)other.priority;
+    event->change.reason = 0;
+    return ww_event_if(set_state(body, state, ww_prefix_name(body->prefix), false, event));
+}

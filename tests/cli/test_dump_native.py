@@ -1,0 +1,49 @@
+"""`dump` on the dumps of Go, gdb and the kernel, and the kernel's wakeup tracers."""
+
+from harness import DATA, Case, only
+
+FAULTS = DATA / "faults"
+
+
+class Native(Case):
+    def changed(self, name, old, new):
+        text = (FAULTS / name).read_text()
+        self.assertIn(old, text)
+        return self.write(name, text.replace(old, new))
+
+    def test_goroutines(self):
+        waiter, sender = self.rows("dump", FAULTS / "goroutines.txt")
+        self.assertIn("a mutex in main.(*Shelf).Get", str(waiter))
+        self.assertIn("chan send, 7 minutes", str(sender))
+        self.assertNotIn("a mutex", str(sender))
+
+    def test_the_address_of_a_go_mutex_unless_stale(self):
+        for mark, known in (("", True), ("?", False)):
+            path = self.changed("goroutines.txt", "Lock(...)", f"lockSlow(0xc0a8{mark})")
+            self.assertEqual("<0xc0a8>" in str(self.rows("dump", path)), known)
+
+    def test_gdb(self):
+        packer = only(self.rows("dump", FAULTS / "gdb-bt.txt"), name="packer")
+        self.assertEqual(packer["tid"], 4211)
+        self.assertIn("a mutex in forward", str(packer))
+        path = self.changed("gdb-bt.txt", "mutex_lock ()", "mutex_lock (mutex=0x40a0 <shelf>)")
+        self.assertIn("<0x40a0>", str(self.rows("dump", path)))
+
+    def test_a_hung_task_has_its_owner_and_no_stale_frame(self):
+        rows = self.rows("dump", self.changed("hung-task.txt", " msleep", " ? msleep"))
+        self.assertEqual([row["held_by_tid"] for row in rows], [4241, None])
+        self.assertIn("rtnl_setlink", str(rows))
+        self.assertNotIn("msleep", str(rows))
+
+    def test_each_report_of_a_hung_task_is_kept(self):
+        path = self.write("twice.txt", (FAULTS / "hung-task.txt").read_text() * 2)
+        self.assertEqual([row["tid"] for row in self.rows("dump", path)], [4210, 4241] * 2)
+
+    def test_sysrq_of_an_old_kernel(self):
+        text = "[1.0] sync  D    0  77  1 0x00000080\n[1.0] Call Trace:\n[1.0]  f+0x1/0x2\n"
+        (row,) = self.rows("dump", self.write("old.txt", text))
+        self.assertEqual((row["name"], row["tid"], row["state"]), ("sync", 77, "D"))
+
+    def test_the_wakeup_tracer(self):
+        row = only(self.rows("stalls", FAULTS / "wakeup-rt-tracer.txt"), tid=4260)
+        self.assertEqual((row["ns"], row["by_tid"]), (12_400_000, 4210))
