@@ -14,7 +14,7 @@ class Native(Case):
     def test_goroutines(self):
         waiter, sender = self.rows("dump", FAULTS / "goroutines.txt")
         self.assertIn("a mutex in main.(*Shelf).Get", str(waiter))
-        self.assertIn("chan send, 7 minutes", str(sender))
+        self.assertIn("chan_send,7_minutes", str(sender))
         self.assertNotIn("a mutex", str(sender))
 
     def test_the_address_of_a_go_mutex_unless_stale(self):
@@ -32,7 +32,7 @@ class Native(Case):
     def test_a_hung_task_has_its_owner_and_no_stale_frame(self):
         rows = self.rows("dump", self.changed("hung-task.txt", " msleep", " ? msleep"))
         self.assertEqual([row["held_by_tid"] for row in rows], [4241, None])
-        self.assertIn("rtnl_setlink", str(rows))
+        self.assertEqual(rows[0]["wait_channel"], "rtnl_setlink")
         self.assertNotIn("msleep", str(rows))
 
     def test_each_report_of_a_hung_task_is_kept(self):

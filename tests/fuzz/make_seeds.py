@@ -190,6 +190,10 @@ def seeds(program):
                 for name in ("journal-prefix", "dump-to-file-json", "actuator-json")
             ),
             *(text.behind(m, text.art_dump()) for m in text.MARGINS),
+            *(
+                (RELEASED.parent / "faults" / f"{name}.txt").read_text()
+                for name in ("goroutines", "gdb-bt", "hung-task")
+            ),
         ],
         "budgets": [
             (RELEASED / "1.budgets.txt").read_text(),

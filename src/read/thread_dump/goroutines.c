@@ -71,7 +71,7 @@ static bool add_goroutine(struct ww_native_stack *stack, struct ww_map *seen,
         return false;
     thread->name = ww_dump_text(dump, heading.name.at, ww_line_length(heading.name));
     thread->vm_tid = heading.id;
-    thread->vm_state = ww_dump_text(dump, heading.status.at, ww_line_length(heading.status));
+    thread->vm_state = ww_native_state(dump, heading.status);
     stack->is_settled = ww_line_take(&heading.status, "run"); /* running or runnable */
     return true;
 }

@@ -142,7 +142,7 @@ static void note_hung(struct log *log, struct task task, struct ww_line line)
     ww_line_pass(&line, " ");
     line = ww_line_before(line, ".");
     if (thread)
-        thread->vm_state = ww_dump_text(log->dump, line.at, ww_line_length(line));
+        thread->vm_state = ww_native_state(log->dump, line);
 }
 
 /* "packer:4210 is blocked on a mutex likely owned by task courier:4241." */
@@ -189,7 +189,9 @@ static void add_frame(struct log *log, struct ww_line line)
         thread->waits_for =
             row->link == WW_HOLDS ? ww_dump_text(dump, "lock", strlen("lock")) : NULL;
     }
-    if (!thread->wait_channel && !ww_is_kernel_plumbing(name))
+    bool is_locking =
+        log->reading.mechanism == WW_MECHANISM_KERNEL_LOCK && !log->reading.is_past_taker;
+    if (!thread->wait_channel && !is_locking && !ww_is_kernel_plumbing(name))
         thread->wait_channel = name;
 }
 

@@ -101,6 +101,19 @@ bool ww_native_recognises(const char *text, size_t size, const char *mark,
     return found;
 }
 
+const char *ww_native_state(struct ww_dump *dump, struct ww_line words)
+{
+    char text[LONGEST_PART];
+    size_t size = 0;
+    for (; words.at < words.end && size < sizeof text; words.at++) {
+        if (*words.at != ' ')
+            text[size++] = *words.at;
+        else if (size && text[size - 1] != ',')
+            text[size++] = '_';
+    }
+    return size ? ww_dump_text(dump, text, size) : NULL;
+}
+
 bool ww_native_take_id(struct ww_line *line, int64_t *id)
 {
     enum { MOST_DIGITS = 18 };

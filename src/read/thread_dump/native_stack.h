@@ -27,6 +27,8 @@ struct ww_error *ww_native_finish(struct ww_native_stack *stack, const struct ww
 /* Whether a line that holds `mark` passes the test, in a text that is no trace or Java dump. */
 bool ww_native_recognises(const char *text, size_t size, const char *mark,
                           bool (*is_heading)(struct ww_line line));
+/* A thread's state is one word: "chan send, 7 minutes" becomes "chan_send,7_minutes". */
+const char *ww_native_state(struct ww_dump *dump, struct ww_line words);
 /* Steps over a decimal number of up to 18 digits. */
 bool ww_native_take_id(struct ww_line *line, int64_t *id);
 
