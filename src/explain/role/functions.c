@@ -106,6 +106,8 @@ bool ww_is_wait_function(const char *function, const char **lock)
     const struct function *known = look_up(function, false);
     *lock = known ? known->lock : NULL;
     return known;
+}
+
 const char *ww_lock_awaited_in(const char *function)
 {
     const struct function *found = look_up(function, true);

@@ -53,7 +53,8 @@ static inline bool ww_is_interpreters_lock(const char *lock)
 
 /* Whether the table has the function. Sets `lock` as in a reading. */
 bool ww_is_wait_function(const char *function, const char **lock);
-/* The lock that a thread in this function waits for, such as "a mutex"; otherwise NULL. */
+/* The lock that a stack which ends in this function waits for, such as "a mutex"; otherwise NULL.
+ */
 const char *ww_lock_awaited_in(const char *function);
 /* Whether every wait or system call passes through this kernel function, so that it says nothing.
  */
