@@ -109,3 +109,11 @@ class Findings(Case):
     def test_the_interval_between_java_dumps_is_the_vms_own(self):
         rows = self.rows("dump", FAULTS / "interval-before.txt", FAULTS / "interval-after.txt")
         self.assertEqual((rows[0]["interval_ns"], rows[0]["run_percent"]), (1.1e9, 100))
+
+    def test_goroutines_are_grouped_however_long_they_have_waited(self):
+        text = (FAULTS / "goroutines.txt").read_text()
+        sender = text[text.index("goroutine 14") :]
+        text += "\n" + sender.replace("14 [chan send, 7", "15 [chan send, 9")
+        lead = self.lead(self.write("d.txt", text))
+        self.assertTrue(lead.startswith("Waiting for a lock:"), lead)
+        self.assertIn("2 threads are in state chan_send: goroutine 14, goroutine 15", lead)

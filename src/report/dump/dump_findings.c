@@ -235,6 +235,16 @@ static uint64_t lock_key(const struct ww_dump *dump, const struct ww_lock_link *
     return key;
 }
 
+/* Outside Java, a lock goes by its kind, such as "a mutex". */
+static const char *heading_of(const struct ww_dump_line *awaited)
+{
+    if (!awaited)
+        return "Held up";
+    bool is_lock =
+        awaited->kind == WW_LINE_PARKED || (awaited->text && strncmp(awaited->text, "a ", 2) == 0);
+    return is_lock ? "Waiting for a lock" : "Waiting for a monitor";
+}
+
 static void write_locks(struct findings *findings)
 {
     const struct ww_dump *dump = findings->view->dump;
@@ -250,11 +260,7 @@ static void write_locks(struct findings *findings)
         struct ww_lock_link *first = lock->first;
         if (lock->count == 1 && first->shown)
             continue;
-        write_heading(findings->out,
-                      !first->awaited                          ? "Held up"
-                      : first->awaited->kind == WW_LINE_PARKED ? "Waiting for a lock"
-                                                               : "Waiting for a monitor",
-                      first);
+        write_heading(findings->out, heading_of(first->awaited), first);
         if (lock->count == 1)
             write_step(findings->out, first->process, first);
         else
@@ -262,6 +268,12 @@ static void write_locks(struct findings *findings)
         write_holders(findings->out, first);
     }
     free(locks.list.items);
+}
+
+/* Go adds to a state, after a comma, how long it has lasted. */
+static size_t state_length(const char *vm_state)
+{
+    return strcspn(vm_state, ",");
 }
 
 static void write_stack(struct ww_out *out, const struct group *stack, bool with_process)
@@ -275,6 +287,9 @@ static void write_stack(struct ww_out *out, const struct group *stack, bool with
         ww_dump_say_process(out, stack->first->process);
     if (stack->lock) {
         ww_out_printf(out, "%s for %s", stack->count > 1 ? "wait" : " waits", stack->lock);
+    } else if (stack->count > 1 && stack->first->thread->vm_state) {
+        struct ww_words state = ww_say_name(stack->first->thread->vm_state);
+        ww_out_printf(out, "are in state %.*s", (int)state_length(state.text), state.text);
     } else {
         ww_out_text(out, stack->count > 1 ? "are " : " is ");
         ww_dump_say_state(out, stack->first->thread);
@@ -325,7 +340,9 @@ static void write_stacks(struct findings *findings)
         uint64_t key = ww_hash_add(scope_of(dump, link), ww_dump_stack_hash(dump, thread));
         key =
             ww_hash_add(ww_hash_add(key, (uintptr_t)thread->wait_channel), (uint8_t)*thread->state);
-        add_to_group(findings, &stacks, ww_hash_add(key, (uintptr_t)thread->vm_state), link);
+        if (thread->vm_state)
+            key = ww_hash_add(key, ww_hash_bytes(thread->vm_state, state_length(thread->vm_state)));
+        add_to_group(findings, &stacks, key, link);
     }
     end_grouping(&stacks);
     for (size_t i = 0; i < WW_MIN(stacks.list.count, MOST_STACKS_READ); i++) {
