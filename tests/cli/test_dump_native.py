@@ -29,6 +29,11 @@ class Native(Case):
         path = self.changed("gdb-bt.txt", "mutex_lock ()", "mutex_lock (mutex=0x40a0 <shelf>)")
         self.assertIn("<0x40a0>", str(self.rows("dump", path)))
 
+    def test_colours_and_no_break_spaces_change_nothing(self):
+        clean = self.rows("dump", FAULTS / "gdb-bt.txt")
+        for old, new in ((" ", "\u00a0"), ("forward", "\033[33mforward\033[m")):
+            self.assertEqual(self.rows("dump", self.changed("gdb-bt.txt", old, new)), clean)
+
     def test_a_hung_task_has_its_owner_and_no_stale_frame(self):
         rows = self.rows("dump", self.changed("hung-task.txt", " msleep", " ? msleep"))
         self.assertEqual([row["held_by_tid"] for row in rows], [4241, None])

@@ -1,5 +1,6 @@
 #include "read/thread_dump/dialect.h"
 
+#include "input/pasted.h"
 #include "read/catalog/unread.h"
 #include "read/thread_dump/prefix.h"
 
@@ -15,10 +16,20 @@ static const struct ww_dialect *const dialects[] = {
 static struct ww_error *parse_bare(struct ww_dump *dump, const char *data, size_t size,
                                    struct ww_warnings *warnings)
 {
-    for (const struct ww_dialect *const *dialect = dialects; size && *dialect; dialect++)
-        if ((*dialect)->recognises(data, size))
-            return (*dialect)->parse(dump, data, size, warnings);
-    return ww_parse_java_dump(dump, data, size, warnings);
+    if (!size)
+        return ww_parse_java_dump(dump, data, size, warnings);
+    char *buffer = malloc(size); /* untouched unless the text has colours or was pasted */
+    if (!buffer)
+        return ww_error_no_memory();
+    struct ww_line plain = ww_line_plain((struct ww_line){data, data + size}, buffer);
+    const struct ww_dialect *const *dialect = dialects;
+    while (*dialect && !(*dialect)->recognises(plain.at, ww_line_length(plain)))
+        dialect++;
+    struct ww_error *error =
+        *dialect ? (*dialect)->parse(dump, plain.at, ww_line_length(plain), warnings)
+                 : ww_parse_java_dump(dump, data, size, warnings);
+    free(buffer);
+    return error;
 }
 
 struct ww_error *ww_dump_parse(struct ww_dump *dump, const void *data, size_t size,
