@@ -238,12 +238,14 @@ class Overload(Recording):
 
 class Stacks(Recording):
     def record_stall(self, *arguments, options=()):
-        """The stack of the load's last sleep."""
+        """The stack of the load's longest sleep."""
         self.need_probes()
         self.whywait("record", "-q", *options, LOAD, *arguments)
         sleeps = self.rows("states", self.path, "--name", "live_load", "--state", "sleeping")
-        self.assertGreater(sleeps[-1]["end_ns"] - sleeps[-1]["start_ns"], 200_000_000)
-        return sleeps[-1]["stack"]
+        # Under a sanitizer, the program sleeps again as it exits.
+        stall = max(sleeps, key=lambda sleep: sleep["end_ns"] - sleep["start_ns"])
+        self.assertGreater(stall["end_ns"] - stall["start_ns"], 200_000_000)
+        return stall["stack"]
 
     def test_stacks_are_the_default_only_with_ebpf(self):
         self.assertIn("descend", self.record_stall("depth", 1))

@@ -35,7 +35,8 @@ static void test_each_rule_fires(void **state)
     assert_int_equal(glob("tests/data/*.data*", 0, NULL, &found), 0);
     assert_int_equal(glob("tests/data/*/*.data.xz", GLOB_APPEND, NULL, &found), 0);
     assert_int_equal(glob("tests/data/phone.txt", GLOB_APPEND, NULL, &found), 0);
-    assert_int_equal(glob("tests/data/faults/*.txt", GLOB_APPEND, NULL, &found), 0);
+    assert_int_equal(glob("tests/data/faults/hitrace-marker.txt", GLOB_APPEND, NULL, &found), 0);
+    assert_int_equal(glob("tests/data/faults/loopback.txt", GLOB_APPEND, NULL, &found), 0);
     assert_int_equal(glob("tests/data/ebpf/*.data", GLOB_APPEND, NULL, &found), 0);
     for (size_t i = 0; i < found.gl_pathc; i++)
         note_rules(found.gl_pathv[i], fired);

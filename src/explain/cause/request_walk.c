@@ -227,7 +227,9 @@ void ww_step_through_request(struct ww_account *account)
     } else if (visit->left.end <= request->read_at) {
         visit_thread(account, request->reader, visit->left.start, true);
     } else if (!ww_multiplexes(account->waits, cursor->thread) &&
-               !ww_profile_of(account->waits, cursor->thread)->runs_loop) {
+               !ww_profile_of(account->waits, cursor->thread)->runs_loop &&
+               ((request->flags & WW_TURN_WAS_ANSWERED) ||
+                !ww_was_set_aside(account->waits, cursor->number))) {
         struct ww_window part = take_from(visit, request->read_at);
         visit_link(account, own_link(account, visit, cursor->thread, part), part, false);
     } else {

@@ -30,6 +30,14 @@ static bool seems_a_drivers(const struct ww_timeline *timeline, const struct ww_
            (!process || (process->pid == thread->tid && !ww_process_parent(process)));
 }
 
+/* On Linux a real-time thread is to queue behind no normal one. */
+static bool is_promised_a_cpu(const struct ww_timeline *timeline, const struct ww_wait *stall)
+{
+    return !timeline->facts.higher_priority_wins &&
+           ww_facts_is_real_time(&timeline->facts,
+                                 ww_timeline_priority(timeline, stall->thread, stall->start));
+}
+
 static enum ww_incident_class class_of(const struct ww_timeline *timeline,
                                        const struct ww_worst_stall *worst)
 {
@@ -38,7 +46,7 @@ static enum ww_incident_class class_of(const struct ww_timeline *timeline,
         return WW_INCIDENT_HOUSEKEEPING;
     bool in_span = ww_work_marker_at(timeline, longest->thread, longest->start);
     return longest->kind == WW_KIND_CPU && ww_wait_length(longest) < ORDINARY_QUEUEING_NS &&
-                   !worst->group.adds_up && !in_span
+                   !worst->group.adds_up && !in_span && !is_promised_a_cpu(timeline, longest)
                ? WW_INCIDENT_QUEUEING
                : WW_INCIDENT_PROBLEM;
 }
