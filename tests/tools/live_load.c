@@ -101,9 +101,10 @@ static void start_threads(long count)
     }
 }
 
-/* The result keeps the call from becoming a jump. */
+/* The result keeps the call from becoming a jump. A sanitizer would make the frames too large for a
+ * thousand to fit a copy of the stack. */
 /* NOLINTNEXTLINE(misc-no-recursion) */
-__attribute__((noinline)) static int descend(long depth, long wait_ns)
+__attribute__((noinline, no_sanitize_address)) static int descend(long depth, long wait_ns)
 {
     volatile int result =
         depth > 1 ? descend(depth - 1, wait_ns) : nanosleep(&(struct timespec){0, wait_ns}, NULL);
