@@ -59,13 +59,13 @@ struct ww_unwound {
 struct ww_guided_step {
     uint64_t pc, sp, fp; /* the last two are 0 if they are not known */
     bool is_return;      /* `pc` is a return address, so the frame is complete */
-    /* The results: where on the stack the return address is, or 0 to end the stack there. */
-    uint64_t return_at, caller_sp, caller_fp;
     /* It is asked again, about a native frame that the usual rules cannot leave for lack of the
      * frame pointer. It may then skip to the next frame of its own. */
     bool is_stuck;
     /* Given too. Code in no known mapping counts as generated. */
     enum ww_code_origin { WW_CODE_GENERATED, WW_CODE_WITHOUT_RULE, WW_CODE_WITH_RULE } origin;
+    /* The results: where on the stack the return address is, or 0 to end the stack there. */
+    uint64_t return_at, caller_sp, caller_fp;
 };
 
 struct ww_unwind_guide {
