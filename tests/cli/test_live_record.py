@@ -238,14 +238,13 @@ class Overload(Recording):
 
 class Stacks(Recording):
     def record_stall(self, *arguments, options=()):
-        """The stack of the load's longest sleep."""
+        """The stack of the load's last long sleep."""
         self.need_probes()
         self.whywait("record", "-q", *options, LOAD, *arguments)
         sleeps = self.rows("states", self.path, "--name", "live_load", "--state", "sleeping")
-        # Under a sanitizer, the program sleeps again as it exits.
-        stall = max(sleeps, key=lambda sleep: sleep["end_ns"] - sleep["start_ns"])
-        self.assertGreater(stall["end_ns"] - stall["start_ns"], 200_000_000)
-        return stall["stack"]
+        # The recorder holds the program back at first, and a sanitizer sleeps as it exits.
+        stalls = [sleep for sleep in sleeps if sleep["end_ns"] - sleep["start_ns"] > 200_000_000]
+        return stalls[-1]["stack"]
 
     def test_stacks_are_the_default_only_with_ebpf(self):
         self.assertIn("descend", self.record_stall("depth", 1))
