@@ -64,3 +64,8 @@ void ww_map_deinit(struct ww_map *map)
     free(map->slots);
     *map = (struct ww_map){0};
 }
+
+uint64_t ww_hash_text(const char *text)
+{
+    return text ? ww_hash_bytes(text, strlen(text)) : 0;
+}

@@ -24,6 +24,8 @@ static inline uint64_t ww_hash_add(uint64_t hash, uint64_t word)
 }
 
 uint64_t ww_hash_bytes(const void *data, size_t size);
+/* The same for a string; 0 for NULL. */
+uint64_t ww_hash_text(const char *text);
 
 /* The slot that holds `key`, or the free one where it belongs. The map must have slots. */
 static inline struct ww_map_slot *ww_map_slot(const struct ww_map *map, uint64_t key)

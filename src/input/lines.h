@@ -115,4 +115,13 @@ static inline struct ww_line ww_line_trim(struct ww_line line)
     return line;
 }
 
+/* Steps over any of these characters, and says whether there was one. */
+static inline bool ww_line_take_all_of(struct ww_line *line, const char *characters)
+{
+    const char *start = line->at;
+    while (line->at < line->end && *line->at && strchr(characters, *line->at))
+        line->at++;
+    return line->at > start;
+}
+
 #endif

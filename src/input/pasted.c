@@ -16,19 +16,11 @@ static bool take_one_of(struct ww_line *line, const char *characters)
     return found;
 }
 
-static bool take_all_of(struct ww_line *line, const char *characters)
-{
-    const char *start = line->at;
-    while (take_one_of(line, characters))
-        continue;
-    return line->at > start;
-}
-
 static bool take_word(struct ww_line *line)
 {
     const char *space = ww_line_find(*line, " ");
     line->at = space ? space : line->end;
-    return take_all_of(line, " ");
+    return ww_line_take_all_of(line, " ");
 }
 
 /* In `shape`, 9 stands for any digit. */
@@ -47,7 +39,7 @@ bool ww_has_color(struct ww_line text)
     while ((text.at = ww_line_find(text, "\033["))) {
         text.at += 2;
         if (!ww_line_take(&text, "39") && !ww_line_take(&text, "22"))
-            take_all_of(&text, "0");
+            ww_line_take_all_of(&text, "0");
         if (ww_line_take(&text, "m"))
             return true;
     }
@@ -59,7 +51,7 @@ static bool take_color_code(struct ww_line *line)
     struct ww_line rest = *line;
     if (!ww_line_take(&rest, "\033["))
         return false;
-    take_all_of(&rest, DIGITS ";");
+    ww_line_take_all_of(&rest, DIGITS ";");
     if (!take_one_of(&rest, "mK"))
         return false;
     *line = rest;
@@ -98,7 +90,7 @@ static bool take_log_time(struct ww_line *line)
     take_shape(&rest, "9999-");
     if (!take_shape(&rest, "99-99") || !take_one_of(&rest, " T") || !take_shape(&rest, "99:99:99"))
         return false;
-    take_all_of(&rest, DIGITS ".,:+-Z");
+    ww_line_take_all_of(&rest, DIGITS ".,:+-Z");
     if (rest.at < rest.end && !ww_line_take(&rest, " "))
         return false;
     *line = rest;
@@ -116,10 +108,10 @@ static bool take_logcat_columns(struct ww_line *line, bool after_time)
     static const char levels[] = "VDIWEFA";
     enum { LONGEST_TAG = 96 };
     struct ww_line rest = *line;
-    take_all_of(&rest, after_time ? " " : "");
-    if (after_time && take_all_of(&rest, DIGITS) && take_shape(&rest, "-9")) {
-        take_all_of(&rest, DIGITS);
-        bool in_columns = take_all_of(&rest, " ");
+    ww_line_take_all_of(&rest, after_time ? " " : "");
+    if (after_time && ww_line_take_all_of(&rest, DIGITS) && take_shape(&rest, "-9")) {
+        ww_line_take_all_of(&rest, DIGITS);
+        bool in_columns = ww_line_take_all_of(&rest, " ");
         if (!take_word(&rest))
             return false;
         if (in_columns) {
@@ -130,7 +122,7 @@ static bool take_logcat_columns(struct ww_line *line, bool after_time)
             return true;
         }
     }
-    take_all_of(&rest, after_time ? DIGITS " " : "");
+    ww_line_take_all_of(&rest, after_time ? DIGITS " " : "");
     if (!take_one_of(&rest, levels) || !take_one_of(&rest, after_time ? " /" : "/"))
         return false;
     struct ww_line tag = {rest.at, rest.at + WW_MIN(ww_line_length(rest), LONGEST_TAG)};
@@ -147,7 +139,7 @@ static void skip_source_line(struct ww_line *line)
     const char *space = ww_line_find(*line, " ");
     struct ww_line rest = {
         ww_line_find((struct ww_line){line->at, space ? space : line->end}, ".cc:"), line->end};
-    if (rest.at && ww_line_take(&rest, ".cc:") && take_all_of(&rest, DIGITS) &&
+    if (rest.at && ww_line_take(&rest, ".cc:") && ww_line_take_all_of(&rest, DIGITS) &&
         ww_line_take(&rest, "]")) {
         ww_line_take(&rest, " ");
         *line = rest;

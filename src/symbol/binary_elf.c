@@ -1,6 +1,7 @@
 /* What a binary's ELF file and debug file say. */
 #include "symbol/binary.h"
 
+#include "base/text.h"
 #include "symbol/demangle.h"
 #include "symbol/elfutils.h"
 #include "symbol/locate.h"
@@ -11,11 +12,6 @@ enum { MOST_DWARF_BYTES = 64 << 20, SMALL_DWARF_BYTES = 4 << 20 };
 struct ww_segment {
     GElf_Phdr header;
 };
-
-static bool starts_with(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
 
 void ww_binary_close(struct ww_binary *binary)
 {
@@ -161,7 +157,7 @@ static struct ww_symbol symbol_at(const struct ww_binary_symbols *symbols, uint6
 static bool is_c_library(const struct ww_binary *binary, const struct ww_names *names)
 {
     const char *module = ww_binary_module(binary, names);
-    return starts_with(module, "libc.so") || starts_with(module, "ld-linux");
+    return ww_starts_with(module, "libc.so") || ww_starts_with(module, "ld-linux");
 }
 
 static bool is_in_plt(Elf *elf, uint64_t address)

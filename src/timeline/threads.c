@@ -85,5 +85,5 @@ uint64_t ww_pool_key(const struct ww_timeline *timeline, size_t thread)
     if (!name)
         return (uint64_t)ww_timeline_thread(timeline, thread)->tid;
     struct ww_words stem = ww_pool_stem(name);
-    return ww_hash_bytes(stem.text, strlen(stem.text));
+    return ww_hash_text(stem.text);
 }

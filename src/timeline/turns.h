@@ -87,6 +87,12 @@ static inline bool ww_is_read_mark(const struct ww_turn_mark *mark)
     return mark->edge == WW_TAKES_REQUEST || mark->edge == WW_READS_REPLY;
 }
 
+/* The thread that answered a request, or else the one that read it; 0 if there is none. */
+static inline uint32_t ww_request_server(const struct ww_turn *request)
+{
+    return request->writer ? request->writer : request->reader;
+}
+
 /* Whether the turn awaited its answer at that time. */
 static inline bool ww_turn_is_pending(const struct ww_turn *turn, int64_t time)
 {

@@ -108,7 +108,7 @@ static bool read_saved(const struct ww_target *target, uint64_t address, void *t
 static uint64_t find_saved_variable(const struct ww_target *target, const char *name)
 {
     (void)target;
-    return ww_map_get(&variables, ww_hash_bytes(name, strlen(name)));
+    return ww_map_get(&variables, ww_hash_text(name));
 }
 
 /* Decodes in place, and returns the number of bytes. */

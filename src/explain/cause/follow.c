@@ -153,15 +153,14 @@ static void follow_request(struct ww_account *account, const struct ww_wait *wai
     charge_way(account, visit, (struct ww_window){served.end, window.end}, wait);
     charge_way(account, visit, (struct ww_window){window.start, served.start}, wait);
     if (served.end > served.start)
-        ww_begin_request(
-            account,
-            ww_reach_link(account,
-                          (struct ww_link){.thread = turn->writer ? turn->writer : turn->reader,
-                                           .parent = visit->link,
-                                           .wait = *wait,
-                                           .request = request},
-                          ww_window_length(served)),
-            request, served, visit->inferred);
+        ww_begin_request(account,
+                         ww_reach_link(account,
+                                       (struct ww_link){.thread = ww_request_server(turn),
+                                                        .parent = visit->link,
+                                                        .wait = *wait,
+                                                        .request = request},
+                                       ww_window_length(served)),
+                         request, served, visit->inferred);
 }
 
 void ww_follow_wait(struct ww_account *account, const struct ww_wait *wait, struct ww_window window)
@@ -174,8 +173,8 @@ void ww_follow_wait(struct ww_account *account, const struct ww_wait *wait, stru
     if (!request && charge_lost_packets(account, visit, window, wait))
         return;
     const struct ww_turn *turn = ww_timeline_turn(ww_account_timeline(account), request);
-    struct lead lead = turn ? (struct lead){turn->writer ? turn->writer : turn->reader, false}
-                            : lead_of(account, wait);
+    struct lead lead =
+        turn ? (struct lead){ww_request_server(turn), false} : lead_of(account, wait);
     /* A thread that is met again may only lead further back in time, so that every walk ends. */
     bool goes_round = turn ? account->links.items[visit->link].length >= WW_LISTED_LINKS
                            : visit->earlier_wait && wait->end >= visit->earlier_end;

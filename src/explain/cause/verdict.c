@@ -154,8 +154,9 @@ static bool add_to(struct ww_map *sums, uint64_t key, int64_t ns)
     return ww_map_put(sums, key, ww_map_get(sums, key) + (uint64_t)ns);
 }
 
-/* With `verdict` from 0 on, the first share is among the charges that speak for it. */
-static bool find_shares(const struct ww_account *account, bool by_pool, int verdict,
+/* The largest share that speaks for the verdict, and the largest of the others. With `by_pool` off,
+ * they go by the kind of cause alone. */
+static bool find_shares(const struct ww_account *account, bool by_pool, enum ww_verdict verdict,
                         struct ww_share shares[2])
 {
     struct ww_map sums = {0};
@@ -174,7 +175,7 @@ static bool find_shares(const struct ww_account *account, bool by_pool, int verd
             int64_t ns = (int64_t)ww_map_get(&sums, key);
             if (ns < shares[place].ns ||
                 (place ? !shares->longest || key == share_key(account, shares->longest, by_pool)
-                       : verdict >= 0 && (int)ww_charge_verdict(account, charge) != verdict))
+                       : ww_charge_verdict(account, charge) != verdict))
                 continue;
             int64_t on_way = is_crowded_out(account, charge)
                                  ? 0
@@ -189,19 +190,14 @@ static bool find_shares(const struct ww_account *account, bool by_pool, int verd
     return ok;
 }
 
-bool ww_largest_shares(const struct ww_account *account, bool by_pool, struct ww_share shares[2])
-{
-    return find_shares(account, by_pool, WW_NONE, shares);
-}
-
 /* For the verdicts that have no sum of their own to tell. */
 static bool take_largest_share(const struct ww_account *account, struct ww_finding *finding)
 {
     struct ww_share shares[2];
-    if (!find_shares(account, true, (int)finding->verdict, shares))
+    if (!find_shares(account, true, finding->verdict, shares))
         return false;
     finding->is_spread = shares->ns < ww_account_total(account) / 4;
-    if (finding->is_spread && !find_shares(account, false, (int)finding->verdict, shares))
+    if (finding->is_spread && !find_shares(account, false, finding->verdict, shares))
         return false;
     finding->main = shares->longest;
     finding->main_ns = shares->ns;

@@ -28,10 +28,6 @@ struct ww_finding {
 /* The finding lasts as long as the account's charges. */
 struct ww_error *ww_account_judge(const struct ww_account *account, struct ww_finding *finding);
 
-/* The two largest shares. With `by_pool` off, they go by the kind of cause alone. False without
- * memory. */
-bool ww_largest_shares(const struct ww_account *account, bool by_pool, struct ww_share shares[2]);
-
 /* The verdict that one charge speaks for. */
 enum ww_verdict ww_charge_verdict(const struct ww_account *account, const struct ww_charge *charge);
 

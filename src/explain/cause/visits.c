@@ -56,9 +56,8 @@ void ww_begin_request(struct ww_account *account, uint32_t link, uint32_t reques
                    inferred || (turn->flags & (WW_TURN_READER_IS_GUESSED | WW_TURN_OVERLAPS)),
                    false);
     if (!account->failed)
-        ww_latest_visit(account)->request =
-            (struct ww_request_cursor){request, turn->writer ? turn->writer : turn->reader,
-                                       ww_owner_of(account->waits, request).earlier, 0, 0};
+        ww_latest_visit(account)->request = (struct ww_request_cursor){
+            request, ww_request_server(turn), ww_owner_of(account->waits, request).earlier, 0, 0};
 }
 
 uint64_t ww_pool_of(const struct ww_account *account, uint32_t thread)

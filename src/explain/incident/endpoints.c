@@ -24,7 +24,7 @@ bool ww_request_of_turn(struct ww_waits *waits, uint32_t number, struct ww_reque
          ww_fate_of(waits, number) == WW_FATE_PARKED))
         return false;
     *request = (struct ww_request){number,
-                                   turn->writer ? turn->writer : turn->reader,
+                                   ww_request_server(turn),
                                    {turn->start, ww_request_end(waits, number)},
                                    WW_MAX(turn->read_at - turn->start, 0),
                                    is_open};
@@ -55,11 +55,6 @@ struct ww_wait ww_wait_of_request(const struct ww_timeline *timeline,
                             .open = request->is_open};
 }
 
-static uint64_t hash_of(const char *text)
-{
-    return text ? ww_hash_bytes(text, strlen(text)) : 0;
-}
-
 static const struct ww_process *process_of(const struct ww_timeline *timeline, uint32_t thread)
 {
     return thread ? ww_timeline_thread(timeline, thread)->process : NULL;
@@ -76,12 +71,11 @@ struct ww_endpoint ww_endpoint_of(const struct ww_timeline *timeline,
                     ? 0
                     : ww_object_at(&timeline->tables->objects, connection->object)->local,
         .label = turn->label,
-        .thread = request->thread,
         .process = process_of(timeline, request->thread),
         .usual_stride = 1};
     endpoint.service =
-        ww_hash_add(hash_of(ww_process_name(&timeline->tables->names, endpoint.process)),
-                    endpoint.port + hash_of(ww_timeline_text(timeline, endpoint.path)));
+        ww_hash_add(ww_hash_text(ww_process_name(&timeline->tables->names, endpoint.process)),
+                    endpoint.port + ww_hash_text(ww_timeline_text(timeline, endpoint.path)));
     return endpoint;
 }
 
@@ -138,10 +132,6 @@ static void keep_if_slowest(struct ww_waits *waits, struct ww_endpoint *endpoint
     kept->count = WW_MIN(kept->count + 1, WW_EXPLAINED_REQUESTS);
     if (kept->count == WW_EXPLAINED_REQUESTS)
         endpoint->shortest_kept_ns = length_of(waits, kept->numbers[kept->count - 1]);
-    if (!at)
-        endpoint->thread = ww_timeline_turn(waits->timeline, request)->writer
-                               ? ww_timeline_turn(waits->timeline, request)->writer
-                               : ww_timeline_turn(waits->timeline, request)->reader;
 }
 
 /* Keeps every nth, and doubles n when the sample is full. */
@@ -247,7 +237,7 @@ static bool count_request(struct ww_endpoints *endpoints, struct ww_endpoint *en
 }
 
 /* A server at rest may have hung, or be keeping a long poll. It has hung if it has no long polls,
- * and several requests stay unanswered where it answers others or where their clients give up. */
+ * and several requests stay unanswered where it answers others. */
 static void settle_unanswered(struct ww_endpoints *endpoints, struct ww_endpoint *endpoint)
 {
     enum { SHORTEST_HANG_NS = 500000000 };

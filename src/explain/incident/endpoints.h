@@ -32,7 +32,6 @@ struct ww_endpoint {
     uint32_t port;    /* or 0 */
     ww_name path;     /* without a port */
     ww_name label;    /* or 0 */
-    uint32_t thread;  /* of its slowest request that had one */
     /* That serves it, or the parent where several do; may be NULL. */
     const struct ww_process *process;
 

@@ -6,11 +6,6 @@
 /* A thread on a busy CPU waits for a few other threads' turns, each of a few milliseconds. */
 enum { ORDINARY_QUEUEING_NS = 20000000 };
 
-static uint64_t hash_of(const char *text)
-{
-    return text ? ww_hash_bytes(text, strlen(text)) : 0;
-}
-
 static bool is_housekeeping(const struct ww_timeline *timeline, uint32_t thread)
 {
     return ww_is_kernel_thread(timeline, thread) || ww_is_recorder_thread(timeline, thread);
@@ -80,12 +75,13 @@ static uint64_t cause_of(const struct ww_account *account, const struct ww_findi
         return ww_hash_add(cause, cycle_of(account, main));
     if (main->cgroup)
         return ww_hash_add(cause,
-                           hash_of(ww_cgroup_path(&timeline->tables->objects, main->cgroup)));
+                           ww_hash_text(ww_cgroup_path(&timeline->tables->objects, main->cgroup)));
     if (main->cause == WW_CAUSE_IDLE_CPU && !main->link)
         return cause;
     if (main->cause == WW_CAUSE_REPLY) {
         const struct ww_object *socket = ww_wait_on(timeline, &main->wait, WW_OBJECT_SOCKET);
-        return ww_hash_add(cause, hash_of(ww_timeline_text(timeline, socket ? socket->remote : 0)));
+        return ww_hash_add(cause,
+                           ww_hash_text(ww_timeline_text(timeline, socket ? socket->remote : 0)));
     }
     /* Without a heavier user of the disk, the cause is the program that waits for it. */
     bool own_io = is_own_io(main);
@@ -100,13 +96,14 @@ static uint64_t cause_of(const struct ww_account *account, const struct ww_findi
     cause = ww_hash_add(cause, ww_pool_key(timeline, culprit));
     struct ww_home home = ww_home_of(account->waits, culprit);
     cause = ww_hash_add(
-        cause, home.port + hash_of(ww_cgroup_path(&timeline->tables->objects, home.cgroup)));
-    cause = ww_hash_add(cause,
-                        hash_of(ww_process_name(&timeline->tables->names,
-                                                ww_timeline_thread(timeline, culprit)->process)));
+        cause, home.port + ww_hash_text(ww_cgroup_path(&timeline->tables->objects, home.cgroup)));
+    cause = ww_hash_add(
+        cause, ww_hash_text(ww_process_name(&timeline->tables->names,
+                                            ww_timeline_thread(timeline, culprit)->process)));
     /* What a busy thread ran differs from one sampling to the next; where one slept does not. */
     return main->cause == WW_CAUSE_TIMER
-               ? ww_hash_add(cause, hash_of(ww_timeline_text(timeline, finding->code.function)))
+               ? ww_hash_add(cause,
+                             ww_hash_text(ww_timeline_text(timeline, finding->code.function)))
                : cause;
 }
 

@@ -20,7 +20,7 @@ static bool relays(struct ww_waits *waits, const struct ww_turn *request,
 }
 
 struct shares {
-    int64_t cpu_ns, calls_ns, relayed_ns, queued_ns;
+    int64_t cpu_ns, relayed_ns, queued_ns;
 };
 
 static struct shares add_up_shares(const struct ww_account *account, const struct ww_turn *request)
@@ -36,7 +36,6 @@ static struct shares add_up_shares(const struct ww_account *account, const struc
             shares.queued_ns += charge->ns;
         } else if (wait->turn) {
             const struct ww_turn *call = ww_timeline_turn(ww_account_timeline(account), wait->turn);
-            shares.calls_ns += charge->ns;
             shares.relayed_ns +=
                 step && call->peer && relays(account->waits, request, call) ? charge->ns : 0;
         }
@@ -85,20 +84,6 @@ static void find_repeated_call(struct ww_waits *waits, struct ww_request_finding
     }
 }
 
-/* The application's own function that called the one which waits here, or 0. */
-static ww_name find_caller(struct ww_waits *waits, const struct ww_wait *wait)
-{
-    const struct ww_stacks *stacks = &waits->timeline->tables->stacks;
-    ww_stack stack = ww_wait_detail(waits->timeline, wait)->site.stack;
-    struct ww_stack_reading reading = ww_read_stack(&waits->stacks, stack);
-    for (size_t i = reading.code_level; reading.code && i < ww_stack_depth(stacks, stack); i++) {
-        const struct ww_frame *frame = ww_stack_frame(stacks, stack, i);
-        if (frame->function != reading.code && ww_frame_standing(frame) == 2)
-            return frame->function;
-    }
-    return 0;
-}
-
 /* The function from which the service made the repeated call, or else that of the main cause. The
  * former is often a helper that makes all calls, so its caller is noted too. */
 static ww_name find_code(const struct ww_account *account, struct ww_request_finding *result)
@@ -114,7 +99,8 @@ static ww_name find_code(const struct ww_account *account, struct ww_request_fin
             ww_code_at(account->waits, wait->detail)) {
             code = code ? code : ww_code_at(account->waits, wait->detail);
             if (ww_code_at(account->waits, wait->detail) == code &&
-                (result->caller = find_caller(account->waits, wait)))
+                (result->caller = ww_own_caller(&account->waits->stacks,
+                                                ww_wait_detail(timeline, wait)->site.stack)))
                 break;
         }
     }

@@ -150,7 +150,7 @@ struct ww_error *ww_judge_work(struct ww_explainer *explainer, const struct ww_w
     found->cause = ww_hash_add(stage.thread, found->shares->key);
     if (found->share_count && found->shares->key == WW_CAUSE_RUNNING && found->step.span) {
         struct ww_words stem = ww_pool_stem(ww_timeline_text(timeline, found->step.span->name));
-        found->cause = ww_hash_add(found->cause, ww_hash_bytes(stem.text, strlen(stem.text)));
+        found->cause = ww_hash_add(found->cause, ww_hash_text(stem.text));
     }
     return NULL;
 }

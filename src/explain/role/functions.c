@@ -400,6 +400,19 @@ ww_name ww_locking_function(struct ww_stack_reader *reader, ww_stack stack)
     return 0;
 }
 
+ww_name ww_own_caller(struct ww_stack_reader *reader, ww_stack stack)
+{
+    const struct ww_stacks *stacks = &reader->tables->stacks;
+    struct ww_stack_reading reading = ww_read_stack(reader, stack);
+    for (size_t level = reading.code_level + 1U;
+         reading.code && level < ww_stack_depth(stacks, stack); level++) {
+        const struct ww_frame *frame = ww_stack_frame(stacks, stack, level);
+        if (ww_frame_standing(frame) == 2 && frame->file && frame->function != reading.code)
+            return frame->function;
+    }
+    return 0;
+}
+
 static const struct function *read_reason(struct ww_stack_reader *reader, ww_name reason)
 {
     uint64_t known = ww_map_get(&reader->by_reason, reason);

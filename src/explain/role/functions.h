@@ -41,6 +41,8 @@ struct ww_stack_reading ww_read_stack(struct ww_stack_reader *reader, ww_stack s
 bool ww_stack_reaches_program(struct ww_stack_reader *reader, ww_stack stack);
 /* The program's function or a near caller, if its name says that it takes a lock; otherwise 0. */
 ww_name ww_locking_function(struct ww_stack_reader *reader, ww_stack stack);
+/* The application's function that called the one which waited, or 0. */
+ww_name ww_own_caller(struct ww_stack_reader *reader, ww_stack stack);
 /* The reading of a site: where its stack says nothing, its reason or its call may. */
 struct ww_stack_reading ww_read_site(struct ww_stack_reader *reader,
                                      const struct ww_wait_site *site);

@@ -174,16 +174,10 @@ struct ww_words ww_say_place(struct ww_waits *waits, const struct ww_wait *wait)
 
 struct ww_words ww_say_own_caller(struct ww_waits *waits, const struct ww_wait *wait)
 {
-    const struct ww_stacks *stacks = &waits->timeline->tables->stacks;
-    ww_stack stack = ww_wait_detail(waits->timeline, wait)->site.stack;
-    struct ww_stack_reading reading = ww_read_stack(&waits->stacks, stack);
-    for (size_t level = reading.code_level + 1U;
-         reading.code && level < ww_stack_depth(stacks, stack); level++) {
-        const struct ww_frame *frame = ww_stack_frame(stacks, stack, level);
-        if (ww_frame_standing(frame) == 2 && frame->file && frame->function != reading.code)
-            return words_of(" (from %s)", ww_say_function(waits->timeline, frame->function).text);
-    }
-    return (struct ww_words){""};
+    ww_name caller =
+        ww_own_caller(&waits->stacks, ww_wait_detail(waits->timeline, wait)->site.stack);
+    return caller ? words_of(" (from %s)", ww_say_function(waits->timeline, caller).text)
+                  : (struct ww_words){""};
 }
 
 struct ww_words ww_say_locking_caller(struct ww_waits *waits, const struct ww_wait *wait)

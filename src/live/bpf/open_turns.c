@@ -18,7 +18,7 @@ void ww_open_turns_deinit(struct ww_open_turns *turns)
 
 uint64_t ww_service_key(uint32_t port, const char *path)
 {
-    return port || !path ? port : ww_hash_bytes(path, strlen(path));
+    return port || !path ? port : ww_hash_text(path);
 }
 
 static bool is_less_needed(const struct ww_known_end *a, const struct ww_known_end *b)

@@ -79,7 +79,7 @@ static enum ww_parsing parse(const struct ww_turn_start *turn)
 static const char *admit(struct ww_labeler *labeler)
 {
     char *label = labeler->label;
-    uint64_t hash = ww_hash_bytes(label, strlen(label));
+    uint64_t hash = ww_hash_text(label);
     if (ww_map_get(&labeler->labels, hash) ||
         (labeler->labels.count < WW_MOST_LABELS && ww_map_put(&labeler->labels, hash, 1)))
         return label;

@@ -4,6 +4,7 @@
 #include "base/map.h"
 #include "live/bpf/limit_notes.h"
 #include "live/mechanisms/finder.h"
+#include "live/proc/proc.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -14,30 +15,20 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { PATH_SIZE = 2 * WW_PROBE_TEXT, TEXT_SIZE = 1024, LOOK_PERIOD_NS = 250000000 };
+enum { PATH_SIZE = 2 * WW_PROBE_TEXT, LOOK_PERIOD_NS = 250000000 };
 
-/* Empty if it cannot be read. */
-static const char *read_text(const char *path, char text[TEXT_SIZE])
-{
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    ssize_t size = fd < 0 ? 0 : read(fd, text, TEXT_SIZE - 1);
-    text[size > 0 ? size : 0] = 0;
-    if (fd >= 0)
-        close(fd);
-    return text;
-}
-
-static const char *read_setting(const char *cgroup, const char *file, char text[TEXT_SIZE])
+static const char *read_setting(const char *cgroup, const char *file, char text[WW_PROC_TEXT_SIZE])
 {
     char path[PATH_SIZE + 64];
     snprintf(path, sizeof path, "/sys/fs/cgroup%s/%s", cgroup, file);
-    return read_text(path, text);
+    ww_proc_read(open(path, O_RDONLY | O_CLOEXEC), text);
+    return text;
 }
 
 /* 0 for "max". */
 static uint64_t read_number(const char *cgroup, const char *file)
 {
-    char text[TEXT_SIZE];
+    char text[WW_PROC_TEXT_SIZE];
     return strtoull(read_setting(cgroup, file, text), NULL, 10);
 }
 
@@ -85,10 +76,9 @@ static struct memory_limit tightest_limit(const char *own, const char *file)
 
 static bool is_in_cgroup(long pid, const char *cgroup)
 {
-    char path[64];
-    char text[TEXT_SIZE];
-    snprintf(path, sizeof path, "/proc/%ld/cgroup", pid);
-    const char *line = strstr(read_text(path, text), "0::");
+    char text[WW_PROC_TEXT_SIZE];
+    ww_proc_read(ww_proc_file(AT_FDCWD, "/proc/%ld/cgroup", pid), text);
+    const char *line = strstr(text, "0::");
     size_t size = strlen(cgroup);
     return !size || (line && strncmp(line + 3, cgroup, size) == 0 && strchr("/\n", line[3 + size]));
 }
@@ -102,11 +92,11 @@ static int32_t find_taker(const char *cgroup, uint64_t bytes)
     bool has_own_pids = stat("/proc/self/ns/pid", &own) == 0 && own.st_ino == first_pid_namespace;
     DIR *proc = has_own_pids ? opendir("/proc") : NULL;
     for (const struct dirent *entry; proc && !taker && (entry = readdir(proc));) {
-        char path[64];
-        char text[TEXT_SIZE];
+        char text[WW_PROC_TEXT_SIZE];
         long pid = strtol(entry->d_name, NULL, 10);
-        snprintf(path, sizeof path, "/proc/%ld/statm", pid);
-        char *at = pid > 0 ? strchr(read_text(path, text), ' ') : NULL;
+        char *at = pid > 0 && ww_proc_read(ww_proc_file(AT_FDCWD, "/proc/%ld/statm", pid), text)
+                       ? strchr(text, ' ')
+                       : NULL;
         uint64_t resident = at ? strtoull(at, &at, 10) : 0;
         uint64_t shared = at ? strtoull(at, NULL, 10) : 0;
         if (resident > shared && (resident - shared) * (uint64_t)getpagesize() > bytes / 2 &&
@@ -127,13 +117,10 @@ static int32_t taker_of(const struct memory_limit *limit, int64_t time)
         int32_t pid;
     } last;
     if (time >= last.due) {
-        struct timespec from;
-        struct timespec to;
         uint64_t machine = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)getpagesize();
-        clock_gettime(CLOCK_THREAD_CPUTIME_ID, &from);
+        int64_t from = ww_clock_ns(CLOCK_THREAD_CPUTIME_ID);
         last.pid = find_taker(limit->cgroup, limit->bytes ? limit->bytes : machine);
-        clock_gettime(CLOCK_THREAD_CPUTIME_ID, &to);
-        int64_t ns = (to.tv_sec - from.tv_sec) * 1000000000 + to.tv_nsec - from.tv_nsec;
+        int64_t ns = ww_clock_ns(CLOCK_THREAD_CPUTIME_ID) - from;
         last.due = time + WW_MAX(100 * ns, LOOK_PERIOD_NS);
         memcpy(last.cgroup, limit->cgroup, sizeof last.cgroup);
     }
@@ -183,7 +170,7 @@ static const struct memory_look *look_at_memory(const struct ww_mechanism_search
     enum { KEPT_LOOKS = 16, LEAST_PAGES = 256 };
     static _Thread_local struct memory_look looks[KEPT_LOOKS];
     const char *cgroup = search->cgroup ? search->cgroup : "";
-    uint64_t key = ww_hash_bytes(cgroup, strlen(cgroup));
+    uint64_t key = ww_hash_text(cgroup);
     struct memory_look *look = looks;
     for (size_t i = 0; i < KEPT_LOOKS && look->key != key; i++)
         look = looks[i].key == key || looks[i].time < look->time ? &looks[i] : look;
@@ -288,7 +275,7 @@ static bool complete_io_max(const struct ww_mechanism_search *search, uint64_t n
     if (!held)
         return false;
     char disk[32];
-    char text[TEXT_SIZE];
+    char text[WW_PROC_TEXT_SIZE];
     *found = (struct ww_found_mechanism){.mechanism = WW_MECHANISM_IO_MAX};
     snprintf(found->subject, sizeof found->subject, "%s", search->cgroup ? search->cgroup : "");
     while (level_of(found->subject) > (uint8_t)(note >> WW_LIMIT_LEVEL_SHIFT))

@@ -7,34 +7,23 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* The last number of the line NSpid, and in `*depth` how many it has; 0 if the thread is gone. */
-static int32_t innermost_id(int proc, int32_t tid, unsigned *depth)
-{
-    char text[WW_PROC_TEXT_SIZE];
-    ww_proc_read(ww_proc_file(proc, "%d/status", tid), text);
-    char *at = (char *)ww_proc_value(text, "NSpid:");
-    int32_t id = 0;
-    for (*depth = 0; at && *at && *at != '\n'; ++*depth)
-        id = (int32_t)strtol(at, &at, 10);
-    return id;
-}
-
 /* Turns an id that the thread itself uses into this /proc's; 0 if no thread has it. In a container
  * only the process's own threads are searched. */
 static int32_t outer_id(const struct ww_look *look, int32_t inner, bool may_be_foreign)
 {
     int proc = look->reader->proc;
     unsigned depth;
-    if (inner <= 0 || !innermost_id(proc, look->tid, &depth))
+    if (inner <= 0 || !ww_proc_innermost_id(proc, look->tid, &depth))
         return 0;
     if (depth == 1 && may_be_foreign)
-        return innermost_id(proc, inner, &depth) ? inner : 0;
+        return ww_proc_innermost_id(proc, inner, &depth) ? inner : 0;
     struct ww_proc_ids tids = {0};
     int32_t found = 0;
     bool is_nested = depth > 1;
     ww_error_destroy(ww_proc_list(ww_proc_file(proc, "%d/task", look->pid), &tids));
     for (size_t i = 0; i < tids.count && !found; i++)
-        if ((is_nested ? innermost_id(proc, tids.items[i], &depth) : tids.items[i]) == inner)
+        if ((is_nested ? ww_proc_innermost_id(proc, tids.items[i], &depth) : tids.items[i]) ==
+            inner)
             found = tids.items[i];
     free(tids.items);
     return found;
@@ -164,7 +153,7 @@ static int32_t find_child(const struct ww_look *look, int32_t inner)
         ww_proc_read(ww_proc_file(proc, "%d/task/%d/children", look->pid, tids.items[i]), children);
         char *at = children;
         for (int32_t child; (child = (int32_t)strtol(at, &at, 10));) {
-            if (!inner || innermost_id(proc, child, &depth) == inner) {
+            if (!inner || ww_proc_innermost_id(proc, child, &depth) == inner) {
                 found = child;
                 count++;
             }
@@ -187,7 +176,7 @@ void ww_look_at_child(struct ww_look *look, enum ww_call_class class)
     } else {
         id = by == WW_WAITID_PID ? WW_MAX(id, 0) : 0;
         unsigned depth = 0;
-        innermost_id(look->reader->proc, look->tid, &depth);
+        ww_proc_innermost_id(look->reader->proc, look->tid, &depth);
         wait->holder = id && depth == 1 ? id : find_child(look, id);
     }
     wait->has_object = true;

@@ -251,3 +251,14 @@ bool ww_proc_cached_status(int folder, const char *path, struct stat *status)
     *status = (struct stat){.st_mode = found.stx_mode, .st_ino = found.stx_ino};
     return true;
 }
+
+int32_t ww_proc_innermost_id(int proc, int32_t tid, unsigned *depth)
+{
+    char text[WW_PROC_TEXT_SIZE];
+    ww_proc_read(ww_proc_file(proc, "%s%d/status", proc == AT_FDCWD ? "/proc/" : "", tid), text);
+    char *at = (char *)ww_proc_value(text, "NSpid:");
+    int32_t id = 0;
+    for (*depth = 0; at && *at && *at != '\n'; ++*depth)
+        id = (int32_t)strtol(at, &at, 10);
+    return id;
+}

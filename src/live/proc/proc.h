@@ -62,6 +62,9 @@ const char *ww_proc_cpu_cgroup(char *text);
 /* What follows `key` and white space at the start of a line, or NULL. */
 const char *ww_proc_value(const char *text, const char *key);
 
+/* A thread's id as it counts itself, and in `*depth` how many pid namespaces it is in; 0 if the
+ * thread is gone. AT_FDCWD stands for /proc. */
+int32_t ww_proc_innermost_id(int proc, int32_t tid, unsigned *depth);
 /* The process that a pid or tid belongs to, or 0 if that has ended. */
 int32_t ww_proc_living_process(int32_t id);
 /* Whether this process sees other ids than tracepoints report. */

@@ -51,16 +51,12 @@ static void add_frame(struct ww_dump *dump, struct ww_frame frame)
     ww_dump_add_line(dump, WW_LINE_NATIVE, ww_dump_text(dump, text, (size_t)size));
 }
 
-/* The last number of the line NSpid. */
+/* A kernel without pid namespaces lists none. */
 static int32_t inner_tid_of(int proc, int32_t tid)
 {
-    char status[WW_PROC_TEXT_SIZE];
-    ww_proc_read(ww_proc_file(proc, "%d/status", tid), status);
-    char *line = strstr(status, "\nNSpid:");
-    if (!line)
-        return tid;
-    line[1 + strcspn(line + 1, "\n")] = 0;
-    return strrchr(line, '\t') ? (int32_t)strtol(strrchr(line, '\t'), NULL, 10) : tid;
+    unsigned depth;
+    int32_t inner = ww_proc_innermost_id(proc, tid, &depth);
+    return depth ? inner : tid;
 }
 
 /* The tid in this /proc of the process's thread that counts itself as `inner_tid`, or 0. */

@@ -47,18 +47,6 @@ static bool recognises(const char *module, const char *function)
            strncmp(module, "lsphp", 5) == 0;
 }
 
-/* As the process itself counts: the last number of its line. 0 if that is not known. */
-static int32_t inner_pid_of(int32_t pid)
-{
-    char status[WW_PROC_TEXT_SIZE];
-    ww_proc_read(ww_proc_file(AT_FDCWD, "/proc/%d/status", pid), status);
-    char *at = strstr(status, "\nNSpid:\t");
-    int32_t inner = 0;
-    for (at = at ? strchr(at, '\t') : NULL; at && *at == '\t';)
-        inner = (int32_t)strtol(at + 1, &at, 10);
-    return inner;
-}
-
 static void *attach(const struct ww_target *target, const char **problem)
 {
     enum { LONGER_GLOBALS_API = 20250925, ADDED_BYTES = 24 };
@@ -75,7 +63,7 @@ static void *attach(const struct ww_target *target, const char **problem)
         if (php) {
             *php = (struct php){target, &layouts[i], globals,
                                 GLOBALS_CURRENT_FRAME + (api >= LONGER_GLOBALS_API) * ADDED_BYTES,
-                                inner_pid_of(target->pid)};
+                                ww_proc_innermost_id(AT_FDCWD, target->pid, &(unsigned){0})};
             return php;
         }
     }

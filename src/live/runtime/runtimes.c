@@ -1,8 +1,7 @@
 #include "live/runtime/runtimes.h"
 
+#include "live/proc/proc.h"
 #include "live/proc/waits.h"
-
-#include <time.h>
 
 #define WW_RUNTIME(name) extern const struct ww_runtime ww_runtime_##name;
 #include "runtimes.inc"
@@ -60,8 +59,7 @@ struct variables {
 static uint64_t find_variable(const struct ww_target *target, const char *name)
 {
     const struct variables *variables = target->context;
-    uint64_t distance =
-        variables ? ww_map_get(&variables->distances, ww_hash_bytes(name, strlen(name))) : 0;
+    uint64_t distance = variables ? ww_map_get(&variables->distances, ww_hash_text(name)) : 0;
     if (distance && variables->runtimes->spy)
         variables->runtimes->spy->note_variable(name, variables->anchor + distance);
     return distance ? variables->anchor + distance : 0;
@@ -72,9 +70,7 @@ static void attach(struct ww_runtimes *runtimes, struct ww_attached_runtime *att
 {
     /* A runtime that is starting has not filled in its tables. Each wait is twice the last. */
     enum { MOST_ATTEMPTS = 12, FIRST_PAUSE_NS = 1000000 };
-    struct timespec clock;
-    clock_gettime(CLOCK_MONOTONIC, &clock);
-    int64_t now = clock.tv_sec * 1000000000LL + clock.tv_nsec;
+    int64_t now = ww_clock_ns(CLOCK_MONOTONIC);
     if (attached->attempts >= MOST_ATTEMPTS ||
         now - attached->attempted_at < (int64_t)FIRST_PAUSE_NS << attached->attempts)
         return;

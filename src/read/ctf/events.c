@@ -2,6 +2,7 @@
  * irq:softirq_entry, "tid" for pid, priorities less 100, and bits for a request's letters. */
 #include "read/ctf/events.h"
 
+#include "base/text.h"
 #include "input/lines.h"
 
 /* What is wanted of an event, after the fields of its kind of tracepoint. */
@@ -78,11 +79,6 @@ static void take_setting(struct ww_ctf *ctf, const char *key, const struct value
     }
 }
 
-static bool ends_with(const char *text, const char *end)
-{
-    return strlen(text) >= strlen(end) && strcmp(text + strlen(text) - strlen(end), end) == 0;
-}
-
 static const struct ww_tracepoint_kind *kind_named(const char *name)
 {
     return ww_tracepoint_kind_named(name, strlen(name));
@@ -112,7 +108,7 @@ static void find_kind(struct ww_ctf *ctf, const char *name, struct ww_ctf_class 
         return;
     for (size_t i = 0; (kind = ww_tracepoint_kind_at(i)) && strcmp(name, kind->name) != 0; i++) {
         snprintf(with_system, sizeof with_system, "%s_%s", kind->system, kind->name);
-        if (ends_with(name, with_system))
+        if (ww_ends_with(name, with_system))
             break;
     }
     class->kind = kind;
@@ -144,10 +140,10 @@ static void find_fields(const struct ww_ctf *ctf, const struct values *names,
         const char *name = kind->fields[i].name;
         char renamed[32];
         snprintf(renamed, sizeof renamed, "%s", name);
-        if (ends_with(name, "pid"))
+        if (ww_ends_with(name, "pid"))
             renamed[strlen(renamed) - strlen("pid")] = 't';
         class->places[i] = place_of(names, renamed, name);
-        class->priorities |= (uint8_t)((lowers && ends_with(name, "prio")) << i);
+        class->priorities |= (uint8_t)((lowers && ww_ends_with(name, "prio")) << i);
         if (!class->places[i] && i < kind->required)
             class->kind = NULL;
     }

@@ -23,20 +23,12 @@ static bool recognises(const char *text, size_t size)
     return ww_native_recognises(text, size, "#0 ", is_heading);
 }
 
-/* A thread that comes again begins another dump. */
 static bool add_thread(struct ww_dump *dump, struct ww_map *seen, struct ww_line line,
                        int64_t number)
 {
-    uint64_t key = (uint64_t)number + 1;
-    if (!seen->count || ww_map_get(seen, key) == dump->processes.count)
-        if (!ww_dump_add_process(dump, WW_NONE))
-            return false;
-    if (!ww_map_put(seen, key, dump->processes.count))
-        ww_error_keep(&dump->names.error, ww_error_no_memory());
-    struct ww_dump_thread *thread = ww_dump_add_thread(dump);
+    struct ww_dump_thread *thread = ww_native_add_thread(dump, seen, number, false);
     if (!thread)
         return false;
-    thread->vm_tid = number;
     struct ww_line ids = ww_line_before(line, "\"");
     if (ww_line_pass(&ids, "LWP ") || ww_line_take(&ids, "process "))
         ww_native_take_id(&ids, &thread->tid);

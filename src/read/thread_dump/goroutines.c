@@ -54,23 +54,15 @@ static void add_frame(struct ww_native_stack *stack, struct ww_line call, struct
                         ww_line_before(ww_line_before(place, " +0x"), " fp=0x"));
 }
 
-/* A goroutine that comes again begins another dump. */
 static bool add_goroutine(struct ww_native_stack *stack, struct ww_map *seen,
                           struct heading heading)
 {
     struct ww_dump *dump = stack->dump;
-    uint64_t key = (uint64_t)heading.id + 1;
     /* Every thread's own stack is goroutine 0. */
-    if (!seen->count || (heading.id && ww_map_get(seen, key) == dump->processes.count))
-        if (!ww_dump_add_process(dump, WW_NONE))
-            return false;
-    if (!ww_map_put(seen, key, dump->processes.count))
-        ww_error_keep(&dump->names.error, ww_error_no_memory());
-    struct ww_dump_thread *thread = ww_dump_add_thread(dump);
+    struct ww_dump_thread *thread = ww_native_add_thread(dump, seen, heading.id, !heading.id);
     if (!thread)
         return false;
     thread->name = ww_dump_text(dump, heading.name.at, ww_line_length(heading.name));
-    thread->vm_tid = heading.id;
     thread->vm_state = ww_native_state(dump, heading.status);
     stack->is_settled = ww_line_take(&heading.status, "run"); /* running or runnable */
     return true;

@@ -130,3 +130,18 @@ bool ww_native_take_id(struct ww_line *line, int64_t *id)
     *id = sum;
     return true;
 }
+
+struct ww_dump_thread *ww_native_add_thread(struct ww_dump *dump, struct ww_map *seen, int64_t id,
+                                            bool may_repeat)
+{
+    uint64_t key = (uint64_t)id + 1;
+    bool comes_again = !may_repeat && ww_map_get(seen, key) == dump->processes.count;
+    if ((!seen->count || comes_again) && !ww_dump_add_process(dump, WW_NONE))
+        return NULL;
+    if (!ww_map_put(seen, key, dump->processes.count))
+        ww_error_keep(&dump->names.error, ww_error_no_memory());
+    struct ww_dump_thread *thread = ww_dump_add_thread(dump);
+    if (thread)
+        thread->vm_tid = id;
+    return thread;
+}

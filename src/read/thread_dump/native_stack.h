@@ -15,6 +15,10 @@ struct ww_native_stack {
     bool is_settled;        /* frames further out say nothing of the wait */
 };
 
+/* Adds a thread with that `vm_tid`. An id that comes again begins another dump, unless it
+ * `may_repeat`. `seen` starts empty. NULL on failure. */
+struct ww_dump_thread *ww_native_add_thread(struct ww_dump *dump, struct ww_map *seen, int64_t id,
+                                            bool may_repeat);
 /* Adds "function (place)". Frames come from the innermost on; `place` may be empty. */
 void ww_native_add_frame(struct ww_native_stack *stack, enum ww_dump_line_kind kind,
                          struct ww_line function, struct ww_line place);

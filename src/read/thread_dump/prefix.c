@@ -32,20 +32,12 @@ static bool is_one_of(char c, const char *characters)
     return c && strchr(characters, c);
 }
 
-static bool take_all_of(struct ww_line *line, const char *characters)
-{
-    const char *start = line->at;
-    while (line->at < line->end && is_one_of(*line->at, characters))
-        line->at++;
-    return line->at > start;
-}
-
 /* ---- Matching a prefix ---- */
 
 /* A bracket counts as a blank, since "[ 9.5]" grows into "[10.5]". */
 static struct ww_line next_word(struct ww_line *line)
 {
-    take_all_of(line, " \t[");
+    ww_line_take_all_of(line, " \t[");
     const char *start = line->at;
     while (line->at < line->end && *line->at != ' ' && *line->at != '\t')
         line->at++;
@@ -65,8 +57,8 @@ static enum word_kind kind_of(struct ww_line word)
     for (const char *at = word.at; at < word.end; at++)
         dots += *at == '.';
     struct ww_line rest = word;
-    if (take_all_of(&rest, DIGITS) && dots != 3) /* which an address has */
-        take_all_of(&rest, DIGITS ":-.,+/TZ]");
+    if (ww_line_take_all_of(&rest, DIGITS) && dots != 3) /* which an address has */
+        ww_line_take_all_of(&rest, DIGITS ":-.,+/TZ]");
     if (rest.at > word.at && rest.at == rest.end)
         return TIME_OR_COUNT;
     return ww_line_find(word, ".cc:") ? PLACE_IN_SOURCE : CONSTANT;
@@ -131,7 +123,7 @@ static const char *find_opening(struct ww_line line)
         struct ww_line rest = {start, line.end};
         if (start && ww_line_take(&rest, openings[i].start) &&
             (!openings[i].after_number ||
-             (take_all_of(&rest, DIGITS) && ww_line_take(&rest, openings[i].after_number))))
+             (ww_line_take_all_of(&rest, DIGITS) && ww_line_take(&rest, openings[i].after_number))))
             return start;
     }
     return find_java_heading(line);

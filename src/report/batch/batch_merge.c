@@ -111,7 +111,7 @@ static bool add_thread(struct fleet *fleet, const struct ww_value *values)
         pool->ns[state] += values[WW_BATCH_STATES + state].integer;
         pool->recorded_states |= values[WW_BATCH_STATES + state].kind ? WW_STATE_BIT(state) : 0;
     }
-    return ww_map_put(&fleet->traces, ww_hash_bytes(trace, strlen(trace)), 1) &&
+    return ww_map_put(&fleet->traces, ww_hash_text(trace), 1) &&
            (!values[WW_BATCH_VERDICT].kind || add_stall(fleet, pool, values)) &&
            (!values[WW_BATCH_HISTOGRAM].count || add_delays(&pool->delays, values));
 }

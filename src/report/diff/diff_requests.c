@@ -14,7 +14,7 @@ static bool has_thread(const void *context, const struct ww_thread *thread)
 
 static uint64_t add_text(uint64_t key, const char *text)
 {
-    return ww_hash_add(key, text ? ww_hash_bytes(text, strlen(text)) : 0);
+    return ww_hash_add(key, ww_hash_text(text));
 }
 
 static uint64_t key_of(const struct ww_diff *diff, int which, const struct ww_endpoint *endpoint,

@@ -184,7 +184,7 @@ static uint64_t site_key(struct ww_explainer *explainer, const struct ww_wait *w
     uint64_t key = ww_pool_key(timeline, wait->thread);
     for (size_t i = 0; !wait->call && i < WW_LENGTH(names); i++) {
         const char *text = ww_timeline_text(timeline, names[i]);
-        key = ww_hash_add(key, text ? ww_hash_bytes(text, strlen(text)) : 0);
+        key = ww_hash_add(key, ww_hash_text(text));
     }
     return key;
 }

@@ -182,7 +182,7 @@ static struct ww_error *check_budget(struct review *review, const struct ww_budg
          .by_code = finding.by_code.function,
          .sentence = sentence.text,
          .deadline = "budget",
-         .cause = ww_hash_add(cause, ww_hash_bytes(culprit.text, strlen(culprit.text))),
+         .cause = ww_hash_add(cause, ww_hash_text(culprit.text)),
          .inferred = finding.inferred},
         ww_say_thread(review->timeline, reading->thread),
         1,

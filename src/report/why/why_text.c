@@ -70,7 +70,7 @@ static uint64_t key_of_long_chain(const struct ww_account *account, const struct
 {
     struct ww_words last =
         ww_say_pool(ww_account_timeline(account), ww_charge_thread(account, charge));
-    uint64_t key = ww_hash_add(ww_hash_bytes(last.text, strlen(last.text)), charge->by);
+    uint64_t key = ww_hash_add(ww_hash_text(last.text), charge->by);
     return ww_hash_add(key, charge->cause * 2U + charge->inferred);
 }
 

@@ -1,5 +1,6 @@
 #include "live/runtime/go/goroutines.h"
 
+#include "base/text.h"
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -7,11 +8,6 @@
 /* The words of runtime.g. */
 enum { STACK_END = 1, SP = 7, PC, SELF, RECORD_WORDS = 26 };
 enum { BATCH = 256, MOST_INSPECTIONS = 512, MOST_SEARCHES = 16, STACK_BYTES = 16 << 10 };
-
-static bool starts_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
-}
 
 static struct ww_goroutine decode(const struct ww_go_program *program, uint64_t address,
                                   const uint64_t record[RECORD_WORDS])
@@ -60,14 +56,14 @@ static enum ww_goroutine_reason read_reason(const struct ww_go_program *program,
         for (size_t level = 0; level < stack->places[i]->count; level++) {
             const char *function = ww_go_function(program, stack->places[i], level);
             /* The network's own selects are calls, which a recording shows as such. */
-            if (!starts_with(function, "runtime.") && !starts_with(function, "sync.") &&
-                !starts_with(function, "internal/sync."))
-                return reason == WW_GO_SELECT &&
-                               (starts_with(function, "net.") || starts_with(function, "net/"))
+            if (!ww_starts_with(function, "runtime.") && !ww_starts_with(function, "sync.") &&
+                !ww_starts_with(function, "internal/sync."))
+                return reason == WW_GO_SELECT && (ww_starts_with(function, "net.") ||
+                                                  ww_starts_with(function, "net/"))
                            ? WW_GO_NO_REASON
                            : reason;
             for (size_t row = 0; row < WW_LENGTH(waits); row++)
-                if (starts_with(function, waits[row].function)) {
+                if (ww_starts_with(function, waits[row].function)) {
                     *offset = reason ? *offset : waits[row].offset;
                     reason = waits[row].reason;
                 }
@@ -119,10 +115,10 @@ bool ww_inspect_goroutine(struct ww_goroutines *all, struct ww_goroutine *gorout
         stack->places[stack->depth++] = place;
         at += place->frame_size / 8 + 1;
         parking_words = stack->depth <= 2 ? WW_MIN(at, count) : parking_words;
-        place =
-            at <= count && !starts_with(ww_go_function(&all->program, place, 0), "runtime.goexit")
-                ? ww_go_place_at(&all->program, words[at - 1])
-                : NULL;
+        place = at <= count &&
+                        !ww_starts_with(ww_go_function(&all->program, place, 0), "runtime.goexit")
+                    ? ww_go_place_at(&all->program, words[at - 1])
+                    : NULL;
     }
     uint64_t offset = 0;
     if (goroutine->status == WW_GO_WAITING)
@@ -243,7 +239,7 @@ bool ww_look_at_goroutines(struct ww_goroutines *all, int64_t now, ww_goroutine_
 static bool recognises(const char *module, const char *function)
 {
     (void)module;
-    return starts_with(function, "runtime.");
+    return ww_starts_with(function, "runtime.");
 }
 
 static void *attach(const struct ww_target *target, const char **problem)

@@ -1,14 +1,10 @@
 /* A method's name, file and line, and whether it is the application's. */
+#include "base/text.h"
 #include "live/runtime/hotspot/vm.h"
 
 #include <stdio.h>
 
 enum origin { UNKNOWN, APPLICATION, LIBRARY };
-
-static bool ends_with(const char *text, const char *end)
-{
-    return strlen(text) >= strlen(end) && strcmp(text + strlen(text) - strlen(end), end) == 0;
-}
 
 static const char *file_name(const char *path)
 {
@@ -40,7 +36,7 @@ static bool read_path(struct ww_jvm *vm, uint64_t url, char path[WW_JVM_TEXT])
         from += is_escape ? 2 : 0;
     }
     *to = 0;
-    if (ends_with(path, "!/"))
+    if (ww_ends_with(path, "!/"))
         path[strlen(path) - 2] = 0;
     return true;
 }
@@ -75,7 +71,7 @@ static void find_main_jar(struct ww_jvm *vm)
     size_t first_word = strcspn(command, " ");
     char *jar = strstr(command, ".jar");
     snprintf(path, sizeof path, "%.*s", (int)first_word, command);
-    uint64_t class = ends_with(path, ".jar") ? 0 : find_class(vm, file_name(path));
+    uint64_t class = ww_ends_with(path, ".jar") ? 0 : find_class(vm, file_name(path));
     if (!class && jar)
         snprintf(path, sizeof path, "%.*s.jar", (int)(jar - command), command);
     else if (!read_path(vm, location_of(vm, class), path))
@@ -96,7 +92,7 @@ static enum origin find_origin(struct ww_jvm *vm, uint64_t class)
         return LIBRARY;
     if (!read_path(vm, url, text))
         return UNKNOWN;
-    if (!ends_with(text, ".jar"))
+    if (!ww_ends_with(text, ".jar"))
         return APPLICATION;
     if (!vm->knows_main_jar)
         find_main_jar(vm);
@@ -106,7 +102,7 @@ static enum origin find_origin(struct ww_jvm *vm, uint64_t class)
 static enum origin origin_of(struct ww_jvm *vm, uint64_t class, const char *name)
 {
     enum { MOST_CLASSES = 16384 };
-    uint64_t key = ww_hash_add(ww_hash_bytes(name, strlen(name)), class);
+    uint64_t key = ww_hash_add(ww_hash_text(name), class);
     enum origin origin = (enum origin)ww_map_get(&vm->origins, key);
     if (vm->origins.count >= MOST_CLASSES)
         ww_map_deinit(&vm->origins);
@@ -165,7 +161,7 @@ bool ww_jvm_name_method(struct ww_jvm *vm, uint64_t method, int64_t bytecode_ind
         return false;
     /* Java's own stack traces leave these out too. */
     if (strstr(class_name, "$$Lambda") || strstr(class_name, "java.lang.invoke.LambdaForm$") ||
-        (strstr(class_name, "java.lang.invoke.") && ends_with(class_name, "$Holder")))
+        (strstr(class_name, "java.lang.invoke.") && ww_ends_with(class_name, "$Holder")))
         return true;
     snprintf(function, sizeof function, "%s.%s", class_name, text);
     frame->function = ww_names_add_string(vm->target->names, function);

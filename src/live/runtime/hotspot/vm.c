@@ -1,16 +1,15 @@
 /* Where a JVM keeps things, and how its numbers and text are read. */
 #include "live/runtime/hotspot/vm.h"
 
+#include "live/proc/proc.h"
+
 #include <stdio.h>
-#include <time.h>
 
 enum { BLOCK = 64, MOST_ENTRIES = 8192, OLDEST_VERSION = 11, NEWEST_VERSION = 25 };
 
 int64_t ww_jvm_now(void)
 {
-    struct timespec clock;
-    clock_gettime(CLOCK_MONOTONIC_COARSE, &clock);
-    return clock.tv_sec * 1000000000LL + clock.tv_nsec;
+    return ww_clock_ns(CLOCK_MONOTONIC_COARSE);
 }
 
 uint64_t ww_jvm_number(const struct ww_jvm *vm, uint64_t base, uint64_t offset, size_t size)

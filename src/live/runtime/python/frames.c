@@ -1,18 +1,14 @@
 /* Naming a frame, some time after it was seen. */
+#include "base/text.h"
 #include "live/runtime/python/python.h"
 
 #include <stdio.h>
-
-static bool starts_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
-}
 
 static bool lies_among_libraries(const char *file)
 {
     return strstr(file, "/site-packages/") || strstr(file, "/dist-packages/") ||
            strstr(file, "/lib/python3") || strstr(file, "/lib64/python3") ||
-           starts_with(file, "<frozen ");
+           ww_starts_with(file, "<frozen ");
 }
 
 /* The top level of `python -c`, or of an installed command, only starts what does the work. */
@@ -26,7 +22,7 @@ static bool is_launcher(const char *file)
  * __init__. */
 static bool is_left_out(const char *file)
 {
-    return starts_with(file, "<frozen importlib._bootstrap") || strcmp(file, "__init__") == 0;
+    return ww_starts_with(file, "<frozen importlib._bootstrap") || strcmp(file, "__init__") == 0;
 }
 
 void ww_python_forget_code(struct ww_python *python)
