@@ -1,6 +1,6 @@
 """Holds a recording of a scenario in tests/field against the script's `expect` line.
 
-A row of the first three incidents that `stalls` has for the script's processes must fit it:
+One of the first three rows that `stalls` has for the script's processes must fit it:
 
     victim=PATTERN             the row's name
     ms=N, total_ms=N           its least length, and its least total
@@ -73,10 +73,9 @@ def describe(rows):
 
 class FieldCase(Case):
     def assert_named(self, rows, expected):
-        incidents = list(dict.fromkeys(row["incident"] for row in rows))[:3]
-        first = [row for row in rows if row["incident"] in incidents]
+        first = rows[:3]
         harm = collections.Counter()
-        for row in first:
+        for row in rows:
             harm[row["incident"]] += row["total_ns"]
         least = max(map(float, expected["incident_ms"]), default=0) * MS
         large = [row for row in first if harm[row["incident"]] >= least]

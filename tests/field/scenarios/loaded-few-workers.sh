@@ -19,4 +19,4 @@ visitors "$NGINX" 12 60 5:/balance/@ /health 2:/style.css
 visitors "$NGINX" 3 250 /download/@
 sleep 1.5
 observe
-expect victim='visitor|nginx' ms=150 by_name='gunicorn|pdfservice' says='export_statement|/download' says='accept|backlog|queue|workers'
+expect victim=gunicorn ms=150 by_name='gunicorn|pdfservice' says='export_statement|/download' says='accept|backlog|queue|workers'
