@@ -63,8 +63,8 @@ class Basics(Recording):
         self.write("perf.data", "old")
         self.assertIn("cannot run", self.refusal("record", "--", "./nothing"))
         self.assertEqual(self.path.read_text(), "old")
-        done = self.whywait("record", "--", "sh", "-c", "sleep 0.01; exit 7", status=(7,))
-        self.assertRegex(done.stdout.decode(), "(?m)^perf.data: .* no events lost")
+        done = self.whywait("record", "--", "sh", "-c", "sleep 0.5; exit 7", status=(7,))
+        self.assertRegex(done.stdout.decode(), "^perf.data: .* no events lost")
         self.assertEqual((self.folder / "perf.data.old").read_text(), "old")
 
     def test_the_report_centres_on_the_command(self):
