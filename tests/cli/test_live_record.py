@@ -1,5 +1,6 @@
 """`record`, on a workload of its own."""
 
+import contextlib
 import ctypes
 import json
 import os
@@ -208,22 +209,35 @@ class Robustness(Recording):
 
 
 class Overload(Recording):
+    @contextlib.contextmanager
+    def main_thread_stopped(self, pid):
+        """Stops it in its poll. Elsewhere it may hold the allocator's lock or the backlog's, which
+        it never does while it waits for a disk or for symbols."""
+        seize, interrupt, resume, detach = 0x4206, 0x4207, 7, 17
+        poll = {"x86_64": "7", "aarch64": "73"}[os.uname().machine]
+        ptrace = ctypes.CDLL(None).ptrace
+        if ptrace(seize, pid, None, None):
+            self.skipTest("a child may not be traced here")
+        while True:
+            ptrace(interrupt, pid, None, None)
+            os.waitpid(pid, 0)
+            if pathlib.Path(f"/proc/{pid}/syscall").read_text().split()[0] == poll:
+                break
+            self.assertEqual(ptrace(resume, pid, None, None), 0)
+            time.sleep(0.01)
+        yield
+        self.assertEqual(ptrace(detach, pid, None, None), 0)
+
     def test_no_event_is_lost_while_the_writing_thread_is_held_up(self):
         self.need_tracing()
-        seize, interrupt, detach = 0x4206, 0x4207, 17
-        ptrace = ctypes.CDLL(None).ptrace
         for options in ([], ["--no-ebpf"]):
             recorder = self.start("-a", "--buffer-size", "2M", *options)
-            if ptrace(seize, recorder.pid, None, None):
-                self.skipTest("a child may not be traced here")
-            ptrace(interrupt, recorder.pid, None, None)
-            os.waitpid(recorder.pid, 0)
-            subprocess.run([LOAD, "calls", "20000", "2"], check=True)
-            self.assertEqual(ptrace(detach, recorder.pid, None, None), 0)
+            with self.main_thread_stopped(recorder.pid):
+                subprocess.run([LOAD, "calls", "20000", "2"], check=True)
             recorder.send_signal(signal.SIGINT)
             self.assertEqual(recorder.wait(), 0)
             info = self.json("info", self.path)
-            self.assertEqual(info["lost_events"], 0)
+            self.assertEqual(info["lost_events"], 0, options)
             self.assertGreater(info["switches"], 20000)
 
     def test_only_the_draining_thread_has_a_raised_priority(self):
