@@ -1,4 +1,4 @@
-#define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier): for gettid */
+#define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier): for gettid and mremap */
 #include "live/record/backlog.h"
 
 #include "live/record/capture.h"
@@ -7,6 +7,7 @@
 #include <sched.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -70,12 +71,35 @@ static size_t finished_bytes(const struct ww_kernel_ring *ring)
     return unread;
 }
 
+/* The bytes are mapped apart from the heap: growing must not wait for a copy, nor for the lock of
+ * an allocator that the writing thread uses. */
+static bool make_room(struct ww_backlog_bytes *bytes, size_t size)
+{
+    if (size <= bytes->capacity)
+        return true;
+    size_t capacity = WW_MAX(size, 2 * bytes->capacity);
+    void *items = bytes->items ? mremap(bytes->items, bytes->capacity, capacity, MREMAP_MAYMOVE)
+                               : mmap(NULL, capacity, PROT_READ | PROT_WRITE,
+                                      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (items == MAP_FAILED)
+        return false;
+    *bytes = (struct ww_backlog_bytes){items, bytes->count, capacity};
+    return true;
+}
+
+static void unmap_bytes(struct ww_backlog_bytes *bytes)
+{
+    if (bytes->items)
+        munmap(bytes->items, bytes->capacity);
+    *bytes = (struct ww_backlog_bytes){0};
+}
+
 /* Without memory the records stay in the ring, where the kernel counts what no longer fits. */
 static size_t empty_ring(struct ww_backlog_lane *lane)
 {
     const struct ww_kernel_ring *ring = &lane->ring;
     size_t size = finished_bytes(ring);
-    if (!size || !WW_VEC_RESERVE(&lane->gathered, lane->gathered.count + size))
+    if (!size || !make_room(&lane->gathered, lane->gathered.count + size))
         return 0;
     size_t at = (size_t)(*ring->consumed & (ring->size - 1));
     size_t before_wrap = WW_MIN(size, ring->size - at);
@@ -191,8 +215,8 @@ void ww_backlog_close(struct ww_backlog *backlog)
         if (descriptors[i] >= 0)
             close(descriptors[i]);
     for (size_t i = 0; i < backlog->lanes.count; i++) {
-        free(backlog->lanes.items[i].gathered.items);
-        free(backlog->lanes.items[i].claimed.items);
+        unmap_bytes(&backlog->lanes.items[i].gathered);
+        unmap_bytes(&backlog->lanes.items[i].claimed);
     }
     free(backlog->lanes.items);
     *backlog = (struct ww_backlog){0};
@@ -223,10 +247,8 @@ void ww_backlog_release(struct ww_backlog *backlog)
     for (size_t i = 0; i < backlog->lanes.count; i++) {
         struct ww_backlog_lane *lane = &backlog->lanes.items[i];
         released += lane->claimed.count;
-        if (lane->claimed.count > lane->ring.size / 2) {
-            free(lane->claimed.items);
-            lane->claimed = (struct ww_backlog_bytes){0};
-        }
+        if (lane->claimed.count > lane->ring.size / 2)
+            unmap_bytes(&lane->claimed);
         lane->claimed.count = 0;
     }
     pthread_mutex_lock(&backlog->lock);
