@@ -47,6 +47,13 @@ class Prefixes(Case):
         rows = self.rows("dump", self.write("d", log))
         self.assertEqual([row["run_ns"] for row in rows if row["name"] == "main"], [100, 400])
 
+    def test_dumps_with_a_prefix_beside_bare_ones_are_not_dropped_in_silence(self):
+        prefixed = "\n".join(behind("shop-1 | ", JSTACK)) + "\n"
+        self.assertEqual(self.json("dump", self.write("d", JSTACK * 2))["warnings"], [])
+        for text in (JSTACK + prefixed, prefixed + JSTACK):
+            warnings = self.json("dump", self.write("d", text))["warnings"]
+            self.assertIn("only the dumps without a log's prefix were read", str(warnings))
+
     def test_messages_count_the_lines_of_the_log(self):
         lines = behind("shop-1 | ", art_dump().replace(" 500 7 ", " 5x0 7 "))
         number = 2 * next(i for i, line in enumerate(lines, 1) if "5x0" in line)

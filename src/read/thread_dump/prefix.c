@@ -149,10 +149,14 @@ static void add_writer(struct log *log, struct ww_line before)
 }
 
 /* False if the text is to be read as it is. */
-static bool find_writers(struct log *log)
+static bool find_writers(struct log *log, struct ww_warnings *warnings)
 {
     struct ww_lines lines = log->lines;
+    bool has_bare_dump = false;
+    uint64_t first_prefixed = 0;
     for (struct ww_line line; !log->has_more_writers && ww_lines_next(&lines, &line);) {
+        if (has_bare_dump && line.at < line.end && is_one_of(*line.at, "\t#"))
+            continue; /* a frame */
         struct ww_line rest = line = ww_line_plain(line, log->plain);
         if (ww_line_take(&rest, "== dumpstate: ") || ww_line_take(&rest, "------ VM TRACES "))
             return false;
@@ -162,10 +166,18 @@ static bool find_writers(struct log *log)
         if (!ww_line_skip_margin(&rest)) /* not logcat */
             rest = line;
         if (ww_line_trim(rest).at >= opening)
-            return false;
-        add_writer(log, (struct ww_line){line.at, opening});
+            has_bare_dump = true;
+        else
+            add_writer(log, (struct ww_line){line.at, opening});
+        if (log->writer_count && !first_prefixed)
+            first_prefixed = lines.number;
     }
-    return log->writer_count;
+    if (has_bare_dump && first_prefixed)
+        ww_warn(warnings,
+                "line %" PRIu64 ": only the dumps without a log's prefix were read; "
+                "put those that have one in a file of their own",
+                first_prefixed);
+    return log->writer_count && !has_bare_dump;
 }
 
 /* ---- One writer's lines ---- */
@@ -237,7 +249,7 @@ static struct ww_error *parse_writer(const struct log *log, struct ww_dump *dump
 static struct ww_error *parse_writers(struct log *log, struct ww_dump *dump, ww_bare_parser *parse,
                                       struct ww_warnings *warnings)
 {
-    if (!find_writers(log))
+    if (!find_writers(log, warnings))
         return NULL;
     if (log->has_more_writers)
         return ww_error_new(WW_ERROR_LIMIT,
