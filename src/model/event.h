@@ -89,6 +89,10 @@ enum ww_event_kind {
     WW_EVENT_DROPS,      /* drops: adds to one of the recorder's counters. Always timeless */
     /* goroutine: a wait of its at `stack` is over. The flags are those of model/goroutine_wait.h */
     WW_EVENT_GOROUTINE,
+    /* stretch: the actor has been in one of the kernel's mechanisms, and has run in it. One with
+     * the same `since` as the last adds the time between the two. Any other replaces those within
+     * it */
+    WW_EVENT_STRETCH,
 };
 
 /* Flags, by the kinds that take them. */
@@ -275,6 +279,13 @@ struct ww_event {
             uint32_t id, holder;
             ww_stack holders_stack;
         } goroutine;
+        struct {
+            int64_t since;
+            int32_t holder; /* a tid, or 0 */
+            ww_name call;
+            uint32_t object; /* a WW_OBJECT_MECHANISM */
+            uint8_t goes_on;
+        } stretch;
     };
 };
 

@@ -15,6 +15,7 @@ void ww_timeline_deinit(struct ww_timeline *timeline)
             free(track->extras->samples.items);
             free(track->extras->calls.items);
             free(track->extras->marks.items);
+            free(track->extras->stretches.items);
         }
         free(track->extras);
     }
@@ -119,6 +120,16 @@ struct ww_index_range ww_track_calls(const struct ww_thread_track *track, struct
         return (struct ww_index_range){0, 0};
     return (struct ww_index_range){COUNT_UP_TO(track->extras->calls, window.start),
                                    COUNT_UP_TO(track->extras->calls, window.end)};
+}
+
+struct ww_index_range ww_track_stretches(const struct ww_thread_track *track,
+                                         struct ww_window window)
+{
+    if (!track->extras || !track->extras->stretches.count || window.end <= window.start)
+        return (struct ww_index_range){0, 0};
+    size_t first = COUNT_UP_TO(track->extras->stretches, window.start);
+    first -= first && track->extras->stretches.items[first - 1].end > window.start;
+    return (struct ww_index_range){first, COUNT_UP_TO(track->extras->stretches, window.end - 1)};
 }
 
 size_t ww_track_mark_after(const struct ww_thread_track *track, int64_t time)

@@ -82,6 +82,14 @@ struct ww_track_call {
     bool inferred;    /* the replier is */
 };
 
+/* Time in one of the kernel's mechanisms, in which the thread ran. It may have slept there too. */
+struct ww_stretch {
+    int64_t start, end;
+    uint32_t detail; /* in the timeline's `details`; its object is the mechanism */
+    bool continues;  /* it and the one before are one wait, whose holder may have changed */
+    bool open;       /* the wait went on, and its end is not in the trace */
+};
+
 /* A long trace's largest arrays lie in a mapped scratch file. The look-ups below tell the pager of
  * their work, so that it can give back the pages that they have touched. */
 struct ww_pager {
@@ -108,10 +116,11 @@ struct ww_thread_track {
     WW_VEC(uint32_t) details;
     struct ww_track_extras {
         struct ww_spans spans, binder_calls;
-        WW_VEC(struct ww_sample) samples;   /* by time */
-        WW_VEC(struct ww_track_call) calls; /* by end */
-        WW_VEC(struct ww_turn_mark) marks;  /* by time */
-    } * extras;                             /* NULL if it has none of these */
+        WW_VEC(struct ww_sample) samples;    /* by time */
+        WW_VEC(struct ww_track_call) calls;  /* by end */
+        WW_VEC(struct ww_turn_mark) marks;   /* by time */
+        WW_VEC(struct ww_stretch) stretches; /* by time; none overlap */
+    } * extras;                              /* NULL if it has none of these */
 };
 
 /* One state of a CPU, until the next. */
@@ -308,6 +317,10 @@ struct ww_index_range ww_track_spans(const struct ww_thread_track *track, struct
 struct ww_index_range ww_track_samples(const struct ww_thread_track *track,
                                        struct ww_window window);
 struct ww_index_range ww_track_calls(const struct ww_thread_track *track, struct ww_window window);
+
+/* The stretches that overlap the window. */
+struct ww_index_range ww_track_stretches(const struct ww_thread_track *track,
+                                         struct ww_window window);
 
 /* The index of the thread's first mark after `time`, which is their count if there is none. */
 size_t ww_track_mark_after(const struct ww_thread_track *track, int64_t time);

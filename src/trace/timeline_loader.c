@@ -27,8 +27,9 @@ static struct ww_track_extras *extras_of(struct ww_timeline_loader *loader,
     return extras;
 }
 
-static bool add_detail(struct ww_timeline_loader *loader, struct ww_thread_track *track,
-                       size_t interval, const struct ww_wait_detail *detail)
+/* Its index in the timeline's details; 0 without memory. */
+static inline uint32_t store_detail(struct ww_timeline_loader *loader,
+                                    const struct ww_wait_detail *detail)
 {
     struct ww_timeline *timeline = loader->timeline;
     const struct ww_wait_site *site = &detail->site;
@@ -40,10 +41,17 @@ static bool add_detail(struct ww_timeline_loader *loader, struct ww_thread_track
     uint64_t index = ww_map_get(&loader->detail_indices, key);
     if (!index && !(WW_VEC_PUSH(&timeline->details, *detail) &&
                     ww_map_put(&loader->detail_indices, key, index = timeline->details.count - 1)))
+        return 0;
+    return (uint32_t)index;
+}
+
+static bool add_detail(struct ww_timeline_loader *loader, struct ww_thread_track *track,
+                       size_t interval, const struct ww_wait_detail *detail)
+{
+    uint32_t index = store_detail(loader, detail);
+    if (!index || !WW_VEC_REACH(&track->details, interval))
         return false;
-    if (!WW_VEC_REACH(&track->details, interval))
-        return false;
-    track->details.items[interval] = (uint32_t)index;
+    track->details.items[interval] = index;
     return true;
 }
 
@@ -228,6 +236,43 @@ static void take_cpu_event(struct ww_timeline_loader *loader, const struct ww_ev
                                                                          event->steal.ns}));
 }
 
+static void take_stretch(struct ww_timeline_loader *loader, const struct ww_event *event,
+                         const struct ww_thread *actor, int64_t now)
+{
+    const struct ww_object *object =
+        ww_object_at(&loader->trace->tables.objects, event->stretch.object);
+    struct ww_track_extras *extras = extras_of(loader, actor);
+    if (!extras || !object || object->kind != WW_OBJECT_MECHANISM || !object->identity ||
+        object->identity >= WW_MECHANISM_COUNT)
+        return;
+    const struct ww_thread *holder =
+        event->stretch.holder > 0 ? ww_machine_thread(loader->trace->machine, event->stretch.holder)
+                                  : NULL;
+    struct ww_wait_detail detail = {
+        .site = {.call = event->stretch.call,
+                 .stack = event->stack,
+                 .object = event->stretch.object,
+                 .holder = holder && holder != actor ? holder->index : 0}};
+    const struct ww_thread_track *track = &loader->timeline->tracks.items[actor->index];
+    int64_t born =
+        track->intervals.count ? loader->trace->facts.start : ww_thread_open_interval(actor)->start;
+    struct ww_stretch stretch = {WW_MAX(event->stretch.since, born), now,
+                                 store_detail(loader, &detail), .open = event->stretch.goes_on};
+    uint64_t since = (uint64_t)event->stretch.since + 1;
+    stretch.continues =
+        extras->stretches.count && ww_map_get(&loader->stretch_starts, actor->index) == since;
+    while (!stretch.continues && extras->stretches.count &&
+           extras->stretches.items[extras->stretches.count - 1].start >= stretch.start &&
+           stretch.start < now)
+        extras->stretches.count--;
+    if (extras->stretches.count)
+        stretch.start =
+            WW_MAX(stretch.start, extras->stretches.items[extras->stretches.count - 1].end);
+    if (stretch.start < now)
+        check(loader, stretch.detail && WW_VEC_PUSH(&extras->stretches, stretch) &&
+                          ww_map_put(&loader->stretch_starts, actor->index, since));
+}
+
 static void on_other(void *context, const struct ww_event *event, const struct ww_thread *actor)
 {
     struct ww_timeline_loader *loader = context;
@@ -253,6 +298,9 @@ static void on_other(void *context, const struct ww_event *event, const struct w
                                          .reason = event->flags & WW_GO_REASON_MASK,
                                          .flags = event->flags & ~WW_GO_REASON_MASK};
         check(loader, WW_VEC_PUSH(&loader->timeline->goroutine_waits, wait));
+    } else if (event->kind == WW_EVENT_STRETCH && actor && actor->index &&
+               event->stretch.since >= 0) {
+        take_stretch(loader, event, actor, now);
     } else if (event->kind == WW_EVENT_SAMPLE && event->stack && actor && actor->index) {
         struct ww_track_extras *extras = extras_of(loader, actor);
         check(loader,
@@ -357,6 +405,7 @@ struct ww_error *ww_timeline_load_with(struct ww_timeline_loader *loader,
                                  : ww_error_no_memory();
     error = error ? error : complete(loader);
     ww_map_deinit(&loader->detail_indices);
+    ww_map_deinit(&loader->stretch_starts);
     free(loader->softirq_wakeups.items);
     ww_span_loader_deinit(&loader->spans);
     ww_turn_loader_deinit(&loader->turns);

@@ -14,6 +14,7 @@ struct ww_timeline_loader {
 
     WW_VEC(struct ww_softirq_wakeup) softirq_wakeups;
     struct ww_map detail_indices; /* by a hash of the content */
+    struct ww_map stretch_starts; /* by thread index: the `since` of its latest, plus 1 */
     struct ww_span_loader spans;
     struct ww_turn_loader turns;
     ww_name some_softirq; /* added before the pass, in which only the reader may add names */

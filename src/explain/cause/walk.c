@@ -1,6 +1,8 @@
 /* The walk back through a chain of threads. Chains can be very long, so it keeps its own stack. */
 #include "explain/cause/walk.h"
 
+#include "explain/role/stretches.h"
+
 /* Of the event loop's calls that were answered between `after` and the walk's arrival, the one that
  * covers most of what is left; plus 1. Such a reply need not have woken the loop. 0 if none. */
 static size_t find_call(const struct ww_thread_track *track, const struct ww_visit *visit,
@@ -99,6 +101,32 @@ static void step_over_wait(struct ww_account *account, struct ww_visit *visit,
     ww_follow_wait(account, &wait, window);
 }
 
+/* For a thread that is on a CPU before the cursor. If it is in a stretch there, follows that back
+ * to where it came onto the CPU and returns true. Otherwise cuts the latest one from `window`. */
+static bool step_over_stretch(struct ww_account *account, struct ww_visit *visit,
+                              const struct ww_thread_track *track, struct ww_window *window)
+{
+    struct ww_index_range range = ww_track_stretches(track, *window);
+    if (range.first == range.after)
+        return false;
+    const struct ww_stretch *stretch = &track->extras->stretches.items[range.after - 1];
+    if (stretch->end < window->end) {
+        window->start = stretch->end;
+        return false;
+    }
+    struct ww_window part = ww_window_cut(visit->left, stretch->start, window->end);
+    const struct ww_track_interval *first = &track->intervals.items[visit->index - 1];
+    while (first > track->intervals.items && first->start > part.start &&
+           ww_state_in(first[-1].state, WW_ON_CPU_STATES))
+        first--;
+    part.start = WW_MAX(part.start, first->start);
+    struct ww_wait wait =
+        ww_wait_in_stretch(account->waits, ww_visited_thread(account, visit), stretch, part);
+    ww_move_cursor(visit, track, part.start);
+    ww_follow_wait(account, &wait, part);
+    return true;
+}
+
 /* What is left from before a thread's birth is its creator's. False if that is not known. */
 static bool go_to_creator(struct ww_account *account, struct ww_visit *visit)
 {
@@ -172,13 +200,19 @@ static void step(struct ww_account *account)
         step_over_wait(account, visit, track);
         return;
     }
-    if (ww_state_in(interval->state, WW_ON_CPU_STATES))
+    int64_t next = interval->start;
+    if (ww_state_in(interval->state, WW_ON_CPU_STATES)) {
+        int64_t start = window.start;
+        if (WW_UNLIKELY(track->extras) && step_over_stretch(account, visit, track, &window))
+            return;
+        next = window.start > start ? window.start : next;
         ww_charge_running(account, visit, window, interval);
-    else if (interval->state == WW_UNKNOWN)
+    } else if (interval->state == WW_UNKNOWN) {
         ww_charge_unknown(account, visit, window);
-    else if (ww_window_length(window) > 0)
+    } else if (ww_window_length(window) > 0) {
         ww_charge_queueing(account, visit, window, interval);
-    ww_move_cursor(visit, track, interval->start);
+    }
+    ww_move_cursor(visit, track, next);
 }
 
 void ww_walk(struct ww_account *account)

@@ -1,5 +1,7 @@
 #include "explain/incident/stall.h"
 
+#include "explain/role/stretches.h"
+
 enum {
     /* Short waits are a stall if the thread would get a quarter more done without them: they take
      * one part in five of its time. They must also be many, and ten times the shortest stall. */
@@ -44,8 +46,9 @@ struct scan {
     const struct ww_timeline *timeline;
     const struct ww_thread_track *track;
     size_t thread;
-    struct ww_index_range intervals, calls;
-    int64_t counted_until; /* an event loop's calls overlap, and their time counts once */
+    struct ww_index_range intervals, calls, stretches;
+    int64_t stretched_until; /* the end of the latest stretch, which stands for the waits in it */
+    int64_t counted_until;   /* an event loop's calls overlap, and their time counts once */
     /* Gets each wait that holds up. */
     bool (*take)(struct scan *scan, const struct ww_wait *wait, uint64_t key);
     const struct ww_stall_group *sampled;
@@ -146,6 +149,26 @@ static bool scan_calls(struct scan *scan, int64_t time)
     return ok;
 }
 
+/* Takes the stretches that begin by `time`. */
+static bool scan_stretches(struct scan *scan, int64_t time)
+{
+    bool ok = true;
+    for (; scan->stretches.first < scan->stretches.after; scan->stretches.first++) {
+        int64_t start = scan->track->extras->stretches.items[scan->stretches.first].start;
+        if (start > time)
+            break;
+        if (start < scan->stretched_until)
+            continue;
+        struct ww_wait wait =
+            ww_wait_of_stretch(scan->finder->waits, scan->thread, scan->stretches.first);
+        scan->stretched_until = wait.end;
+        ok &= scan_calls(scan, wait.end);
+        if (is_on_chosen_cpu(scan, wait.last))
+            ok &= scan_wait(scan, &wait);
+    }
+    return ok;
+}
+
 static bool scan_thread(struct scan *scan)
 {
     const struct ww_thread_track *track = scan->track;
@@ -160,14 +183,17 @@ static bool scan_thread(struct scan *scan)
         if (queued && ns < shortest_queue &&
             !(i + 1 < track->intervals.count && interval[1].moved) && !interval->moved)
             continue;
-        if (WW_UNLIKELY(track->extras))
-            ok = scan_calls(scan, interval->start + ns);
+        if (WW_UNLIKELY(track->extras)) {
+            ok = scan_stretches(scan, interval->start) && scan_calls(scan, interval->start + ns);
+            if (interval->start + ns <= scan->stretched_until)
+                continue;
+        }
         struct ww_wait wait = ww_wait_at(scan->finder->waits, scan->thread, i);
         i = wait.last;
         if (is_on_chosen_cpu(scan, i))
             ok &= scan_wait(scan, &wait);
     }
-    return ok && scan_calls(scan, INT64_MAX);
+    return ok && scan_stretches(scan, INT64_MAX) && scan_calls(scan, INT64_MAX);
 }
 
 static struct scan begin_scan(struct ww_stall_finder *finder, size_t thread)
@@ -181,6 +207,8 @@ static struct scan begin_scan(struct ww_stall_finder *finder, size_t thread)
         .thread = thread,
         .intervals = ww_track_range(track, timeline->window),
         .calls = ww_track_calls(track, (struct ww_window){timeline->window.start, INT64_MAX}),
+        .stretches = ww_track_stretches(track, timeline->window),
+        .stretched_until = INT64_MIN,
         .counted_until = INT64_MIN};
 }
 

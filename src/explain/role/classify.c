@@ -3,6 +3,7 @@
 #include "explain/role/guesses.h"
 #include "explain/role/markers.h"
 #include "explain/role/sites.h"
+#include "explain/role/stretches.h"
 
 /* Whether the thread waits while it has a request in hand. */
 static bool serves_request(struct ww_waits *waits, const struct ww_wait *wait)
@@ -232,6 +233,19 @@ struct ww_wait ww_wait_at(struct ww_waits *waits, size_t thread, size_t index)
         return joined;
     /* The timeouts of an idle thread are its own timer's, and no part of a longer wait. */
     return ww_with_rule(single, index == joined.last ? joined.rule : WW_RULE_TIMER);
+}
+
+bool ww_wait_around(struct ww_waits *waits, size_t thread, int64_t time, struct ww_wait *wait)
+{
+    const struct ww_thread_track *track = ww_track_of(waits->timeline, thread);
+    struct ww_index_range range = ww_track_range(track, (struct ww_window){time, time + 1});
+    if (ww_find_stretch(waits, thread, time, wait))
+        return true;
+    if (range.first == range.after || !ww_state_in(track->intervals.items[range.first].state,
+                                                   WW_QUEUED_STATES | WW_WAITING_STATES))
+        return false;
+    *wait = ww_wait_at(waits, thread, range.first);
+    return true;
 }
 
 static struct ww_wait wait_during(const struct ww_timeline *timeline, size_t thread,

@@ -1,6 +1,16 @@
 /* Waits in one of the kernel's mechanisms, and who is behind them or behind a busy disk. */
 #include "explain/wording/sentence_parts.h"
 
+/* A stretch counts as CPU time everywhere else, so its verb says that the thread ran. */
+static const char *verb_of(const struct ww_wait *wait, const struct ww_mechanism_row *row)
+{
+    if (!wait->is_stretch)
+        return wait->open ? "still waits" : "waited";
+    if (row->link == WW_HOLDS)
+        return wait->open ? "still spins" : "spun";
+    return wait->open ? "still waits on a CPU" : "waited on a CPU";
+}
+
 void ww_add_mechanism_wait(struct ww_sentence *sentence, struct ww_waits *waits,
                            const struct ww_wait *wait)
 {
@@ -8,8 +18,8 @@ void ww_add_mechanism_wait(struct ww_sentence *sentence, struct ww_waits *waits,
     const struct ww_mechanism_row *row = &ww_mechanisms[ww_mechanism_of(waits, wait)];
     const struct ww_object *object = ww_wait_on(timeline, wait, WW_OBJECT_MECHANISM);
     const struct ww_object *named = object ? object : ww_wait_on(timeline, wait, WW_OBJECT_FILE);
-    ww_sentence_add(sentence, "%s%s for %s", wait->open ? "still waits" : "waited",
-                    ww_say_code(waits, wait).text, row->what);
+    ww_sentence_add(sentence, "%s%s for %s", verb_of(wait, row), ww_say_code(waits, wait).text,
+                    row->what);
     /* A system call's file is the subject only of some mechanisms. */
     if (named && named->name && (object || ww_mechanism_is_on_file(ww_mechanism_of(waits, wait))))
         ww_sentence_add(sentence, "%s %s", row->before_subject,

@@ -36,7 +36,7 @@ void ww_add_mechanism(struct ww_probes *probes, const struct ww_known_thread *th
 {
     char functions[WW_PROBE_KERNEL_FRAMES * 48];
     struct ww_description object;
-    if (!thread || thread->in_kernel)
+    if (!thread || (thread->in_kernel && wait->state != WW_RUNNING))
         return;
     list_kernel_functions(probes, wait->stack, functions, sizeof functions);
     const struct ww_symbol *symbol =

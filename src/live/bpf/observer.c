@@ -45,6 +45,13 @@ void ww_tell_observer(struct ww_probes *probes, unsigned cpu, const struct ww_pr
         if ((thread = ww_known_thread(&probes->threads, ((struct ww_probe_wake *)header)->tid)))
             observe_wake(probes, thread, header, cpu);
         break;
+    case WW_PROBE_STRETCH:
+        if ((thread = ww_known_thread(&probes->threads, header->tid)))
+            observer->ran_in_mechanism(
+                observer->context, thread,
+                (struct ww_window){(int64_t)((const struct ww_probe_stretch *)header)->since,
+                                   time});
+        break;
     case WW_PROBE_THROTTLE:
         observer->throttled(observer->context, ww_aliased(&probes->dictionary, event->key),
                             (struct ww_window){time, (int64_t)event->wide});

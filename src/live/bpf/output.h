@@ -51,6 +51,7 @@
     X(STEAL, "whywait", "whywait_steal", "ns:l since:l") \
     X(CPU_OFFLINE, "whywait", "whywait_cpu_offline", "cpu:u") \
     X(DROPPED, "whywait", "whywait_dropped", "what:t count:l") \
+    X(STRETCH, "whywait", "whywait_stretch", "since:l call:i object:u holder:i stack:u goes_on:u") \
     X(FRAME, "whywait", "whywait_frame", "id:u function:t module:t file:t line:u flags:u") \
     X(STACK, "whywait", "whywait_stack", "id:u frames:t") \
     X(SAMPLE, "whywait", "whywait_sample", "stack:u") \

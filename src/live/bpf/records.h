@@ -144,6 +144,7 @@ enum ww_probe_kind {
     WW_PROBE_RECLAIM_END,   /* the same */
     WW_PROBE_CPU_OFFLINE,   /* the CPU */
     WW_PROBE_SAMPLE,
+    WW_PROBE_STRETCH, /* ww_probe_stretch */
     /* These describe. */
     WW_PROBE_TASK,         /* ww_probe_task */
     WW_PROBE_COMMAND_LINE, /* ww_probe_command */
@@ -269,6 +270,15 @@ struct ww_probe_socket {
 struct ww_probe_mechanism {
     struct ww_probe_header header;
     struct ww_noted_mechanism noted;
+};
+
+/* The thread has been in a mechanism since then, on a CPU for some of that time. */
+struct ww_probe_stretch {
+    struct ww_probe_header header;
+    struct ww_noted_mechanism noted;
+    __u64 since;
+    __s32 call;
+    __u32 goes_on;
 };
 
 struct ww_probe_stack {

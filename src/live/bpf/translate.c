@@ -254,6 +254,20 @@ static void take_sample(struct ww_probes *probes, const struct ww_origin *origin
                           WW_VALUES({ww_use(&probes->dictionary, stack.definition)}));
 }
 
+static void take_stretch(struct ww_probes *probes, const struct ww_probe_stretch *record,
+                         const struct ww_origin *origin)
+{
+    struct ww_recorded_wait wait = {.since = record->since, .state = WW_RUNNING};
+    if (record->header.flags & WW_PROBE_HAS_STACK)
+        wait.stack = copied_stack(probes, origin).definition;
+    ww_add_mechanism(probes, ww_known_thread(&probes->threads, origin->tid), &record->noted, &wait);
+    if (wait.object)
+        ww_output_event(&probes->output, WW_OUT_STRETCH, origin,
+                        WW_VALUES({(int64_t)record->since}, {record->call},
+                                  {ww_use(&probes->dictionary, wait.object)}, {wait.holder},
+                                  {ww_use(&probes->dictionary, wait.stack)}, {record->goes_on}));
+}
+
 /* The operation is the low byte of a request's flags. The letters are those that the kernel uses.
  */
 static void take_block(struct ww_probes *probes, const struct ww_probe_event *record,
@@ -365,6 +379,8 @@ void ww_translate_event(struct ww_probes *probes, unsigned cpu,
         take_note(probes, record, &origin);
     else if (kind == WW_PROBE_SAMPLE)
         take_sample(probes, &origin);
+    else if (kind == WW_PROBE_STRETCH)
+        take_stretch(probes, whole, &origin);
     else if (kind == WW_PROBE_COMMAND_LINE)
         take_command(probes, whole, &origin);
     else if (kind == WW_PROBE_FILE || kind == WW_PROBE_PATH)

@@ -78,6 +78,9 @@ static const struct ww_stored_kind ww_stored_kinds[] = {
     {WW_EVENT_VSYNC, {{0}}},
     {WW_EVENT_TRANSFER, {WW_MEMBER(transfer.object, OBJECT), WW_MEMBER(transfer.bytes, NUMBER),
                          WW_MEMBER(transfer.kind, NUMBER), WW_MEMBER(transfer.label, NAME)}},
+    {WW_EVENT_STRETCH, {WW_MEMBER(stretch.since, NUMBER), WW_MEMBER(stretch.holder, NUMBER),
+                        WW_MEMBER(stretch.call, NAME), WW_MEMBER(stretch.object, OBJECT),
+                        WW_MEMBER(stretch.goes_on, NUMBER)}},
 };
 /* clang-format on */
 

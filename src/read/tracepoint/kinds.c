@@ -132,6 +132,8 @@ static const struct ww_tracepoint_kind kinds[] = {
     RECORDERS("whywait_cpu_offline", ww_on_cpu_offline, 0, ADDED("cpu")),
     RECORDERS("whywait_goroutine", ww_on_goroutine, 0, ADDED("pid"), ADDED("id"), ADDED("since"),
               ADDED("reason"), ADDED("stack"), ADDED("holder"), ADDED("holders_stack")),
+    RECORDERS("whywait_stretch", ww_on_stretch, 0, ADDED("since"), ADDED("call"), ADDED("object"),
+              ADDED("holder"), ADDED("stack"), ADDED("goes_on")),
     RECORDERS("whywait_dropped", ww_on_dropped, 0, ADDED("what"), ADDED("count")),
 };
 /* clang-format on */

@@ -216,6 +216,20 @@ bool ww_on_goroutine(const struct ww_payload *payload, struct ww_event *event)
     return event->goroutine.since < event->time && describes(event, WW_EVENT_GOROUTINE);
 }
 
+bool ww_on_stretch(const struct ww_payload *payload, struct ww_event *event)
+{
+    struct ww_tracepoints *set = payload->set;
+    event->kind = WW_EVENT_STRETCH;
+    event->stretch.since = ww_time_ns(ww_payload_number(payload, 0));
+    event->stretch.call =
+        ww_system_call_numbered(&set->calls, set->names, (uint32_t)ww_payload_int(payload, 1)).name;
+    event->stretch.object = id_at(payload, 2, &set->own.object_ids);
+    event->stretch.holder = ww_payload_int(payload, 3);
+    event->stack = id_at(payload, 4, &set->own.stack_ids);
+    event->stretch.goes_on = ww_payload_number(payload, 5) != 0;
+    return true;
+}
+
 bool ww_on_cpu_offline(const struct ww_payload *payload, struct ww_event *event)
 {
     event->kind = WW_EVENT_CPU_OFFLINE;

@@ -34,19 +34,6 @@ void ww_prepare_answers(struct ww_why *why, struct ww_job *job, struct ww_trace 
     why->tree_limit = 3;
 }
 
-/* False if the thread runs at that time, or is not known to wait. */
-static bool find_wait(struct ww_explainer *explainer, uint32_t thread, int64_t time,
-                      struct ww_wait *wait)
-{
-    const struct ww_thread_track *track = &explainer->timeline.tracks.items[thread];
-    struct ww_index_range range = ww_track_range(track, (struct ww_window){time, time + 1});
-    if (range.first == range.after || !ww_state_in(track->intervals.items[range.first].state,
-                                                   WW_QUEUED_STATES | WW_WAITING_STATES))
-        return false;
-    *wait = ww_wait_at(&explainer->waits, thread, range.first);
-    return true;
-}
-
 static void write_extent(struct ww_out *out, struct ww_window window, int64_t origin)
 {
     ww_out_printf(out, "\"start\":%" PRId64 ",\"end\":%" PRId64, window.start - origin,
@@ -65,7 +52,7 @@ struct ww_error *ww_write_wait_at(struct ww_why *why, uint32_t thread, int64_t t
     struct ww_out *out = why->job->out;
     struct ww_finding finding;
     struct ww_wait wait;
-    if (!find_wait(explainer, thread, time, &wait)) {
+    if (!ww_wait_around(&explainer->waits, thread, time, &wait)) {
         ww_out_text(out, "null");
         return NULL;
     }
@@ -210,7 +197,8 @@ static struct ww_error *write_marks(struct answer *answer, uint32_t thread)
     WW_TRY(ww_find_stalls(&explainer->finder, thread));
     if (explainer->finder.groups.count)
         answer->group = ww_worst_of_stalls(&explainer->finder).group;
-    else if (find_wait(explainer, thread, window.start, &wait) && wait.end >= window.end)
+    else if (ww_wait_around(&explainer->waits, thread, window.start, &wait) &&
+             wait.end >= window.end)
         answer->group.longest = wait;
     if (answer->group.longest.thread) {
         WW_TRY(ww_explain_group(explainer, &answer->group, &answer->finding));
@@ -286,8 +274,8 @@ struct ww_error *ww_write_answer(struct ww_why *why, uint32_t thread, struct ww_
     struct ww_wait wait;
     explainer->finder.rule.has_cpu = NULL;
     /* A wait that is asked about is drawn as a tree, however short or idle it is. */
-    if (find_wait(explainer, thread, window.start, &wait) && wait.start == window.start &&
-        wait.end == window.end) {
+    if (ww_wait_around(&explainer->waits, thread, window.start, &wait) &&
+        wait.start == window.start && wait.end == window.end) {
         explainer->finder.rule.shortest = WW_MIN(rule.shortest, ww_window_length(window));
         explainer->finder.rule.every_wait |= !ww_kind_holds_up(wait.kind) && wait.last > wait.first;
     }

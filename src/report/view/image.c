@@ -233,6 +233,7 @@ static void copy_extras(struct image *image, struct ww_track_extras *extras)
     COPY_VEC(image, extras->samples);
     COPY_VEC(image, extras->calls);
     COPY_VEC(image, extras->marks);
+    COPY_VEC(image, extras->stretches);
 }
 
 static void copy_thread_track(struct image *image, struct ww_thread_track *track)

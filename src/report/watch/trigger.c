@@ -3,7 +3,7 @@
 enum { NAMED_NEEDS = WW_WAIT_FOR_IO | WW_WAIT_FOR_LOCK | WW_WAIT_FOR_REPLY | WW_WAIT_FOR_ROOM };
 
 /* Keeps apart the sites of waits that are learnt apart. */
-enum form { ENDED, OPEN, SUMMED, QUEUED, REQUEST, CALL };
+enum form { ENDED, OPEN, SUMMED, QUEUED, STRETCH, REQUEST, CALL };
 
 struct suspect {
     struct ww_window wait;
@@ -41,7 +41,7 @@ static struct ww_trigger_site *site_of(struct ww_trigger *trigger,
     const struct ww_recorded_wait *wait = &thread->wait;
     uint64_t key =
         ww_hash_add(form, ww_hash_bytes(thread->name, strcspn(thread->name, "0123456789")));
-    if (form != QUEUED) {
+    if (form != QUEUED && form != STRETCH) {
         key = ww_hash_add(key, (uint64_t)wait->state << 32 | (wait->flags & NAMED_NEEDS));
         key = ww_hash_add(key, wait->stack
                                    ? wait->stack->hash
@@ -159,6 +159,12 @@ void ww_trigger_queued(struct ww_trigger *trigger, struct ww_known_thread *threa
     take_wait(trigger, thread, (struct suspect){wait, .form = QUEUED});
 }
 
+void ww_trigger_stretch(struct ww_trigger *trigger, struct ww_known_thread *thread,
+                        struct ww_window wait)
+{
+    take_wait(trigger, thread, (struct suspect){wait, .form = STRETCH});
+}
+
 void ww_trigger_turn_ended(struct ww_trigger *trigger, const struct ww_known_end *turn,
                            int64_t time)
 {
@@ -253,10 +259,9 @@ static void learn_of_site(struct ww_trigger_site *site, struct ww_waits *waits)
     size_t index = ww_track_find(track, site->wait.end - 1);
     if (!thread || index >= track->intervals.count)
         return;
-    bool stalls =
-        !site->is_sum &&
-        ww_state_in(track->intervals.items[index].state, WW_WAITING_STATES | WW_QUEUED_STATES) &&
-        ww_kind_holds_up(ww_wait_at(waits, thread, index).kind);
+    struct ww_wait wait;
+    bool stalls = !site->is_sum && ww_wait_around(waits, thread, site->wait.end - 1, &wait) &&
+                  ww_kind_holds_up(wait.kind);
     learn(site, stalls, ww_window_length(site->wait), timeline->window.end);
 }
 

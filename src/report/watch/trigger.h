@@ -48,6 +48,8 @@ struct ww_trigger {
 /* These three take what a ww_probe_observer is told. */
 void ww_trigger_woken(struct ww_trigger *trigger, struct ww_known_thread *thread,
                       struct ww_wait_ending ending);
+void ww_trigger_stretch(struct ww_trigger *trigger, struct ww_known_thread *thread,
+                        struct ww_window wait);
 void ww_trigger_queued(struct ww_trigger *trigger, struct ww_known_thread *thread,
                        struct ww_window wait);
 void ww_trigger_turn_ended(struct ww_trigger *trigger, const struct ww_known_end *turn,

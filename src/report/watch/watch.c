@@ -65,6 +65,13 @@ static void on_queued(void *context, struct ww_known_thread *thread, struct ww_w
         ww_queue_times_add(&watch->queue_times, thread, wait, previous);
 }
 
+static void on_stretch(void *context, struct ww_known_thread *thread, struct ww_window wait)
+{
+    struct ww_watch *watch = context;
+    if (watch->trigger.threads)
+        ww_trigger_stretch(&watch->trigger, thread, wait);
+}
+
 static void on_turn_ended(void *context, const struct ww_known_end *turn, int64_t time)
 {
     struct ww_watch *watch = context;
@@ -240,8 +247,8 @@ static struct ww_error *run(struct ww_job *job)
     if (!watch)
         return ww_error_no_memory();
     watch->job = watch->check.job = job;
-    watch->observer =
-        (struct ww_probe_observer){watch, on_woken, on_queued, on_turn_ended, on_throttled};
+    watch->observer = (struct ww_probe_observer){watch,      on_woken,      on_queued,
+                                                 on_stretch, on_turn_ended, on_throttled};
     watch->trigger.shortest = 100 * (int64_t)MS;
     watch->trigger.choice = &job->choice;
     watch->recent.flight.length_ns = 10000 * (int64_t)MS;

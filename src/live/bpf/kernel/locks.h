@@ -4,6 +4,7 @@
 
 #include "live/bpf/kernel/files.h"
 #include "live/bpf/kernel/mechanisms.h"
+#include "live/bpf/kernel/stretches.h"
 
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the kernel's names */
 /* clang-format off */

@@ -28,35 +28,6 @@ static __always_inline __u16 reported_state(const struct task_struct *task, __u3
     return bits - (bits >> 1);
 }
 
-/* The recorder's own stacks would only wake it to unwind them. */
-static __always_inline bool wants_stacks(const struct task_struct *task)
-{
-    return options.stacks && !control.skips_stacks && task->pid &&
-           task->tgid != control.recorder_pid;
-}
-
-/* Records the current thread's stack and returns true. If the request lets an id stand for all of
- * it, the one in `user` does instead. Not inlined: a chain of calls has 512 bytes of stack in all.
- */
-static __noinline bool take_stack(void *context, struct ww_probe_cpu *cpu,
-                                  struct ww_probe_thread *thread, struct stack_request *request)
-{
-    struct task_struct *task = bpf_get_current_task_btf();
-    if (is_user_thread(task)) {
-        request->site += take_chain(cpu, thread);
-        struct call call = call_of(task);
-        request->site = site_of(task, &call, request->site);
-        request->user = known_stack(request->site, call.stack_pointer);
-        request->copies = !request->user && may_copy_stack(thread, request->now);
-        request->is_refused = !request->user && !request->copies;
-    }
-    if (request->id_suffices && !request->copies)
-        return false;
-    bool is_recorded = record_stack(context, cpu, thread, *request);
-    request->is_refused |= !is_recorded;
-    return is_recorded;
-}
-
 /* Keeps what is known of the leaving thread up to date. A server may retitle itself at any time,
  * and the title that it sleeps under lasts longest. */
 static __always_inline void describe_leaver(struct task_struct *task,
