@@ -8,6 +8,7 @@ enum ww_mechanism_link {
     WW_SERVES,  /* it answers a request, with the same effect */
     WW_PRESSES, /* it has used something up, and is to blame whatever it does meanwhile */
     WW_IMPOSES, /* the wait is a limit's own doing, though a thread may have set that */
+    WW_IS_AWAY, /* it is on another machine, and the kernel's workers only pass its answer on */
 };
 
 /* Recordings and exports store the place in this list: add new ones at the end.
@@ -36,7 +37,10 @@ enum ww_mechanism_link {
     X(FROZEN_CGROUP, "frozen_cgroup", IMPOSES, "the thawing of its frozen cgroup", "", "froze it", "thaw it sooner") \
     X(FROZEN_FS, "frozen_fs", IMPOSES, "the thawing of the frozen file system", " of", "froze it", "thaw it sooner, as by taking the snapshot faster") \
     X(FUSE, "fuse", SERVES, "a FUSE request", " on", "served", "look at that daemon, or cache what it serves") \
-    X(NFS, "nfs", SERVES, "an NFS request", " on", "served", "look at that server and the network to it")
+    X(NFS, "nfs", IS_AWAY, "an NFS request", " on", "served", "look at that server and the network to it") \
+    X(RETRANSMISSION, "retransmission", SERVES, "TCP to retransmit", " to", "served", "look for loss on the way there, or whether that host is up (ss -ti, mtr)") \
+    X(ACCEPT_QUEUE, "accept_queue", SERVES, "room in the accept queue", " of", "served", "have the server accept sooner, or raise its backlog and net.core.somaxconn") \
+    X(ZERO_WINDOW, "zero_window", SERVES, "the peer's window to open", " on", "read", "the receiver reads too slowly: look at it, and not at the network")
 /* clang-format on */
 
 #define WW_AS_MECHANISM(constant, ...) WW_MECHANISM_##constant,

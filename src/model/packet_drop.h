@@ -5,7 +5,8 @@
 
 /* Recordings and exports store the place in this list: add new ones at the end.
  *
- * X(the kernel's name after SKB_DROP_REASON_, what dropped it, what usually helps) */
+ * X(the kernel's name after SKB_DROP_REASON_, what dropped it, what usually helps, unless
+ * that is its mechanism's to say) */
 /* clang-format off */
 #define WW_PACKET_DROP_LIST(X) \
     X(NETFILTER_DROP, "a firewall rule (netfilter)", "look at the counters in `nft list ruleset`, and whether conntrack's table is full") \
@@ -23,7 +24,7 @@
     X(SOCKET_RCVBUFF, "the socket's full buffer", "raise the receiver's SO_RCVBUF or net.ipv4.tcp_rmem") \
     X(PROTO_MEM, "TCP's limits on memory", "raise net.ipv4.tcp_mem or the receiver's SO_RCVBUF") \
     X(NOMEM, "a lack of memory", "raise vm.min_free_kbytes, or free memory") \
-    X(TCP_LISTEN_OVERFLOW, "a full accept queue", "have the server accept sooner, or raise its backlog and net.core.somaxconn") \
+    X(TCP_LISTEN_OVERFLOW, "a full accept queue", NULL) \
     X(TCP_CSUM, "a wrong TCP checksum", "look at the link and its checksum offloading") \
     X(IP_CSUM, "a wrong IP checksum", "look at the link and its checksum offloading") \
     X(IP_RPFILTER, "the reverse path filter", "look at rp_filter and the route back") \

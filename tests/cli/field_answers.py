@@ -5,7 +5,7 @@ One of the first three rows that `stalls` has for the script's processes must fi
     victim=PATTERN             the row's name
     ms=N, total_ms=N           its least length, and its least total
     incident_ms=N              the least sum of the totals in its incident
-    by_name, by_tid, verdict, open
+    by_name, by_tid, verdict, open, mechanism, port
                                patterns for those keys
     says=PATTERN               in its sentence: what a user needs in order to act
 
@@ -51,7 +51,8 @@ def own_rows(stem, rows, victims=()):
 
 
 def is_answer(row, expected):
-    keys = {"victim": "name"} | {k: k for k in ("by_name", "by_tid", "verdict", "open")}
+    plain = ("by_name", "by_tid", "verdict", "open", "mechanism", "port")
+    keys = {"victim": "name"} | {k: k for k in plain}
     return (
         all(re.fullmatch(p, str(row[keys[key]])) for key in keys for p in expected[key])
         and all(row["ns"] >= float(least) * MS for least in expected["ms"])

@@ -16,6 +16,30 @@ const struct ww_link *ww_first_link(const struct ww_account *account, uint32_t l
     return link ? &account->links.items[account->links.items[link].first] : NULL;
 }
 
+struct ww_packet_loss ww_charge_loss(const struct ww_account *account,
+                                     const struct ww_charge *charge)
+{
+    return ww_packet_loss_in(
+        ww_account_timeline(account), &charge->wait,
+        (struct ww_window){charge->longest_start, charge->longest_start + charge->longest});
+}
+
+static enum ww_mechanism packet_mechanism(const struct ww_account *account,
+                                          const struct ww_charge *charge)
+{
+    const struct ww_timeline *timeline = ww_account_timeline(account);
+    if (!timeline->packet_facts.count)
+        return WW_NO_MECHANISM;
+    if (charge->lost_packets) {
+        struct ww_packet_loss loss = ww_charge_loss(account, charge);
+        return ww_loss_mechanism(&loss);
+    }
+    bool is_shut_out = ww_is_behind_zero_window(timeline, &charge->wait);
+    for (uint32_t at = charge->link; at && !is_shut_out; at = account->links.items[at].parent)
+        is_shut_out = ww_is_behind_zero_window(timeline, &account->links.items[at].wait);
+    return is_shut_out ? WW_MECHANISM_ZERO_WINDOW : WW_NO_MECHANISM;
+}
+
 enum ww_mechanism ww_finding_mechanism(const struct ww_account *account,
                                        const struct ww_finding *finding)
 {
@@ -24,7 +48,8 @@ enum ww_mechanism ww_finding_mechanism(const struct ww_account *account,
         return WW_NO_MECHANISM;
     const struct ww_link *first = ww_first_link(account, main->link);
     enum ww_mechanism own = first ? ww_mechanism_of(account->waits, &first->wait) : WW_NO_MECHANISM;
-    return own ? own : ww_mechanism_of(account->waits, &main->wait);
+    enum ww_mechanism found = own ? own : ww_mechanism_of(account->waits, &main->wait);
+    return found ? found : packet_mechanism(account, main);
 }
 
 bool ww_is_subjects_own(const struct ww_account *account, uint32_t link)

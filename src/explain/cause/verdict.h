@@ -3,6 +3,7 @@
 #define WW_EXPLAIN_CAUSE_VERDICT_H
 
 #include "explain/cause/hot_code.h"
+#include "explain/role/packets.h"
 
 /* Charges with one kind of cause in one pool of threads. */
 struct ww_share {
@@ -43,7 +44,11 @@ bool ww_is_subjects_own(const struct ww_account *account, uint32_t link);
 /* The first link after the subject on the way to this one, or NULL for link 0. */
 const struct ww_link *ww_first_link(const struct ww_account *account, uint32_t link);
 
-/* That of the subject's own wait, or else of the wait at its chain's end. */
+/* What the packets say of the charge's longest part. */
+struct ww_packet_loss ww_charge_loss(const struct ww_account *account,
+                                     const struct ww_charge *charge);
+/* That of the subject's own wait, or else of the wait at its chain's end, or else a zero window
+ * anywhere on the chain. */
 enum ww_mechanism ww_finding_mechanism(const struct ww_account *account,
                                        const struct ww_finding *finding);
 

@@ -67,3 +67,22 @@ struct ww_packet_loss ww_packet_loss_in(const struct ww_timeline *timeline,
         loss.window = (struct ww_window){window.start, window.start};
     return loss;
 }
+
+/* A listener's count of drops does not say when they were, so a recorded drop comes first. */
+bool ww_loss_blames_queue(const struct ww_packet_loss *loss)
+{
+    return loss->full_queue && (loss->full_queue->kind == WW_TRANSFER_QUEUE_FULL || !loss->drop);
+}
+
+enum ww_mechanism ww_loss_mechanism(const struct ww_packet_loss *loss)
+{
+    return ww_loss_blames_queue(loss) || loss->drop == WW_PACKET_DROP_TCP_LISTEN_OVERFLOW
+               ? WW_MECHANISM_ACCEPT_QUEUE
+               : WW_MECHANISM_RETRANSMISSION;
+}
+
+bool ww_is_behind_zero_window(const struct ww_timeline *timeline, const struct ww_wait *wait)
+{
+    return wait->kind == WW_KIND_ROOM &&
+           ww_packet_loss_in(timeline, wait, ww_wait_window(wait)).has_zero_window;
+}

@@ -3,6 +3,7 @@
 #define WW_EXPLAIN_ROLE_PACKETS_H
 
 #include "explain/role/wait.h"
+#include "model/mechanism.h"
 #include "model/packet_drop.h"
 
 struct ww_packet_loss {
@@ -16,5 +17,11 @@ struct ww_packet_loss {
 /* For a part of the wait. Both ends of its connection count, where both are recorded. */
 struct ww_packet_loss ww_packet_loss_in(const struct ww_timeline *timeline,
                                         const struct ww_wait *wait, struct ww_window window);
+
+/* Whether a listener's full queue is the best account of the loss. */
+bool ww_loss_blames_queue(const struct ww_packet_loss *loss);
+enum ww_mechanism ww_loss_mechanism(const struct ww_packet_loss *loss);
+/* Whether it is a write that waited while the peer's window was zero. */
+bool ww_is_behind_zero_window(const struct ww_timeline *timeline, const struct ww_wait *wait);
 
 #endif

@@ -55,14 +55,14 @@ const char *ww_advise_on_finding(const struct ww_account *account, const struct 
         return NULL;
     if (main->lost_packets)
         return ww_advise_on_packet_loss(account, main);
-    if (!main->link && main->wait.kind == WW_KIND_ROOM &&
-        ww_packet_loss_in(timeline, &main->wait, ww_wait_window(&main->wait)).has_zero_window)
-        return "the receiver reads too slowly: look at it, and not at the network";
     if (main->cause == WW_CAUSE_TIMER && main->wait.rule == WW_RULE_HELD_BACK)
         return "set TCP_NODELAY at the sender, or send each message in one write";
     const struct ww_wait *wait = main->link ? &account->links.items[main->link].wait : &main->wait;
     enum ww_mechanism mechanism = ww_finding_mechanism(account, finding);
-    if (mechanism && finding->verdict != WW_VERDICT_DEADLOCK)
+    /* Where the receiver is recorded, what it did says more than its window. */
+    bool shows_receiver =
+        mechanism == WW_MECHANISM_ZERO_WINDOW && !ww_is_behind_zero_window(timeline, &main->wait);
+    if (mechanism && !shows_receiver && finding->verdict != WW_VERDICT_DEADLOCK)
         return ww_mechanisms[mechanism].advice;
     bool syncs =
         names(ww_timeline_text(timeline, ww_wait_detail(timeline, wait)->site.call), "sync") ||
@@ -88,8 +88,10 @@ const char *ww_advise_on_finding(const struct ww_account *account, const struct 
             !ww_is_kernel_thread(timeline, main->by))
             return "limit the other program's IO (io.max, ionice), or move it to another disk";
         return syncs && adds_up ? "sync less often: put several writes into one commit" : NULL;
-    case WW_VERDICT_CHAIN:
-        return advise_on_chain(account, main, adds_up);
+    case WW_VERDICT_CHAIN: {
+        const char *advice = advise_on_chain(account, main, adds_up);
+        return advice || !mechanism ? advice : ww_mechanisms[mechanism].advice;
+    }
     default:
         return NULL;
     }

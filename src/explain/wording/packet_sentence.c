@@ -6,29 +6,13 @@
 #define AS_ROW(name, what, advice) {what, advice},
 static const struct {
     const char *what, *advice;
-} drops[WW_PACKET_DROP_COUNT] = {
-    {NULL, "look for loss on the way there, or whether that host is up (ss -ti, mtr)"},
-    WW_PACKET_DROP_LIST(AS_ROW)};
-
-static struct ww_packet_loss loss_of(const struct ww_account *account,
-                                     const struct ww_charge *charge)
-{
-    return ww_packet_loss_in(
-        ww_account_timeline(account), &charge->wait,
-        (struct ww_window){charge->longest_start, charge->longest_start + charge->longest});
-}
-
-/* A listener's count of drops does not say when they were, so a recorded drop comes first. */
-static bool blames_queue(const struct ww_packet_loss *loss)
-{
-    return loss->full_queue && (loss->full_queue->kind == WW_TRANSFER_QUEUE_FULL || !loss->drop);
-}
+} drops[WW_PACKET_DROP_COUNT] = {{NULL, NULL}, WW_PACKET_DROP_LIST(AS_ROW)};
 
 void ww_add_packet_loss(struct ww_sentence *sentence, const struct ww_account *account,
                         const struct ww_charge *charge)
 {
-    struct ww_packet_loss loss = loss_of(account, charge);
-    if (blames_queue(&loss)) {
+    struct ww_packet_loss loss = ww_charge_loss(account, charge);
+    if (ww_loss_blames_queue(&loss)) {
         uint32_t owner = loss.full_queue->thread;
         ww_sentence_add(sentence, ": %sthe full accept queue%s%s (backlog %u) dropped its SYN",
                         loss.full_queue->kind == WW_TRANSFER_QUEUE_FULL ? "" : "probably ",
@@ -51,6 +35,8 @@ void ww_add_packet_loss(struct ww_sentence *sentence, const struct ww_account *a
 const char *ww_advise_on_packet_loss(const struct ww_account *account,
                                      const struct ww_charge *charge)
 {
-    struct ww_packet_loss loss = loss_of(account, charge);
-    return drops[blames_queue(&loss) ? WW_PACKET_DROP_TCP_LISTEN_OVERFLOW : loss.drop].advice;
+    struct ww_packet_loss loss = ww_charge_loss(account, charge);
+    enum ww_mechanism mechanism = ww_loss_mechanism(&loss);
+    return mechanism == WW_MECHANISM_RETRANSMISSION && loss.drop ? drops[loss.drop].advice
+                                                                 : ww_mechanisms[mechanism].advice;
 }

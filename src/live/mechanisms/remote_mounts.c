@@ -3,6 +3,7 @@
 
 #include <mntent.h>
 #include <stdio.h>
+#include <unistd.h>
 
 enum { REMEMBERED = 32, REMEMBERED_NS = 2000000000 };
 
@@ -10,6 +11,7 @@ struct mount {
     uint64_t key;
     int64_t read_at;
     enum ww_mechanism mechanism; /* none for a local one */
+    bool is_only_one;            /* of its mechanism, among the process's mounts */
     char folder[256], source[96];
 };
 
@@ -27,12 +29,12 @@ static bool read_mount(int32_t pid, const char *path, struct mount *found)
     char text[4096];
     struct mntent entry;
     size_t longest = 0;
-    bool has_remote = false;
+    unsigned counts[WW_MECHANISM_COUNT] = {0};
     snprintf(text, sizeof text, "/proc/%d/mounts", pid);
     FILE *list = setmntent(text, "re");
     while (list && getmntent_r(list, &entry, text, sizeof text)) {
         size_t size = strlen(entry.mnt_dir);
-        has_remote |= mechanism_of_type(entry.mnt_type) != WW_NO_MECHANISM;
+        counts[mechanism_of_type(entry.mnt_type)]++;
         if (size < longest || strncmp(path, entry.mnt_dir, size) != 0 ||
             (size > 1 && path[size] && path[size] != '/'))
             continue;
@@ -43,7 +45,20 @@ static bool read_mount(int32_t pid, const char *path, struct mount *found)
     }
     if (list)
         endmntent(list);
-    return has_remote;
+    found->is_only_one = counts[found->mechanism] == 1;
+    return counts[WW_MECHANISM_NFS] || counts[WW_MECHANISM_FUSE];
+}
+
+/* The search's file, or the working folder where its path is relative. */
+static const char *place_of(const struct ww_mechanism_search *search, char *folder, size_t size)
+{
+    char link[48];
+    if (*search->file == '/')
+        return search->file;
+    snprintf(link, sizeof link, "/proc/%d/cwd", search->pid);
+    ssize_t length = readlink(link, folder, size - 1);
+    folder[WW_MAX(length, 0)] = 0;
+    return folder;
 }
 
 /* A process with no remote mount is remembered as a whole, and any other by each of its files. */
@@ -59,22 +74,30 @@ static const struct mount *mount_of(const struct ww_mechanism_search *search)
             return known;
     }
     struct mount found = {.read_at = search->time};
-    found.key = keys[read_mount(search->pid, search->file, &found)];
+    char folder[1024];
+    found.key = keys[read_mount(search->pid, place_of(search, folder, sizeof folder), &found)];
     remembered[found.key % REMEMBERED] = found;
     return &remembered[found.key % REMEMBERED];
 }
 
 static void complete(const struct ww_mechanism_search *search, struct ww_found_mechanism *found)
 {
+    /* Direct IO and the writeback of a page wait for the server outside its request's functions. */
+    if ((!found->mechanism || found->mechanism == WW_MECHANISM_WRITEBACK) &&
+        ww_search_has(search, "nfs_"))
+        found->mechanism = WW_MECHANISM_NFS;
     bool is_request = found->mechanism == WW_MECHANISM_FUSE || found->mechanism == WW_MECHANISM_NFS;
     /* Pages are read ahead, so the thread waits for a page and not in the request. A fault's page
      * is of another file than the system call's. */
     bool awaits_page = !found->mechanism && ww_search_has(search, "filemap_") &&
                        !ww_search_has(search, "filemap_fault");
-    if (!(is_request || awaits_page) || !search->pid || !search->file || *search->file != '/')
+    if (!(is_request || awaits_page) || !search->pid || !search->file)
         return;
     const struct mount *mount = mount_of(search);
     if (!mount->mechanism || (is_request && mount->mechanism != found->mechanism))
+        return;
+    /* A relative path may start at a descriptor instead, so no other mount must be possible. */
+    if (*search->file != '/' && !(is_request && mount->is_only_one))
         return;
     found->mechanism = mount->mechanism;
     snprintf(found->subject, sizeof found->subject, "%s", mount->folder);

@@ -182,7 +182,8 @@ void ww_dump_wait(struct ww_wait_dumper *dumper, struct ww_dump_thread *thread)
         return;
     if (!mechanism)
         add_runtime_lock(dumper, tid, &wait);
-    else if (ww_mechanisms[mechanism].link <= WW_SERVES)
+    else if (ww_mechanisms[mechanism].link <= WW_SERVES ||
+             ww_mechanisms[mechanism].link == WW_IS_AWAY)
         wait.flags =
             ww_mechanisms[mechanism].link == WW_HOLDS ? WW_WAIT_FOR_LOCK : WW_WAIT_FOR_REPLY;
     if (wait.call >= 0)

@@ -29,4 +29,4 @@ ticket-client &
 sleep 1
 observe
 SH
-expect victim=ticket-client ms=900 says=retransmi says=7401 says='accept.queue.of.ticket-server'
+expect victim=ticket-client ms=900 mechanism=accept_queue says=retransmi says=7401 says='accept.queue.of.ticket-server'

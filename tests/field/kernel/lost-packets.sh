@@ -40,4 +40,4 @@ observe
 nft list ruleset | grep counter
 awk '/^TcpExt/ { if (!n++) split($0, key); else for (i = 2; i <= NF; i++) if (key[i] == "TCPTimeouts") print key[i], $i }' /proc/net/netstat
 SH
-expect victim=quote-client ms=350 says=retransmi says=7400 says='netfilter|nftables|nft_|iptables|firewall'
+expect victim=quote-client ms=350 mechanism=retransmission says=retransmi says=7400 says='netfilter|nftables|nft_|iptables|firewall'
