@@ -49,3 +49,6 @@ C
     } > "$1.c"
     gcc -O1 -fno-inline -pthread -o "$1" "$1.c" "${@:2}"
 }
+
+# shellcheck source=tests/field/remote_mounts.sh
+. "$(dirname "${BASH_SOURCE[0]}")/remote_mounts.sh"

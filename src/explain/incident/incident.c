@@ -83,6 +83,9 @@ static uint64_t cause_of(const struct ww_account *account, const struct ww_findi
         return ww_hash_add(cause,
                            ww_hash_text(ww_timeline_text(timeline, socket ? socket->remote : 0)));
     }
+    const struct ww_object *mount = ww_wait_on(timeline, &main->wait, WW_OBJECT_MECHANISM);
+    if (mount && mount->identity == WW_MECHANISM_NFS && mount->local)
+        return ww_hash_add(cause, ww_hash_text(ww_timeline_text(timeline, mount->local)));
     /* Without a heavier user of the disk, the cause is the program that waits for it. */
     bool own_io = is_own_io(main);
     uint32_t culprit = main->by && !own_io && main->cause != WW_CAUSE_CLIENT
