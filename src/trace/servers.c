@@ -49,9 +49,10 @@ static struct ww_error *refuse(const struct search *search)
                         list, count > MOST_NAMED ? " and more" : "");
 }
 
-struct ww_error *ww_find_servers(struct ww_trace *trace, const struct ww_ranges *ports)
+struct ww_error *ww_find_servers(struct ww_trace *trace, const struct ww_ranges *ports,
+                                 bool must_be_served)
 {
     struct search search = {.trace = trace, .wanted = ports};
     WW_TRY(ww_trace_replay(trace, &(struct ww_observer){.context = &search, .other = on_other}));
-    return trace->tables.chosen_ports.count ? NULL : refuse(&search);
+    return trace->tables.chosen_ports.count || !must_be_served ? NULL : refuse(&search);
 }

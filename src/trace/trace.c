@@ -233,7 +233,7 @@ static struct ww_error *find_servers_once(struct ww_trace *trace)
 {
     const struct ww_ranges *ports = trace->options.ports;
     trace->options.ports = NULL;
-    return ports ? ww_find_servers(trace, ports) : NULL;
+    return ports ? ww_find_servers(trace, ports, true) : NULL;
 }
 
 struct ww_error *ww_trace_replay(struct ww_trace *trace, const struct ww_observer *observer)

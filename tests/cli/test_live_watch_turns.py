@@ -112,6 +112,18 @@ class Turns(Watching):
         self.assertGreater(row["ns"], 390e6)
         self.assertIn(self.port, row["sentence"])
 
+    def test_a_port_chooses_its_server_and_no_other(self):
+        other = self.client("caller")
+        del self.port
+        chosen = self.client("caller")
+        self.start(names=("--port", self.port))
+        self.ask(other, "slow")
+        self.ask(chosen, "slow")
+        self.stop()
+        told = [json.loads(line) for line in iter(self.printed.get, None)]
+        told = [(row["kind"], row["port"]) for row in told if row["kind"] != "cpu"]
+        self.assertEqual(told, [("request", int(self.port))])
+
     def test_a_long_poll_that_outlasts_the_memory_is_no_stall(self):
         early, late, poster = (self.client(name) for name in ("poller1", "poller2", "poster"))
         print("poll", file=early.stdin)

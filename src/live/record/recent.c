@@ -23,7 +23,6 @@ static struct ww_error *end_round(struct ww_recent *recent)
 struct ww_error *ww_recent_open(struct ww_recent *recent, struct ww_capture_options options,
                                 struct ww_warnings *notes)
 {
-    options.least = WW_REACH_TRACEPOINTS;
     options.in_memory = options.no_call_chains = recent->is_open = recent->flight.is_watched = true;
     WW_TRY(ww_capture_open(&recent->capture, &options, notes));
     recent->flight.probes = recent->capture.probes;

@@ -26,8 +26,8 @@ struct ww_recent {
 /* Events are dropped from memory in rounds of this length. Poll at least as often. */
 enum { WW_RECENT_ROUND_NS = 250000000 };
 
-/* Of the options, give those for stacks, commands, rings and an observer. The error for want of
- * rights says which are needed. Needs ww_recent_close in any case. */
+/* Of the options, give those for reach, stacks, commands, rings and an observer. The error for want
+ * of rights says which are needed. Needs ww_recent_close in any case. */
 struct ww_error *ww_recent_open(struct ww_recent *recent, struct ww_capture_options options,
                                 struct ww_warnings *notes);
 void ww_recent_close(struct ww_recent *recent);

@@ -14,7 +14,8 @@ struct ww_error *ww_top_trace_start(struct ww_top *top)
     struct ww_recent *recent = &top->trace->recent;
     recent->flight.length_ns = WW_MAX(RECENT_NS, top->interval_ns);
     recent->flight.most_bytes = MOST_BYTES;
-    return ww_recent_open(recent, (struct ww_capture_options){0}, &top->job->warnings);
+    return ww_recent_open(recent, (struct ww_capture_options){.least = WW_REACH_TRACEPOINTS},
+                          &top->job->warnings);
 }
 
 /* The turn that stands for a stretch: one whose thread held most of it, if any did. */

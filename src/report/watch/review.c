@@ -2,6 +2,7 @@
 #include "base/system.h"
 #include "live/proc/proc.h"
 #include "report/watch/watch.h"
+#include "trace/servers.h"
 
 /* The most stalls that one review explains. The longest come first. */
 enum { MOST_STALLS = 1000 };
@@ -282,6 +283,8 @@ struct ww_error *ww_watch_review(struct ww_watch *watch, enum ww_occasion occasi
     ww_watch_pass_warnings(watch);
     struct ww_error *error = ww_recent_look(&watch->recent);
     watch->job->trace = watch->recent.trace;
+    if (!error && watch->job->choice.ports.list.count)
+        error = ww_find_servers(watch->recent.trace, &watch->job->choice.ports, false);
     error = error ? error : ww_watch_judge(watch, occasion);
     if (!error && occasion == WW_REVIEW_ASKED && ww_watch_save(watch, "asked"))
         ww_watch_note(watch, "saved %s", watch->recording);

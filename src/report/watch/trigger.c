@@ -12,6 +12,7 @@ struct suspect {
     bool goes_on;
 };
 
+/* Only a review knows who serves a port. */
 static bool is_watched(const struct ww_trigger *trigger, const struct ww_known_thread *thread)
 {
     if (thread->in_kernel || thread->pid == trigger->own_pid)
@@ -19,8 +20,8 @@ static bool is_watched(const struct ww_trigger *trigger, const struct ww_known_t
     if (!ww_choice_names_threads(trigger->choice))
         return true;
     const struct ww_known_thread *leader = ww_known_thread(trigger->threads, thread->pid);
-    return ww_choice_matches(trigger->choice, thread->tid, thread->pid, thread->name,
-                             leader ? leader->name : NULL) &&
+    return ww_choice_has_identity(trigger->choice, thread->tid, thread->pid, thread->name,
+                                  leader ? leader->name : NULL) &&
            ww_choice_has_cgroup(trigger->choice,
                                 thread->cgroup ? ww_defined_path(thread->cgroup) : NULL);
 }
@@ -94,7 +95,8 @@ static void take_long_turn(struct ww_trigger *trigger, const struct ww_known_end
 {
     const struct ww_known_thread *thread =
         turn->tid ? ww_known_thread(trigger->threads, turn->tid) : NULL;
-    if (!thread || is_watched(trigger, thread))
+    if ((!thread || is_watched(trigger, thread)) &&
+        (turn->is_call || ww_ranges_allow(&trigger->choice->ports, turn->port)))
         add_call(trigger, site_of_service(trigger, turn->service, turn->is_call),
                  (struct suspect){
                      {turn->since, until}, turn->is_call ? CALL : REQUEST, .goes_on = goes_on});

@@ -128,6 +128,7 @@ static struct ww_capture_options capture_options(struct ww_watch *watch)
         .no_commands = ww_job_option(watch->job, "no-args"),
         .labels = ww_job_option(watch->job, "labels"),
         .observer = &watch->observer,
+        .least = watch->job->choice.ports.list.count ? WW_REACH_PROBES : WW_REACH_TRACEPOINTS,
         .long_wait_ns = (uint32_t)WW_MIN(watch->trigger.shortest / 10, 10 * (int64_t)MS),
         .sample_hz = WW_MAX(LEAST_HZ, WW_MIN(MOST_HZ, TOTAL_HZ / cpus | 1)),
         .ring_size = ring_size};
@@ -276,6 +277,8 @@ const struct ww_report ww_report_watch = {
     .options =
         (const struct ww_option[]){
             {"output", 'o', "DIR", "the folder for the recordings"},
+            {"port", 0, "LIST",
+             "only the processes that serve these TCP ports, and their requests there"},
             {"min", 0, "TIME", "the shortest stall (default: 100ms)"},
             {"budget", 'b', "BUDGET", "as in check; without --min, only budgets are watched"},
             {"budgets", 0, "FILE", "budgets, one to a line; # begins a comment"},
