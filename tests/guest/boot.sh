@@ -10,8 +10,14 @@
 #
 # Needs Debian on x86-64 with the packages of scripts/packages/guest,
 # and neither root nor KVM.
-# Settings: KERNEL (a meta-package), QEMU_ARGS, TIMEOUT (seconds, default 900), DISK_BPS (the speed of
-# /data), and ALL_MODULES, with which the first call packs every module for modprobe.
+# Settings: KERNEL, QEMU_ARGS, TIMEOUT (seconds, default 900), DISK_BPS (the speed of /data), and
+# ALL_MODULES, with which the first call packs every module for modprobe.
+# KERNEL is a meta-package. After a slash it may name another of Debian's suites. On Debian 12:
+#   linux-image-cloud-amd64/bullseye          5.10
+#   linux-image-cloud-amd64                   6.1, the default
+#   linux-image-rt-amd64                      6.1 with PREEMPT_RT
+#   linux-image-6.12-cloud-amd64              6.12
+#   linux-image-cloud-amd64/trixie-backports  7.3
 # The CPUs share one thread: with one each, QEMU 7.2 can freeze as the kernel patches its code.
 set -eu
 [ $# -ge 3 ] || { echo "usage: $0 WORKDIR CPUS SCRIPT [PROGRAM...]" >&2; exit 2; }
@@ -22,14 +28,44 @@ shift 3
 
 pack() { (cd "$1" && find . | cpio --quiet -o -H newc -R 0:0); }
 
+# Points apt at one suite of the machine's Debian mirror, with all its state in the current folder.
+use_suite() {
+    # shellcheck disable=SC2016  # apt's own variable
+    mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | head -n 1)
+    mkdir -p lists/partial
+    echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $1 main" > sources.list
+    cat > apt.conf <<CONF
+Dir::Etc::SourceList "$PWD/sources.list";
+Dir::Etc::SourceParts "-";
+Dir::State::Lists "$PWD/lists";
+Dir::State::status "/dev/null";
+Dir::Cache "$PWD";
+#clear APT::Update;
+CONF
+    apt-get -c apt.conf -qq --error-on=any update
+}
+
+# Since Linux 6.19, the image and the modules are packages of their own.
+kernel_parts() { apt-cache -c apt.conf depends "$@" | awk '/Depends: linux-(image|binary|modules)-[0-9]/ { print $2 }'; }
+
+# Unpacks the kernel and busybox into the current folder.
+fetch() (
+    kernel=${KERNEL:-linux-image-cloud-amd64}
+    apt-get -qq download busybox-static
+    : > apt.conf
+    case $kernel in */*) use_suite "${kernel#*/}" ;; esac
+    image=$(kernel_parts "${kernel%/*}")
+    [ "$image" ] || { echo "$0: apt knows no meta-package $kernel" >&2; exit 1; }
+    # shellcheck disable=SC2046,SC2086  # lists of packages
+    apt-get -c apt.conf -qq download $image $(kernel_parts $image)
+    for deb in *.deb; do dpkg -x "$deb" .; done
+)
+
 build() (
     cd "$work"
     rm -rf pkg root && mkdir -p pkg root/bin root/mod
-    kernel=$(apt-cache depends "${KERNEL:-linux-image-cloud-amd64}" |
-        awk '/Depends: linux-image/ { print $2 }')
-    (cd pkg && apt-get -qq download "$kernel" busybox-static &&
-        for deb in *.deb; do dpkg -x "$deb" .; done)
-    cp pkg/boot/vmlinuz-* vmlinuz
+    (cd pkg && fetch)
+    mv "$(find pkg -type f -name 'vmlinuz*')" vmlinuz
     cp "$(find pkg -type f -path '*bin/busybox')" root/bin/
     find pkg \( -name 'virtio*.ko*' -o -name 'fuse.ko*' -o -name '*_diag.ko*' -o -path '*/nvdimm/*.ko*' \) -exec cp {} root/mod/ \;
     find root/mod -name '*.xz' -exec unxz {} +
