@@ -2,6 +2,7 @@
  * that go on at the end. */
 #include "live/bpf/probes_parts.h"
 
+#include "live/bpf/limit_notes.h"
 #include "live/bpf/mechanism_wait.h"
 #include "live/proc/proc.h"
 #include "live/proc/waits.h"
@@ -98,8 +99,10 @@ static struct ww_recorded_wait read_wait(struct lister *lister,
         ww_describe_numbered(&live.object, WW_OBJECT_CHILD, wait.holder);
     if (live.has_object)
         wait.object = ww_define_object(&lister->probes->dictionary, &live.object);
+    struct ww_noted_mechanism held = {WW_LIMIT_NOTE, .value = listed ? listed->held_io : 0};
     if (!idles)
-        ww_add_mechanism(lister->probes, thread, NULL, &wait);
+        ww_add_mechanism(lister->probes, thread, held.value && live.state == 'D' ? &held : NULL,
+                         &wait);
     return wait;
 }
 

@@ -42,7 +42,7 @@ void ww_add_mechanism(struct ww_probes *probes, const struct ww_known_thread *th
     const struct ww_symbol *symbol =
         noted && noted->address ? ww_symbol_at(&probes->unwinder.kernel, noted->address) : NULL;
     struct ww_mechanism_search search = {
-        (int64_t)wait->since,
+        wait->since ? (int64_t)wait->since : ww_capture_now(), /* 0 if it began earlier */
         thread->local_pid,
         thread->local_tid,
         thread->cgroup ? ww_defined_path(thread->cgroup) : NULL,

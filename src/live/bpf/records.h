@@ -235,6 +235,7 @@ struct ww_probe_task {
 /* What the task iterator writes for each thread, beside the ww_probe_task in the ring. */
 struct ww_probe_listed {
     __s32 tid, unused;
+    __u64 held_io; /* the value of a WW_LIMIT_NOTE, or 0 */
     __u64 thread_pointer;
     __u64 registers[WW_PROBE_REGISTERS];
 };

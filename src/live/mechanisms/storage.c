@@ -17,7 +17,7 @@ static bool waits_for_thaw(const struct ww_mechanism_search *search)
         "ext4_page_mkwrit", "xfs_write_fault",   "xfs_filemap_fault",  "xfs_trans_alloc",
         "btrfs_page_mkwri", "direct_splice_act", "filemap_page_mkwrit"};
     const char *caller = strstr(search->functions, "percpu_rwsem_wait");
-    if (!caller || !ww_search_has(search, "percpu_down_read"))
+    if (!caller)
         return false;
     while (strncmp(caller + strspn(caller, "_"), "percpu_", strlen("percpu_")) == 0)
         caller = strchr(caller, '\n') + 1;

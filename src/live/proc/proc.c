@@ -9,6 +9,7 @@
 #include <stdarg.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 struct ww_error *ww_proc_open(int *proc)
@@ -248,7 +249,10 @@ bool ww_proc_cached_status(int folder, const char *path, struct stat *status)
     struct statx found;
     if (syscall(SYS_statx, folder, path, DO_NOT_SYNC, STATX_TYPE | STATX_INO, &found) != 0)
         return false;
-    *status = (struct stat){.st_mode = found.stx_mode, .st_ino = found.stx_ino};
+    *status = (struct stat){.st_mode = found.stx_mode,
+                            .st_ino = found.stx_ino,
+                            .st_dev = makedev(found.stx_dev_major, found.stx_dev_minor),
+                            .st_rdev = makedev(found.stx_rdev_major, found.stx_rdev_minor)};
     return true;
 }
 

@@ -44,7 +44,7 @@ WW_PRINTF(2, 3) int ww_proc_file(int proc, const char *format, ...);
 bool ww_proc_reread(int fd, char text[WW_PROC_TEXT_SIZE]);
 /* The same, and closes the file. */
 bool ww_proc_read(int fd, char text[WW_PROC_TEXT_SIZE]);
-/* Sets `st_mode` and `st_ino` of what a path below the folder leads to, without asking a server. */
+/* Sets the type, inode and devices of what a path in the folder leads to. It asks no server. */
 bool ww_proc_cached_status(int folder, const char *path, struct stat *status);
 /* Replaces `ids` with the numbers in an open folder, in ascending order, and closes it. */
 struct ww_error *ww_proc_list(int folder, struct ww_proc_ids *ids);

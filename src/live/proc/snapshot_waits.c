@@ -1,6 +1,7 @@
 #include "live/proc/snapshot_waits.h"
 
 #include "explain/role/mechanism_functions.h"
+#include "live/bpf/limit_notes.h"
 #include "live/mechanisms/finder.h"
 #include "live/proc/proc.h"
 #include "live/runtime/go/goroutines.h"
@@ -133,14 +134,14 @@ static enum ww_mechanism list_kernel_functions(int proc, int32_t tid, char text[
 }
 
 /* Returns the mechanism in which the kernel holds the thread up, and makes it the wait's object. */
-static enum ww_mechanism add_mechanism(const struct ww_wait_dumper *dumper, int32_t tid,
+static enum ww_mechanism add_mechanism(struct ww_wait_dumper *dumper, int32_t tid,
                                        struct ww_live_wait *wait)
 {
     char functions[WW_PROC_TEXT_SIZE];
     char cgroups[WW_PROC_TEXT_SIZE];
     struct ww_noted_mechanism noted = {
         .mechanism = list_kernel_functions(dumper->reader.proc, tid, functions)};
-    if (!noted.mechanism && wait->state != 'D')
+    if (!*functions)
         return WW_NO_MECHANISM;
     ww_proc_read(ww_proc_file(dumper->reader.proc, "%d/cgroup", tid), cgroups);
     const char *file =
@@ -154,6 +155,11 @@ static enum ww_mechanism add_mechanism(const struct ww_wait_dumper *dumper, int3
         .functions = functions,
         .noted = noted.mechanism ? &noted : NULL,
         .noted_path = ww_mechanism_is_on_file(noted.mechanism) ? file : NULL};
+    noted.value = ww_find_held_io(&dumper->held_io, dumper->reader.proc, &search, wait->device);
+    if (noted.value) {
+        noted.mechanism = WW_LIMIT_NOTE;
+        search.noted = &noted;
+    }
     struct ww_description object;
     int32_t holder = 0;
     if (!ww_describe_mechanism(&search, &object, &holder))

@@ -2,6 +2,7 @@
 #ifndef WW_LIVE_PROC_SNAPSHOT_WAITS_H
 #define WW_LIVE_PROC_SNAPSHOT_WAITS_H
 
+#include "live/proc/held_io.h"
 #include "live/proc/waits.h"
 #include "live/runtime/runtimes.h"
 #include "read/thread_dump/dump.h"
@@ -14,6 +15,7 @@ struct ww_wait_dumper {
     struct ww_objects objects;
     struct ww_runtimes runtimes;
     struct ww_map outer_tids; /* by inner ones; filled when it is first needed */
+    struct ww_held_io_finder held_io;
 };
 
 void ww_wait_dumper_init(struct ww_wait_dumper *dumper, int proc, int32_t pid,

@@ -63,6 +63,7 @@ static int describe_descriptor(const struct ww_look *look, uint32_t fd, bool wri
     if (!S_ISSOCK(status.st_mode)) {
         ww_describe_file(object, status.st_mode, status.st_ino, path);
         look->wait->peer_inode = status.st_ino;
+        look->wait->device = S_ISBLK(status.st_mode) ? status.st_rdev : status.st_dev;
         return writes && S_ISFIFO(status.st_mode) ? WW_PROBE_FOR_ROOM : 0;
     }
     const struct ww_live_socket *socket =

@@ -14,6 +14,7 @@ struct ww_live_wait {
     int32_t call;        /* negative if it is in none, or that is not known */
     int32_t holder;      /* of the lock; the child; or who is at the other end */
     uint64_t peer_inode; /* of that end, if the wait is held up by it */
+    uint64_t device;     /* of the file, or the block device that it is */
     uint32_t flags;      /* WW_WAIT_ bits */
     bool has_object;
     struct ww_description object;

@@ -1,5 +1,6 @@
 /* What stands out in a dump: an app's main thread, deadlocks, locks and common stacks. */
 #include "base/text.h"
+#include "model/mechanism.h"
 #include "report/dump/dump.h"
 
 enum { NAMES_SHOWN = 3, STACKS_OF_A_LOCK = 3, STACKS_SHOWN = 5 };
@@ -276,6 +277,28 @@ static size_t state_length(const char *vm_state)
     return strcspn(vm_state, ",");
 }
 
+/* The object of such a wait is the mechanism's key, and then its subject. NULL for any other. */
+static const struct ww_mechanism_row *mechanism_of(const struct ww_dump_thread *thread)
+{
+    size_t size = thread->object ? strcspn(thread->object, " ") : 0;
+    for (size_t i = 1; size && i < WW_MECHANISM_COUNT; i++)
+        if (strncmp(thread->object, ww_mechanisms[i].key, size) == 0 && !ww_mechanisms[i].key[size])
+            return &ww_mechanisms[i];
+    return NULL;
+}
+
+static void say_mechanism(struct ww_out *out, const struct ww_dump_thread *thread)
+{
+    const struct ww_mechanism_row *mechanism = mechanism_of(thread);
+    if (!mechanism)
+        return;
+    const char *rest = thread->object + strlen(mechanism->key);
+    ww_out_printf(out, ", waiting for %s", mechanism->what);
+    if (*rest)
+        ww_out_printf(out, "%s %s", rest[1] == '(' ? "" : mechanism->before_subject,
+                      ww_say_name(rest + 1).text);
+}
+
 static void write_stack(struct ww_out *out, const struct group *stack, bool with_process)
 {
     ww_out_text(out, "  * ");
@@ -298,6 +321,7 @@ static void write_stack(struct ww_out *out, const struct group *stack, bool with
         ww_out_text(out, ": ");
         write_members(out, stack);
     }
+    say_mechanism(out, stack->first->thread);
     ww_dump_say_place(out, stack->first);
     ww_out_char(out, '\n');
 }
@@ -309,7 +333,8 @@ static void write_some_stacks(struct findings *findings, const struct groups *st
     size_t count = 0;
     for (size_t i = 0; i < stacks->list.count; i++) {
         const struct group *stack = &stacks->list.items[i];
-        if (blocked != (stack->lock || *stack->first->thread->state == 'D'))
+        const struct ww_dump_thread *thread = stack->first->thread;
+        if (blocked != (stack->lock || *thread->state == 'D' || mechanism_of(thread)))
             continue;
         /* Among many processes, the most common stacks are those of idle pools. */
         if (!blocked && (stack->count == 1 || several || !stack->first->place.frame))
@@ -342,6 +367,8 @@ static void write_stacks(struct findings *findings)
             ww_hash_add(ww_hash_add(key, (uintptr_t)thread->wait_channel), (uint8_t)*thread->state);
         if (thread->vm_state)
             key = ww_hash_add(key, ww_hash_bytes(thread->vm_state, state_length(thread->vm_state)));
+        if (mechanism_of(thread))
+            key = ww_hash_add(key, ww_hash_text(thread->object));
         add_to_group(findings, &stacks, key, link);
     }
     end_grouping(&stacks);

@@ -106,12 +106,11 @@ CHECKED_ONCE int held_back_in(__u64 address)
     return 0;
 }
 
-/* A note's value for the innermost of the current thread's cgroups whose IO is held back, or 0. */
-static __always_inline __u64 held_back_io(void)
+/* A note's value for the innermost of a thread's cgroups whose IO is held back, or 0. */
+static __always_inline __u64 held_back_io(const struct task_struct *task)
 {
     if (!bpf_core_type_exists(struct throtl_grp___limits))
         return 0;
-    const struct task_struct *task = (const void *)bpf_get_current_task();
     const char *set = (const void *)BPF_CORE_READ(task, cgroups);
     const struct blkcg___limits *own = (const void *)word_at(
         set + OFFSET_OF(struct css_set___limits, subsys) +
@@ -146,7 +145,7 @@ CHECKED_ONCE int note_io_limits(void)
     const struct task_struct___limits *task = (const void *)bpf_get_current_task();
     if (!noted || (noted->mechanism && noted->mechanism != WW_MECHANISM_WRITEBACK))
         return 0;
-    __u64 value = held_back_io();
+    __u64 value = held_back_io((const void *)task);
     if (noted->mechanism && !(value & WW_LIMIT_HOLDS_WRITES))
         return 0;
     if (bpf_core_field_exists(task->in_memstall) &&

@@ -274,6 +274,8 @@ int on_victim(const __u64 *context)
 static __noinline void write_listed(struct seq_file *file, struct task_struct *task)
 {
     struct ww_probe_listed listed = {.tid = task->pid, .thread_pointer = thread_pointer_of(task)};
+    if (BPF_CORE_READ_BITFIELD_PROBED(task, in_iowait))
+        listed.held_io = held_back_io((const void *)as_number(task));
     copy_registers(listed.registers, user_registers(task));
     bpf_seq_write(file, &listed, sizeof listed);
 }
