@@ -20,7 +20,9 @@ class Recordings(Case):
     def test_a_real_server_leads_the_list(self):
         first = self.rows("stalls", GUEST / "redis.data")[0]
         self.assertEqual((first["by_name"], first["by_code"]), ("redis-server", "keysCommand"))
-        self.assertIn("a reply from redis-server (127.0.0.1:6379)", first["sentence"])
+        client = self.stall("redis", "reader")
+        self.assertIn("a reply from redis-server (127.0.0.1:6379)", client["sentence"])
+        self.assertEqual(client["by_code"], "keysCommand")
 
     def test_a_mutex_inside_and_outside_a_pid_namespace(self):
         for recording in ("mutex", "namespace"):
@@ -37,7 +39,11 @@ class Recordings(Case):
         for how in ("read", "poll", "epoll"):
             stall, port = self.stall(how), re.search(r"^\d+$", self.printed(how), re.M)[0]
             self.assertIn(f"a reply from holder (127.0.0.1:{port})", stall["sentence"])
-            self.assertEqual((stall["count"], stall["inferred"]), (1, False))
+            self.assertFalse(stall["inferred"])
+            # A row counts all the thread's stalls, and a guest's CPUs are often late by some ms.
+            path = GUEST / f"{how}.data"
+            long = self.rows("stalls", path, "--name", "waiter", "--min", "50ms")[0]
+            self.assertEqual((long["count"], long["ns"]), (1, stall["ns"]))
             self.assertGreaterEqual(stall["ns"], 50_000_000)  # most of the holder's 100 ms
             self.assertLess(stall["total_ns"], 2 * stall["ns"])
 

@@ -67,7 +67,9 @@ build() (
     (cd pkg && fetch)
     mv "$(find pkg -type f -name 'vmlinuz*')" vmlinuz
     cp "$(find pkg -type f -path '*bin/busybox')" root/bin/
-    find pkg \( -name 'virtio*.ko*' -o -name 'fuse.ko*' -o -name '*_diag.ko*' -o -path '*/nvdimm/*.ko*' \) -exec cp {} root/mod/ \;
+    find pkg \( -name 'virtio*.ko*' -o -name 'fuse.ko*' -o -name '*_diag.ko*' \
+        -o -name ext4.ko -o -name jbd2.ko -o -name mbcache.ko -o -name 'crc16.ko' -o -name crc32c_generic.ko \
+        -o -path '*/nvdimm/*.ko*' \) -exec cp {} root/mod/ \;
     find root/mod -name '*.xz' -exec unxz {} +
     if [ "${ALL_MODULES:-}" ]; then
         mkdir root/lib root/sbin
@@ -87,7 +89,7 @@ mount -t tracefs tracefs /sys/kernel/tracing
 mount -t cgroup2 cgroup2 /sys/fs/cgroup
 hostname guest
 for m in virtio virtio_ring virtio virtio_pci_legacy_dev virtio_pci_modern_dev virtio_pci virtio_blk \
-    inet_diag tcp_diag udp_diag unix_diag; do
+    crc16 crc32c_generic mbcache jbd2 ext4 inet_diag tcp_diag udp_diag unix_diag; do
     insmod /mod/$m.ko 2> /dev/null  # the first two swap order between kernels; some are built in
 done
 mount -t ext4 -o noinit_itable /dev/vda /data
@@ -116,10 +118,11 @@ cd "$run"
 truncate -s 512M data.img out.tar
 mke2fs -q -t ext4 -b 4096 data.img
 
+# Merged writes would pass the disk's throttle at once, and delay whoever came next.
 # shellcheck disable=SC2086  # QEMU_ARGS is a list of words
 timeout --foreground "${TIMEOUT:-900}" qemu-system-x86_64 -accel tcg,thread=single -smp "$cpus" -m 1536 \
     -nodefaults -nic none -display none -serial stdio -no-reboot -rtc base=2025-01-01 \
-    -kernel ../vmlinuz -initrd initrd \
+    -global virtio-blk-device.request-merging=off -kernel ../vmlinuz -initrd initrd \
     -append 'console=ttyS0 loglevel=1 panic=-1 nokaslr mitigations=off tsc=reliable cryptomgr.notests' \
     -drive "file=data.img,format=raw,if=virtio,cache=unsafe,throttling.iops-total=500,throttling.bps-total=${DISK_BPS:-32000000}" \
     -drive file=out.tar,format=raw,if=virtio,cache=unsafe ${QEMU_ARGS:-} < /dev/null ||

@@ -29,4 +29,5 @@ class UnderWay(Case):
     def test_a_limit_that_is_not_reached_is_not_named(self):
         tid = (GUEST / "held-disk.pid").read_text().strip()
         self.assertNotIn("io_max", (GUEST / "held-disk.txt").read_text())
-        self.assertIsNone(self.rows("stalls", GUEST / "held-disk.data", "--tid", tid)[0]["mechanism"])
+        first = self.rows("stalls", GUEST / "held-disk.data", "--tid", tid)[0]
+        self.assertIsNone(first["mechanism"])
