@@ -192,10 +192,11 @@ void ww_thread_vanish(struct ww_machine *machine, struct ww_tracked_thread *thre
 void ww_thread_explain_arrival(struct ww_machine *machine, struct ww_tracked_thread *thread)
 {
     if (ww_state_in(thread->state, WW_ON_CPU_STATES)) {
-        /* A recorder stops one CPU after another, so this is a fault only if that one goes on. */
+        /* A recorder stops one CPU after another, so this is a fault only if that one goes on.
+         * It may also start with forks and names, before it records switches. */
         struct ww_cpu *cpu = ww_cpu_numbered(machine, thread->open.cpu);
         if (cpu)
-            cpu->deserted = true;
+            cpu->deserted = cpu->seen_switch;
         else
             ww_count_repair(machine, WW_REPAIR_TWO_CPUS);
         ww_thread_vanish(machine, thread, false);

@@ -78,6 +78,17 @@ TEST(a_contradiction_reaches_back_to_the_last_evidence)
     script_destroy(script);
 }
 
+TEST(a_move_before_switches_are_recorded_is_no_fault)
+{
+    struct script *script = script_create();
+    script_task(script, WW_EVENT_FORK, 0, 0, 1, 2);
+    script_switch(script, 10, 1, 0, WW_PREEMPTED, 1);
+    script_switch(script, 20, 0, 0, WW_PREEMPTED, 2);
+    script_play(script, SIZE_MAX, NULL);
+    assert_int_equal(script->facts.repairs[WW_REPAIR_TWO_CPUS], 0);
+    script_destroy(script);
+}
+
 TEST(two_cpus_are_a_fault_only_if_the_first_goes_on)
 {
     struct script *script = opening();
@@ -136,6 +147,7 @@ int main(void)
         cmocka_unit_test(a_wakeup_that_overtakes_the_switch_out_counts_from_it),
         cmocka_unit_test(a_loss_makes_time_unknown),
         cmocka_unit_test(a_contradiction_reaches_back_to_the_last_evidence),
+        cmocka_unit_test(a_move_before_switches_are_recorded_is_no_fault),
         cmocka_unit_test(two_cpus_are_a_fault_only_if_the_first_goes_on),
         cmocka_unit_test(a_thread_queued_on_an_unrecorded_cpu_may_have_run),
         cmocka_unit_test(a_reused_tid_is_a_new_thread),
