@@ -84,6 +84,9 @@ class OneKind(Case):
         if kind == "call" and not re.search(r"\n  running 0 ns, [^,\n]*\n", text):
             # An event loop does other things during its call, which is then among its stalls.
             self.assertRegex(text, rf"\({tid}\) .*at {seconds(start)[:-3]}", wait)
+        elif re.search(rf"\({tid}\b.* at {seconds(start)[:-3]}: waited on a CPU", text):
+            # A thread that reclaims memory itself stays running in the totals.
+            self.assertEqual(kind, "kernel", wait)
         else:
             self.assertRegex(text, rf"\n  running .*, ({LABELS[kind]}) \d", wait)
 

@@ -1,6 +1,8 @@
 /* Gives a cause to each part of a thread's time that leads to no other thread. */
 #include "explain/cause/walk.h"
 
+#include "explain/role/stretches.h"
+
 enum {
     FEW = 16, /* intervals or requests, which are quicker to go through than to estimate */
     /* What things cost, beside a step of the walk. A new charge is later sorted and judged. */
@@ -133,6 +135,27 @@ static inline bool add_to_holding(struct ww_account *account, const struct ww_vi
     return true;
 }
 
+/* Whoever queues behind a kernel thread that frees memory waits for that memory. False if the
+ * holder of the CPU did no such thing. */
+static bool charge_shortage(struct ww_account *account, const struct ww_visit *visit,
+                            struct ww_window held, uint32_t holder)
+{
+    const struct ww_timeline *timeline = ww_account_timeline(account);
+    struct ww_wait work;
+    if (!ww_track_of(timeline, holder)->extras || ww_window_length(held) <= 0 ||
+        !ww_find_stretch(account->waits, holder, held.end - 1, &work) ||
+        !ww_frees_memory_for_others(account->waits, &work))
+        return false;
+    work.is_stretch = false;
+    ww_charge_part(account, visit, held,
+                   &(struct ww_charge){.cause = WW_CAUSE_IO,
+                                       .wait = work,
+                                       .by = ww_wait_detail(timeline, &work)->site.holder,
+                                       .cpu = WW_NO_CPU,
+                                       .state = WW_BLOCKED});
+    return true;
+}
+
 /* `range` has the CPU's intervals in the window. */
 static void charge_each_holder(struct ww_account *account, const struct ww_visit *visit,
                                struct ww_window window, const struct ww_track_interval *queued,
@@ -147,7 +170,8 @@ static void charge_each_holder(struct ww_account *account, const struct ww_visit
         window.end = held.start;
         if (!holder->known)
             charge_unseen_holder(account, visit, held, queued);
-        else if (!add_to_holding(account, visit, *id, holder->thread, queued->inferred,
+        else if (!charge_shortage(account, visit, held, holder->thread) &&
+                 !add_to_holding(account, visit, *id, holder->thread, queued->inferred,
                                  ww_window_length(held)))
             *id = ww_charge_part(account, visit, held,
                                  &(struct ww_charge){.cause = cause,
@@ -356,8 +380,11 @@ void ww_charge_wait(struct ww_account *account, const struct ww_visit *visit,
     const struct ww_track_interval *ending = ww_wait_ending(timeline, wait);
     if (ww_window_length(window) <= 0)
         return;
-    struct ww_charge part = {
-        .wait = *wait, .cpu = WW_NO_CPU, .state = wait->call ? WW_SLEEPING : ending->state};
+    struct ww_charge part = {.wait = *wait,
+                             .cpu = WW_NO_CPU,
+                             .state = wait->call         ? WW_SLEEPING
+                                      : wait->is_stretch ? WW_BLOCKED
+                                                         : ending->state};
     part.cause = stands_in_for_disk(account, visit, wait) ? WW_CAUSE_IO
                  : wait->rule == WW_RULE_HELD_BACK
                      ? WW_CAUSE_TIMER

@@ -161,6 +161,8 @@ static bool scan_stretches(struct scan *scan, int64_t time)
             continue;
         struct ww_wait wait =
             ww_wait_of_stretch(scan->finder->waits, scan->thread, scan->stretches.first);
+        if (ww_frees_memory_for_others(scan->finder->waits, &wait))
+            continue;
         scan->stretched_until = wait.end;
         ok &= scan_calls(scan, wait.end);
         if (is_on_chosen_cpu(scan, wait.last))
@@ -212,6 +214,17 @@ static struct scan begin_scan(struct ww_stall_finder *finder, size_t thread)
         .counted_until = INT64_MIN};
 }
 
+/* Short stretches come in bursts, as while one buffer is filled. A burst is a stall if it exceeds
+ * their allowed share of the time by as much as a stall is long. */
+static void add_to_burst(const struct ww_stall_rule *rule, struct ww_stall_group *group,
+                         const struct ww_wait *stretch)
+{
+    int64_t allowed = (stretch->end - group->burst_end) / SHARE;
+    group->burst_ns = WW_MAX(group->burst_ns + ww_wait_length(stretch) - allowed, 0);
+    group->burst_end = stretch->end;
+    group->has_burst |= group->burst_ns >= rule->shortest;
+}
+
 static bool count_wait(struct scan *scan, const struct ww_wait *wait, uint64_t key)
 {
     struct ww_stall_group *group = group_of(scan->finder, key);
@@ -224,6 +237,8 @@ static bool count_wait(struct scan *scan, const struct ww_wait *wait, uint64_t k
     if (length > ww_wait_length(&group->longest))
         group->longest = *wait;
     if (!is_long(&scan->finder->rule, wait)) {
+        if (wait->is_stretch)
+            add_to_burst(&scan->finder->rule, group, wait);
         group->short_count++;
         group->short_total_ns += fresh;
         return true;
@@ -239,9 +254,10 @@ static bool settle_group(const struct ww_stall_finder *finder, struct ww_stall_g
 {
     int64_t count = group->count + group->short_count;
     int64_t total = group->total_ns + group->short_total_ns;
-    group->counts_short =
-        count >= MANY && total >= life / SHARE && total / MANY >= finder->rule.shortest;
-    group->adds_up = group->counts_short && total / MANY > ww_wait_length(&group->longest);
+    group->counts_short = group->has_burst || (count >= MANY && total >= life / SHARE &&
+                                               total / MANY >= finder->rule.shortest);
+    group->adds_up = group->counts_short && ((group->has_burst && !group->count) ||
+                                             total / MANY > ww_wait_length(&group->longest));
     if (group->counts_short) {
         group->count = count;
         group->total_ns = total;

@@ -35,6 +35,8 @@ struct ww_stall_group {
     struct ww_wait longest;
     int64_t count, total_ns;             /* of the waits that count */
     int64_t short_count, short_total_ns; /* of those under the rule's `shortest` */
+    int64_t burst_ns, burst_end;         /* how far its latest short stretches exceed their share */
+    bool has_burst;
     bool counts_short; /* they take so much of its time that the short ones count too */
     bool adds_up;      /* and their total says more than their longest */
 };

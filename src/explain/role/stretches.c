@@ -40,3 +40,10 @@ bool ww_find_stretch(struct ww_waits *waits, size_t thread, int64_t time, struct
         *wait = ww_wait_of_stretch(waits, thread, range.first);
     return range.first < range.after;
 }
+
+bool ww_frees_memory_for_others(struct ww_waits *waits, const struct ww_wait *stretch)
+{
+    enum ww_mechanism mechanism = ww_mechanism_of(waits, stretch);
+    return (mechanism == WW_MECHANISM_RECLAIM || mechanism == WW_MECHANISM_COMPACTION) &&
+           ww_timeline_thread(waits->timeline, stretch->thread)->in_kernel;
+}

@@ -16,4 +16,8 @@ struct ww_wait ww_wait_of_stretch(struct ww_waits *waits, size_t thread, size_t 
 /* False, with `*wait` unchanged, if the thread is in no stretch at that time. */
 bool ww_find_stretch(struct ww_waits *waits, size_t thread, int64_t time, struct ww_wait *wait);
 
+/* Whether the stretch is a kernel thread's work of reclaim or compaction, which is no wait of its
+ * own. */
+bool ww_frees_memory_for_others(struct ww_waits *waits, const struct ww_wait *stretch);
+
 #endif

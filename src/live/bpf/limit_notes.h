@@ -1,4 +1,4 @@
-/* The notes that kernel/limits.h leaves for mechanisms/limits.c. */
+/* The notes that kernel/limits.h and kernel/reclaim.h leave for mechanisms/limits.c. */
 #ifndef WW_LIVE_BPF_LIMIT_NOTES_H
 #define WW_LIVE_BPF_LIMIT_NOTES_H
 
@@ -16,6 +16,18 @@ enum {
     WW_LIMIT_LEVEL_SHIFT = 8,  /* 8 bits: how deep that cgroup is */
     WW_LIMIT_MAJOR_SHIFT = 16, /* 16 bits: the disk */
     WW_LIMIT_MINOR_SHIFT = 32,
+};
+
+/* In place of a mechanism, for a stretch in which a thread worked to free memory. */
+enum { WW_RECLAIM_NOTE = 0x180 };
+
+/* The parts of its value. */
+enum ww_reclaim_bit {
+    WW_RECLAIMS_FOR_MACHINE = 1,
+    WW_RECLAIMS_FOR_CGROUP = 2,
+    WW_COMPACTS = 4,
+    WW_RECLAIM_IS_HARD = 8,     /* one pass was long, or most freed nothing */
+    WW_RECLAIM_IS_DAEMONS = 16, /* the thread is kswapd or kcompactd */
 };
 
 #endif

@@ -9,6 +9,7 @@
 
 struct ww_probed_cpu {
     uint64_t last_time; /* of its latest record */
+    uint64_t switched_at;
     uint64_t stolen_ticks;
     uint64_t dropped[WW_DROP_COUNT]; /* the programs' counts when they were last written */
     bool in_timer;

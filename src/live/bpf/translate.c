@@ -1,4 +1,5 @@
 /* The event that each of the programs' records becomes. */
+#include "live/bpf/limit_notes.h"
 #include "live/bpf/mechanism_wait.h"
 #include "live/bpf/switch_wait.h"
 
@@ -107,12 +108,49 @@ static struct ww_named_stack copied_stack(struct ww_probes *probes, const struct
                         ww_known_thread(&probes->threads, origin->tid), (int64_t)origin->time);
 }
 
+static void take_stretch(struct ww_probes *probes, const struct ww_probe_stretch *record,
+                         const struct ww_origin *origin)
+{
+    struct ww_recorded_wait wait = {.since = record->since, .state = WW_RUNNING};
+    if (record->header.flags & WW_PROBE_HAS_STACK)
+        wait.stack = copied_stack(probes, origin).definition;
+    ww_add_mechanism(probes, ww_known_thread(&probes->threads, origin->tid), &record->noted, &wait);
+    if (wait.object)
+        ww_output_event(&probes->output, WW_OUT_STRETCH, origin,
+                        WW_VALUES({(int64_t)record->since}, {record->call},
+                                  {ww_use(&probes->dictionary, wait.object)}, {wait.holder},
+                                  {ww_use(&probes->dictionary, wait.stack)}, {record->goes_on}));
+}
+
+/* A run of kswapd or kcompactd is a stretch too, which tells those that queue behind it who took
+ * the memory. */
+static void take_daemons_run(struct ww_probes *probes, const char *name, uint64_t since,
+                             const struct ww_origin *origin)
+{
+    enum { SHORTEST_NS = 100000 };
+    uint64_t work = strncmp(name, "kswapd", strlen("kswapd")) == 0         ? WW_RECLAIMS_FOR_MACHINE
+                    : strncmp(name, "kcompactd", strlen("kcompactd")) == 0 ? WW_COMPACTS
+                                                                           : 0;
+    const struct ww_known_thread *thread =
+        work ? ww_known_thread(&probes->threads, origin->tid) : NULL;
+    if (thread && thread->in_kernel && since && origin->time >= since + SHORTEST_NS)
+        take_stretch(probes,
+                     &(struct ww_probe_stretch){.noted = {.mechanism = WW_RECLAIM_NOTE,
+                                                          .value = work | WW_RECLAIM_IS_DAEMONS},
+                                                .since = since,
+                                                .call = -1},
+                     origin);
+}
+
 static void take_switch(struct ww_probes *probes, const struct ww_probe_switch *record,
                         const struct ww_origin *origin)
 {
     struct ww_named_stack stack = {0};
     struct ww_known_thread *thread =
         record->state & 0xff ? ww_known_thread(&probes->threads, origin->tid) : NULL;
+    if (record->name[0] == 'k' && !record->header.lost)
+        take_daemons_run(probes, record->name, probes->cpus[origin->cpu].switched_at, origin);
+    probes->cpus[origin->cpu].switched_at = origin->time;
     if (record->state & WW_STATE_WAITS) {
         struct ww_recorded_wait wait = ww_wait_of_switch(probes, record, thread);
         if (record->header.flags & WW_PROBE_HAS_STACK)
@@ -252,20 +290,6 @@ static void take_sample(struct ww_probes *probes, const struct ww_origin *origin
     if (stack.definition)
         ww_output_chained(&probes->output, WW_OUT_SAMPLE, origin, stack.chain,
                           WW_VALUES({ww_use(&probes->dictionary, stack.definition)}));
-}
-
-static void take_stretch(struct ww_probes *probes, const struct ww_probe_stretch *record,
-                         const struct ww_origin *origin)
-{
-    struct ww_recorded_wait wait = {.since = record->since, .state = WW_RUNNING};
-    if (record->header.flags & WW_PROBE_HAS_STACK)
-        wait.stack = copied_stack(probes, origin).definition;
-    ww_add_mechanism(probes, ww_known_thread(&probes->threads, origin->tid), &record->noted, &wait);
-    if (wait.object)
-        ww_output_event(&probes->output, WW_OUT_STRETCH, origin,
-                        WW_VALUES({(int64_t)record->since}, {record->call},
-                                  {ww_use(&probes->dictionary, wait.object)}, {wait.holder},
-                                  {ww_use(&probes->dictionary, wait.stack)}, {record->goes_on}));
 }
 
 /* The operation is the low byte of a request's flags. The letters are those that the kernel uses.

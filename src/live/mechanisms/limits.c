@@ -133,7 +133,9 @@ struct memory_look {
     int64_t time;
     struct memory_limit max, high;
     uint64_t refaults, evictions; /* in pages: of the full cgroup, or else of the machine */
-    bool thrashes;                /* most of what is evicted is read again */
+    uint64_t swap_ins;
+    bool thrashes; /* most of what is evicted is read again */
+    bool swaps;    /* the same, from swap */
 };
 
 /* NULL if neither is nearly reached. */
@@ -157,6 +159,8 @@ static void count_refaults(struct memory_look *look)
         *value++ = 0;
         if (strcmp(text, "workingset_refault_file") == 0)
             look->refaults = strtoull(value, NULL, 10);
+        else if (strcmp(text, "workingset_refault_anon") == 0)
+            look->swap_ins = strtoull(value, NULL, 10);
         else if (strcmp(text, full ? "pgsteal" : "pgsteal_file") == 0)
             look->evictions = strtoull(value, NULL, 10);
     }
@@ -190,6 +194,7 @@ static const struct memory_look *look_at_memory(const struct ww_mechanism_search
     uint64_t evicted = look->evictions - last.evictions;
     look->thrashes = compares && look->refaults >= last.refaults && evicted >= LEAST_PAGES &&
                      look->refaults - last.refaults > evicted / 2;
+    look->swaps = compares && look->swap_ins >= last.swap_ins + WW_MAX(evicted / 2, LEAST_PAGES);
     return look;
 }
 
@@ -223,6 +228,39 @@ static void complete_memory(const struct ww_mechanism_search *search,
     }
     int32_t taker = taker_of(limit, search->time);
     found->holder = taker == search->pid ? 0 : taker;
+}
+
+/* The mechanism of a stretch that is no routine. It is kswapd's job to evict pages that nobody
+ * needs again, and a cgroup, which has no kswapd, leaves that job to its own threads. */
+static enum ww_mechanism mechanism_of_reclaim(const struct ww_mechanism_search *search,
+                                              enum ww_mechanism in_stack)
+{
+    uint64_t note = search->noted->value;
+    if (*search->functions && !in_stack) /* it has asked for this, as through memory.reclaim */
+        return WW_NO_MECHANISM;
+    if (note & WW_COMPACTS)
+        return WW_MECHANISM_COMPACTION;
+    if (!(note & (WW_RECLAIMS_FOR_CGROUP | WW_RECLAIM_IS_DAEMONS)))
+        return WW_MECHANISM_RECLAIM;
+    const struct memory_look *look = look_at_memory(search);
+    if (!look->thrashes && !look->swaps && !(note & WW_RECLAIM_IS_HARD))
+        return WW_NO_MECHANISM;
+    if (note & WW_RECLAIM_IS_DAEMONS)
+        return WW_MECHANISM_RECLAIM;
+    if (in_stack == WW_MECHANISM_MEMORY_HIGH || in_stack == WW_MECHANISM_MEMORY_MAX)
+        return in_stack;
+    return look->high.used > look->max.used ? WW_MECHANISM_MEMORY_HIGH : WW_MECHANISM_MEMORY_MAX;
+}
+
+static void complete_reclaim(const struct ww_mechanism_search *search,
+                             struct ww_found_mechanism *found)
+{
+    *found =
+        (struct ww_found_mechanism){.mechanism = mechanism_of_reclaim(search, found->mechanism)};
+    if (found->mechanism == WW_MECHANISM_RECLAIM)
+        snprintf(found->detail, sizeof found->detail, "free memory is short");
+    if (found->mechanism)
+        complete_memory(search, found);
 }
 
 /* ---- io.max ---- */
@@ -318,6 +356,10 @@ static void complete_freeze(const struct ww_mechanism_search *search,
 
 static void complete(const struct ww_mechanism_search *search, struct ww_found_mechanism *found)
 {
+    if (search->noted && search->noted->mechanism == WW_RECLAIM_NOTE) {
+        complete_reclaim(search, found);
+        return;
+    }
     bool is_noted = search->noted && search->noted->mechanism == WW_LIMIT_NOTE;
     uint64_t note = is_noted ? search->noted->value : 0;
     bool faults = ww_search_has(search, "filemap_fault");

@@ -1,4 +1,4 @@
-/* The programs for interrupts, CPUs that go offline, disks and memory. */
+/* The programs for interrupts, CPUs that go offline, and disks. */
 #ifndef WW_LIVE_BPF_KERNEL_DEVICES_H
 #define WW_LIVE_BPF_KERNEL_DEVICES_H
 
@@ -47,7 +47,7 @@ int on_hotplug(const __u64 *context)
     return has_stopped ? note(this_cpu(), WW_PROBE_CPU_OFFLINE, context[0]) : 0;
 }
 
-/* ---- Disks and memory ---- */
+/* ---- Disks ---- */
 
 static __always_inline int record_block(enum ww_probe_kind kind, const struct gendisk *disk,
                                         __u64 sector, __u32 bytes, __u32 operation, __s32 dirtier)
@@ -86,18 +86,5 @@ int on_block_complete(const __u64 *context)
 {
     return record_request(WW_PROBE_BLOCK_COMPLETE, (const void *)context[0], context[2]);
 }
-
-#define ON_RECLAIM(tracepoint, kind, of_cgroup) \
-    SEC("raw_tp/mm_vmscan_" #tracepoint) \
-    int on_##tracepoint(const void *context) \
-    { \
-        (void)context; \
-        return note(this_cpu(), kind, of_cgroup); \
-    }
-
-ON_RECLAIM(direct_reclaim_begin, WW_PROBE_RECLAIM_BEGIN, false)
-ON_RECLAIM(direct_reclaim_end, WW_PROBE_RECLAIM_END, false)
-ON_RECLAIM(memcg_reclaim_begin, WW_PROBE_RECLAIM_BEGIN, true)
-ON_RECLAIM(memcg_reclaim_end, WW_PROBE_RECLAIM_END, true)
 
 #endif

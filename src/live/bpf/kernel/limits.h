@@ -3,6 +3,7 @@
 #define WW_LIVE_BPF_KERNEL_LIMITS_H
 
 #include "live/bpf/kernel/mechanisms.h"
+#include "live/bpf/kernel/reclaim.h"
 #include "live/bpf/kernel/tasks.h"
 #include "live/bpf/limit_notes.h"
 
