@@ -236,6 +236,26 @@ static void take_cpu_event(struct ww_timeline_loader *loader, const struct ww_ev
                                                                          event->steal.ns}));
 }
 
+static uint32_t detail_of_stretch(struct ww_timeline_loader *loader, const struct ww_event *event,
+                                  const struct ww_thread *actor, const struct ww_stretch *continued)
+{
+    const struct ww_thread *holder =
+        event->stretch.holder > 0 ? ww_machine_thread(loader->trace->machine, event->stretch.holder)
+                                  : NULL;
+    struct ww_wait_detail detail = {.site = {.call = event->stretch.call,
+                                             .stack = event->stack,
+                                             .object = event->stretch.object}};
+    if (continued && !event->stack)
+        detail = loader->timeline->details.items[continued->detail];
+    detail.site.holder = holder && holder != actor ? holder->index : 0;
+    return store_detail(loader, &detail);
+}
+
+static struct ww_stretch *last_stretch(const struct ww_track_extras *extras)
+{
+    return extras->stretches.count ? &extras->stretches.items[extras->stretches.count - 1] : NULL;
+}
+
 static void take_stretch(struct ww_timeline_loader *loader, const struct ww_event *event,
                          const struct ww_thread *actor, int64_t now)
 {
@@ -243,31 +263,22 @@ static void take_stretch(struct ww_timeline_loader *loader, const struct ww_even
         ww_object_at(&loader->trace->tables.objects, event->stretch.object);
     struct ww_track_extras *extras = extras_of(loader, actor);
     if (!extras || !object || object->kind != WW_OBJECT_MECHANISM || !object->identity ||
-        object->identity >= WW_MECHANISM_COUNT)
+        object->identity >= WW_MECHANISM_COUNT || event->stretch.since < 0 ||
+        event->stretch.since >= now)
         return;
-    const struct ww_thread *holder =
-        event->stretch.holder > 0 ? ww_machine_thread(loader->trace->machine, event->stretch.holder)
-                                  : NULL;
-    struct ww_wait_detail detail = {
-        .site = {.call = event->stretch.call,
-                 .stack = event->stack,
-                 .object = event->stretch.object,
-                 .holder = holder && holder != actor ? holder->index : 0}};
-    const struct ww_thread_track *track = &loader->timeline->tracks.items[actor->index];
-    int64_t born =
-        track->intervals.count ? loader->trace->facts.start : ww_thread_open_interval(actor)->start;
-    struct ww_stretch stretch = {WW_MAX(event->stretch.since, born), now,
-                                 store_detail(loader, &detail), .open = event->stretch.goes_on};
     uint64_t since = (uint64_t)event->stretch.since + 1;
-    stretch.continues =
-        extras->stretches.count && ww_map_get(&loader->stretch_starts, actor->index) == since;
-    while (!stretch.continues && extras->stretches.count &&
-           extras->stretches.items[extras->stretches.count - 1].start >= stretch.start &&
-           stretch.start < now)
+    struct ww_stretch stretch = {.start = WW_MAX(event->stretch.since, loader->trace->facts.start),
+                                 .end = now,
+                                 .continues =
+                                     last_stretch(extras) &&
+                                     ww_map_get(&loader->stretch_starts, actor->index) == since,
+                                 .open = event->stretch.goes_on};
+    while (!stretch.continues && last_stretch(extras) &&
+           last_stretch(extras)->start >= stretch.start)
         extras->stretches.count--;
-    if (extras->stretches.count)
-        stretch.start =
-            WW_MAX(stretch.start, extras->stretches.items[extras->stretches.count - 1].end);
+    const struct ww_stretch *last = last_stretch(extras);
+    stretch.start = last ? WW_MAX(stretch.start, last->end) : stretch.start;
+    stretch.detail = detail_of_stretch(loader, event, actor, stretch.continues ? last : NULL);
     if (stretch.start < now)
         check(loader, stretch.detail && WW_VEC_PUSH(&extras->stretches, stretch) &&
                           ww_map_put(&loader->stretch_starts, actor->index, since));
@@ -298,8 +309,7 @@ static void on_other(void *context, const struct ww_event *event, const struct w
                                          .reason = event->flags & WW_GO_REASON_MASK,
                                          .flags = event->flags & ~WW_GO_REASON_MASK};
         check(loader, WW_VEC_PUSH(&loader->timeline->goroutine_waits, wait));
-    } else if (event->kind == WW_EVENT_STRETCH && actor && actor->index &&
-               event->stretch.since >= 0) {
+    } else if (event->kind == WW_EVENT_STRETCH && actor && actor->index) {
         take_stretch(loader, event, actor, now);
     } else if (event->kind == WW_EVENT_SAMPLE && event->stack && actor && actor->index) {
         struct ww_track_extras *extras = extras_of(loader, actor);
@@ -354,6 +364,25 @@ static void doubt_waits(struct ww_timeline *timeline)
     }
 }
 
+/* A stretch that was last seen to go on lasts to the end of the trace, if that came soon after.
+ * Otherwise the thread went to sleep in it, or its end was lost. */
+static void settle_open_stretches(struct ww_timeline *timeline)
+{
+    enum { BETWEEN_SAMPLES_NS = 50000000 };
+    for (size_t i = 0; i < timeline->tracks.count; i++) {
+        const struct ww_thread_track *track = &timeline->tracks.items[i];
+        size_t count = track->extras ? track->extras->stretches.count : 0;
+        for (size_t at = 0; at < count; at++) {
+            struct ww_stretch *stretch = &track->extras->stretches.items[at];
+            stretch->open &= at + 1 == count && track->end == timeline->facts.end &&
+                             track->end - stretch->end < BETWEEN_SAMPLES_NS;
+            stretch->end = stretch->open ? track->end : stretch->end;
+        }
+        if (count && !track->intervals.count)
+            track->extras->stretches.count = 0;
+    }
+}
+
 static struct ww_error *complete(struct ww_timeline_loader *loader)
 {
     struct ww_timeline *timeline = loader->timeline;
@@ -375,6 +404,7 @@ static struct ww_error *complete(struct ww_timeline_loader *loader)
         kill->process = kill->process ? ww_trace_final_process(trace, kill->process) : NULL;
     }
     doubt_waits(timeline);
+    settle_open_stretches(timeline);
     if (timeline->facts.guesses_wakers && !ww_timeline_clear_bystanders(timeline))
         return ww_error_no_memory();
     if (!ww_timeline_find_senders(timeline, loader->softirq_wakeups.items,

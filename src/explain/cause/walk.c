@@ -101,8 +101,24 @@ static void step_over_wait(struct ww_account *account, struct ww_visit *visit,
     ww_follow_wait(account, &wait, window);
 }
 
+/* Nobody spins for a holder that is off its CPU: a waiter that runs then is taking the lock.
+ * Returns since when that is so at the stretch's end, which is that end if it is not. */
+static int64_t released_since(const struct ww_timeline *timeline, const struct ww_wait *stretch)
+{
+    uint32_t holder = ww_wait_detail(timeline, stretch)->site.holder;
+    const struct ww_thread_track *track = ww_track_of(timeline, holder);
+    if (stretch->kind != WW_KIND_LOCK || !holder || !track->intervals.count)
+        return stretch->end;
+    const struct ww_track_interval *last =
+        &track->intervals.items[ww_track_find(track, stretch->end - 1)];
+    return ww_state_in(last->state, WW_WAITING_STATES | WW_QUEUED_STATES)
+               ? WW_MAX(last->start, stretch->start)
+               : stretch->end;
+}
+
 /* For a thread that is on a CPU before the cursor. If it is in a stretch there, follows that back
- * to where it came onto the CPU and returns true. Otherwise cuts the latest one from `window`. */
+ * to where it came onto the CPU and returns true. Otherwise cuts `window` to its last part
+ * that is plain running. */
 static bool step_over_stretch(struct ww_account *account, struct ww_visit *visit,
                               const struct ww_thread_track *track, struct ww_window *window)
 {
@@ -122,6 +138,11 @@ static bool step_over_stretch(struct ww_account *account, struct ww_visit *visit
     part.start = WW_MAX(part.start, first->start);
     struct ww_wait wait =
         ww_wait_in_stretch(account->waits, ww_visited_thread(account, visit), stretch, part);
+    int64_t released = released_since(ww_account_timeline(account), &wait);
+    if (released < part.end) {
+        window->start = WW_MAX(window->start, released);
+        return false;
+    }
     ww_move_cursor(visit, track, part.start);
     ww_follow_wait(account, &wait, part);
     return true;

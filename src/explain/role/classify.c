@@ -284,6 +284,17 @@ struct ww_wait ww_wait_of_call(struct ww_waits *waits, size_t thread, size_t cal
     return ww_with_rule(wait, WW_RULE_CALL);
 }
 
+static void add_stretches(struct ww_waits *waits, const struct ww_thread_track *track,
+                          struct ww_window window, struct ww_time_by_kind *time)
+{
+    struct ww_index_range range = ww_track_stretches(track, window);
+    for (size_t i = range.first; i < range.after; i++) {
+        const struct ww_stretch *stretch = &track->extras->stretches.items[i];
+        time->stretched_ns[ww_rules[ww_detail_evidence(waits, stretch->detail)].kind] +=
+            ww_window_overlap(window, stretch->start, stretch->end);
+    }
+}
+
 void ww_add_time_by_kind(struct ww_waits *waits, size_t thread, struct ww_window window,
                          struct ww_time_by_kind *time)
 {
@@ -299,6 +310,8 @@ void ww_add_time_by_kind(struct ww_waits *waits, size_t thread, struct ww_window
         } else {
             *(state == WW_UNKNOWN ? &time->unknown_ns : &time->running_ns) +=
                 ww_window_length(ww_track_within(track, i, window));
+            if (state != WW_UNKNOWN && WW_UNLIKELY(track->extras))
+                add_stretches(waits, track, ww_track_within(track, i, window), time);
         }
     }
 }

@@ -20,7 +20,8 @@ struct ww_wait ww_wait_of_turn(struct ww_waits *waits, uint32_t call);
 /* How a thread spent a window. */
 struct ww_time_by_kind {
     int64_t running_ns, unknown_ns;
-    int64_t ns[WW_KIND_COUNT]; /* of waits */
+    int64_t ns[WW_KIND_COUNT];           /* of waits */
+    int64_t stretched_ns[WW_KIND_COUNT]; /* the parts of `running_ns` that were waits too */
 };
 void ww_add_time_by_kind(struct ww_waits *waits, size_t thread, struct ww_window window,
                          struct ww_time_by_kind *time);

@@ -37,6 +37,22 @@ static bool has_field(const struct btf *btf, const char *structure, const char *
     return false;
 }
 
+/* Some kernels refuse programs on their functions, and one refusal would fail all the others. */
+static bool may_hook(const struct btf *btf, const char *function)
+{
+    static const struct bpf_insn empty[] = {{.code = BPF_ALU64 | BPF_MOV | BPF_K},
+                                            {.code = BPF_JMP | BPF_EXIT}};
+    int id = btf ? btf__find_by_name_kind(btf, function, BTF_KIND_FUNC) : -1;
+    LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = BPF_TRACE_FEXIT,
+                .attach_btf_id = (__u32)id);
+    int fd = id > 0 ? bpf_prog_load(BPF_PROG_TYPE_TRACING, "whywait", "Dual MIT/GPL", empty,
+                                    WW_LENGTH(empty), &options)
+                    : -1;
+    if (fd >= 0)
+        close(fd);
+    return fd >= 0;
+}
+
 static bool has_tracepoint(const struct btf *btf, const char *type)
 {
     return btf && btf__find_by_name_kind(btf, type, BTF_KIND_TYPEDEF) > 0;
@@ -44,6 +60,7 @@ static bool has_tracepoint(const struct btf *btf, const char *type)
 
 /* What decides which programs are loaded. */
 struct kernel_traits {
+    bool hooks_rwsems;
     bool throttles_queues;
     bool traces_sockets; /* it has sock_recv_length and sock_send_length */
     bool traces_segments;
@@ -64,6 +81,7 @@ static struct ww_error *inspect_kernel(struct ww_probe_options *options,
     options->switch_has_state = type && btf_vlen(type) >= WITH_STATE;
     traits->traces_sockets = has_tracepoint(btf, "btf_trace_sock_recv_length");
     traits->traces_segments = has_tracepoint(btf, "btf_trace_tcp_probe");
+    traits->hooks_rwsems = may_hook(btf, "rwsem_down_write_slowpath");
     traits->throttles_queues = btf && has_field(btf, "task_group", "cfs_bandwidth") &&
                                !has_field(btf, "task_struct", "throttled");
     btf__free(btf);
@@ -171,21 +189,29 @@ static struct ww_error *attach_sampler(struct ww_loader *loader, const struct bp
 static struct ww_error *attach(struct ww_loader *loader, unsigned sample_hz)
 {
     struct bpf_program *program;
+    bool hooks_functions = true;
     bpf_object__for_each_program(program, loader->object)
     {
         enum bpf_prog_type type = bpf_program__type(program);
-        if (!bpf_program__autoload(program))
+        enum bpf_attach_type place = bpf_program__expected_attach_type(program);
+        bool is_on_function = place == BPF_TRACE_FENTRY || place == BPF_TRACE_FEXIT;
+        if (!bpf_program__autoload(program) || (is_on_function && !hooks_functions))
             continue;
         if (type == BPF_PROG_TYPE_PERF_EVENT) {
             WW_TRY(attach_sampler(loader, program, sample_hz));
             continue;
         }
         struct bpf_link *link = bpf_program__attach(program);
+        /* That needs the function tracer. Without a function's end, its start must not be noted. */
+        if (!link && is_on_function) {
+            hooks_functions = false;
+            continue;
+        }
         /* Which of the rarer tracepoints exist depends on how the kernel was built. */
         if (!link && errno == ENOENT && type == BPF_PROG_TYPE_RAW_TRACEPOINT)
             continue;
         WW_TRY(keep_link(loader, link, bpf_program__section_name(program)));
-        if (bpf_program__expected_attach_type(program) == BPF_TRACE_ITER)
+        if (place == BPF_TRACE_ITER)
             loader->iterator = link;
     }
     return NULL;
@@ -220,6 +246,8 @@ static struct ww_error *load(struct ww_loader *loader, struct ww_probe_options *
     load_if(loader, "on_read", traits.traces_sockets);
     load_if(loader, "on_write", traits.traces_sockets);
     load_if(loader, "on_return", !traits.traces_sockets);
+    load_if(loader, "on_write_lock", traits.hooks_rwsems);
+    load_if(loader, "on_write_lock_end", traits.hooks_rwsems);
     load_if(loader, "on_segment", traits.traces_segments);
     if (bpf_object__load(loader->object) != 0)
         return refusal("the programs, which need Linux 5.15");

@@ -28,6 +28,16 @@ static void observe_wake(const struct ww_probes *probes, struct ww_known_thread 
         thread->notes.queued_at = (int64_t)wake->time;
 }
 
+static void observe_stretch(const struct ww_probes *probes, const struct ww_probe_stretch *record)
+{
+    struct ww_known_thread *thread = ww_known_thread(&probes->threads, record->header.tid);
+    if (thread)
+        probes->observer->ran_in_mechanism(
+            probes->observer->context, thread,
+            (struct ww_window){(int64_t)record->since, (int64_t)record->header.time},
+            record->goes_on);
+}
+
 void ww_tell_observer(struct ww_probes *probes, unsigned cpu, const struct ww_probe_header *header)
 {
     enum { TIMER_SOFTIRQ = 1 };
@@ -46,11 +56,7 @@ void ww_tell_observer(struct ww_probes *probes, unsigned cpu, const struct ww_pr
             observe_wake(probes, thread, header, cpu);
         break;
     case WW_PROBE_STRETCH:
-        if ((thread = ww_known_thread(&probes->threads, header->tid)))
-            observer->ran_in_mechanism(
-                observer->context, thread,
-                (struct ww_window){(int64_t)((const struct ww_probe_stretch *)header)->since,
-                                   time});
+        observe_stretch(probes, (const void *)header);
         break;
     case WW_PROBE_THROTTLE:
         observer->throttled(observer->context, ww_aliased(&probes->dictionary, event->key),

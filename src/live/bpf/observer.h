@@ -17,8 +17,9 @@ struct ww_probe_observer {
     /* It has got a CPU, from `previous`; that is NULL if the CPU was idle. */
     void (*queued)(void *context, struct ww_known_thread *thread, struct ww_window wait,
                    const struct ww_known_thread *previous);
-    /* It has spun for a lock, or done a mechanism's work; perhaps it still does. */
-    void (*ran_in_mechanism)(void *context, struct ww_known_thread *thread, struct ww_window wait);
+    /* It has spun for a lock, or done a mechanism's work. */
+    void (*ran_in_mechanism)(void *context, struct ww_known_thread *thread, struct ww_window wait,
+                             bool goes_on);
     /* A request or a call, open from `turn->since`, has got the first of its answer, or its
      * connection has closed. Long polls are among them. */
     void (*turn_ended)(void *context, const struct ww_known_end *turn, int64_t time);

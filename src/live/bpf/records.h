@@ -78,6 +78,16 @@ struct ww_noted_mechanism {
     __u32 lasts; /* it holds for each wait until it is cleared, and not only for the next */
 };
 
+/* A wait for a mutex or rwsem; see kernel/lock_spins.h. */
+struct ww_lock_wait {
+    __u64 lock; /* 0 if there is none */
+    __u64 since;
+    __u64 part_since; /* the time before is recorded */
+    __s32 holder;     /* as the part began */
+    __u8 is_rwsem, has_slept;
+    __u8 is_stretch; /* its sleep is not all of it */
+};
+
 /* Threads whose tids collide take turns in one entry, which costs time and a little detail. */
 struct ww_probe_thread {
     __s32 tid;
@@ -94,6 +104,7 @@ struct ww_probe_thread {
     __u64 stack_top; /* set by the recorder: nothing from here up is needed for unwinding */
     struct ww_frame_chain chain; /* set by the recorder too */
     struct ww_noted_mechanism noted;
+    struct ww_lock_wait lock_wait;
     __u64 faulted_mapping; /* the address_space of its latest fault in a file */
 };
 

@@ -65,10 +65,11 @@ static void on_queued(void *context, struct ww_known_thread *thread, struct ww_w
         ww_queue_times_add(&watch->queue_times, thread, wait, previous);
 }
 
-static void on_stretch(void *context, struct ww_known_thread *thread, struct ww_window wait)
+static void on_stretch(void *context, struct ww_known_thread *thread, struct ww_window wait,
+                       bool goes_on)
 {
     struct ww_watch *watch = context;
-    if (watch->trigger.threads)
+    if (watch->trigger.threads && (!goes_on || ww_window_length(wait) >= WW_HANG_NS))
         ww_trigger_stretch(&watch->trigger, thread, wait);
 }
 

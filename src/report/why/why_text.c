@@ -39,6 +39,10 @@ static void write_totals(struct ww_why *why, const uint32_t *subjects, size_t co
     struct ww_out *out = why->job->out;
     ww_out_printf(out, "  running %s", ww_say_duration(time.running_ns).text);
     for (size_t kind = 0; kind < WW_LENGTH(labels); kind++)
+        if (time.stretched_ns[kind] >= least)
+            ww_out_printf(out, " (of that, %s %s)", labels[kind],
+                          ww_say_duration(time.stretched_ns[kind]).text);
+    for (size_t kind = 0; kind < WW_LENGTH(labels); kind++)
         if (time.ns[kind] >= least)
             ww_out_printf(out, ", %s %s", labels[kind], ww_say_duration(time.ns[kind]).text);
     if (time.unknown_ns >= least)

@@ -4,7 +4,6 @@
 
 #include "live/bpf/kernel/files.h"
 #include "live/bpf/kernel/mechanisms.h"
-#include "live/bpf/kernel/stretches.h"
 
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the kernel's names */
 /* clang-format off */
@@ -36,10 +35,18 @@ struct mount___before_6_18 { struct list_head mnt_instance; };
 /* The flags of contention_begin. */
 enum { LOCK_SPINS = 1, LOCK_READ = 2, LOCK_WRITE = 4, LOCK_MUTEX = 32 };
 
-/* The low bits of an owner are flags. */
-static __always_inline __s32 tid_of_owner(__u64 owner)
+/* The tid of a mutex's or rwsem's owner; 0 if it is free, or if readers have it. */
+static __always_inline __s32 holder_of_lock(__u64 lock, bool is_rwsem)
 {
-    return BPF_CORE_READ((const struct task_struct *)(owner & ~7ULL), pid);
+    enum { OWNED_BY_READERS = 1, FLAGS = 7 };
+    __u64 owner = 0;
+    if (is_rwsem && HAS_FIELD(struct rw_semaphore___locks, owner))
+        owner = word_at((const void *)(lock + OFFSET_OF(struct rw_semaphore___locks, owner)));
+    else if (!is_rwsem && HAS_FIELD(struct mutex___locks, owner))
+        owner = word_at((const void *)(lock + OFFSET_OF(struct mutex___locks, owner)));
+    if (owner <= FLAGS || (is_rwsem && owner & OWNED_BY_READERS))
+        return 0;
+    return BPF_CORE_READ((const struct task_struct *)(owner & ~(__u64)FLAGS), pid);
 }
 
 /* One of the names of an inode, or NULL. */
@@ -93,13 +100,10 @@ static __always_inline __u64 key_of_inode(struct ww_probe_cpu *cpu, const struct
 /* An inode and an address space are each known by a pointer that leads back to them. */
 static __always_inline void note_rwsem(struct ww_noted_mechanism *noted, __u64 lock)
 {
-    enum { OWNED_BY_READERS = 1 };
     const struct task_struct *task = bpf_get_current_task_btf();
     struct ww_probe_cpu *cpu = this_cpu();
     if (!cpu || !HAS_FIELD(struct rw_semaphore___locks, owner))
         return;
-    __u64 owner = word_at((const void *)(lock + OFFSET_OF(struct rw_semaphore___locks, owner)));
-    noted->holder = owner & OWNED_BY_READERS ? 0 : tid_of_owner(owner);
     const struct mm_struct___locks *space =
         (const void *)(lock - OFFSET_OF(struct mm_struct___locks, mmap_lock));
     const struct inode___locks *inode =
@@ -117,34 +121,14 @@ static __always_inline void note_rwsem(struct ww_noted_mechanism *noted, __u64 l
     }
 }
 
-/* Spin locks end here too, in any context, so this only looks. It is attached first, or a note
- * might never be cleared. */
-SEC("raw_tp/contention_end")
-int on_contention_end(const __u64 *context)
+static __always_inline void note_lock(struct ww_noted_mechanism *noted, __u64 lock, __u32 flags)
 {
-    __s32 tid = (__s32)bpf_get_current_pid_tgid();
-    struct ww_probe_thread *thread = entry_of(&threads, tid & (WW_PROBE_THREADS - 1));
-    if (thread && thread->tid == tid && thread->noted.address == context[0])
-        thread->noted = (struct ww_noted_mechanism){0};
-    return 0;
-}
-
-/* A mutex says so again when it gives up spinning. */
-SEC("raw_tp/contention_begin")
-int on_contention(const __u64 *context)
-{
-    __u64 lock = context[0];
-    __u32 flags = context[1];
-    struct ww_noted_mechanism *noted = flags & LOCK_SPINS ? NULL : current_note();
-    if (!noted)
-        return 0;
+    bool is_rwsem = flags == LOCK_READ || flags == LOCK_WRITE;
     *noted = (struct ww_noted_mechanism){WW_MECHANISM_KERNEL_LOCK, .address = lock, .lasts = true};
-    if (flags == LOCK_MUTEX && HAS_FIELD(struct mutex___locks, owner))
-        noted->holder =
-            tid_of_owner(word_at((const void *)(lock + OFFSET_OF(struct mutex___locks, owner))));
-    else if (flags == LOCK_READ || flags == LOCK_WRITE)
+    if (is_rwsem || flags == LOCK_MUTEX)
+        noted->holder = holder_of_lock(lock, is_rwsem);
+    if (is_rwsem)
         note_rwsem(noted, lock);
-    return 0;
 }
 
 #endif

@@ -1,7 +1,7 @@
 /* The eBPF programs, one for each tracepoint. They only observe. */
 #include "live/bpf/kernel/devices.h"
 #include "live/bpf/kernel/limits.h"
-#include "live/bpf/kernel/locks.h"
+#include "live/bpf/kernel/lock_spins.h"
 #include "live/bpf/kernel/mechanisms.h"
 #include "live/bpf/kernel/packets.h"
 #include "live/bpf/kernel/parked_stacks.h"
@@ -78,6 +78,7 @@ int on_switch(__u64 *context)
         settle_owed_stack(task->pid, 0);
     if (thread && waits) {
         thread->slept_at = now;
+        note_sleep_for_lock(&thread->lock_wait, now);
         describe_wait(task, state == SLEEPING, &call, &wait);
         note_limits(task, state == SLEEPING, call.number < 0);
         if (thread->noted.mechanism)
@@ -202,6 +203,7 @@ int on_sample(void *context)
         note(cpu, WW_PROBE_SAMPLE, 0);
     else
         count_drop(WW_DROP_SAMPLE);
+    sample_lock_wait(context, &thread->lock_wait);
     return 0;
 }
 
