@@ -237,7 +237,7 @@ static void take_cpu_event(struct ww_timeline_loader *loader, const struct ww_ev
 }
 
 static uint32_t detail_of_stretch(struct ww_timeline_loader *loader, const struct ww_event *event,
-                                  const struct ww_thread *actor, const struct ww_stretch *continued)
+                                  const struct ww_thread *actor, uint32_t continued)
 {
     const struct ww_thread *holder =
         event->stretch.holder > 0 ? ww_machine_thread(loader->trace->machine, event->stretch.holder)
@@ -246,14 +246,9 @@ static uint32_t detail_of_stretch(struct ww_timeline_loader *loader, const struc
                                              .stack = event->stack,
                                              .object = event->stretch.object}};
     if (continued && !event->stack)
-        detail = loader->timeline->details.items[continued->detail];
+        detail = loader->timeline->details.items[continued];
     detail.site.holder = holder && holder != actor ? holder->index : 0;
     return store_detail(loader, &detail);
-}
-
-static struct ww_stretch *last_stretch(const struct ww_track_extras *extras)
-{
-    return extras->stretches.count ? &extras->stretches.items[extras->stretches.count - 1] : NULL;
 }
 
 static void take_stretch(struct ww_timeline_loader *loader, const struct ww_event *event,
@@ -267,18 +262,19 @@ static void take_stretch(struct ww_timeline_loader *loader, const struct ww_even
         event->stretch.since >= now)
         return;
     uint64_t since = (uint64_t)event->stretch.since + 1;
-    struct ww_stretch stretch = {.start = WW_MAX(event->stretch.since, loader->trace->facts.start),
-                                 .end = now,
-                                 .continues =
-                                     last_stretch(extras) &&
-                                     ww_map_get(&loader->stretch_starts, actor->index) == since,
-                                 .open = event->stretch.goes_on};
-    while (!stretch.continues && last_stretch(extras) &&
-           last_stretch(extras)->start >= stretch.start)
-        extras->stretches.count--;
-    const struct ww_stretch *last = last_stretch(extras);
-    stretch.start = last ? WW_MAX(stretch.start, last->end) : stretch.start;
-    stretch.detail = detail_of_stretch(loader, event, actor, stretch.continues ? last : NULL);
+    const struct ww_stretch *items = extras->stretches.items;
+    size_t kept = extras->stretches.count;
+    struct ww_stretch stretch = {
+        .start = WW_MAX(event->stretch.since, loader->trace->facts.start),
+        .end = now,
+        .continues = kept && ww_map_get(&loader->stretch_starts, actor->index) == since,
+        .open = event->stretch.goes_on};
+    while (!stretch.continues && kept && items[kept - 1].start >= stretch.start)
+        kept--;
+    extras->stretches.count = kept;
+    stretch.start = kept ? WW_MAX(stretch.start, items[kept - 1].end) : stretch.start;
+    stretch.detail =
+        detail_of_stretch(loader, event, actor, stretch.continues ? items[kept - 1].detail : 0);
     if (stretch.start < now)
         check(loader, stretch.detail && WW_VEC_PUSH(&extras->stretches, stretch) &&
                           ww_map_put(&loader->stretch_starts, actor->index, since));
