@@ -18,8 +18,7 @@ SH
     # Debug information would put this machine's paths into the recording.
     strip --strip-debug -o whywait "$WHYWAIT"
     rm -rf "$folder/out"
-    # Merged writes would pass QEMU's throttle at once, and delay whoever came next.
-    QEMU_ARGS='-global virtio-blk-device.request-merging=off' KERNEL=$kernel ALL_MODULES=yes \
+    KERNEL=$kernel ALL_MODULES=yes \
         "$(dirname "${BASH_SOURCE[0]}")/../guest/boot.sh" "$folder" "${CPUS:-2}" guest-script whywait "$@" ||
         status=$?
     cat "$folder/out/log"

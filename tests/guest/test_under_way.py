@@ -14,7 +14,8 @@ WORDS = {
 
 class UnderWay(Case):
     def test_a_dump_names_it_first(self):
-        for mechanism, words in WORDS.items():
+        inferred = {"io_max": WORDS["io_max"].replace(")", "; inferred)")}
+        for mechanism, words in (WORDS | inferred).items():
             with self.subTest(mechanism):
                 self.assertIn(words, (GUEST / f"held-{mechanism}.txt").read_text().splitlines()[1])
 

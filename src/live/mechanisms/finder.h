@@ -19,6 +19,7 @@ struct ww_mechanism_search {
      * address; each may be NULL. */
     const struct ww_noted_mechanism *noted;
     const char *noted_path, *noted_symbol;
+    bool is_inferred;   /* the note is no program's, but follows from counters */
     int32_t kernel_tid; /* the waiter's, as a `holder` is given */
 };
 

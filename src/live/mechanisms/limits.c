@@ -326,6 +326,9 @@ static bool complete_io_max(const struct ww_mechanism_search *search, uint64_t n
         line = strstr(line + 1, disk);
     if (line)
         say_io_limits(line, held & WW_LIMIT_HOLDS_WRITES ? 'w' : 'r', found);
+    size_t used = strlen(found->detail);
+    if (search->is_inferred)
+        snprintf(found->detail + used, sizeof found->detail - used, "%sinferred", used ? "; " : "");
     return true;
 }
 

@@ -159,6 +159,7 @@ static enum ww_mechanism add_mechanism(struct ww_wait_dumper *dumper, int32_t ti
     if (noted.value) {
         noted.mechanism = WW_LIMIT_NOTE;
         search.noted = &noted;
+        search.is_inferred = true;
     }
     struct ww_description object;
     int32_t holder = 0;
