@@ -3,7 +3,8 @@
 set(viewer ${PROJECT_SOURCE_DIR}/viewer)
 set(script "")
 foreach(module format intervals explainer lanes data palette search rows state address painter
-               marks tracks overview header list flame sums panel tip keyboard pointer main)
+               marks tracks overview header list flame sums sections wait_panel
+               panel tip keyboard pointer main)
   file(READ ${viewer}/${module}.js text)
   string(REGEX REPLACE "\nimport [^;]*;" "" text "${text}")
   string(APPEND script "${text}")

@@ -1,0 +1,46 @@
+// The pieces from which each kind of selection makes its panel.
+import { element, keepOrder, printable, sayClock, shellWord } from "./format.js";
+
+/** @typedef {import("./state.js").View} View */
+
+/** The options that choose this time. @param {View} view @param {import("./explainer.js").Extent} extent */
+export function timeOption({ trace }, { start, end }) {
+  const exact = (/** @type {number} */ time) => sayClock(trace.origin, time, 9).replace(/000$/, "");
+  return ["--time", `${exact(start)},${exact(end)}`];
+}
+
+/** @param {View} view @param {string} name @param {string[]} options */
+export function commandLine({ trace: { facts } }, name, options) {
+  const words = ["whywait", name, facts.path, ...facts.readOptions, ...options];
+  return element("code.command", printable(words.map(shellWord).join(" ")));
+}
+
+/** @type {Record<string, string>} the tag for each of a terminal's styles */
+const STYLE_TAGS = { 0: "span", 1: "b", 2: "small" };
+
+/** A line that is too long wraps under its own words. @param {string} line */
+export function terminalLine(line) {
+  const [plain, ...pieces] = keepOrder(line).split("\x1b[");
+  const styled = pieces.map((piece) => {
+    const end = piece.indexOf("m");
+    return element(STYLE_TAGS[piece.slice(0, end)] ?? "em", piece.slice(end + 1));
+  });
+  const made = element("div", plain, ...styled, "\n");
+  const lead = /^ *[\d.]+ \w+ +[\d.]+% +/.exec(plain)?.[0].length ?? plain.search(/\S|$/) + 2;
+  made.style.paddingLeft = `${lead}ch`;
+  made.style.textIndent = `-${lead}ch`;
+  return made;
+}
+
+/** @param {string} title @param {...(Node | string)} children */
+export function section(title, ...children) {
+  return element("section", element("h3", title), ...children);
+}
+
+/** @param {string} title @param {import("./explainer.js").StackFrame[]} frames */
+export function stackSection(title, frames = []) {
+  const lines = frames.map(({ function: name, file, line }) =>
+    printable(file ? `${name}  ${file}:${line}` : name),
+  );
+  return lines.length ? [section(title, element("pre.stack", lines.join("\n")))] : [];
+}

@@ -1,0 +1,117 @@
+// The panel of a wait, or of a range of time.
+import { sayThread } from "./data.js";
+import { flameGraph } from "./flame.js";
+import { button, element, keepOrder, printable, sayClock, sayDuration } from "./format.js";
+import { commandLine, section, stackSection, terminalLine, timeOption } from "./sections.js";
+import { currentOccurrence, select, showAround, showSpan, stepOccurrence } from "./state.js";
+import { sumsTable } from "./sums.js";
+
+/**
+ * @typedef {import("./state.js").View} View
+ * @typedef {import("./state.js").Selection} Selection
+ * @typedef {import("./explainer.js").Answer} Answer
+ */
+
+const DEFAULT_SHORTEST = 5e6;
+
+/** The command that prints the answer's text. @param {View} view @param {Selection} selection */
+function whyCommand(view, selection) {
+  const { facts } = view.trace;
+  const { shortest, everyWait } = view.answer ?? facts;
+  return commandLine(view, "why", [
+    ...facts.symbolOptions,
+    ...["--tid", facts.tids[selection.thread], ...timeOption(view, selection)],
+    ...(shortest === DEFAULT_SHORTEST ? [] : ["--min", `${shortest}ns`]),
+    ...(everyWait ? ["--all"] : []),
+  ]);
+}
+
+/** For one wait, its tree comes first, without the line that the heading has. @param {string} text @param {boolean} treeLeads */
+function whyText(text, treeLeads) {
+  const paragraphs = text.trimEnd().split("\n\n");
+  const made = paragraphs.map((lines) => element("pre", ...lines.split("\n").map(terminalLine)));
+  return element(treeLeads && made.length === 2 ? "div.why one-wait" : "div.why", ...made);
+}
+
+/** @param {Answer} answer @param {Selection} selection */
+function isOneWait({ wait }, { start, end }) {
+  return wait?.start === start && wait.end === end;
+}
+
+/** @param {NonNullable<Answer["wait"]>} wait */
+function factsSection({ call, object, code, span }) {
+  const facts = Object.entries({ call, object, code, marker: span }).flatMap(([key, text]) =>
+    text ? [element("dt", key), element("dd", printable(text))] : [],
+  );
+  return facts.length ? [section("The wait", element("dl", ...facts))] : [];
+}
+
+/** @param {View} view @param {Selection} selection */
+function waitButtons(view, selection) {
+  const { answer, trace } = view;
+  const { hasModule, length } = trace.facts;
+  const made = [];
+  if (answer && answer.occurrences.length > 1) {
+    const [known, all] = [answer.occurrences.length, answer.occurrenceCount];
+    const sample = known < all ? `, a sample of ${all.toLocaleString("en")}` : "";
+    made.push(
+      button(() => stepOccurrence(view, -1), "‹ Previous"),
+      element("span.occurrence", `${currentOccurrence(view) + 1 || "–"} of ${known}${sample}`),
+      button(() => stepOccurrence(view, 1), "Next ›"),
+    );
+  }
+  made.push(button(() => showAround(view, selection), "Zoom to it"));
+  const selectAll = () => {
+    showSpan(view, 0, length);
+    select(view, { thread: selection.thread, start: 0, end: length });
+  };
+  if (selection.thread && hasModule) made.push(button(selectAll, "All its time"));
+  return made;
+}
+
+/** @param {View} view @param {Selection} selection */
+function waitHeading({ trace, answer }, { thread, start, end }) {
+  const extent = `${sayDuration(end - start)} from ${sayClock(trace.origin, start)}`;
+  const title = element("b", thread ? `${sayThread(trace, thread)}, ${extent}` : extent);
+  const isPart = answer?.wait && !isOneWait(answer, { thread, start, end });
+  const sentence = answer ? `${isPart ? "; at worst" : ""}: ${keepOrder(answer.sentence)}` : "";
+  return [title, sentence];
+}
+
+/** @param {View} view @param {Selection} selection */
+function waitColumns(view, selection) {
+  const { answer, failure } = view;
+  const [left, right] = [element("div"), element("div")];
+  if (answer) {
+    const flame = flameGraph(answer.folded);
+    left.append(
+      whyText(answer.text, isOneWait(answer, selection)),
+      section("The same in a shell", whyCommand(view, selection)),
+    );
+    right.append(
+      ...(answer.wait ? factsSection(answer.wait) : []),
+      flame ? section("Flame graph", flame) : "",
+      ...stackSection("Where it waited", answer.wait?.stack),
+      ...stackSection("Where it was woken from", answer.wait?.wakerStack),
+    );
+  } else if (selection.thread) {
+    const reason = failure
+      ? `There is no answer: ${failure}.`
+      : "This page has answers only for the leading stalls of its list. This command explains it:";
+    left.append(element("p", reason), whyCommand(view, selection));
+  }
+  if (selection.isRange) {
+    const command = commandLine(view, "threads", timeOption(view, selection));
+    left.append(section("Time by state", sumsTable(view, selection), command));
+  }
+  return element("div.columns", left, right.textContent ? right : "");
+}
+
+/** @param {View} view @param {Selection} selection @returns {import("./panel.js").Panel} */
+export function waitPanel(view, selection) {
+  return {
+    heading: waitHeading(view, selection),
+    buttons: waitButtons(view, selection),
+    body: [waitColumns(view, selection)],
+  };
+}
