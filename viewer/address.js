@@ -1,10 +1,11 @@
 // Keeps the view in the address. Each new selection is a step in the browser's history.
 import { byId } from "./format.js";
-import { relist, select, showSpan } from "./state.js";
+import { relist, select, showSpan, SUBJECTS } from "./state.js";
 
 /** @typedef {import("./state.js").View} View */
 
-const SELECTION_FIELDS = ["thread", "why", "range"];
+const SUBJECT_KEYS = /** @type {(keyof typeof SUBJECTS)[]} */ (Object.keys(SUBJECTS));
+const SELECTION_FIELDS = [...SUBJECT_KEYS, "why", "range"];
 
 /** @param {View} view */
 export function writeAddress(view) {
@@ -14,7 +15,7 @@ export function writeAddress(view) {
   const pairs = Object.entries({
     from: `${Math.round(view.start)}`,
     to: `${Math.round(view.end)}`,
-    thread: selection?.thread,
+    ...Object.fromEntries(SUBJECT_KEYS.map((key) => [key, selection?.[key]])),
     [selection?.isRange ? "range" : "why"]: selection && `${selection.start}_${selection.end}`,
     pin: pins("thread"),
     cpus: pins("cpu"),
@@ -51,7 +52,10 @@ export function readAddress(view) {
   relist(view);
   const isRange = fields.has("range");
   const [start, end] = numbers(isRange ? "range" : "why");
-  const thread = numbers("thread").find(isThread) ?? 0;
-  const fits = start < end && end > 0 && start < facts.length && (thread || isRange);
-  select(view, fits ? { thread, start, end, isRange } : null);
+  const subjects = SUBJECT_KEYS.flatMap((key) => {
+    const [number] = numbers(key);
+    return number > 0 && number <= SUBJECTS[key](view.trace) ? [[key, number]] : [];
+  });
+  const fits = start < end && end > 0 && start < facts.length && (subjects.length || isRange);
+  select(view, fits ? { thread: 0, ...Object.fromEntries(subjects), start, end, isRange } : null);
 }

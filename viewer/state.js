@@ -7,8 +7,9 @@ import { parseSearch } from "./search.js";
 /**
  * @typedef {import("./explainer.js").Extent} Extent
  * @typedef {import("./rows.js").Row} Row
- * @typedef {import("./explainer.js").Question & {isRange?: boolean}} Selection a range was dragged
- *   or typed, and may have no thread
+ * @typedef {import("./explainer.js").Question & {isRange?: boolean} & Subjects} Selection a range
+ *   was dragged or typed. It may have no thread, and so may a selection with another subject.
+ * @typedef {Partial<Record<keyof typeof SUBJECTS, number>>} Subjects
  * @typedef {{scroller: HTMLElement, canvas: HTMLElement, rows: Row[], scroll: number}} Pane
  * @typedef {{pane: Pane, index: number, time: number}} Spot a row, by its index, at a time
  *
@@ -38,6 +39,15 @@ import { parseSearch } from "./search.js";
 export const LABEL_WIDTH = 168;
 export const ROW_HEIGHT = 20;
 const NARROWEST = 100;
+
+/**
+ * What a selection can be about, beside its time. Each is a whole number from 1, or 0 or absent for
+ * none, and has here the highest that a trace allows. The address and Back keep all of them.
+ * @satisfies {Record<string, (trace: import("./data.js").Trace) => number>}
+ */
+export const SUBJECTS = {
+  thread: (trace) => trace.threads.length - 1,
+};
 
 /**
  * @param {import("./data.js").Trace} trace
@@ -139,9 +149,9 @@ export function select(view, selection) {
 }
 
 /** @param {View} view @param {Selection} selection */
-export function selectAndShow(view, { thread, start, end, isRange }) {
-  showAround(view, { start, end });
-  select(view, { thread, start, end, isRange });
+export function selectAndShow(view, selection) {
+  showAround(view, selection);
+  select(view, selection);
 }
 
 /**
