@@ -53,6 +53,7 @@ void ww_add_mechanism(struct ww_probes *probes, const struct ww_known_thread *th
             ? ww_defined_file(&probes->dictionary, ww_aliased(&probes->dictionary, noted->key))
             : NULL,
         symbol && symbol->address == noted->address ? symbol->name : NULL,
+        false,
         thread->tid};
     if (ww_describe_mechanism(&search, &object, &wait->holder))
         wait->object = ww_define_object(&probes->dictionary, &object);
