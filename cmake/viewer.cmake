@@ -2,8 +2,9 @@
 # which they need each other, so their top-level names must differ.
 set(viewer ${PROJECT_SOURCE_DIR}/viewer)
 set(script "")
-foreach(module format intervals explainer lanes data palette search rows state address painter
+foreach(module format intervals explainer lanes requests data palette search rows state address painter
                marks tracks overview header list flame sums sections wait_panel
+               latency waterfall request_panel endpoint_list
                panel tip keyboard pointer main)
   file(READ ${viewer}/${module}.js text)
   string(REGEX REPLACE "\nimport [^;]*;" "" text "${text}")

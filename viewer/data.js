@@ -4,6 +4,7 @@ import { startModule, usePrepared } from "./explainer.js";
 import { byId, printable } from "./format.js";
 import { readIntervals } from "./intervals.js";
 import { stackBoxes } from "./lanes.js";
+import { readRequests } from "./requests.js";
 
 /**
  * @typedef {import("./explainer.js").Question & {ns: number, addsUp: boolean, sentence: string}} Stall
@@ -45,6 +46,9 @@ import { stackBoxes } from "./lanes.js";
  * @property {number} shortest
  * @property {boolean} everyWait
  * @property {Kill[]} kills
+ * @property {import("./requests.js").Endpoint[]} endpoints
+ * @property {number[]} requests
+ * @property {number} slowRequest the length from which a request is slow
  * @property {import("./lanes.js").BoxSet[]} boxSets
  * @property {number[][]} frequencies by CPU: a time and kHz for each change
  * @property {number[]} running over the window, in hundredths of a thread
@@ -64,6 +68,7 @@ import { stackBoxes } from "./lanes.js";
  * @property {Map<number, import("./lanes.js").Lane[]>} lanes by owner
  * @property {Frequency[]} frequencies by CPU
  * @property {number} topKhz
+ * @property {import("./requests.js").Requests} requests
  */
 
 /** @param {string} base64 */
@@ -113,7 +118,19 @@ export async function loadTrace() {
   const frequencies = facts.frequencies.map(readFrequency);
   const topKhz = frequencies.flatMap(({ khz }) => khz).reduce((a, b) => Math.max(a, b), 1);
   const origin = BigInt(facts.origin);
-  return { facts, origin, explainer, intervals, cpus, threads, lanes, frequencies, topKhz };
+  const requests = readRequests(facts.requests.splice(0));
+  return {
+    requests,
+    facts,
+    origin,
+    explainer,
+    intervals,
+    cpus,
+    threads,
+    lanes,
+    frequencies,
+    topKhz,
+  };
 }
 
 /** Printable; empty for 0. @param {Trace} trace @param {number} number */

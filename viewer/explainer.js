@@ -3,7 +3,7 @@
 
 /**
  * @typedef {{start: number, end: number}} Extent
- * @typedef {Extent & {thread: number}} Question
+ * @typedef {Extent & {thread: number, request?: number}} Question
  * @typedef {{function: string, file: ?string, line: number}} StackFrame
  * @typedef {Record<"call" | "object" | "code" | "span", ?string>} WaitTexts
  *
@@ -19,6 +19,7 @@
  * @property {number[]} pinned the chain's threads, and those that the sentence names
  * @property {Extent[]} occurrences of that wait, in all of the page; perhaps only some
  * @property {number} occurrenceCount
+ * @property {import("./waterfall.js").Waterfall} [waterfall] for a request
  *
  * @typedef {object} Explainer Its functions throw if the module fails.
  * @property {Uint8Array} tracks see intervals.js
@@ -90,28 +91,32 @@ export async function startModule(code, image, rule) {
   new Uint8Array(memory.buffer).set(image, address);
   return {
     tracks: call("load", address, image.length, rule.shortest, Number(rule.everyWait)),
-    answer: ({ thread, start, end }) =>
-      parseAnswer(decoder.decode(call("answer", thread, start, end))),
+    answer({ thread, start, end, request }) {
+      const written = request
+        ? call("answer_request", request)
+        : call("answer", thread, start, end);
+      return parseAnswer(decoder.decode(written));
+    },
     waitAt: (thread, time) => JSON.parse(decoder.decode(call("wait_at", thread, time))),
   };
 }
 
 /**
  * @param {Uint8Array} tracks
- * @param {Uint8Array} answers each is "thread,start,end" and its answer, both ended by "\v"
+ * @param {Uint8Array} answers each is "thread,start,end[,request]" and its answer, both ended by "\v"
  * @returns {Explainer}
  */
 export function usePrepared(tracks, answers) {
   const prepared = [...decoder.decode(answers).matchAll(/([^\v]*)\v([^\v]*)\v/g)].map((match) => {
-    const [thread, start, end] = match[1].split(",").map(Number);
-    return { thread, start, end, answer: parseAnswer(match[2]) };
+    const [thread, start, end, request] = match[1].split(",").map(Number);
+    return { thread, start, end, request, answer: parseAnswer(match[2]) };
   });
   return {
     tracks,
     answer: (question) => prepared.find((one) => isSameQuestion(one, question))?.answer ?? null,
     waitAt(thread, time) {
       const found = prepared.find(
-        (one) => one.thread === thread && one.start <= time && time < one.end,
+        (one) => !one.request && one.thread === thread && one.start <= time && time < one.end,
       );
       const isOneWait =
         found && found.answer.wait?.start === found.start && found.answer.wait.end === found.end;
@@ -124,5 +129,5 @@ export function usePrepared(tracks, answers) {
 
 /** @param {Question} a @param {Question} b */
 export function isSameQuestion(a, b) {
-  return a.thread === b.thread && a.start === b.start && a.end === b.end;
+  return a.thread === b.thread && a.start === b.start && a.end === b.end && a.request === b.request;
 }

@@ -1,9 +1,11 @@
 // Loads the trace and keeps the page in step with the view.
 import { readAddress, writeAddress } from "./address.js";
 import { loadTrace } from "./data.js";
+import { chooseEndpoint, showEndpoints } from "./endpoint_list.js";
 import { byId } from "./format.js";
 import { fillHeader, fillLegend } from "./header.js";
 import { listenToKeys } from "./keyboard.js";
+import { drawLatency, listenToLatency } from "./latency.js";
 import { fillList, markEntry } from "./list.js";
 import { drawOverview } from "./overview.js";
 import { readPalette } from "./palette.js";
@@ -26,6 +28,8 @@ function showPage(trace) {
     frameRequest = 0;
     drawTracks(view, palette);
     drawOverview(view, palette);
+    drawLatency(view, palette);
+    showEndpoints(view);
     showTip(view);
     byId("fold").textContent = view.foldsAll ? "Unfold all" : "Fold all";
     performance.clearMeasures("frame");
@@ -61,6 +65,7 @@ function showPage(trace) {
   fillList(view);
   listenToKeys(view);
   listenToPointer(view);
+  listenToLatency(view);
   byId("reset").onclick = () => showSpan(view, 0, trace.facts.length);
   byId("fold").onclick = () => {
     view.foldsAll = !view.foldsAll;
@@ -74,7 +79,9 @@ function showPage(trace) {
   onpopstate = followAddress;
   systemIsDark.onchange = applyTheme;
   new ResizeObserver(redraw).observe(view.listed.canvas);
+  const opensOnService = !location.hash && trace.facts.endpoints[0]?.slowCount;
   followAddress();
+  if (opensOnService) chooseEndpoint(view, 1);
 }
 
 loadTrace().then(showPage, (error) => {

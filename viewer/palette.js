@@ -27,7 +27,7 @@ export const THREAD_COLORS = [
 ];
 
 /** A colour such as "#0072b2", as ImageData holds it. @param {string} color */
-function pixelOf(color) {
+export function pixelOf(color) {
   const bytes = [1, 3, 5].map((at) => parseInt(color.slice(at, at + 2), 16));
   return new Int32Array(Uint8Array.of(...bytes, 255).buffer)[0];
 }

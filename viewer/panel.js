@@ -1,5 +1,6 @@
 // The panel under the tracks. Each kind of selection gives its contents, from a file of its own.
 import { byId, element } from "./format.js";
+import { endpointPanel, requestPanel } from "./request_panel.js";
 import { waitPanel } from "./wait_panel.js";
 
 /**
@@ -9,6 +10,8 @@ import { waitPanel } from "./wait_panel.js";
 
 /** @param {View} view @param {import("./state.js").Selection} selection @returns {Panel} */
 function panelOf(view, selection) {
+  if (selection.request) return requestPanel(view, selection);
+  if (selection.endpoint && !selection.thread) return endpointPanel(view, selection);
   return waitPanel(view, selection);
 }
 

@@ -47,6 +47,8 @@ const NARROWEST = 100;
  */
 export const SUBJECTS = {
   thread: (trace) => trace.threads.length - 1,
+  endpoint: (trace) => trace.facts.endpoints.length,
+  request: (trace) => trace.requests.numbers.at(-1) ?? 0,
 };
 
 /**

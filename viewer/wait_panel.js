@@ -14,15 +14,21 @@ import { sumsTable } from "./sums.js";
 
 const DEFAULT_SHORTEST = 5e6;
 
+/** The options that say what a stall is. @param {{shortest: number, everyWait: boolean}} rule */
+export function stallOptions({ shortest, everyWait }) {
+  return [
+    ...(shortest === DEFAULT_SHORTEST ? [] : ["--min", `${shortest}ns`]),
+    ...(everyWait ? ["--all"] : []),
+  ];
+}
+
 /** The command that prints the answer's text. @param {View} view @param {Selection} selection */
 function whyCommand(view, selection) {
   const { facts } = view.trace;
-  const { shortest, everyWait } = view.answer ?? facts;
   return commandLine(view, "why", [
     ...facts.symbolOptions,
     ...["--tid", facts.tids[selection.thread], ...timeOption(view, selection)],
-    ...(shortest === DEFAULT_SHORTEST ? [] : ["--min", `${shortest}ns`]),
-    ...(everyWait ? ["--all"] : []),
+    ...stallOptions(view.answer ?? facts),
   ]);
 }
 

@@ -34,7 +34,8 @@ foreach(name base/arena base/error base/histogram base/map base/names base/text 
              system/posix/errors system/posix/text
              model/facts model/objects model/stacks model/tasks write/folded write/out
              report/explaining report/options
-             report/view/answer report/view/image report/view/tracks)
+             report/view/answer report/view/image report/view/tracks
+             report/view/waterfall)
   list(APPEND wasm_sources src/${name}.c)
 endforeach()
 

@@ -63,3 +63,8 @@ EXPORTED bool wait_at(uint32_t thread, double time)
 {
     return finish(ww_write_wait_at(&why, thread, on_clock(time)));
 }
+
+EXPORTED bool answer_request(uint32_t number)
+{
+    return finish(ww_write_request_answer(&why, number));
+}

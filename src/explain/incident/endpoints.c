@@ -107,7 +107,7 @@ static struct ww_endpoint *find_endpoint(struct ww_endpoints *endpoints, struct 
     if (number)
         return &endpoints->list.items[number - 1];
     struct ww_endpoint named = ww_endpoint_of(timeline, request);
-    uint64_t key = ww_hash_add(named.service, named.label);
+    uint64_t key = ww_endpoint_key(&named);
     if (!(number = ww_map_get(indices, key)) &&
         !(WW_VEC_PUSH(&endpoints->list, named) &&
           ww_map_put(indices, key, number = endpoints->list.count)))
@@ -263,9 +263,8 @@ static int most_harm_first(const void *left, const void *right)
         return WW_COMPARE(ww_endpoint_harm(b), ww_endpoint_harm(a));
     if (!a->parked_count != !b->parked_count)
         return a->parked_count ? 1 : -1;
-    return a->total_ns != b->total_ns
-               ? WW_COMPARE(b->total_ns, a->total_ns)
-               : WW_COMPARE(ww_hash_add(a->service, a->label), ww_hash_add(b->service, b->label));
+    return a->total_ns != b->total_ns ? WW_COMPARE(b->total_ns, a->total_ns)
+                                      : WW_COMPARE(ww_endpoint_key(a), ww_endpoint_key(b));
 }
 
 struct ww_error *ww_find_endpoints(struct ww_endpoints *endpoints)

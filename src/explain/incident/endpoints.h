@@ -71,6 +71,12 @@ bool ww_endpoints_want(const struct ww_endpoints *endpoints, const struct ww_req
 struct ww_endpoint ww_endpoint_of(const struct ww_timeline *timeline,
                                   const struct ww_request *request);
 
+/* Equal for one service and label. */
+static inline uint64_t ww_endpoint_key(const struct ww_endpoint *endpoint)
+{
+    return ww_hash_add(endpoint->service, endpoint->label);
+}
+
 /* One slow request hurts more than the same time in many, as with any stall. */
 static inline int64_t ww_endpoint_harm(const struct ww_endpoint *endpoint)
 {

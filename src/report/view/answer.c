@@ -1,5 +1,7 @@
 #include "report/view/answer.h"
 
+#include "report/view/waterfall.h"
+
 #include <ctype.h>
 #include <inttypes.h>
 
@@ -83,11 +85,8 @@ static void write_stack(const struct answer *answer, const char *key, ww_stack s
     const struct ww_tables *tables = answer->timeline->tables;
     ww_out_printf(answer->out, ",\"%s\":[", key);
     for (size_t level = 0; level < ww_stack_depth(&tables->stacks, stack); level++) {
-        const struct ww_frame *frame = ww_stack_frame(&tables->stacks, stack, level);
-        ww_out_text(answer->out, level ? ",{\"function\":" : "{\"function\":");
-        ww_out_json_string(answer->out, ww_names_text(&tables->names, frame->function));
-        write_member(answer->out, "file", ww_names_text(&tables->names, frame->file));
-        ww_out_printf(answer->out, ",\"line\":%u}", frame->line);
+        ww_out_text(answer->out, level ? "," : "");
+        ww_write_frame(answer->out, &tables->names, ww_stack_frame(&tables->stacks, stack, level));
     }
     ww_out_char(answer->out, ']');
 }
@@ -150,7 +149,7 @@ static void write_chain(struct answer *answer)
         if (i > CHAIN_ENDS && i + CHAIN_ENDS < length)
             continue;
         pin(answer, link->thread);
-        if (link->wait.open) /* nobody has woken it */
+        if (link->wait.open || link->queue || link->is_handover) /* nobody has woken it */
             continue;
         ww_out_printf(answer->out, "%s{\"time\":%" PRId64 ",\"from\":%u,\"to\":%u}", comma,
                       link->wait.end - answer->origin, link->thread, links[link->parent].thread);
@@ -188,6 +187,14 @@ static void pin_named(struct answer *answer)
     }
 }
 
+static void write_pinned(const struct answer *answer)
+{
+    ww_out_text(answer->out, ",\"pinned\":[");
+    for (size_t i = 0; i < answer->pinned_count; i++)
+        ww_out_printf(answer->out, "%s%u", i ? "," : "", answer->pinned[i]);
+    ww_out_char(answer->out, ']');
+}
+
 /* Explains the worst stall in the timeline's window, or else all of the thread's time there. */
 static struct ww_error *write_marks(struct answer *answer, uint32_t thread)
 {
@@ -211,10 +218,7 @@ static struct ww_error *write_marks(struct answer *answer, uint32_t thread)
     write_cause(answer);
     write_chain(answer);
     pin_named(answer);
-    ww_out_text(answer->out, ",\"pinned\":[");
-    for (size_t i = 0; i < answer->pinned_count; i++)
-        ww_out_printf(answer->out, "%s%u", i ? "," : "", answer->pinned[i]);
-    ww_out_char(answer->out, ']');
+    write_pinned(answer);
     return NULL;
 }
 
@@ -246,11 +250,18 @@ static struct ww_error *write_occurrences(const struct answer *answer, uint32_t 
     return NULL;
 }
 
+/* Ends the text, and begins the JSON. */
+static void write_rule(const struct answer *answer)
+{
+    const struct ww_stall_rule *rule = &answer->why->explainer.finder.rule;
+    ww_out_printf(answer->out, "\f{\"shortest\":%" PRId64 ",\"everyWait\":%s", rule->shortest,
+                  rule->every_wait ? "true" : "false");
+}
+
 /* What `why --tid --time` does once it has the timeline. */
 static struct ww_error *write_in_window(struct answer *answer, uint32_t thread)
 {
     struct ww_why *why = answer->why;
-    const struct ww_stall_rule *rule = &why->explainer.finder.rule;
     struct ww_window life = ww_timeline_life(answer->timeline, thread);
     if (ww_window_length(life) <= 0)
         return ww_error_new(WW_ERROR_USAGE, "the thread did not live at that time");
@@ -258,8 +269,7 @@ static struct ww_error *write_in_window(struct answer *answer, uint32_t thread)
     WW_TRY(write_folded(why));
     ww_out_char(answer->out, '\f');
     WW_TRY(ww_why_write_text(why, &thread, 1));
-    ww_out_printf(answer->out, "\f{\"shortest\":%" PRId64 ",\"everyWait\":%s", rule->shortest,
-                  rule->every_wait ? "true" : "false");
+    write_rule(answer);
     return write_marks(answer, thread);
 }
 
@@ -289,4 +299,55 @@ struct ww_error *ww_write_answer(struct ww_why *why, uint32_t thread, struct ww_
     WW_TRY(write_occurrences(&answer, thread));
     ww_out_char(answer.out, '}');
     return NULL;
+}
+
+/* What `why --request` does once it has the timeline. */
+static struct ww_error *write_request(struct answer *answer, struct ww_waterfall *waterfall,
+                                      uint32_t number)
+{
+    struct ww_why *why = answer->why;
+    WW_TRY(ww_why_take_request(why, number));
+    WW_TRY(ww_waterfall_find(waterfall));
+    if (!why->request.finding.main)
+        return ww_error_new(WW_ERROR_INPUT, "the trace shows none of that request's time");
+    WW_TRY(write_folded(why));
+    ww_out_char(answer->out, '\f');
+    WW_TRY(ww_why_write_request(why));
+    write_rule(answer);
+    answer->finding = why->request.finding;
+    answer->sentence = ww_why_say_request(why);
+    write_member(answer->out, "sentence", answer->sentence.text);
+    write_cause(answer);
+    write_chain(answer);
+    pin_named(answer);
+    for (size_t i = 0;
+         i < waterfall->tiers.count && answer->pinned_count < WW_LENGTH(answer->pinned); i++)
+        if (waterfall->tiers.items[i].longest.thread)
+            pin(answer, waterfall->tiers.items[i].longest.thread);
+    write_pinned(answer);
+    WW_TRY(ww_waterfall_write(waterfall));
+    ww_out_text(answer->out, ",\"occurrences\":[],\"occurrenceCount\":0}");
+    return NULL;
+}
+
+struct ww_error *ww_write_request_answer(struct ww_why *why, uint32_t number)
+{
+    struct ww_explainer *explainer = &why->explainer;
+    struct ww_timeline *timeline = &explainer->timeline;
+    const struct ww_window page = timeline->window;
+    const struct ww_stall_rule rule = explainer->finder.rule;
+    struct answer answer = {why, why->job->out, timeline, &explainer->account,
+                            .origin = page.start};
+    struct ww_waterfall waterfall = {.why = why, .origin = page.start};
+    /* As for the command that the page shows, which has no window, and no --min of the default. */
+    explainer->finder.rule.has_cpu = NULL;
+    explainer->finder.rule.is_chosen = rule.shortest != WW_DEFAULT_SHORTEST_STALL;
+    timeline->window = (struct ww_window){timeline->facts.start, timeline->facts.end};
+    explainer->account.steps = 0;
+    struct ww_error *error = write_request(&answer, &waterfall, number);
+    timeline->window = page;
+    explainer->finder.rule = rule;
+    why->request = (struct ww_request_finding){0};
+    ww_waterfall_deinit(&waterfall);
+    return error;
 }

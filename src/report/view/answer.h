@@ -15,6 +15,9 @@ void ww_prepare_answers(struct ww_why *why, struct ww_job *job, struct ww_trace 
 /* Writes what `why` says of the thread in that window, and what to mark on the tracks. */
 struct ww_error *ww_write_answer(struct ww_why *why, uint32_t thread, struct ww_window window);
 
+/* The same for `why --request`, with the request's waterfall. */
+struct ww_error *ww_write_request_answer(struct ww_why *why, uint32_t number);
+
 /* Writes the extent and the sentence of the whole wait that the thread is in at that time, or null.
  */
 struct ww_error *ww_write_wait_at(struct ww_why *why, uint32_t thread, int64_t time);

@@ -73,6 +73,8 @@ static struct ww_error *load(struct ww_view *view)
     ww_explainer_start(explainer);
     ww_prepare_answers(&view->why, &view->why_job, view->job->trace, &view->part);
     view->incidents = ww_job_incidents(view->job, explainer);
+    view->endpoints = ww_job_endpoints(view->job, explainer);
+    WW_TRY(ww_find_endpoints(&view->endpoints));
     return ww_find_incidents(&view->incidents, EXPLAINED_THREADS);
 }
 
@@ -138,6 +140,12 @@ static struct ww_error *write_tracks(struct ww_view *view)
     return NULL;
 }
 
+static struct ww_error *write_answers(struct ww_view *view)
+{
+    WW_TRY(ww_view_write_answers(view));
+    return ww_view_write_request_answers(view);
+}
+
 static struct ww_error *report(struct ww_view *view)
 {
     struct ww_job *job = view->job;
@@ -154,7 +162,7 @@ static struct ww_error *report(struct ww_view *view)
         WW_TRY(ww_view_add_part(view, "image", write_image));
     } else {
         WW_TRY(ww_view_add_part(view, "tracks", write_tracks));
-        WW_TRY(ww_view_add_part(view, "answers", ww_view_write_answers));
+        WW_TRY(ww_view_add_part(view, "answers", write_answers));
     }
     ww_out_bytes(job->out, page_tail, sizeof page_tail);
     return NULL;
@@ -169,6 +177,7 @@ static struct ww_error *run(struct ww_job *job)
     job->trace->tables.names.hides_arguments = !ww_job_option(job, "args");
     struct ww_error *error = report(view);
     ww_incidents_deinit(&view->incidents);
+    ww_endpoints_deinit(&view->endpoints);
     ww_explainer_deinit(&view->why.explainer);
     for (size_t i = 0; i < view->frequencies.count; i++)
         free(view->frequencies.items[i].changes.items);

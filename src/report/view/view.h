@@ -15,6 +15,7 @@ struct ww_view {
     struct ww_why why; /* its explainer has the timeline */
     struct ww_job why_job;
     struct ww_incidents incidents;
+    struct ww_endpoints endpoints;
     uint64_t switches, switches_from_idle; /* in the window */
     WW_VEC(struct ww_frequencies { WW_VEC(struct ww_frequency_change) changes; })
     frequencies; /* by CPU */
@@ -49,10 +50,14 @@ size_t ww_view_text_number(struct ww_view *view, const char *text);
 void ww_view_write_threads(struct ww_view *view);
 /* view_stalls.c: the incidents and the kills. */
 struct ww_error *ww_view_write_stalls(struct ww_view *view);
+/* view_requests.c: the services and labels, and their requests. */
+struct ww_error *ww_view_write_endpoints(struct ww_view *view);
 /* view_lanes.c: what is drawn beside the tracks: markers, frequencies and the load. */
 struct ww_error *ww_view_write_lanes(struct ww_view *view);
 
 /* view_stalls.c: the answers for the leading stalls, for a page that cannot work them out. */
 struct ww_error *ww_view_write_answers(struct ww_view *view);
+/* view_requests.c: the same for the slowest requests of the leading services. */
+struct ww_error *ww_view_write_request_answers(struct ww_view *view);
 
 #endif

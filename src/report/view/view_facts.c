@@ -118,7 +118,7 @@ struct ww_error *ww_view_write_facts(struct ww_view *view)
 {
     const struct ww_warnings *warnings = &view->job->warnings;
     write_heading(view);
-    write_options(view, "filters", "pid,tid,name,cgroup,family,cpu");
+    write_options(view, "filters", "pid,tid,name,port,cgroup,family,cpu");
     write_options(view, "readOptions", "input-format,timebase");
     write_options(view, "symbolOptions", "kallsyms,vmlinux,symfs");
     write_texts(&view->part, "warnings", (const char *const *)warnings->messages.items,
@@ -127,6 +127,7 @@ struct ww_error *ww_view_write_facts(struct ww_view *view)
     ww_view_write_threads(view);
     WW_TRY(write_details(view));
     WW_TRY(ww_view_write_stalls(view));
+    WW_TRY(ww_view_write_endpoints(view));
     WW_TRY(ww_view_write_lanes(view));
     write_texts(&view->part, "texts", view->texts.items, view->texts.count);
     ww_out_char(&view->part, '}');

@@ -33,6 +33,12 @@ struct ww_error *ww_why_find_request(struct ww_why *why);
 struct ww_error *ww_why_attribute_request(struct ww_why *why);
 struct ww_error *ww_why_write_request(struct ww_why *why);
 void ww_why_write_request_keys(struct ww_why *why);
+/* Makes it `request.first`, in a timeline that is loaded. */
+struct ww_error *ww_why_take_request(struct ww_why *why, uint32_t number);
+/* The sentence of its text. */
+struct ww_sentence ww_why_say_request(struct ww_why *why);
+/* As in the sentence, the time that went to other requests is queueing, also after the read. */
+int64_t ww_why_queued_ns(const struct ww_request_finding *found);
 
 /* Writes these subjects as one. The first stands for all. */
 struct ww_error *ww_why_write_text(struct ww_why *why, const uint32_t *subjects, size_t count);
