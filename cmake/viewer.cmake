@@ -3,7 +3,7 @@
 set(viewer ${PROJECT_SOURCE_DIR}/viewer)
 set(script "")
 foreach(module format intervals explainer lanes requests data palette search rows state address painter
-               marks tracks overview header list flame sums sections wait_panel
+               marks tracks overview header list flame sums kill sections wait_panel
                latency waterfall request_panel endpoint_list
                panel tip keyboard pointer main)
   file(READ ${viewer}/${module}.js text)

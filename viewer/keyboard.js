@@ -5,8 +5,8 @@ import {
   centerOn,
   itemNear,
   pan,
-  relist,
   ROW_HEIGHT,
+  searchFor,
   select,
   selectAndShow,
   selectAt,
@@ -16,18 +16,52 @@ import {
   toggleRow,
   zoom,
 } from "./state.js";
+import { refillSums } from "./sums.js";
 import { timeAtX } from "./tracks.js";
 
 /** @typedef {import("./state.js").View} View */
 
-/** Makes one if there is none: at the selection, or else in the first row shown. @param {View} view */
+/** @param {import("./state.js").Spot} spot */
+function scrollToRow({ pane, index }) {
+  const top = index * ROW_HEIGHT;
+  pane.scroll = clamp(pane.scroll, top + ROW_HEIGHT - pane.canvas.clientHeight, top);
+}
+
+/** On the selection's wait, or else in the first row shown. @param {View} view */
+function newCursor({ trace, selection, answer, flag, start, end, pinned, listed }) {
+  const chosen = selection && Math.max(selection.start, answer?.wait?.start ?? 0, 0);
+  const time = flag ?? chosen ?? Math.round((start + end) / 2);
+  for (const pane of selection?.thread ? [pinned, listed] : []) {
+    const index = pane.rows.indexOf(trace.threads[selection?.thread ?? 0]);
+    if (index >= 0) return { pane, index, time };
+  }
+  const pane = pinned.rows.length ? pinned : listed;
+  return { pane, index: Math.min(Math.ceil(pane.scroll / ROW_HEIGHT), pane.rows.length - 1), time };
+}
+
+/** Makes one if there is none. @param {View} view */
 function cursorOf(view) {
-  const pane = view.pinned.rows.length ? view.pinned : view.listed;
-  const own = view.selection ? pane.rows.indexOf(view.trace.threads[view.selection.thread]) : -1;
-  const index = own < 0 ? Math.ceil(pane.scroll / ROW_HEIGHT) : own;
-  const time = view.flag ?? view.selection?.start ?? Math.round((view.start + view.end) / 2);
   view.pointer = null;
-  return (view.cursor ??= { pane, index: Math.min(index, pane.rows.length - 1), time });
+  if (!view.cursor) scrollToRow((view.cursor = newCursor(view)));
+  return view.cursor;
+}
+
+/** The cursor stays, unless its row goes with the old selection. @param {View} view */
+function selectAtCursor(view) {
+  const { pane, index, time } = cursorOf(view);
+  const row = pane.rows[index];
+  selectAt(view, { pane, index, time });
+  if (!pane.rows.includes(row)) return;
+  view.cursor = { pane, index: pane.rows.indexOf(row), time };
+  view.drawNow(); // The panes' sizes follow the selection.
+  scrollToRow(view.cursor);
+}
+
+/** What is typed next replaces its text. @param {string} id */
+function enterBox(id) {
+  const box = /** @type {HTMLInputElement} */ (byId(id));
+  box.focus();
+  box.select();
 }
 
 /** The two panes count as one list. @param {View} view @param {number} step in rows */
@@ -37,10 +71,9 @@ function moveRow(view, step) {
   const above = view.pinned.rows.length;
   const from = cursor.index + (cursor.pane === view.listed ? above : 0);
   const to = clamp(from + (isNew ? 0 : step), 0, above + view.listed.rows.length - 1);
-  const pane = (cursor.pane = to < above ? view.pinned : view.listed);
+  cursor.pane = to < above ? view.pinned : view.listed;
   cursor.index = to < above ? to : to - above;
-  const top = cursor.index * ROW_HEIGHT;
-  pane.scroll = clamp(pane.scroll, top + ROW_HEIGHT - pane.canvas.clientHeight, top);
+  scrollToRow(cursor);
 }
 
 /** @param {View} view @param {number} step to the next or previous interval; infinite for the last or first */
@@ -75,8 +108,8 @@ function keyActions(view) {
     f: () => view.selection && showAround(view, view.selection),
     n: (way) => stepOccurrence(view, way),
     p: toggle,
-    g: () => byId("time").focus(),
-    "/": () => byId("search").focus(),
+    g: () => enterBox("time"),
+    "/": () => enterBox("search"),
     ArrowUp: () => moveRow(view, -1),
     ArrowDown: () => moveRow(view, 1),
     PageUp: () => moveRow(view, -rowsShown()),
@@ -86,14 +119,13 @@ function keyActions(view) {
     Home: () => moveItem(view, -Infinity),
     End: () => moveItem(view, Infinity),
     Enter() {
-      const cursor = cursorOf(view);
-      if (cursor.pane.rows[cursor.index].kind === "group") toggle();
-      else selectAt(view, cursor);
+      const isAimless = !view.cursor && !view.selection?.thread;
+      const { pane, index } = cursorOf(view);
+      if (isAimless) return; // The new cursor first shows what Enter would act on.
+      if (pane.rows[index].kind === "group") toggle();
+      else selectAtCursor(view);
     },
-    Escape() {
-      view.cursor = view.flag = null;
-      select(view, null);
-    },
+    Escape: () => select(view, null),
   };
   return actions;
 }
@@ -104,15 +136,29 @@ function keyName({ key, code }) {
   return (key > "\x7f" && code.startsWith("Key") ? code.slice(3) : key).toLowerCase();
 }
 
-/** Selects the longest marker that matches the search, if one does. @param {View} view */
+/**
+ * If the search finds markers and no thread's name, selects the longest, and rather one that is in
+ * view. The scale stays.
+ * @param {View} view
+ */
 function selectLongestMatch(view) {
+  const { search, trace } = view;
+  if (!search || trace.facts.threadNames.some(search.matchesText)) return;
+  const isInView = (/** @type {number} */ start, /** @type {number} */ end) =>
+    start < view.end && end > view.start;
   let longest = { thread: 0, start: 0, end: 0 };
-  for (const { starts, ends, labels, threads } of [...view.trace.lanes.values()].flat())
+  let topRank = 0;
+  for (const { starts, ends, labels, threads } of [...trace.lanes.values()].flat())
     labels.forEach((label, box) => {
-      if (ends[box] - starts[box] > longest.end - longest.start && view.search?.matchesText(label))
-        longest = { thread: threads[box], start: starts[box], end: ends[box] };
+      const [start, end] = [starts[box], ends[box]];
+      const rank = end - start + (isInView(start, end) ? trace.facts.traceLength : 0);
+      if (rank <= topRank || start === end || !search.matchesText(label)) return;
+      topRank = rank;
+      longest = { thread: threads[box], start, end };
     });
-  if (longest.thread) selectAndShow(view, longest);
+  if (!longest.thread) return;
+  if (!isInView(longest.start, longest.end)) centerOn(view, (longest.start + longest.end) / 2);
+  select(view, longest);
 }
 
 /** Goes to a time, or selects "A,B". Returns whether the text is one of these. @param {View} view @param {string} text */
@@ -138,9 +184,8 @@ function listenToBoxes(view) {
   const [search, time] = /** @type {HTMLInputElement[]} */ (["search", "time"].map(byId));
   const { origin, facts } = view.trace;
   search.oninput = () => {
-    view.query = search.value;
-    view.listed.scroll = 0;
-    relist(view);
+    searchFor(view, search.value);
+    refillSums(view);
   };
   search.onkeydown = ({ key }) => {
     if (key !== "Enter") return;
@@ -173,6 +218,8 @@ export function listenToKeys(view) {
     if (target.matches("input") || isShortcut || !isForTracks || !Object.hasOwn(actions, name))
       return;
     event.preventDefault();
+    // Each N is a step in the history, and browsers refuse many of those in a short time.
+    if (name === "n" && event.repeat) return;
     actions[name](event.shiftKey ? -1 : 1);
     view.redraw();
   };

@@ -2,7 +2,8 @@
 import { nameOf, sayThread, textOf } from "./data.js";
 import { isSameQuestion } from "./explainer.js";
 import { appendSome, button, byId, element, keepOrder, sayCount, sayDuration } from "./format.js";
-import { select, selectAndShow, setPins, showAround } from "./state.js";
+import { killSelection, sayKill } from "./kill.js";
+import { selectAndShow } from "./state.js";
 
 /**
  * @typedef {import("./state.js").View} View
@@ -10,9 +11,10 @@ import { select, selectAndShow, setPins, showAround } from "./state.js";
  */
 
 const FIRST_ENTRIES = 20;
-const BEFORE_KILL = 100e6;
 /** @type {Map<HTMLElement, Stall>} the entries that have been made */
 const entries = new Map();
+/** @type {Map<HTMLElement, number>} */
+const killEntries = new Map();
 
 /** @param {HTMLElement} child */
 function listItem(child) {
@@ -52,16 +54,13 @@ function incidentItem(view, incident) {
 }
 
 /** @param {View} view @param {import("./data.js").Kill} kill */
-function killItem(view, { time, name, thread, actor }) {
+function killItem(view, kill) {
   const { trace } = view;
-  const goThere = () => {
-    view.flag = time;
-    select(view, null);
-    setPins(view, [...view.pins, ...[thread, actor].filter(Boolean).map((i) => trace.threads[i])]);
-    showAround(view, { start: time - BEFORE_KILL, end: time });
-  };
-  const sentence = `out of memory${actor ? `, triggered by ${nameOf(trace, actor)}` : ""}`;
-  return listItem(makeEntry(goThere, "killed", textOf(trace, name), sentence));
+  const selection = killSelection(trace, kill);
+  const choose = () => selectAndShow(view, selection);
+  const made = makeEntry(choose, "killed", textOf(trace, kill.name), sayKill(trace, kill));
+  killEntries.set(made, selection.kill);
+  return listItem(made);
 }
 
 /** @param {View} view */
@@ -90,6 +89,8 @@ export function fillList(view) {
 
 /** Marks the entry of the selected stall, or of another occurrence of it, and scrolls there. @param {View} view */
 export function markEntry({ trace, selection, answer }) {
+  for (const [entry, kill] of killEntries)
+    entry.setAttribute("aria-current", `${kill === selection?.kill}`);
   const isSelected = (/** @type {Stall} */ stall) =>
     stall.thread === selection?.thread &&
     (isSameQuestion(stall, selection) ||

@@ -17,15 +17,13 @@ import { drawTracks } from "./tracks.js";
 
 /** @param {import("./data.js").Trace} trace */
 function showPage(trace) {
-  const view = makeView(trace, { redraw, showSelection });
+  const view = makeView(trace, { redraw, drawNow, showSelection });
   const systemIsDark = matchMedia("(prefers-color-scheme: dark)");
   let palette = readPalette();
   let frameRequest = 0;
-  let addressTimer = 0;
 
-  function draw() {
+  function drawNow() {
     const start = performance.now();
-    frameRequest = 0;
     drawTracks(view, palette);
     drawOverview(view, palette);
     drawLatency(view, palette);
@@ -36,11 +34,12 @@ function showPage(trace) {
     performance.measure("frame", { start });
   }
 
-  // Browsers refuse many changes to the address in a short time, so it follows after a pause.
   function redraw() {
-    frameRequest ||= requestAnimationFrame(draw);
-    clearTimeout(addressTimer);
-    addressTimer = setTimeout(() => writeAddress(view), 100);
+    frameRequest ||= requestAnimationFrame(() => {
+      frameRequest = 0;
+      drawNow();
+      writeAddress(view);
+    });
   }
 
   function showSelection() {
@@ -56,8 +55,9 @@ function showPage(trace) {
     redraw();
   }
 
-  function followAddress() {
-    readAddress(view);
+  /** @param {PopStateEvent} [move] */
+  function followAddress(move) {
+    readAddress(view, move);
     applyTheme();
   }
 

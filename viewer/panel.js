@@ -1,6 +1,7 @@
 // The panel under the tracks. Each kind of selection gives its contents, from a file of its own.
 import { byId, element } from "./format.js";
 import { endpointPanel, requestPanel } from "./request_panel.js";
+import { killPanel } from "./kill.js";
 import { waitPanel } from "./wait_panel.js";
 
 /**
@@ -12,6 +13,7 @@ import { waitPanel } from "./wait_panel.js";
 function panelOf(view, selection) {
   if (selection.request) return requestPanel(view, selection);
   if (selection.endpoint && !selection.thread) return endpointPanel(view, selection);
+  if (selection.kill) return killPanel(view, selection, view.trace.facts.kills[selection.kill - 1]);
   return waitPanel(view, selection);
 }
 

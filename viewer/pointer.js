@@ -1,12 +1,87 @@
 // The pointer and the wheel.
 import { byId, clamp } from "./format.js";
-import { centerOn, itemAt, LABEL_WIDTH, pan, select, selectAt, toggleRow, zoom } from "./state.js";
+import {
+  centerOn,
+  itemAt,
+  LABEL_WIDTH,
+  pan,
+  ROW_HEIGHT,
+  select,
+  selectAt,
+  toggleRow,
+  zoom,
+} from "./state.js";
 import { spotAt } from "./tip.js";
 import { readScrollBar, timeAtX, timeWidth } from "./tracks.js";
 
 /** @typedef {import("./state.js").View} View */
 
 const LEAST_DRAG = 4; // pixels
+
+/**
+ * A click whose row could not stay under the pointer. Until the pointer moves, a further click
+ * means that row, and not what took its place.
+ * @type {?{x: number, y: number, repeat: () => void}}
+ */
+let displacedClick = null;
+
+/**
+ * Makes a change, and scrolls so that the spot's row stays where it was. Returns whether it does.
+ * @param {View} view
+ * @param {import("./state.js").Spot} spot
+ * @param {() => void} change
+ */
+function keepRowStill(view, { pane, index }, change) {
+  const row = pane.rows[index];
+  const rowTop = pane.canvas.getBoundingClientRect().top + index * ROW_HEIGHT - pane.scroll;
+  change();
+  view.drawNow();
+  const { top, bottom } = pane.canvas.getBoundingClientRect();
+  // The rows above a listed one do not change with a click on it.
+  const newIndex = pane === view.listed ? index : pane.rows.indexOf(row);
+  const scroll = top + newIndex * ROW_HEIGHT - rowTop;
+  const y = view.pointer?.y ?? NaN;
+  if (newIndex < 0 || scroll < 0 || !(y >= top && y < bottom)) return false;
+  if (pane === view.pinned) return Math.abs(scroll - pane.scroll) < 1;
+  pane.scroll = pane.heldScroll = scroll;
+  return true;
+}
+
+/** @param {View} view @param {NonNullable<ReturnType<typeof spotAt>>} spot */
+function clickSpot(view, spot) {
+  const row = spot.pane.rows[spot.index];
+  const toggles = spot.isOnTitle || row.kind === "group";
+  const toggle = () => toggles && toggleRow(view, row);
+  if (!keepRowStill(view, spot, toggles ? toggle : () => selectAt(view, spot)) && view.pointer)
+    displacedClick = { ...view.pointer, repeat: toggle };
+}
+
+/** @param {View} view */
+function listenForMovingOn(view) {
+  const forget = () => (displacedClick = null);
+  for (const type of ["keydown", "wheel", "popstate"]) addEventListener(type, forget, true);
+  const forgetIfMoved = (/** @type {PointerEvent} */ { clientX, clientY }) => {
+    const { x, y } = displacedClick ?? { x: 0, y: 0 };
+    if (Math.hypot(clientX - x, clientY - y) >= LEAST_DRAG) forget();
+  };
+  addEventListener("pointermove", forgetIfMoved, true);
+  addEventListener("pointerdown", forgetIfMoved, true);
+  // The panel may have opened under the pointer.
+  for (const type of ["mousedown", "click"])
+    byId("detail").addEventListener(
+      type,
+      (event) => {
+        if (!displacedClick) return;
+        event.preventDefault();
+        event.stopPropagation();
+      },
+      true,
+    );
+  byId("timeline").onpointerleave = () => {
+    view.listed.heldScroll = 0;
+    view.redraw();
+  };
+}
 
 /** The thread whose time a drag from there asks about, or 0. @param {View} view @param {import("./state.js").Spot} spot */
 function threadOfSpot(view, { pane, index, time }) {
@@ -21,14 +96,15 @@ function listenToCanvas(view, canvas) {
   let grip = null;
   const follow = (/** @type {MouseEvent} */ { clientX: x, clientY: y }) => {
     view.redraw();
-    return (view.pointer = { x, y });
+    view.pointer = displacedClick ? null : { x, y };
+    return { x, y };
   };
   canvas.onpointerdown = (event) => {
     if (event.button) return;
     const point = follow(event);
     canvas.setPointerCapture(event.pointerId);
     grip = { x: point.x, time: timeAtX(view, point.x), spot: spotAt(view, point) };
-    view.cursor = view.flag = null;
+    view.cursor = null;
   };
   canvas.onpointermove = (event) => {
     const { x } = follow(event);
@@ -44,12 +120,14 @@ function listenToCanvas(view, canvas) {
   canvas.onpointerup = () => {
     const [{ drag }, spot] = [view, grip?.spot];
     grip = view.drag = null;
-    const row = spot?.pane.rows[spot.index];
-    if (drag) select(view, drag.start < drag.end ? drag : null);
-    else if (row && (spot.isOnTitle || row.kind === "group")) toggleRow(view, row);
-    else if (spot) selectAt(view, spot);
-    // The rows may have moved, and a tip would now describe another.
+    const selectRange = () => select(view, drag && drag.start < drag.end ? drag : null);
+    if (drag && spot) keepRowStill(view, spot, selectRange);
+    else if (drag) selectRange();
+    else if (displacedClick) displacedClick.repeat();
+    else if (spot) clickSpot(view, spot);
+    // The tip would hide the answer, or describe a row that has moved here.
     view.pointer = null;
+    view.redraw();
   };
   canvas.onpointercancel = canvas.onpointerleave = () => {
     grip = view.drag = view.pointer = null;
@@ -82,6 +160,7 @@ function whilePressed(target, move) {
 
 /** @param {View} view */
 export function listenToPointer(view) {
+  listenForMovingOn(view);
   listenToCanvas(view, byId("ruler"));
   for (const pane of [view.pinned, view.listed]) {
     listenToCanvas(view, pane.canvas);

@@ -56,6 +56,9 @@ export function pinnedRows(view) {
       rows.push(trace.threads[thread], ...(woken.has(thread) ? [GAP] : []));
     if (trace.cpus[answer.cause.cpu]) addTrack(view, trace.cpus[answer.cause.cpu], rows);
   }
+  const kill = selection?.kill && trace.facts.kills[selection.kill - 1];
+  for (const thread of new Set(kill ? [kill.thread, kill.actor] : []))
+    if (thread) addTrack(view, trace.threads[thread], rows);
   for (const track of view.pins) if (!rows.includes(track)) addTrack(view, track, rows);
   return rows;
 }

@@ -10,8 +10,14 @@ import { parseSearch } from "./search.js";
  * @typedef {import("./explainer.js").Question & {isRange?: boolean} & Subjects} Selection a range
  *   was dragged or typed. It may have no thread, and so may a selection with another subject.
  * @typedef {Partial<Record<keyof typeof SUBJECTS, number>>} Subjects
- * @typedef {{scroller: HTMLElement, canvas: HTMLElement, rows: Row[], scroll: number}} Pane
  * @typedef {{pane: Pane, index: number, time: number}} Spot a row, by its index, at a time
+ *
+ * @typedef {object} Pane
+ * @property {HTMLElement} scroller
+ * @property {HTMLElement} canvas
+ * @property {Row[]} rows
+ * @property {number} scroll
+ * @property {number} heldScroll is allowed even past the last row, to keep a row under the pointer
  *
  * @typedef {object} View
  * @property {import("./data.js").Trace} trace
@@ -24,7 +30,8 @@ import { parseSearch } from "./search.js";
  * @property {import("./data.js").Track[]} pins
  * @property {boolean} foldsAll
  * @property {Set<number>} toggledGroups are folded or, with `foldsAll`, are not
- * @property {?Selection} selection
+ * @property {?Pick<View, "foldsAll" | "toggledGroups">} foldsBeforeSearch
+ * @property {?Selection} selection the answer, the chain's rows, the panel and the cursor follow it
  * @property {?import("./explainer.js").Answer} answer for the selection
  * @property {string} failure why the module gave no answer
  * @property {?Selection} drag the range that is being dragged
@@ -32,7 +39,8 @@ import { parseSearch } from "./search.js";
  * @property {?{x: number, y: number}} pointer in the window, while it is over the tracks
  * @property {?number} flag a time that was gone to
  * @property {string} theme "light", "dark", or "" to follow the system
- * @property {() => void} redraw
+ * @property {() => void} redraw in the next frame
+ * @property {() => void} drawNow
  * @property {() => void} showSelection
  */
 
@@ -49,11 +57,12 @@ export const SUBJECTS = {
   thread: (trace) => trace.threads.length - 1,
   endpoint: (trace) => trace.facts.endpoints.length,
   request: (trace) => trace.requests.numbers.at(-1) ?? 0,
+  kill: (trace) => trace.facts.kills.length,
 };
 
 /**
  * @param {import("./data.js").Trace} trace
- * @param {Pick<View, "redraw" | "showSelection">} callbacks
+ * @param {Pick<View, "redraw" | "drawNow" | "showSelection">} callbacks
  * @returns {View}
  */
 export function makeView(trace, callbacks) {
@@ -63,11 +72,12 @@ export function makeView(trace, callbacks) {
     canvas: byId(id),
     rows: [],
     scroll: 0,
+    heldScroll: 0,
   });
   return {
     ...{ trace, start: 0, end: 0, pinned: pane("pinned"), listed: pane("tracks") },
     ...{ query: "", search: null, pins: [], foldsAll: false, toggledGroups: new Set() },
-    ...{ selection: null, answer: null, failure: "", drag: null },
+    ...{ foldsBeforeSearch: null, selection: null, answer: null, failure: "", drag: null },
     ...{ cursor: null, pointer: null, flag: null, theme: "", ...callbacks },
   };
 }
@@ -117,7 +127,21 @@ function setRows(view, pane, rows) {
 /** To be called after a change to the query or the folds. @param {View} view */
 export function relist(view) {
   view.search = parseSearch(view.query, view.trace.facts.texts);
+  view.listed.heldScroll = 0;
   setRows(view, view.listed, listedRows(view));
+}
+
+/** What it finds is unfolded, and the folds return when it ends. @param {View} view @param {string} query */
+export function searchFor(view, query) {
+  const { foldsAll, toggledGroups } = view;
+  if (!view.query) view.foldsBeforeSearch = { foldsAll, toggledGroups };
+  Object.assign(
+    view,
+    query ? { foldsAll: false, toggledGroups: new Set() } : view.foldsBeforeSearch,
+  );
+  view.query = query;
+  view.listed.scroll = 0;
+  relist(view);
 }
 
 /** @param {View} view @param {import("./data.js").Track[]} pins */
@@ -139,7 +163,8 @@ export function toggleRow(view, row) {
 
 /** Asks why, and shows the answer. @param {View} view @param {?Selection} selection */
 export function select(view, selection) {
-  Object.assign(view, { selection, answer: null, failure: "" });
+  Object.assign(view, { selection, answer: null, failure: "", cursor: null });
+  view.flag = selection?.kill ? selection.end : null;
   try {
     if (selection?.thread) view.answer = view.trace.explainer.answer(selection);
   } catch (error) {

@@ -3,22 +3,61 @@ import { sayThread } from "./data.js";
 import { appendSome, element, sayCount, sayDuration } from "./format.js";
 import { SLEEPING, STATES, timeByState, UNKNOWN } from "./intervals.js";
 import { matchingThreads } from "./rows.js";
-
-const FIRST_SUMS = 50;
+import { commandLine, section, timeOption } from "./sections.js";
 
 /**
- * It covers the threads that match the search. The range's own comes first, then the busiest.
- * @param {import("./state.js").View} view
- * @param {import("./state.js").Selection} range
+ * @typedef {import("./state.js").View} View
+ * @typedef {import("./state.js").Selection} Selection
  */
-export function sumsTable(view, { thread: own, start, end }) {
-  const { trace } = view;
-  const threads = trace.facts.processes.flatMap((_, process) => matchingThreads(view, process));
+
+const FIRST_SUMS = 50;
+/** With more ids or runs of ids, a command would fill the panel. */
+const MOST_TID_RUNS = 300;
+
+/**
+ * The threads that the page's options and the search choose, and any that reuse one of their tids,
+ * since a command cannot tell those apart. `tids` is null if all are chosen.
+ * @param {View} view
+ */
+function chosenThreads(view) {
+  const { facts } = view.trace;
+  const threads = facts.processes.flatMap((_, process) => matchingThreads(view, process));
+  if (threads.length === facts.threadCount) return { threads, tids: null };
+  const tids = new Set(threads.map((thread) => facts.tids[thread]));
+  return { threads: [...facts.tids.keys()].filter((i) => i && tids.has(facts.tids[i])), tids };
+}
+
+/** As in "7", "9-12". @param {Set<string>} tids */
+function tidRuns(tids) {
+  const sorted = BigInt64Array.from(tids, BigInt).sort();
+  const runs = [];
+  for (let first = 0, last = 0; last < sorted.length; last++) {
+    if (sorted[last + 1] === sorted[last] + 1n) continue;
+    runs.push(first === last ? `${sorted[last]}` : `${sorted[first]}-${sorted[last]}`);
+    first = last + 1;
+  }
+  return runs;
+}
+
+/** The command that prints the same sums. @param {View} view @param {Selection} range @param {?Set<string>} tids */
+function sumsCommand(view, range, tids) {
+  const runs = tids ? tidRuns(tids) : [];
+  if (runs.length > MOST_TID_RUNS)
+    return element("p", "These threads are too many to name in a command.");
+  const filter = tids ? ["--tid", runs.join()] : [];
+  return commandLine(view, "threads", [...filter, ...timeOption(view, range)]);
+}
+
+/** The range's own thread comes first, then the busiest. @param {View} view @param {Selection} range @param {number[]} threads */
+function sumsTable({ trace }, { thread: own, start, end }, threads) {
+  let alive = 0;
   const total = STATES.map(() => 0);
   /** @type {{thread: number, ns: number[], rank: number}[]} */
   const lines = [];
   for (const thread of threads) {
     const ns = timeByState(trace.intervals, trace.threads[thread], start, end);
+    if (!ns.some(Boolean)) continue;
+    alive++;
     let busy = 0;
     ns.forEach((part, state) => {
       total[state] += part;
@@ -38,7 +77,7 @@ export function sumsTable(view, { thread: own, start, end }) {
   const table = element(
     "table",
     element("tr", element("th"), ...states.map((state) => element("th", STATES[state]))),
-    line(`all (${sayCount(threads.length, "thread")})`, total),
+    line(`all (${sayCount(alive, "thread")})`, total),
   );
   const show = (/** @type {typeof lines[0]} */ { thread, ns }) =>
     line(sayThread(trace, thread), ns);
@@ -49,4 +88,19 @@ export function sumsTable(view, { thread: own, start, end }) {
     table.prepend(element("caption", caveat));
   }
   return table;
+}
+
+/** @param {View} view @param {Selection} range */
+export function sumsSection(view, range) {
+  const { threads, tids } = chosenThreads(view);
+  const parts = threads.length
+    ? [sumsTable(view, range, threads), sumsCommand(view, range, tids)]
+    : [element("p", "No thread matches.")];
+  return Object.assign(section("Time by state", ...parts), { id: "sums" });
+}
+
+/** Makes the panel's sums, if it has any, follow a new search. @param {View} view */
+export function refillSums(view) {
+  if (view.selection)
+    document.getElementById("sums")?.replaceWith(sumsSection(view, view.selection));
 }

@@ -30,8 +30,8 @@ export function timeAtX(view, x) {
 }
 
 /** How far the rows can move, and how far the scroll bar. @param {Pane} pane */
-function scrollRanges({ rows, canvas }) {
-  const hidden = Math.max(rows.length * ROW_HEIGHT - canvas.clientHeight, 0);
+function scrollRanges({ rows, canvas, heldScroll }) {
+  const hidden = Math.max(rows.length * ROW_HEIGHT - canvas.clientHeight, heldScroll);
   return { hidden, bar: Math.min(hidden, TALLEST_SCROLL) };
 }
 

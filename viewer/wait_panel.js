@@ -4,7 +4,7 @@ import { flameGraph } from "./flame.js";
 import { button, element, keepOrder, printable, sayClock, sayDuration } from "./format.js";
 import { commandLine, section, stackSection, terminalLine, timeOption } from "./sections.js";
 import { currentOccurrence, select, showAround, showSpan, stepOccurrence } from "./state.js";
-import { sumsTable } from "./sums.js";
+import { sumsSection } from "./sums.js";
 
 /**
  * @typedef {import("./state.js").View} View
@@ -106,10 +106,7 @@ function waitColumns(view, selection) {
       : "This page has answers only for the leading stalls of its list. This command explains it:";
     left.append(element("p", reason), whyCommand(view, selection));
   }
-  if (selection.isRange) {
-    const command = commandLine(view, "threads", timeOption(view, selection));
-    left.append(section("Time by state", sumsTable(view, selection), command));
-  }
+  if (selection.isRange) left.append(sumsSection(view, selection));
   return element("div.columns", left, right.textContent ? right : "");
 }
 
