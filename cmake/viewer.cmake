@@ -4,7 +4,7 @@ set(viewer ${PROJECT_SOURCE_DIR}/viewer)
 set(script "")
 foreach(module format intervals explainer lanes requests data palette search rows state address painter
                marks tracks overview header list flame sums kill sections wait_panel
-               latency waterfall request_panel endpoint_list
+               latency waterfall request_panel endpoint_list path path_panel
                panel tip keyboard pointer main)
   file(READ ${viewer}/${module}.js text)
   string(REGEX REPLACE "\nimport [^;]*;" "" text "${text}")

@@ -4,6 +4,7 @@ import { startModule, usePrepared } from "./explainer.js";
 import { byId, printable } from "./format.js";
 import { readIntervals } from "./intervals.js";
 import { stackBoxes } from "./lanes.js";
+import { readPath } from "./path.js";
 import { readRequests } from "./requests.js";
 
 /**
@@ -68,6 +69,7 @@ import { readRequests } from "./requests.js";
  * @property {Map<number, import("./lanes.js").Lane[]>} lanes by owner
  * @property {Frequency[]} frequencies by CPU
  * @property {number} topKhz
+ * @property {?import("./path.js").Path} path
  * @property {import("./requests.js").Requests} requests
  */
 
@@ -117,6 +119,7 @@ export async function loadTrace() {
     lanes.set(set.owner, [...(lanes.get(set.owner) ?? []), ...stackBoxes(set)]);
   const frequencies = facts.frequencies.map(readFrequency);
   const topKhz = frequencies.flatMap(({ khz }) => khz).reduce((a, b) => Math.max(a, b), 1);
+  const path = readPath(await takePart("path"));
   const origin = BigInt(facts.origin);
   const requests = readRequests(facts.requests.splice(0));
   return {
@@ -130,6 +133,7 @@ export async function loadTrace() {
     lanes,
     frequencies,
     topKhz,
+    path,
   };
 }
 

@@ -10,14 +10,18 @@
  * @typedef {object} Answer It is written as `folded`, `text` and JSON, with form feeds between.
  * @property {string} folded what `why --format folded` prints, or its longest lines
  * @property {string} text what `why` prints, with a terminal's escapes for emphasis
+ * @property {Question} [asked] what `why` was asked: the question or, for a late frame or a start-up,
+ *   its main stage. A request has none.
+ * @property {"whole" | "worst" | "sum"} scope the sentence is about all that was chosen, about the
+ *   worst stall in it, or about many short waits in it
+ * @property {number} ns the length of that
  * @property {string} sentence
- * @property {number} shortest the --min that gives this text
- * @property {boolean} everyWait and whether it needs --all
  * @property {Extent & WaitTexts & Record<"stack" | "wakerStack", StackFrame[]>} [wait] the worst
- * @property {Question & {cpu: number}} cause
+ * @property {{thread: number, cpu: number, parts: Extent[]}} cause who did it, and when
  * @property {{time: number, from: number, to: number}[]} wakes
  * @property {number[]} pinned the chain's threads, and those that the sentence names
- * @property {Extent[]} occurrences of that wait, in all of the page; perhaps only some
+ * @property {Extent[]} occurrences the stalls or frames that the list counts with this one; perhaps
+ *   only some
  * @property {number} occurrenceCount
  * @property {import("./waterfall.js").Waterfall} [waterfall] for a request
  *
@@ -25,7 +29,7 @@
  * @property {Uint8Array} tracks see intervals.js
  * @property {(question: Question) => ?Answer} answer null if none was prepared
  * @property {(thread: number, time: number) => ?(Extent & {sentence: string})} waitAt the whole
- *   wait around that time: the sleep and the queueing after it
+ *   wait around that time, which may be an event loop's call or one in which the thread ran
  */
 
 const decoder = new TextDecoder();

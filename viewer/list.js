@@ -63,11 +63,20 @@ function killItem(view, kill) {
   return listItem(made);
 }
 
+/** @param {View} view @param {import("./path.js").Path} path */
+function pathItem(view, { start, end, headline }) {
+  const choose = () => selectAndShow(view, { thread: 0, path: 1, start, end });
+  const made = makeEntry(choose, sayDuration(end - start), "critical path", keepOrder(headline));
+  return listItem(Object.assign(made, { id: "path-entry" }));
+}
+
 /** @param {View} view */
 export function fillList(view) {
   const { facts } = view.trace;
   const [kills, incidents, unclassed] = ["kills", "stalls", "unclassed"].map(byId);
   const remark = (/** @type {string} */ text) => element("li.remark", text);
+  const { path } = view.trace;
+  if (path) (path.leads ? kills : unclassed).append(pathItem(view, path));
   appendSome(kills, facts.kills, (kill) => killItem(view, kill), 3, listItem);
   appendSome(incidents, facts.incidents, (one) => incidentItem(view, one), FIRST_ENTRIES, listItem);
   const among = facts.filters.length ? " among the chosen threads and CPUs" : "";
@@ -95,6 +104,7 @@ export function markEntry({ trace, selection, answer }) {
     stall.thread === selection?.thread &&
     (isSameQuestion(stall, selection) ||
       !!answer?.occurrences.some(({ end }) => end === stall.end));
+  document.getElementById("path-entry")?.setAttribute("aria-current", `${!!selection?.path}`);
   const wanted = trace.facts.incidents.findIndex(({ stalls }) => stalls.some(isSelected));
   const list = byId("stalls");
   while (wanted >= list.querySelectorAll(":scope > li:not(.more)").length)

@@ -79,6 +79,8 @@ function showPage(trace) {
   onpopstate = followAddress;
   systemIsDark.onchange = applyTheme;
   new ResizeObserver(redraw).observe(view.listed.canvas);
+  if (!location.hash && trace.path?.leads)
+    history.replaceState(null, "", `#path=1&why=${trace.path.start}_${trace.path.end}`);
   const opensOnService = !location.hash && trace.facts.endpoints[0]?.slowCount;
   followAddress();
   if (opensOnService) chooseEndpoint(view, 1);

@@ -55,7 +55,8 @@ function outline(overlay, { start, end }, y, color) {
 
 /** @param {Overlay} overlay @param {import("./explainer.js").Answer} answer */
 function markAnswer(overlay, { cause, wakes }) {
-  outline(overlay, cause, threadY(overlay, cause.thread), "accent");
+  const y = threadY(overlay, cause.thread);
+  for (const part of cause.parts) outline(overlay, part, y, "accent");
   if (overlay.pane !== overlay.view.pinned) return;
   for (const { time, from, to } of wakes) {
     const [x, tail, head] = [markX(overlay, time), threadY(overlay, from), threadY(overlay, to)];

@@ -1,5 +1,6 @@
 // The panel under the tracks. Each kind of selection gives its contents, from a file of its own.
 import { byId, element } from "./format.js";
+import { pathPanel } from "./path_panel.js";
 import { endpointPanel, requestPanel } from "./request_panel.js";
 import { killPanel } from "./kill.js";
 import { waitPanel } from "./wait_panel.js";
@@ -14,6 +15,7 @@ function panelOf(view, selection) {
   if (selection.request) return requestPanel(view, selection);
   if (selection.endpoint && !selection.thread) return endpointPanel(view, selection);
   if (selection.kill) return killPanel(view, selection, view.trace.facts.kills[selection.kill - 1]);
+  if (selection.path && view.trace.path) return pathPanel(view, view.trace.path);
   return waitPanel(view, selection);
 }
 

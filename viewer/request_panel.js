@@ -72,7 +72,7 @@ export function requestPanel(view, selection) {
   const { answer, failure, trace } = view;
   const command = commandLine(view, "why", [
     ...trace.facts.symbolOptions,
-    ...["--request", `${selection.request}`, ...stallOptions(answer ?? trace.facts)],
+    ...["--request", `${selection.request}`, ...stallOptions(trace.facts)],
   ]);
   const buttons = [
     button(() => stepRequest(view, "lengths", 1), "‹ Slower"),

@@ -58,6 +58,7 @@ export const SUBJECTS = {
   endpoint: (trace) => trace.facts.endpoints.length,
   request: (trace) => trace.requests.numbers.at(-1) ?? 0,
   kill: (trace) => trace.facts.kills.length,
+  path: (trace) => (trace.path ? 1 : 0),
 };
 
 /**
@@ -221,9 +222,11 @@ export function selectAt(view, { pane, index, time }) {
   select(view, { thread: item.thread, start, end });
 }
 
-/** Which of the answer's occurrences is its own wait; -1 if none is. @param {View} view */
-export function currentOccurrence({ answer }) {
-  return answer?.occurrences.findIndex(({ end }) => end === answer.wait?.end) ?? -1;
+/** Which of the answer's occurrences is its own wait or frame; -1 if none is. @param {View} view */
+export function currentOccurrence({ answer, selection }) {
+  const own = answer?.wait ?? selection;
+  const isOwn = (/** @type {Extent} */ { start, end }) => start === own?.start && end === own.end;
+  return answer?.occurrences.findIndex(isOwn) ?? -1;
 }
 
 /** Goes round the occurrences of the selected stall. @param {View} view @param {number} step 1 or -1 */

@@ -4,6 +4,7 @@ import { byId, clamp, keepOrder, printable, sayClock, sayCount, sayDuration } fr
 import { CPU_INTERRUPT, CPU_STATES, MERGED, SLEEPING, STATES, timeByState } from "./intervals.js";
 import { BOX_LATE, BOX_UNFINISHED } from "./lanes.js";
 import { xOf } from "./painter.js";
+import { sayStep, stepAt } from "./path.js";
 import { titleOf } from "./rows.js";
 import { itemAt, LABEL_WIDTH, ROW_HEIGHT } from "./state.js";
 import { timeAtX, timeWidth } from "./tracks.js";
@@ -48,8 +49,8 @@ function describeBlock(view, track, { start, end }) {
   return [`${sayTrack(view, track)}: many short intervals, merged`, `in all: ${parts.join(", ")}`];
 }
 
-/** @param {View} view @param {Track} track @param {Item} interval */
-function describeThread({ trace }, track, { at, start }) {
+/** @param {View} view @param {Track} track @param {Item} interval @param {number} time */
+function describeThread({ trace }, track, { at, start, end }, time) {
   const [kind, link] = [trace.intervals.kinds[at], trace.intervals.links[at]];
   const [state, wakerKind] = [kind & 7, (kind >> 3) & 7];
   const waker =
@@ -57,12 +58,14 @@ function describeThread({ trace }, track, { at, start }) {
       ? sayThread(trace, link >> 1) + (link & 1 ? ", inferred" : "")
       : WAKERS[wakerKind];
   const cpu = state < SLEEPING && link ? ` on CPU ${link - 1}` : "";
-  const wait = trace.explainer.waitAt(track.index, start);
+  const wait = trace.explainer.waitAt(track.index, time);
+  const isOther = wait && (wait.start !== start || wait.end !== end);
+  const whole = isOther ? ` (a wait of ${sayDuration(wait.end - wait.start)})` : "";
   const { reason, call, object, stack } = detailAt(trace, at);
   const frames = stack ? trace.facts.texts[stack - 1].split("\n") : [];
   return [
     `${sayThread(trace, track.index)}: ${STATES[state]}${cpu}`,
-    wait && `why: ${keepOrder(wait.sentence)}`,
+    wait && `why${whole}: ${keepOrder(wait.sentence)}`,
     state >= SLEEPING && waker && `woken by ${waker}`,
     (call || reason) && `in ${textOf(trace, call || reason)}`,
     object && `on ${textOf(trace, object)}`,
@@ -71,18 +74,20 @@ function describeThread({ trace }, track, { at, start }) {
   ].filter(Boolean);
 }
 
-/** A title, and then further lines. @param {View} view @param {import("./rows.js").Row} row @param {Item} item */
-function describeItem(view, row, item) {
+/** A title, and then further lines. @param {View} view @param {import("./rows.js").Row} row @param {Item} item @param {number} time */
+function describeItem(view, row, item, time) {
   const { trace } = view;
   if (row.kind === "group" || row.kind === "remark") return [];
   if (row.kind === "frequency") return [`${Math.round(row.khz[item.at] / 1e3)} MHz`];
   if (row.kind === "lane") {
     const remark = { [BOX_LATE]: ", late", [BOX_UNFINISHED]: ", whose end is not in the trace" };
-    return [textOf(trace, row.labels[item.at]) + (remark[row.looks[item.at]] ?? "")];
+    const title = textOf(trace, row.labels[item.at]) + (remark[row.looks[item.at]] ?? "");
+    const step = stepAt(trace, item);
+    return [title, ...(step ? sayStep(step) : [])];
   }
   const kind = trace.intervals.kinds[item.at];
   if (kind & MERGED) return describeBlock(view, row, item);
-  if (row.kind === "thread") return describeThread(view, row, item);
+  if (row.kind === "thread") return describeThread(view, row, item, time);
   const runner = `${(kind & 7) === CPU_INTERRUPT ? " on" : ""} ${sayThread(trace, item.thread)}`;
   return [`${sayTrack(view, row)}: ${CPU_STATES[kind & 7]}${item.thread ? runner : ""}`];
 }
@@ -97,7 +102,7 @@ function describeSpot(view, { pane, index, time, isOnTitle }) {
     ];
   const item = isOnTitle ? null : itemAt(view, row, time);
   if (!item) return view.pointer ? [] : [titleOf(view.trace, row)].filter(Boolean);
-  const [title, ...rest] = describeItem(view, row, item);
+  const [title, ...rest] = describeItem(view, row, item, time);
   const start = sayClock(view.trace.origin, item.start);
   return [title, `${sayDuration(item.end - item.start)} from ${start}`, ...rest];
 }

@@ -2,6 +2,7 @@
 import { sayThread } from "./data.js";
 import { flameGraph } from "./flame.js";
 import { button, element, keepOrder, printable, sayClock, sayDuration } from "./format.js";
+import { sayStep, stepAt } from "./path.js";
 import { commandLine, section, stackSection, terminalLine, timeOption } from "./sections.js";
 import { currentOccurrence, select, showAround, showSpan, stepOccurrence } from "./state.js";
 import { sumsSection } from "./sums.js";
@@ -25,10 +26,11 @@ export function stallOptions({ shortest, everyWait }) {
 /** The command that prints the answer's text. @param {View} view @param {Selection} selection */
 function whyCommand(view, selection) {
   const { facts } = view.trace;
+  const asked = view.answer?.asked ?? selection;
   return commandLine(view, "why", [
     ...facts.symbolOptions,
-    ...["--tid", facts.tids[selection.thread], ...timeOption(view, selection)],
-    ...stallOptions(view.answer ?? facts),
+    ...["--tid", facts.tids[asked.thread], ...timeOption(view, asked)],
+    ...stallOptions(facts),
   ]);
 }
 
@@ -79,9 +81,11 @@ function waitButtons(view, selection) {
 function waitHeading({ trace, answer }, { thread, start, end }) {
   const extent = `${sayDuration(end - start)} from ${sayClock(trace.origin, start)}`;
   const title = element("b", thread ? `${sayThread(trace, thread)}, ${extent}` : extent);
-  const isPart = answer?.wait && !isOneWait(answer, { thread, start, end });
-  const sentence = answer ? `${isPart ? "; at worst" : ""}: ${keepOrder(answer.sentence)}` : "";
-  return [title, sentence];
+  const step = stepAt(trace, { thread, start, end });
+  if (step) return [title, `: ${sayStep(step).join("; ")}`];
+  if (!answer) return [title];
+  const part = { whole: "", worst: "; at worst", sum: `; ${sayDuration(answer.ns)} in all` };
+  return [title, `${part[answer.scope]}: ${keepOrder(answer.sentence)}`];
 }
 
 /** @param {View} view @param {Selection} selection */

@@ -35,7 +35,7 @@ foreach(name base/arena base/error base/histogram base/map base/names base/text 
              model/facts model/objects model/stacks model/tasks write/folded write/out
              report/explaining report/options
              report/view/answer report/view/image report/view/tracks
-             report/view/waterfall)
+             report/view/answer_marks report/view/waterfall)
   list(APPEND wasm_sources src/${name}.c)
 endforeach()
 

@@ -22,9 +22,9 @@ async function readPage(trace, ...options) {
 
 function assertSameAsCommand({ facts, explainer }, question) {
   const answer = explainer.answer(question);
-  const time = [question.start, question.end].map((ns) => sayClock(BigInt(facts.origin), ns, 9));
-  const words = ["why", facts.path, "--tid", facts.tids[question.thread], "--time", time.join()];
-  words.push("--min", `${answer.shortest}ns`, ...(answer.everyWait ? ["--all"] : []));
+  const { asked } = answer;
+  const time = [asked.start, asked.end].map((ns) => sayClock(BigInt(facts.origin), ns, 9));
+  const words = ["why", facts.path, "--tid", facts.tids[asked.thread], "--time", time.join()];
   assert.equal(stripVTControlCharacters(answer.text), whywait(...words), words.join(" "));
   return { answer, words };
 }

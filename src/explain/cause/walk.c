@@ -2,6 +2,7 @@
 #include "explain/cause/walk.h"
 
 #include "explain/role/stretches.h"
+#include "explain/role/ticks.h"
 
 /* Of the event loop's calls that were answered between `after` and the walk's arrival, the one that
  * covers most of what is left; plus 1. Such a reply need not have woken the loop. 0 if none. */
@@ -93,7 +94,8 @@ static void step_over_wait(struct ww_account *account, struct ww_visit *visit,
         return;
     }
     if (visit->stays && is_for_work(&wait) && ending->waker_kind == WW_WAKER_THREAD &&
-        !ww_is_broken_off(ww_account_timeline(account), &wait))
+        !ww_is_broken_off(ww_account_timeline(account), &wait) &&
+        !(track->extras && ww_was_late_for_tick(account->waits, &wait, visit->left.start)))
         window.start = visit->left.start;
     visit->past_timer |=
         wait.kind == WW_KIND_TIMER && ww_is_poll(ww_account_timeline(account), &wait);

@@ -94,6 +94,9 @@ static struct ww_error *add_rows(struct ww_incidents *incidents, const struct ww
             !(add_row(incidents, work, &story) &&
               ww_map_put(&numbers->by_cause, story.cause, number = incidents->rows.count)))
             return ww_error_no_memory();
+        if (!WW_VEC_PUSH(&incidents->counted_work,
+                         (struct ww_counted_work){work->extent, story.cause}))
+            return ww_error_no_memory();
         struct ww_worst_stall *worst = &incidents->rows.items[number - 1].worst;
         worst->alike = worst->count = ++worst->group.count;
         worst->total_ns = worst->group.total_ns += ww_window_length(work->extent);

@@ -28,6 +28,10 @@ static inline void ww_explainer_deinit(struct ww_explainer *explainer)
     ww_timeline_deinit(&explainer->timeline);
 }
 
+/* Narrows `alike` and `period` to the stalls that have the longest one's cause, and leaves those in
+ * the finder's `sample`. The finder must hold that thread's stalls. It uses the account. */
+struct ww_error *ww_find_recurrences(struct ww_explainer *explainer, struct ww_worst_stall *worst);
+
 /* These three fill the account, and judge it. */
 
 static inline struct ww_error *ww_explain_time(struct ww_explainer *explainer, size_t thread,

@@ -167,6 +167,10 @@ static struct ww_error *take_finding(struct ww_incidents *incidents, struct ww_s
 struct ww_error *ww_judge_row(struct ww_incidents *incidents, struct ww_stall_row *row,
                               struct ww_finding *finding)
 {
+    if (row->worst.alike > 1 && !row->worst.group.adds_up) {
+        WW_TRY(ww_find_stalls(&incidents->explainer->finder, ww_row_thread(row)));
+        WW_TRY(ww_find_recurrences(incidents->explainer, &row->worst));
+    }
     WW_TRY(ww_explain_group(incidents->explainer, &row->worst.group, finding));
     return take_finding(incidents, row, *finding);
 }
@@ -310,6 +314,7 @@ void ww_incidents_deinit(struct ww_incidents *incidents)
     ww_endpoints_deinit(&incidents->endpoints);
     free(incidents->rows.items);
     free(incidents->unclassed.items);
+    free(incidents->counted_work.items);
     ww_map_deinit(&incidents->roles);
     ww_arena_deinit(&incidents->arena);
 }

@@ -62,8 +62,13 @@ struct ww_incidents {
     WW_VEC(struct ww_wait) unclassed;   /* each thread's longest such wait, longest first */
     size_t stalled_threads;             /* which may be more than there are rows */
     size_t deadline_rows, request_rows; /* how many were found beside those */
-    size_t threads;                     /* that were looked at */
-    struct ww_map roles;                /* an enum ww_part, by cause and thread */
+    WW_VEC(struct ww_counted_work {
+        struct ww_window extent;
+        uint64_t cause; /* of the row that counts it */
+    })
+    counted_work;        /* every late frame and start-up, slowest first */
+    size_t threads;      /* that were looked at */
+    struct ww_map roles; /* an enum ww_part, by cause and thread */
     struct ww_arena arena;
 };
 

@@ -1,5 +1,6 @@
 #include "explain/incident/stall.h"
 
+#include "explain/role/loop_calls.h"
 #include "explain/role/stretches.h"
 
 enum {
@@ -61,19 +62,6 @@ static bool is_on_chosen_cpu(const struct scan *scan, size_t index)
     return !rule->has_cpu || rule->has_cpu(rule->context, scan->track->intervals.items[index].cpu);
 }
 
-/* Whether the sleep lies in a call of an event loop, which then stands for it. */
-static bool is_within_loop_call(const struct scan *scan, const struct ww_wait *sleep)
-{
-    const struct ww_turn *call = ww_timeline_turn(scan->timeline, sleep->turn);
-    if (call)
-        return (call->flags & WW_TURN_IS_LOOPS) && sleep->start < call->answered_at &&
-               ww_rule_holds_up(ww_rule_of_call(scan->finder->waits, sleep->turn));
-    if (!scan->track->intervals.items[sleep->last].by_reply)
-        return false;
-    struct ww_index_range calls = ww_track_calls(scan->track, ww_wait_window(sleep));
-    return calls.first < calls.after;
-}
-
 static bool is_within_fast_request(const struct scan *scan, const struct ww_wait *wait)
 {
     struct ww_waits *waits = scan->finder->waits;
@@ -129,7 +117,7 @@ static bool scan_wait(struct scan *scan, const struct ww_wait *wait)
             : !ww_kind_holds_up(wait->kind) || is_within_fast_request(scan, wait) ||
                   is_paced_in_background(scan->timeline, wait))
         return true;
-    return (!wait->call && scan->track->extras && is_within_loop_call(scan, wait)) ||
+    return (!wait->call && scan->track->extras && ww_is_within_loop_call(finder->waits, wait)) ||
            scan->take(scan, wait, ww_stall_group_key(finder->waits, wait));
 }
 
@@ -337,18 +325,24 @@ static int64_t harm_of(const struct ww_stall_group *group)
                            : 4));
 }
 
-/* Counts the stalls that are like the group's longest. They have a period if no gap between their
- * ends is a tenth off the mean. */
-static void find_rhythm(const struct ww_stall_finder *finder, struct ww_worst_stall *worst)
+bool ww_is_like_longest(struct ww_waits *waits, const struct ww_stall_group *group,
+                        const struct ww_wait *stall)
+{
+    return ww_wait_length(stall) >= ww_wait_length(&group->longest) / 3 &&
+           ww_stall_group_key(waits, stall) == group->key;
+}
+
+void ww_find_rhythm(struct ww_waits *waits, const struct ww_wait *stalls, size_t count,
+                    struct ww_worst_stall *worst)
 {
     int64_t first = WW_NONE;
     int64_t last = WW_NONE;
     int64_t shortest = INT64_MAX;
     int64_t longest = 0;
-    for (size_t i = 0; i < finder->stalls.count; i++) {
-        const struct ww_wait *stall = &finder->stalls.items[i];
-        if (ww_wait_length(stall) < ww_wait_length(&worst->group.longest) / 3 ||
-            ww_stall_group_key(finder->waits, stall) != worst->group.key)
+    worst->alike = 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct ww_wait *stall = &stalls[i];
+        if (!ww_is_like_longest(waits, &worst->group, stall))
             continue;
         if (worst->alike++) {
             shortest = WW_MIN(shortest, stall->end - last);
@@ -370,7 +364,7 @@ struct ww_worst_stall ww_summarise_group(const struct ww_stall_finder *finder,
         worst.count += finder->groups.items[i].count;
         worst.total_ns += finder->groups.items[i].total_ns;
     }
-    find_rhythm(finder, &worst);
+    ww_find_rhythm(finder->waits, finder->stalls.items, finder->stalls.count, &worst);
     return worst;
 }
 

@@ -45,7 +45,7 @@ struct ww_stall_group {
 struct ww_worst_stall {
     struct ww_stall_group group;
     int64_t count, total_ns; /* of all its stalls */
-    int64_t alike;           /* of the group, at least a third as long as its longest */
+    int64_t alike;           /* like its longest; ww_find_recurrences also compares causes */
     int64_t period;          /* at which those end, or WW_NONE if there is no rhythm */
     int64_t harm;            /* in nanoseconds, for ranking */
 };
@@ -82,6 +82,15 @@ uint64_t ww_stall_group_key(struct ww_waits *waits, const struct ww_wait *stall)
 /* The one of `groups` that a wait in `stalls` belongs to. */
 const struct ww_stall_group *ww_group_of_stall(const struct ww_stall_finder *finder,
                                                const struct ww_wait *stall);
+
+/* Whether the stall is of the group, and at least a third as long as its longest. */
+bool ww_is_like_longest(struct ww_waits *waits, const struct ww_stall_group *group,
+                        const struct ww_wait *stall);
+
+/* Sets `alike` to how many of `stalls` are so, and `period` if no gap between their ends is a tenth
+ * off the mean. */
+void ww_find_rhythm(struct ww_waits *waits, const struct ww_wait *stalls, size_t count,
+                    struct ww_worst_stall *worst);
 
 /* For qsort, on waits. */
 int ww_longest_wait_first(const void *left, const void *right);

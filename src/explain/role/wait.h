@@ -134,6 +134,11 @@ static inline struct ww_window ww_wait_window(const struct ww_wait *wait)
     return (struct ww_window){wait->start, wait->end};
 }
 
+static inline bool ww_same_window(struct ww_window a, struct ww_window b)
+{
+    return a.start == b.start && a.end == b.end;
+}
+
 static inline int64_t ww_wait_length(const struct ww_wait *wait)
 {
     return wait->end - wait->start;

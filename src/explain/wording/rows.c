@@ -17,28 +17,33 @@ static struct ww_error *say_stall(struct ww_incidents *incidents, struct ww_stal
     return keep_sentence(incidents, row, &sentence);
 }
 
-/* "3 late frames of com.example; the slowest: ..." */
-static struct ww_error *say_deadline(struct ww_incidents *incidents, struct ww_stall_row *row)
+struct ww_sentence ww_say_deadline(const struct ww_timeline *timeline, const struct ww_work *work,
+                                   const struct ww_work_story *story, int64_t count)
 {
-    const struct ww_work *work = row->work;
-    struct ww_work_story story;
-    WW_TRY(ww_explain_work(incidents->explainer, work, &story));
-    const struct ww_timeline *timeline = &incidents->explainer->timeline;
     const char *app = work->is_startup
                           ? strchr(work->name, ' ') + 1
                           : ww_process_name(&timeline->tables->names,
                                             ww_timeline_thread(timeline, work->thread)->process);
-    bool several = row->worst.count > 1;
+    bool several = count > 1;
     struct ww_sentence sentence = {0};
     if (several)
-        ww_sentence_add(&sentence, "%s ", ww_say_count(row->worst.count).text);
+        ww_sentence_add(&sentence, "%s ", ww_say_count(count).text);
     ww_sentence_add(&sentence, "%s%s%s%s", work->is_startup ? "start-up" : "late frame",
                     several ? "s" : "", app ? " of " : "", app ? ww_say_process(app).text : "");
     if (work->budget_ns)
         ww_sentence_add(&sentence, ", due in %s%s", ww_say_duration(work->budget_ns).text,
                         work->inferred ? " (inferred)" : "");
     ww_sentence_add(&sentence, "; %s", several ? "the slowest: " : "");
-    ww_sentence_add(&sentence, "%.700s", story.sentence.text);
+    ww_sentence_add(&sentence, "%.700s", story->sentence.text);
+    return sentence;
+}
+
+static struct ww_error *say_deadline(struct ww_incidents *incidents, struct ww_stall_row *row)
+{
+    struct ww_work_story story;
+    WW_TRY(ww_explain_work(incidents->explainer, row->work, &story));
+    struct ww_sentence sentence =
+        ww_say_deadline(&incidents->explainer->timeline, row->work, &story, row->worst.count);
     return keep_sentence(incidents, row, &sentence);
 }
 

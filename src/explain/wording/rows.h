@@ -41,4 +41,8 @@ struct ww_work_story {
 struct ww_error *ww_explain_work(struct ww_explainer *explainer, const struct ww_work *work,
                                  struct ww_work_story *story);
 
+/* rows.c: "3 late frames of com.example; the slowest: ...", for the slowest of `count`. */
+struct ww_sentence ww_say_deadline(const struct ww_timeline *timeline, const struct ww_work *work,
+                                   const struct ww_work_story *story, int64_t count);
+
 #endif

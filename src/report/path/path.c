@@ -47,16 +47,23 @@ static int by_time(const void *left, const void *right)
                       ((const struct ww_step *)right)->window.start);
 }
 
+size_t *ww_path_charges_by_id(const struct ww_path *path)
+{
+    const struct ww_account *account = &path->explainer->account;
+    size_t *by_id = calloc(account->charges.count + 1, sizeof *by_id);
+    for (size_t i = 0; by_id && i < account->charges.count; i++)
+        by_id[account->charges.items[i].id] = i;
+    return by_id;
+}
+
 static struct ww_error *write_rows(struct ww_path *path, size_t limit)
 {
     const struct ww_account *account = &path->explainer->account;
     struct ww_table *table = &path->job->table;
     struct ww_window window = ww_path_window(path);
-    size_t *by_id = calloc(account->charges.count + 1, sizeof *by_id);
+    size_t *by_id = ww_path_charges_by_id(path);
     if (!by_id)
         return ww_error_no_memory();
-    for (size_t i = 0; i < account->charges.count; i++)
-        by_id[account->charges.items[i].id] = i;
     if (limit && limit < path->steps.count) {
         WW_VEC_SORT(&path->steps, longest_first);
         path->steps.count = limit;

@@ -10,8 +10,9 @@
 struct ww_error *ww_write_path_and_stalls(struct ww_job *job, const struct ww_incidents *incidents,
                                           size_t limit);
 
-/* ---- For this folder ---- */
+/* ---- For this folder, and for the page ---- */
 
+enum { WW_LEADING_PROCESSES = 5 }; /* that a path lists beside the stalls */
 enum { WW_PATH_CAUSES = WW_CAUSE_SET_ASIDE + 1 };
 
 /* The branch beside the path that was closest to being the path itself. */
@@ -45,6 +46,8 @@ struct ww_path {
 };
 
 void ww_path_deinit(struct ww_path *path);
+/* For each charge's id, its index in the account. The caller frees it; NULL without memory. */
+size_t *ww_path_charges_by_id(const struct ww_path *path);
 
 /* path_subject.c: sets `subject` and `inferred`. `pid` is 0 for the recorded command. */
 struct ww_error *ww_path_find_subject(struct ww_path *path, int32_t pid);
@@ -62,6 +65,8 @@ bool ww_path_say_hottest(const struct ww_path *path, uint64_t process,
                          struct ww_sentence *sentence);
 bool ww_path_say_files(const struct ww_path *path, uint64_t process, int64_t least_ns,
                        struct ww_sentence *sentence);
+/* path_lead.c: whether the path, which has just been found, comes before the incidents. */
+bool ww_path_leads(const struct ww_path *path, const struct ww_incidents *incidents);
 /* path_text.c: lists the `limit` processes with most of the path. */
 struct ww_error *ww_path_write_text(const struct ww_path *path, size_t limit);
 

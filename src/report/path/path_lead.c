@@ -2,8 +2,6 @@
 #include "report/path/path.h"
 #include "report/stalls/stalls.h"
 
-enum { SHOWN_PROCESSES = 5 };
-
 static bool has_children(const struct ww_path *path)
 {
     const struct ww_tasks *tasks = &path->job->trace->tables.tasks;
@@ -54,6 +52,11 @@ static bool has_worse_news(const struct ww_path *path, const struct ww_incidents
     return false;
 }
 
+bool ww_path_leads(const struct ww_path *path, const struct ww_incidents *incidents)
+{
+    return path->steps.count && !mostly_rests(path) && !has_worse_news(path, incidents);
+}
+
 /* Leaves `steps` empty if the trace is not that of a command, or another process is chosen. */
 static struct ww_error *find_path(struct ww_path *path)
 {
@@ -78,8 +81,8 @@ static struct ww_error *write_both(struct ww_path *path, const struct ww_inciden
 {
     struct ww_job *job = path->job;
     WW_TRY(find_path(path));
-    if (path->steps.count && !mostly_rests(path) && !has_worse_news(path, incidents)) {
-        WW_TRY(ww_path_write_text(path, SHOWN_PROCESSES));
+    if (ww_path_leads(path, incidents)) {
+        WW_TRY(ww_path_write_text(path, WW_LEADING_PROCESSES));
         ww_out_char(job->out, '\n');
         return ww_stalls_write_text(job, incidents, limit);
     }
@@ -88,7 +91,7 @@ static struct ww_error *write_both(struct ww_path *path, const struct ww_inciden
         return NULL;
     WW_TRY(find_path(path)); /* the stalls have used the account */
     ww_out_char(job->out, '\n');
-    return ww_path_write_text(path, SHOWN_PROCESSES);
+    return ww_path_write_text(path, WW_LEADING_PROCESSES);
 }
 
 struct ww_error *ww_write_path_and_stalls(struct ww_job *job, const struct ww_incidents *incidents,

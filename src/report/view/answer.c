@@ -1,28 +1,9 @@
-#include "report/view/answer.h"
-
-#include "report/view/waterfall.h"
-
-#include <ctype.h>
-#include <inttypes.h>
+#include "explain/role/loop_calls.h"
+#include "report/view/answer_parts.h"
 
 enum {
-    CHAIN_ENDS = 6, /* of a long chain, so many threads are pinned at each end */
-    MOST_NAMED = 6, /* further threads that are pinned because the sentence names them */
     MOST_OCCURRENCES = 20000,
     MOST_FOLDED_LINKS = 20000, /* in all lines of the flame graph, which has the longest charges */
-};
-
-struct answer {
-    struct ww_why *why;
-    struct ww_out *out;
-    const struct ww_timeline *timeline;
-    const struct ww_account *account;
-    int64_t origin;
-    struct ww_stall_group group; /* the stall that leads the text; of length 0 if there is none */
-    struct ww_finding finding;
-    struct ww_sentence sentence;
-    uint32_t pinned[2 * CHAIN_ENDS + 1 + MOST_NAMED];
-    size_t pinned_count;
 };
 
 void ww_prepare_answers(struct ww_why *why, struct ww_job *job, struct ww_trace *trace,
@@ -34,12 +15,6 @@ void ww_prepare_answers(struct ww_why *why, struct ww_job *job, struct ww_trace 
     why->job = job;
     why->limit = 12;
     why->tree_limit = 3;
-}
-
-static void write_extent(struct ww_out *out, struct ww_window window, int64_t origin)
-{
-    ww_out_printf(out, "\"start\":%" PRId64 ",\"end\":%" PRId64, window.start - origin,
-                  window.end - origin);
 }
 
 static void write_member(struct ww_out *out, const char *key, const char *text)
@@ -54,14 +29,14 @@ struct ww_error *ww_write_wait_at(struct ww_why *why, uint32_t thread, int64_t t
     struct ww_out *out = why->job->out;
     struct ww_finding finding;
     struct ww_wait wait;
-    if (!ww_wait_around(&explainer->waits, thread, time, &wait)) {
+    if (!ww_call_or_wait_around(&explainer->waits, thread, time, &wait)) {
         ww_out_text(out, "null");
         return NULL;
     }
     explainer->account.steps = 0;
     WW_TRY(ww_explain_wait(explainer, &wait, &finding));
     ww_out_char(out, '{');
-    write_extent(out, ww_wait_window(&wait), explainer->timeline.window.start);
+    ww_write_extent(out, ww_wait_window(&wait), explainer->timeline.window.start);
     write_member(out, "sentence", ww_say_finding(&explainer->account, &finding, NULL).text);
     ww_out_char(out, '}');
     return NULL;
@@ -80,24 +55,27 @@ static struct ww_error *write_folded(struct ww_why *why)
     return error;
 }
 
-static void write_stack(const struct answer *answer, const char *key, ww_stack stack)
+static void write_stack(const struct ww_page_answer *answer, const char *key, ww_stack stack)
 {
     const struct ww_tables *tables = answer->timeline->tables;
     ww_out_printf(answer->out, ",\"%s\":[", key);
     for (size_t level = 0; level < ww_stack_depth(&tables->stacks, stack); level++) {
-        ww_out_text(answer->out, level ? "," : "");
-        ww_write_frame(answer->out, &tables->names, ww_stack_frame(&tables->stacks, stack, level));
+        const struct ww_frame *frame = ww_stack_frame(&tables->stacks, stack, level);
+        ww_out_text(answer->out, level ? ",{\"function\":" : "{\"function\":");
+        ww_out_json_string(answer->out, ww_names_text(&tables->names, frame->function));
+        write_member(answer->out, "file", ww_names_text(&tables->names, frame->file));
+        ww_out_printf(answer->out, ",\"line\":%u}", frame->line);
     }
     ww_out_char(answer->out, ']');
 }
 
-static void write_wait(const struct answer *answer)
+static void write_wait(const struct ww_page_answer *answer)
 {
     const struct ww_wait *wait = &answer->group.longest;
     const struct ww_wait_detail *detail = ww_wait_detail(answer->timeline, wait);
     struct ww_wait_texts texts = ww_describe_wait(&answer->why->explainer.waits, wait);
     ww_out_text(answer->out, ",\"wait\":{");
-    write_extent(answer->out, ww_wait_window(wait), answer->origin);
+    ww_write_extent(answer->out, ww_wait_window(wait), answer->page.start);
     write_member(answer->out, "call", texts.call);
     write_member(answer->out, "object", texts.object);
     write_member(answer->out, "code", texts.code);
@@ -107,202 +85,231 @@ static void write_wait(const struct answer *answer)
     ww_out_char(answer->out, '}');
 }
 
-static void write_cause(const struct answer *answer)
+static void write_occurrence(const struct ww_page_answer *answer, struct ww_window extent,
+                             int64_t index)
 {
-    const struct ww_charge *main = answer->finding.main;
-    uint32_t thread = ww_charge_thread(answer->account, main);
-    const struct ww_thread_track *track = &answer->timeline->tracks.items[thread];
-    /* Interrupts cut a charge into parts, so the whole interval around the longest is marked. */
-    struct ww_window marked = {main->longest_start, main->longest_start + main->longest};
-    struct ww_index_range range = ww_track_range(track, marked);
-    if (range.after == range.first + 1)
-        marked = ww_track_within(track, range.first, answer->account->window);
-    bool is_about_cpu = main->cpu != WW_NO_CPU && ww_state_in(main->state, WW_QUEUED_STATES);
-    ww_out_printf(answer->out, ",\"cause\":{\"thread\":%u,\"cpu\":%d,", thread,
-                  is_about_cpu ? main->cpu : WW_NONE);
-    write_extent(answer->out, marked, answer->origin);
+    if (index >= MOST_OCCURRENCES)
+        return;
+    ww_out_text(answer->out, index ? ",{" : "{");
+    ww_write_extent(answer->out, extent, answer->page.start);
     ww_out_char(answer->out, '}');
 }
 
-static void pin(struct answer *answer, uint32_t thread)
+/* `scope` says what lasts `ns`, and what the sentence is about; see viewer/explainer.js. */
+static void write_lead(const struct ww_page_answer *answer, const char *scope, int64_t ns,
+                       int64_t count)
 {
-    for (size_t i = 0; i < answer->pinned_count; i++)
-        if (answer->pinned[i] == thread)
-            return;
-    answer->pinned[answer->pinned_count++] = thread;
-}
-
-/* Writes the wake-ups from the subject towards the cause, and pins their threads. */
-static void write_chain(struct answer *answer)
-{
-    const struct ww_link *links = answer->account->links.items;
-    uint32_t last = answer->finding.main->link;
-    int64_t *chain = ww_account_chain(answer->account, last);
-    size_t length = links[last].length;
-    for (size_t i = length; i--; last = links[last].parent)
-        chain[i] = last;
-    pin(answer, links->thread);
-    ww_out_text(answer->out, ",\"wakes\":[");
-    const char *comma = "";
-    for (size_t i = 1; i < length; i++) {
-        const struct ww_link *link = &links[chain[i]];
-        if (i > CHAIN_ENDS && i + CHAIN_ENDS < length)
-            continue;
-        pin(answer, link->thread);
-        if (link->wait.open || link->queue || link->is_handover) /* nobody has woken it */
-            continue;
-        ww_out_printf(answer->out, "%s{\"time\":%" PRId64 ",\"from\":%u,\"to\":%u}", comma,
-                      link->wait.end - answer->origin, link->thread, links[link->parent].thread);
-        comma = ",";
-    }
-    ww_out_char(answer->out, ']');
-}
-
-static bool is_in_word(char character)
-{
-    return isalnum((unsigned char)character) || character == '-' || character == '_';
-}
-
-static bool has_word(const char *text, const char *word)
-{
-    for (const char *at = text; *word && (at = strstr(at, word)); at++)
-        if ((at == text || !is_in_word(at[-1])) && !is_in_word(at[strlen(word)]))
-            return true;
-    return false;
-}
-
-/* Pins those who were in the way and whom the sentence names, by themselves or by their pool. */
-static void pin_named(struct answer *answer)
-{
-    enum { SEARCHED = 200 };
-    const struct ww_account *account = answer->account;
-    size_t room = answer->pinned_count + MOST_NAMED;
-    for (size_t i = 0; i < WW_MIN(account->charges.count, SEARCHED) && answer->pinned_count < room;
-         i++) {
-        const struct ww_charge *charge = &account->charges.items[i];
-        if (charge->by && charge->cause == answer->finding.main->cause &&
-            (has_word(answer->sentence.text, ww_say_thread(answer->timeline, charge->by).text) ||
-             has_word(answer->sentence.text, ww_say_pool(answer->timeline, charge->by).text)))
-            pin(answer, charge->by);
-    }
-}
-
-static void write_pinned(const struct answer *answer)
-{
-    ww_out_text(answer->out, ",\"pinned\":[");
-    for (size_t i = 0; i < answer->pinned_count; i++)
-        ww_out_printf(answer->out, "%s%u", i ? "," : "", answer->pinned[i]);
-    ww_out_char(answer->out, ']');
-}
-
-/* Explains the worst stall in the timeline's window, or else all of the thread's time there. */
-static struct ww_error *write_marks(struct answer *answer, uint32_t thread)
-{
-    struct ww_explainer *explainer = &answer->why->explainer;
-    struct ww_window window = ww_timeline_life(answer->timeline, thread);
-    struct ww_wait wait;
-    WW_TRY(ww_find_stalls(&explainer->finder, thread));
-    if (explainer->finder.groups.count)
-        answer->group = ww_worst_of_stalls(&explainer->finder).group;
-    else if (ww_wait_around(&explainer->waits, thread, window.start, &wait) &&
-             wait.end >= window.end)
-        answer->group.longest = wait;
-    if (answer->group.longest.thread) {
-        WW_TRY(ww_explain_group(explainer, &answer->group, &answer->finding));
-        write_wait(answer);
-    } else {
-        WW_TRY(ww_explain_time(explainer, thread, window, &answer->finding));
-    }
-    answer->sentence = ww_say_finding(answer->account, &answer->finding, NULL);
+    ww_out_printf(answer->out, ",\"scope\":\"%s\",\"ns\":%" PRId64 ",\"occurrenceCount\":%" PRId64,
+                  scope, ns, count);
     write_member(answer->out, "sentence", answer->sentence.text);
-    write_cause(answer);
-    write_chain(answer);
-    pin_named(answer);
-    write_pinned(answer);
-    return NULL;
 }
 
-/* The thread's stalls at the same site, in all of the page's window. */
-static struct ww_error *write_occurrences(const struct answer *answer, uint32_t thread)
+/* Writes the stalls in all of the page that the list counts together with the answer's. Leaves
+ * `*all` as it is if that is not among them. */
+static struct ww_error *write_occurrences(const struct ww_page_answer *answer,
+                                          struct ww_worst_stall *all)
 {
     struct ww_stall_finder *finder = &answer->why->explainer.finder;
-    const struct ww_stall_group *group = NULL;
-    if (answer->group.longest.thread) {
-        WW_TRY(ww_find_stalls(finder, thread));
-        group = ww_group_of_stall(finder, &answer->group.longest);
-    }
-    WW_TRY(group ? ww_sample_group(finder, group) : NULL);
-    bool sampled = group && group->adds_up;
-    const struct ww_wait *waits = sampled ? finder->sample.items : finder->stalls.items;
-    size_t count = sampled ? finder->sample.count : finder->stalls.count;
-    size_t found = 0;
-    ww_out_text(answer->out, ",\"occurrences\":[");
-    for (size_t i = 0; group && i < count; i++) {
-        if (ww_stall_group_key(finder->waits, &waits[i]) != group->key ||
-            found++ >= MOST_OCCURRENCES)
-            continue;
-        ww_out_text(answer->out, found > 1 ? ",{" : "{");
-        write_extent(answer->out, ww_wait_window(&waits[i]), answer->origin);
-        ww_out_char(answer->out, '}');
-    }
-    ww_out_printf(answer->out, "],\"occurrenceCount\":%" PRId64,
-                  sampled ? group->count : (int64_t)found);
+    const struct ww_wait *own = &answer->group.longest;
+    WW_TRY(ww_find_stalls(finder, own->thread));
+    const struct ww_stall_group *group = ww_group_of_stall(finder, own);
+    if (!group)
+        return NULL;
+    struct ww_worst_stall found = ww_summarise_group(finder, group);
+    WW_TRY(ww_find_recurrences(&answer->why->explainer, &found));
+    bool is_among = group->adds_up;
+    for (size_t i = 0; i < finder->sample.count; i++)
+        is_among |= ww_same_window(ww_wait_window(&finder->sample.items[i]), ww_wait_window(own));
+    for (size_t i = 0; is_among && i < finder->sample.count; i++)
+        write_occurrence(answer, ww_wait_window(&finder->sample.items[i]), (int64_t)i);
+    *all = is_among ? found : *all;
     return NULL;
 }
 
-/* Ends the text, and begins the JSON. */
-static void write_rule(const struct answer *answer)
+/* A wait that was chosen by itself gets the sentence of a row, which says how often it happens. */
+static struct ww_error *write_stall(struct ww_page_answer *answer)
 {
-    const struct ww_stall_rule *rule = &answer->why->explainer.finder.rule;
-    ww_out_printf(answer->out, "\f{\"shortest\":%" PRId64 ",\"everyWait\":%s", rule->shortest,
-                  rule->every_wait ? "true" : "false");
+    struct ww_explainer *explainer = &answer->why->explainer;
+    const struct ww_stall_group *group = &answer->group;
+    struct ww_window extent = ww_wait_window(&group->longest);
+    struct ww_worst_stall alone = {.group = *group, .period = WW_NONE};
+    struct ww_worst_stall all = alone;
+    alone.group.counts_short = false;
+    explainer->timeline.window = group->adds_up ? answer->asked.window : answer->page;
+    ww_out_text(answer->out, ",\"occurrences\":[");
+    WW_TRY(write_occurrences(answer, &all));
+    ww_out_char(answer->out, ']');
+    bool is_whole = ww_same_window(extent, answer->asked.window);
+    all.group.longest = group->longest;
+    explainer->timeline.window = answer->asked.window;
+    WW_TRY(ww_explain_group(explainer, group, &answer->finding));
+    answer->sentence = ww_say_finding(answer->account, &answer->finding,
+                                      is_whole && !all.group.adds_up ? &all : &alone);
+    write_wait(answer);
+    write_lead(answer,
+               group->adds_up ? "sum"
+               : is_whole     ? "whole"
+                              : "worst",
+               ww_group_headline(group), all.group.adds_up ? all.group.count : all.alike);
+    return NULL;
 }
 
-/* What `why --tid --time` does once it has the timeline. */
-static struct ww_error *write_in_window(struct answer *answer, uint32_t thread)
+static bool is_deadlines_thread(const void *context, const struct ww_thread *thread)
+{
+    return thread->index == ((const struct ww_page_answer *)context)->deadline.thread;
+}
+
+static int by_start(const void *left, const void *right)
+{
+    return WW_COMPARE(((const struct ww_counted_work *)left)->extent.start,
+                      ((const struct ww_counted_work *)right)->extent.start);
+}
+
+/* Writes the frames or start-ups that the list counts together with the answer's. Returns how many
+ * they are, and whether the answer's is the slowest, for which the row speaks. */
+static int64_t write_counted_work(const struct ww_page_answer *answer,
+                                  struct ww_incidents *incidents, bool *is_slowest)
+{
+    const struct ww_counted_work *counted = incidents->counted_work.items;
+    size_t own = 0;
+    while (own < incidents->counted_work.count &&
+           !ww_same_window(counted[own].extent, answer->deadline.extent))
+        own++;
+    if (own == incidents->counted_work.count)
+        return 0;
+    uint64_t cause = counted[own].cause;
+    *is_slowest = true;
+    for (size_t i = 0; i < own; i++)
+        *is_slowest &= counted[i].cause != cause;
+    WW_VEC_SORT(&incidents->counted_work, by_start);
+    int64_t count = 0;
+    for (size_t i = 0; i < incidents->counted_work.count; i++)
+        if (counted[i].cause == cause)
+            write_occurrence(answer, counted[i].extent, count++);
+    return count;
+}
+
+static struct ww_error *write_deadline(struct ww_page_answer *answer)
+{
+    struct ww_explainer *explainer = &answer->why->explainer;
+    struct ww_incidents incidents = {explainer, is_deadlines_thread, .context = answer};
+    struct ww_work_story story;
+    bool is_slowest = false;
+    explainer->timeline.window = answer->page;
+    struct ww_error *error = ww_add_deadline_rows(&incidents);
+    ww_out_text(answer->out, ",\"occurrences\":[");
+    int64_t count = write_counted_work(answer, &incidents, &is_slowest);
+    ww_out_char(answer->out, ']');
+    ww_incidents_deinit(&incidents);
+    WW_TRY(error);
+    explainer->account.steps = 0;
+    WW_TRY(ww_explain_work(explainer, &answer->deadline, &story));
+    answer->finding = story.finding;
+    answer->sentence =
+        ww_say_deadline(answer->timeline, &answer->deadline, &story, is_slowest ? count : 1);
+    write_lead(answer, "whole", ww_window_length(answer->deadline.extent), count);
+    struct ww_window life = ww_timeline_life(answer->timeline, answer->asked.thread);
+    return story.finding.main
+               ? NULL
+               : ww_explain_time(explainer, answer->asked.thread,
+                                 ww_window_cut(answer->asked.window, life.start, life.end),
+                                 &answer->finding);
+}
+
+/* Explains the wait that was asked about, the worst stall in the window, or all the time there. */
+static struct ww_error *write_window(struct ww_page_answer *answer)
+{
+    struct ww_explainer *explainer = &answer->why->explainer;
+    uint32_t thread = answer->asked.thread;
+    struct ww_window life = ww_timeline_life(answer->timeline, thread);
+    struct ww_wait wait;
+    WW_TRY(ww_find_stalls(&explainer->finder, thread));
+    if (ww_why_finds_one_wait(answer->why, thread, &wait) ||
+        (!explainer->finder.groups.count &&
+         ww_wait_around(&explainer->waits, thread, life.start, &wait) && wait.end >= life.end))
+        answer->group.longest = wait;
+    else if (explainer->finder.groups.count)
+        answer->group = ww_worst_of_stalls(&explainer->finder).group;
+    if (answer->group.longest.thread)
+        return write_stall(answer);
+    WW_TRY(ww_explain_time(explainer, thread, life, &answer->finding));
+    answer->sentence = ww_say_finding(answer->account, &answer->finding, NULL);
+    ww_out_text(answer->out, ",\"occurrences\":[]");
+    write_lead(answer, "whole", ww_window_length(answer->asked.window), 0);
+    return NULL;
+}
+
+static bool is_asked_about(const void *context, const struct ww_work *work)
+{
+    const struct ww_page_answer *answer = context;
+    return (work->late || work->is_startup) && work->thread &&
+           ww_same_window(work->extent, answer->asked.window) &&
+           (work->thread == answer->asked.thread || work->renderer == answer->asked.thread);
+}
+
+/* For a late frame or a start-up, `why` is asked about its main stage, as with --span. */
+static struct ww_error *find_deadline(struct ww_page_answer *answer)
+{
+    struct ww_works works = {0};
+    struct ww_error *error =
+        ww_find_work(&answer->why->explainer.waits,
+                     (struct ww_work_filter){true, is_asked_about, answer}, &works);
+    /* A frame is listed for each layer that it drew, and the list has the first that is at fault.
+     */
+    for (size_t i = 0; i < works.count && !answer->deadline.at_fault; i++)
+        answer->deadline = works.items[i];
+    free(works.items);
+    if (answer->deadline.name) {
+        struct ww_work_stage stage = ww_main_stage(answer->timeline, &answer->deadline);
+        answer->asked = stage.thread ? stage : answer->asked;
+    }
+    return error;
+}
+
+/* What `why --tid --time` does once it has the timeline, and then the JSON. */
+static struct ww_error *write_answer(struct ww_page_answer *answer)
 {
     struct ww_why *why = answer->why;
-    struct ww_window life = ww_timeline_life(answer->timeline, thread);
-    if (ww_window_length(life) <= 0)
+    WW_TRY(find_deadline(answer));
+    uint32_t thread = answer->asked.thread;
+    why->job->trace_options.window = why->explainer.timeline.window = answer->asked.window;
+    if (ww_window_length(ww_timeline_life(answer->timeline, thread)) <= 0)
         return ww_error_new(WW_ERROR_USAGE, "the thread did not live at that time");
-    WW_TRY(ww_attribute_time(&why->explainer.account, thread, life));
+    WW_TRY(ww_why_attribute_thread(why, thread));
     WW_TRY(write_folded(why));
     ww_out_char(answer->out, '\f');
     WW_TRY(ww_why_write_text(why, &thread, 1));
-    write_rule(answer);
-    return write_marks(answer, thread);
+    ww_out_printf(answer->out, "\f{\"asked\":{\"thread\":%u,", thread);
+    ww_write_extent(answer->out, answer->asked.window, answer->page.start);
+    ww_out_char(answer->out, '}');
+    WW_TRY(answer->deadline.name ? write_deadline(answer) : write_window(answer));
+    WW_TRY(ww_write_marks(answer));
+    ww_out_char(answer->out, '}');
+    return NULL;
 }
 
 struct ww_error *ww_write_answer(struct ww_why *why, uint32_t thread, struct ww_window window)
 {
     struct ww_explainer *explainer = &why->explainer;
     struct ww_timeline *timeline = &explainer->timeline;
-    const struct ww_window page = timeline->window;
     const struct ww_stall_rule rule = explainer->finder.rule;
-    struct answer answer = {why, why->job->out, timeline, &explainer->account,
-                            .origin = page.start};
-    struct ww_wait wait;
+    struct ww_page_answer answer = {why,
+                                    why->job->out,
+                                    timeline,
+                                    &explainer->account,
+                                    timeline->window,
+                                    .asked = {thread, window}};
     explainer->finder.rule.has_cpu = NULL;
-    /* A wait that is asked about is drawn as a tree, however short or idle it is. */
-    if (ww_wait_around(&explainer->waits, thread, window.start, &wait) &&
-        wait.start == window.start && wait.end == window.end) {
-        explainer->finder.rule.shortest = WW_MIN(rule.shortest, ww_window_length(window));
-        explainer->finder.rule.every_wait |= !ww_kind_holds_up(wait.kind) && wait.last > wait.first;
-    }
     why->advice = NULL;
     explainer->account.steps = 0;
-    why->job->trace_options.window = timeline->window = window;
-    struct ww_error *error = write_in_window(&answer, thread);
-    timeline->window = page;
+    struct ww_error *error = write_answer(&answer);
+    timeline->window = answer.page;
     explainer->finder.rule = rule;
-    WW_TRY(error);
-    WW_TRY(write_occurrences(&answer, thread));
-    ww_out_char(answer.out, '}');
-    return NULL;
+    return error;
 }
 
 /* What `why --request` does once it has the timeline. */
-static struct ww_error *write_request(struct answer *answer, struct ww_waterfall *waterfall,
+static struct ww_error *write_request(struct ww_page_answer *answer, struct ww_waterfall *waterfall,
                                       uint32_t number)
 {
     struct ww_why *why = answer->why;
@@ -313,20 +320,14 @@ static struct ww_error *write_request(struct answer *answer, struct ww_waterfall
     WW_TRY(write_folded(why));
     ww_out_char(answer->out, '\f');
     WW_TRY(ww_why_write_request(why));
-    write_rule(answer);
     answer->finding = why->request.finding;
     answer->sentence = ww_why_say_request(why);
-    write_member(answer->out, "sentence", answer->sentence.text);
-    write_cause(answer);
-    write_chain(answer);
-    pin_named(answer);
-    for (size_t i = 0;
-         i < waterfall->tiers.count && answer->pinned_count < WW_LENGTH(answer->pinned); i++)
-        if (waterfall->tiers.items[i].longest.thread)
-            pin(answer, waterfall->tiers.items[i].longest.thread);
-    write_pinned(answer);
+    answer->waterfall = waterfall;
+    ww_out_text(answer->out, "\f{\"occurrences\":[]");
+    write_lead(answer, "whole", ww_window_length(answer->account->window), 0);
     WW_TRY(ww_waterfall_write(waterfall));
-    ww_out_text(answer->out, ",\"occurrences\":[],\"occurrenceCount\":0}");
+    WW_TRY(ww_write_marks(answer));
+    ww_out_char(answer->out, '}');
     return NULL;
 }
 
@@ -336,8 +337,8 @@ struct ww_error *ww_write_request_answer(struct ww_why *why, uint32_t number)
     struct ww_timeline *timeline = &explainer->timeline;
     const struct ww_window page = timeline->window;
     const struct ww_stall_rule rule = explainer->finder.rule;
-    struct answer answer = {why, why->job->out, timeline, &explainer->account,
-                            .origin = page.start};
+    struct ww_page_answer answer = {why, why->job->out, timeline, &explainer->account,
+                                    .page = page};
     struct ww_waterfall waterfall = {.why = why, .origin = page.start};
     /* As for the command that the page shows, which has no window, and no --min of the default. */
     explainer->finder.rule.has_cpu = NULL;

@@ -155,6 +155,7 @@ static struct ww_error *report(struct ww_view *view)
     WW_TRY(load(view));
     choose_detail(view, most);
     ww_out_bytes(job->out, page_head, sizeof page_head);
+    WW_TRY(ww_view_add_part(view, "path", ww_view_write_path));
     WW_TRY(ww_view_add_part(view, "facts", ww_view_write_facts));
     /* The module makes the tracks from the image, so no page has the intervals twice. */
     if (ww_window_length(view->kept) > 0) {
@@ -176,6 +177,7 @@ static struct ww_error *run(struct ww_job *job)
     view->job = job;
     job->trace->tables.names.hides_arguments = !ww_job_option(job, "args");
     struct ww_error *error = report(view);
+    ww_path_deinit(&view->path);
     ww_incidents_deinit(&view->incidents);
     ww_endpoints_deinit(&view->endpoints);
     ww_explainer_deinit(&view->why.explainer);

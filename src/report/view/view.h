@@ -3,6 +3,7 @@
 #ifndef WW_REPORT_VIEW_H
 #define WW_REPORT_VIEW_H
 
+#include "report/path/path.h"
 #include "report/view/answer.h"
 
 /* A CPU's speed from this time on. */
@@ -16,6 +17,7 @@ struct ww_view {
     struct ww_job why_job;
     struct ww_incidents incidents;
     struct ww_endpoints endpoints;
+    struct ww_path path;                   /* without steps if the page shows none */
     uint64_t switches, switches_from_idle; /* in the window */
     WW_VEC(struct ww_frequencies { WW_VEC(struct ww_frequency_change) changes; })
     frequencies; /* by CPU */
@@ -38,6 +40,10 @@ static inline const struct ww_timeline *ww_view_timeline(const struct ww_view *v
 /* view_parts.c: calls `write`, which writes to `view->part`, and packs that into the page. */
 struct ww_error *ww_view_add_part(struct ww_view *view, const char *name,
                                   struct ww_error *(*write)(struct ww_view *view));
+
+/* view_path.c: finds `path`, and writes what `whywait path` says of it; nothing if there is none.
+ */
+struct ww_error *ww_view_write_path(struct ww_view *view);
 
 /* view_facts.c: the JSON that describes the trace, its threads and its stalls. */
 struct ww_error *ww_view_write_facts(struct ww_view *view);

@@ -1,7 +1,6 @@
 /* What is drawn beside the tracks: markers, frames, a critical path, the CPUs' frequencies, and the
  * load over time. */
 #include "explain/incident/work.h"
-#include "report/path/path.h"
 #include "report/view/view.h"
 
 #include <inttypes.h>
@@ -94,37 +93,15 @@ static struct ww_error *add_work(struct boxes *boxes)
     return error;
 }
 
-/* The path of --family or else of the recorded command, if that leads through several processes. */
-static struct ww_error *add_steps(struct boxes *boxes, struct ww_path *path)
+static void add_critical_path(struct boxes *boxes)
 {
-    const struct ww_timeline *timeline = &path->explainer->timeline;
-    int32_t family = path->job->choice.family;
-    struct ww_error *no_command = ww_path_find_subject(path, family);
-    bool is_wanted = !no_command && (family || !path->inferred);
-    ww_error_destroy(no_command);
-    if (!is_wanted || !(timeline->facts.recorded & WW_RECORDED_WAKEUPS))
-        return NULL;
-    WW_TRY(ww_path_find_steps(path));
+    const struct ww_path *path = &boxes->view->path;
     begin_set(boxes, "critical path", 0);
-    for (size_t i = 0; (family || path->steps.count > 1) && i < path->steps.count; i++) {
+    for (size_t i = 0; i < path->steps.count; i++) {
         const struct ww_step *step = &path->steps.items[i];
-        add_box(boxes, step->window, ww_timeline_name(timeline, step->thread), step->thread,
-                BOX_PLAIN);
+        add_box(boxes, step->window, ww_timeline_name(ww_view_timeline(boxes->view), step->thread),
+                step->thread, BOX_PLAIN);
     }
-    return NULL;
-}
-
-static struct ww_error *add_critical_path(struct boxes *boxes)
-{
-    /* The path has an explainer of its own, which borrows the timeline. */
-    struct ww_explainer explainer = {.timeline = *ww_view_timeline(boxes->view)};
-    struct ww_path path = {.job = boxes->view->job, .explainer = &explainer};
-    ww_explainer_start(&explainer);
-    struct ww_error *error = add_steps(boxes, &path);
-    explainer.timeline = (struct ww_timeline){0};
-    ww_explainer_deinit(&explainer);
-    ww_path_deinit(&path);
-    return error;
 }
 
 static void write_frequencies(struct ww_view *view)
@@ -176,7 +153,7 @@ struct ww_error *ww_view_write_lanes(struct ww_view *view)
 {
     struct boxes boxes = {.view = view};
     ww_out_text(&view->part, ",\"boxSets\":[");
-    WW_TRY(add_critical_path(&boxes));
+    add_critical_path(&boxes);
     WW_TRY(add_work(&boxes));
     for (uint32_t thread = 1; thread < ww_view_timeline(view)->tracks.count; thread++)
         add_markers(&boxes, thread);

@@ -57,11 +57,12 @@ static struct ww_error *write_unclassed(struct ww_view *view)
     size_t count = view->incidents.unclassed.count;
     ww_out_printf(&view->part, ",\"unclassedCount\":%zu,\"unclassed\":[", count);
     for (size_t i = 0; i < WW_MIN(count, LISTED_UNCLASSED); i++) {
-        struct ww_stall_group alone = {.longest = view->incidents.unclassed.items[i]};
+        struct ww_worst_stall alone = {.group.longest = view->incidents.unclassed.items[i],
+                                       .period = WW_NONE};
         struct ww_finding finding;
-        WW_TRY(ww_explain_group(explainer, &alone, &finding));
+        WW_TRY(ww_explain_group(explainer, &alone.group, &finding));
         ww_out_text(&view->part, i ? "," : "");
-        write_stall(view, &alone, ww_say_finding(&explainer->account, &finding, NULL).text);
+        write_stall(view, &alone.group, ww_say_finding(&explainer->account, &finding, &alone).text);
         ww_out_char(&view->part, '}');
     }
     ww_out_char(&view->part, ']');

@@ -92,8 +92,7 @@ static struct ww_error *attribute(struct ww_why *why, const uint32_t *subjects, 
     if (why->request.first.number)
         return ww_why_attribute_request(why);
     return count > 1 ? ww_attribute_pool(&why->explainer.account, subjects, count)
-                     : ww_attribute_time(&why->explainer.account, *subjects,
-                                         ww_timeline_life(&why->explainer.timeline, *subjects));
+                     : ww_why_attribute_thread(why, *subjects);
 }
 
 static struct ww_error *report(struct ww_why *why)

@@ -40,6 +40,11 @@ struct ww_sentence ww_why_say_request(struct ww_why *why);
 /* As in the sentence, the time that went to other requests is queueing, also after the read. */
 int64_t ww_why_queued_ns(const struct ww_request_finding *found);
 
+/* Whether the window that was asked for is exactly one of the thread's waits, and which. */
+bool ww_why_finds_one_wait(struct ww_why *why, uint32_t thread, struct ww_wait *wait);
+/* Makes the account of that wait, or else of the thread's time in the window. */
+struct ww_error *ww_why_attribute_thread(struct ww_why *why, uint32_t thread);
+
 /* Writes these subjects as one. The first stands for all. */
 struct ww_error *ww_why_write_text(struct ww_why *why, const uint32_t *subjects, size_t count);
 /* Puts the subjects of each pool together. False without memory. */

@@ -1,6 +1,8 @@
 /* `why` for people: the thread's time by kind and by cause, then its worst stalls. */
 #include "report/why/why.h"
 
+#include "explain/role/loop_calls.h"
+
 #include <inttypes.h>
 
 static void write_totals(struct ww_why *why, const uint32_t *subjects, size_t count)
@@ -167,6 +169,7 @@ static struct ww_error *write_stalls(struct ww_why *why)
     struct ww_stall_finder *finder = &why->explainer.finder;
     struct ww_worst_stall worst = ww_worst_of_stalls(finder);
     int64_t drawn = 0;
+    WW_TRY(worst.group.adds_up ? NULL : ww_find_recurrences(&why->explainer, &worst));
     WW_TRY(drawn++ < why->tree_limit ? write_stall(why, &worst) : NULL);
     for (size_t i = 0; i < finder->groups.count && drawn < why->tree_limit; i++) {
         struct ww_worst_stall other = ww_summarise_group(finder, &finder->groups.items[i]);
@@ -222,6 +225,27 @@ static struct ww_error *find_most_harmed(struct ww_why *why, const uint32_t *sub
     return NULL;
 }
 
+static bool has_window(const struct ww_job *job)
+{
+    return job->trace_options.window.start || job->trace_options.window.end;
+}
+
+bool ww_why_finds_one_wait(struct ww_why *why, uint32_t thread, struct ww_wait *wait)
+{
+    return has_window(why->job) && !why->span_count &&
+           ww_wait_spanning(&why->explainer.waits, thread, why->explainer.timeline.window, wait);
+}
+
+struct ww_error *ww_why_attribute_thread(struct ww_why *why, uint32_t thread)
+{
+    struct ww_explainer *explainer = &why->explainer;
+    struct ww_wait wait;
+    return ww_why_finds_one_wait(why, thread, &wait)
+               ? ww_attribute_waits(&explainer->account, &wait, 1)
+               : ww_attribute_time(&explainer->account, thread,
+                                   ww_timeline_life(&explainer->timeline, thread));
+}
+
 struct ww_error *ww_why_write_text(struct ww_why *why, const uint32_t *subjects, size_t count)
 {
     const struct ww_job *job = why->job;
@@ -244,12 +268,14 @@ struct ww_error *ww_why_write_text(struct ww_why *why, const uint32_t *subjects,
                   ww_say_duration(ww_window_length(window)).text, ww_say_time(window.start).text);
     write_totals(why, subjects, count);
     WW_TRY(write_causes(why));
+    struct ww_worst_stall one = {.period = WW_NONE};
+    if (count == 1 && why->tree_limit && ww_why_finds_one_wait(why, subject, &one.group.longest))
+        return write_stall(why, &one);
     WW_TRY(count > 1 ? find_most_harmed(why, subjects, count, &subject) : NULL);
     WW_TRY(ww_find_stalls(finder, subject));
     /* A window around one wait says that this wait is meant, whatever its kind. */
     struct ww_index_range range = ww_track_range(&timeline->tracks.items[subject], window);
-    if (!finder->groups.count && range.after - range.first < 8 &&
-        (job->trace_options.window.start || job->trace_options.window.end)) {
+    if (!finder->groups.count && range.after - range.first < 8 && has_window(job)) {
         finder->rule.every_wait = true;
         WW_TRY(ww_find_stalls(finder, subject));
     }

@@ -1,0 +1,63 @@
+/* Decides which of the stalls at one site are the same stall again. */
+#include "explain/incident/explainer.h"
+
+/* Coarser than an incident's cause. Who was ahead in a queue for a CPU or a disk differs by chance,
+ * as does whether a busy culprit had its CPU. */
+static struct ww_error *find_cause(struct ww_explainer *explainer, const struct ww_wait *stall,
+                                   uint64_t *key)
+{
+    struct ww_account *account = &explainer->account;
+    struct ww_finding finding;
+    WW_TRY(ww_explain_wait(explainer, stall, &finding));
+    const struct ww_charge *main = finding.main;
+    bool is_busy = main->cause == WW_CAUSE_CPU || main->cause == WW_CAUSE_IDLE_CPU ||
+                   main->state == WW_INTERRUPTED;
+    *key = main->cause == WW_CAUSE_IO
+               ? WW_CAUSE_IO
+               : ww_hash_add(is_busy ? WW_CAUSE_RUNNING : main->cause,
+                             ww_pool_of(account, ww_charge_thread(account, main)));
+    return NULL;
+}
+
+/* Drops from the finder's sample what has another cause than the longest. */
+static struct ww_error *keep_same_cause(struct ww_explainer *explainer,
+                                        const struct ww_wait *longest)
+{
+    enum { MOST_TRIED = 32 }; /* if so many have that cause, all are taken to */
+    struct ww_stall_finder *finder = &explainer->finder;
+    struct ww_wait *stalls = finder->sample.items;
+    size_t count = finder->sample.count;
+    uint64_t wanted;
+    WW_TRY(find_cause(explainer, longest, &wanted));
+    uint64_t cause = wanted;
+    for (size_t i = 0; count > MOST_TRIED && cause == wanted; i++) {
+        if (i == MOST_TRIED)
+            return NULL;
+        WW_TRY(find_cause(explainer, &stalls[i * count / MOST_TRIED], &cause));
+    }
+    finder->sample.count = 0;
+    for (size_t i = 0; i < count; i++) {
+        WW_TRY(find_cause(explainer, &stalls[i], &cause));
+        if (cause == wanted)
+            stalls[finder->sample.count++] = stalls[i];
+    }
+    return NULL;
+}
+
+struct ww_error *ww_find_recurrences(struct ww_explainer *explainer, struct ww_worst_stall *worst)
+{
+    struct ww_stall_finder *finder = &explainer->finder;
+    if (worst->group.adds_up || worst->alike < 2)
+        return ww_sample_group(finder, &worst->group);
+    finder->sample.count = 0;
+    for (size_t i = 0; i < finder->stalls.count; i++)
+        if (ww_is_like_longest(finder->waits, &worst->group, &finder->stalls.items[i]) &&
+            !WW_VEC_PUSH(&finder->sample, finder->stalls.items[i]))
+            return ww_error_no_memory();
+    /* A count must not leave the stalls that are explained later to be estimated. */
+    int64_t steps = explainer->account.steps;
+    WW_TRY(keep_same_cause(explainer, &worst->group.longest));
+    explainer->account.steps = steps;
+    ww_find_rhythm(finder->waits, finder->sample.items, finder->sample.count, worst);
+    return NULL;
+}
