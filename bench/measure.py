@@ -82,6 +82,23 @@ def own_trace() -> pathlib.Path:
     return record_load("own.data", [PROGRAM, "record", "-a", "-g"], 1)
 
 
+def redis_requests(each: int, commands: str, *options: str) -> pathlib.Path:
+    """A recording of so many requests for each of redis-benchmark's commands."""
+    trace = WORK / f"requests-{each}-{commands}.data"
+    if not trace.exists():
+        WORK.mkdir(parents=True, exist_ok=True)
+        path = WORK / "redis.sock"
+        server = ["redis-server", "--port", "0", "--unixsocket", str(path), "--save", ""]
+        load = ["redis-benchmark", "-s", path, "-n", each, "-t", commands, "-q"]
+        with subprocess.Popen(server, stdout=subprocess.DEVNULL) as redis:
+            try:
+                time.sleep(1)
+                run_once([PROGRAM, "record", "-q", "-a", *options, "-o", trace, "--", *load])
+            finally:
+                redis.terminate()
+    return trace
+
+
 def count(trace: pathlib.Path, key: str) -> int:
     info = subprocess.run([PROGRAM, "info", trace, "--format", "json"], capture_output=True)
     return int(json.loads(info.stdout)[key])

@@ -1,11 +1,11 @@
-// Prints, as JSON, a page's milliseconds: until it shows, for its frames at each zoom, for clicks
-// and for searches. Usage: page_speed.js PAGE [chromium|firefox]
+// Prints, as JSON, a page's milliseconds: until it shows, for its frames at each zoom, for clicks,
+// for searches and for choices of a request. Usage: page_speed.js PAGE [chromium|firefox]
 import { launch, newPage, open } from "../tests/viewer/browser.js";
 
 /**
  * Runs in the page: gives it an input, and times its handler and the frame that follows. Reading a
  * pixel and a size back makes the browser finish the drawing and the layout.
- * @param {"wheel" | "key" | "search"} kind
+ * @param {"wheel" | "key" | "chart" | "search"} kind
  * @param {number | string} value
  * @returns {Promise<number>}
  */
@@ -22,6 +22,8 @@ async function timeInput(kind, value) {
   const start = performance.now();
   if (kind === "wheel") canvas.dispatchEvent(new WheelEvent("wheel", init));
   else if (kind === "key") canvas.dispatchEvent(new KeyboardEvent("keydown", init));
+  else if (kind === "chart")
+    document.getElementById("latency")?.dispatchEvent(new KeyboardEvent("keydown", init));
   else Object.assign(search, { value }).dispatchEvent(new Event("input"));
   const handled = performance.now() - start;
   await new Promise(requestAnimationFrame);
@@ -34,6 +36,9 @@ const browser = await launch(process.argv[3]);
 const page = await newPage(browser);
 await open(page, `file://${process.argv[2]}`);
 const shown = await page.evaluate(() => performance.now());
+
+// With nothing chosen, the chart has every request.
+await page.evaluate(timeInput, "key", "Escape");
 
 const STEPS = 40;
 /** @type {number[][]} */
@@ -54,8 +59,16 @@ for (let click = 0; click < 20; click++) {
 }
 if (!(await page.$(".why"))) throw new Error("no click was answered");
 
+await page.evaluate(timeInput, "key", "Escape");
 const searches = [];
-for (const query of ["t", "ta", "task1", "task1*7", "*3*, 1234", "task1200 (1200)", ""])
+for (const query of ["t", "ta", "task1", "task1*7", "*3*, 1234", "task1200 (1200)", "GET", ""])
   searches.push(await page.evaluate(timeInput, "search", query));
-console.log(JSON.stringify({ shown, frames, clicks, searches }));
+
+const requests = [];
+if (await page.$("#endpoints li")) {
+  for (let choice = 0; choice < 20; choice++)
+    requests.push(await page.evaluate(timeInput, "chart", "ArrowDown"));
+  if (!(await page.$(".waterfall"))) throw new Error("no request was answered");
+}
+console.log(JSON.stringify({ shown, frames, clicks, searches, requests }));
 await browser.close();

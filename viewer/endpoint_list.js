@@ -17,8 +17,17 @@ export function chooseEndpoint(view, number) {
   byId("latency").focus({ preventScroll: true });
 }
 
+/** Chooses the worst whose label the search finds. Returns whether there is one. @param {View} view */
+export function chooseFoundLabel(view) {
+  const index = view.trace.facts.endpoints.findIndex(({ label }) =>
+    view.search?.matchesText(label),
+  );
+  if (index >= 0) chooseEndpoint(view, index + 1);
+  return index >= 0;
+}
+
 /** The numbers of those that the search finds. @param {View} view */
-export function foundEndpoints({ trace, search }) {
+function foundEndpoints({ trace, search }) {
   if (!search) return [];
   return trace.facts.endpoints.flatMap((one, i) => (findsEndpoint(search, one) ? i + 1 : []));
 }
@@ -59,7 +68,10 @@ export function showEndpoints(view) {
     list.replaceChildren();
     appendSome(list, numbers, show, FIRST_ENDPOINTS, (more) => element("li", more));
   }
-  const entry = list.querySelector(`[data-endpoint="${view.selection?.endpoint}"]`);
+  const chosen = view.selection?.endpoint ?? 0;
+  while (!view.search && chosen > list.querySelectorAll(".entry").length)
+    /** @type {HTMLElement} */ (list.querySelector(".more button")).click();
+  const entry = list.querySelector(`[data-endpoint="${chosen}"]`);
   const current = list.querySelector('[aria-current="true"]');
   if (entry === current) return;
   current?.setAttribute("aria-current", "false");

@@ -1,4 +1,5 @@
 // The keys, and the two text boxes.
+import { chooseFoundLabel } from "./endpoint_list.js";
 import { byId, clamp, parseClock, sayClock } from "./format.js";
 import { indexAt } from "./intervals.js";
 import {
@@ -188,7 +189,7 @@ function listenToBoxes(view) {
     refillSums(view);
   };
   search.onkeydown = ({ key }) => {
-    if (key !== "Enter") return;
+    if (key !== "Enter" || chooseFoundLabel(view)) return;
     selectLongestMatch(view);
     byId("timeline").focus();
   };

@@ -4,7 +4,8 @@ import { test } from "node:test";
 import { stripVTControlCharacters } from "node:util";
 import { inflate } from "../../viewer/data.js";
 import { startModule, usePrepared } from "../../viewer/explainer.js";
-import { sayClock } from "../../viewer/format.js";
+import { sayClock, sayDuration } from "../../viewer/format.js";
+import { readRequests, requestSelection } from "../../viewer/requests.js";
 import { parseSearch } from "../../viewer/search.js";
 import * as traces from "./traces.js";
 
@@ -67,6 +68,27 @@ test("a page without the module has the command's answers for its leading stalls
   for (const { stalls } of page.facts.incidents.slice(0, 5)) assertSameAsCommand(page, stalls[0]);
   assert.equal(page.explainer.answer({ thread: 1, start: 1, end: 2 }), null);
 });
+
+for (const [name, ...options] of [
+  ["loaded-few-workers"],
+  ["loaded-loop-blocked", "--start", "1s", "--stop", "2s", "--min", "100ms"],
+  ["loaded-healthy-consumers"],
+  ["loaded-healthy-stack", "--intervals", "1000"],
+])
+  test(`requests of ${name} ${options}`, async () => {
+    const { facts, explainer } = await readPage(`tests/data/field/${name}.data.xz`, ...options);
+    const requests = readRequests(facts.requests);
+    assert.ok(facts.endpoints.length);
+    for (const { slowest } of facts.endpoints.slice(0, 3)) {
+      const question = requestSelection(requests, requests.numbers.indexOf(slowest));
+      const { text, shortest, waterfall } = explainer.answer(question);
+      const min = shortest === 5e6 ? [] : ["--min", `${shortest}ns`];
+      const printed = whywait("why", facts.path, "--request", `${slowest}`, ...min);
+      assert.equal(stripVTControlCharacters(text), printed);
+      assert.deepEqual(waterfall.tiers[0].boxes, [question.start, question.end]);
+      assert.ok(printed.includes(`queued ${sayDuration(waterfall.tiers[0].queued)}`));
+    }
+  });
 
 test("the search takes words, lists and globs, and no text is a bad pattern", () => {
   const names = ["audio", "encode-0", "encode-12", "kworker/1:1H", "a(b", "[x]", "CPU 1", "CPU 12"];
