@@ -14,7 +14,7 @@ import { selectAndShow } from "./state.js";
  * @typedef {object} Waterfall
  * @property {Tier[]} tiers the first is the request itself
  * @property {number} callsLeftOut
- * @property {Step[]} causes the way from the tiers to the cause, which is the last
+ * @property {Step[]} causes the way from the tiers to the cause, which is the last; none for N+1
  * @property {import("./explainer.js").StackFrame[]} code the programs' own functions on that way
  */
 
@@ -24,9 +24,11 @@ const BAR_STEPS = 500;
  * @param {Selection} request @param {number[]} boxes @param {string} kind */
 function barBoxes({ start, end }, boxes, kind) {
   const stepOf = (/** @type {number} */ time) => ((time - start) / (end - start)) * BAR_STEPS;
+  // Queueing is drawn over serving, so many short boxes of it must not grow.
+  const [down, up] = kind === "queued" ? [Math.round, Math.round] : [Math.floor, Math.ceil];
   const filled = new Uint8Array(BAR_STEPS);
   for (let i = 0; i < boxes.length; i += 2) {
-    const [from, to] = [Math.floor(stepOf(boxes[i])), Math.ceil(stepOf(boxes[i + 1]))];
+    const [from, to] = [down(stepOf(boxes[i])), up(stepOf(boxes[i + 1]))];
     filled.fill(1, Math.max(from, 0), Math.max(to, 0));
   }
   return [...filled.join("").matchAll(/1+/g)].map(({ index, 0: run }) => {
@@ -92,7 +94,7 @@ export function drawWaterfall(view, request, { tiers, causes, callsLeftOut }) {
     element("h3", "Tiers ", element("small", ...key)),
     ...tierRows(tiers[0], 0),
     callsLeftOut ? element("p", `${sayCount(callsLeftOut, "more call")} not drawn`) : "",
-    element("h3", "The way to the cause"),
+    causes.length ? element("h3", "The way to the cause") : "",
     ...causeRows,
   );
 }

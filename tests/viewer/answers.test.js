@@ -81,8 +81,8 @@ for (const [name, ...options] of [
     assert.ok(facts.endpoints.length);
     for (const { slowest } of facts.endpoints.slice(0, 3)) {
       const question = requestSelection(requests, requests.numbers.indexOf(slowest));
-      const { text, shortest, waterfall } = explainer.answer(question);
-      const min = shortest === 5e6 ? [] : ["--min", `${shortest}ns`];
+      const { text, waterfall } = explainer.answer(question);
+      const min = options.includes("--min") ? options.slice(-2) : [];
       const printed = whywait("why", facts.path, "--request", `${slowest}`, ...min);
       assert.equal(stripVTControlCharacters(text), printed);
       assert.deepEqual(waterfall.tiers[0].boxes, [question.start, question.end]);

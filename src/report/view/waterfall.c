@@ -338,7 +338,8 @@ struct ww_error *ww_waterfall_write(const struct ww_waterfall *waterfall)
         write_tier(&writer, i);
     ww_out_char(writer.out, ']');
     begin_list(&writer, "causes");
-    write_causes(&writer, chain, length);
+    if (!why->request.repeated_calls) /* else their number is the cause, which the tiers show */
+        write_causes(&writer, chain, length);
     ww_out_char(writer.out, ']');
     begin_list(&writer, "code");
     write_codes(&writer, chain, length);
