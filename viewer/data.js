@@ -51,6 +51,7 @@ import { readRequests } from "./requests.js";
  * @property {number[]} requests
  * @property {number} slowRequest the length from which a request is slow
  * @property {import("./lanes.js").BoxSet[]} boxSets
+ * @property {number} thinnedBoxes shorter than the grain, and left out
  * @property {number[][]} frequencies by CPU: a time and kHz for each change
  * @property {number[]} running over the window, in hundredths of a thread
  * @property {number[]} queued

@@ -115,20 +115,33 @@ function makeSums({ starts, kinds }, { first, count }) {
 }
 
 /**
- * Sets `totals` to the time in each state from the track's start up to a time at that place.
- * @param {Intervals} intervals
- * @param {Series} track
- * @param {number} place
- * @param {number} time
- * @param {Float64Array} totals
+ * Sets `totals` to the time in each state of the places from `first` up to, but without, `after`.
+ * Whole strides come from the track's sums, so a long run costs no more than a short one.
+ * @type {(intervals: Intervals, track: Series, first: number, after: number, totals: Float64Array) => void}
  */
-export function sumUpTo(intervals, track, place, time, totals) {
+export function sumPlaces(intervals, track, first, after, totals) {
   const { starts, kinds } = intervals;
-  const row = Math.floor((place - track.first) / STRIDE);
-  const sums = row ? (track.sums ??= makeSums(intervals, track)) : null;
-  for (let state = 0; state < 8; state++) totals[state] = sums ? sums[row * 8 + state] : 0;
-  for (let at = track.first + row * STRIDE; at < place; at++)
-    totals[kinds[at] & 7] += starts[at + 1] - starts[at];
+  for (let state = 0; state < 8; state++) totals[state] = 0;
+  if (after - first >= 2 * STRIDE) {
+    const sums = (track.sums ??= makeSums(intervals, track));
+    const from = Math.floor((first - track.first) / STRIDE);
+    const to = Math.floor((after - track.first) / STRIDE);
+    for (let state = 0; state < 8; state++)
+      totals[state] = sums[to * 8 + state] - sums[from * 8 + state];
+    for (let at = track.first + from * STRIDE; at < first; at++)
+      totals[kinds[at] & 7] -= starts[at + 1] - starts[at];
+    first = track.first + to * STRIDE;
+  }
+  for (let at = first; at < after; at++) totals[kinds[at] & 7] += starts[at + 1] - starts[at];
+}
+
+/**
+ * Sets `totals` to the time in each state from the track's start up to a time at that place.
+ * @type {(intervals: Intervals, track: Series, place: number, time: number, totals: Float64Array) => void}
+ */
+function sumUpTo(intervals, track, place, time, totals) {
+  const { starts, kinds } = intervals;
+  sumPlaces(intervals, track, track.first, place, totals);
   if (track.count)
     totals[kinds[place] & 7] += Math.max(Math.min(time, starts[place + 1]) - starts[place], 0);
 }

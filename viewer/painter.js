@@ -4,7 +4,6 @@ import { detailAt, nameOf, textOf } from "./data.js";
 import { clamp } from "./format.js";
 import {
   BLOCKED,
-  CPU_IDLE,
   CPU_INTERRUPT,
   CPU_RUN,
   CPU_UNKNOWN,
@@ -20,19 +19,21 @@ import {
   SLEEPING,
   STATES,
   STOPPED,
-  sumUpTo,
+  sumPlaces,
   UNKNOWN,
 } from "./intervals.js";
-import { BOX_LATE } from "./lanes.js";
+import { BOX_FRAME, BOX_LATE } from "./lanes.js";
 import { ROW_HEIGHT } from "./state.js";
 
 /**
  * @typedef {import("./data.js").Track} Track
+ * @typedef {import("./lanes.js").Lane} Lane
  * @typedef {object} Sheet the pixels of a pane, without the rows' titles
  * @property {import("./state.js").View} view
  * @property {import("./palette.js").Palette} palette
  * @property {number} width
  * @property {number} height
+ * @property {number} step the time of one column
  * @property {Int32Array} pixels
  * @property {{text: string, x: number, y: number, room: number, color: string}[]} captions
  */
@@ -41,9 +42,9 @@ export const BAR = ROW_HEIGHT - 4;
 const NARROWEST_CAPTION = 34;
 const NARROWEST_FILL = 8; // for fewer pixels, a loop is faster than fill()
 const DARK_INK = "#14171c";
-// From the bottom.
-const STACKING = [RUNNING, INTERRUPTED, PREEMPTED, RUNNABLE, BLOCKED, STOPPED, UNKNOWN, SLEEPING];
-const CPU_STACKING = [CPU_RUN, CPU_INTERRUPT, CPU_UNKNOWN, CPU_IDLE];
+// From the bottom. Above them the track's ground shows, which stands for sleeping or idle.
+const STACKING = [RUNNING, INTERRUPTED, PREEMPTED, RUNNABLE, BLOCKED, STOPPED, UNKNOWN];
+const CPU_STACKING = [CPU_RUN, CPU_INTERRUPT, CPU_UNKNOWN];
 
 /** @param {{view: import("./state.js").View, width: number}} sheet @param {number} time */
 export function xOf({ view, width }, time) {
@@ -56,8 +57,8 @@ function fillBox({ pixels, width, height, palette }, pixel, left, right, top, bo
   bottom = Math.min(bottom, height);
   if (pixel === palette.hatchPixel)
     for (let y = top; y < bottom; y++)
-      for (let x = left + ((6 - ((left + y) % 6)) % 6); x < right; x += 6)
-        pixels[y * width + x] = pixel;
+      for (let x = left; x < right; x++)
+        pixels[y * width + x] = (x + y) % 6 ? palette.pagePixel : pixel;
   else if (right - left < NARROWEST_FILL)
     for (let x = left; x < right; x++)
       for (let at = top * width + x; at < bottom * width; at += width) pixels[at] = pixel;
@@ -69,11 +70,6 @@ function addCaption(sheet, text, color, left, right, top) {
   sheet.captions.push({ text, color, x: left + 4, y: top + BAR / 2, room: right - left - 6 });
 }
 
-/** @param {Sheet} sheet @param {number} number a thread, or a label */
-function pixelOfNumber({ palette }, number) {
-  return palette.threadPixels[(number * 4) % palette.threadPixels.length];
-}
-
 /**
  * @param {Sheet} sheet
  * @param {Track} track
@@ -81,16 +77,18 @@ function pixelOfNumber({ palette }, number) {
  * @param {number} place the interval whose thread gives a CPU its colour
  */
 function pixelOfState(sheet, track, state, place) {
-  if (track.kind === "thread") return sheet.palette.statePixels[state];
-  if (state === CPU_RUN) return pixelOfNumber(sheet, sheet.view.trace.intervals.links[place]);
-  return sheet.palette.cpuPixels[state];
+  const { statePixels, cpuPixels, threadPixels } = sheet.palette;
+  if (track.kind === "thread") return statePixels[state];
+  if (state !== CPU_RUN) return cpuPixels[state];
+  return threadPixels[(sheet.view.trace.intervals.links[place] * 4) % threadPixels.length];
 }
 
 /** @type {(sheet: Sheet, track: Track, place: number, left: number, right: number, top: number) => void} */
 function paintInterval(sheet, track, place, left, right, top) {
   const { trace } = sheet.view;
   const state = trace.intervals.kinds[place] & 7;
-  fillBox(sheet, pixelOfState(sheet, track, state, place), left, right, top, top + BAR);
+  const pixel = pixelOfState(sheet, track, state, place);
+  if (pixel !== sheet.palette.restPixel) fillBox(sheet, pixel, left, right, top, top + BAR);
   if (right - left < NARROWEST_CAPTION) return;
   if (track.kind === "cpu") {
     if (state === CPU_RUN)
@@ -111,93 +109,106 @@ function paintInterval(sheet, track, place, left, right, top) {
     addCaption(sheet, site || STATES[state], color, left, right, top);
 }
 
-/** The sums at a column's edges. Most columns begin at the place and time where the last ended. */
-const edges = { before: new Float64Array(8), after: new Float64Array(8), place: -1, time: 0 };
+/** The time in each state of the column in hand. */
+const columnNs = new Float64Array(8);
 
 /**
- * Paints the shares of the states from the place `first` to `last`. A merged block counts whole.
+ * Paints the shares of the states from the place `first` to `last`, which are those of the column's
+ * edges. A merged block counts whole.
  * @type {(sheet: Sheet, track: Track, first: number, last: number, x: number, top: number) => void}
  */
 function paintColumn(sheet, track, first, last, x, top) {
-  const { view } = sheet;
+  const { view, step } = sheet;
   const { intervals } = view.trace;
   const { starts, kinds } = intervals;
-  const step = (view.end - view.start) / sheet.width;
-  first = firstOfBlock(intervals, first);
-  last = lastOfBlock(intervals, last);
-  const start = kinds[first] & MERGED ? starts[first] : view.start + x * step;
-  const end = kinds[last] & MERGED ? starts[last + 1] : view.start + (x + 1) * step;
-  const { after: sumsBefore, before: sumsAfter } = edges;
-  if (first !== edges.place || start !== edges.time)
-    sumUpTo(intervals, track, first, start, sumsBefore);
-  sumUpTo(intervals, track, last, end, sumsAfter);
-  edges.before = sumsBefore;
-  edges.after = sumsAfter;
-  edges.place = last;
-  edges.time = end;
+  let start = view.start + x * step;
+  let end = start + step;
+  if (kinds[first] & MERGED) start = starts[(first = firstOfBlock(intervals, first))];
+  if (kinds[last] & MERGED) end = starts[(last = lastOfBlock(intervals, last)) + 1];
+  sumPlaces(intervals, track, first, last + 1, columnNs);
+  if (starts[first] < start) columnNs[kinds[first] & 7] -= start - starts[first];
+  if (starts[last + 1] > end) columnNs[kinds[last] & 7] -= starts[last + 1] - end;
   const isCpu = track.kind === "cpu";
   let runner = (first + last) >> 1;
-  while (isCpu && (kinds[runner] & 7) !== CPU_RUN && runner < last) runner++;
-  while (isCpu && (kinds[runner] & 7) !== CPU_RUN && runner > first) runner--;
-  let y = top + BAR;
-  let share = 0;
+  if (isCpu && columnNs[CPU_RUN] > 0) {
+    while ((kinds[runner] & 7) !== CPU_RUN && runner < last) runner++;
+    while ((kinds[runner] & 7) !== CPU_RUN && runner > first) runner--;
+  }
   const stacking = isCpu ? CPU_STACKING : STACKING;
-  for (let i = 0; i < stacking.length; i++) {
-    const state = stacking[i];
-    const ns = sumsAfter[state] - sumsBefore[state];
-    if (ns < step * 1e-6) continue;
-    share += ns / (end - start);
+  const pixelsPerNs = BAR / (end - start);
+  const least = step * 1e-6;
+  for (let i = 0, y = top + BAR, height = 0.5; i < stacking.length; i++) {
+    const ns = columnNs[stacking[i]];
+    if (ns < least) continue;
+    height += ns * pixelsPerNs;
     // However short, it gets a pixel, so that nothing vanishes when zoomed out.
-    const to = Math.max(Math.min(top + BAR - Math.round(share * BAR), y - 1), top);
-    fillBox(sheet, pixelOfState(sheet, track, state, runner), x, x + 1, to, y);
+    const to = Math.max(Math.min(top + BAR - (height | 0), y - 1), top);
+    fillBox(sheet, pixelOfState(sheet, track, stacking[i], runner), x, x + 1, to, y);
     y = to;
   }
 }
 
 /** @param {Sheet} sheet @param {Track} track @param {number} top */
 function paintTrack(sheet, track, top) {
-  const { view, width } = sheet;
+  const { view, width, step, palette } = sheet;
   const { intervals } = view.trace;
   const { starts, kinds } = intervals;
-  const step = (view.end - view.start) / width;
-  const last = clamp(Math.ceil(xOf(sheet, starts[track.first + track.count])), 0, width);
-  let x = clamp(Math.floor(xOf(sheet, starts[track.first])), 0, width);
+  const lastPlace = track.first + track.count - 1;
+  // As whole numbers, which `| 0` tells the compiler, these keep all indexing quick.
+  const last = clamp(Math.ceil(xOf(sheet, starts[lastPlace + 1])), 0, width) | 0;
+  let x = clamp(Math.floor(xOf(sheet, starts[track.first])), 0, width) | 0;
   if (track.kind === "cpu") {
-    fillBox(sheet, sheet.palette.hatchPixel, 0, x, top, top + BAR);
-    fillBox(sheet, sheet.palette.hatchPixel, last, width, top, top + BAR);
+    fillBox(sheet, palette.hatchPixel, 0, x, top, top + BAR);
+    fillBox(sheet, palette.hatchPixel, last, width, top, top + BAR);
   }
-  for (let place = track.first; track.count && x < last;) {
-    place = placeAt(intervals, track, view.start + x * step, place);
+  if (!track.count) return;
+  fillBox(sheet, palette.restPixel, x, last, top, top + BAR);
+  for (let place = placeAt(intervals, track, view.start + x * step); x < last;) {
     const end = view.start + (x + 1) * step;
     if (starts[place + 1] >= end && !(kinds[place] & MERGED)) {
-      const right = clamp(Math.floor(xOf(sheet, starts[place + 1])), x + 1, last);
+      const right = clamp(Math.floor(xOf(sheet, starts[place + 1])), x + 1, last) | 0;
       paintInterval(sheet, track, place, x, right, top);
       x = right;
+      place = indexAt(starts, view.start + x * step, place, lastPlace);
     } else {
-      const next = placeAt(intervals, track, end, place);
+      const next = indexAt(starts, end, place, lastPlace);
       paintColumn(sheet, track, place, next, x++, top);
       place = next;
     }
   }
 }
 
-/** Boxes that match the search are underlined. @param {Sheet} sheet @param {import("./lanes.js").Lane} lane @param {number} top */
-function paintLane(sheet, { starts, ends, labels, looks }, top) {
+/** @param {import("./palette.js").Palette} palette @param {number} look @param {number} label */
+function pixelOfBox({ latePixel, boxPixels }, look, label) {
+  if (look === BOX_LATE) return latePixel;
+  return boxPixels[look === BOX_FRAME ? 0 : (label * 4) % boxPixels.length];
+}
+
+/** One that matches the search is underlined. @param {Sheet} sheet @param {Lane} lane @param {number} box @param {number} top */
+function paintBox(sheet, { starts, ends, labels, looks }, box, top) {
   const { view, width, palette } = sheet;
-  const step = (view.end - view.start) / width;
-  for (let box = indexAt(starts, view.start); box < starts.length && starts[box] < view.end;) {
-    const left = Math.max(Math.floor(xOf(sheet, starts[box])), 0);
-    const right = clamp(Math.floor(xOf(sheet, ends[box])) - 1, left + 1, width);
-    if (ends[box] > view.start) {
-      const pixel = looks[box] === BOX_LATE ? palette.latePixel : pixelOfNumber(sheet, labels[box]);
-      fillBox(sheet, pixel, left, right, top, top + BAR);
-      if (view.search?.matchesText(labels[box]))
-        fillBox(sheet, palette.cpuPixels[CPU_INTERRUPT], left, right, top + BAR - 1, top + BAR + 2);
-      if (right - left >= NARROWEST_CAPTION)
-        addCaption(sheet, textOf(view.trace, labels[box]), DARK_INK, left, right, top);
-    }
-    box = Math.max(indexAt(starts, view.start + (left + 1) * step, box), box + 1);
+  const left = Math.max(Math.floor(xOf(sheet, starts[box])), 0);
+  const right = clamp(Math.floor(xOf(sheet, ends[box])) - 1, left + 1, width);
+  fillBox(sheet, pixelOfBox(palette, looks[box], labels[box]), left, right, top, top + BAR);
+  if (view.search?.matchesText(labels[box]))
+    fillBox(sheet, palette.cpuPixels[CPU_INTERRUPT], left, right, top + BAR - 1, top + BAR + 2);
+  if (right - left < NARROWEST_CAPTION) return;
+  const [preface, color] = looks[box] === BOX_LATE ? ["late: ", "#fff"] : ["", DARK_INK];
+  addCaption(sheet, preface + textOf(view.trace, labels[box]), color, left, right, top);
+}
+
+/** Of the boxes that share a column, a late one shows. @param {Sheet} sheet @param {Lane} lane @param {number} top */
+function paintLane(sheet, lane, top) {
+  const { view, step } = sheet;
+  const { starts, ends, looks, late } = lane;
+  const first = indexAt(starts, view.start);
+  const isShown = (/** @type {number} */ box) => ends[box] >= view.start && starts[box] < view.end;
+  for (let box = first; box < starts.length && starts[box] < view.end;) {
+    if (isShown(box) && looks[box] !== BOX_LATE) paintBox(sheet, lane, box, top);
+    const column = Math.max(Math.floor(xOf(sheet, starts[box])), 0);
+    box = Math.max(indexAt(starts, view.start + (column + 1) * step, box), box + 1);
   }
+  for (const box of late) if (isShown(box)) paintBox(sheet, lane, box, top);
 }
 
 /** @param {Sheet} sheet @param {import("./data.js").Frequency} frequency @param {number} top */

@@ -6,7 +6,9 @@
  * @property {string[]} states by state
  * @property {number[]} statePixels
  * @property {number[]} cpuPixels by state of a CPU
- * @property {number[]} threadPixels also for markers
+ * @property {number[]} threadPixels
+ * @property {number[]} boxPixels for markers; the first also for frames that are not late
+ * @property {number} restPixel for sleeping and idle
  * @property {number} pagePixel
  * @property {number} hatchPixel
  * @property {number} latePixel
@@ -25,6 +27,10 @@ export const THREAD_COLORS = [
   "#8fd3c7",
   "#aab4f0",
 ];
+
+/** Among markers and frames, red means late and nothing else. */
+export const LATE_COLOR = "#d0201a";
+const BOX_COLORS = THREAD_COLORS.filter((color) => !["#ee8866", "#ffaabb"].includes(color));
 
 /** A colour such as "#0072b2", as ImageData holds it. @param {string} color */
 export function pixelOf(color) {
@@ -57,10 +63,12 @@ export function readPalette() {
     states,
     statePixels: states.map(pixelOf),
     threadPixels: THREAD_COLORS.map(pixelOf),
+    boxPixels: BOX_COLORS.map(pixelOf),
+    restPixel: pixelOf(css("rest")),
     pagePixel: pixelOf(css("page")),
     cpuPixels: ["hatch", "ink", "rest", "ink"].map((name) => pixelOf(css(name))),
     hatchPixel: pixelOf(css("hatch")),
-    latePixel: pixelOf("#ff7a66"),
+    latePixel: pixelOf(LATE_COLOR),
   };
 }
 

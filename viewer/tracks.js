@@ -95,8 +95,9 @@ function drawPane(view, palette, pane) {
   const context = contextOf(pane.canvas);
   const { layer, image } = layerOf(pane, width, height);
   const pixels = new Int32Array(image.data.buffer).fill(palette.pagePixel);
+  const step = (view.end - view.start) / width;
   /** @type {import("./painter.js").Sheet} */
-  const sheet = { view, palette, width, height, pixels, captions: [] };
+  const sheet = { view, palette, width, height, step, pixels, captions: [] };
   const topOf = (/** @type {number} */ i) => (first + i) * ROW_HEIGHT - Math.round(pane.scroll);
   rows.forEach((row, i) => paintRow(sheet, row, topOf(i) + 2));
   layer.getContext("2d")?.putImageData(image, 0, 0);

@@ -1,12 +1,14 @@
 /* What is drawn beside the tracks: markers, frames, a critical path, the CPUs' frequencies, and the
  * load over time. */
 #include "explain/incident/work.h"
+#include "report/path/path.h"
+#include "report/view/tracks.h"
 #include "report/view/view.h"
 
 #include <inttypes.h>
 
 enum { LOAD_STEPS = 2000 };
-enum box_look { BOX_PLAIN = 1, BOX_LATE, BOX_UNFINISHED };
+enum box_look { BOX_PLAIN = 1, BOX_LATE, BOX_UNFINISHED, BOX_FRAME };
 
 /* A set of labelled boxes, which is begun by its first. The page stacks those that overlap. */
 struct boxes {
@@ -14,7 +16,23 @@ struct boxes {
     size_t sets, count; /* written so far: in all, and in this set */
     const char *title;
     uint32_t owner; /* the thread above which it is drawn, or 0 */
+
+    int64_t grain;           /* shorter boxes are thinned out; 0 if none are */
+    struct ww_map last_sets; /* by label, the last set that has it, counted from 1 */
+    size_t thinned;          /* how many were left out */
 };
+
+/* Of the short boxes, a set keeps the late ones and, for a search to find, one with each label. */
+static bool is_thinned_out(struct boxes *boxes, int64_t ns, size_t label, enum box_look look)
+{
+    if (!boxes->grain || !boxes->owner)
+        return false;
+    size_t set = boxes->sets + !boxes->count;
+    if (ww_map_get(&boxes->last_sets, label + 1) == set)
+        return ns < boxes->grain && look != BOX_LATE;
+    boxes->view->failed |= !ww_map_put(&boxes->last_sets, label + 1, set);
+    return false;
+}
 
 /* Boxes come by start, the outer one first. A click on one explains that time of `thread`. */
 static void add_box(struct boxes *boxes, struct ww_window extent, const char *label,
@@ -22,15 +40,21 @@ static void add_box(struct boxes *boxes, struct ww_window extent, const char *la
 {
     struct ww_view *view = boxes->view;
     struct ww_window window = ww_view_timeline(view)->window;
-    if (ww_window_overlap(window, extent.start, extent.end) < WW_MAX(view->grain, 1))
+    if (ww_window_overlap(window, extent.start, extent.end) <= 0 &&
+        !ww_window_holds(window, extent.start))
         return;
+    size_t number = ww_view_text_number(view, label);
+    if (is_thinned_out(boxes, ww_window_length(extent), number, look)) {
+        boxes->thinned++;
+        return;
+    }
     if (boxes->count++)
         ww_out_char(&view->part, ',');
     else
         ww_out_printf(&view->part, "%s{\"title\":\"%s\",\"owner\":%u,\"boxes\":[",
                       boxes->sets++ ? "]}," : "", boxes->title, boxes->owner);
     ww_out_printf(&view->part, "%" PRId64 ",%" PRId64 ",%zu,%u,%d", extent.start - window.start,
-                  ww_window_length(extent), ww_view_text_number(view, label), thread, look);
+                  ww_window_length(extent), number, thread, look);
 }
 
 static void begin_set(struct boxes *boxes, const char *title, uint32_t owner)
@@ -72,6 +96,13 @@ static int by_lane(const void *left, const void *right)
                                               : WW_COMPARE(b->extent.end, a->extent.end);
 }
 
+static enum box_look look_of(const struct ww_work *work)
+{
+    if (work->late)
+        return BOX_LATE;
+    return work->kind == WW_WORK_FRAME ? BOX_FRAME : BOX_PLAIN;
+}
+
 static struct ww_error *add_work(struct boxes *boxes)
 {
     static const char *const titles[] = {[WW_WORK_ASYNC] = "async markers",
@@ -87,7 +118,7 @@ static struct ww_error *add_work(struct boxes *boxes)
         if (!i || work[-1].thread != work->thread || work[-1].kind != work->kind)
             begin_set(boxes, titles[work->kind], work->thread);
         add_box(boxes, work->extent, work->name, ww_main_stage(&explainer->timeline, work).thread,
-                work->late ? BOX_LATE : BOX_PLAIN);
+                look_of(work));
     }
     free(works.items);
     return error;
@@ -149,15 +180,38 @@ static void write_load(struct ww_view *view, const char *key, unsigned states)
     ww_out_char(&view->part, ']');
 }
 
+/* A merged page keeps every box, unless its markers outnumber what is left of its intervals. */
+static int64_t choose_box_grain(const struct ww_view *view)
+{
+    const struct ww_timeline *timeline = ww_view_timeline(view);
+    size_t markers = 0;
+    if (!view->grain)
+        return 0;
+    for (size_t thread = 1; thread < timeline->tracks.count; thread++) {
+        const struct ww_track_extras *extras = timeline->tracks.items[thread].extras;
+        markers += extras ? extras->spans.count : 0;
+    }
+    return markers > ww_count_intervals(timeline, timeline->window, view->grain) ? view->grain : 0;
+}
+
+static struct ww_error *write_boxes(struct boxes *boxes)
+{
+    struct ww_out *out = &boxes->view->part;
+    ww_out_text(out, ",\"boxSets\":[");
+    add_critical_path(boxes);
+    WW_TRY(add_work(boxes));
+    for (uint32_t thread = 1; thread < ww_view_timeline(boxes->view)->tracks.count; thread++)
+        add_markers(boxes, thread);
+    ww_out_printf(out, "%s],\"thinnedBoxes\":%zu", boxes->sets ? "]}" : "", boxes->thinned);
+    return NULL;
+}
+
 struct ww_error *ww_view_write_lanes(struct ww_view *view)
 {
-    struct boxes boxes = {.view = view};
-    ww_out_text(&view->part, ",\"boxSets\":[");
-    add_critical_path(&boxes);
-    WW_TRY(add_work(&boxes));
-    for (uint32_t thread = 1; thread < ww_view_timeline(view)->tracks.count; thread++)
-        add_markers(&boxes, thread);
-    ww_out_text(&view->part, boxes.sets ? "]}]" : "]");
+    struct boxes boxes = {.view = view, .grain = choose_box_grain(view)};
+    struct ww_error *error = write_boxes(&boxes);
+    ww_map_deinit(&boxes.last_sets);
+    WW_TRY(error);
     write_frequencies(view);
     write_load(view, "running", WW_ON_CPU_STATES);
     write_load(view, "queued", WW_QUEUED_STATES);
