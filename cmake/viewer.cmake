@@ -5,7 +5,7 @@ set(script "")
 foreach(module format intervals explainer lanes requests data palette search rows state address painter
                marks tracks overview header list flame sums kill sections wait_panel
                latency waterfall request_panel endpoint_list path path_panel
-               panel tip keyboard pointer main)
+               panel tip keyboard pointer resize main)
   file(READ ${viewer}/${module}.js text)
   string(REGEX REPLACE "\nimport [^;]*;" "" text "${text}")
   string(APPEND script "${text}")

@@ -11,6 +11,7 @@ import { drawOverview } from "./overview.js";
 import { readPalette } from "./palette.js";
 import { fillPanel } from "./panel.js";
 import { listenToPointer } from "./pointer.js";
+import { listenToGrips } from "./resize.js";
 import { makeView, relist, showSpan } from "./state.js";
 import { showTip } from "./tip.js";
 import { drawTracks } from "./tracks.js";
@@ -65,6 +66,7 @@ function showPage(trace) {
   fillList(view);
   listenToKeys(view);
   listenToPointer(view);
+  listenToGrips(view);
   listenToLatency(view);
   byId("reset").onclick = () => showSpan(view, 0, trace.facts.length);
   byId("fold").onclick = () => {
@@ -78,7 +80,7 @@ function showPage(trace) {
   };
   onpopstate = followAddress;
   systemIsDark.onchange = applyTheme;
-  new ResizeObserver(redraw).observe(view.listed.canvas);
+  for (const { canvas } of [view.listed, view.pinned]) new ResizeObserver(redraw).observe(canvas);
   if (!location.hash && trace.path?.leads)
     history.replaceState(null, "", `#path=1&why=${trace.path.start}_${trace.path.end}`);
   const opensOnService = !location.hash && trace.facts.endpoints[0]?.slowCount;

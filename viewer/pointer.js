@@ -1,5 +1,5 @@
 // The pointer and the wheel.
-import { byId, clamp } from "./format.js";
+import { byId } from "./format.js";
 import {
   centerOn,
   itemAt,
@@ -172,8 +172,4 @@ export function listenToPointer(view) {
   whilePressed(byId("overview"), ({ offsetX }) =>
     centerOn(view, ((offsetX - LABEL_WIDTH) / timeWidth(view)) * view.trace.facts.length),
   );
-  whilePressed(byId("grip"), ({ clientY }) => {
-    const height = byId("detail").getBoundingClientRect().bottom - clientY;
-    byId("detail").style.height = `${clamp(height, 40, innerHeight - 240)}px`;
-  });
 }

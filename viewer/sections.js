@@ -1,5 +1,5 @@
 // The pieces from which each kind of selection makes its panel.
-import { element, keepOrder, printable, sayClock, shellWord } from "./format.js";
+import { button, element, keepOrder, printable, sayClock, shellWord } from "./format.js";
 
 /** @typedef {import("./state.js").View} View */
 
@@ -43,4 +43,24 @@ export function stackSection(title, frames = []) {
     printable(file ? `${name}  ${file}:${line}` : name),
   );
   return lines.length ? [section(title, element("pre.stack", lines.join("\n")))] : [];
+}
+
+/** The title of the last tab that was chosen, which a later panel opens on if it has one such. */
+let chosenTab = "";
+
+/** Shows one part at a time, each at the panel's top and in its whole width. @param {Record<string, ?HTMLElement>} parts by title */
+export function tabs(parts) {
+  const made = Object.entries(parts).flatMap(([title, part]) =>
+    part ? [{ title, part, tab: button(() => show((chosenTab = title)), title) }] : [],
+  );
+  /** @param {string} shown */
+  function show(shown) {
+    for (const { title, part, tab } of made) {
+      part.hidden = title !== shown;
+      tab.setAttribute("aria-pressed", `${!part.hidden}`);
+    }
+  }
+  show(parts[chosenTab] ? chosenTab : made[0].title);
+  const bar = made.length > 1 ? [element("nav.tabs", ...made.map(({ tab }) => tab))] : [];
+  return [...bar, ...made.map(({ part }) => part)];
 }

@@ -1,7 +1,7 @@
 // What is being looked at, and the changes that several kinds of input make to it.
 import { byId, clamp } from "./format.js";
 import { firstOfBlock, indexAt, lastOfBlock, MERGED, placeAt } from "./intervals.js";
-import { listedRows, pinnedRows } from "./rows.js";
+import { foldOf, listedRows, pinnedRows } from "./rows.js";
 import { parseSearch } from "./search.js";
 
 /**
@@ -130,6 +130,7 @@ export function relist(view) {
   view.search = parseSearch(view.query, view.trace.facts.texts);
   view.listed.heldScroll = 0;
   setRows(view, view.listed, listedRows(view));
+  setRows(view, view.pinned, pinnedRows(view));
 }
 
 /** What it finds is unfolded, and the folds return when it ends. @param {View} view @param {string} query */
@@ -153,8 +154,9 @@ export function setPins(view, pins) {
 
 /** Folds a group or pins a track, or undoes that. @param {View} view @param {Row} row */
 export function toggleRow(view, row) {
-  if (row.kind === "group") {
-    if (!view.toggledGroups.delete(row.process)) view.toggledGroups.add(row.process);
+  const fold = foldOf(view, row);
+  if (fold) {
+    if (!view.toggledGroups.delete(fold.group)) view.toggledGroups.add(fold.group);
     relist(view);
   } else if (row.kind === "cpu" || row.kind === "thread") {
     const others = view.pins.filter((track) => track !== row);

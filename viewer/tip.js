@@ -5,7 +5,7 @@ import { CPU_INTERRUPT, CPU_STATES, MERGED, SLEEPING, STATES, timeByState } from
 import { BOX_LATE, BOX_UNFINISHED } from "./lanes.js";
 import { xOf } from "./painter.js";
 import { sayStep, stepAt } from "./path.js";
-import { titleOf } from "./rows.js";
+import { foldOf, titleOf } from "./rows.js";
 import { itemAt, LABEL_WIDTH, ROW_HEIGHT } from "./state.js";
 import { timeAtX, timeWidth } from "./tracks.js";
 
@@ -100,6 +100,11 @@ function describeSpot(view, { pane, index, time, isOnTitle }) {
       sayTrack(view, row),
       view.pins.includes(row) ? "A click unpins it." : "A click pins it.",
     ];
+  if (isOnTitle && row.kind === "lane" && row.owner) {
+    const fold = foldOf(view, row);
+    const click = fold ? [`A click ${fold.folded ? "unfolds" : "folds"} its rows.`] : [];
+    return [`${row.title || "nested"}: ${sayThread(view.trace, row.owner)}`, ...click];
+  }
   const item = isOnTitle ? null : itemAt(view, row, time);
   if (!item) return view.pointer ? [] : [titleOf(view.trace, row)].filter(Boolean);
   const [title, ...rest] = describeItem(view, row, item, time);

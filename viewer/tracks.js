@@ -1,9 +1,10 @@
 // Draws the two panes of rows, and the ruler above them.
+import { nameOf } from "./data.js";
 import { byId, clamp, sayClock, sayCount, sayDuration } from "./format.js";
 import { drawMarks } from "./marks.js";
 import { paintRow, xOf } from "./painter.js";
 import { contextOf, fitted } from "./palette.js";
-import { CPU_GROUP, titleOf } from "./rows.js";
+import { foldOf, titleOf } from "./rows.js";
 import { LABEL_WIDTH, ROW_HEIGHT } from "./state.js";
 
 /**
@@ -50,6 +51,13 @@ function setScrollBar(pane) {
   pane.scroller.scrollTop = bar && (pane.scroll * bar) / hidden;
 }
 
+/** For a thread's rows: its name, and its id or what the row holds. @param {import("./data.js").Trace} trace @param {import("./rows.js").Row} row */
+function nameAndAside(trace, row) {
+  if (row.kind === "thread") return [nameOf(trace, row.index), trace.facts.tids[row.index]];
+  if (row.kind !== "lane" || !row.owner || !row.title) return null;
+  return [nameOf(trace, row.owner), row.title.split(" ")[0]];
+}
+
 /** @param {import("./marks.js").Overlay} overlay @param {import("./rows.js").Row} row @param {number} top */
 function drawTitle({ view, context, palette, width }, row, top) {
   const middle = top + ROW_HEIGHT / 2;
@@ -58,18 +66,21 @@ function drawTitle({ view, context, palette, width }, row, top) {
     context.fillStyle = palette.css("panel");
     context.fillRect(0, top + 1, LABEL_WIDTH + width, ROW_HEIGHT - 2);
     context.fillStyle = palette.css("ink");
-    const count = sayCount(row.count, row.process === CPU_GROUP ? "CPU" : "thread");
+    const count = sayCount(row.count, row.process < 0 ? "CPU" : "thread");
     context.fillText(row.folded ? `▸  ${title}: ${count}` : `▾  ${title}`, 6, middle);
     return;
   }
   const isTrack = row.kind === "cpu" || row.kind === "thread";
-  const tid = row.kind === "thread" ? view.trace.facts.tids[row.index] : "";
+  const [name, aside] = nameAndAside(view.trace, row) ?? [title, ""];
+  const room = LABEL_WIDTH - 32 - (aside ? context.measureText(aside).width : 0);
+  const fold = foldOf(view, row);
   context.fillStyle = palette.css(isTrack ? "ink" : "faint");
-  context.fillText(fitted(context, title, LABEL_WIDTH - 32 - tid.length * 7), 20, middle);
+  context.fillText(fitted(context, name, room), 20, middle);
   if (isTrack && view.pins.includes(row)) context.fillText("●", 6, middle);
+  if (fold) context.fillText(fold.folded ? "▸" : "▾", 6, middle);
   context.fillStyle = palette.css("faint");
   context.textAlign = "right";
-  context.fillText(tid, LABEL_WIDTH - 8, middle);
+  context.fillText(aside, LABEL_WIDTH - 8, middle);
   context.textAlign = "left";
 }
 
@@ -141,11 +152,25 @@ function drawRuler(view, palette) {
   canvas.textContent = ticks.join(" ");
 }
 
+/** @type {View["answer"]} the last whose culprit was scrolled to */
+let revealed = null;
+
+/** Sizes the pinned pane, and brings a new answer's culprit into view. @param {View} view */
+function fitPinned({ pinned, answer, trace }) {
+  const { scroller, canvas, rows } = pinned;
+  scroller.hidden = byId("pinned-grip").hidden = !rows.length;
+  scroller.style.setProperty("--rows", `${rows.length * ROW_HEIGHT}px`);
+  if (answer && answer !== revealed) {
+    const top = Math.max(rows.indexOf(trace.threads[answer.cause.thread]), 0) * ROW_HEIGHT;
+    // The row below it is often the one that had its CPU.
+    pinned.scroll = Math.min(Math.max(top + 2 * ROW_HEIGHT - canvas.clientHeight, 0), top);
+  }
+  revealed = answer;
+}
+
 /** @param {View} view @param {Palette} palette */
 export function drawTracks(view, palette) {
-  const { scroller, rows } = view.pinned;
-  scroller.hidden = !rows.length;
-  scroller.style.height = `${rows.length * ROW_HEIGHT}px`;
+  fitPinned(view);
   drawRuler(view, palette);
   drawPane(view, palette, view.pinned);
   drawPane(view, palette, view.listed);

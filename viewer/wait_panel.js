@@ -3,7 +3,7 @@ import { sayThread } from "./data.js";
 import { flameGraph } from "./flame.js";
 import { button, element, keepOrder, printable, sayClock, sayDuration } from "./format.js";
 import { sayStep, stepAt } from "./path.js";
-import { commandLine, section, stackSection, terminalLine, timeOption } from "./sections.js";
+import { commandLine, section, stackSection, tabs, terminalLine, timeOption } from "./sections.js";
 import { currentOccurrence, select, showAround, showSpan, stepOccurrence } from "./state.js";
 import { sumsSection } from "./sums.js";
 
@@ -14,6 +14,10 @@ import { sumsSection } from "./sums.js";
  */
 
 const DEFAULT_SHORTEST = 5e6;
+/** As src/report/why writes them. */
+const CAUSE_MARK = "   \x1b[1;31m<- the cause";
+const CODE_MARK = "\x1b[2mat ";
+const ADVICE_MARK = "What usually helps";
 
 /** The options that say what a stall is. @param {{shortest: number, everyWait: boolean}} rule */
 export function stallOptions({ shortest, everyWait }) {
@@ -34,21 +38,31 @@ function whyCommand(view, selection) {
   ]);
 }
 
-/** For one wait, its tree comes first, without the line that the heading has. @param {string} text @param {boolean} treeLeads */
-function whyText(text, treeLeads) {
+/** All of the command's text and in its order, so that a copy is the same. @param {string} text */
+function whyText(text) {
   const paragraphs = text.trimEnd().split("\n\n");
   const made = paragraphs.map((lines) => element("pre", ...lines.split("\n").map(terminalLine)));
-  return element(treeLeads && made.length === 2 ? "div.why one-wait" : "div.why", ...made);
+  return element("div.why", ...made);
 }
 
-/** @param {Answer} answer @param {Selection} selection */
-function isOneWait({ wait }, { start, end }) {
-  return wait?.start === start && wait.end === end;
+/** The line that the text marks as the cause, the code under it, and the advice. @param {View} view @param {Answer} answer */
+function causeSection({ trace }, { text, cause }) {
+  const lines = text.split("\n").map((line) => line.trim());
+  const at = lines.findIndex((line) => line.includes(CAUSE_MARK));
+  if (at < 0) return [];
+  const code = lines[at + 1]?.startsWith(CODE_MARK) ? [lines[at + 1]] : [];
+  const shown = [lines[at].split(CAUSE_MARK)[0], ...code].map(terminalLine);
+  const advice = lines
+    .filter((line) => line.startsWith(ADVICE_MARK))
+    .slice(0, 1)
+    .map((line) => element("p", keepOrder(line)));
+  const thread = cause.thread ? element("b", sayThread(trace, cause.thread)) : "";
+  return [section("The cause", thread, element("pre", ...shown), ...advice)];
 }
 
 /** @param {NonNullable<Answer["wait"]>} wait */
 function factsSection({ call, object, code, span }) {
-  const facts = Object.entries({ call, object, code, marker: span }).flatMap(([key, text]) =>
+  const facts = Object.entries({ code, call, object, marker: span }).flatMap(([key, text]) =>
     text ? [element("dt", key), element("dd", printable(text))] : [],
   );
   return facts.length ? [section("The wait", element("dl", ...facts))] : [];
@@ -91,19 +105,10 @@ function waitHeading({ trace, answer }, { thread, start, end }) {
 /** @param {View} view @param {Selection} selection */
 function waitColumns(view, selection) {
   const { answer, failure } = view;
-  const [left, right] = [element("div"), element("div")];
+  const [lead, left] = [element("div.cause"), element("div")];
   if (answer) {
-    const flame = flameGraph(answer.folded);
-    left.append(
-      whyText(answer.text, isOneWait(answer, selection)),
-      section("The same in a shell", whyCommand(view, selection)),
-    );
-    right.append(
-      ...(answer.wait ? factsSection(answer.wait) : []),
-      flame ? section("Flame graph", flame) : "",
-      ...stackSection("Where it waited", answer.wait?.stack),
-      ...stackSection("Where it was woken from", answer.wait?.wakerStack),
-    );
+    lead.append(...causeSection(view, answer), ...(answer.wait ? factsSection(answer.wait) : []));
+    left.append(whyText(answer.text), section("The same in a shell", whyCommand(view, selection)));
   } else if (selection.thread) {
     const reason = failure
       ? `There is no answer: ${failure}.`
@@ -111,7 +116,16 @@ function waitColumns(view, selection) {
     left.append(element("p", reason), whyCommand(view, selection));
   }
   if (selection.isRange) left.append(sumsSection(view, selection));
-  return element("div.columns", left, right.textContent ? right : "");
+  return element("div.columns", lead.textContent ? lead : "", left);
+}
+
+/** Null if the wait has none. @param {Answer["wait"]} wait */
+function stackColumns(wait) {
+  const stacks = [
+    ...stackSection("Where it waited", wait?.stack),
+    ...stackSection("Where it was woken from", wait?.wakerStack),
+  ];
+  return stacks.length ? element("div.columns even", ...stacks) : null;
 }
 
 /** @param {View} view @param {Selection} selection @returns {import("./panel.js").Panel} */
@@ -119,6 +133,10 @@ export function waitPanel(view, selection) {
   return {
     heading: waitHeading(view, selection),
     buttons: waitButtons(view, selection),
-    body: [waitColumns(view, selection)],
+    body: tabs({
+      Explanation: waitColumns(view, selection),
+      Stacks: stackColumns(view.answer?.wait),
+      "Flame graph": view.answer && flameGraph(view.answer.folded),
+    }),
   };
 }

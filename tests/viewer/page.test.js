@@ -183,21 +183,24 @@ pageTest("the tip has 16 frames, and the panel both whole stacks", async () => {
 
 moduleTest("markers lie above their thread, and can be clicked and found", async () => {
   await user.view(traces.writeApplication());
-  assert.match(await user.text("#tracks"), /CPU 0\nfrequency\n.*markers\n\napp/s);
+  assert.match(await user.text("#tracks"), /CPU 0\nfrequency\n.*markers of app\n\napp/s);
   assert.match(await user.hover("frequency", 0.3), /^800 MHz/);
   assert.match(await user.hover("frequency", 0.8), /^2400 MHz/);
   assert.match(await user.hover("markers", 0.5, "#tracks", 1), /^load icon\n50\.0 ms from 1\.035/);
   await user.clickRow("markers", 0.15);
   assert.match(await user.text("#detail h2"), /^app \(11\), 10\.0 ms from 1\.010000: ran/);
   await user.type("#search", "draw\n");
-  assert.deepEqual((await user.titles("#tracks")).slice(1), ["markers", "app"]);
+  assert.deepEqual((await user.titles("#tracks")).slice(1), ["markers of app", "app"]);
   assert.match(await user.text("#detail h2"), /60\.0 ms from 1\.030000.*waited for helper/);
   await assertPanelIsCommand();
 });
 
 moduleTest("frames lie above their thread, and a late one is explained", async () => {
   await user.view(traces.writeFrames());
-  assert.match(await user.text("#tracks"), /async markers\nframes\nmarkers\napp/);
+  assert.match(
+    await user.text("#tracks"),
+    /async markers of app\nframes of app\nmarkers of app\napp/,
+  );
   assert.match(await user.text(LEAD), /late frame/);
   assert.match(await user.hover("async markers", 0.5), /^scroll\n90\.0 ms/);
   assert.doesNotMatch(await user.hover("frames", 0.15), /late/);

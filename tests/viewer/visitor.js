@@ -71,7 +71,8 @@ export class Visitor {
 
   /** Where the row of that title is, at a fraction of the time shown; below 0 is on the title. */
   async point(title, fraction, pane = "#tracks", rowsBelow = 0) {
-    const row = (await this.text(pane)).split("\n").indexOf(title);
+    const isTitled = (line) => line === title || line.startsWith(`${title} of `);
+    const row = (await this.text(pane)).split("\n").findIndex(isTitled);
     if (row < 0) throw new Error(`${pane} does not show ${title}`);
     const { x, y, width } = await this.box(pane);
     const across = fraction < 0 ? -100 : (width - LABEL_WIDTH) * fraction;

@@ -1,7 +1,6 @@
 /* What is drawn beside the tracks: markers, frames, a critical path, the CPUs' frequencies, and the
  * load over time. */
 #include "explain/incident/work.h"
-#include "report/path/path.h"
 #include "report/view/tracks.h"
 #include "report/view/view.h"
 
