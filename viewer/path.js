@@ -17,7 +17,7 @@ import { indexAt } from "./intervals.js";
  * @property {string} text its longest processes, with a terminal's escapes for emphasis
  * @property {number} start
  * @property {number} end
- * @property {boolean} leads `whywait FILE` prints it before the stalls
+ * @property {boolean} leads it comes before the stalls, and the page opens on it
  * @property {number} family the --family that gives this text, or 0
  * @property {number} limit and the --limit
  * @property {Step[]} steps by time

@@ -182,6 +182,9 @@ export function select(view, selection) {
 export function selectAndShow(view, selection) {
   showAround(view, selection);
   select(view, selection);
+  // What made a frame begin late lies before it.
+  const start = view.answer?.asked?.start ?? selection.start;
+  if (start < selection.start) showAround(view, { start, end: selection.end });
 }
 
 /**

@@ -62,6 +62,51 @@ for (const [trace, ...options] of CASES)
     }
   });
 
+test(
+  "a click in an event loop's call explains that call alone",
+  { skip: lacksModule },
+  async () => {
+    const page = await readPage("tests/data/field/loaded-outbound.data.xz");
+    const { facts, explainer } = page;
+    const stalls = facts.incidents.flatMap((incident) => incident.stalls);
+    const { thread } = stalls.find((stall) => /^waited for a reply from php/.test(stall.sentence));
+    const calls = new Set();
+    for (let time = 0; time < facts.length; time += Math.ceil(facts.length / 300)) {
+      const wait = explainer.waitAt(thread, time);
+      if (!wait) continue;
+      const answer = explainer.answer({ thread, ...wait });
+      assert.deepEqual([answer.wait.start, answer.wait.end], [wait.start, wait.end]);
+      assert.ok(answer.sentence.startsWith(wait.sentence), answer.sentence);
+      assert.equal(answer.text.trimEnd().split("\n\n").length, 2, answer.text);
+      if (calls.size < 3 && !calls.has(wait.end) && /for a reply/.test(wait.sentence)) {
+        calls.add(wait.end);
+        assertSameAsCommand(page, { thread, ...wait });
+      }
+    }
+    assert.equal(calls.size, 3);
+  },
+);
+
+test("a culprit's boxes cover all the time that it ran", { skip: lacksModule }, async () => {
+  const [ui, worker, other] = ["ui", "worker", "other"].map((name, i) => [name, 11 + i]);
+  const { facts, explainer } = await readPage(
+    traces.writeTrace(({ run, wake }) => {
+      run(1, 0, ui);
+      run(1.001, 0, worker, "D");
+      for (let turn = 1; turn < 30; turn++) {
+        run(1.001 + turn * 0.004, 0, other, "R");
+        run(1.0011 + turn * 0.004, 0, worker);
+      }
+      wake(1.121, 0, ui);
+      run(1.122, 0, ui);
+    }),
+  );
+  const thread = facts.tids.indexOf("11");
+  const { cause } = explainer.answer({ thread, ...explainer.waitAt(thread, 50e6) });
+  assert.equal(facts.tids[cause.thread], "12");
+  assert.deepEqual(cause.parts, [{ start: 1e6, end: 121e6 }]);
+});
+
 test("a page without the module has the command's answers for its leading stalls", async () => {
   const page = await readPage(MIXED, "--intervals", "3000");
   assert.equal(page.facts.hasModule, false);

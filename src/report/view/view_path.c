@@ -55,13 +55,24 @@ static struct ww_error *write_steps(struct ww_view *view)
     return NULL;
 }
 
+/* Where `whywait FILE` leads with the path, and also where the page has nothing else to show. */
+static bool opens_page(const struct ww_view *view)
+{
+    const struct ww_incidents *incidents = &view->incidents;
+    if (view->endpoints.list.count && view->endpoints.list.items->slow_count)
+        return false;
+    bool has_problem =
+        ww_view_timeline(view)->kills.count ||
+        (incidents->rows.count && incidents->rows.items->class == WW_INCIDENT_PROBLEM);
+    return ww_path_leads(&view->path, incidents) || (view->path.steps.count > 1 && !has_problem);
+}
+
 static struct ww_error *write_path(struct ww_view *view)
 {
     struct ww_path *path = &view->path;
     int32_t family = path->job->choice.family;
     WW_TRY(find_steps(path));
-    bool has_slow_requests = view->endpoints.list.count && view->endpoints.list.items->slow_count;
-    bool leads = !has_slow_requests && ww_path_leads(path, &view->incidents);
+    bool leads = opens_page(view);
     /* One step that the stalls come before, as that of `sleep 10`, is not worth a row. */
     if (!path->steps.count || (path->steps.count == 1 && !family && !leads)) {
         path->steps.count = 0;
