@@ -17,6 +17,7 @@ import { parseSearch } from "./search.js";
  * @property {HTMLElement} canvas
  * @property {Row[]} rows
  * @property {number} scroll
+ * @property {number} drawnScrollTop where the last frame put the scroll bar
  * @property {number} heldScroll is allowed even past the last row, to keep a row under the pointer
  *
  * @typedef {object} View
@@ -73,6 +74,7 @@ export function makeView(trace, callbacks) {
     canvas: byId(id),
     rows: [],
     scroll: 0,
+    drawnScrollTop: 0,
     heldScroll: 0,
   });
   return {

@@ -36,10 +36,10 @@ function scrollRanges({ rows, canvas, heldScroll }) {
   return { hidden, bar: Math.min(hidden, TALLEST_SCROLL) };
 }
 
-/** Follows the scroll bar, unless that only followed `scroll`. @param {Pane} pane */
+/** Follows the scroll bar, unless that only followed `scroll`, which may have changed since. @param {Pane} pane */
 export function readScrollBar(pane) {
   const { hidden, bar } = scrollRanges(pane);
-  if (bar && Math.abs(pane.scroller.scrollTop - (pane.scroll * bar) / hidden) >= 1.5)
+  if (bar && pane.scroller.scrollTop !== pane.drawnScrollTop)
     pane.scroll = (pane.scroller.scrollTop * hidden) / bar;
 }
 
@@ -49,6 +49,7 @@ function setScrollBar(pane) {
   /** @type {HTMLElement} */ (pane.canvas.nextElementSibling).style.height = `${bar}px`;
   pane.scroll = clamp(pane.scroll, 0, hidden);
   pane.scroller.scrollTop = bar && (pane.scroll * bar) / hidden;
+  pane.drawnScrollTop = pane.scroller.scrollTop;
 }
 
 /** For a thread's rows: its name, and its id or what the row holds. @param {import("./data.js").Trace} trace @param {import("./rows.js").Row} row */
