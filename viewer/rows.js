@@ -99,8 +99,7 @@ export function pinnedRows(view) {
 function threadMatches({ facts, lanes }, search, thread) {
   return (
     search.matchesText(facts.threadNames[thread]) ||
-    (search.ids.size > 0 && search.ids.has(facts.tids[thread])) ||
-    (search.tids.size > 0 && search.tids.has(facts.tids[thread])) ||
+    search.hasTid(facts.tids[thread]) ||
     Boolean(lanes.get(thread)?.some((lane) => laneMatches(lane, search)))
   );
 }
@@ -112,7 +111,13 @@ export function matchingThreads({ trace, search }, process) {
     return threads;
   // A list for each of 500,000 processes would keep the garbage collector busy.
   if (threads.length === 1) return threadMatches(trace, search, threads[0]) ? threads : NO_THREADS;
-  return threads.filter((thread) => threadMatches(trace, search, thread));
+  // So would one that grows step by step, as with `filter`.
+  const found = threads.slice();
+  let count = 0;
+  for (let i = 0; i < threads.length; i++)
+    if (threadMatches(trace, search, threads[i])) found[count++] = threads[i];
+  found.length = count;
+  return found;
 }
 
 /** @param {import("./data.js").Trace} trace @param {Track} cpu */

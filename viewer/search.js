@@ -3,7 +3,7 @@
 /**
  * @typedef {object} Search
  * @property {Set<string>} ids tids and pids
- * @property {Set<string>} tids from "name (tid)"
+ * @property {(tid: string) => boolean} hasTid among the ids, or from "name (tid)"
  * @property {(text: string) => boolean} matches
  * @property {(number: number) => boolean} matchesText for one of the facts' texts
  */
@@ -45,9 +45,13 @@ export function parseSearch(query, texts) {
   const matches = (/** @type {string} */ text) => words.length > 0 && pattern.test(text);
   const [MATCH, NO_MATCH] = [1, 2];
   const known = new Uint8Array(texts.length + 1).fill(NO_MATCH, 0, 1);
+  if (!words.length) known.fill(NO_MATCH);
+  const tids = terms.flatMap((term) => (isId(term) ? term : (tidOf(term) ?? [])));
+  // Numbers are far quicker to look up than texts, but too coarse for the largest tids.
+  const roughTids = new Set(tids.map(Number));
   return {
     ids: new Set(terms.filter(isId)),
-    tids: new Set(terms.flatMap((term) => tidOf(term) ?? [])),
+    hasTid: (tid) => roughTids.size > 0 && roughTids.has(Number(tid)) && tids.includes(tid),
     matches,
     matchesText: (number) =>
       (known[number] ||= matches(texts[number - 1]) ? MATCH : NO_MATCH) === MATCH,

@@ -21,7 +21,10 @@ const MOST_TID_RUNS = 300;
  */
 function chosenThreads(view) {
   const { facts } = view.trace;
-  const threads = facts.processes.flatMap((_, process) => matchingThreads(view, process));
+  /** @type {number[]} */
+  const threads = [];
+  for (const process of facts.processes.keys())
+    for (const thread of matchingThreads(view, process)) threads.push(thread);
   if (threads.length === facts.threadCount) return { threads, tids: null };
   const tids = new Set(threads.map((thread) => facts.tids[thread]));
   return { threads: [...facts.tids.keys()].filter((i) => i && tids.has(facts.tids[i])), tids };
@@ -55,8 +58,11 @@ function sumsTable({ trace }, { thread: own, start, end }, threads) {
   /** @type {{thread: number, ns: number[], rank: number}[]} */
   const lines = [];
   for (const thread of threads) {
-    const ns = timeByState(trace.intervals, trace.threads[thread], start, end);
-    if (!ns.some(Boolean)) continue;
+    const track = trace.threads[thread];
+    const { starts } = trace.intervals;
+    if (!track.count || starts[track.first] >= end || starts[track.first + track.count] <= start)
+      continue;
+    const ns = timeByState(trace.intervals, track, start, end);
     alive++;
     let busy = 0;
     ns.forEach((part, state) => {
