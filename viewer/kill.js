@@ -1,6 +1,6 @@
 // A kill as a selection: the time that led up to it.
 import { nameOf, textOf } from "./data.js";
-import { button, element, sayClock } from "./format.js";
+import { button, element, sayClock, sayDuration } from "./format.js";
 import { showAround } from "./state.js";
 import { sumsSection } from "./sums.js";
 
@@ -34,6 +34,9 @@ export function killPanel(view, selection, kill) {
   return {
     heading: [element("b", title), `: ${sayKill(trace, kill)}`],
     buttons: [button(() => showAround(view, selection), "Zoom to it")],
-    body: [sumsSection(view, selection)],
+    body: [
+      element("p", `In the ${sayDuration(selection.end - selection.start)} before:`),
+      sumsSection(view, selection),
+    ],
   };
 }

@@ -220,7 +220,7 @@ pageTest("after random actions, Back and a reload give the same view", async () 
   await user.view(MIXED);
   const steps = [await shown()];
   for (let round = 0; round < 2; round++) {
-    for (let turn = 0; turn < 12; turn++) {
+    for (let turn = 0; turn < 10 || steps.length < 5; turn++) {
       await pick(actions)();
       await page.mouse.move(0, 0);
       const view = await shown();
@@ -228,7 +228,6 @@ pageTest("after random actions, Back and a reload give the same view", async () 
       steps.push(view);
     }
     await assertReloadIsSame();
-    assert.ok(steps.length > 3, "the seed gives too few selections");
     while (steps.length > 2) {
       const { theme } = steps.pop();
       await go(-1);
