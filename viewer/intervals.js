@@ -119,7 +119,7 @@ function makeSums({ starts, kinds }, { first, count }) {
  * Whole strides come from the track's sums, so a long run costs no more than a short one.
  * @type {(intervals: Intervals, track: Series, first: number, after: number, totals: Float64Array) => void}
  */
-export function sumPlaces(intervals, track, first, after, totals) {
+function sumPlaces(intervals, track, first, after, totals) {
   const { starts, kinds } = intervals;
   for (let state = 0; state < 8; state++) totals[state] = 0;
   if (after - first >= 2 * STRIDE) {
@@ -133,6 +133,29 @@ export function sumPlaces(intervals, track, first, after, totals) {
     first = track.first + to * STRIDE;
   }
   for (let at = first; at < after; at++) totals[kinds[at] & 7] += starts[at + 1] - starts[at];
+}
+
+/**
+ * Sets `totals` to the time in each state of the whole places from `first` to the one that holds
+ * the time `end`, and returns that one. A few are walked, which finds and sums them in one go.
+ * @type {(intervals: Intervals, track: Series, first: number, end: number, totals: Float64Array) => number}
+ */
+export function sumThrough(intervals, track, first, end, totals) {
+  const { starts, kinds } = intervals;
+  const lastPlace = track.first + track.count - 1;
+  const far = first + 2 * STRIDE;
+  if (far <= lastPlace && starts[far] <= end) {
+    const last = indexAt(starts, end, far, lastPlace);
+    sumPlaces(intervals, track, first, last + 1, totals);
+    return last;
+  }
+  for (let state = 0; state < 8; state++) totals[state] = 0;
+  for (let at = first, start = starts[at]; ; at++) {
+    const next = starts[at + 1];
+    totals[kinds[at] & 7] += next - start;
+    if (next > end || at === lastPlace) return at;
+    start = next;
+  }
 }
 
 /**

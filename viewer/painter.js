@@ -19,7 +19,7 @@ import {
   SLEEPING,
   STATES,
   STOPPED,
-  sumPlaces,
+  sumThrough,
   UNKNOWN,
 } from "./intervals.js";
 import { BOX_FRAME, BOX_LATE } from "./lanes.js";
@@ -28,6 +28,7 @@ import { ROW_HEIGHT } from "./state.js";
 /**
  * @typedef {import("./data.js").Track} Track
  * @typedef {import("./lanes.js").Lane} Lane
+ * @typedef {import("./intervals.js").Intervals} Intervals
  * @typedef {object} Sheet the pixels of a pane, without the rows' titles
  * @property {import("./state.js").View} view
  * @property {import("./palette.js").Palette} palette
@@ -113,39 +114,79 @@ function paintInterval(sheet, track, place, left, right, top) {
 const columnNs = new Float64Array(8);
 
 /**
- * Paints the shares of the states from the place `first` to `last`, which are those of the column's
- * edges. A merged block counts whole.
- * @type {(sheet: Sheet, track: Track, first: number, last: number, x: number, top: number) => void}
+ * Fills `columnNs` for a column that a merged block reaches into, which counts whole. Returns the
+ * time that it covers.
+ * @type {(intervals: Intervals, track: Track, first: number, last: number, start: number, end: number) => number}
  */
-function paintColumn(sheet, track, first, last, x, top) {
-  const { view, step } = sheet;
-  const { intervals } = view.trace;
+function sumBlocks(intervals, track, first, last, start, end) {
   const { starts, kinds } = intervals;
-  let start = view.start + x * step;
-  let end = start + step;
-  if (kinds[first] & MERGED) start = starts[(first = firstOfBlock(intervals, first))];
-  if (kinds[last] & MERGED) end = starts[(last = lastOfBlock(intervals, last)) + 1];
-  sumPlaces(intervals, track, first, last + 1, columnNs);
+  if (kinds[first] & MERGED) start = starts[firstOfBlock(intervals, first)];
+  if (kinds[last] & MERGED) end = starts[lastOfBlock(intervals, last) + 1];
+  sumColumn(intervals, track, firstOfBlock(intervals, first), start, end);
+  return end - start;
+}
+
+/**
+ * Fills `columnNs` from `start`, which is at the place `first`, and returns the place of `end`.
+ * @type {(intervals: Intervals, track: Track, first: number, start: number, end: number) => number}
+ */
+function sumColumn(intervals, track, first, start, end) {
+  const { starts, kinds } = intervals;
+  const last = sumThrough(intervals, track, first, end, columnNs);
   if (starts[first] < start) columnNs[kinds[first] & 7] -= start - starts[first];
   if (starts[last + 1] > end) columnNs[kinds[last] & 7] -= starts[last + 1] - end;
-  const isCpu = track.kind === "cpu";
+  return last;
+}
+
+/** A CPU's column has the colour of a thread near its middle. @type {(sheet: Sheet, track: Track, first: number, last: number) => number} */
+function pixelOfRunner(sheet, track, first, last) {
+  const { intervals } = sheet.view.trace;
+  const { kinds } = intervals;
+  first = firstOfBlock(intervals, first);
+  last = lastOfBlock(intervals, last);
   let runner = (first + last) >> 1;
-  if (isCpu && columnNs[CPU_RUN] > 0) {
-    while ((kinds[runner] & 7) !== CPU_RUN && runner < last) runner++;
-    while ((kinds[runner] & 7) !== CPU_RUN && runner > first) runner--;
-  }
+  while ((kinds[runner] & 7) !== CPU_RUN && runner < last) runner++;
+  while ((kinds[runner] & 7) !== CPU_RUN && runner > first) runner--;
+  return pixelOfState(sheet, track, CPU_RUN, runner);
+}
+
+/**
+ * Paints columns as the shares of their states, from `x`, which is at the place `first`. It stops
+ * at `right` or at a column that one interval fills, and returns where. Most of a frame's time is
+ * spent here.
+ * @type {(sheet: Sheet, track: Track, first: number, x: number, right: number, top: number) => number}
+ */
+function paintColumns(sheet, track, first, x, right, top) {
+  const { view, step, width, height, pixels, palette } = sheet;
+  const { intervals } = view.trace;
+  const { starts, kinds } = intervals;
+  const isCpu = track.kind === "cpu";
   const stacking = isCpu ? CPU_STACKING : STACKING;
-  const pixelsPerNs = BAR / (end - start);
-  const least = step * 1e-6;
-  for (let i = 0, y = top + BAR, height = 0.5; i < stacking.length; i++) {
-    const ns = columnNs[stacking[i]];
-    if (ns < least) continue;
-    height += ns * pixelsPerNs;
-    // However short, it gets a pixel, so that nothing vanishes when zoomed out.
-    const to = Math.max(Math.min(top + BAR - (height | 0), y - 1), top);
-    fillBox(sheet, pixelOfState(sheet, track, stacking[i], runner), x, x + 1, to, y);
-    y = to;
+  const colors = isCpu ? palette.cpuPixels : palette.statePixels;
+  const { hatchPixel, pagePixel } = palette;
+  const [origin, least, bottom] = [view.start, step * 1e-6, top + BAR];
+  for (; x < right; x++) {
+    const start = origin + x * step;
+    const end = origin + (x + 1) * step;
+    if (starts[first + 1] >= end && !(kinds[first] & MERGED)) break;
+    const last = sumColumn(intervals, track, first, start, end);
+    const hasBlock = (kinds[first] | kinds[last]) & MERGED;
+    const scale = BAR / (hasBlock ? sumBlocks(intervals, track, first, last, start, end) : step);
+    for (let i = 0, y = bottom, filled = 0.5; i < stacking.length && y > top; i++) {
+      const state = stacking[i];
+      if (columnNs[state] < least) continue;
+      filled += columnNs[state] * scale;
+      const isRun = isCpu && state === CPU_RUN;
+      const pixel = isRun ? pixelOfRunner(sheet, track, first, last) : colors[state];
+      // However short, it gets a pixel, so that nothing vanishes when zoomed out.
+      do {
+        if (--y >= 0 && y < height)
+          pixels[y * width + x] = pixel === hatchPixel && (x + y) % 6 ? pagePixel : pixel;
+      } while (y > top && y > bottom - (filled | 0));
+    }
+    first = last;
   }
+  return x;
 }
 
 /** @param {Sheet} sheet @param {Track} track @param {number} top */
@@ -153,9 +194,8 @@ function paintTrack(sheet, track, top) {
   const { view, width, step, palette } = sheet;
   const { intervals } = view.trace;
   const { starts, kinds } = intervals;
-  const lastPlace = track.first + track.count - 1;
   // As whole numbers, which `| 0` tells the compiler, these keep all indexing quick.
-  const last = clamp(Math.ceil(xOf(sheet, starts[lastPlace + 1])), 0, width) | 0;
+  const last = clamp(Math.ceil(xOf(sheet, starts[track.first + track.count])), 0, width) | 0;
   let x = clamp(Math.floor(xOf(sheet, starts[track.first])), 0, width) | 0;
   if (track.kind === "cpu") {
     fillBox(sheet, palette.hatchPixel, 0, x, top, top + BAR);
@@ -163,18 +203,13 @@ function paintTrack(sheet, track, top) {
   }
   if (!track.count) return;
   fillBox(sheet, palette.restPixel, x, last, top, top + BAR);
-  for (let place = placeAt(intervals, track, view.start + x * step); x < last;) {
-    const end = view.start + (x + 1) * step;
-    if (starts[place + 1] >= end && !(kinds[place] & MERGED)) {
+  for (let place = track.first; x < last;) {
+    place = placeAt(intervals, track, view.start + x * step, place);
+    if (starts[place + 1] >= view.start + (x + 1) * step && !(kinds[place] & MERGED)) {
       const right = clamp(Math.floor(xOf(sheet, starts[place + 1])), x + 1, last) | 0;
       paintInterval(sheet, track, place, x, right, top);
       x = right;
-      place = indexAt(starts, view.start + x * step, place, lastPlace);
-    } else {
-      const next = indexAt(starts, end, place, lastPlace);
-      paintColumn(sheet, track, place, next, x++, top);
-      place = next;
-    }
+    } else x = paintColumns(sheet, track, place, x, last, top);
   }
 }
 
