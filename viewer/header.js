@@ -11,7 +11,7 @@ function listCaveats(facts) {
     facts.hasLoss && `${facts.lostEvents ? sayCount(facts.lostEvents, "event") : "events"} lost`,
     facts.grain && `intervals under ${sayDuration(facts.grain)} are merged`,
     facts.thinnedBoxes &&
-      `${facts.thinnedBoxes.toLocaleString("en")} markers and frames as short are left out, but no late one and no name`,
+      `${facts.thinnedBoxes.toLocaleString("en")} markers and frames under that are left out; each name and each late frame stays`,
     inferred + unknown && `${inferred}% of the stalls' time is inferred and ${unknown}% unknown`,
     !facts.hasWakeups && "no wake-ups were recorded, so waits for other threads cannot be seen",
     !facts.hasModule && "only the leading stalls can be explained",
