@@ -29,7 +29,7 @@ export function fillPanel(view) {
   if (!selection) return panel.replaceChildren();
   const { heading, buttons, body } = panelOf(view, selection);
   panel.replaceChildren(
-    element("div.heading", element("h2", ...heading), element("nav", ...buttons)),
+    element("div.heading", element("nav", ...buttons), element("h2", ...heading)),
     ...body,
   );
   panel.scrollTop = 0;
