@@ -119,6 +119,18 @@ class Counting(Case):
         )
 
 
+class RepeatedCalls(Case):
+    TRACE = FIELD / "loaded-n-plus-one.data.xz"
+
+    def test_their_number_is_the_cause_and_no_single_wait_is(self):
+        rows = self.rows("requests", self.TRACE, "--each")
+        request = next(row["request"] for row in rows if row["label"] == "GET /billing/*")
+        text = self.text("why", self.TRACE, "--request", request)
+        self.assertRegex(text, r"\d+ calls to postgres a request \(N\+1\), from query in")
+        self.assertIn("for a reply from postgres", text)
+        self.assertNotIn("<- the cause", text)
+
+
 class FewWorkers(Case):
     """Downloads keep both of gunicorn's workers busy, behind nginx."""
 
@@ -131,6 +143,10 @@ class FewWorkers(Case):
             r"gunicorn :\d+ +GET /balance/\*: queued .* ms, served in .*"
             r"all its workers were busy with GET /download/\*",
         )
+
+    def test_a_cause_that_the_usual_requests_share_is_said_once(self):
+        row = only(self.rows("requests", self.TRACE), process="nginx", label="GET /balance/*")
+        self.assertRegex(row["sentence"], r"^the slowest: .*\. The usual: the same, for less long$")
 
     def test_a_proxy_has_rows_but_no_line(self):
         rows = self.rows("stalls", self.TRACE, "--limit", 0)

@@ -80,6 +80,13 @@ for (const [name, service, code, step, waited] of [
     "php-fpm8.2: slept",
     "notify_warehouse",
   ],
+  [
+    "loaded-python-lock",
+    "gunicorn :20140 GET /price/*",
+    "reload_prices /tmp/app/site_app.py:7",
+    "gunicorn :20140",
+    "reload_prices",
+  ],
   ["loaded-healthy-stack", "gunicorn :20133", "", "gunicorn :20133", "PQgetResult"],
 ])
   moduleTest(`from the list to the function in ${name}, by keyboard and by mouse`, async () => {

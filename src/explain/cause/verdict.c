@@ -165,11 +165,12 @@ static uint64_t share_key(const struct ww_account *account, const struct ww_char
                    : cause;
 }
 
+/* Differs from every share's key, with which it shares a map. */
 static uint64_t way_key(const struct ww_account *account, const struct ww_charge *charge,
                         bool by_pool)
 {
     uint64_t place = charge->wait.call ? 0 : ww_place_of(account->waits, charge->wait.detail);
-    return ww_hash_add(ww_hash_add(share_key(account, charge, by_pool),
+    return ww_hash_add(ww_hash_add(~share_key(account, charge, by_pool),
                                    account->links.items[charge->link].signature),
                        place);
 }

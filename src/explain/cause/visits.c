@@ -55,9 +55,16 @@ void ww_begin_request(struct ww_account *account, uint32_t link, uint32_t reques
     ww_begin_visit(account, link, left, left.end,
                    inferred || (turn->flags & (WW_TURN_READER_IS_GUESSED | WW_TURN_OVERLAPS)),
                    false);
-    if (!account->failed)
-        ww_latest_visit(account)->request = (struct ww_request_cursor){
-            request, ww_request_server(turn), ww_owner_of(account->waits, request).earlier, 0, 0};
+    if (account->failed)
+        return;
+    struct ww_visit *visit = ww_latest_visit(account);
+    uint32_t thread = ww_visited_thread(account, visit);
+    visit->request = (struct ww_request_cursor){request, ww_request_server(turn),
+                                                ww_owner_of(account->waits, request).earlier, 0, 0};
+    /* An account of several requests begins at the first one's thread. That is no part of another
+     * one's chain, and may be what holds it up. */
+    if (thread != ww_request_server(turn))
+        account->scratch.items[thread].link = visit->earlier_link;
 }
 
 uint64_t ww_pool_of(const struct ww_account *account, uint32_t thread)

@@ -84,6 +84,17 @@ static void find_repeated_call(struct ww_waits *waits, struct ww_request_finding
     }
 }
 
+/* A request is slow for the number of its calls, even where most of their time was in a CPU's
+ * queue. */
+static void blame_callee(const struct ww_timeline *timeline, struct ww_request_finding *result)
+{
+    const struct ww_turn *served =
+        ww_timeline_turn(timeline, ww_timeline_turn(timeline, result->repeated_call)->peer);
+    result->finding.verdict = WW_VERDICT_CHAIN;
+    result->finding.by = served ? served->reader : 0;
+    result->finding.by_code = (struct ww_code){0};
+}
+
 /* The function from which the service made the repeated call, or else that of the main cause. The
  * former is often a helper that makes all calls, so its caller is noted too. */
 static ww_name find_code(const struct ww_account *account, struct ww_request_finding *result)
@@ -141,6 +152,8 @@ struct ww_error *ww_explain_requests(struct ww_explainer *explainer, const uint3
     result->serves_another = outer && !relays(waits, outer, call);
     if (!account->blames_cpus)
         find_repeated_call(waits, result);
+    if (result->repeated_calls && result->finding.verdict == WW_VERDICT_CONTENTION)
+        blame_callee(&explainer->timeline, result);
     result->code = find_code(account, result);
     return NULL;
 }

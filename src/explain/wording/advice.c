@@ -13,13 +13,18 @@ static const char *lock_of(const struct ww_account *account, const struct ww_wai
     return ww_read_site(&account->waits->stacks, site).lock;
 }
 
+bool ww_ends_at_interpreters_lock(const struct ww_account *account, const struct ww_charge *main)
+{
+    return ww_is_interpreters_lock(lock_of(account, &account->links.items[main->link].wait));
+}
+
 static const char *advise_on_chain(const struct ww_account *account, const struct ww_charge *main,
                                    bool adds_up)
 {
     const struct ww_link *last = &account->links.items[main->link];
     const struct ww_wait *first = &ww_first_link(account, main->link)->wait;
     const char *lock = lock_of(account, first);
-    if (ww_is_interpreters_lock(lock) || ww_is_interpreters_lock(lock_of(account, &last->wait)))
+    if (ww_is_interpreters_lock(lock) || ww_ends_at_interpreters_lock(account, main))
         return "move the computing threads to processes of their own";
     if (names(lock, "safepoint") || names(lock, "garbage"))
         return "look at the GC log (-Xlog:gc,safepoint) for what asks for these pauses";

@@ -86,7 +86,8 @@ const char *ww_advise_on_requests(const struct ww_account *account,
     for (uint32_t link = main->link; link; link = account->links.items[link].parent)
         queue = account->links.items[link].queue ? account->links.items[link].queue : queue;
     if (found->finding.verdict != WW_VERDICT_CHAIN || !queue ||
-        found->queued_ns < ww_account_total(account) / 2)
+        found->queued_ns < ww_account_total(account) / 2 ||
+        ww_ends_at_interpreters_lock(account, main)) /* which more workers would wait for too */
         return ww_advise_on_finding(account, &found->finding, NULL);
     return queue == WW_QUEUED_FOR_LOOP ? "move that work off the event loop"
            : queue == WW_QUEUED_FOR_WORKER
@@ -109,15 +110,16 @@ struct ww_error *ww_tell_endpoint(struct ww_explainer *explainer,
     }
     int64_t median = endpoint->times.count ? ww_histogram_percentile(&endpoint->times, 50) : 0;
     bool has_tail = median && ww_window_length(found.first.extent) >= 2 * median;
-    ww_sentence_add(sentence, "%s%.700s", has_tail ? "the slowest: " : "",
-                    ww_say_requests(&explainer->account, &found).text);
+    struct ww_sentence slowest = ww_say_requests(&explainer->account, &found);
+    ww_sentence_add(sentence, "%s%.700s", has_tail ? "the slowest: " : "", slowest.text);
     if (endpoint->overlaps)
         ww_sentence_add(sentence, " (inferred, as requests overlap)");
     if (!has_tail || !endpoint->slow_count)
         return NULL;
     WW_TRY(ww_explain_usual(explainer, endpoint, &found));
+    struct ww_sentence usual = ww_say_requests(&explainer->account, &found);
     if (found.finding.main)
         ww_sentence_add(sentence, ". The usual: %s",
-                        ww_say_requests(&explainer->account, &found).text);
+                        strcmp(usual.text, slowest.text) ? usual.text : "the same, for less long");
     return NULL;
 }

@@ -79,7 +79,7 @@ static void add_largest_shares(struct ww_sentence *sentence, const struct ww_acc
     int64_t total = ww_account_total(account);
     const struct ww_share *second = &finding->second;
     if (finding->is_spread)
-        ww_sentence_add(sentence, "%d%% was %s in several threads, as where it ",
+        ww_sentence_add(sentence, "%d%% was %s in several threads, for example: ",
                         ww_percent(finding->main_ns, total), ww_say_kind_of_cause(finding->main));
     ww_add_chain_words(sentence, account, finding->main->link, false);
     ww_add_charge_words(sentence, account, finding->main, false);

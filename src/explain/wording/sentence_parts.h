@@ -59,4 +59,9 @@ const char *ww_advise_on_packet_loss(const struct ww_account *account,
 void ww_add_chain_words(struct ww_sentence *sentence, const struct ww_account *account,
                         uint32_t link, bool by_pool);
 
+/* ---- advice.c ---- */
+
+/* Whether the last thread of the charge's chain held the GIL or its like. */
+bool ww_ends_at_interpreters_lock(const struct ww_account *account, const struct ww_charge *main);
+
 #endif

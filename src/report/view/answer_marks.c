@@ -146,7 +146,8 @@ static struct ww_error *write_cause(const struct ww_page_answer *answer)
     bool is_about_cpu = main->cpu != WW_NO_CPU && ww_state_in(main->state, WW_QUEUED_STATES);
     ww_out_printf(answer->out, ",\"cause\":{\"thread\":%u,\"cpu\":%d,\"parts\":[", parts.thread,
                   is_about_cpu ? main->cpu : WW_NONE);
-    struct ww_error *error = find_parts(answer, &parts);
+    bool has_repeated_calls = answer->waterfall && answer->why->request.repeated_calls;
+    struct ww_error *error = has_repeated_calls ? NULL : find_parts(answer, &parts);
     write_parts(answer, &parts);
     ww_out_text(answer->out, "]}");
     free(parts.windows.items);

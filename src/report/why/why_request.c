@@ -92,7 +92,7 @@ struct ww_error *ww_why_write_request(struct ww_why *why)
     if (!found.finding.main)
         return NULL;
     ww_out_printf(job->out, "\n%s\n", ww_why_say_request(why).text);
-    WW_TRY(ww_why_write_tree(why, &found.finding, ns));
+    WW_TRY(ww_why_write_tree(why, &why->request.finding, ns));
     const char *advice = ww_advise_on_requests(account, &found);
     if (advice && !is_long_poll(why) && ns >= ww_slow_request_ns(&why->explainer.finder.rule))
         ww_out_printf(job->out, "  What usually helps: %s.\n", advice);

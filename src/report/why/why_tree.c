@@ -93,7 +93,9 @@ static void write_charges(const struct tree *tree, uint32_t link, size_t depth)
     const struct ww_account *account = &why->explainer.account;
     for (size_t i = 0; i < account->charges.count; i++) {
         const struct ww_charge *charge = &account->charges.items[i];
-        bool is_main = charge == tree->finding->main;
+        /* Of a request's repeated calls, their number is the cause. */
+        bool is_main = charge == tree->finding->main &&
+                       !(tree->finding == &why->request.finding && why->request.repeated_calls);
         if (charge->link != link || (charge->ns < tree->least && !is_main))
             continue;
         struct ww_out *out = indent(tree, depth);
