@@ -1,4 +1,7 @@
-"""What recording costs a pipe ping-pong, Redis and PostgreSQL, beside `perf sched record`."""
+"""What recording costs a pipe ping-pong and three servers, beside `perf sched record`.
+
+Arguments choose among the parts: pipe, probes and throughput, and redis, postgres and nginx.
+"""
 
 import contextlib
 import os
@@ -12,9 +15,10 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from measure import PROGRAM, ROOT, WORK, Command, Table, count
+from measure import BASELINE, PROGRAM, ROOT, WORK, Command, Table, count
+from probe_costs import Spent, cpu_so_far, spent_in_programs, timing_programs
 
-OURS, THEIRS = WORK / "ours.data", WORK / "theirs.data"
+OURS, THEIRS = WORK / f"ours-{os.getpid()}.data", WORK / f"theirs-{os.getpid()}.data"
 RECORDERS: dict[str, Command] = {
     "whywait": [PROGRAM, "record", "-q", "-a", "--no-stacks", "-o", OURS],
     "whywait -g": [PROGRAM, "record", "-q", "-a", "-g", "-o", OURS],
@@ -24,10 +28,21 @@ PERF_WITH_DWARF = ["perf", "sched", "record", "-q", "--call-graph", "dwarf", "-o
 PING_PONG = ["taskset", "-c", "0", "perf", "bench", "sched", "pipe", "-l", "100000"]
 START_SECONDS = 1  # by then each recorder has attached
 ROUNDS = int(os.environ.get("WHYWAIT_BENCH_ROUNDS", "5"))
+# The programs that watch for the kernel's rarer causes, which a healthy server must not pay for.
+FOR_CAUSES = re.compile("contention|_f?lock|reclaim|compact|freeze|thaw|fault|dirt|writeback|retrans")
+
+
+@dataclass
+class Load:
+    name: str
+    command: Command
+    rate: str  # patterns for what it prints: the requests in a second, and in all
+    total: str
 
 
 @dataclass
 class Run:
+    pid: int = 0
     figure: float = 0  # what the workload printed
     cpu: float = 0  # seconds in the recorder's own process, its start included
     ending: float = 0  # seconds from Ctrl-C to the recorder's exit
@@ -41,6 +56,7 @@ def recording(command: Command) -> Iterator[Run]:
     run, path = Run(), pathlib.Path(str(command[-1]))
     path.unlink(missing_ok=True)
     recorder = subprocess.Popen([*map(str, command)], stderr=subprocess.DEVNULL)
+    run.pid = recorder.pid
     try:
         time.sleep(START_SECONDS)
         yield run
@@ -76,11 +92,11 @@ def compare(load: Command, pattern: str, rounds: int) -> tuple[float, dict[str, 
             runs[name].append(run)
     return statistics.median(bare), {
         name: Run(
-            statistics.median(run.figure for run in each) * statistics.median(bare),
-            statistics.median(run.cpu for run in each),
-            statistics.median(run.ending for run in each),
-            statistics.median_low(run.size for run in each),
-            sum(run.lost for run in each),
+            figure=statistics.median(run.figure for run in each) * statistics.median(bare),
+            cpu=statistics.median(run.cpu for run in each),
+            ending=statistics.median(run.ending for run in each),
+            size=statistics.median_low(run.size for run in each),
+            lost=sum(run.lost for run in each),
         )
         for name, each in runs.items()
     }
@@ -96,8 +112,8 @@ def ping_pong() -> bool:
             f" {run.cpu:.2f} s CPU, {run.size / 1e6:.1f} MB, ends in {run.ending:.2f} s"
         )
     added = perf.figure - bare
-    table.at_most("added time, as a share of perf's", (ours.figure - bare) / added, 0.3)
-    table.at_most("with -g, as a share of perf's without", (stacks.figure - bare) / added, 0.6)
+    table.at_most("added time, as a share of perf's", (ours.figure - bare) / added, 0.25)
+    table.at_most("with -g, as a share of perf's without", (stacks.figure - bare) / added, 0.35)
     table.at_most("the recorder's CPU, as a share of perf's", ours.cpu / perf.cpu, 1)
     table.at_most("file size, as a share of perf's", ours.size / perf.size, 0.2)
     table.at_most("seconds to end", ours.ending, 0.2)
@@ -117,39 +133,117 @@ def highest_rate() -> bool:
     return table.missed
 
 
-def server(name: str, load: Command, pattern: str) -> bool:
-    bare, runs = compare(load, pattern, ROUNDS)
-    table = Table(f"record: {name} makes {bare:.0f} requests a second bare")
+def cost_of_requests(program: object, load: Load) -> dict[str, Spent]:
+    """What one request takes in each program, and in the recorder after its start."""
+    with recording([program, "record", "-q", "-a", "-g", "-o", OURS]) as run:
+        at_start = cpu_so_far(run.pid)
+        before = spent_in_programs(run.pid)
+        with timing_programs():
+            requests = figure_of(load.command, load.total)
+        after = spent_in_programs(run.pid)
+    return {
+        name: Spent(
+            (spent.runs - before[name].runs) / requests, (spent.ns - before[name].ns) / requests
+        )
+        for name, spent in after.items()
+    } | {"the recorder": Spent(0, (run.cpu - at_start) * 1e9 / requests)}
+
+
+def probes(load: Load) -> bool:
+    """Each figure is the median of runs that alternate with the baseline's."""
+    programs = [PROGRAM, BASELINE] if BASELINE else [PROGRAM]
+    rounds = [[cost_of_requests(program, load) for program in programs] for _ in range(ROUNDS)]
+    costs = [
+        {
+            name: Spent(
+                statistics.median(run[name].runs for run in runs),
+                statistics.median(run[name].ns for run in runs),
+            )
+            for name in runs[0]
+        }
+        for runs in zip(*rounds, strict=True)
+    ]
+    table = Table(f"record: runs and ns for each request of {load.name}, and the baseline's")
+    for name in sorted({name: 0 for cost in costs for name in cost}):
+        row = [cost.get(name, Spent()) for cost in costs]
+        if any(spent.ns >= 0.5 for spent in row):
+            print(f"  {name:<28}", *(f"{spent.runs:8.3f} {spent.ns:6.0f}  " for spent in row))
+    totals = [sum(spent.ns for spent in cost.values()) for cost in costs]
+    print(f"  {'in all':<28}", *(f"{total:15.0f}  " for total in totals))
+    causes = [spent for name, spent in costs[0].items() if FOR_CAUSES.search(name)]
+    table.note("runs for the kernel's causes, in 1,000", 1000 * sum(each.runs for each in causes))
+    table.at_most("their ns for each request", sum(each.ns for each in causes), 20)
+    if BASELINE:
+        table.at_most("in all, as a share of the baseline's", totals[0] / totals[1], 0.5)
+    return table.missed
+
+
+def throughput(load: Load) -> bool:
+    bare, runs = compare(load.command, load.rate, ROUNDS)
+    table = Table(f"record: {load.name} makes {bare:.0f} requests a second bare")
     for recorder, run in runs.items():
         print(f"  {recorder:<12} loses {1 - run.figure / bare:5.1%}, in {run.size / 1e6:.1f} MB")
+    table.at_most("percent lost with -g", 100 * (1 - runs["whywait -g"].figure / bare), 5)
     with recording(PERF_WITH_DWARF) as dwarf:
-        figure_of(load, pattern)
+        figure_of(load.command, load.rate)
     table.at_most(
         "file with -g, against perf's with DWARF", runs["whywait -g"].size / dwarf.size, 0.1
     )
     return table.missed
 
 
+# How each server starts, the variable with its port, and its load.
+SERVERS = {
+    "redis": (
+        "start_redis",
+        "REDIS",
+        "redis-benchmark -p {} -c 50 -n 100000 -t get",
+        r"([\d.]+) requests per second",
+        r"(\d+) requests completed",
+    ),
+    "postgres": (
+        "start_postgres",
+        "PGPORT",
+        "pgbench -h 127.0.0.1 -p {} -U postgres -n -S -c 4 -T 1 postgres",
+        r"tps = ([\d.]+)",
+        r"actually processed: (\d+)",
+    ),
+    "nginx": (
+        "echo hello > index.html; start_nginx ''",
+        "NGINX",
+        "wrk -t 1 -c 50 -d 1 http://127.0.0.1:{}/index.html",
+        r"Requests/sec: *([\d.]+)",
+        r"(\d+) requests in",
+    ),
+}
+
+
 @contextlib.contextmanager
-def servers() -> Iterator[list[str]]:
-    """Runs Redis and PostgreSQL as the field scenarios do. Yields their ports."""
-    script = """folder=$(mktemp -d) && chmod 755 "$folder" && cd "$folder" && . "$0"
-        { start_redis; start_postgres; } >/dev/null 2>&1
-        echo "$REDIS $PGPORT"; cat; rm -r "$folder" """
+def serving(server: str) -> Iterator[Load]:
+    """Runs the server as the field scenarios do."""
+    start, port, load, rate, total = SERVERS[server]
+    script = f"""folder=$(mktemp -d) && chmod 755 "$folder" && cd "$folder" && . "$0"
+        {{ {start}; }} >/dev/null 2>&1
+        echo "${port}"; cat; rm -r "$folder" """
     command = ["bash", "-c", script, str(ROOT / "tests" / "field" / "lib.sh")]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as shell:
         assert shell.stdout
-        yield shell.stdout.readline().decode().split()
+        words = load.format(int(shell.stdout.readline())).split()
+        yield Load(words[0], words, rate, total)
+
+
+def chosen(*names: str) -> list[str]:
+    return [name for name in names if name in sys.argv] or [*names]
 
 
 def main() -> int:
     WORK.mkdir(parents=True, exist_ok=True)
-    missed = ping_pong() | highest_rate()
-    with servers() as (redis_port, postgres_port):
-        redis = f"redis-benchmark -p {redis_port} -c 4 -n 100000 -t get -q"
-        missed |= server("redis-benchmark", redis.split(), r"([\d.]+) requests per second")
-        pgbench = f"pgbench -h 127.0.0.1 -p {postgres_port} -U postgres -n -S -c 4 -T 2 postgres"
-        missed |= server("pgbench", pgbench.split(), r"tps = ([\d.]+)")
+    parts = chosen("pipe", "probes", "throughput")
+    missed = "pipe" in parts and ping_pong() | highest_rate()
+    for server in chosen(*SERVERS) if parts != ["pipe"] else []:
+        with serving(server) as load:
+            missed |= "probes" in parts and probes(load)
+            missed |= "throughput" in parts and throughput(load)
     return missed
 
 
