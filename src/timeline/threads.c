@@ -14,12 +14,11 @@ bool ww_exits_after(const struct ww_timeline *timeline, size_t thread, int64_t t
 {
     enum { LAST_INTERVALS = 16 };
     const struct ww_thread_track *track = &timeline->tracks.items[thread];
-    if (ww_timeline_thread(timeline, thread)->end == WW_NONE)
+    size_t count = track->intervals.count;
+    if (ww_timeline_thread(timeline, thread)->end == WW_NONE ||
+        (count > LAST_INTERVALS && time < track->intervals.items[count - LAST_INTERVALS].start))
         return false;
-    size_t index = ww_track_find(track, time);
-    if (index + LAST_INTERVALS < track->intervals.count)
-        return false;
-    for (; index < track->intervals.count; index++)
+    for (size_t index = ww_track_find(track, time); index < count; index++)
         if (track->intervals.items[index].state == WW_SLEEPING)
             return false;
     return true;

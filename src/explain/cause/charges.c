@@ -123,15 +123,23 @@ static inline void charge_unseen_holder(struct ww_account *account, const struct
 
 /* Most parts of a busy CPU's time only add to a charge that is there. False if this is no such. */
 static inline bool add_to_holding(struct ww_account *account, const struct ww_visit *visit,
-                                  uint32_t id, uint32_t holder, bool inferred, int64_t ns)
+                                  uint32_t id, uint32_t holder,
+                                  const struct ww_track_interval *queued, struct ww_window held)
 {
+    int64_t ns = ww_window_length(held);
     if (!id || id > account->charges.count || visit->weight || account->on_part)
         return false;
     struct ww_charge *sum = &account->charges.items[id - 1];
     if (sum->cause != WW_CAUSE_CPU || sum->by != holder || sum->link != visit->link ||
-        sum->inferred != (inferred || visit->inferred) || ns <= 0 || ns >= sum->longest)
+        sum->inferred != (queued->inferred || visit->inferred) || ns <= 0)
         return false;
     sum->ns += ns;
+    if (ns >= sum->longest) {
+        sum->longest = ns;
+        sum->longest_start = held.start;
+        sum->cpu = queued->cpu;
+        sum->state = queued->state;
+    }
     return true;
 }
 
@@ -142,7 +150,7 @@ static bool charge_shortage(struct ww_account *account, const struct ww_visit *v
 {
     const struct ww_timeline *timeline = ww_account_timeline(account);
     struct ww_wait work;
-    if (!ww_track_of(timeline, holder)->extras || ww_window_length(held) <= 0 ||
+    if (!ww_timeline_thread(timeline, holder)->in_kernel || ww_window_length(held) <= 0 ||
         !ww_find_stretch(account->waits, holder, held.end - 1, &work) ||
         !ww_frees_memory_for_others(account->waits, &work))
         return false;
@@ -171,8 +179,7 @@ static void charge_each_holder(struct ww_account *account, const struct ww_visit
         if (!holder->known)
             charge_unseen_holder(account, visit, held, queued);
         else if (!charge_shortage(account, visit, held, holder->thread) &&
-                 !add_to_holding(account, visit, *id, holder->thread, queued->inferred,
-                                 ww_window_length(held)))
+                 !add_to_holding(account, visit, *id, holder->thread, queued, held))
             *id = ww_charge_part(account, visit, held,
                                  &(struct ww_charge){.cause = cause,
                                                      .by = holder->thread,

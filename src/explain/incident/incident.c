@@ -164,13 +164,18 @@ static struct ww_error *take_finding(struct ww_incidents *incidents, struct ww_s
                : ww_error_no_memory();
 }
 
+struct ww_error *ww_count_recurrences(struct ww_explainer *explainer, struct ww_stall_row *row)
+{
+    if (!ww_row_may_recur(row))
+        return NULL;
+    WW_TRY(ww_find_stalls(&explainer->finder, ww_row_thread(row)));
+    return ww_find_recurrences(explainer, &row->worst);
+}
+
 struct ww_error *ww_judge_row(struct ww_incidents *incidents, struct ww_stall_row *row,
                               struct ww_finding *finding)
 {
-    if (row->worst.alike > 1 && !row->worst.group.adds_up) {
-        WW_TRY(ww_find_stalls(&incidents->explainer->finder, ww_row_thread(row)));
-        WW_TRY(ww_find_recurrences(incidents->explainer, &row->worst));
-    }
+    row->steps = incidents->explainer->account.steps;
     WW_TRY(ww_explain_group(incidents->explainer, &row->worst.group, finding));
     return take_finding(incidents, row, *finding);
 }

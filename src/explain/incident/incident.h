@@ -18,11 +18,11 @@ struct ww_stall_row {
     struct ww_worst_stall worst;
     enum ww_verdict verdict;
     enum ww_mechanism mechanism;
-    uint32_t by;     /* a thread's index, or 0 */
-    uint32_t leader; /* for contention: a thread of the pool that held the CPU longest */
-    ww_name by_code; /* or 0 */
-    const char *sentence;
-    const char *advice; /* or NULL */
+    uint32_t by;          /* a thread's index, or 0 */
+    uint32_t leader;      /* for contention: a thread of the pool that held the CPU longest */
+    ww_name by_code;      /* or 0 */
+    const char *sentence; /* with `tells_on_demand`, it may be NULL until ww_tell_row */
+    const char *advice;   /* or NULL */
     /* "frame" or "startup", with the slowest of them; NULL for a stall. These lead the list. */
     const char *deadline;
     const struct ww_work *work;
@@ -44,6 +44,7 @@ struct ww_stall_row {
     bool is_culprit;        /* another row of its incident is put down to it */
     bool is_cpu_bound;      /* it was queued, and seldom waits for anything else */
     int64_t incident_harm;
+    int64_t steps; /* the account's, before the row was judged */
 };
 
 /* Set the first group and zero the rest. */
@@ -56,6 +57,8 @@ struct ww_incidents {
     bool (*has_stall)(void *context, const struct ww_wait *stall);
     void *context;
     bool with_requests; /* whether slow requests get rows */
+    /* Leaves out what only a row's own line needs, which is the comparing of its recurrences. */
+    bool tells_on_demand;
 
     struct ww_endpoints endpoints;      /* with `with_requests` */
     WW_VEC(struct ww_stall_row) rows;   /* those of one incident together, its lead first */
@@ -80,6 +83,8 @@ enum ww_part { WW_PASSES_IT_ON = 1, WW_CAUSES_IT = 2 };
 
 /* Makes the rows of the `most` threads that came to most harm. */
 struct ww_error *ww_find_worst_stalls(struct ww_incidents *incidents, size_t most);
+/* Narrows its `alike` and `period`, if it may recur. */
+struct ww_error *ww_count_recurrences(struct ww_explainer *explainer, struct ww_stall_row *row);
 /* Fills in a row's cause. The explainer's account then holds what the finding rests on. */
 struct ww_error *ww_judge_row(struct ww_incidents *incidents, struct ww_stall_row *row,
                               struct ww_finding *finding);
@@ -98,6 +103,11 @@ int ww_most_harm_first(const void *left, const void *right);
 static inline uint32_t ww_row_thread(const struct ww_stall_row *row)
 {
     return row->worst.group.longest.thread;
+}
+
+static inline bool ww_row_may_recur(const struct ww_stall_row *row)
+{
+    return row->worst.alike > 1 && !row->worst.group.adds_up;
 }
 
 /* "request", "frame", "startup", or the kind of its wait. */

@@ -37,8 +37,10 @@ static struct ww_error *keep_same_cause(struct ww_explainer *explainer,
     }
     finder->sample.count = 0;
     for (size_t i = 0; i < count; i++) {
-        WW_TRY(find_cause(explainer, &stalls[i], &cause));
-        if (cause == wanted)
+        bool is_longest = stalls[i].turn == longest->turn && stalls[i].call == longest->call &&
+                          ww_same_window(ww_wait_window(&stalls[i]), ww_wait_window(longest));
+        WW_TRY(is_longest ? NULL : find_cause(explainer, &stalls[i], &cause));
+        if (is_longest || cause == wanted)
             stalls[finder->sample.count++] = stalls[i];
     }
     return NULL;

@@ -173,11 +173,10 @@ static bool scan_thread(struct scan *scan)
         if (queued && ns < shortest_queue &&
             !(i + 1 < track->intervals.count && interval[1].moved) && !interval->moved)
             continue;
-        if (WW_UNLIKELY(track->extras)) {
+        if (scan->stretches.first < scan->stretches.after || scan->calls.first < scan->calls.after)
             ok = scan_stretches(scan, interval->start) && scan_calls(scan, interval->start + ns);
-            if (interval->start + ns <= scan->stretched_until)
-                continue;
-        }
+        if (interval->start + ns <= scan->stretched_until)
+            continue;
         struct ww_wait wait = ww_wait_at(scan->finder->waits, scan->thread, i);
         i = wait.last;
         if (is_on_chosen_cpu(scan, i))

@@ -77,13 +77,22 @@ static enum ww_rule classify_lock(struct ww_waits *waits, const struct ww_wait *
                : WW_RULE_LOCK;
 }
 
+static bool is_recorders(struct ww_waits *waits, uint32_t thread)
+{
+    uint8_t *kept = WW_VEC_AT(&waits->recorders, thread);
+    waits->failed |= !kept;
+    if (kept && !*kept)
+        *kept = 1 + ww_is_recorder_thread(waits->timeline, thread);
+    return kept && *kept > 1;
+}
+
 static enum ww_rule classify_sleep(struct ww_waits *waits, struct ww_wait *wait,
                                    enum ww_rule evidence)
 {
     const struct ww_timeline *timeline = waits->timeline;
     uint32_t waker = ww_wait_waker(timeline, wait);
     /* A recorder holds its command back until it is ready. */
-    if (waker && ww_is_recorder_thread(timeline, waker))
+    if (waker && is_recorders(waits, waker))
         return WW_RULE_KNOWN_IDLE;
     if (evidence == WW_RULE_LOCK)
         return classify_lock(waits, wait);
@@ -121,10 +130,10 @@ static enum ww_rule heed_markers(struct ww_waits *waits, const struct ww_thread_
                : rule;
 }
 
+/* `rule` is the evidence of the wait's last interval. */
 static struct ww_wait classify(struct ww_waits *waits, const struct ww_thread_track *track,
-                               struct ww_wait wait)
+                               struct ww_wait wait, enum ww_rule rule)
 {
-    enum ww_rule rule = ww_evidence_at(waits, track, wait.last);
     if (track->intervals.items[wait.last].state == WW_SLEEPING)
         rule = classify_sleep(waits, &wait, rule);
     else if (rule == WW_RULE_UNINTERRUPTIBLE && ww_idles_blocked(waits, &wait))
@@ -141,14 +150,15 @@ static bool is_retry(struct ww_waits *waits, const struct ww_thread_track *track
                      size_t later)
 {
     const struct ww_timeline *timeline = waits->timeline;
+    if (!ww_may_resume(timeline, track, earlier))
+        return false;
     const struct ww_track_interval *before = &track->intervals.items[earlier];
     const struct ww_wait_site *first = &ww_track_detail(timeline, track, earlier)->site;
     const struct ww_wait_site *second = &ww_track_detail(timeline, track, later)->site;
     const struct ww_object *object = ww_object_at(&timeline->tables->objects, first->object);
     uint64_t key = ww_place_at(waits, track, earlier);
     /* A condition variable takes turns between two futex words. */
-    return ww_may_resume(timeline, track, earlier) &&
-           before->state == track->intervals.items[later].state && key &&
+    return before->state == track->intervals.items[later].state && key &&
            key == ww_place_at(waits, track, later) &&
            (first->object == second->object || (object && object->kind == WW_OBJECT_FUTEX));
 }
@@ -178,8 +188,9 @@ static struct ww_index_range with_retries(struct ww_waits *waits,
 {
     size_t first = index;
     size_t last = index;
-    for (size_t next;
-         (next = adjacent_wait(track, last, 1)) != last && is_retry(waits, track, last, next);)
+    for (size_t next; ww_may_resume(waits->timeline, track, last) &&
+                      (next = adjacent_wait(track, last, 1)) != last &&
+                      is_retry(waits, track, last, next);)
         last = next;
     for (size_t previous; (previous = adjacent_wait(track, first, -1)) != first &&
                           is_retry(waits, track, previous, first);)
@@ -190,12 +201,11 @@ static struct ww_index_range with_retries(struct ww_waits *waits,
 /* False if the interval is certainly no part of a wait with retries. An idle thread's timeouts go
  * on without end, so they must not be joined again for each one. */
 static bool may_be_retried(struct ww_waits *waits, const struct ww_thread_track *track,
-                           const struct ww_wait *single)
+                           const struct ww_wait *single, enum ww_rule evidence)
 {
     if (track->intervals.items[single->last].state != WW_SLEEPING ||
         !ww_place_of(waits, single->detail))
         return false;
-    enum ww_rule evidence = ww_evidence_at(waits, track, single->last);
     if (evidence != WW_RULE_TIMER)
         return evidence == WW_NO_RULE || ww_rule_holds_up(evidence);
     struct ww_site_profile *site = ww_site_of(waits, single->thread, single->last);
@@ -222,13 +232,16 @@ struct ww_wait ww_wait_at(struct ww_waits *waits, size_t thread, size_t index)
     if (ww_state_in(track->intervals.items[index].state, WW_QUEUED_STATES))
         return queue_wait(track, thread, index);
     struct ww_wait single = ww_single_wait(track, thread, index);
-    if (!may_be_retried(waits, track, &single))
-        return classify(waits, track, single);
+    enum ww_rule evidence = ww_evidence_at(waits, track, index);
+    if (!may_be_retried(waits, track, &single, evidence))
+        return classify(waits, track, single, evidence);
     struct ww_index_range range = with_retries(waits, track, index);
     if (track->intervals.items[range.after - 1].by_reply &&
         !ww_sleeps_through_call(waits->timeline, track, range))
-        return classify(waits, track, single);
-    struct ww_wait joined = classify(waits, track, ww_wait_over(track, thread, range));
+        return classify(waits, track, single, evidence);
+    if (range.after - 1 != index)
+        evidence = ww_evidence_at(waits, track, range.after - 1);
+    struct ww_wait joined = classify(waits, track, ww_wait_over(track, thread, range), evidence);
     if (joined.kind <= WW_KIND_UNCLASSED)
         return joined;
     /* The timeouts of an idle thread are its own timer's, and no part of a longer wait. */

@@ -129,7 +129,8 @@ enum ww_rule ww_evidence_at(struct ww_waits *waits, const struct ww_thread_track
                         waits->timeline->details.items[detail].site.call)
                    ? WW_RULE_UNINTERRUPTIBLE
                    : rule;
-    if (rule == WW_NO_RULE && WW_UNLIKELY(track->extras))
+    if (rule == WW_NO_RULE && track->extras &&
+        (track->extras->spans.count || track->extras->binder_calls.count))
         rule = ww_marked_rule(waits->timeline, track, index);
     if (rule != WW_NO_RULE)
         return rule;

@@ -68,6 +68,7 @@ struct ww_waits {
     WW_VEC(uint8_t) evidence;                    /* by detail: its enum ww_rule plus 1 */
     WW_VEC(uint64_t) places;                     /* by detail; see ww_place_of */
     WW_VEC(struct ww_thread_profile *) profiles; /* by thread; NULL until it is needed */
+    WW_VEC(uint8_t) recorders;                   /* by thread: whether it is one's, plus 1 */
     struct ww_map site_indices;                  /* by thread and key, plus 1 */
     struct ww_map users;                         /* see peers.c */
     struct ww_map homes;                         /* see namesakes.c */
@@ -92,6 +93,7 @@ static inline void ww_waits_deinit(struct ww_waits *waits)
     free(waits->profiles.items);
     free(waits->evidence.items);
     free(waits->places.items);
+    free(waits->recorders.items);
     free(waits->owners.items);
     free(waits->fates.items);
     free(waits->multiplexes.items);

@@ -7,14 +7,38 @@ static struct ww_error *keep_sentence(struct ww_incidents *incidents, struct ww_
     return row->sentence ? NULL : ww_error_no_memory();
 }
 
-static struct ww_error *say_stall(struct ww_incidents *incidents, struct ww_stall_row *row)
+static struct ww_error *say_stall(struct ww_incidents *incidents, struct ww_stall_row *row,
+                                  const struct ww_finding *finding)
 {
     const struct ww_account *account = &incidents->explainer->account;
-    struct ww_finding finding;
-    WW_TRY(ww_judge_row(incidents, row, &finding));
-    struct ww_sentence sentence = ww_say_finding(account, &finding, &row->worst);
-    row->advice = ww_advise_on_finding(account, &finding, &row->worst);
+    struct ww_sentence sentence = ww_say_finding(account, finding, &row->worst);
+    row->advice = ww_advise_on_finding(account, finding, &row->worst);
     return keep_sentence(incidents, row, &sentence);
+}
+
+static struct ww_error *explain_stall(struct ww_incidents *incidents, struct ww_stall_row *row)
+{
+    struct ww_finding finding;
+    if (incidents->tells_on_demand && ww_row_may_recur(row))
+        return ww_judge_row(incidents, row, &finding);
+    WW_TRY(ww_count_recurrences(incidents->explainer, row));
+    WW_TRY(ww_judge_row(incidents, row, &finding));
+    return say_stall(incidents, row, &finding);
+}
+
+struct ww_error *ww_tell_row(struct ww_incidents *incidents, struct ww_stall_row *row)
+{
+    struct ww_explainer *explainer = incidents->explainer;
+    struct ww_finding finding;
+    if (row->sentence)
+        return NULL;
+    /* With the allowance that it had then, the walk comes to the same finding. */
+    int64_t steps = explainer->account.steps;
+    explainer->account.steps = row->steps;
+    WW_TRY(ww_count_recurrences(explainer, row));
+    WW_TRY(ww_explain_group(explainer, &row->worst.group, &finding));
+    explainer->account.steps = steps;
+    return say_stall(incidents, row, &finding);
 }
 
 struct ww_sentence ww_say_deadline(const struct ww_timeline *timeline, const struct ww_work *work,
@@ -83,7 +107,7 @@ struct ww_error *ww_find_incidents(struct ww_incidents *incidents, size_t most)
 {
     WW_TRY(ww_find_worst_stalls(incidents, most));
     for (size_t i = 0; i < incidents->rows.count; i++)
-        WW_TRY(say_stall(incidents, &incidents->rows.items[i]));
+        WW_TRY(explain_stall(incidents, &incidents->rows.items[i]));
     if (incidents->has_stall && !ww_merge_repeated_rows(incidents))
         return ww_error_no_memory();
     if (incidents->with_requests)

@@ -7,6 +7,8 @@
 
 /* Explains the stalls of the `most` threads that came to most harm. */
 struct ww_error *ww_find_incidents(struct ww_incidents *incidents, size_t most);
+/* Gives the row its sentence, advice and period, if it lacks them. It uses the account. */
+struct ww_error *ww_tell_row(struct ww_incidents *incidents, struct ww_stall_row *row);
 /* "postgres (3), pgbench": the threads of the rows from `first` up to `after`. */
 struct ww_words ww_say_victims(const struct ww_incidents *incidents, size_t first, size_t after);
 

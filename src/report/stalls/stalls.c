@@ -117,9 +117,11 @@ static void write_unclassed(struct ww_job *job, const struct ww_incidents *incid
     ww_table_close_list(&job->table);
 }
 
-static void write_rows(struct ww_job *job, struct ww_incidents *incidents, size_t limit)
+static struct ww_error *write_rows(struct ww_job *job, struct ww_incidents *incidents, size_t limit)
 {
     ww_limit_rows(incidents, limit);
+    for (size_t i = 0; i < incidents->rows.count; i++)
+        WW_TRY(ww_tell_row(incidents, &incidents->rows.items[i]));
     ww_table_begin(&job->table, ww_stall_columns, WW_STALL_CELLS);
     for (size_t i = 0; i < incidents->rows.count && !job->table.stopped; i++) {
         struct ww_value cells[WW_STALL_CELLS];
@@ -129,6 +131,7 @@ static void write_rows(struct ww_job *job, struct ww_incidents *incidents, size_
     ww_table_key(&job->table, "stalled_threads", ww_integer((int64_t)incidents->stalled_threads));
     write_kills(job, &incidents->explainer->timeline);
     write_unclassed(job, incidents, limit);
+    return NULL;
 }
 
 /* A process that was killed may have no thread in the trace. */
@@ -159,12 +162,13 @@ static struct ww_error *report(struct ww_job *job, struct ww_incidents *incident
     WW_TRY(ww_job_family(job));
     WW_TRY(ww_job_load_explainer(job, incidents->explainer));
     WW_TRY(require_subject(job, &incidents->explainer->timeline));
+    incidents->tells_on_demand = limit || ww_job_is_text(job);
     WW_TRY(ww_find_incidents(incidents, ww_threads_to_explain((size_t)limit)));
-    if (ww_job_is_text(job))
-        return wants_path(job) ? ww_write_path_and_stalls(job, incidents, (size_t)limit)
-                               : ww_stalls_write_text(job, incidents, (size_t)limit);
-    write_rows(job, incidents, limit ? (size_t)limit : SIZE_MAX);
-    return NULL;
+    if (!ww_job_is_text(job))
+        return write_rows(job, incidents, limit ? (size_t)limit : SIZE_MAX);
+    WW_TRY(ww_stalls_tell_lines(incidents, (size_t)limit));
+    return wants_path(job) ? ww_write_path_and_stalls(job, incidents, (size_t)limit)
+                           : ww_stalls_write_text(job, incidents, (size_t)limit);
 }
 
 static struct ww_error *run(struct ww_job *job)

@@ -15,6 +15,8 @@ bool ww_kill_is_chosen(const struct ww_job *job, const struct ww_kill *kill);
 /* NULL if it has none. */
 const char *ww_victim_name(const struct ww_job *job, const struct ww_kill *kill);
 
+/* Tells the rows whose sentences the function below writes. */
+struct ww_error *ww_stalls_tell_lines(struct ww_incidents *incidents, size_t limit);
 /* Writes up to `limit` incidents, where 0 is all, and what surrounds them. */
 struct ww_error *ww_stalls_write_text(struct ww_job *job, const struct ww_incidents *incidents,
                                       size_t limit);

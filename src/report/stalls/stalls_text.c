@@ -100,15 +100,32 @@ static void add_app(struct ww_sentence *sentence, const struct ww_timeline *time
         ww_sentence_add(sentence, "in %s: ", ww_say_process(app).text);
 }
 
+/* The row whose sentence stands for those of a line. */
+static struct ww_stall_row *lead_of_line(const struct ww_incidents *incidents, size_t first)
+{
+    struct ww_stall_row *rows = incidents->rows.items;
+    struct ww_stall_row *lead = &rows[first];
+    size_t after = lead->class == WW_INCIDENT_PROBLEM ? first : ww_line_end(incidents, first);
+    for (size_t i = first; i < after; i++)
+        if (ww_group_headline(&rows[i].worst.group) > ww_group_headline(&lead->worst.group))
+            lead = &rows[i];
+    return lead;
+}
+
+struct ww_error *ww_stalls_tell_lines(struct ww_incidents *incidents, size_t limit)
+{
+    for (size_t row = 0, count = 0; row < incidents->rows.count && (!limit || count < limit);
+         row = ww_line_end(incidents, row), count++)
+        WW_TRY(ww_tell_row(incidents, lead_of_line(incidents, row)));
+    return NULL;
+}
+
 static void write_incident(const struct listing *listing, size_t first, size_t after)
 {
     const struct ww_stall_row *rows = listing->incidents->rows.items;
-    const struct ww_stall_row *lead = &rows[first];
+    const struct ww_stall_row *lead = lead_of_line(listing->incidents, first);
     struct ww_sentence sentence = {0};
     if (lead->class != WW_INCIDENT_PROBLEM) {
-        for (size_t i = first; i < after; i++)
-            if (ww_group_headline(&rows[i].worst.group) > ww_group_headline(&lead->worst.group))
-                lead = &rows[i];
         ww_sentence_add(&sentence,
                         lead->class == WW_INCIDENT_QUEUEING ? "ordinary queueing" : "housekeeping");
         if (is_summed_up(listing->incidents, first, after))
