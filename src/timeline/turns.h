@@ -51,6 +51,7 @@ struct ww_connection {
     /* How often data followed in the same direction after a pause, as in a stream. */
     uint32_t pushes;
     uint32_t port;        /* that it is served on; 0 for a Unix socket */
+    uint32_t user;        /* the highest index among the threads that have a mark of it, or 0 */
     bool service_answers; /* some request to that port or path has been answered */
     bool server_leads;    /* the end that was accepted spoke first */
 };

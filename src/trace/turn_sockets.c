@@ -92,6 +92,8 @@ void ww_mark_turn(struct ww_turn_loader *loader, const struct ww_socket_state *s
 {
     struct ww_track_extras *extras =
         thread ? ww_timeline_make_extras(loader->timeline, thread) : NULL;
+    struct ww_connection *connection = ww_connection_of(loader, socket);
+    connection->user = WW_MAX(connection->user, thread);
     loader->failed |=
         thread &&
         !(extras && WW_VEC_PUSH(&extras->marks,

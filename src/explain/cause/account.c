@@ -9,14 +9,6 @@ const char *ww_cause_name(enum ww_cause cause)
     return (size_t)cause < WW_LENGTH(names) ? names[cause] : NULL;
 }
 
-static int longest_first(const void *left, const void *right)
-{
-    const struct ww_charge *a = left;
-    const struct ww_charge *b = right;
-    return a->ns != b->ns ? WW_COMPARE(b->ns, a->ns)
-                          : WW_COMPARE(a->longest_start, b->longest_start);
-}
-
 static int by_charge_and_time(const void *left, const void *right)
 {
     const struct ww_charged_sample *a = left;
@@ -24,8 +16,22 @@ static int by_charge_and_time(const void *left, const void *right)
     return a->charge != b->charge ? WW_COMPARE(a->charge, b->charge) : WW_COMPARE(a->time, b->time);
 }
 
+/* One account is about as large as the last, so a map keeps its slots unless few were used. */
+static void empty_map(struct ww_map *map)
+{
+    enum { SPARSE = 32 };
+    if (map->count <= map->capacity / SPARSE) {
+        ww_map_deinit(map);
+        return;
+    }
+    memset(map->slots, 0, map->capacity * sizeof *map->slots);
+    map->count = 0;
+}
+
 static bool open_account(struct ww_account *account, size_t thread, struct ww_window window)
 {
+    empty_map(&account->link_indices);
+    empty_map(&account->charge_numbers);
     account->window = window;
     account->links.count = account->charges.count = account->samples.count = 0;
     account->inferred_ns = account->unknown_ns = 0;
@@ -45,8 +51,6 @@ static bool is_unrecorded(const struct ww_account *account, const struct ww_char
 static struct ww_error *add_up(struct ww_account *account)
 {
     size_t longest_chain = 1;
-    ww_map_deinit(&account->link_indices);
-    ww_map_deinit(&account->charge_numbers);
     for (size_t i = 0; i < account->charges.count; i++) {
         const struct ww_charge *charge = &account->charges.items[i];
         account->links.items[charge->link].ns += charge->ns;
@@ -60,7 +64,7 @@ static struct ww_error *add_up(struct ww_account *account)
         account->links.items[link->parent].ns += link->ns;
         longest_chain = WW_MAX(longest_chain, link->length);
     }
-    WW_VEC_SORT(&account->charges, longest_first);
+    account->failed |= !ww_sort_charges(account);
     WW_VEC_SORT(&account->samples, by_charge_and_time);
     return !account->failed && !account->waits->failed &&
                    WW_VEC_RESERVE(&account->chain, longest_chain)
@@ -118,9 +122,9 @@ static void walk_whole_wait(struct ww_account *account, const struct ww_wait *wa
     ww_walk(account);
 }
 
-/* Accounts for one wait from each of `parts` equal parts of the list. */
-static struct ww_error *attribute_some(struct ww_account *account, const struct ww_wait *waits,
-                                       size_t count, size_t parts)
+/* Opens the account, and walks one wait from each of `parts` equal parts of the list. */
+static struct ww_error *walk_some(struct ww_account *account, const struct ww_wait *waits,
+                                  size_t count, size_t parts)
 {
     if (!open_account(account, waits->thread, ww_wait_window(waits)))
         return ww_error_no_memory();
@@ -129,13 +133,14 @@ static struct ww_error *attribute_some(struct ww_account *account, const struct 
         size_t size = (part + 1) * count / parts - first;
         walk_whole_wait(account, &waits[first + ww_choose_among(part, size)]);
     }
-    return add_up(account);
+    return NULL;
 }
 
 struct ww_error *ww_attribute_waits(struct ww_account *account, const struct ww_wait *waits,
                                     size_t count)
 {
-    return attribute_some(account, waits, count, count);
+    WW_TRY(walk_some(account, waits, count, count));
+    return add_up(account);
 }
 
 struct ww_error *ww_attribute_sample(struct ww_account *account, const struct ww_wait *waits,
@@ -145,12 +150,12 @@ struct ww_error *ww_attribute_sample(struct ww_account *account, const struct ww
      * steps take a few milliseconds, and cover a thousand calls to a server. */
     enum { FEWEST_WAITS = 16, MOST_STEPS = 8192 };
     int64_t before = account->effort;
-    WW_TRY(attribute_some(account, waits, count, WW_MIN(count, FEWEST_WAITS)));
+    WW_TRY(walk_some(account, waits, count, WW_MIN(count, FEWEST_WAITS)));
     size_t affordable =
         (size_t)((int64_t)FEWEST_WAITS * MOST_STEPS / (account->effort - before + 1));
-    return WW_MIN(count, affordable) > FEWEST_WAITS
-               ? attribute_some(account, waits, count, WW_MIN(count, affordable))
-               : NULL;
+    if (WW_MIN(count, affordable) > FEWEST_WAITS)
+        WW_TRY(walk_some(account, waits, count, WW_MIN(count, affordable)));
+    return add_up(account);
 }
 
 struct ww_error *ww_attribute_requests(struct ww_account *account, size_t thread,
@@ -206,5 +211,9 @@ void ww_account_deinit(struct ww_account *account)
     free(account->visits.items);
     free(account->scratch.items);
     free(account->chain.items);
+    free(account->ranks.items);
+    free(account->spare_charges.items);
+    ww_map_deinit(&account->link_indices);
+    ww_map_deinit(&account->charge_numbers);
     *account = (struct ww_account){0};
 }

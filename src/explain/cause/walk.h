@@ -52,6 +52,11 @@ uint32_t ww_count_instants(const struct ww_account *account, struct ww_window wi
  * gets the part's length. */
 struct ww_window ww_choose_instant(struct ww_window *left, uint32_t parts, int64_t *weight);
 
+/* ---- charge_order.c ---- */
+
+/* Longest first, and equal ones by when their longest part began. False without memory. */
+bool ww_sort_charges(struct ww_account *account);
+
 /* ---- charges.c ---- */
 
 /* Each charges a window of the visit's thread. `part` has all but its link and lengths. */

@@ -56,18 +56,13 @@ static bool note_sender(struct ww_waits *waits, const struct ww_thread_track *tr
 }
 
 /* One that never waits at all shows by its reads and writes. */
-static bool note_turns(struct ww_waits *waits, uint32_t thread)
+static bool note_user(struct ww_waits *waits, const struct ww_connection *connection)
 {
-    const struct ww_timeline *timeline = waits->timeline;
-    const struct ww_turn_mark *mark;
-    bool ok = true;
-    for (size_t i = 0; (mark = ww_track_mark(ww_track_of(timeline, thread), i)); i++) {
-        const struct ww_object *socket = ww_object_at(
-            &timeline->tables->objects,
-            ww_turn_connection(timeline, ww_timeline_turn(timeline, mark->turn))->object);
-        ok &= ww_map_put(&waits->users, key_of(AT_SOCKET, socket->local, socket->remote), thread);
-    }
-    return ok;
+    const struct ww_object *socket =
+        ww_object_at(&waits->timeline->tables->objects, connection->object);
+    uint64_t key = key_of(AT_SOCKET, socket->local, socket->remote);
+    return connection->user <= ww_map_get(&waits->users, key) ||
+           ww_map_put(&waits->users, key, connection->user);
 }
 
 static uint64_t function_of(struct ww_waits *waits, const struct ww_wait *wait)
@@ -90,23 +85,43 @@ static bool note_last_wait(struct ww_waits *waits, uint32_t thread)
                       thread);
 }
 
-static uint32_t look_up(struct ww_waits *waits, enum use use, uint32_t first, uint64_t second)
+/* `noted_for` has, by detail, the last thread that it was noted for. */
+static bool note_waits(struct ww_waits *waits, uint32_t thread, uint32_t *noted_for)
+{
+    const struct ww_thread_track *track = ww_track_of(waits->timeline, thread);
+    bool ok = note_last_wait(waits, thread);
+    for (size_t i = 0, previous = 0; i < track->details.count; i++) {
+        uint32_t detail = track->details.items[i];
+        ww_pager_note(track->pager, WW_PAGER_STEP);
+        ok &= !detail || note_sender(waits, track, i);
+        if (!detail || detail == previous)
+            continue;
+        /* A socket's peer is its latest holder, so only that is worth noting again. */
+        if (noted_for[detail] != thread || waits->timeline->details.items[detail].site.holder)
+            ok &= note_wait(waits, thread, detail);
+        noted_for[detail] = thread;
+        previous = detail;
+    }
+    return ok;
+}
+
+static void find_users(struct ww_waits *waits)
 {
     const struct ww_timeline *timeline = waits->timeline;
-    for (uint32_t thread = 1; !waits->users_known && thread < timeline->tracks.count; thread++) {
-        const struct ww_thread_track *track = &timeline->tracks.items[thread];
-        waits->failed |= !note_last_wait(waits, thread) || !note_turns(waits, thread);
-        for (size_t i = 0, previous = 0; i < track->details.count; i++) {
-            uint32_t detail = track->details.items[i];
-            ww_pager_note(track->pager, WW_PAGER_STEP);
-            waits->failed |= detail && !note_sender(waits, track, i);
-            if (!detail || detail == previous)
-                continue;
-            waits->failed |= !note_wait(waits, thread, detail);
-            previous = detail;
-        }
-    }
+    uint32_t *noted_for = calloc(timeline->details.count, sizeof *noted_for);
+    waits->failed |= !noted_for;
+    for (uint32_t thread = 1; noted_for && thread < timeline->tracks.count; thread++)
+        waits->failed |= !note_waits(waits, thread, noted_for);
+    for (size_t i = 0; i < timeline->connections.count; i++)
+        waits->failed |= !note_user(waits, &timeline->connections.items[i]);
+    free(noted_for);
     waits->users_known = true;
+}
+
+static uint32_t look_up(struct ww_waits *waits, enum use use, uint32_t first, uint64_t second)
+{
+    if (!waits->users_known)
+        find_users(waits);
     return (uint32_t)ww_map_get(&waits->users, key_of(use, first, second));
 }
 
