@@ -123,9 +123,10 @@ static inline void charge_unseen_holder(struct ww_account *account, const struct
 
 /* Most parts of a busy CPU's time only add to a charge that is there. False if this is no such. */
 static inline bool add_to_holding(struct ww_account *account, const struct ww_visit *visit,
-                                  uint32_t id, uint32_t holder,
-                                  const struct ww_track_interval *queued, struct ww_window held)
+                                  uint32_t holder, const struct ww_track_interval *queued,
+                                  struct ww_window held)
 {
+    uint32_t id = account->scratch.items[holder].holding;
     int64_t ns = ww_window_length(held);
     if (!id || id > account->charges.count || visit->weight || account->on_part)
         return false;
@@ -150,7 +151,7 @@ static bool charge_shortage(struct ww_account *account, const struct ww_visit *v
 {
     const struct ww_timeline *timeline = ww_account_timeline(account);
     struct ww_wait work;
-    if (!ww_timeline_thread(timeline, holder)->in_kernel || ww_window_length(held) <= 0 ||
+    if (ww_window_length(held) <= 0 ||
         !ww_find_stretch(account->waits, holder, held.end - 1, &work) ||
         !ww_frees_memory_for_others(account->waits, &work))
         return false;
@@ -164,28 +165,42 @@ static bool charge_shortage(struct ww_account *account, const struct ww_visit *v
     return true;
 }
 
+static void charge_holder(struct ww_account *account, const struct ww_visit *visit,
+                          struct ww_window held, const struct ww_track_interval *queued,
+                          uint32_t holder)
+{
+    bool may_free_memory = ww_timeline_thread(ww_account_timeline(account), holder)->in_kernel;
+    if (may_free_memory && charge_shortage(account, visit, held, holder))
+        return;
+    uint32_t id =
+        ww_charge_part(account, visit, held,
+                       &(struct ww_charge){.cause = holder ? WW_CAUSE_CPU : WW_CAUSE_IDLE_CPU,
+                                           .by = holder,
+                                           .inferred = queued->inferred,
+                                           .cpu = queued->cpu,
+                                           .state = queued->state});
+    account->scratch.items[holder].holding = may_free_memory ? 0 : id;
+}
+
 /* `range` has the CPU's intervals in the window. */
 static void charge_each_holder(struct ww_account *account, const struct ww_visit *visit,
                                struct ww_window window, const struct ww_track_interval *queued,
                                const struct ww_cpu_track *cpu, struct ww_index_range range)
 {
+    if (range.first < range.after) {
+        int64_t end = WW_MIN(window.end, ww_cpu_track_end(cpu, range.after - 1));
+        charge_unseen_holder(account, visit, (struct ww_window){end, window.end}, queued);
+        window.end = end;
+    }
     for (size_t at = range.after; at-- > range.first;) {
-        const struct ww_cpu_track_interval *holder = &cpu->intervals.items[at];
-        struct ww_window held = ww_window_cut(window, holder->start, ww_cpu_track_end(cpu, at));
-        uint32_t *id = &account->scratch.items[holder->thread].holding;
-        enum ww_cause cause = holder->thread ? WW_CAUSE_CPU : WW_CAUSE_IDLE_CPU;
-        charge_unseen_holder(account, visit, (struct ww_window){held.end, window.end}, queued);
+        struct ww_cpu_track_interval holder = cpu->intervals.items[at];
+        struct ww_window held = {WW_MAX(window.start, holder.start), window.end};
+        ww_pager_note(cpu->pager, WW_PAGER_STEP);
         window.end = held.start;
-        if (!holder->known)
+        if (!holder.known)
             charge_unseen_holder(account, visit, held, queued);
-        else if (!charge_shortage(account, visit, held, holder->thread) &&
-                 !add_to_holding(account, visit, *id, holder->thread, queued, held))
-            *id = ww_charge_part(account, visit, held,
-                                 &(struct ww_charge){.cause = cause,
-                                                     .by = holder->thread,
-                                                     .inferred = queued->inferred,
-                                                     .cpu = queued->cpu,
-                                                     .state = queued->state});
+        else if (!add_to_holding(account, visit, holder.thread, queued, held))
+            charge_holder(account, visit, held, queued, holder.thread);
     }
     charge_unseen_holder(account, visit, window, queued);
 }

@@ -75,13 +75,13 @@ static bool is_inversion(const struct ww_account *account, const struct ww_charg
     const struct ww_facts *facts = &ww_account_timeline(account)->facts;
     int subject = priority_of(account, account->links.items[0].thread, charge->longest_start);
     int holder = priority_of(account, ww_charge_thread(account, charge), charge->longest_start);
-    int runner = priority_of(account, charge->by, charge->longest_start);
-    bool real_time = ww_facts_is_real_time(facts, subject);
     /* A thread that has no work lends nobody its priority, however late its producer is. */
-    if (!ww_kind_holds_up(ww_first_link(account, charge->link)->wait.kind))
+    if (!ww_facts_outranks(facts, subject, holder) ||
+        !ww_kind_holds_up(ww_first_link(account, charge->link)->wait.kind))
         return false;
-    return ww_facts_outranks(facts, subject, holder) && ww_facts_outranks(facts, subject, runner) &&
-           (real_time || ww_facts_outranks(facts, runner, holder));
+    int runner = priority_of(account, charge->by, charge->longest_start);
+    return ww_facts_outranks(facts, subject, runner) &&
+           (ww_facts_is_real_time(facts, subject) || ww_facts_outranks(facts, runner, holder));
 }
 
 enum ww_verdict ww_charge_verdict(const struct ww_account *account, const struct ww_charge *charge)
@@ -167,12 +167,10 @@ static uint64_t share_key(const struct ww_account *account, const struct ww_char
 
 /* Differs from every share's key, with which it shares a map. */
 static uint64_t way_key(const struct ww_account *account, const struct ww_charge *charge,
-                        bool by_pool)
+                        uint64_t share)
 {
     uint64_t place = charge->wait.call ? 0 : ww_place_of(account->waits, charge->wait.detail);
-    return ww_hash_add(ww_hash_add(~share_key(account, charge, by_pool),
-                                   account->links.items[charge->link].signature),
-                       place);
+    return ww_hash_add(ww_hash_add(~share, account->links.items[charge->link].signature), place);
 }
 
 static bool add_to(struct ww_map *sums, uint64_t key, int64_t ns)
@@ -185,33 +183,36 @@ static bool add_to(struct ww_map *sums, uint64_t key, int64_t ns)
 static bool find_shares(const struct ww_account *account, bool by_pool, enum ww_verdict verdict,
                         struct ww_share shares[2])
 {
+    const struct ww_charge *charges = account->charges.items;
     struct ww_map sums = {0};
-    bool ok = true;
+    struct {
+        uint64_t share, way;
+    } *keys = malloc((account->charges.count + 1) * sizeof *keys);
+    bool ok = keys;
     for (size_t i = 0; ok && i < account->charges.count; i++) {
-        const struct ww_charge *charge = &account->charges.items[i];
-        ok = add_to(&sums, share_key(account, charge, by_pool), charge->ns) &&
-             add_to(&sums, way_key(account, charge, by_pool), charge->ns);
+        keys[i].share = share_key(account, &charges[i], by_pool);
+        keys[i].way = way_key(account, &charges[i], keys[i].share);
+        ok = add_to(&sums, keys[i].share, charges[i].ns) &&
+             add_to(&sums, keys[i].way, charges[i].ns);
     }
-    for (size_t place = 0; place < 2; place++) {
+    for (size_t place = 0; ok && place < 2; place++) {
         int64_t most_on_way = 0;
         shares[place] = (struct ww_share){0};
         for (size_t i = 0; i < account->charges.count; i++) {
-            const struct ww_charge *charge = &account->charges.items[i];
-            uint64_t key = share_key(account, charge, by_pool);
-            int64_t ns = (int64_t)ww_map_get(&sums, key);
-            if (ns < shares[place].ns ||
-                (place ? !shares->longest || key == share_key(account, shares->longest, by_pool)
-                       : ww_charge_verdict(account, charge) != verdict))
+            int64_t ns = (int64_t)ww_map_get(&sums, keys[i].share);
+            int64_t on_way = (int64_t)ww_map_get(&sums, keys[i].way);
+            if (ns < shares[place].ns || (ns == shares[place].ns && on_way <= most_on_way) ||
+                (place ? !shares->longest || keys[i].share == keys[shares->longest - charges].share
+                       : ww_charge_verdict(account, &charges[i]) != verdict))
                 continue;
-            int64_t on_way = is_crowded_out(account, charge)
-                                 ? 0
-                                 : (int64_t)ww_map_get(&sums, way_key(account, charge, by_pool));
+            on_way = is_crowded_out(account, &charges[i]) ? 0 : on_way;
             if (ns > shares[place].ns || on_way > most_on_way) {
-                shares[place] = (struct ww_share){charge, ns};
+                shares[place] = (struct ww_share){&charges[i], ns};
                 most_on_way = on_way;
             }
         }
     }
+    free(keys);
     ww_map_deinit(&sums);
     return ok;
 }

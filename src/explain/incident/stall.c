@@ -53,7 +53,7 @@ struct scan {
     /* Gets each wait that holds up. */
     bool (*take)(struct scan *scan, const struct ww_wait *wait, uint64_t key);
     const struct ww_stall_group *sampled;
-    int64_t seen;
+    size_t seen, chosen; /* how many of its waits have come, and the number of the next to keep */
 };
 
 static bool is_on_chosen_cpu(const struct scan *scan, size_t index)
@@ -284,15 +284,21 @@ const struct ww_stall_group *ww_group_of_stall(const struct ww_stall_finder *fin
     return number ? &finder->groups.items[number - 1] : NULL;
 }
 
+/* The number of the group's wait that is to be the sample's next. */
+static size_t next_of_sample(const struct scan *scan)
+{
+    size_t stride = (size_t)scan->sampled->count / MOST_SAMPLED + 1;
+    size_t part = scan->finder->sample.count;
+    return part * stride + ww_choose_among(part, stride);
+}
+
 static bool sample_wait(struct scan *scan, const struct ww_wait *wait, uint64_t key)
 {
-    int64_t stride = scan->sampled->count / MOST_SAMPLED + 1;
-    if (key != scan->sampled->key)
+    if (key != scan->sampled->key || scan->seen++ != scan->chosen)
         return true;
-    int64_t number = scan->seen++;
-    return (size_t)(number % stride) !=
-               ww_choose_among((uint64_t)(number / stride), (size_t)stride) ||
-           WW_VEC_PUSH(&scan->finder->sample, *wait);
+    bool ok = WW_VEC_PUSH(&scan->finder->sample, *wait);
+    scan->chosen = next_of_sample(scan);
+    return ok;
 }
 
 struct ww_error *ww_sample_group(struct ww_stall_finder *finder, const struct ww_stall_group *group)
@@ -303,6 +309,7 @@ struct ww_error *ww_sample_group(struct ww_stall_finder *finder, const struct ww
         struct ww_wait unclassed = finder->unclassed;
         scan.take = sample_wait;
         scan.sampled = group;
+        scan.chosen = next_of_sample(&scan);
         bool ok = scan_thread(&scan);
         finder->unclassed = unclassed;
         if (!ok)

@@ -10,26 +10,21 @@ static bool works(const struct ww_thread_profile *profile)
     return profile->ns[WW_RUNNING] >= profile->known_ns / HELPER_SHARE;
 }
 
-static bool woke_its_waker(const struct ww_timeline *timeline, const struct ww_wait *wait)
-{
-    const struct ww_track_interval *ended = ww_wait_that_it_ended(timeline, wait);
-    return ended && ended->state == WW_SLEEPING;
-}
-
 /* Whether the waker did not sleep at three quarters of some instants of the wait. */
 static bool has_busy_waker(const struct ww_timeline *timeline, const struct ww_wait *wait)
 {
-    enum { INSTANTS = 8 };
+    enum { INSTANTS = 8, MOST_ASLEEP = INSTANTS / 4 };
     const struct ww_thread_track *track = ww_track_of(timeline, ww_wait_waker(timeline, wait));
-    int busy = 0;
-    for (int i = 0; i < INSTANTS && track->intervals.count; i++) {
+    int asleep = track->intervals.count ? 0 : INSTANTS;
+    size_t index = 0;
+    for (int i = 0; i < INSTANTS && asleep <= MOST_ASLEEP; i++) {
         int64_t time = wait->start + ww_wait_length(wait) * (2 * i + 1) / (2 * INSTANTS);
-        const struct ww_track_interval *interval =
-            &track->intervals.items[ww_track_find(track, time)];
-        busy += interval->start <= time && interval->state != WW_UNKNOWN &&
-                interval->state != WW_SLEEPING;
+        index = i && time < ww_track_end(track, index) ? index : ww_track_find(track, time);
+        const struct ww_track_interval *interval = &track->intervals.items[index];
+        asleep += interval->start > time || interval->state == WW_UNKNOWN ||
+                  interval->state == WW_SLEEPING;
     }
-    return busy * 4 >= INSTANTS * 3;
+    return asleep <= MOST_ASLEEP;
 }
 
 /* Whether the site has many waits, and this one is not far longer than the rest. */
@@ -39,8 +34,9 @@ static bool is_routine(const struct ww_wait *wait, const struct ww_site_profile 
                                            (site->total_ns - site->longest_ns) / site->count;
 }
 
-/* Whether anything ties the thread to its waker. If not, the waker is one of a server's many
- * clients, or, where the waker is a guess, a thread on which a timer's interrupt landed. */
+/* Whether its process or its habits tie the thread to its waker. If nothing does, the waker is one
+ * of a server's many clients, or, where the waker is a guess, a thread on which a timer's interrupt
+ * landed. */
 static bool knows_its_waker(struct ww_waits *waits, const struct ww_wait *wait,
                             const struct ww_site_profile *site)
 {
@@ -52,8 +48,7 @@ static bool knows_its_waker(struct ww_waits *waits, const struct ww_wait *wait,
     bool is_usual = site->woken * 2 >= profile->sleeps - profile->timer_sleeps &&
                     site->woken * WW_RARITY >= profile->sleeps &&
                     (!ending->inferred || site->woken >= NO_CHANCE);
-    return own == other || ((!own || !other) && !ending->inferred) || is_usual ||
-           woke_its_waker(waits->timeline, wait);
+    return own == other || ((!own || !other) && !ending->inferred) || is_usual;
 }
 
 /* Every idle thread is asleep as a trace ends. One that hangs had been at work, and has now slept
@@ -96,11 +91,15 @@ static enum ww_rule guess_by_waker(struct ww_waits *waits, const struct ww_wait 
     if (keeps_time && wait->end - wait->start > profile->longest_timer_ns && !ending->inferred &&
         profile->timer_sleeps >= 2 && works(profile))
         return WW_RULE_GUESSED_LATE;
+    if (!works(profile) && !keeps_time)
+        return WW_RULE_GUESSED_IDLE;
     /* A thread that frees others from uninterruptible waits serves them, as a journal's does. */
     const struct ww_track_interval *ended = ww_wait_that_it_ended(waits->timeline, wait);
-    if ((!works(profile) && !keeps_time) || (ended && ended->state == WW_BLOCKED))
+    if (ended && ended->state == WW_BLOCKED)
         return WW_RULE_GUESSED_IDLE;
-    if (!has_busy_waker(waits->timeline, wait) || !knows_its_waker(waits, wait, site))
+    bool woke_its_waker = ended && ended->state == WW_SLEEPING;
+    if (!(woke_its_waker || knows_its_waker(waits, wait, site)) ||
+        !has_busy_waker(waits->timeline, wait))
         return in_doubt;
     if (ending->by_packet && ended)
         return WW_RULE_GUESSED_CALL;

@@ -125,7 +125,7 @@ static void count_intervals(struct ww_waits *waits, size_t thread,
             continue;
         const struct ww_site_profile *site = add_sleep(waits, thread, i);
         waits->failed |= !site;
-        if (!site || !track->extras)
+        if (!site || !ww_track_mark(track, cursor.mark))
             continue;
         pass_marks(profile, track, &cursor, interval->start);
         enum ww_rule evidence = ww_detail_evidence(waits, ww_track_detail_index(track, i));
