@@ -18,6 +18,8 @@ class Counts(Case):
             sentence = only(self.rows("stalls", trace), name="ui")["sentence"]
             count = f"{turns // 2} times, every 200.0 ms"
             self.assertEqual(sentence, f"waited for decoder, which ran, during draw; {count}")
+            self.assertEqual(self.rows("stalls", trace, "-n", "0"), self.rows("stalls", trace))
+            self.assertIn(sentence, self.whywait("stalls", trace).stdout.decode())
             self.assertIn(sentence, self.whywait("why", trace, "--name", "ui").stdout.decode())
 
 
