@@ -42,10 +42,28 @@ bool ww_text_is_control(uint32_t character)
     return character < 0x20 || (character >= 0x7f && character < 0xa0) || reorders;
 }
 
+size_t ww_text_plain_run(const char *text, size_t size)
+{
+    const uint64_t ones = 0x0101010101010101;
+    size_t run = 0;
+    /* Eight at a time: any other byte sets a top bit in one of these terms. */
+    for (uint64_t word; run + sizeof word <= size; run += sizeof word) {
+        memcpy(&word, text + run, sizeof word);
+        if ((word | (word + ones) | (word - ' ' * ones) | ((word ^ '"' * ones) - ones)) &
+            0x80 * ones)
+            break;
+    }
+    while (run < size && text[run] >= ' ' && text[run] <= '~' && text[run] != '"')
+        run++;
+    return run;
+}
+
 size_t ww_text_printable(char *to, size_t size, const char *text)
 {
-    size_t used = 0;
-    size_t columns = 0;
+    size_t used = ww_text_plain_run(text, strnlen(text, size - 1));
+    size_t columns = used;
+    memcpy(to, text, used);
+    text += used;
     while (*text) {
         uint32_t character = ww_text_next(&text);
         char piece[12];

@@ -28,6 +28,9 @@ uint32_t ww_text_next(const char **text);
 size_t ww_text_encode(char *to, uint32_t character);
 /* Whether a terminal would act on the character rather than show it. */
 bool ww_text_is_control(uint32_t character);
+/* How many bytes at the start, of `size`, are printable ASCII other than the double quote. Text and
+ * CSV copy such a run whole. */
+size_t ww_text_plain_run(const char *text, size_t size);
 /* Copies `text` with control characters escaped and bad UTF-8 replaced, cutting it between
  * characters to fit `size`. Returns the terminal columns that the copy takes. */
 size_t ww_text_printable(char *to, size_t size, const char *text);

@@ -9,7 +9,11 @@ static void write_text(struct ww_out *out, const char *text, enum ww_look look)
     char first = text[strspn(text, " ")];
     if (first && strchr("=+-@", first)) /* a spreadsheet would run it */
         ww_out_char(out, '\'');
-    while (*text) {
+    for (const char *end = text + strlen(text); text < end;) {
+        size_t run = ww_text_plain_run(text, (size_t)(end - text));
+        ww_out_bytes(out, text, run);
+        if ((text += run) == end)
+            break;
         uint32_t character = ww_text_next(&text);
         char encoded[8] = {0};
         ww_text_encode(encoded, character);

@@ -27,6 +27,11 @@ struct ww_error *ww_out_flush(struct ww_out *out)
 
 void ww_out_bytes(struct ww_out *out, const void *data, size_t size)
 {
+    if (size && size <= WW_OUT_SIZE - out->used) {
+        memcpy(out->buffer + out->used, data, size);
+        out->used += size;
+        return;
+    }
     for (size_t done = 0, part; done < size; done += part) {
         part = WW_MIN(size - done, WW_OUT_MAX_ROOM);
         memcpy(ww_out_room(out, part), (const char *)data + done, part);
@@ -96,8 +101,9 @@ void ww_out_integer(struct ww_out *out, int64_t value)
 static size_t out_name_span(struct ww_out *out, const char *name, const char *end)
 {
     enum { PART = 1024 };
-    size_t columns = 0;
-    while (name < end) {
+    size_t columns = ww_text_plain_run(name, (size_t)(end - name));
+    ww_out_bytes(out, name, columns);
+    for (name += columns; name < end;) {
         char part[PART + 8];
         const char *stop = name;
         while (stop < end && stop - name < PART)

@@ -6,30 +6,32 @@
 
 enum { HELD_ROWS = 2000, WIDEST = 40, GAP = 2 };
 
-static void say_integer(struct ww_words *words, int64_t value, enum ww_look look)
+/* Returns the end of the words. */
+static char *say_integer(struct ww_words *words, int64_t value, enum ww_look look)
 {
     char *to = words->text;
     uint64_t size = value < 0 ? 0 - (uint64_t)value : (uint64_t)value;
     if (value < 0)
         *to++ = '-';
     if (look == WW_DURATION)
-        *ww_put_decimal(to, (size + 500) / 1000, 3, 0) = 0;
-    else if (look == WW_INSTANT)
-        *ww_put_decimal(to, size / 1000, 6, 0) = 0;
-    else if (look == WW_BYTES && value >= 0)
-        *words = ww_say_bytes(value);
-    else
-        *ww_put_decimal(to, size, 0, 0) = 0;
+        return ww_put_decimal(to, (size + 500) / 1000, 3, 0);
+    if (look == WW_INSTANT)
+        return ww_put_decimal(to, size / 1000, 6, 0);
+    if (look == WW_BYTES && value >= 0)
+        return ww_put_text(to, ww_say_bytes(value).text);
+    return ww_put_decimal(to, size, 0, 0);
 }
 
-/* Returns the columns that the words take. Long text and lists are cut. */
+/* Returns the columns that the words take. Long text and lists are cut. No NUL need end them. */
 static size_t say(struct ww_words *words, struct ww_value value, enum ww_look look)
 {
     if (value.kind == WW_VALUE_TEXT)
         return ww_text_printable(words->text, sizeof words->text, value.text);
-    if (value.kind == WW_VALUE_INTEGER) {
-        say_integer(words, value.integer, look);
-    } else if (value.kind == WW_VALUE_REAL) {
+    if (value.kind == WW_VALUE_INTEGER)
+        return (size_t)(say_integer(words, value.integer, look) - words->text);
+    if (value.kind == WW_VALUE_NULL)
+        return (size_t)(ww_put_text(words->text, "-") - words->text);
+    if (value.kind == WW_VALUE_REAL) {
         snprintf(words->text, sizeof words->text, "%.2f", value.real);
     } else if (value.kind == WW_VALUE_LIST && value.count) {
         size_t used = 0;
@@ -55,11 +57,15 @@ static void write_line(struct ww_table *table, const struct ww_value *values)
         if (!layout->shown || (look >= WW_STACK && value.kind == WW_VALUE_NULL))
             continue;
         struct ww_words words;
-        size_t width = say(&words, value, look);
+        bool is_text = value.kind == WW_VALUE_TEXT;
+        /* A stack is not measured: it is longer than its column. */
+        size_t width = is_text && look == WW_STACK && strlen(value.text) > WIDEST
+                           ? WIDEST
+                           : say(&words, value, look);
         size_t padding = layout->width - WW_MIN(width, layout->width);
         ww_out_repeat(table->out, ' ', width ? owed + (layout->left ? 0 : padding) : 0);
-        if (value.kind != WW_VALUE_TEXT)
-            ww_out_text(table->out, words.text);
+        if (!is_text)
+            ww_out_bytes(table->out, words.text, width);
         else if (look == WW_STACK)
             ww_out_stack(table->out, value.text, SIZE_MAX);
         else if (look == WW_DRAWING)
