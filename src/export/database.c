@@ -85,7 +85,8 @@ static struct ww_error *execute(sqlite3 *database, char *statements)
 
 struct ww_error *ww_database_create(const char *path, sqlite3 **database)
 {
-    if (sqlite3_open(path, database) != SQLITE_OK)
+    int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
+    if (sqlite3_open_v2(path, database, flags, NULL) != SQLITE_OK)
         return ww_database_error(*database);
     WW_TRY(execute(
         *database,
@@ -98,19 +99,52 @@ struct ww_error *ww_database_create(const char *path, sqlite3 **database)
     return NULL;
 }
 
-unsigned ww_database_table(const char *name)
+/* The definition of the column after this one, or NULL. */
+static const char *next_column(const char *definition)
 {
-    for (unsigned i = 0; i < WW_SQL_TABLES; i++)
-        if (sqlite3_stricmp(name, tables[i].name) == 0)
-            return 1U << i;
-    return 0;
+    const char *comma = strchr(definition, ',');
+    return comma ? comma + 2 : NULL;
+}
+
+/* NULL stands for all. */
+static void want_columns(struct ww_sql_wanted *wanted, size_t table, const char *column)
+{
+    uint32_t bit = 1;
+    wanted->columns[table] |= bit; /* which may be the key, and also goes by the name rowid */
+    for (const char *at = tables[table].columns; at; at = next_column(at), bit <<= 1)
+        if (!column || (ww_starts_with(at, column) && strcspn(at, " ") == strlen(column)))
+            wanted->columns[table] |= bit;
+}
+
+void ww_database_want(struct ww_sql_wanted *wanted, const char *table, const char *column)
+{
+    for (size_t i = 0; i < WW_SQL_TABLES; i++)
+        if (sqlite3_stricmp(table, tables[i].name) == 0)
+            want_columns(wanted, i, column);
+}
+
+void ww_database_want_named(struct ww_sql_wanted *wanted, const char *query)
+{
+    for (size_t i = 0; i < WW_SQL_TABLES; i++) {
+        char pattern[32];
+        snprintf(pattern, sizeof pattern, "%%%s%%", tables[i].name);
+        if (sqlite3_strlike(pattern, query, 0) == 0)
+            want_columns(wanted, i, NULL);
+    }
 }
 
 /* Other programs' bindings refuse text that is not UTF-8. */
 static void bind_text(struct ww_filler *filler, sqlite3_stmt *insert, int position,
                       const char *text)
 {
+    size_t ascii = 0;
     size_t size = 0;
+    while ((signed char)text[ascii] > 0)
+        ascii++;
+    if (!text[ascii]) {
+        sqlite3_bind_text(insert, position, text, (int)ascii, SQLITE_STATIC);
+        return;
+    }
     if (!WW_VEC_RESERVE(&filler->text, strlen(text) * 3 + 1)) {
         ww_error_keep(&filler->error, ww_error_no_memory());
         return;
@@ -125,13 +159,15 @@ void ww_sql_insert(struct ww_filler *filler, enum ww_sql_table table, const stru
     sqlite3_stmt *statement = filler->inserts[table];
     if (!statement || filler->error)
         return;
-    for (int i = 0; i < sqlite3_bind_parameter_count(statement); i++)
+    for (uint32_t left = filler->wanted.columns[table]; left; left &= left - 1) {
+        int i = __builtin_ctz(left);
         if (values[i].kind == WW_VALUE_TEXT)
             bind_text(filler, statement, i + 1, values[i].text);
         else if (values[i].kind == WW_VALUE_NULL)
             sqlite3_bind_null(statement, i + 1);
         else
             sqlite3_bind_int64(statement, i + 1, values[i].integer);
+    }
     if (sqlite3_step(statement) != SQLITE_DONE)
         ww_error_keep(&filler->error, ww_database_error(filler->database));
     sqlite3_reset(statement);
@@ -196,17 +232,23 @@ static void insert_objects(struct ww_filler *filler)
 static struct ww_error *prepare_insert(struct ww_filler *filler, enum ww_sql_table table)
 {
     char text[256];
-    int used = snprintf(text, sizeof text, "INSERT INTO %s VALUES (?", tables[table].name);
-    for (const char *at = tables[table].columns; (at = strchr(at + 1, ','));)
-        used += snprintf(text + used, sizeof text - (size_t)used, ",?");
+    int used = snprintf(text, sizeof text, "INSERT INTO %s VALUES (?1", tables[table].name);
+    int number = 1;
+    for (const char *at = tables[table].columns; (at = next_column(at)); number++)
+        used +=
+            snprintf(text + used, sizeof text - (size_t)used,
+                     filler->wanted.columns[table] >> number & 1 ? ",?%d" : ",NULL", number + 1);
     snprintf(text + used, sizeof text - (size_t)used, ")");
     return sqlite3_prepare_v2(filler->database, text, -1, &filler->inserts[table], NULL)
                ? ww_database_error(filler->database)
                : NULL;
 }
 
-static struct ww_error *fill(struct ww_filler *filler, unsigned wanted, bool indexed)
+static struct ww_error *fill(struct ww_filler *filler, bool indexed)
 {
+    unsigned wanted = 0;
+    for (enum ww_sql_table table = 0; table < WW_SQL_TABLES; table++)
+        wanted |= filler->wanted.columns[table] ? 1U << table : 0;
     for (enum ww_sql_table table = 0; table < WW_SQL_TABLES; table++)
         WW_TRY(wanted >> table & 1 ? prepare_insert(filler, table) : NULL);
     WW_TRY(ww_trace_prescan(filler->trace));
@@ -227,11 +269,11 @@ static struct ww_error *fill(struct ww_filler *filler, unsigned wanted, bool ind
     return execute(filler->database, sqlite3_mprintf("COMMIT"));
 }
 
-struct ww_error *ww_database_fill(sqlite3 *database, struct ww_trace *trace, unsigned wanted,
-                                  bool indexed)
+struct ww_error *ww_database_fill(sqlite3 *database, struct ww_trace *trace,
+                                  struct ww_sql_wanted wanted, bool indexed)
 {
-    struct ww_filler filler = {.database = database, .trace = trace};
-    struct ww_error *error = fill(&filler, wanted, indexed);
+    struct ww_filler filler = {.database = database, .trace = trace, .wanted = wanted};
+    struct ww_error *error = fill(&filler, indexed);
     for (size_t i = 0; i < WW_SQL_TABLES; i++)
         sqlite3_finalize(filler.inserts[i]);
     free(filler.text.items);
@@ -241,8 +283,11 @@ struct ww_error *ww_database_fill(sqlite3 *database, struct ww_trace *trace, uns
 struct ww_error *ww_export_sqlite(struct ww_trace *trace, const char *path)
 {
     sqlite3 *database;
+    struct ww_sql_wanted all = {0};
+    for (size_t i = 0; i < WW_SQL_TABLES; i++)
+        want_columns(&all, i, NULL);
     struct ww_error *error = ww_database_create(path, &database);
-    error = error ? error : ww_database_fill(database, trace, (1U << WW_SQL_TABLES) - 1, true);
+    error = error ? error : ww_database_fill(database, trace, all, true);
     sqlite3_close(database);
     return error;
 }

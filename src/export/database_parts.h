@@ -7,29 +7,10 @@
 #include "trace/messages.h"
 #include "write/cells.h"
 
-/* Those before WW_SQL_SLICE come from the trace's tables, and those from WW_SQL_STALL on from its
- * timeline. */
-enum ww_sql_table {
-    WW_SQL_TRACE,
-    WW_SQL_PROCESS,
-    WW_SQL_THREAD,
-    WW_SQL_OBJECT,
-    WW_SQL_SLICE,
-    WW_SQL_STATE,
-    WW_SQL_WAKEUP,
-    WW_SQL_INTERRUPT,
-    WW_SQL_IO,
-    WW_SQL_MESSAGE,
-    WW_SQL_STALL,
-    WW_SQL_CAUSE,
-    WW_SQL_REQUEST,
-    WW_SQL_CALL,
-    WW_SQL_TABLES
-};
-
 struct ww_filler {
     sqlite3 *database;
     struct ww_trace *trace;
+    struct ww_sql_wanted wanted;
     sqlite3_stmt *inserts[WW_SQL_TABLES]; /* NULL for a table that is not wanted */
     struct ww_messages messages;
     struct ww_interval_describer describer;

@@ -84,6 +84,23 @@ class Sql(Case):
         plan = database.execute("EXPLAIN QUERY PLAN SELECT * FROM state WHERE thread_id = 3")
         self.assertIn("INDEX", str(plan.fetchall()))
 
+    def test_a_query_on_a_trace_gets_every_column_that_it_needs(self):
+        self.whywait("export", CHURN, "--args", "--to", "sqlite", "-o", "t.db")
+        for query in (
+            "SELECT count(*) AS n FROM thread JOIN slice USING (tid)",
+            "SELECT count(*) AS n FROM (SELECT tid FROM thread) NATURAL JOIN Wakeup",
+            "SELECT count(t.name) AS n FROM thread t JOIN state s using (start_ns)",
+            "SELECT sum(rowid * TID) AS n FROM THREAD",
+            "SELECT count(*) AS n FROM state",
+            "SELECT sum(cut + waker_tid) AS n FROM (SELECT * FROM state) WHERE waker = 'thread'",
+            "WITH w AS (SELECT cpu FROM slice ORDER BY ns DESC, start_ns LIMIT 99) "
+            "SELECT sum(cpu + 1) AS n FROM w",
+        ):
+            with self.subTest(query):
+                row = only(self.rows("sql", CHURN, query))
+                self.assertGreater(row["n"], 0)
+                self.assertEqual(row, only(self.rows("sql", "t.db", query)))
+
     def test_only_a_select_is_run(self):
         for query in (
             "DELETE FROM slice",

@@ -8,19 +8,21 @@ struct sql {
     struct ww_job *job;
     sqlite3 *database;
     sqlite3_stmt *statement;
-    unsigned tables; /* those that the query reads */
+    struct ww_sql_wanted read; /* by the query */
     struct ww_column columns[WW_MAX_COLUMNS];
     struct ww_value values[WW_MAX_COLUMNS];
     struct ww_arena titles;
 };
 
-/* SQLite asks leave for all that a statement will do, which also tells the tables that it needs. */
+/* SQLite asks leave for all that a statement will do, which also tells the columns that it needs.
+ */
 static int authorize(void *context, int action, const char *table, const char *column,
                      const char *schema, const char *view)
 {
-    (void)column, (void)schema, (void)view;
+    struct sql *sql = context;
+    (void)schema, (void)view;
     if (action == SQLITE_READ)
-        ((struct sql *)context)->tables |= ww_database_table(table);
+        ww_database_want(&sql->read, table, column);
     return action == SQLITE_ATTACH ? SQLITE_DENY : SQLITE_OK;
 }
 
@@ -29,6 +31,9 @@ static struct ww_error *prepare(struct sql *sql, const char *query)
     const char *rest;
     sqlite3_stmt *second = NULL;
     sqlite3_finalize(sql->statement);
+    /* SQLite asks no leave for the columns on which these two join. */
+    if (sqlite3_strlike("%using%", query, 0) == 0 || sqlite3_strlike("%natural%", query, 0) == 0)
+        ww_database_want_named(&sql->read, query);
     sqlite3_set_authorizer(sql->database, authorize, sql);
     int status = sqlite3_prepare_v2(sql->database, query, -1, &sql->statement, &rest);
     status = status ? status : sqlite3_prepare_v2(sql->database, rest, -1, &second, NULL);
@@ -128,8 +133,8 @@ static struct ww_error *report(struct sql *sql)
     if (!exported) {
         WW_TRY(ww_trace_create(path, &job->trace_options, &job->trace));
         job->trace->options.allow_no_switches =
-            !(sql->tables & (ww_database_table("slice") | ww_database_table("state")));
-        WW_TRY(ww_database_fill(sql->database, job->trace, sql->tables, false));
+            !sql->read.columns[WW_SQL_SLICE] && !sql->read.columns[WW_SQL_STATE];
+        WW_TRY(ww_database_fill(sql->database, job->trace, sql->read, false));
     }
     return write_rows(sql);
 }
