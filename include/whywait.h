@@ -187,7 +187,8 @@ struct ww_stall_info {
     const char *by_code;             /* the function in which it spent the time, or NULL */
 };
 
-/* Each thread's worst stall, which stands for all of them, in the order of `whywait stalls`. */
+/* Each thread's worst stall, which stands for all of them, in the order of `whywait stalls`. The
+ * first call finds and explains them all. If memory runs out, it lists none and adds a warning. */
 WW_API const struct ww_stall_info *ww_analysis_stall_at(struct ww_analysis *analysis, size_t index);
 
 /* Each of a thread's stalls of `shortest_stall` or more, in time order. */

@@ -14,7 +14,8 @@ struct ww_analysis {
     struct ww_arena texts; /* of the options */
     struct ww_trace *trace;
     struct ww_explainer explainer;
-    struct ww_incidents incidents;
+    struct ww_incidents incidents; /* found when they are first asked for */
+    bool sought_incidents;
     const struct thread *stalled;  /* the thread whose stalls the finder holds */
     WW_VEC(struct thread) threads; /* those outside the window lie past its count */
     WW_VEC(const struct ww_thread_info *) by_index; /* NULL for idle */
@@ -110,7 +111,6 @@ static struct ww_error *load(struct ww_analysis *analysis, const char *path,
     WW_TRY(ww_trace_create(path, &trace_options, &analysis->trace));
     WW_TRY(ww_timeline_load(&analysis->explainer.timeline, analysis->trace));
     ww_explainer_start(&analysis->explainer);
-    WW_TRY(ww_find_incidents(&analysis->incidents, SIZE_MAX));
     return list_threads(analysis);
 }
 
@@ -235,8 +235,28 @@ static const struct ww_stall_info *describe_stall(struct ww_analysis *analysis,
     return &analysis->stall;
 }
 
+/* In an account of their own, since the causes of the last answer may still be asked for. */
+static void find_incidents(struct ww_analysis *analysis)
+{
+    struct ww_explainer *explainer = &analysis->explainer;
+    struct ww_account answered = explainer->account;
+    explainer->account = (struct ww_account){.waits = &explainer->waits};
+    struct ww_error *error = ww_find_incidents(&analysis->incidents, SIZE_MAX);
+    ww_account_deinit(&explainer->account);
+    explainer->account = answered;
+    analysis->stalled = NULL;
+    analysis->sought_incidents = true;
+    if (error) {
+        analysis->incidents.rows.count = 0;
+        ww_warn(&analysis->warnings, "the stalls cannot be listed: %s", ww_error_message(error));
+    }
+    ww_error_destroy(error);
+}
+
 const struct ww_stall_info *ww_analysis_stall_at(struct ww_analysis *analysis, size_t index)
 {
+    if (analysis && !analysis->sought_incidents)
+        find_incidents(analysis);
     if (!analysis || index >= analysis->incidents.rows.count)
         return NULL;
     const struct ww_stall_row *row = &analysis->incidents.rows.items[index];

@@ -71,6 +71,23 @@ TEST(the_worst_stall_is_the_planted_inversion)
     ww_analysis_destroy(analysis);
 }
 
+TEST(listing_the_stalls_keeps_what_was_asked_before)
+{
+    struct ww_analysis *analysis;
+    const struct ww_answer *answer;
+    assert_null(ww_analysis_create(mixed, NULL, &analysis));
+    const struct ww_thread_info *thread;
+    for (size_t i = 0; strcmp((thread = ww_analysis_thread_at(analysis, i))->name, "control") != 0;)
+        i++;
+    assert_null(ww_analysis_why(analysis, thread, 0, INT64_MAX, &answer));
+    int64_t cause_ns = ww_analysis_cause_at(analysis, 1)->ns;
+    int64_t stall_start = ww_analysis_thread_stall_at(analysis, thread, 0)->start;
+    assert_ptr_equal(ww_analysis_stall_at(analysis, 0)->thread, thread);
+    assert_int_equal(ww_analysis_cause_at(analysis, 1)->ns, cause_ns);
+    assert_int_equal(ww_analysis_thread_stall_at(analysis, thread, 0)->start, stall_start);
+    ww_analysis_destroy(analysis);
+}
+
 TEST(a_foreign_file_is_an_error)
 {
     struct ww_analysis *analysis;
@@ -201,6 +218,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(intervals_and_causes_fill_each_life),
         cmocka_unit_test(the_worst_stall_is_the_planted_inversion),
+        cmocka_unit_test(listing_the_stalls_keeps_what_was_asked_before),
         cmocka_unit_test(a_foreign_file_is_an_error),
         cmocka_unit_test(a_thread_is_found_by_tid_and_may_be_copied),
         cmocka_unit_test(ordinary_mistakes_are_errors),
