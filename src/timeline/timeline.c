@@ -25,6 +25,9 @@ void ww_timeline_deinit(struct ww_timeline *timeline)
         free(timeline->cpus.items[i].throttles.items);
         free(timeline->cpus.items[i].steals.items);
     }
+    if (timeline->idle_sums)
+        free(timeline->idle_sums->changes.items);
+    free(timeline->idle_sums);
     free(timeline->tracks.items);
     free(timeline->cpus.items);
     free(timeline->details.items);
@@ -266,14 +269,6 @@ int64_t ww_cpu_track_idle(const struct ww_cpu_track *cpu, struct ww_window windo
     return add_up_idle(cpu, window, range.first, first * WW_IDLE_MARK_STRIDE) +
            cpu->idle_marks.items[last] - cpu->idle_marks.items[first] +
            add_up_idle(cpu, window, last * WW_IDLE_MARK_STRIDE, range.after);
-}
-
-double ww_timeline_idle_cpus(const struct ww_timeline *timeline, struct ww_window window)
-{
-    int64_t idle = 0;
-    for (size_t i = 0; i < timeline->cpus.count; i++)
-        idle += ww_cpu_track_idle(&timeline->cpus.items[i], window);
-    return window.end > window.start ? (double)idle / (double)ww_window_length(window) : 0;
 }
 
 uint32_t ww_socket_port(const struct ww_timeline *timeline, const struct ww_object *socket,

@@ -155,6 +155,16 @@ struct ww_cpu_track {
     WW_VEC(struct ww_steal) steals;       /* by start */
 };
 
+enum { WW_FEW_CPUS = 16 };
+
+/* The idle time of all CPUs together, which spares ww_timeline_idle_cpus a search of each. That
+ * function fills it, if it is called often. */
+struct ww_idle_sums {
+    WW_VEC(struct ww_idle_change) changes;
+    uint64_t searches;
+    bool tried, made;
+};
+
 /* A request to a disk. */
 struct ww_disk_request {
     int64_t start, end;
@@ -182,7 +192,8 @@ struct ww_timeline {
     WW_VEC(struct ww_process_span) process_spans;
     WW_VEC(struct ww_goroutine_wait) goroutine_waits; /* by pid, then by start */
     struct ww_pager *pager;
-    int64_t vsync_period; /* 0 if the trace does not show it */
+    struct ww_idle_sums *idle_sums; /* optional; for more than WW_FEW_CPUS */
+    int64_t vsync_period;           /* 0 if the trace does not show it */
 };
 
 void ww_timeline_deinit(struct ww_timeline *timeline);

@@ -391,6 +391,8 @@ static struct ww_error *complete(struct ww_timeline_loader *loader)
         !WW_VEC_REACH(&timeline->tracks, trace->tables.tasks.threads.count - 1) ||
         (trace->facts.cpus && !WW_VEC_REACH(&timeline->cpus, trace->facts.cpus - 1)))
         return ww_error_no_memory();
+    if (timeline->cpus.count > WW_FEW_CPUS)
+        timeline->idle_sums = calloc(1, sizeof *timeline->idle_sums);
     WW_TRY(ww_spill_finish(&loader->spill, timeline));
     /* A later pass has threads of its own, which do not last. */
     for (size_t i = 0; i < timeline->kills.count; i++) {
