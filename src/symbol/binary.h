@@ -57,7 +57,7 @@ struct ww_binary {
         bool is_stub;     /* in the PLT, where nothing has been pushed yet */
     })
     rules;
-    struct ww_map frame_indices, rule_indices, calls, epilogues; /* by offset */
+    struct ww_map frame_indices, rule_indices, calls, epilogues, frame_heights; /* by offset */
 };
 
 /* NULL without memory. */

@@ -28,11 +28,12 @@ void ww_binary_close(struct ww_binary *binary)
     ww_symbols_deinit(&binary->functions.more);
     ww_symbols_deinit(&binary->variables.more);
     free(binary->segments.items);
-    free(binary->lines.ranges.items);
+    ww_line_index_deinit(&binary->lines);
     free(binary->rules.items);
     ww_map_deinit(&binary->rule_indices);
     ww_map_deinit(&binary->calls);
     ww_map_deinit(&binary->epilogues);
+    ww_map_deinit(&binary->frame_heights);
 }
 
 void ww_binary_unload(struct ww_binary *binary)

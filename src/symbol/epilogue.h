@@ -21,6 +21,6 @@ struct ww_epilogue {
 struct ww_epilogue ww_binary_epilogue(struct ww_binary *binary, uint64_t offset, bool is_return);
 /* How far the frame pointer is above the stack pointer at `offset`, by the instructions that lead
  * there from the function's `start`; or -1. /proc does not give a waiting thread's. */
-int64_t ww_binary_frame_height(const struct ww_binary *binary, uint64_t start, uint64_t offset);
+int64_t ww_binary_frame_height(struct ww_binary *binary, uint64_t start, uint64_t offset);
 
 #endif

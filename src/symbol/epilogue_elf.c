@@ -155,7 +155,8 @@ static bool follow(const struct ww_binary *binary, struct path *result, uint64_t
             uint8_t code[2 * LONGEST_INSTRUCTION] = {0};
             bool is_new = seen.count < MOST_INSTRUCTIONS && !ww_map_get(&seen, path.offset) &&
                           ww_map_put(&seen, path.offset, 1);
-            effect = is_new && ww_elf_read(&binary->file, path.offset, code, LONGEST_INSTRUCTION) &&
+            effect = is_new && ww_elf_fill(&binary->file, path.offset, LONGEST_INSTRUCTION) &&
+                             ww_elf_read(&binary->file, path.offset, code, LONGEST_INSTRUCTION) &&
                              decode(code, &instruction)
                          ? run(&instruction, &path)
                          : IS_LOST;
@@ -175,10 +176,18 @@ static bool follow(const struct ww_binary *binary, struct path *result, uint64_t
     return is_found;
 }
 
-int64_t ww_binary_frame_height(const struct ww_binary *binary, uint64_t start, uint64_t offset)
+int64_t ww_binary_frame_height(struct ww_binary *binary, uint64_t start, uint64_t offset)
 {
+    enum { BIAS = 2 }; /* a map holds no 0 */
+    uint64_t key = ww_hash_add(start, offset);
+    uint64_t known = ww_map_get(&binary->frame_heights, key);
+    if (known)
+        return (int64_t)known - BIAS;
     struct path path = {.offset = start};
-    return follow(binary, &path, offset) && path.has_frame ? -8 - path.height : -1;
+    int64_t height =
+        follow(binary, &path, offset) && path.has_frame ? WW_MAX(-8 - path.height, -1) : -1;
+    ww_map_put(&binary->frame_heights, key, (uint64_t)(height + BIAS));
+    return height;
 }
 
 struct ww_epilogue ww_binary_epilogue(struct ww_binary *binary, uint64_t offset, bool is_return)

@@ -2,21 +2,31 @@
 #ifndef WW_SYMBOL_LINES_H
 #define WW_SYMBOL_LINES_H
 
+#include "base/map.h"
 #include "base/vec.h"
 
 #include <stdint.h>
 
 typedef struct Dwarf Dwarf;
 
-/* The compilation units by address. A zeroed one is filled at the first lookup. */
+/* The code of units or of functions, by address. */
+struct ww_code_ranges {
+    WW_VEC(struct ww_code_range {
+        uint64_t start, end;
+        uint64_t entry; /* the offset of the one whose code it is */
+    })
+    sorted;
+};
+
+/* A zeroed one is filled as it is asked. */
 struct ww_line_index {
     bool indexed;
-    WW_VEC(struct ww_unit_range {
-        uint64_t start, end;
-        uint64_t unit; /* its offset */
-    })
-    ranges;
+    struct ww_code_ranges units;
+    WW_VEC(struct ww_code_ranges) functions; /* of each unit that was asked for */
+    struct ww_map function_indices;          /* by the unit's offset */
 };
+
+void ww_line_index_deinit(struct ww_line_index *lines);
 
 /* Returns the file, which lasts as long as `dwarf`, or NULL. For inlined code this is the place of
  * the outermost inlined call, so that it lies in the function that the symbol table names. */
