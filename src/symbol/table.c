@@ -52,12 +52,9 @@ struct ww_error *ww_symbols_parse_kallsyms(struct ww_symbol_table *table, const 
         uint64_t address = strtoull(line + strcspn(line, "0123456789abcdefABCDEF"), &rest, 16);
         if (!address || *rest != ' ' || !rest[1] || rest[2] != ' ')
             continue;
-        /* Of the variables only locks are of use, and only their first byte. */
-        bool is_lock = strchr("bBdD", rest[1]) &&
-                       (strstr(rest, "mutex") || strstr(rest, "sem") || strstr(rest, "_lock"));
-        if (!is_lock && !strchr("tTwW", rest[1]))
+        if (!strchr("tTwW", rest[1]))
             continue;
-        if (!ww_symbols_add(table, address, is_lock, rest[1] == 'T', rest + 3,
+        if (!ww_symbols_add(table, address, 0, rest[1] == 'T', rest + 3,
                             strcspn(rest + 3, " \t\r")))
             return ww_error_no_memory();
     }

@@ -195,7 +195,8 @@ static struct ww_error *attach(struct ww_loader *loader, unsigned sample_hz)
         enum bpf_prog_type type = bpf_program__type(program);
         enum bpf_attach_type place = bpf_program__expected_attach_type(program);
         bool is_on_function = place == BPF_TRACE_FENTRY || place == BPF_TRACE_FEXIT;
-        if (!bpf_program__autoload(program) || (is_on_function && !hooks_functions))
+        if (!bpf_program__autoload(program) || program == loader->namer ||
+            (is_on_function && !hooks_functions))
             continue;
         if (type == BPF_PROG_TYPE_PERF_EVENT) {
             WW_TRY(attach_sampler(loader, program, sample_hz));
@@ -249,9 +250,11 @@ static struct ww_error *load(struct ww_loader *loader, struct ww_probe_options *
     load_if(loader, "on_write_lock", traits.hooks_rwsems);
     load_if(loader, "on_write_lock_end", traits.hooks_rwsems);
     load_if(loader, "on_segment", traits.traces_segments);
+    loader->namer = bpf_object__find_program_by_name(loader->object, "name_address");
     if (bpf_object__load(loader->object) != 0)
         return refusal("the programs, which need Linux 5.15");
     if (!(loader->control = map_table(loader, ".data.control")) ||
+        !(loader->symbol_text = map_table(loader, ".data.symbol")) ||
         !(loader->cpus = map_table(loader, "cpus")) ||
         !(loader->threads = map_table(loader, "threads")) ||
         !(loader->sites = map_table(loader, "sites")))
@@ -290,4 +293,16 @@ void ww_loader_close(struct ww_loader *loader)
 int ww_loader_list_tasks(const struct ww_loader *loader)
 {
     return bpf_iter_create(bpf_link__fd(loader->iterator));
+}
+
+/* The text reads "ext4_sync_file+0x1c/0x3d0 [ext4]", or is a bare number. */
+struct ww_kernel_symbol ww_loader_symbol_at(const struct ww_loader *loader, uint64_t address)
+{
+    LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &address, .ctx_size_in = sizeof address);
+    bool has_run = bpf_prog_test_run_opts(bpf_program__fd(loader->namer), &run) == 0 && !run.retval;
+    char *plus = has_run ? strchr(loader->symbol_text, '+') : NULL;
+    if (!plus)
+        return (struct ww_kernel_symbol){0};
+    *plus = 0;
+    return (struct ww_kernel_symbol){loader->symbol_text, strtoull(plus + 1, NULL, 16)};
 }

@@ -19,6 +19,8 @@ struct ww_loader {
 
     struct bpf_object *object;
     struct bpf_link *iterator;
+    struct bpf_program *namer;
+    char *symbol_text; /* where that writes */
     WW_VEC(struct bpf_link *) links;
     WW_VEC(struct ww_mapped {
         void *address;
@@ -37,5 +39,12 @@ void ww_loader_close(struct ww_loader *loader);
 /* Returns a descriptor from which to read a struct ww_probe_listed for each thread, or -1. Reading
  * also puts each one's ww_probe_task into a ring. */
 int ww_loader_list_tasks(const struct ww_loader *loader);
+
+/* The kernel's function or variable at an address. The name is NULL if there is none, and holds
+ * until the next call. */
+struct ww_kernel_symbol {
+    const char *name;
+    uint64_t offset;
+} ww_loader_symbol_at(const struct ww_loader *loader, uint64_t address);
 
 #endif

@@ -13,7 +13,7 @@ static void list_kernel_functions(const struct ww_probes *probes, const struct w
         const char *function = ww_defined_kernel_function(&probes->dictionary, stack->parts[i]);
         if (!function || used + strlen(function) + 2 > size)
             break;
-        used += (size_t)snprintf(text + used, size - used, "%s\n", function);
+        used = (size_t)(stpcpy(stpcpy(text + used, function), "\n") - text);
     }
 }
 
@@ -31,6 +31,17 @@ bool ww_awaits_fuse(const struct ww_probes *probes, const struct ww_recorded_wai
     return false;
 }
 
+/* NULL for a lock that is a part of something else. */
+static const char *global_lock_at(const struct ww_probes *probes, uint64_t address)
+{
+    struct ww_kernel_symbol symbol = ww_loader_symbol_at(&probes->loader, address);
+    return symbol.name && !symbol.offset &&
+                   (strstr(symbol.name, "mutex") || strstr(symbol.name, "sem") ||
+                    strstr(symbol.name, "_lock"))
+               ? symbol.name
+               : NULL;
+}
+
 void ww_add_mechanism(struct ww_probes *probes, const struct ww_known_thread *thread,
                       const struct ww_noted_mechanism *noted, struct ww_recorded_wait *wait)
 {
@@ -39,8 +50,6 @@ void ww_add_mechanism(struct ww_probes *probes, const struct ww_known_thread *th
     if (!thread || (thread->in_kernel && wait->state != WW_RUNNING))
         return;
     list_kernel_functions(probes, wait->stack, functions, sizeof functions);
-    const struct ww_symbol *symbol =
-        noted && noted->address ? ww_symbol_at(&probes->unwinder.kernel, noted->address) : NULL;
     struct ww_mechanism_search search = {
         wait->since ? (int64_t)wait->since : ww_capture_now(), /* 0 if it began earlier */
         thread->local_pid,
@@ -52,7 +61,7 @@ void ww_add_mechanism(struct ww_probes *probes, const struct ww_known_thread *th
         noted && noted->key
             ? ww_defined_file(&probes->dictionary, ww_aliased(&probes->dictionary, noted->key))
             : NULL,
-        symbol && symbol->address == noted->address ? symbol->name : NULL,
+        noted && noted->address ? global_lock_at(probes, noted->address) : NULL,
         false,
         thread->tid};
     if (ww_describe_mechanism(&search, &object, &wait->holder))

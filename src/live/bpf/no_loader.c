@@ -18,3 +18,9 @@ int ww_loader_list_tasks(const struct ww_loader *loader)
     (void)loader;
     return -1;
 }
+
+struct ww_kernel_symbol ww_loader_symbol_at(const struct ww_loader *loader, uint64_t address)
+{
+    (void)loader, (void)address;
+    return (struct ww_kernel_symbol){0};
+}

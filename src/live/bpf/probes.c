@@ -36,18 +36,6 @@ static unsigned sample_rate(const struct ww_capture *capture, unsigned wanted)
     return wanted ? wanted : WW_MAX(LEAST_HZ, WW_MIN(USUAL_HZ, TOTAL_HZ / capture->cpus | 1));
 }
 
-/* The first listing may make the kernel load the modules for it, which is not to be recorded. */
-static void list_sockets_once(void)
-{
-    struct ww_live_sockets sockets = {0};
-    int self = ww_proc_file(AT_FDCWD, "/proc/self");
-    if (self >= 0) {
-        ww_list_live_sockets(&sockets, self);
-        close(self);
-    }
-    ww_live_sockets_deinit(&sockets);
-}
-
 struct ww_error *ww_probes_open(struct ww_capture *capture,
                                 const struct ww_capture_options *options, size_t ring_size)
 {
@@ -82,7 +70,7 @@ struct ww_error *ww_probes_open(struct ww_capture *capture,
                                      .commands = probes->commands,
                                      .labels = probes->labels};
     classify_calls(probes, fixed.call_classes);
-    list_sockets_once();
+    ww_prepare_socket_listing(); /* the loading of modules is not to be recorded */
     struct ww_error *error = ww_loader_open(&probes->loader, fixed, capture->cpus,
                                             sample_rate(capture, options->sample_hz));
     if (error)
@@ -97,8 +85,6 @@ struct ww_error *ww_probes_declare(struct ww_probes *probes)
     for (size_t cpu = 0; cpu < probes->loader.rings.count; cpu++)
         WW_TRY(ww_backlog_add(&probes->capture->backlog, probes->loader.rings.items[cpu]));
     probes->capture->backlog.eighths = &probes->loader.control->backlog_eighths;
-    if (probes->capture->stacks)
-        ww_error_destroy(ww_symbols_load_kallsyms(&probes->unwinder.kernel, "/proc/kallsyms"));
     return ww_output_declare(&probes->output, probes->capture);
 }
 

@@ -19,7 +19,7 @@ void ww_unwinder_deinit(struct ww_unwinder *unwinder)
     for (size_t i = 0; i < PLACES; i++)
         free(unwinder->known[i]);
     ww_runtimes_deinit(&unwinder->runtimes);
-    ww_symbols_deinit(&unwinder->kernel);
+    ww_map_deinit(&unwinder->tracer_addresses);
     ww_map_deinit(&unwinder->unnamed_ids);
     free(unwinder->unnamed.items);
 }
@@ -82,10 +82,10 @@ static void push_word(struct ww_unwinder *unwinder, uint64_t word)
     unwinder->words[unwinder->word_count++] = word;
 }
 
-static bool is_tracer(const struct ww_symbol *symbol)
+static bool is_tracer(const char *function)
 {
-    return !symbol || strncmp(symbol->name, "bpf_", 4) == 0 || strstr(symbol->name, "__bpf_") ||
-           strstr(symbol->name, "__traceiter_");
+    return !function || strncmp(function, "bpf_", 4) == 0 || strstr(function, "__bpf_") ||
+           strstr(function, "__traceiter_");
 }
 
 static void push_kernel_frames(struct ww_unwinder *unwinder, const struct ww_probe_stack *head)
@@ -96,11 +96,15 @@ static void push_kernel_frames(struct ww_unwinder *unwinder, const struct ww_pro
         count_drop(unwinder, WW_DROP_DEEP_KERNEL_STACK);
     for (size_t i = 0; i < count; i++) {
         uint64_t address = head->kernel[i];
-        struct ww_definition *known = ww_aliased(unwinder->dictionary, address);
-        const struct ww_symbol *symbol =
-            known ? NULL : ww_symbol_at(&unwinder->kernel, address - (i > 0));
-        if (!known && !unwinder->depth && unwinder->kernel.symbols.count && is_tracer(symbol))
+        if (!unwinder->depth && ww_map_get(&unwinder->tracer_addresses, address))
             continue;
+        struct ww_definition *known = ww_aliased(unwinder->dictionary, address);
+        const char *symbol =
+            known ? NULL : ww_loader_symbol_at(unwinder->loader, address - (i > 0)).name;
+        if (!known && !unwinder->depth && is_tracer(symbol)) {
+            ww_map_put(&unwinder->tracer_addresses, address, 1);
+            continue;
+        }
         if (!unwinder->depth)
             push_word(unwinder, PERF_CONTEXT_KERNEL);
         push_word(unwinder, address);
@@ -108,7 +112,7 @@ static void push_kernel_frames(struct ww_unwinder *unwinder, const struct ww_pro
             unwinder->frames[unwinder->depth++] = known;
             continue;
         }
-        ww_name function = symbol ? ww_names_add_string(names, symbol->name) : 0;
+        ww_name function = symbol ? ww_names_add_string(names, symbol) : 0;
         ww_set_alias(unwinder->dictionary, address,
                      push_frame(unwinder, ww_kernel_frame(names, function, address)));
     }
@@ -390,6 +394,7 @@ void ww_unwinder_collect(struct ww_unwinder *unwinder)
             *known = NULL;
         }
     }
+    ww_map_deinit(&unwinder->tracer_addresses);
     if (unwinder->unnamed.count == MOST_UNNAMED) {
         unwinder->dictionary->output->dropped[WW_DROP_LATE_NAME] += MOST_UNNAMED;
         unwinder->unnamed.count = 0;

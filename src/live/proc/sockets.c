@@ -127,7 +127,9 @@ static struct ww_live_socket read_unix(const struct nlmsghdr *message)
     return socket;
 }
 
-static void list_family(struct ww_live_sockets *sockets, int link, int family, int protocol)
+/* `states` has a bit for each state that is wanted. */
+static void list_family(struct ww_live_sockets *sockets, int link, int family, int protocol,
+                        uint32_t states)
 {
     struct {
         struct nlmsghdr header;
@@ -139,10 +141,10 @@ static void list_family(struct ww_live_sockets *sockets, int link, int family, i
                  .inet = {.sdiag_family = (uint8_t)family,
                           .sdiag_protocol = (uint8_t)protocol,
                           .idiag_ext = 1 << (INET_DIAG_INFO - 1),
-                          .idiag_states = ~(1U << TIME_WAIT)}};
+                          .idiag_states = states & ~(1U << TIME_WAIT)}};
     if (family == AF_UNIX)
         request.local = (struct unix_diag_req){.sdiag_family = AF_UNIX,
-                                               .udiag_states = ~0U,
+                                               .udiag_states = states,
                                                .udiag_show = UDIAG_SHOW_NAME | UDIAG_SHOW_PEER |
                                                              UDIAG_SHOW_RQLEN};
     uint32_t buffer[8192];
@@ -159,6 +161,25 @@ static void list_family(struct ww_live_sockets *sockets, int link, int family, i
                 ww_map_put(&sockets->by_inode, socket.facts.inode, sockets->list.count);
         }
     }
+}
+
+static void list_families(struct ww_live_sockets *sockets, int link, uint32_t states)
+{
+    list_family(sockets, link, AF_UNIX, 0, states);
+    for (int i = 0; i < 4; i++)
+        list_family(sockets, link, i & 1 ? AF_INET6 : AF_INET, i & 2 ? IPPROTO_UDP : IPPROTO_TCP,
+                    states);
+}
+
+void ww_prepare_socket_listing(void)
+{
+    struct ww_live_sockets none = {0};
+    int link = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
+    if (link < 0)
+        return;
+    list_families(&none, link, 0);
+    close(link);
+    ww_live_sockets_deinit(&none);
 }
 
 /* A listener and all that it accepts have the same key. */
@@ -235,9 +256,7 @@ static void list_namespace(struct ww_live_sockets *sockets, int namespace)
     if (link < 0)
         return;
     size_t first = sockets->list.count;
-    list_family(sockets, link, AF_UNIX, 0);
-    for (int i = 0; i < 4; i++)
-        list_family(sockets, link, i & 1 ? AF_INET6 : AF_INET, i & 2 ? IPPROTO_UDP : IPPROTO_TCP);
+    list_families(sockets, link, ~0U);
     close(link);
     settle_sides(sockets, first);
 }

@@ -25,6 +25,8 @@ struct ww_live_sockets {
 
 void ww_live_sockets_deinit(struct ww_live_sockets *sockets);
 
+/* Makes the kernel load the modules that a listing needs, and lists nothing. */
+void ww_prepare_socket_listing(void);
 /* Adds the sockets of the process's network namespace to the list, unless they are there. */
 void ww_list_live_sockets(struct ww_live_sockets *sockets, int process);
 

@@ -5,6 +5,7 @@
 #include "live/bpf/kernel/mechanisms.h"
 #include "live/bpf/kernel/packets.h"
 #include "live/bpf/kernel/parked_stacks.h"
+#include "live/bpf/kernel/symbols.h"
 #include "live/bpf/kernel/tasks.h"
 #include "live/bpf/kernel/transfers.h"
 
