@@ -12,6 +12,8 @@ const char *ww_scratch_folder(void);
 struct ww_error *ww_scratch_open(int *fd);
 struct ww_error *ww_scratch_write(int fd, const void *data, size_t size);
 struct ww_error *ww_scratch_read(int fd, uint64_t offset, void *data, size_t size);
+/* Says that these bytes will not be read again. Where the system can, it gives their room back. */
+void ww_scratch_discard(int fd, uint64_t offset, uint64_t size);
 void ww_scratch_close(int fd);
 
 /* Makes an empty folder there, for a library that takes only paths. On failure, `path` is "". */

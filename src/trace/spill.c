@@ -11,6 +11,8 @@ enum {
     MOST_FAULTS = 768, /* between releases, which makes 48 MiB */
     WORK_BETWEEN_LOOKS = 48 * WW_PAGER_SEARCH,
     ALIGNMENT = 8,
+    /* Once it is copied, such a piece is worth a call to make room for the second file. */
+    LARGE_PIECE_BYTES = 256 << 10,
 };
 
 enum array_kind { INTERVALS, DETAILS, SAMPLES, CALLS, MARKS, CPU_INTERVALS, TURNS, ARRAY_KINDS };
@@ -202,6 +204,8 @@ static struct ww_error *join_pieces(struct ww_spill *spill, struct joiner *joine
         WW_TRY(append(joiner, UINT64_MAX, piece->start - joined->size));
         WW_TRY(append(joiner, piece->offset, piece->size));
         joined->size = piece->start + piece->size;
+        if (piece->size >= LARGE_PIECE_BYTES)
+            ww_scratch_discard(joiner->from, piece->offset, piece->size);
     }
     WW_TRY(pad(joiner, WRITE_BYTES));
     pager->size = joiner->size;

@@ -1,3 +1,5 @@
+/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): for fallocate */
+#define _GNU_SOURCE
 #include "base/file.h"
 
 #include <dirent.h>
@@ -30,6 +32,15 @@ struct ww_error *ww_scratch_read(int fd, uint64_t offset, void *data, size_t siz
     if (pread(fd, data, size, (off_t)offset) != (ssize_t)size)
         return ww_error_errno("cannot read back a temporary file");
     return NULL;
+}
+
+void ww_scratch_discard(int fd, uint64_t offset, uint64_t size)
+{
+#ifdef FALLOC_FL_PUNCH_HOLE
+    (void)fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)offset, (off_t)size);
+#else
+    (void)fd, (void)offset, (void)size;
+#endif
 }
 
 struct ww_error *ww_scratch_folder_create(char path[WW_PATH_SIZE])

@@ -29,6 +29,12 @@ struct ww_error *ww_scratch_open(int *fd)
     return error;
 }
 
+/* Only a sparse file could give the room back. */
+void ww_scratch_discard(int fd, uint64_t offset, uint64_t size)
+{
+    (void)fd, (void)offset, (void)size;
+}
+
 struct ww_error *ww_scratch_read(int fd, uint64_t offset, void *data, size_t size)
 {
     OVERLAPPED place = {.Offset = (DWORD)offset, .OffsetHigh = (DWORD)(offset >> 32)};
