@@ -4,7 +4,8 @@ import os
 import pathlib
 import sys
 
-from measure import PROGRAM, WORK, Table, measure
+from dumps import DUMPS, dump_file
+from measure import API, PROGRAM, WORK, Table, measure
 from shapes import MAIN, SHAPES, shape_trace
 
 SIZE = 2000
@@ -32,8 +33,12 @@ COMMANDS = [
     "diff TRACE",
     "batch",
     "sql TRACE select(count(*))from(stall)",
+    "sql TRACE select(sum(ns))from(state)",
     "export -o -",
     "view -o -",
+    "API stalls TRACE",
+    f"API why TRACE {MAIN}",
+    "API intervals TRACE",
 ]
 
 
@@ -47,6 +52,8 @@ def budgets(size: int) -> pathlib.Path:
 def words(command: str, trace: pathlib.Path, size: int) -> list[object]:
     files = {"TRACE": trace, "BUDGETS": budgets(size)}
     given = [files.get(word, word) for word in command.split()]
+    if given[0] == "API":
+        return [API, *given[1:]]
     return [PROGRAM, *given] if given[0] == "sql" else [PROGRAM, *given, trace]
 
 
@@ -63,6 +70,10 @@ def main() -> int:
         worst = sorted(growth, key=growth.__getitem__, reverse=True)
         for command in worst[:1] + [other for other in worst[1:] if growth[other] > 15]:
             table.at_most(f"{shape.__name__}: {command}", growth[command], 15)
+    for dump in DUMPS:
+        dumps = ([PROGRAM, "dump", dump_file(dump, size)] for size in (SIZE, 10 * SIZE))
+        small, large = measure(*dumps, rounds=ROUNDS)
+        table.at_most(f"{dump.__name__}: dump", large.cpu / small.cpu, 15)
     return table.missed
 
 

@@ -25,13 +25,23 @@ COMMANDS = [
 ]
 
 
-def churn_trace(threads: int) -> pathlib.Path:
-    path = WORK / f"churn-{threads}.txt"
+def churn_trace(threads: int, cpus: int = 1024) -> pathlib.Path:
+    path = WORK / f"churn-{cpus}-{threads}.txt"
     WORK.mkdir(parents=True, exist_ok=True)
     with path.open("wb") as text:
-        maker = [str(PROGRAM.parent / "tests" / "make_churn"), "1024", str(threads)]
+        maker = [str(PROGRAM.parent / "tests" / "make_churn"), str(cpus), str(threads)]
         subprocess.run(maker, stdout=text, check=True)
     return path
+
+
+def growth_with_cpus() -> bool:
+    """Each row's sentence tells how many CPUs were idle."""
+    table = Table("50,000 threads on 1,024 CPUs, in times the CPU that they take on 16")
+    traces = [churn_trace(50_000, cpus) for cpus in (16, 1024)]
+    for command in ("batch --min 1us", "stalls -n0 --min 1us"):
+        few, many = measure(*([PROGRAM, *command.split(), trace] for trace in traces), rounds=3)
+        table.at_most(command, many.cpu / few.cpu, 1.5)
+    return table.missed
 
 
 def bad_traces() -> bool:
@@ -58,7 +68,7 @@ def main() -> int:
         small, large = measure(*runs, rounds=3)
         table.cost(command, large)
         table.at_most("growth from a tenth (quadratic would be 100)", large.cpu / small.cpu, 25)
-    missed = table.missed | bad_traces()
+    missed = table.missed | growth_with_cpus() | bad_traces()
 
     huge = sched_trace(32)
     table = Table(f"{huge.stat().st_size / 1e9:.1f} GB, {count(huge, 'switches')} switches")

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 
 ROOT = pathlib.Path(__file__).resolve().parents[1]
 PROGRAM = ROOT / "build" / "whywait"
+API = PROGRAM.parent / "tests" / "ask_api"
 # Recordings of this machine hold other programs' names, so they stay out of the repository.
 WORK = pathlib.Path(os.environ.get("WHYWAIT_BENCH_DIR", ROOT / "build" / "bench"))
 
