@@ -188,7 +188,7 @@ struct ww_stall_info {
 };
 
 /* Each thread's worst stall, which stands for all of them, in the order of `whywait stalls`. The
- * first call finds and explains them all. If memory runs out, it lists none and adds a warning. */
+ * first call finds them all. If memory runs out, the list ends and a warning is added. */
 WW_API const struct ww_stall_info *ww_analysis_stall_at(struct ww_analysis *analysis, size_t index);
 
 /* Each of a thread's stalls of `shortest_stall` or more, in time order. */

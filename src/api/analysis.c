@@ -16,8 +16,9 @@ struct ww_analysis {
     struct ww_explainer explainer;
     struct ww_incidents incidents; /* found when they are first asked for */
     bool sought_incidents;
-    const struct thread *stalled;  /* the thread whose stalls the finder holds */
-    WW_VEC(struct thread) threads; /* those outside the window lie past its count */
+    struct ww_account spare_account; /* for them, so that the last answer's causes stay */
+    const struct thread *stalled;    /* the thread whose stalls the finder holds */
+    WW_VEC(struct thread) threads;   /* those outside the window lie past its count */
     WW_VEC(const struct ww_thread_info *) by_index; /* NULL for idle */
     struct ww_map by_tid;                           /* the last thread of each */
 
@@ -106,6 +107,8 @@ static struct ww_error *load(struct ww_analysis *analysis, const char *path,
                                              .window = {options.start, options.stop},
                                              .warnings = &analysis->warnings};
     analysis->incidents.explainer = &analysis->explainer;
+    analysis->incidents.tells_on_demand = true;
+    analysis->spare_account.waits = &analysis->explainer.waits;
     analysis->explainer.finder.rule.shortest =
         options.shortest_stall ? options.shortest_stall : WW_DEFAULT_SHORTEST_STALL;
     WW_TRY(ww_trace_create(path, &trace_options, &analysis->trace));
@@ -146,6 +149,7 @@ void ww_analysis_destroy(struct ww_analysis *analysis)
     free(analysis->by_index.items);
     free(analysis->chain.items);
     ww_incidents_deinit(&analysis->incidents);
+    ww_account_deinit(&analysis->spare_account);
     ww_explainer_deinit(&analysis->explainer);
     ww_trace_destroy(analysis->trace);
     ww_warnings_deinit(&analysis->warnings);
@@ -235,31 +239,38 @@ static const struct ww_stall_info *describe_stall(struct ww_analysis *analysis,
     return &analysis->stall;
 }
 
-/* In an account of their own, since the causes of the last answer may still be asked for. */
-static void find_incidents(struct ww_analysis *analysis)
+static void swap_accounts(struct ww_analysis *analysis)
 {
-    struct ww_explainer *explainer = &analysis->explainer;
-    struct ww_account answered = explainer->account;
-    explainer->account = (struct ww_account){.waits = &explainer->waits};
-    struct ww_error *error = ww_find_incidents(&analysis->incidents, SIZE_MAX);
-    ww_account_deinit(&explainer->account);
-    explainer->account = answered;
+    struct ww_account other = analysis->spare_account;
+    analysis->spare_account = analysis->explainer.account;
+    analysis->explainer.account = other;
+}
+
+/* NULL past the last. */
+static const struct ww_stall_row *told_row(struct ww_analysis *analysis, size_t index)
+{
+    struct ww_incidents *incidents = &analysis->incidents;
+    swap_accounts(analysis);
+    struct ww_error *error =
+        analysis->sought_incidents ? NULL : ww_find_incidents(incidents, SIZE_MAX);
+    if (!error && index < incidents->rows.count)
+        error = ww_tell_row(incidents, &incidents->rows.items[index]);
+    swap_accounts(analysis);
     analysis->stalled = NULL;
     analysis->sought_incidents = true;
     if (error) {
-        analysis->incidents.rows.count = 0;
+        incidents->rows.count = 0;
         ww_warn(&analysis->warnings, "the stalls cannot be listed: %s", ww_error_message(error));
     }
     ww_error_destroy(error);
+    return index < incidents->rows.count ? &incidents->rows.items[index] : NULL;
 }
 
 const struct ww_stall_info *ww_analysis_stall_at(struct ww_analysis *analysis, size_t index)
 {
-    if (analysis && !analysis->sought_incidents)
-        find_incidents(analysis);
-    if (!analysis || index >= analysis->incidents.rows.count)
+    const struct ww_stall_row *row = analysis ? told_row(analysis, index) : NULL;
+    if (!row)
         return NULL;
-    const struct ww_stall_row *row = &analysis->incidents.rows.items[index];
     describe_stall(analysis, &row->worst.group.longest, row->worst.count, row->worst.total_ns);
     analysis->stall.incident = (int)row->incident;
     analysis->stall.sentence = row->sentence;
