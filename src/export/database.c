@@ -133,44 +133,75 @@ void ww_database_want_named(struct ww_sql_wanted *wanted, const char *query)
     }
 }
 
-/* Other programs' bindings refuse text that is not UTF-8. */
-static void bind_text(struct ww_filler *filler, sqlite3_stmt *insert, int position,
-                      const char *text)
+/* A copy that lasts until the table's rows are written. Other programs' bindings refuse text that
+ * is not UTF-8. */
+static const char *hold_text(struct ww_filler *filler, struct ww_held_rows *held, const char *text)
 {
-    size_t ascii = 0;
     size_t size = 0;
-    while ((signed char)text[ascii] > 0)
-        ascii++;
-    if (!text[ascii]) {
-        sqlite3_bind_text(insert, position, text, (int)ascii, SQLITE_STATIC);
-        return;
-    }
-    if (!WW_VEC_RESERVE(&filler->text, strlen(text) * 3 + 1)) {
-        ww_error_keep(&filler->error, ww_error_no_memory());
-        return;
-    }
-    while (*text)
+    while ((signed char)text[size] > 0)
+        size++;
+    if (!text[size])
+        return ww_arena_text(&held->texts, text, size);
+    if (!WW_VEC_RESERVE(&filler->text, strlen(text) * 3))
+        return NULL;
+    for (size = 0; *text;)
         size += ww_text_encode(filler->text.items + size, ww_text_next(&text));
-    sqlite3_bind_text(insert, position, filler->text.items, (int)size, SQLITE_TRANSIENT);
+    return ww_arena_text(&held->texts, filler->text.items, size);
 }
+
+static void write_values(struct ww_filler *filler, sqlite3_stmt *insert,
+                         const struct ww_value *values)
+{
+    for (int i = 0, count = sqlite3_bind_parameter_count(insert); i < count; i++)
+        if (values[i].kind == WW_VALUE_TEXT)
+            sqlite3_bind_text(insert, i + 1, values[i].text, -1, SQLITE_STATIC);
+        else if (values[i].kind == WW_VALUE_NULL)
+            sqlite3_bind_null(insert, i + 1);
+        else
+            sqlite3_bind_int64(insert, i + 1, values[i].integer);
+    if (sqlite3_step(insert) != SQLITE_DONE)
+        ww_error_keep(&filler->error, ww_database_error(filler->database));
+    sqlite3_reset(insert);
+}
+
+static struct ww_error *prepare_insert(struct ww_filler *filler, enum ww_sql_table table,
+                                       size_t rows, sqlite3_stmt **insert)
+{
+    sqlite3_str *text = sqlite3_str_new(filler->database);
+    sqlite3_str_appendf(text, "INSERT INTO %s VALUES", tables[table].name);
+    for (size_t row = 0; row < rows; row++) {
+        uint32_t wanted = filler->wanted.columns[table];
+        sqlite3_str_appendall(text, row ? ",(?" : "(?");
+        for (const char *at = tables[table].columns; (at = next_column(at));)
+            sqlite3_str_appendall(text, (wanted >>= 1) & 1 ? ",?" : ",NULL");
+        sqlite3_str_appendall(text, ")");
+    }
+    char *whole = sqlite3_str_finish(text);
+    int status =
+        whole ? sqlite3_prepare_v2(filler->database, whole, -1, insert, NULL) : SQLITE_NOMEM;
+    sqlite3_free(whole);
+    return status ? ww_database_error(filler->database) : NULL;
+}
+
+enum { ROWS_AT_ONCE = 16, ROWS_PER_ARENA = 16 * ROWS_AT_ONCE };
 
 void ww_sql_insert(struct ww_filler *filler, enum ww_sql_table table, const struct ww_value *values)
 {
-    sqlite3_stmt *statement = filler->inserts[table];
-    if (!statement || filler->error)
+    struct ww_held_rows *held = &filler->held[table];
+    if (!filler->inserts[table] || filler->error)
         return;
     for (uint32_t left = filler->wanted.columns[table]; left; left &= left - 1) {
-        int i = __builtin_ctz(left);
-        if (values[i].kind == WW_VALUE_TEXT)
-            bind_text(filler, statement, i + 1, values[i].text);
-        else if (values[i].kind == WW_VALUE_NULL)
-            sqlite3_bind_null(statement, i + 1);
-        else
-            sqlite3_bind_int64(statement, i + 1, values[i].integer);
+        struct ww_value value = values[__builtin_ctz(left)];
+        if ((value.kind == WW_VALUE_TEXT && !(value.text = hold_text(filler, held, value.text))) ||
+            !WW_VEC_PUSH(&held->values, value))
+            ww_error_keep(&filler->error, ww_error_no_memory());
     }
-    if (sqlite3_step(statement) != SQLITE_DONE)
-        ww_error_keep(&filler->error, ww_database_error(filler->database));
-    sqlite3_reset(statement);
+    if (++held->rows % ROWS_AT_ONCE == 0 && !filler->error) {
+        write_values(filler, filler->inserts[table], held->values.items);
+        held->values.count = 0;
+    }
+    if (held->rows % ROWS_PER_ARENA == 0)
+        ww_arena_deinit(&held->texts);
     if (filler->error)
         ww_trace_fail(filler->trace, ww_error_stopped());
 }
@@ -229,19 +260,14 @@ static void insert_objects(struct ww_filler *filler)
     }
 }
 
-static struct ww_error *prepare_insert(struct ww_filler *filler, enum ww_sql_table table)
+static void write_rest(struct ww_filler *filler, enum ww_sql_table table)
 {
-    char text[256];
-    int used = snprintf(text, sizeof text, "INSERT INTO %s VALUES (?1", tables[table].name);
-    int number = 1;
-    for (const char *at = tables[table].columns; (at = next_column(at)); number++)
-        used +=
-            snprintf(text + used, sizeof text - (size_t)used,
-                     filler->wanted.columns[table] >> number & 1 ? ",?%d" : ",NULL", number + 1);
-    snprintf(text + used, sizeof text - (size_t)used, ")");
-    return sqlite3_prepare_v2(filler->database, text, -1, &filler->inserts[table], NULL)
-               ? ww_database_error(filler->database)
-               : NULL;
+    const struct ww_held_rows *held = &filler->held[table];
+    size_t rows = held->rows % ROWS_AT_ONCE;
+    sqlite3_stmt *insert = NULL;
+    if (rows && !filler->error && !(filler->error = prepare_insert(filler, table, rows, &insert)))
+        write_values(filler, insert, held->values.items);
+    sqlite3_finalize(insert);
 }
 
 static struct ww_error *fill(struct ww_filler *filler, bool indexed)
@@ -250,7 +276,9 @@ static struct ww_error *fill(struct ww_filler *filler, bool indexed)
     for (enum ww_sql_table table = 0; table < WW_SQL_TABLES; table++)
         wanted |= filler->wanted.columns[table] ? 1U << table : 0;
     for (enum ww_sql_table table = 0; table < WW_SQL_TABLES; table++)
-        WW_TRY(wanted >> table & 1 ? prepare_insert(filler, table) : NULL);
+        WW_TRY(wanted >> table & 1
+                   ? prepare_insert(filler, table, ROWS_AT_ONCE, &filler->inserts[table])
+                   : NULL);
     WW_TRY(ww_trace_prescan(filler->trace));
     WW_TRY(execute(filler->database, sqlite3_mprintf("BEGIN")));
     insert_tasks(filler);
@@ -259,6 +287,8 @@ static struct ww_error *fill(struct ww_filler *filler, bool indexed)
         ww_error_keep(&filler->error, ww_sql_fill_events(filler));
     if (wanted >> WW_SQL_STALL && !filler->error)
         ww_error_keep(&filler->error, ww_sql_fill_from_timeline(filler));
+    for (enum ww_sql_table table = 0; table < WW_SQL_TABLES; table++)
+        write_rest(filler, table);
     WW_TRY(ww_error_take(&filler->error));
     for (size_t i = 0; indexed && i < 2 * WW_SQL_TABLES; i++)
         if (tables[i / 2].indexes[i % 2])
@@ -274,8 +304,11 @@ struct ww_error *ww_database_fill(sqlite3 *database, struct ww_trace *trace,
 {
     struct ww_filler filler = {.database = database, .trace = trace, .wanted = wanted};
     struct ww_error *error = fill(&filler, indexed);
-    for (size_t i = 0; i < WW_SQL_TABLES; i++)
+    for (size_t i = 0; i < WW_SQL_TABLES; i++) {
         sqlite3_finalize(filler.inserts[i]);
+        free(filler.held[i].values.items);
+        ww_arena_deinit(&filler.held[i].texts);
+    }
     free(filler.text.items);
     return error;
 }

@@ -7,11 +7,19 @@
 #include "trace/messages.h"
 #include "write/cells.h"
 
+/* Rows go to SQLite several at a time, since each statement has a cost of its own. */
+struct ww_held_rows {
+    size_t rows;                    /* so far, written or not */
+    WW_VEC(struct ww_value) values; /* of the wanted columns */
+    struct ww_arena texts;
+};
+
 struct ww_filler {
     sqlite3 *database;
     struct ww_trace *trace;
     struct ww_sql_wanted wanted;
     sqlite3_stmt *inserts[WW_SQL_TABLES]; /* NULL for a table that is not wanted */
+    struct ww_held_rows held[WW_SQL_TABLES];
     struct ww_messages messages;
     struct ww_interval_describer describer;
     WW_VEC(char) text;
