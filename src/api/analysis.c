@@ -29,6 +29,7 @@ struct ww_analysis {
     struct ww_sentence sentence;
     struct ww_cause_info cause;
     WW_VEC(const struct ww_thread_info *) chain;
+    WW_VEC(uint32_t) chain_links; /* the account's, of the threads in `chain` */
 };
 
 static const struct thread *last_with_tid(const struct ww_analysis *analysis, int64_t tid)
@@ -148,6 +149,7 @@ void ww_analysis_destroy(struct ww_analysis *analysis)
     free(analysis->threads.items);
     free(analysis->by_index.items);
     free(analysis->chain.items);
+    free(analysis->chain_links.items);
     ww_incidents_deinit(&analysis->incidents);
     ww_account_deinit(&analysis->spare_account);
     ww_explainer_deinit(&analysis->explainer);
@@ -312,7 +314,11 @@ static struct ww_error *explain(struct ww_analysis *analysis, uint32_t thread,
                                           finding.inferred,
                                           ww_timeline_text(timeline, finding.by_code.function),
                                           ww_advise_on_finding(account, &finding, NULL)};
-    return WW_VEC_RESERVE(&analysis->chain, account->chain.capacity) ? NULL : ww_error_no_memory();
+    analysis->chain_links.count = 0;
+    return WW_VEC_RESERVE(&analysis->chain, account->chain.capacity) &&
+                   WW_VEC_RESERVE(&analysis->chain_links, account->chain.capacity)
+               ? NULL
+               : ww_error_no_memory();
 }
 
 struct ww_error *ww_analysis_why(struct ww_analysis *analysis, const struct ww_thread_info *thread,
@@ -338,16 +344,31 @@ struct ww_error *ww_analysis_why(struct ww_analysis *analysis, const struct ww_t
     return error;
 }
 
+/* Causes share the start of their chains, which may have thousands of threads. So this writes only
+ * what differs from the chain that is there. */
+static void fill_chain(struct ww_analysis *analysis, uint32_t last)
+{
+    const struct ww_link *links = analysis->explainer.account.links.items;
+    size_t length = links[last].length;
+    size_t at = length;
+    for (uint32_t link = last; at; link = links[link].parent) {
+        if (at <= analysis->chain_links.count && analysis->chain_links.items[at - 1] == link)
+            break;
+        analysis->chain_links.items[--at] = link;
+        analysis->chain.items[at] = analysis->by_index.items[links[link].thread];
+    }
+    if (at < length)
+        analysis->chain_links.count = length;
+}
+
 const struct ww_cause_info *ww_analysis_cause_at(struct ww_analysis *analysis, size_t index)
 {
     if (!analysis || index >= analysis->explainer.account.charges.count)
         return NULL;
     const struct ww_account *account = &analysis->explainer.account;
     const struct ww_charge *charge = &account->charges.items[index];
-    const int64_t *chain = ww_account_chain(account, charge->link);
     size_t length = account->links.items[charge->link].length;
-    for (size_t i = 0; i < length; i++)
-        analysis->chain.items[i] = analysis->by_index.items[chain[i]];
+    fill_chain(analysis, charge->link);
     struct ww_wait_texts texts = charge->wait.thread
                                      ? ww_describe_wait(&analysis->explainer.waits, &charge->wait)
                                      : (struct ww_wait_texts){0};

@@ -88,6 +88,34 @@ TEST(listing_the_stalls_keeps_what_was_asked_before)
     ww_analysis_destroy(analysis);
 }
 
+TEST(a_chain_is_the_same_after_any_other)
+{
+    struct ww_analysis *analysis;
+    const struct ww_thread_info *thread;
+    const struct ww_answer *answer;
+    size_t longest = 0;
+    assert_null(ww_analysis_create(mixed, NULL, &analysis));
+    for (size_t i = 0; (thread = ww_analysis_thread_at(analysis, i)); i++) {
+        assert_null(ww_analysis_why(analysis, thread, 0, INT64_MAX, &answer));
+        for (size_t at = 0; at < 20 && ww_analysis_cause_at(analysis, at); at++) {
+            const struct ww_thread_info *chain[64];
+            for (size_t other = 20; other--;)
+                ww_analysis_cause_at(analysis, other);
+            const struct ww_cause_info *cause = ww_analysis_cause_at(analysis, at);
+            size_t length = cause->chain_length;
+            assert_in_range(length, 1, 64);
+            for (size_t link = 0; link < length; link++)
+                chain[link] = cause->chain[link];
+            assert_null(ww_analysis_why(analysis, thread, 0, INT64_MAX, &answer));
+            for (size_t link = 0; link < length; link++)
+                assert_ptr_equal(ww_analysis_cause_at(analysis, at)->chain[link], chain[link]);
+            longest = length > longest ? length : longest;
+        }
+    }
+    assert_true(longest > 2);
+    ww_analysis_destroy(analysis);
+}
+
 TEST(a_foreign_file_is_an_error)
 {
     struct ww_analysis *analysis;
@@ -219,6 +247,7 @@ int main(void)
         cmocka_unit_test(intervals_and_causes_fill_each_life),
         cmocka_unit_test(the_worst_stall_is_the_planted_inversion),
         cmocka_unit_test(listing_the_stalls_keeps_what_was_asked_before),
+        cmocka_unit_test(a_chain_is_the_same_after_any_other),
         cmocka_unit_test(a_foreign_file_is_an_error),
         cmocka_unit_test(a_thread_is_found_by_tid_and_may_be_copied),
         cmocka_unit_test(ordinary_mistakes_are_errors),
