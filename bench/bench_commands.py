@@ -64,7 +64,7 @@ class Input:
     def __init__(self, trace: pathlib.Path) -> None:
         self.trace = trace
         listed = subprocess.check_output([PROGRAM, "threads", "--format", "json", trace])
-        busiest = max(json.loads(listed)["rows"], key=lambda row: row["running_ns"])
+        busiest = max(json.loads(listed)["rows"], key=lambda row: int(row["running_ns"]))
         self.meanings = {"TRACE": trace, "TID": busiest["tid"], "DATABASE": WORK / "export.db"}
 
     def words(self, text: str) -> list[object]:
