@@ -36,6 +36,20 @@ static void count_call(struct tally *tally, ww_name call)
         tally->commonest_call = call;
 }
 
+/* Samples go through the same few frames again and again, and comparing their names is slow. */
+static bool is_librarys(struct ww_waits *waits, const struct ww_frame *frame)
+{
+    uint64_t key = (uint64_t)frame->function << 32 | frame->module;
+    if (frame->flags & WW_FRAME_UNNAMED)
+        return true;
+    uint64_t kept = ww_map_get(&waits->library_frames, key);
+    if (!kept) {
+        kept = 1 + ww_is_library_frame(&waits->timeline->tables->names, frame);
+        waits->failed |= !ww_map_put(&waits->library_frames, key, kept);
+    }
+    return kept > 1;
+}
+
 static void add_sample(struct tally *tally, ww_stack stack, uint32_t visit)
 {
     const struct ww_tables *tables = tally->waits->timeline->tables;
@@ -47,7 +61,7 @@ static void add_sample(struct tally *tally, ww_stack stack, uint32_t visit)
     /* A kernel thread has no other frames than the kernel's. */
     for (size_t level = first < depth ? first : 0; level < depth; level++) {
         const struct ww_frame *frame = ww_stack_frame(&tables->stacks, stack, level);
-        if (ww_is_library_frame(&tables->names, frame))
+        if (is_librarys(tally->waits, frame))
             continue;
         uint64_t number = ww_map_get(&tally->numbers, frame->function);
         if (!number &&

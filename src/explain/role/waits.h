@@ -73,6 +73,7 @@ struct ww_waits {
     struct ww_map users;                         /* see peers.c */
     struct ww_map homes;                         /* see namesakes.c */
     struct ww_map queues;                        /* see holders.c */
+    struct ww_map library_frames;                /* see hot_code.c */
     struct ww_map by_tid;                        /* the first thread's index */
     WW_VEC(struct ww_turn_owner) owners;         /* by turn */
     WW_VEC(uint8_t) fates;                       /* by turn: its enum ww_fate */
@@ -101,6 +102,7 @@ static inline void ww_waits_deinit(struct ww_waits *waits)
     ww_map_deinit(&waits->users);
     ww_map_deinit(&waits->homes);
     ww_map_deinit(&waits->queues);
+    ww_map_deinit(&waits->library_frames);
     ww_map_deinit(&waits->by_tid);
     ww_stack_reader_deinit(&waits->stacks);
 }
