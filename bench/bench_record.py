@@ -29,7 +29,9 @@ PING_PONG = ["taskset", "-c", "0", "perf", "bench", "sched", "pipe", "-l", "1000
 START_SECONDS = 1  # by then each recorder has attached
 ROUNDS = int(os.environ.get("WHYWAIT_BENCH_ROUNDS", "5"))
 # The programs that watch for the kernel's rarer causes, which a healthy server must not pay for.
-FOR_CAUSES = re.compile("contention|_f?lock|reclaim|compact|freeze|thaw|fault|dirt|writeback|retrans")
+FOR_CAUSES = re.compile(
+    "contention|_f?lock|reclaim|compact|freeze|thaw|fault|dirty|writeback|retransmission|drop"
+)
 
 
 @dataclass

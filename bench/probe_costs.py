@@ -32,7 +32,7 @@ def timing_programs() -> Iterator[None]:
 def spent_in_programs(pid: int) -> dict[str, Spent]:
     """By name, for the programs that the process has loaded."""
     listed = subprocess.run(["bpftool", "-j", "prog"], capture_output=True, check=True)
-    own = set()
+    own: set[int] = set()
     for path in pathlib.Path(f"/proc/{pid}/fdinfo").iterdir():
         with contextlib.suppress(FileNotFoundError):
             own.update(map(int, re.findall(r"prog_id:\s*(\d+)", path.read_text())))

@@ -15,19 +15,24 @@ if(WHYWAIT_LIVE AND WHYWAIT_BPF AND LIBBPF_FOUND AND BPF_COMPILER)
       -fdebug-prefix-map=${PROJECT_SOURCE_DIR}=. -fdebug-compilation-dir=.)
   list(JOIN probe_flags "\n" flag_lines)
   # For the linter.
-  file(CONFIGURE OUTPUT ${generated}/probes/compile_flags.txt CONTENT "${flag_lines}\n")
-  if(BPF_STRIP) # DWARF is most of the object, and only BTF is needed
-    set(strip_probes COMMAND ${BPF_STRIP} -g ${generated}/probes.bpf.o)
-  endif()
-  add_custom_command(OUTPUT ${generated}/probes.bpf.o
-                     COMMAND ${BPF_COMPILER} ${probe_flags} -c ${probes} -o ${generated}/probes.bpf.o
-                     ${strip_probes}
-                     DEPENDS ${probes} ${probe_headers} src/live/bpf/records.h
-                             src/live/bpf/futex_owner.h src/live/bpf/wait_facts.h src/model/transfer.h src/model/drops.h
-                             src/live/labels/window.h)
-  set_source_files_properties(src/live/bpf/loader.c PROPERTIES
-                              OBJECT_DEPENDS ${generated}/probes.bpf.o
-                              COMPILE_DEFINITIONS WW_PROBES_OBJECT="${generated}/probes.bpf.o")
+  file(CONFIGURE OUTPUT ${generated}/probes/compile_flags.txt CONTENT "${flag_lines}\n-DWW_DIRECT_READS\n")
+  foreach(object probes direct_probes) # see kernel/reads.h
+    set(path ${generated}/${object}.bpf.o)
+    if(object STREQUAL direct_probes)
+      list(APPEND probe_flags -DWW_DIRECT_READS)
+    endif()
+    if(BPF_STRIP) # DWARF is most of the object, and only BTF is needed
+      set(strip_probes COMMAND ${BPF_STRIP} -g ${path})
+    endif()
+    add_custom_command(OUTPUT ${path}
+                       COMMAND ${BPF_COMPILER} ${probe_flags} -c ${probes} -o ${path}
+                       ${strip_probes}
+                       DEPENDS ${probes} ${probe_headers} src/live/bpf/records.h
+                               src/live/bpf/futex_owner.h src/live/bpf/wait_facts.h src/model/transfer.h src/model/drops.h
+                               src/live/labels/window.h)
+    set_property(SOURCE src/live/bpf/loader.c APPEND PROPERTY OBJECT_DEPENDS ${path})
+  endforeach()
+  set_property(SOURCE src/live/bpf/loader.c PROPERTY COMPILE_DEFINITIONS WW_GENERATED="${generated}")
   list(FILTER sources EXCLUDE REGEX "/src/live/bpf/no_loader.c$")
   list(APPEND libraries PkgConfig::LIBBPF)
 else()

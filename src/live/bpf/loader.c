@@ -10,13 +10,17 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-__asm__(".pushsection .rodata\n"
-        ".balign 8\n"
-        "ww_probes_object: .incbin \"" WW_PROBES_OBJECT "\"\n"
-        "ww_probes_object_end:\n"
-        ".popsection");
-extern const char ww_probes_object[] __attribute__((visibility("hidden")));
-extern const char ww_probes_object_end[] __attribute__((visibility("hidden")));
+#define EMBED(name) \
+    __asm__(".pushsection .rodata\n" \
+            ".balign 8\n" \
+            "ww_" #name "_object: .incbin \"" WW_GENERATED "/" #name ".bpf.o\"\n" \
+            "ww_" #name "_object_end:\n" \
+            ".popsection"); \
+    extern const char ww_##name##_object[] __attribute__((visibility("hidden"))); \
+    extern const char ww_##name##_object_end[] __attribute__((visibility("hidden")))
+
+EMBED(probes);
+EMBED(direct_probes); /* see kernel/reads.h */
 
 static struct ww_error *refusal(const char *what)
 {
@@ -64,6 +68,7 @@ struct kernel_traits {
     bool throttles_queues;
     bool traces_sockets; /* it has sock_recv_length and sock_send_length */
     bool traces_segments;
+    bool reads_directly;
 };
 
 /* Reads from the kernel's BTF how many arguments sched_switch has, and its traits. */
@@ -81,6 +86,8 @@ static struct ww_error *inspect_kernel(struct ww_probe_options *options,
     options->switch_has_state = type && btf_vlen(type) >= WITH_STATE;
     traits->traces_sockets = has_tracepoint(btf, "btf_trace_sock_recv_length");
     traits->traces_segments = has_tracepoint(btf, "btf_trace_tcp_probe");
+    traits->reads_directly =
+        btf && btf__find_by_name_kind(btf, "bpf_rdonly_cast", BTF_KIND_FUNC) > 0;
     traits->hooks_rwsems = may_hook(btf, "rwsem_down_write_slowpath");
     traits->throttles_queues = btf && has_field(btf, "task_group", "cfs_bandwidth") &&
                                !has_field(btf, "task_struct", "throttled");
@@ -223,14 +230,14 @@ static void load_if(const struct ww_loader *loader, const char *program, bool is
     bpf_program__set_autoload(bpf_object__find_program_by_name(loader->object, program), is_wanted);
 }
 
-static struct ww_error *load(struct ww_loader *loader, struct ww_probe_options *options,
-                             unsigned cpus, unsigned sample_hz)
+static struct ww_error *load_object(struct ww_loader *loader,
+                                    const struct ww_probe_options *options,
+                                    struct kernel_traits traits, unsigned cpus, unsigned sample_hz)
 {
-    struct kernel_traits traits = {0};
-    WW_TRY(inspect_kernel(options, &traits));
-    loader->ring_size = options->ring_size;
+    const char *start = traits.reads_directly ? ww_direct_probes_object : ww_probes_object;
+    const char *end = traits.reads_directly ? ww_direct_probes_object_end : ww_probes_object_end;
     loader->object =
-        bpf_object__open_mem(ww_probes_object, (size_t)(ww_probes_object_end - ww_probes_object),
+        bpf_object__open_mem(start, (size_t)(end - start),
                              &(struct bpf_object_open_opts){sizeof(struct bpf_object_open_opts),
                                                             .object_name = "whywait"});
     if (!loader->object)
@@ -251,8 +258,24 @@ static struct ww_error *load(struct ww_loader *loader, struct ww_probe_options *
     load_if(loader, "on_write_lock_end", traits.hooks_rwsems);
     load_if(loader, "on_segment", traits.traces_segments);
     loader->namer = bpf_object__find_program_by_name(loader->object, "name_address");
-    if (bpf_object__load(loader->object) != 0)
-        return refusal("the programs, which need Linux 5.15");
+    return bpf_object__load(loader->object) == 0 ? NULL
+                                                 : refusal("the programs, which need Linux 5.15");
+}
+
+static struct ww_error *load(struct ww_loader *loader, struct ww_probe_options *options,
+                             unsigned cpus, unsigned sample_hz)
+{
+    struct kernel_traits traits = {0};
+    WW_TRY(inspect_kernel(options, &traits));
+    loader->ring_size = options->ring_size;
+    struct ww_error *error = load_object(loader, options, traits, cpus, sample_hz);
+    if (error && traits.reads_directly) { /* the cast also needs the JIT compiler */
+        ww_error_destroy(error);
+        bpf_object__close(loader->object);
+        traits.reads_directly = false;
+        error = load_object(loader, options, traits, cpus, sample_hz);
+    }
+    WW_TRY(error);
     if (!(loader->control = map_table(loader, ".data.control")) ||
         !(loader->symbol_text = map_table(loader, ".data.symbol")) ||
         !(loader->cpus = map_table(loader, "cpus")) ||

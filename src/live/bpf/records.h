@@ -17,7 +17,7 @@
 enum {
     WW_PROBE_CALLS = 512,           /* system call numbers from here on are not looked into */
     WW_PROBE_THREADS = 1 << 15,     /* the size of the table by tid */
-    WW_PROBE_DESCRIBED = 1 << 12,   /* keys that a CPU remembers having described */
+    WW_PROBE_DESCRIBED = 1 << 12,   /* pairs of keys that a CPU remembers having described */
     WW_PROBE_SITES = 1 << 12,       /* the size of the table of known stacks */
     WW_PROBE_TURN_PLACES = 1 << 14, /* connections whose turns are followed, for labels */
     WW_PROBE_SITE_STACKS = 4,       /* stacks that one place in that table holds */
@@ -60,12 +60,16 @@ struct ww_probe_cpu {
     __u64 throttled_until;
     __u32 lost; /* records since the last that fitted */
     __u8 in_irq, in_softirq, in_timer, in_irq_work;
+    /* See kernel/deliveries.h. */
+    __u64 first_delivered_at;
+    __u8 in_delivery, is_ending_delivery;
+    __u8 follows_interrupt;       /* one has ended since the last read or write */
     __u64 dropped[WW_DROP_COUNT]; /* since the programs were loaded */
     __u64 stack_window[WW_PROBE_STACK_WINDOW];
     /* The current thread's interpreted frames; see kernel/chains.h. */
     struct ww_chain_frame chain[WW_CHAIN_FRAMES];
     __u64 chain_depth, chain_hash, chain_next;
-    __u64 described[WW_PROBE_DESCRIBED];
+    __u64 described[WW_PROBE_DESCRIBED][2]; /* the later one is first */
 };
 
 /* What a tracepoint has said of the mechanism in which a thread may be about to wait. */
@@ -200,7 +204,7 @@ struct ww_probe_switch {
     __u32 stack; /* a known stack's id, or 0 */
 };
 
-enum { WW_PROBE_BY_SIGNAL = 1, WW_PROBE_BY_REPLY = 2 };
+enum { WW_PROBE_BY_SIGNAL = 1, WW_PROBE_BY_REPLY = 2, WW_PROBE_BY_DELIVERY = 4 };
 
 struct ww_probe_wake {
     struct ww_probe_header header; /* `number` has the WW_PROBE_BY_ bits */

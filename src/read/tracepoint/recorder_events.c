@@ -149,6 +149,7 @@ void ww_add_wake_details(const struct ww_payload *payload, struct ww_event *even
     event->stack = id_at(payload, 5, &payload->set->own.stack_ids);
     event->wake.by_signal = ends & WW_ENDED_BY_SIGNAL;
     event->wake.by_reply = ends & WW_ENDED_BY_REPLY;
+    event->wake.by_packet = ends & WW_ENDED_BY_PACKET;
 }
 
 bool ww_on_label(const struct ww_payload *payload, struct ww_event *event)

@@ -14,7 +14,7 @@
 /* The index of the first field that the recorder adds to a wake-up. */
 enum { WW_WAKE_DETAILS_FIELD = 4 };
 /* The bits of sched_waking's added field "ends". */
-enum { WW_ENDED_BY_SIGNAL = 1, WW_ENDED_BY_REPLY = 2 };
+enum { WW_ENDED_BY_SIGNAL = 1, WW_ENDED_BY_REPLY = 2, WW_ENDED_BY_PACKET = 4 };
 
 /* What the recorder's ids stand for. Set the first group and zero the rest. */
 struct ww_recorder_ids {

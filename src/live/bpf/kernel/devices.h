@@ -2,6 +2,7 @@
 #ifndef WW_LIVE_BPF_KERNEL_DEVICES_H
 #define WW_LIVE_BPF_KERNEL_DEVICES_H
 
+#include "live/bpf/kernel/deliveries.h"
 #include "live/bpf/kernel/dirty_pages.h"
 
 /* ---- Interrupts ---- */
@@ -11,32 +12,74 @@ int on_irq_entry(const __u64 *context)
 {
     const struct irqaction *action = (const void *)context[1];
     struct ww_probe_cpu *cpu = this_cpu();
-    if (cpu)
-        cpu->in_irq = true;
+    if (!cpu)
+        return 0;
+    if (cpu->in_delivery)
+        reveal_delivery(bpf_ktime_get_ns());
+    cpu->in_irq = true;
     return record_event(WW_PROBE_IRQ_ENTRY, (__u32[4]){context[0]}, 0, BPF_CORE_READ(action, name));
 }
 
-/* A program that notes the edge of an interrupt, and keeps the CPU's flag for it. */
-#define ON_EDGE(tracepoint, kind, flag, value) \
+/* Begins the program for the edge of an interrupt. It runs only while something is recorded. */
+#define ON_EDGE(tracepoint) \
+    static __always_inline int tracepoint(struct ww_probe_cpu *cpu, __u32 number); \
     SEC("raw_tp/" #tracepoint) \
     int on_##tracepoint(const __u64 *context) \
     { \
         struct ww_probe_cpu *cpu = this_cpu(); \
-        if (!cpu) \
-            return 0; \
-        cpu->flag = value; \
-        bool is_numbered = (kind) < WW_PROBE_TIMER_ENTRY; \
-        return (kind) ? note(cpu, kind, is_numbered ? context[0] : 0) : 0; \
-    }
+        return cpu ? tracepoint(cpu, context[0]) : 0; \
+    } \
+    static __always_inline int tracepoint(struct ww_probe_cpu *cpu, \
+                                          __u32 number __attribute__((unused)))
 
-ON_EDGE(irq_handler_exit, WW_PROBE_IRQ_EXIT, in_irq, false)
-ON_EDGE(softirq_entry, WW_PROBE_SOFTIRQ_ENTRY, in_softirq, true)
-ON_EDGE(softirq_exit, WW_PROBE_SOFTIRQ_EXIT, in_softirq, false)
-ON_EDGE(hrtimer_expire_entry, WW_PROBE_TIMER_ENTRY, in_timer, true)
-ON_EDGE(hrtimer_expire_exit, WW_PROBE_TIMER_EXIT, in_timer, false)
+ON_EDGE(irq_handler_exit)
+{
+    cpu->in_irq = false;
+    cpu->follows_interrupt = true;
+    return note(cpu, WW_PROBE_IRQ_EXIT, number);
+}
+
+ON_EDGE(softirq_entry)
+{
+    cpu->in_softirq = true;
+    return number == NET_RX_SOFTIRQ && begin_delivery(cpu)
+               ? 0
+               : note(cpu, WW_PROBE_SOFTIRQ_ENTRY, number);
+}
+
+ON_EDGE(softirq_exit)
+{
+    cpu->in_softirq = false;
+    cpu->follows_interrupt |= number != NET_RX_SOFTIRQ;
+    return end_delivery(cpu) ? 0 : note(cpu, WW_PROBE_SOFTIRQ_EXIT, number);
+}
+
+ON_EDGE(hrtimer_expire_entry)
+{
+    if (cpu->in_delivery)
+        reveal_delivery(bpf_ktime_get_ns());
+    cpu->in_timer = true;
+    return note(cpu, WW_PROBE_TIMER_ENTRY, 0);
+}
+
+ON_EDGE(hrtimer_expire_exit)
+{
+    cpu->in_timer = false;
+    return note(cpu, WW_PROBE_TIMER_EXIT, 0);
+}
+
 /* Deferred work wakes threads too, and the interrupted one has nothing to do with that. */
-ON_EDGE(irq_work_entry, 0, in_irq_work, true)
-ON_EDGE(irq_work_exit, 0, in_irq_work, false)
+ON_EDGE(irq_work_entry)
+{
+    cpu->in_irq_work = true;
+    return 0;
+}
+
+ON_EDGE(irq_work_exit)
+{
+    cpu->in_irq_work = false;
+    return 0;
+}
 
 /* The steps below CPUHP_BRINGUP_CPU run on another CPU, once this one has stopped. */
 SEC("raw_tp/cpuhp_enter")

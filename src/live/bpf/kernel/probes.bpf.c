@@ -70,7 +70,7 @@ int on_switch(__u64 *context)
     struct call call = {.number = -1};
     struct stack_request stack = {now};
     bool has_stack = false;
-    cpu->in_irq = cpu->in_softirq = cpu->in_timer = cpu->in_irq_work = 0;
+    cpu->in_irq = cpu->in_softirq = cpu->in_timer = cpu->in_irq_work = cpu->in_delivery = 0;
     if (thread)
         describe_leaver(task, thread, state == SLEEPING, now);
     else if (task->pid)
@@ -131,10 +131,17 @@ static __always_inline int record_wake(void *context, struct task_struct *task,
     if (!woken)
         return 0;
     __u64 now = bpf_ktime_get_ns();
+    bool was_long = now - woken->slept_at >= options.long_wait_ns;
+    bool in_hard_interrupt = context_of(cpu) & WW_PROBE_IN_HARD_INTERRUPT;
+    __u32 ends = has_signal(task) ? WW_PROBE_BY_SIGNAL : 0;
+    if (cpu->in_delivery && !in_hard_interrupt) {
+        if (was_long)
+            reveal_delivery(now);
+        reveal_delivery_if_long(cpu, now);
+        ends |= cpu->in_delivery ? WW_PROBE_BY_DELIVERY : 0;
+    }
     if (woken->owed_stack)
         settle_owed_stack(task->pid, now);
-    __u8 in_interrupt = context_of(cpu);
-    __u32 ends = has_signal(task) ? WW_PROBE_BY_SIGNAL : 0;
     struct wait ready = {0};
     if (woken->epoll || woken->polls)
         find_ready(task->pid, woken->epoll, &ready);
@@ -143,8 +150,7 @@ static __always_inline int record_wake(void *context, struct task_struct *task,
         ready.object = key_of_file(ready.file, task->tgid, ready.fd);
     }
     bool has_stack = false;
-    if (wants_stacks(waker) && !(in_interrupt & WW_PROBE_IN_HARD_INTERRUPT) &&
-        is_user_thread(task) && now - woken->slept_at >= options.long_wait_ns &&
+    if (wants_stacks(waker) && !in_hard_interrupt && is_user_thread(task) && was_long &&
         kind == WW_PROBE_WAKING) {
         struct ww_probe_thread *thread = thread_of(waker->pid);
         struct stack_request request = {now, 1};
@@ -152,9 +158,11 @@ static __always_inline int record_wake(void *context, struct task_struct *task,
         if (request.is_refused)
             count_drop(WW_DROP_WAKER_STACK);
     }
-    struct ww_probe_wake *record = RESERVE(cpu, kind, record);
+    struct ww_probe_wake *record = reserve_at(cpu, kind, sizeof *record, now);
     if (!record)
         return 0;
+    if (ends & WW_PROBE_BY_DELIVERY)
+        record->header.flags = 0; /* the thread is the waker */
     record->header.flags |= has_stack ? WW_PROBE_HAS_STACK : 0;
     record->header.number = ends;
     __builtin_memcpy(record->name, task->comm, sizeof record->name);

@@ -2,7 +2,7 @@
 #ifndef WW_LIVE_BPF_KERNEL_RING_H
 #define WW_LIVE_BPF_KERNEL_RING_H
 
-#include "live/bpf/kernel/types.h"
+#include "live/bpf/kernel/reads.h"
 #include "live/bpf/records.h"
 
 const volatile struct ww_probe_options options SEC(".rodata.options") = {0};
@@ -105,14 +105,20 @@ static __always_inline void submit(struct ww_probe_cpu *cpu, void *record)
 }
 
 /* A record that is only a header. */
-static __always_inline int note(struct ww_probe_cpu *cpu, enum ww_probe_kind kind, __u32 number)
+static __always_inline int note_at(struct ww_probe_cpu *cpu, enum ww_probe_kind kind, __u32 number,
+                                   __u64 time)
 {
-    struct ww_probe_header *header = cpu ? RESERVE(cpu, kind, header) : NULL;
+    struct ww_probe_header *header = reserve_at(cpu, kind, sizeof *header, time);
     if (header) {
         header->number = number;
         submit(cpu, header);
     }
     return 0;
+}
+
+static __always_inline int note(struct ww_probe_cpu *cpu, enum ww_probe_kind kind, __u32 number)
+{
+    return cpu ? note_at(cpu, kind, number, bpf_ktime_get_ns()) : 0;
 }
 
 static __always_inline int record_event(enum ww_probe_kind kind, const __u32 values[4], __u64 wide,
@@ -131,15 +137,24 @@ static __always_inline int record_event(enum ww_probe_kind kind, const __u32 val
     return 0;
 }
 
+/* Keys are odd. Two share a place, or a few busy connections would keep pushing each other out. */
+static __always_inline __u64 place_of_key(__u64 key)
+{
+    return key / 2 % WW_PROBE_DESCRIBED;
+}
+
 static __always_inline bool is_described(const struct ww_probe_cpu *cpu, __u64 key)
 {
-    return cpu->described[key % WW_PROBE_DESCRIBED] == key + control.epoch;
+    const __u64 *pair = cpu->described[place_of_key(key)];
+    return pair[0] == key + control.epoch || pair[1] == key + control.epoch;
 }
 
 static __always_inline void submit_description(struct ww_probe_cpu *cpu, __u64 key, void *record)
 {
     submit(cpu, record);
-    cpu->described[key % WW_PROBE_DESCRIBED] = key + control.epoch;
+    __u64 *pair = cpu->described[place_of_key(key)];
+    pair[1] = pair[0];
+    pair[0] = key + control.epoch;
 }
 
 #endif

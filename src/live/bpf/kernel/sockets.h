@@ -4,7 +4,7 @@
 
 #include "live/bpf/kernel/ring.h"
 
-enum { AF_UNIX = 1, AF_INET = 2, AF_INET6 = 10, SOCK_STREAM = 1, SOCK_DGRAM = 2, PROTOCOL_TCP = 6 };
+enum { AF_UNIX = 1, AF_INET = 2, AF_INET6 = 10, SOCK_STREAM = 1, SOCK_DGRAM = 2 };
 enum { TCP_ESTABLISHED = 1, TCP_SYN_SENT = 2, TCP_LISTEN = 10 };
 
 static __always_inline bool is_inet(const struct sock *sock)

@@ -2,6 +2,7 @@
 #ifndef WW_LIVE_BPF_KERNEL_TRANSFERS_H
 #define WW_LIVE_BPF_KERNEL_TRANSFERS_H
 
+#include "live/bpf/kernel/deliveries.h"
 #include "live/bpf/kernel/turn_starts.h"
 #include "model/transfer.h"
 
@@ -15,7 +16,11 @@ enum { MSG_PEEK = 2, MSG_ERRQUEUE = 0x2000 };
 static __always_inline int record_transfer(struct ww_probe_cpu *cpu, __u64 key,
                                            enum ww_transfer_kind kind, __u32 bytes, __u32 flags)
 {
-    struct ww_probe_transfer *record = key ? RESERVE(cpu, WW_PROBE_TRANSFER, record) : NULL;
+    __u64 now = bpf_ktime_get_ns();
+    if (kind != WW_TRANSFER_READ && kind != WW_TRANSFER_WRITE)
+        reveal_delivery_if_long(cpu, now);
+    struct ww_probe_transfer *record =
+        key ? reserve_at(cpu, WW_PROBE_TRANSFER, sizeof *record, now) : NULL;
     if (!record)
         return 0;
     record->header.number = bytes;
@@ -97,7 +102,7 @@ static __always_inline int note_tcp_transfer(struct ww_probe_cpu *cpu, struct so
                                              bool is_typed, bool writes, __u32 bytes)
 {
     enum { SEGMENTS_OF_HANDSHAKE = 8 };
-    const struct tcp_sock *tcp = is_typed ? bpf_skc_to_tcp_sock(sock) : (void *)sock;
+    const struct tcp_sock *tcp = is_typed ? tcp_of(sock) : (void *)sock;
     if (!tcp || (!is_typed && BPF_CORE_READ(sock, sk_protocol) != PROTOCOL_TCP))
         return 0;
     __u64 key = key_of_tcp(FIELD(is_typed, sock, __sk_common.skc_hash),
@@ -145,7 +150,10 @@ static __always_inline int note_transfer(struct sock *sock, bool is_typed, bool 
                                          __s32 result, __u32 flags)
 {
     struct ww_probe_cpu *cpu = this_cpu();
-    if (!cpu || result <= 0 || (!writes && flags & (MSG_PEEK | MSG_ERRQUEUE)) ||
+    if (!cpu)
+        return 0;
+    cpu->follows_interrupt = false;
+    if (result <= 0 || (!writes && flags & (MSG_PEEK | MSG_ERRQUEUE)) ||
         FIELD(is_typed, sock, sk_type) != SOCK_STREAM)
         return 0;
     __u16 family = FIELD(is_typed, sock, __sk_common.skc_family);
@@ -195,7 +203,7 @@ int on_segment(__u64 *context)
     const struct sk_buff *segment = (const void *)context[1];
     /* TCP keeps the segment's first and last numbers here, and its flags after a third word. */
     const __u32 *notes = (const void *)segment->cb;
-    const struct tcp_sock *tcp = bpf_skc_to_tcp_sock(sock);
+    const struct tcp_sock *tcp = tcp_of(sock);
     if (!tcp)
         return 0;
     bool arrives = notes[1] - notes[0] > (segment->cb[12] & FIN) && notes[0] == tcp->copied_seq;

@@ -14,6 +14,7 @@
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
 struct list_head { struct list_head *next, *prev; };
+struct timespec64 { __s64 tv_sec; };
 typedef struct { int counter; } atomic_t;
 typedef struct { atomic_t refs; } refcount_t;
 
@@ -147,6 +148,8 @@ enum cpuhp_state { CPUHP_BRINGUP_CPU };
 /* clang-format on */
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
+enum { PROTOCOL_TCP = 6 };
+
 #define OFFSET_OF(type, field) bpf_core_field_offset(((type *)0)->field)
 
 /* The kernel checks a function of this kind once, not at each call, but takes only numbers as its
@@ -161,19 +164,6 @@ static __always_inline __u64 bounded(__u64 index, __u64 size)
 {
     __asm__ volatile("" : "+r"(index));
     return index & (size - 1);
-}
-
-static __always_inline __u64 word_at(const void *address)
-{
-    __u64 word = 0;
-    bpf_probe_read_kernel(&word, sizeof word, address);
-    return word;
-}
-
-/* A pointer whose type the kernel tracks, as a plain number. */
-static __always_inline __u64 as_number(const void *pointer)
-{
-    return word_at(&pointer);
 }
 
 #endif

@@ -57,7 +57,7 @@ static __always_inline __u64 counter_of(__u64 file, __u32 type, bool writes)
 static __always_inline __u32 count_at(__u64 counter)
 {
     __u32 value = 0;
-    bpf_probe_read_kernel(&value, sizeof value, (const void *)counter);
+    read_kernel(&value, sizeof value, (const void *)counter);
     return value;
 }
 
