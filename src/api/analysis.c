@@ -5,8 +5,7 @@
 
 struct thread {
     struct ww_thread_info info;
-    uint32_t index;               /* the model's */
-    const struct thread *earlier; /* with the same tid, or NULL */
+    uint32_t index; /* the model's */
 };
 
 struct ww_analysis {
@@ -20,7 +19,7 @@ struct ww_analysis {
     const struct thread *stalled;    /* the thread whose stalls the finder holds */
     WW_VEC(struct thread) threads;   /* those outside the window lie past its count */
     WW_VEC(const struct ww_thread_info *) by_index; /* NULL for idle */
-    struct ww_map by_tid;                           /* the last thread of each */
+    WW_VEC(const struct ww_thread_info *) by_tid;   /* and then by life */
 
     /* What was handed out last. */
     struct ww_interval_info interval;
@@ -32,10 +31,16 @@ struct ww_analysis {
     WW_VEC(uint32_t) chain_links; /* the account's, of the threads in `chain` */
 };
 
-static const struct thread *last_with_tid(const struct ww_analysis *analysis, int64_t tid)
+static int by_tid_and_life(const void *left, const void *right)
 {
-    return analysis ? (const struct thread *)(uintptr_t)ww_map_get(&analysis->by_tid, (uint64_t)tid)
-                    : NULL;
+    const struct ww_thread_info *a = *(const struct ww_thread_info *const *)left;
+    const struct ww_thread_info *b = *(const struct ww_thread_info *const *)right;
+    if (a->tid != b->tid)
+        return WW_COMPARE(a->tid, b->tid);
+    if (a->start != b->start)
+        return WW_COMPARE(a->start, b->start);
+    return a->end != b->end ? WW_COMPARE(a->end, b->end)
+                            : WW_COMPARE((uintptr_t)a->name, (uintptr_t)b->name);
 }
 
 /* The thread of which `info` is the original or a copy, or NULL. Each analysis has its own copy of
@@ -43,11 +48,15 @@ static const struct thread *last_with_tid(const struct ww_analysis *analysis, in
 static const struct thread *own_thread(const struct ww_analysis *analysis,
                                        const struct ww_thread_info *info)
 {
-    const struct thread *at = info ? last_with_tid(analysis, info->tid) : NULL;
-    while (at && (at->info.start != info->start || at->info.end != info->end ||
-                  at->info.name != info->name))
-        at = at->earlier;
-    return at;
+    if (!analysis || !info)
+        return NULL;
+    if ((uintptr_t)info - (uintptr_t)analysis->threads.items <
+        analysis->threads.count * sizeof(struct thread))
+        return (const struct thread *)info;
+    size_t rank = WW_VEC_RANK(&analysis->by_tid, &info, by_tid_and_life);
+    return rank && by_tid_and_life(&analysis->by_tid.items[rank - 1], &info) == 0
+               ? (const struct thread *)analysis->by_tid.items[rank - 1]
+               : NULL;
 }
 
 static struct ww_error *list_threads(struct ww_analysis *analysis)
@@ -68,12 +77,12 @@ static struct ww_error *list_threads(struct ww_analysis *analysis)
              ww_process_name(&analysis->trace->tables.names, thread->process), life.start, life.end,
              ww_timeline_text(timeline, thread->process ? thread->process->command : 0),
              ww_cgroup_path(&timeline->tables->objects, thread->cgroup)},
-            i,
-            last_with_tid(analysis, thread->tid)};
+            i};
         analysis->by_index.items[i] = &listed->info;
-        if (!ww_map_put(&analysis->by_tid, (uint64_t)thread->tid, (uintptr_t)listed))
+        if (!WW_VEC_PUSH(&analysis->by_tid, &listed->info))
             return ww_error_no_memory();
     }
+    WW_VEC_SORT(&analysis->by_tid, by_tid_and_life);
     return NULL;
 }
 
@@ -155,7 +164,7 @@ void ww_analysis_destroy(struct ww_analysis *analysis)
     ww_explainer_deinit(&analysis->explainer);
     ww_trace_destroy(analysis->trace);
     ww_warnings_deinit(&analysis->warnings);
-    ww_map_deinit(&analysis->by_tid);
+    free(analysis->by_tid.items);
     ww_arena_deinit(&analysis->texts);
     free(analysis);
 }
@@ -176,10 +185,15 @@ const struct ww_thread_info *ww_analysis_thread_at(const struct ww_analysis *ana
 const struct ww_thread_info *ww_analysis_find_thread(const struct ww_analysis *analysis,
                                                      int64_t tid, int64_t time)
 {
-    for (const struct thread *at = last_with_tid(analysis, tid); at; at = at->earlier)
-        if (at->info.start < at->info.end &&
-            (time == WW_NONE || (at->info.start <= time && time < at->info.end)))
-            return &at->info;
+    const struct ww_thread_info latest = {
+        .tid = tid, .start = time == WW_NONE ? INT64_MAX : time, .end = INT64_MAX};
+    const struct ww_thread_info *key = &latest;
+    for (size_t rank = analysis ? WW_VEC_RANK(&analysis->by_tid, &key, by_tid_and_life) : 0;
+         rank && analysis->by_tid.items[rank - 1]->tid == tid; rank--) {
+        const struct ww_thread_info *at = analysis->by_tid.items[rank - 1];
+        if (at->start < at->end && (time == WW_NONE || time < at->end))
+            return at;
+    }
     return NULL;
 }
 
