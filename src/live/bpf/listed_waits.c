@@ -191,7 +191,7 @@ static void list_open_turns(struct lister *lister)
                 (socket->has_written ? WW_TRANSFER_HAS_WRITTEN : 0) |
                 (socket->has_even_turns ? WW_TRANSFER_HAS_EVEN_TURNS : 0),
             NULL};
-        ww_translate_transfer(probes, transfer, 0,
+        ww_translate_transfer(probes, &transfer, 0,
                               &(struct ww_origin){(uint64_t)ww_capture_now(), pid, pid, 0, 0});
     }
 }

@@ -143,50 +143,71 @@ static uint8_t *room_for(struct ww_output *output, size_t size)
     return (uint8_t *)output->span + output->used;
 }
 
-size_t ww_output_encode(struct ww_output *output, enum ww_output_event event,
-                        const union ww_field_value *values, uint8_t *payload)
+/* Neighbouring numbers are stored one by one: joining them in memory first stalls the CPU. */
+static void store32(void *to, uint32_t number)
+{
+    memcpy(to, &number, sizeof number);
+}
+
+static size_t encode_text(struct ww_output *output, const char *text, size_t longest, uint8_t *to)
+{
+    size_t length = strnlen(text, longest - 1);
+    if (text[length])
+        ww_count_drop(output, WW_DROP_TEXT);
+    memcpy(to, text, length);
+    to[length] = 0;
+    return length + 1;
+}
+
+static inline size_t encode(struct ww_output *output, enum ww_output_event event,
+                            const union ww_field_value *values, uint8_t *restrict payload)
 {
     const struct ww_output_layout *layout = &output->layouts[event];
     size_t size = layout->size;
-    memcpy(payload, (uint16_t[COMMON_SIZE / 2]){(uint16_t)(event + 1)}, COMMON_SIZE);
+    memset(payload, 0, COMMON_SIZE);
+    memcpy(payload, &(uint16_t){(uint16_t)(event + 1)}, 2);
     for (size_t i = 0; i < layout->count; i++) {
         uint8_t *to = payload + layout->offsets[i];
         char type = layout->types[i];
-        if (type == 'c') {
+        if (type == 'u' || type == 'i') {
+            store32(to, (uint32_t)values[i].number);
+            if (i + 1 < layout->count) /* padding may follow */
+                store32(to + 4, 0);
+        } else if (type == 'c') {
             memcpy(to, values[i].text, WW_COMM_SIZE);
         } else if (type == 'l') {
             memcpy(to, &values[i].number, 8);
-        } else if (type == 't') {
-            const char *text = values[i].text ? values[i].text : "";
-            size_t length = strnlen(
-                text, (event == WW_OUT_STACK ? WW_LONGEST_STACK_TEXT : WW_LONGEST_TEXT) - 1);
-            if (text[length])
-                ww_count_drop(output, WW_DROP_TEXT);
-            memcpy(to, &(uint32_t){(uint32_t)((length + 1) << 16 | size)}, 4);
-            memcpy(payload + size, text, length);
-            payload[size + length] = 0;
-            size += length + 1;
-        } else if (i + 1 < layout->count) { /* also clears the padding that may follow */
-            memcpy(to, (uint32_t[2]){(uint32_t)values[i].number}, 8);
         } else {
-            memcpy(to, &(uint32_t){(uint32_t)values[i].number}, 4);
+            size_t text_size = encode_text(
+                output, values[i].text ? values[i].text : "",
+                event == WW_OUT_STACK ? WW_LONGEST_STACK_TEXT : WW_LONGEST_TEXT, payload + size);
+            store32(to, (uint32_t)(text_size << 16 | size));
+            size += text_size;
         }
     }
     return size;
 }
 
+size_t ww_output_encode(struct ww_output *output, enum ww_output_event event,
+                        const union ww_field_value *values, uint8_t *payload)
+{
+    return encode(output, event, values, payload);
+}
+
 /* Writes all that precedes the payload, and returns the payload's place. */
-static uint8_t *begin_sample(struct ww_output *output, enum ww_output_event event,
-                             const struct ww_origin *origin, struct ww_call_chain chain)
+static inline uint8_t *begin_sample(struct ww_output *output, enum ww_output_event event,
+                                    const struct ww_origin *origin, struct ww_call_chain chain)
 {
     uint64_t *to = (uint64_t *)room_for(output, WW_LARGEST_PAYLOAD + 8 * LONGEST_CHAIN + 128) + 1;
     bool has_chain = output->layouts[event].has_chain;
     *to++ = FIRST_ID + event;
     if (has_chain)
         *to++ = chain.count > 1 ? chain.words[1] : 0;
-    memcpy(to++, (int32_t[]){origin->pid, origin->tid}, 8);
+    store32(to, (uint32_t)origin->pid);
+    store32((uint32_t *)to++ + 1, (uint32_t)origin->tid);
     *to++ = origin->time;
-    memcpy(to++, (uint32_t[]){origin->cpu, 0}, 8);
+    *to = 0;
+    store32(to++, origin->cpu);
     if (has_chain) {
         size_t count = *to++ = WW_MIN(chain.count, LONGEST_CHAIN);
         if (count)
@@ -196,13 +217,13 @@ static uint8_t *begin_sample(struct ww_output *output, enum ww_output_event even
     return (uint8_t *)to + 4;
 }
 
-static void end_sample(struct ww_output *output, const struct ww_origin *origin, uint8_t *payload,
-                       size_t size)
+static inline void end_sample(struct ww_output *output, const struct ww_origin *origin,
+                              uint8_t *payload, size_t size)
 {
     uint8_t *start = (uint8_t *)output->span + output->used;
     memset(payload + size, 0, 8);
     size += -(size + 4) % 8;
-    memcpy(payload - 4, &(uint32_t){(uint32_t)size}, 4);
+    store32(payload - 4, (uint32_t)size);
     payload[FLAGS_AT] = origin->flags;
     memcpy(payload + TID_AT, &origin->tid, 4);
     struct perf_event_header header = {PERF_RECORD_SAMPLE, PERF_RECORD_MISC_KERNEL,
@@ -223,7 +244,7 @@ void ww_output_chained(struct ww_output *output, enum ww_output_event event,
                        const union ww_field_value *values)
 {
     uint8_t *payload = begin_sample(output, event, origin, chain);
-    end_sample(output, origin, payload, ww_output_encode(output, event, values, payload));
+    end_sample(output, origin, payload, encode(output, event, values, payload));
 }
 
 void ww_output_drops(struct ww_output *output, int64_t time, bool with_zeros)

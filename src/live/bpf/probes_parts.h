@@ -68,7 +68,7 @@ void ww_translate_event(struct ww_probes *probes, unsigned cpu,
                         const struct ww_probe_header *record);
 
 /* Writes a transfer, whether a program or a listing has found it. */
-void ww_translate_transfer(struct ww_probes *probes, struct ww_seen_transfer transfer,
+void ww_translate_transfer(struct ww_probes *probes, const struct ww_seen_transfer *transfer,
                            uint32_t bytes, const struct ww_origin *origin);
 
 /* walk.c */

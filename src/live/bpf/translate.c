@@ -231,17 +231,17 @@ static void take_wake(struct ww_probes *probes, const struct ww_probe_wake *reco
                   {ww_use(dictionary, stack.definition)}, {record->header.number}));
 }
 
-void ww_translate_transfer(struct ww_probes *probes, struct ww_seen_transfer transfer,
+void ww_translate_transfer(struct ww_probes *probes, const struct ww_seen_transfer *transfer,
                            uint32_t bytes, const struct ww_origin *origin)
 {
     struct ww_known_end ended;
-    if (probes->in_memory && ww_open_turns_take(&probes->turns, transfer, origin, &ended) &&
+    if (probes->in_memory && ww_open_turns_take(&probes->turns, *transfer, origin, &ended) &&
         probes->observer)
         probes->observer->turn_ended(probes->observer->context, &ended, (int64_t)origin->time);
     ww_output_event(&probes->output, WW_OUT_TRANSFER, origin,
-                    WW_VALUES({ww_use(&probes->dictionary, transfer.object)}, {bytes},
-                              {transfer.kind}, {transfer.flags},
-                              {ww_use(&probes->dictionary, transfer.label)}));
+                    WW_VALUES({ww_use(&probes->dictionary, transfer->object)}, {bytes},
+                              {transfer->kind}, {transfer->flags},
+                              {ww_use(&probes->dictionary, transfer->label)}));
 }
 
 static void take_piece(struct ww_probes *probes, const struct ww_probe_piece *record, unsigned cpu)
@@ -281,7 +281,7 @@ static void take_transfer(struct ww_probes *probes, const struct ww_probe_transf
     struct ww_seen_transfer transfer = {
         ww_aliased(&probes->dictionary, record->key), record->kind, record->flags,
         probes->labels ? label_of(probes, record, origin->cpu) : NULL};
-    ww_translate_transfer(probes, transfer, record->header.number, origin);
+    ww_translate_transfer(probes, &transfer, record->header.number, origin);
 }
 
 static void take_sample(struct ww_probes *probes, const struct ww_origin *origin)
