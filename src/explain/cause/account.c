@@ -16,11 +16,14 @@ static int by_charge_and_time(const void *left, const void *right)
     return a->charge != b->charge ? WW_COMPARE(a->charge, b->charge) : WW_COMPARE(a->time, b->time);
 }
 
-/* One account is about as large as the last, so a map keeps its slots unless few were used. */
+/* One account is about as large as the last, so a map keeps its slots unless few were used, or
+ * their memory counts. */
 static void empty_map(struct ww_map *map)
 {
-    enum { SPARSE = 32 };
-    if (map->count <= map->capacity / SPARSE) {
+    enum { SPARSE = 32, MOST_SLOTS = 1 << 16 };
+    if (!map->count)
+        return;
+    if (map->count <= map->capacity / SPARSE || map->capacity > MOST_SLOTS) {
         ww_map_deinit(map);
         return;
     }
@@ -51,6 +54,8 @@ static bool is_unrecorded(const struct ww_account *account, const struct ww_char
 static struct ww_error *add_up(struct ww_account *account)
 {
     size_t longest_chain = 1;
+    empty_map(&account->link_indices);
+    empty_map(&account->charge_numbers);
     for (size_t i = 0; i < account->charges.count; i++) {
         const struct ww_charge *charge = &account->charges.items[i];
         account->links.items[charge->link].ns += charge->ns;
@@ -211,8 +216,6 @@ void ww_account_deinit(struct ww_account *account)
     free(account->visits.items);
     free(account->scratch.items);
     free(account->chain.items);
-    free(account->ranks.items);
-    free(account->spare_charges.items);
     ww_map_deinit(&account->link_indices);
     ww_map_deinit(&account->charge_numbers);
     *account = (struct ww_account){0};

@@ -66,11 +66,6 @@ struct ww_charge {
     uint8_t state;       /* enum ww_state */
 };
 
-struct ww_charges {
-    struct ww_charge *items;
-    size_t count, capacity;
-};
-
 /* A sample that fell into a `running` charge. */
 struct ww_charged_sample {
     int64_t time;
@@ -86,9 +81,9 @@ struct ww_account {
     void (*on_part)(void *context, const struct ww_charge *part, struct ww_window window);
     void *context;
 
-    struct ww_window window;      /* from the first to the last instant that was charged */
-    WW_VEC(struct ww_link) links; /* a parent comes before its children */
-    struct ww_charges charges;    /* longest first */
+    struct ww_window window;          /* from the first to the last instant that was charged */
+    WW_VEC(struct ww_link) links;     /* a parent comes before its children */
+    WW_VEC(struct ww_charge) charges; /* longest first */
     WW_VEC(struct ww_charged_sample) samples; /* by charge, then by time */
     int64_t inferred_ns, unknown_ns;
 
@@ -96,8 +91,6 @@ struct ww_account {
     WW_VEC(struct ww_visit) visits;
     WW_VEC(struct ww_thread_scratch) scratch; /* by thread index */
     WW_VEC(int64_t) chain;
-    WW_VEC(struct ww_charge_rank) ranks; /* these two are room for sorting */
-    struct ww_charges spare_charges;
     int64_t steps; /* taken by all walks so far; zero it for a new allowance */
     int64_t allowance;
     int64_t effort; /* the same count, but it never stops or starts anew */

@@ -4,7 +4,7 @@
 
 enum { DIGIT_BITS = 8, DIGITS = 1 << DIGIT_BITS, FEW = 32 };
 
-struct ww_charge_rank {
+struct rank {
     uint64_t ns;
     size_t index;
 };
@@ -18,8 +18,7 @@ static int longest_first(const void *left, const void *right)
 }
 
 /* The highest digit comes first, and equal ones keep their order. */
-static void sort_by_digit(const struct ww_charge_rank *from, struct ww_charge_rank *to,
-                          size_t count, unsigned shift)
+static void sort_by_digit(const struct rank *from, struct rank *to, size_t count, unsigned shift)
 {
     size_t places[DIGITS] = {0};
     for (size_t i = 0; i < count; i++)
@@ -34,17 +33,17 @@ static void sort_by_digit(const struct ww_charge_rank *from, struct ww_charge_ra
 }
 
 /* `ranks` has room for twice `count`. Returns the half that has the result. */
-static const struct ww_charge_rank *rank_by_length(const struct ww_charge *charges, size_t count,
-                                                   struct ww_charge_rank *ranks)
+static struct rank *rank_by_length(const struct ww_charge *charges, size_t count,
+                                   struct rank *ranks)
 {
-    struct ww_charge_rank *spare = ranks + count;
+    struct rank *spare = ranks + count;
     uint64_t bits = 0;
     for (size_t i = 0; i < count; i++) {
-        ranks[i] = (struct ww_charge_rank){(uint64_t)charges[i].ns, i};
+        ranks[i] = (struct rank){(uint64_t)charges[i].ns, i};
         bits |= ranks[i].ns;
     }
     for (unsigned shift = 0; bits; shift += DIGIT_BITS, bits >>= DIGIT_BITS) {
-        struct ww_charge_rank *sorted = spare;
+        struct rank *sorted = spare;
         sort_by_digit(ranks, sorted, count, shift);
         spare = ranks;
         ranks = sorted;
@@ -52,29 +51,39 @@ static const struct ww_charge_rank *rank_by_length(const struct ww_charge *charg
     return ranks;
 }
 
+/* Follows each cycle of the order, so that no second array is needed. */
+static void move_to_ranks(struct ww_charge *charges, size_t count, struct rank *ranks)
+{
+    for (size_t first = 0; first < count; first++) {
+        if (ranks[first].index == first)
+            continue;
+        struct ww_charge displaced = charges[first];
+        for (size_t at = first, from; ranks[at].index != at; at = from) {
+            from = ranks[at].index;
+            charges[at] = from == first ? displaced : charges[from];
+            ranks[at].index = at;
+        }
+    }
+}
+
 bool ww_sort_charges(struct ww_account *account)
 {
+    struct ww_charge *charges = account->charges.items;
     size_t count = account->charges.count;
     if (count <= FEW) {
         WW_VEC_SORT(&account->charges, longest_first);
         return true;
     }
-    if (!WW_VEC_RESERVE(&account->ranks, 2 * count) ||
-        !WW_VEC_RESERVE(&account->spare_charges, count))
+    struct rank *ranks = malloc(2 * count * sizeof *ranks);
+    if (!ranks)
         return false;
-    const struct ww_charge_rank *ranks =
-        rank_by_length(account->charges.items, count, account->ranks.items);
-    struct ww_charges sorted = account->spare_charges;
-    sorted.count = count;
-    for (size_t i = 0, first = 0; i < count; i++) {
-        sorted.items[i] = account->charges.items[ranks[i].index];
-        if (i + 1 < count && ranks[i + 1].ns == ranks[i].ns)
+    move_to_ranks(charges, count, rank_by_length(charges, count, ranks));
+    free(ranks);
+    for (size_t first = 0, after = 1; after <= count; after++) {
+        if (after < count && charges[after].ns == charges[first].ns)
             continue;
-        if (i > first)
-            ww_sort(sorted.items + first, i + 1 - first, sizeof *sorted.items, longest_first);
-        first = i + 1;
+        ww_sort(charges + first, after - first, sizeof *charges, longest_first);
+        first = after;
     }
-    account->spare_charges = account->charges;
-    account->charges = sorted;
     return true;
 }
