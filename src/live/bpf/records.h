@@ -23,7 +23,7 @@ enum {
     WW_PROBE_SITE_STACKS = 4,       /* stacks that one place in that table holds */
     WW_PROBE_STACK_WORDS =
         128, /* return addresses and other words by which a stack is recognised */
-    WW_PROBE_STACK_WINDOW = 64, /* words of a stack that are read at once, to find those */
+    WW_PROBE_STACK_WINDOW = 256, /* words of a stack that are read at once, to find those */
     WW_PROBE_KERNEL_FRAMES = 40,
     WW_PROBE_CHUNK = 2048, /* a user stack is copied in pieces of this size */
     WW_PROBE_LONGEST_COPY = 64 << 10,
