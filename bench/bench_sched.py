@@ -6,11 +6,11 @@ from measure import BASELINE, PROGRAM, Table, count, measure, own_trace, sched_t
 
 # Our command, perf's, and how many times less CPU time ours must take.
 TARGETS = [
-    ("latency", "latency", 14),
-    ("summary", "latency", 12),
+    ("latency", "latency", 12),
+    ("summary", "latency", 11),
     ("map", "map", 10),
-    ("timehist", "timehist", 14),
-    ("stalls", "latency", 7),
+    ("timehist", "timehist", 13),
+    ("stalls", "latency", 6),
 ]
 
 

@@ -89,6 +89,14 @@ bool ww_histogram_merge(struct ww_histogram *into, const struct ww_histogram *fr
     into->min = into->count ? WW_MIN(into->min, from->min) : from->min;
     into->max = WW_MAX(into->max, from->max);
     into->total += from->total;
+    if (into->counts && from->counts) {
+        if (!cover(into, from->first) || !cover(into, from->first + from->length - 1U))
+            return false;
+        for (unsigned i = 0; i < from->length; i++)
+            into->counts[from->first - into->first + i] += from->counts[i];
+        into->count += from->count;
+        return true;
+    }
     uint64_t count;
     for (unsigned bucket = 0; (count = ww_histogram_next(from, &bucket)); bucket++)
         if (!ww_histogram_add_bucket(into, bucket, count))

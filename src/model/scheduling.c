@@ -7,26 +7,6 @@ void ww_thread_enter(struct ww_machine *machine, struct ww_tracked_thread *threa
     enter(machine, thread, time, state, waker);
 }
 
-void ww_end_slice(struct ww_machine *machine, const struct ww_cpu *cpu,
-                  struct ww_tracked_thread *thread, struct ww_slice slice)
-{
-    static const struct ww_wait_site nowhere;
-    bool is_idle = cpu && !thread->id.index;
-    bool switched_in = is_idle ? cpu->idle_switched_in : thread->switched_in;
-    int64_t last_out = is_idle ? cpu->idle_last_out : thread->last_out;
-    slice.thread = &thread->id;
-    slice.site = slice.complete ? &thread->site : &nowhere;
-    slice.cpu = is_idle ? cpu->open.cpu : thread->open.cpu;
-    slice.start = is_idle ? cpu->idle_start : thread->slice_start;
-    slice.delay = is_idle ? WW_NONE : thread->slice_delay;
-    slice.wait = switched_in && last_out != WW_NONE ? slice.start - last_out : WW_NONE;
-    slice.migrated_at = thread->migrated_at;
-    slice.start_priority = thread->slice_priority;
-    slice.ended_by_loss = machine->applying_loss;
-    slice.complete &= switched_in;
-    machine->observer.slice(machine->observer.context, &slice);
-}
-
 void ww_cpu_close(struct ww_machine *machine, struct ww_cpu *cpu)
 {
     for (; cpu->depth; cpu->depth--) {

@@ -5,8 +5,25 @@
 #include "model/machine_parts.h"
 
 /* Fills in what `slice` lacks, and reports it. `cpu` may be NULL. */
-void ww_end_slice(struct ww_machine *machine, const struct ww_cpu *cpu,
-                  struct ww_tracked_thread *thread, struct ww_slice slice);
+WW_HOT void ww_end_slice(struct ww_machine *machine, const struct ww_cpu *cpu,
+                         struct ww_tracked_thread *thread, struct ww_slice slice)
+{
+    static const struct ww_wait_site nowhere;
+    bool is_idle = cpu && !thread->id.index;
+    bool switched_in = is_idle ? cpu->idle_switched_in : thread->switched_in;
+    int64_t last_out = is_idle ? cpu->idle_last_out : thread->last_out;
+    slice.thread = &thread->id;
+    slice.site = slice.complete ? &thread->site : &nowhere;
+    slice.cpu = is_idle ? cpu->open.cpu : thread->open.cpu;
+    slice.start = is_idle ? cpu->idle_start : thread->slice_start;
+    slice.delay = is_idle ? WW_NONE : thread->slice_delay;
+    slice.wait = switched_in && last_out != WW_NONE ? slice.start - last_out : WW_NONE;
+    slice.migrated_at = thread->migrated_at;
+    slice.start_priority = thread->slice_priority;
+    slice.ended_by_loss = machine->applying_loss;
+    slice.complete &= switched_in;
+    machine->observer.slice(machine->observer.context, &slice);
+}
 
 /* Numbers a new interval, and returns the state that observers are to see for it. */
 WW_HOT enum ww_state number_interval(struct ww_machine *machine, struct ww_tracked_thread *thread,
