@@ -1,6 +1,8 @@
 /* The framing of perf.data's records: compression, trailing payloads, damage and cut ends. */
 #include "read/perf_data/file.h"
 
+#include "input/mapping.h"
+
 #include <zstd.h>
 
 enum { STRIDE = 2 << 20, UNPACKED_SIZE = 256 << 10 };
@@ -70,10 +72,17 @@ static struct ww_error *walk_span(struct walk *walk, const struct ww_perf_span *
     struct ww_perf_file *file = walk->file;
     const uint8_t *data = span->input->data;
     size_t at = span->start;
+    const struct ww_mapping *mapping = span->input->mapping;
+    size_t populated = 0;
     for (size_t before = at; at < span->end;) {
         if (ww_input_mark_read(span->input, data + before, at - before))
             file->source->done = (double)at / (double)span->end;
         before = at;
+        if (mapping && at + STRIDE / 2 > populated && populated < span->end) {
+            populated = WW_MIN(at + STRIDE, span->end);
+            ww_mapping_populate(mapping, (size_t)(data + at - ww_mapping_data(mapping)),
+                                populated - at);
+        }
         size_t used;
         WW_TRY(walk->consume(walk->context, data + at, WW_MIN(span->end - at, STRIDE), &used));
         at += used;

@@ -22,13 +22,6 @@ struct latency {
     WW_VEC(struct ww_delay_bins)
     bins; /* by thread index; exact, which the percentiles' buckets are not */
     bool wants_bins, linear;
-    /* A delay's bucket is rarely in the cache. Counted in one go, the misses overlap. */
-    struct pending_delay {
-        uint32_t index;
-        bool preempted;
-        int64_t start, length;
-    } pending[256];
-    size_t pending_count;
 };
 
 static bool add_to_bins(struct latency *latency, uint32_t index, int64_t delay)
@@ -42,21 +35,43 @@ static bool add_to_bins(struct latency *latency, uint32_t index, int64_t delay)
     return bins;
 }
 
-WW_COLD void count_pending(struct latency *latency)
+static bool has_delays(const struct ww_delays *row)
+{
+    return row->held.count || row->all.count;
+}
+
+static bool count_held(struct ww_histogram *into, struct ww_delays *from)
 {
     bool ok = true;
-    for (size_t i = 0; i < latency->pending_count; i++) {
-        const struct pending_delay *delay = &latency->pending[i];
-        struct ww_delays *row = &latency->rows.items[delay->index];
-        if (delay->length > row->all.max || !row->all.count)
-            row->max_start = delay->start;
-        row->preempt_count += delay->preempted;
-        row->preempt_total += delay->preempted * delay->length;
-        ok &= ww_histogram_add(&row->all, delay->length) &&
-              (!latency->wants_bins || add_to_bins(latency, delay->index, delay->length));
+    for (size_t i = 0; i < from->held.count; i++)
+        ok &= ww_histogram_add(into, from->held.items[i]);
+    from->held.count = 0;
+    return ok;
+}
+
+static void free_delays(struct ww_delays *row)
+{
+    ww_histogram_deinit(&row->all);
+    free(row->held.items);
+}
+
+WW_HOT void take_delay(struct latency *latency, const struct ww_thread_interval *interval)
+{
+    enum { MOST_HELD = 1024 };
+    uint32_t index = interval->thread->index;
+    struct ww_delays *row = &latency->rows.items[index];
+    int64_t length = interval->end - interval->start;
+    bool preempted = interval->state == WW_PREEMPTED;
+    if (length > row->longest || !has_delays(row)) {
+        row->longest = length;
+        row->max_start = interval->start;
     }
-    latency->pending_count = 0;
-    if (!ok)
+    row->preempt_count += preempted;
+    row->preempt_total += preempted * length;
+    bool ok = length == (uint32_t)length ? WW_VEC_PUSH(&row->held, (uint32_t)length)
+                                         : ww_histogram_add(&row->all, length);
+    if (WW_UNLIKELY(!ok || (row->held.count == MOST_HELD && !count_held(&row->all, row)) ||
+                    (latency->wants_bins && !add_to_bins(latency, index, length))))
         ww_trace_fail(latency->job->trace, ww_error_no_memory());
 }
 
@@ -67,11 +82,7 @@ WW_HOT void take_interval(struct latency *latency, const struct ww_thread_interv
             ww_window_overlap(latency->window, interval->start, interval->end);
     } else if (interval->next <= WW_INTERRUPTED &&
                ww_window_holds(latency->window, interval->end)) {
-        latency->pending[latency->pending_count++] =
-            (struct pending_delay){interval->thread->index, interval->state == WW_PREEMPTED,
-                                   interval->start, interval->end - interval->start};
-        if (latency->pending_count == WW_LENGTH(latency->pending))
-            count_pending(latency);
+        take_delay(latency, interval);
     }
 }
 
@@ -100,20 +111,16 @@ static int64_t on_begin(void *context)
     return WW_NO_TICK;
 }
 
-static void on_end(void *context)
+static bool merge_into(struct ww_delays *into, struct ww_delays *from)
 {
-    count_pending(context);
-}
-
-static bool merge_into(struct ww_delays *into, const struct ww_delays *from)
-{
-    if (from->all.max > into->all.max || !into->all.count)
+    if (from->longest > into->longest)
         into->max_start = from->max_start;
+    into->longest = WW_MAX(into->longest, from->longest);
     into->runtime += from->runtime;
     into->preempt_count += from->preempt_count;
     into->preempt_total += from->preempt_total;
     into->threads++;
-    return ww_histogram_merge(&into->all, &from->all);
+    return ww_histogram_merge(&into->all, &from->all) && count_held(&into->all, from);
 }
 
 /* Keeps the chosen threads that had a delay, merged by name if asked, and sums their bins. */
@@ -130,17 +137,18 @@ static struct ww_error *gather(struct latency *latency, bool merge, struct ww_de
         row.thread = job->trace->tables.tasks.threads.items[i];
         row.name = ww_thread_name(&job->trace->tables.names, row.thread);
         row.threads = 1;
-        bool chosen = row.all.count && ww_job_has_thread(job, row.thread);
+        bool chosen = has_delays(&row) && ww_job_has_thread(job, row.thread);
         for (size_t bin = 0; chosen && i < latency->bins.count && bin < WW_DELAY_BINS; bin++)
             bins->counts[bin] += latency->bins.items[i].counts[bin];
         uint64_t position = ww_map_get(&indices, (uintptr_t)row.name);
         if (chosen && !position) {
+            good &= count_held(&row.all, &row);
             rows[kept++] = row;
             good &= !merge || !row.name || ww_map_put(&indices, (uintptr_t)row.name, kept);
             continue;
         }
         good &= !chosen || merge_into(&rows[position - 1], &row);
-        ww_histogram_deinit(&row.all);
+        free_delays(&row);
     }
     latency->rows.count = kept;
     ww_map_deinit(&indices);
@@ -238,7 +246,6 @@ static struct ww_error *report(struct latency *latency)
     WW_TRY(ww_trace_replay(
         job->trace, &(struct ww_observer){.context = latency,
                                           .begin = on_begin,
-                                          .end = on_end,
                                           .interval = on_interval,
                                           .interval_states = WW_ON_CPU_STATES | WW_QUEUED_STATES}));
 
@@ -261,7 +268,7 @@ static struct ww_error *run(struct ww_job *job)
     struct latency latency = {.job = job};
     struct ww_error *error = report(&latency);
     for (size_t i = 0; i < latency.rows.count; i++)
-        ww_histogram_deinit(&latency.rows.items[i].all);
+        free_delays(&latency.rows.items[i]);
     free(latency.rows.items);
     free(latency.bins.items);
     return error;

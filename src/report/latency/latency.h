@@ -8,7 +8,10 @@
 /* The delays of one thread, or of all threads of one name. */
 struct ww_delays {
     struct ww_histogram all;
-    int64_t max_start, runtime;
+    /* Delays that are not in `all` yet. A thread's buckets are large and rarely in the cache, and
+     * most threads have so few delays that only their name's row needs any. */
+    WW_VEC(uint32_t) held;
+    int64_t longest, max_start, runtime;
     int64_t preempt_count, preempt_total; /* the part of `all` that did not begin with a wake-up */
     int64_t keys[5];                      /* to sort by, larger first */
     const struct ww_thread *thread;       /* the first */

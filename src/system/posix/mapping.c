@@ -129,3 +129,13 @@ void ww_mapping_release(const struct ww_mapping *mapping, const uint8_t *from, c
     (void)mapping, (void)from, (void)to;
 #endif
 }
+
+void ww_mapping_populate(const struct ww_mapping *mapping, size_t offset, size_t size)
+{
+#ifdef MADV_POPULATE_READ /* Linux's; where it fails, each fault maps its pages as usual */
+    size_t into_page = offset % guard.page_size;
+    madvise(mapping->data + offset - into_page, size + into_page, MADV_POPULATE_READ);
+#else
+    (void)mapping, (void)offset, (void)size;
+#endif
+}

@@ -50,3 +50,8 @@ void ww_mapping_release(const struct ww_mapping *mapping, const uint8_t *from, c
     (void)mapping;
     VirtualUnlock((void *)from, (size_t)(to - from));
 }
+
+void ww_mapping_populate(const struct ww_mapping *mapping, size_t offset, size_t size)
+{
+    (void)mapping, (void)offset, (void)size;
+}
