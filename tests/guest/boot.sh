@@ -11,10 +11,12 @@
 # Needs Debian on x86-64 with the packages of scripts/packages/guest,
 # and neither root nor KVM.
 # Settings: KERNEL, QEMU_ARGS, TIMEOUT (seconds, default 900), DISK_BPS (the speed of /data), and
-# ALL_MODULES, with which the first call packs every module for modprobe.
+# ARCH (amd64, the default, or arm64, whose PROGRAMs are static or find their libraries in PACKAGES).
+# The first call also reads PACKAGES, Debian's packages to unpack in the guest with all that they
+# need, and ALL_MODULES, with which it packs every module for modprobe.
 # KERNEL is a meta-package. After a slash it may name another of Debian's suites. On Debian 12:
 #   linux-image-cloud-amd64/bullseye          5.10
-#   linux-image-cloud-amd64                   6.1, the default
+#   linux-image-cloud-amd64                   6.1, the default, as linux-image-cloud-arm64 is there
 #   linux-image-rt-amd64                      6.1 with PREEMPT_RT
 #   linux-image-6.12-cloud-amd64              6.12
 #   linux-image-cloud-amd64/trixie-backports  7.3
@@ -25,35 +27,54 @@ PATH=$PATH:/usr/sbin
 mkdir -p "$1"
 work=$(realpath "$1") cpus=$2 script=$3
 shift 3
+arch=${ARCH:-amd64}
+case $arch in
+    amd64) qemu=qemu-system-x86_64 options='console=ttyS0 tsc=reliable' ;;
+    # QEMU's own algorithm signs pointers many times faster than Arm's.
+    arm64) qemu='qemu-system-aarch64 -machine virt -cpu max,pauth-impdef=on,sve=off' options=console=ttyAMA0 ;;
+    *) echo "$0: ARCH is amd64 or arm64, not $arch" >&2; exit 2 ;;
+esac
 
 pack() { (cd "$1" && find . | cpio --quiet -o -H newc -R 0:0); }
 
-# Points apt at one suite of the machine's Debian mirror, with all its state in the current folder.
-use_suite() {
-    # shellcheck disable=SC2016  # apt's own variable
-    mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | head -n 1)
-    mkdir -p lists/partial
-    echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $1 main" > sources.list
+# Points apt at the guest's architecture, with all its state in the current folder. It reads the
+# machine's own sources or, if one is named, that suite of the machine's Debian mirror.
+own_apt() {
+    mkdir -p lists/partial archives/partial
     cat > apt.conf <<CONF
-Dir::Etc::SourceList "$PWD/sources.list";
-Dir::Etc::SourceParts "-";
+APT::Architecture "$arch";
+APT::Architectures "$arch";
 Dir::State::Lists "$PWD/lists";
 Dir::State::status "/dev/null";
 Dir::Cache "$PWD";
+Acquire::Languages "none";
 #clear APT::Update;
 CONF
+    if [ $# = 1 ]; then
+        # shellcheck disable=SC2016  # apt's own variable
+        mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | head -n 1)
+        echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $1 main" > sources.list
+        echo "Dir::Etc::SourceList \"$PWD/sources.list\"; Dir::Etc::SourceParts \"-\";" >> apt.conf
+    fi
     apt-get -c apt.conf -qq --error-on=any update
 }
 
 # Since Linux 6.19, the image and the modules are packages of their own.
 kernel_parts() { apt-cache -c apt.conf depends "$@" | awk '/Depends: linux-(image|binary|modules)-[0-9]/ { print $2 }'; }
 
-# Unpacks the kernel and busybox into the current folder.
+# Unpacks the kernel and busybox into the current folder, and PACKAGES into ../root.
 fetch() (
-    kernel=${KERNEL:-linux-image-cloud-amd64}
-    apt-get -qq download busybox-static
+    kernel=${KERNEL:-linux-image-cloud-$arch}
     : > apt.conf
-    case $kernel in */*) use_suite "${kernel#*/}" ;; esac
+    if [ "$arch" != amd64 ] || [ "${PACKAGES:-}" ]; then own_apt; fi
+    apt-get -c apt.conf -qq download busybox-static
+    if [ "${PACKAGES:-}" ]; then
+        # shellcheck disable=SC2086  # a list of packages
+        apt-get -c apt.conf -o Debug::NoLocking=1 -qq --download-only --no-install-recommends install $PACKAGES
+        for deb in archives/*.deb; do dpkg -x "$deb" ../root; done
+        rm -rf ../root/usr/share/doc ../root/usr/share/locale ../root/usr/share/man
+    fi
+    case $kernel in */*) own_apt "${kernel#*/}" ;; esac
     image=$(kernel_parts "${kernel%/*}")
     [ "$image" ] || { echo "$0: apt knows no meta-package $kernel" >&2; exit 1; }
     # shellcheck disable=SC2046,SC2086  # lists of packages
@@ -72,15 +93,15 @@ build() (
         -o -path '*/nvdimm/*.ko*' \) -exec cp {} root/mod/ \;
     find root/mod -name '*.xz' -exec unxz {} +
     if [ "${ALL_MODULES:-}" ]; then
-        mkdir root/lib root/sbin
+        mkdir -p root/lib root/sbin
         mv "$(find pkg -type d -path '*lib/modules')" root/lib/
         root/bin/busybox depmod -b root "$(ls root/lib/modules)"
-        ln -s ../bin/busybox root/sbin/modprobe
+        ln -sf ../bin/busybox root/sbin/modprobe
     fi
     cat > root/init <<'INIT'
 #!/bin/busybox sh
 /bin/busybox --install -s /bin
-export PATH=/bin:/in HOME=/tmp
+export PATH=/bin:/in:/usr/bin HOME=/tmp
 mkdir -p /proc /sys /dev /tmp /out /data
 mount -t proc proc /proc
 mount -t sysfs sysfs /sys
@@ -119,11 +140,11 @@ truncate -s 512M data.img out.tar
 mke2fs -q -t ext4 -b 4096 data.img
 
 # Merged writes would pass the disk's throttle at once, and delay whoever came next.
-# shellcheck disable=SC2086  # QEMU_ARGS is a list of words
-timeout --foreground "${TIMEOUT:-900}" qemu-system-x86_64 -accel tcg,thread=single -smp "$cpus" -m 1536 \
+# shellcheck disable=SC2086  # qemu and QEMU_ARGS are lists of words
+timeout --foreground "${TIMEOUT:-900}" $qemu -accel tcg,thread=single -smp "$cpus" -m 1536 \
     -nodefaults -nic none -display none -serial stdio -no-reboot -rtc base=2025-01-01 \
     -global virtio-blk-device.request-merging=off -kernel ../vmlinuz -initrd initrd \
-    -append 'console=ttyS0 loglevel=1 panic=-1 nokaslr mitigations=off tsc=reliable cryptomgr.notests' \
+    -append "$options loglevel=1 panic=-1 nokaslr mitigations=off cryptomgr.notests" \
     -drive "file=data.img,format=raw,if=virtio,cache=unsafe,throttling.iops-total=500,throttling.bps-total=${DISK_BPS:-32000000}" \
     -drive file=out.tar,format=raw,if=virtio,cache=unsafe ${QEMU_ARGS:-} < /dev/null ||
     { echo "$0: QEMU failed or timed out" >&2; exit 1; }
