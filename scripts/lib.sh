@@ -74,3 +74,26 @@ build_windows() {
     # shellcheck disable=SC2034 # for the caller
     windows_zip=$(python3 -B packaging/make_windows_zip.py build/windows "$conda_prefix")
 }
+
+# build_static amd64|arm64 builds the static program, whose path is then in $static_program.
+build_static() {
+    case $1 in
+    amd64) processor=x86_64 ;;
+    arm64) processor=aarch64 ;;
+    *)
+        echo "dev: the static program is for amd64 or arm64, not $1" >&2
+        return 1
+        ;;
+    esac
+    need_group build
+    command -v "$processor-linux-gnu-gcc" >/dev/null ||
+        need_packages "gcc-$(echo "$processor" | tr _ -)-linux-gnu"
+    static=build/static-$1
+    # shellcheck disable=SC2046 # a list of words
+    packaging/fetch_libraries.sh "$1" "$static/debian" $(sed 's/#.*//' scripts/packages/static)
+    build_in "$static" -DWHYWAIT_STATIC=ON -DWHYWAIT_STATIC_ARCHIVE=OFF \
+        -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR="$processor" \
+        -DCMAKE_C_COMPILER="$processor-linux-gnu-gcc" -DCMAKE_SYSROOT="$PWD/$static/debian/root"
+    # shellcheck disable=SC2034 # for the caller
+    static_program=$static/whywait
+}

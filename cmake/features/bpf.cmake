@@ -11,8 +11,11 @@ if(WHYWAIT_LIVE AND WHYWAIT_BPF AND LIBBPF_FOUND AND BPF_COMPILER)
   file(GLOB probe_headers CONFIGURE_DEPENDS src/live/bpf/kernel/*.h)
   set(probe_flags -target bpf -O2 -g -Wall -Wextra -Wno-missing-field-initializers
       -DWW_TARGET_${CMAKE_SYSTEM_PROCESSOR} -I${PROJECT_SOURCE_DIR}/src
-      -idirafter /usr/include/${CMAKE_LIBRARY_ARCHITECTURE}
+      -idirafter ${CMAKE_SYSROOT}/usr/include/${CMAKE_LIBRARY_ARCHITECTURE}
       -fdebug-prefix-map=${PROJECT_SOURCE_DIR}=. -fdebug-compilation-dir=.)
+  if(CMAKE_SYSROOT)
+    list(APPEND probe_flags --sysroot=${CMAKE_SYSROOT})
+  endif()
   list(JOIN probe_flags "\n" flag_lines)
   # For the linter.
   file(CONFIGURE OUTPUT ${generated}/probes/compile_flags.txt CONTENT "${flag_lines}\n-DWW_DIRECT_READS\n")
