@@ -1,8 +1,11 @@
 """The reports beside `perf sched`, and on a trace ten times as long."""
 
+import pathlib
+import re
+import subprocess
 import sys
 
-from measure import BASELINE, PROGRAM, Table, count, measure, own_trace, sched_trace
+from measure import BASELINE, PROGRAM, Command, Table, count, measure, own_trace, sched_trace
 
 # Our command, perf's, and how many times less CPU time ours must take.
 TARGETS = [
@@ -12,6 +15,30 @@ TARGETS = [
     ("timehist", "timehist", 13),
     ("stalls", "latency", 6),
 ]
+
+
+def floor_of(report: str, trace: pathlib.Path) -> Command:
+    """The loop that does only what the report must. It has to see every switch."""
+    events = subprocess.check_output(["perf", "evlist", "-v", "-i", trace], text=True)
+    ids = [
+        re.findall(rf"sched_{name}:.*?config: (\w+)", events)[0] for name in ("switch", "waking")
+    ]
+    floor = [str(PROGRAM.parent / "tests" / "live_floor"), report, str(trace), *ids]
+    if int(subprocess.check_output(floor).split()[-1]) != count(trace, "switches"):
+        raise SystemExit(f"the floor of {report} has missed switches")
+    return floor
+
+
+def beside_floor() -> bool:
+    trace = sched_trace()
+    table = Table("beside a loop that only walks, merges, and sums or prints")
+    for report, peer, _ in TARGETS[:-1]:
+        ours, floor, perf = measure(
+            [PROGRAM, report, trace], floor_of(report, trace), ["perf", "sched", peer, "-i", trace]
+        )
+        table.at_most(f"{report}: CPU over the loop's", ours.cpu / floor.cpu, 1.3)
+        table.note("the loop: times less CPU than perf", perf.cpu / floor.cpu)
+    return table.missed
 
 
 def beside_perf() -> bool:
@@ -49,4 +76,4 @@ def on_other_traces() -> bool:
 
 
 if __name__ == "__main__":
-    sys.exit(beside_perf() | on_other_traces())
+    sys.exit(beside_perf() | beside_floor() | on_other_traces())

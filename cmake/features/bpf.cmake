@@ -36,6 +36,8 @@ if(WHYWAIT_LIVE AND WHYWAIT_BPF AND LIBBPF_FOUND AND BPF_COMPILER)
     set_property(SOURCE src/live/bpf/loader.c APPEND PROPERTY OBJECT_DEPENDS ${path})
   endforeach()
   set_property(SOURCE src/live/bpf/loader.c PROPERTY COMPILE_DEFINITIONS WW_GENERATED="${generated}")
+  # Link-time optimisation would lose the symbols of what its assembler includes.
+  set_property(SOURCE src/live/bpf/loader.c PROPERTY COMPILE_OPTIONS -fno-lto)
   list(FILTER sources EXCLUDE REGEX "/src/live/bpf/no_loader.c$")
   list(APPEND libraries PkgConfig::LIBBPF)
 else()
