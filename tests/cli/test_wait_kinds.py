@@ -5,7 +5,7 @@ import struct
 
 from harness import ROOT, Case, only
 from perf_builder import Builder
-from tracepoints import RUNNABLE, SLEEPING
+from tracepoints import PREEMPTED, RUNNABLE, SLEEPING
 
 SEEDS = runpy.run_path(str(ROOT / "tests" / "fuzz" / "recorder_seeds.py"))
 MS = 1_000_000
@@ -106,6 +106,19 @@ class Kinds(Case):
             story.sleep(CLIENT, WRITE, device)
             story.wake(CLIENT, 100, by=SERVER)
             self.assertEqual([row["kind"] for row in self.stalls(story)], expected)
+
+    def test_a_cpu_that_gets_no_share_of_the_next_period_stays_throttled(self):
+        story = Story()
+        story.add(CLIENT, CLIENT, "whywait_cgroup", 1, "/api", 30 * MS, 100 * MS)
+        story.add(CLIENT, CLIENT, "whywait_placement", CLIENT, 1, 0)
+        story.add(CLIENT, CLIENT, "whywait_throttle", 1, 1060 * MS, 0)
+        story.switch(CLIENT, CLIENT, PREEMPTED, 0)
+        story.now = 1065 * MS
+        story.add(SERVER, SERVER, "whywait_throttle", 1, 1160 * MS, 1)
+        story.now = 1160 * MS
+        story.switch(CLIENT, 0, RUNNABLE, CLIENT)
+        (stall,) = self.stalls(story)
+        self.assertIn("throttled by cpu.max of /api", stall["sentence"])
 
     def reply_in_two_parts(self, call, target):
         """The server waits like this between the parts."""

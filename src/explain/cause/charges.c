@@ -260,21 +260,58 @@ static int64_t throttled_ns(const struct ww_timeline *timeline, const struct ww_
     return ns;
 }
 
-/* The CPU whose throttles stand for those of `cpu`. No event tells of a thread that is throttled
- * as the balancer pulls it to an idle CPU. All CPUs draw on one quota, so the others show it. */
+/* The CPU whose throttles stand for those of `cpu`, which has none in the window. No event tells of
+ * a thread that is throttled as the balancer pulls it to an idle CPU, or of a CPU that gets no
+ * share of the next period. All CPUs draw on one quota, so the others show it. */
 static const struct ww_cpu_track *witness_of_throttling(const struct ww_timeline *timeline,
                                                         const struct ww_cpu_track *cpu,
                                                         const char *cgroup, struct ww_window window)
 {
     enum { SHORTEST_PERIOD_NS = 1000000 }; /* the kernel's limit for cpu.max */
     int64_t half = ww_window_length(window) / 2;
-    if (ww_window_length(window) < SHORTEST_PERIOD_NS ||
-        throttled_ns(timeline, cpu, cgroup, window) || ww_cpu_track_idle(cpu, window) <= half)
+    if (ww_window_length(window) < SHORTEST_PERIOD_NS || ww_cpu_track_idle(cpu, window) <= half)
         return cpu;
     for (size_t i = 0; i < timeline->cpus.count; i++)
         if (throttled_ns(timeline, &timeline->cpus.items[i], cgroup, window) > half)
             return &timeline->cpus.items[i];
     return cpu;
+}
+
+/* The part of a window that follows the cgroup's last throttle on a CPU. */
+static struct ww_window after_throttles(const struct ww_timeline *timeline,
+                                        const struct ww_cpu_track *cpu, const char *cgroup,
+                                        struct ww_window window)
+{
+    struct ww_index_range range = ww_cpu_track_throttles(cpu, window);
+    for (size_t i = range.first; i < range.after; i++) {
+        struct ww_window held = held_by(timeline, &cpu->throttles.items[i], cgroup, window);
+        window.start = ww_window_length(held) ? held.end : window.start;
+    }
+    return window;
+}
+
+/* Charges a window in the queue of `cpu` to the throttles of `witness`, and the rest to holders. */
+static void charge_throttles(struct ww_account *account, const struct ww_visit *visit,
+                             struct ww_window window, const struct ww_track_interval *queued,
+                             const char *cgroup, const struct ww_cpu_track *cpu,
+                             const struct ww_cpu_track *witness)
+{
+    struct ww_index_range range = ww_cpu_track_throttles(witness, window);
+    for (size_t i = range.after; i-- > range.first;) {
+        const struct ww_throttle *throttle = &witness->throttles.items[i];
+        struct ww_window held = held_by(ww_account_timeline(account), throttle, cgroup, window);
+        if (!ww_window_length(held))
+            continue;
+        charge_holders(account, visit, (struct ww_window){held.end, window.end}, queued, cpu);
+        ww_charge_part(account, visit, held,
+                       &(struct ww_charge){.cause = WW_CAUSE_THROTTLED,
+                                           .cgroup = throttle->cgroup,
+                                           .inferred = witness != cpu,
+                                           .cpu = queued->cpu,
+                                           .state = queued->state});
+        window.end = held.start;
+    }
+    charge_holders(account, visit, window, queued, cpu);
 }
 
 void ww_charge_queueing(struct ww_account *account, const struct ww_visit *visit,
@@ -283,33 +320,23 @@ void ww_charge_queueing(struct ww_account *account, const struct ww_visit *visit
     static const struct ww_cpu_track nowhere;
     const struct ww_timeline *timeline = ww_account_timeline(account);
     struct ww_track_interval placed = *queued;
-    const struct ww_track_interval *interval = &placed;
     if (queued->inferred)
         placed.cpu = likelier_cpu(timeline, window, queued) & WW_TRACK_NO_CPU;
     const struct ww_objects *objects = &timeline->tables->objects;
     const struct ww_cpu_track *cpu =
-        interval->cpu < timeline->cpus.count ? &timeline->cpus.items[interval->cpu] : &nowhere;
+        placed.cpu < timeline->cpus.count ? &timeline->cpus.items[placed.cpu] : &nowhere;
     const char *own = ww_cgroup_path(
         objects, ww_timeline_thread(timeline, account->links.items[visit->link].thread)->cgroup);
-    const struct ww_cpu_track *witness =
-        own ? witness_of_throttling(timeline, cpu, own, window) : &nowhere;
-    struct ww_index_range range = ww_cpu_track_throttles(witness, window);
-    for (size_t i = range.after; i-- > range.first;) {
-        const struct ww_throttle *throttle = &witness->throttles.items[i];
-        struct ww_window throttled = held_by(timeline, throttle, own, window);
-        if (!ww_window_length(throttled))
-            continue;
-        charge_holders(account, visit, (struct ww_window){throttled.end, window.end}, interval,
-                       cpu);
-        ww_charge_part(account, visit, throttled,
-                       &(struct ww_charge){.cause = WW_CAUSE_THROTTLED,
-                                           .cgroup = throttle->cgroup,
-                                           .inferred = witness != cpu,
-                                           .cpu = interval->cpu,
-                                           .state = interval->state});
-        window.end = throttled.start;
+    if (!own) {
+        charge_holders(account, visit, window, &placed, cpu);
+        return;
     }
-    charge_holders(account, visit, window, interval, cpu);
+    struct ww_window rest = after_throttles(timeline, cpu, own, window);
+    charge_throttles(account, visit, rest, &placed, own, cpu,
+                     witness_of_throttling(timeline, cpu, own, rest));
+    if (rest.start > window.start)
+        charge_throttles(account, visit, (struct ww_window){window.start, rest.start}, &placed, own,
+                         cpu, cpu);
 }
 
 /* Finds the thread outside the chain that kept the disk busiest. The kernel's threads work for
