@@ -191,6 +191,7 @@ struct ww_interrupt {
     uint8_t depth;     /* how many others it interrupted */
     bool completed_io; /* it completed a block request */
     bool after_device; /* it is a soft one raised by a device's hard one, or by a timer */
+    bool in_callback;  /* it is a timer's, and has called a timer that has yet to return */
 };
 
 enum ww_activity_kind { WW_ACTIVITY_IO, WW_ACTIVITY_FAULT, WW_ACTIVITY_PRESSURE };

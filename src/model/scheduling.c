@@ -224,8 +224,10 @@ void ww_apply_interrupt(struct ww_machine *machine, struct ww_cpu *cpu,
         depth--;
     bool is_callback = id->number == WW_TIMER_CALLBACK;
     if (is_callback && !depth && cpu->depth &&
-        cpu->interrupts[cpu->depth - 1].id.source == WW_SOURCE_TIMER)
+        cpu->interrupts[cpu->depth - 1].id.source == WW_SOURCE_TIMER) {
+        cpu->interrupts[cpu->depth - 1].in_callback = event->kind != WW_EVENT_INTERRUPT_EXIT;
         return;
+    }
     machine->facts->recorded |= is_callback ? 0 : WW_RECORDED_INTERRUPTS;
     machine->seen_hard_interrupt |= !id->soft && !is_callback;
 

@@ -7,9 +7,11 @@ static const struct ww_interrupt *interrupt_of(const struct ww_cpu *cpu, unsigne
     const struct ww_interrupt *open = cpu && cpu->depth ? &cpu->interrupts[cpu->depth - 1] : NULL;
     bool in_hard = flags & WW_WAKE_IN_HARD_INTERRUPT;
     bool in_any = in_hard || (flags & WW_WAKE_IN_SOFT_INTERRUPT);
+    /* A timer's callback may run in either kind; on PREEMPT_RT most run in a soft one. */
+    bool in_callback = open && (open->in_callback || open->id.number == WW_TIMER_CALLBACK);
     /* The flags outrank an open interrupt: its exit may be missing, or another may be on top. */
     if (open && (flags & WW_WAKE_CONTEXT_KNOWN) &&
-        (!in_any || (in_hard == open->id.soft && open->id.number != WW_TIMER_CALLBACK)))
+        (!in_any || (in_hard == open->id.soft && !in_callback)))
         return NULL;
     return open;
 }

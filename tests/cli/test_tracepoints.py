@@ -39,6 +39,16 @@ class Tracepoints(Case):
         rows = self.rows("states", self.write("t", text))
         self.assertEqual(only(rows, state="sleeping")["waker"], "timer")
 
+    def test_so_is_one_that_runs_in_the_thread_for_timers(self):
+        text = switch(1, 0, 11, "S", 12)
+        text += line(1.02, 0, 12, "softirq_entry: vec=8 [action=HRTIMER]")
+        text += line(1.02, 0, 12, "hrtimer_expire_entry: hrtimer=0 function=hrtimer_wakeup now=1")
+        text += line(1.02, 0, 12, WAKE).replace("d..3", "d.H3")
+        text += line(1.021, 0, 12, "hrtimer_expire_exit: hrtimer=0")
+        text += line(1.021, 0, 12, "softirq_exit: vec=8 [action=HRTIMER]")
+        rows = self.rows("states", self.write("t", text + switch(1.03, 0, 12, "R", 11)))
+        self.assertEqual(only(rows, state="sleeping")["waker"], "timer")
+
     def test_a_wait_has_the_system_call_that_it_is_in(self):
         text = switch(1, 0, 0, "R", 11) + line(1.001, 0, 11, "sys_read(fd: 3, buf: 0, count: 1)")
         text += line(1.001, 0, 11, "sys_read -> 0x1")
