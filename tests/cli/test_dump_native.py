@@ -40,6 +40,15 @@ class Native(Case):
         self.assertEqual(rows[0]["wait_channel"], "rtnl_setlink")
         self.assertNotIn("msleep", str(rows))
 
+    def test_a_stack_that_ends_in_the_taker_of_a_lock_names_it(self):
+        def dump(*functions):
+            text = "[1.0] ip  D    0  77  1 0x00000080\n[1.0] Call Trace:\n"
+            text += "".join(f"[1.0]  {function}+0x1/0x2\n" for function in functions)
+            return self.text("dump", self.write("t", text))
+
+        self.assertIn("rtnl lock", dump("dev_ifconf", "sock_ioctl"))
+        self.assertNotIn("rtnl lock", dump("msleep", "dev_ioctl", "sock_ioctl"))
+
     def test_each_report_of_a_hung_task_is_kept(self):
         path = self.write("twice.txt", (FAULTS / "hung-task.txt").read_text() * 2)
         self.assertEqual([row["tid"] for row in self.rows("dump", path)], [4210, 4241] * 2)

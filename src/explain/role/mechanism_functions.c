@@ -10,6 +10,7 @@ enum standing {
     HINTS,   /* it holds unless a caller says more */
     REFINES, /* it says which lock a hinted one is, and nothing by itself */
     TAKES,   /* the same, but only if it calls the lock's functions directly */
+    TOPS,    /* it decides if it is the innermost of all */
 };
 
 /* A name matches from its start, after any underscores. */
@@ -25,6 +26,8 @@ static const struct {
 
 void ww_read_mechanism(struct ww_mechanism_reading *reading, const char *function, size_t size)
 {
+    bool is_innermost = !reading->has_begun;
+    reading->has_begun = true;
     for (; size && *function == '_'; size--)
         function++;
     for (size_t i = 0; !reading->is_settled && i < WW_LENGTH(functions); i++) {
@@ -32,7 +35,8 @@ void ww_read_mechanism(struct ww_mechanism_reading *reading, const char *functio
         bool is_lock = reading->mechanism == WW_MECHANISM_KERNEL_LOCK;
         bool refines = functions[i].standing == REFINES || functions[i].standing == TAKES;
         if (length > size || memcmp(function, functions[i].name, length) != 0 ||
-            (functions[i].standing == TAKES && reading->is_past_taker))
+            (functions[i].standing == TAKES && reading->is_past_taker) ||
+            (functions[i].standing == TOPS && !is_innermost))
             continue;
         if (is_lock && functions[i].mechanism == WW_MECHANISM_KERNEL_LOCK)
             return;

@@ -10,7 +10,7 @@
 /* Zero it, and give it the kernel's functions from the innermost on. */
 struct ww_mechanism_reading {
     enum ww_mechanism mechanism;
-    bool is_settled;
+    bool has_begun, is_settled;
     bool is_past_taker; /* the function that takes a lock has been read */
 };
 
