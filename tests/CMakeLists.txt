@@ -26,6 +26,12 @@ foreach(source ${unit_tests} ${tools})
   endif()
 endforeach()
 
+if(WHYWAIT_LIVE)
+  add_library(refuse_probes MODULE preload/refuse_probes.c)
+  target_compile_options(refuse_probes PRIVATE -fno-sanitize=all)
+  target_link_libraries(refuse_probes PRIVATE ${CMAKE_DL_LIBS})
+endif()
+
 add_executable(worst_stall ${PROJECT_SOURCE_DIR}/examples/worst_stall.c)
 target_link_libraries(worst_stall PRIVATE core)
 

@@ -38,3 +38,8 @@ class Essentials(Case):
         stall = self.stall("customer")
         self.assertIn("a reply from shop (127.0.0.1:8080)", stall["sentence"])
         self.assertEqual((stall["code"], stall["by_code"]), ("fetch_carts", "ask_warehouse"))
+
+    def test_a_timer_ends_a_sleep_also_from_a_thread(self):
+        sleeps = self.rows("states", RECORDING, "--name", "shop", "--state", "sleeping")
+        wakers = [sleep["waker"] for sleep in sleeps if sleep["code"] == "ask_warehouse"]
+        self.assertEqual(wakers, ["timer"] * 4)

@@ -219,7 +219,8 @@ struct ww_error *ww_list_first_waits(struct ww_probes *probes)
         error = i % BATCH == BATCH - 1 ? ww_probes_catch_up(probes) : NULL;
     }
     if (lister) {
-        list_open_turns(lister);
+        if (!ww_output_leaves_out(&probes->output, WW_OUT_TRANSFER))
+            list_open_turns(lister);
         destroy_lister(lister);
     }
     free(all.items);

@@ -5,6 +5,8 @@
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <linux/perf_event.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -57,6 +59,16 @@ static bool may_hook(const struct btf *btf, const char *function)
     return fd >= 0;
 }
 
+static bool has_helper(const struct btf *btf, const char *constant)
+{
+    int id = btf__find_by_name_kind(btf, "bpf_func_id", BTF_KIND_ENUM);
+    const struct btf_type *type = id > 0 ? btf__type_by_id(btf, (__u32)id) : NULL;
+    for (unsigned i = 0; type && i < btf_vlen(type); i++)
+        if (strcmp(btf__name_by_offset(btf, btf_enum(type)[i].name_off), constant) == 0)
+            return true;
+    return !type; /* then the verifier will tell */
+}
+
 static bool has_tracepoint(const struct btf *btf, const char *type)
 {
     return btf && btf__find_by_name_kind(btf, type, BTF_KIND_TYPEDEF) > 0;
@@ -91,8 +103,13 @@ static struct ww_error *inspect_kernel(struct ww_probe_options *options,
     traits->hooks_rwsems = may_hook(btf, "rwsem_down_write_slowpath");
     traits->throttles_queues = btf && has_field(btf, "task_group", "cfs_bandwidth") &&
                                !has_field(btf, "task_struct", "throttled");
+    bool is_recent = btf && has_helper(btf, "BPF_FUNC_task_pt_regs"); /* the newest that is used */
     btf__free(btf);
-    return id > 0 ? NULL : ww_error_new(WW_ERROR_SYSTEM, "this kernel has no BTF");
+    if (id <= 0)
+        return ww_error_new(WW_ERROR_SYSTEM, "this kernel has no BTF");
+    return is_recent
+               ? NULL
+               : ww_error_new(WW_ERROR_SYSTEM, "this kernel lacks bpf_task_pt_regs of Linux 5.15");
 }
 
 /* NULL on failure. */
@@ -163,11 +180,33 @@ static struct ww_error *add_rings(struct ww_loader *loader, unsigned cpus)
     return error;
 }
 
-static struct ww_error *keep_link(struct ww_loader *loader, struct bpf_link *link, const char *name)
+static bool is_lost(const struct ww_loader *loader, const struct bpf_program *program)
+{
+    const struct ww_optional_fact *fact;
+    for (size_t i = 0; (fact = ww_optional_fact_at(i)); i++)
+        if (loader->refusals[i] && ww_fact_has_program(fact, bpf_program__name(program)))
+            return true;
+    return false;
+}
+
+/* Gives up the fact that a program tells, which errno says the kernel refused. Fails if there is no
+ * going on without it. */
+static struct ww_error *do_without(struct ww_loader *loader, const struct bpf_program *program)
+{
+    int fact = ww_fact_of_program(bpf_program__name(program));
+    const char *place = bpf_program__section_name(program);
+    if (fact < 0 || errno == EMFILE || loader->refusals[fact])
+        return refusal(place);
+    loader->refusals[fact] = ww_error_errno("the kernel refused %s", place);
+    return NULL;
+}
+
+static struct ww_error *keep_link(struct ww_loader *loader, struct bpf_link *link,
+                                  const struct bpf_program *program)
 {
     if (!link)
-        return refusal(name);
-    if (WW_VEC_PUSH(&loader->links, link))
+        return do_without(loader, program);
+    if (WW_VEC_PUSH(&loader->links, (struct ww_attachment){link, program}))
         return NULL;
     bpf_link__destroy(link);
     return ww_error_no_memory();
@@ -181,48 +220,68 @@ static struct ww_error *attach_sampler(struct ww_loader *loader, const struct bp
                                    .config = PERF_COUNT_SW_CPU_CLOCK,
                                    .sample_period = 1000000000 / hz,
                                    .exclude_idle = 1};
-    for (size_t cpu = 0; cpu < loader->rings.count; cpu++) {
+    for (size_t cpu = 0; cpu < loader->rings.count && !is_lost(loader, program); cpu++) {
         int fd = (int)syscall(SYS_perf_event_open, &attr, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
         if (fd < 0 && errno == ENODEV) /* the CPU is offline */
             continue;
         struct bpf_link *link = fd < 0 ? NULL : bpf_program__attach_perf_event(program, fd);
         if (!link && fd >= 0)
             close(fd);
-        WW_TRY(keep_link(loader, link, "sampling"));
+        WW_TRY(keep_link(loader, link, program));
     }
     return NULL;
 }
 
-static struct ww_error *attach(struct ww_loader *loader, unsigned sample_hz)
+static struct ww_error *attach(struct ww_loader *loader, const struct bpf_program *program,
+                               unsigned sample_hz)
+{
+    enum bpf_prog_type type = bpf_program__type(program);
+    if (type == BPF_PROG_TYPE_PERF_EVENT)
+        return attach_sampler(loader, program, sample_hz);
+    struct bpf_link *link = bpf_program__attach(program);
+    /* Which of the rarer tracepoints exist depends on how the kernel was built. */
+    if (!link && errno == ENOENT && type == BPF_PROG_TYPE_RAW_TRACEPOINT)
+        return NULL;
+    if (bpf_program__expected_attach_type(program) == BPF_TRACE_ITER)
+        loader->iterator = link;
+    return keep_link(loader, link, program);
+}
+
+static struct ww_error *attach_all(struct ww_loader *loader, unsigned sample_hz)
 {
     struct bpf_program *program;
-    bool hooks_functions = true;
     bpf_object__for_each_program(program, loader->object)
     {
-        enum bpf_prog_type type = bpf_program__type(program);
-        enum bpf_attach_type place = bpf_program__expected_attach_type(program);
-        bool is_on_function = place == BPF_TRACE_FENTRY || place == BPF_TRACE_FEXIT;
-        if (!bpf_program__autoload(program) || program == loader->namer ||
-            (is_on_function && !hooks_functions))
-            continue;
-        if (type == BPF_PROG_TYPE_PERF_EVENT) {
-            WW_TRY(attach_sampler(loader, program, sample_hz));
-            continue;
-        }
-        struct bpf_link *link = bpf_program__attach(program);
-        /* That needs the function tracer. Without a function's end, its start must not be noted. */
-        if (!link && is_on_function) {
-            hooks_functions = false;
-            continue;
-        }
-        /* Which of the rarer tracepoints exist depends on how the kernel was built. */
-        if (!link && errno == ENOENT && type == BPF_PROG_TYPE_RAW_TRACEPOINT)
-            continue;
-        WW_TRY(keep_link(loader, link, bpf_program__section_name(program)));
-        if (place == BPF_TRACE_ITER)
-            loader->iterator = link;
+        if (bpf_program__autoload(program) && program != loader->namer && !is_lost(loader, program))
+            WW_TRY(attach(loader, program, sample_hz));
     }
+    size_t kept = 0;
+    for (size_t i = 0; i < loader->links.count; i++) {
+        struct ww_attachment attachment = loader->links.items[i];
+        if (is_lost(loader, attachment.program))
+            bpf_link__destroy(attachment.link);
+        else
+            loader->links.items[kept++] = attachment;
+    }
+    loader->links.count = kept;
     return NULL;
+}
+
+/* libbpf names the program that failed only in a message, whose receiver has no context. */
+static _Thread_local struct {
+    char program[64];
+    libbpf_print_fn_t printer; /* the messages are passed on to it; may be NULL */
+} complaint;
+
+static int note_complaint(enum libbpf_print_level level, const char *format, va_list arguments)
+{
+    char start[128];
+    va_list copy;
+    va_copy(copy, arguments);
+    if (level == LIBBPF_WARN && vsnprintf(start, sizeof start, format, copy) > 0)
+        (void)sscanf(start, "libbpf: prog '%63[^']", complaint.program);
+    va_end(copy);
+    return complaint.printer ? complaint.printer(level, format, arguments) : 0;
 }
 
 static void load_if(const struct ww_loader *loader, const char *program, bool is_wanted)
@@ -230,12 +289,13 @@ static void load_if(const struct ww_loader *loader, const char *program, bool is
     bpf_program__set_autoload(bpf_object__find_program_by_name(loader->object, program), is_wanted);
 }
 
-static struct ww_error *load_object(struct ww_loader *loader,
+static struct ww_error *open_object(struct ww_loader *loader,
                                     const struct ww_probe_options *options,
                                     struct kernel_traits traits, unsigned cpus, unsigned sample_hz)
 {
     const char *start = traits.reads_directly ? ww_direct_probes_object : ww_probes_object;
     const char *end = traits.reads_directly ? ww_direct_probes_object_end : ww_probes_object_end;
+    bpf_object__close(loader->object);
     loader->object =
         bpf_object__open_mem(start, (size_t)(end - start),
                              &(struct bpf_object_open_opts){sizeof(struct bpf_object_open_opts),
@@ -258,8 +318,34 @@ static struct ww_error *load_object(struct ww_loader *loader,
     load_if(loader, "on_write_lock_end", traits.hooks_rwsems);
     load_if(loader, "on_segment", traits.traces_segments);
     loader->namer = bpf_object__find_program_by_name(loader->object, "name_address");
-    return bpf_object__load(loader->object) == 0 ? NULL
-                                                 : refusal("the programs, which need Linux 5.15");
+    struct bpf_program *program;
+    bpf_object__for_each_program(program, loader->object)
+    {
+        if (is_lost(loader, program))
+            bpf_program__set_autoload(program, false);
+    }
+    return NULL;
+}
+
+/* A kernel that takes all the programs checks them once. Each refusal costs another round. */
+static struct ww_error *load_accepted(struct ww_loader *loader,
+                                      const struct ww_probe_options *options,
+                                      struct kernel_traits traits, unsigned cpus,
+                                      unsigned sample_hz)
+{
+    for (;; traits.reads_directly = false) {
+        WW_TRY(open_object(loader, options, traits, cpus, sample_hz));
+        *complaint.program = 0;
+        int result = bpf_object__load(loader->object);
+        if (result == 0)
+            return NULL;
+        if (traits.reads_directly) /* the cast also needs the JIT compiler */
+            continue;
+        const struct bpf_program *refused =
+            bpf_object__find_program_by_name(loader->object, complaint.program);
+        errno = -result;
+        WW_TRY(refused ? do_without(loader, refused) : refusal("the programs"));
+    }
 }
 
 static struct ww_error *load(struct ww_loader *loader, struct ww_probe_options *options,
@@ -268,14 +354,7 @@ static struct ww_error *load(struct ww_loader *loader, struct ww_probe_options *
     struct kernel_traits traits = {0};
     WW_TRY(inspect_kernel(options, &traits));
     loader->ring_size = options->ring_size;
-    struct ww_error *error = load_object(loader, options, traits, cpus, sample_hz);
-    if (error && traits.reads_directly) { /* the cast also needs the JIT compiler */
-        ww_error_destroy(error);
-        bpf_object__close(loader->object);
-        traits.reads_directly = false;
-        error = load_object(loader, options, traits, cpus, sample_hz);
-    }
-    WW_TRY(error);
+    WW_TRY(load_accepted(loader, options, traits, cpus, sample_hz));
     if (!(loader->control = map_table(loader, ".data.control")) ||
         !(loader->symbol_text = map_table(loader, ".data.symbol")) ||
         !(loader->cpus = map_table(loader, "cpus")) ||
@@ -283,16 +362,15 @@ static struct ww_error *load(struct ww_loader *loader, struct ww_probe_options *
         !(loader->sites = map_table(loader, "sites")))
         return refusal("to map a table");
     WW_TRY(add_rings(loader, cpus));
-    return attach(loader, sample_hz);
+    return attach_all(loader, sample_hz);
 }
 
 struct ww_error *ww_loader_open(struct ww_loader *loader, struct ww_probe_options options,
                                 unsigned cpus, unsigned sample_hz)
 {
     /* With LIBBPF_LOG_LEVEL set, libbpf prints why the kernel refuses a program. */
-    libbpf_print_fn_t printer = libbpf_set_print(NULL);
-    if (getenv("LIBBPF_LOG_LEVEL"))
-        libbpf_set_print(printer);
+    libbpf_print_fn_t printer = libbpf_set_print(note_complaint);
+    complaint.printer = getenv("LIBBPF_LOG_LEVEL") && printer != note_complaint ? printer : NULL;
     struct ww_error *error = load(loader, &options, cpus, sample_hz);
     libbpf_set_print(printer);
     return error;
@@ -301,7 +379,9 @@ struct ww_error *ww_loader_open(struct ww_loader *loader, struct ww_probe_option
 void ww_loader_close(struct ww_loader *loader)
 {
     for (size_t i = 0; i < loader->links.count; i++)
-        bpf_link__destroy(loader->links.items[i]);
+        bpf_link__destroy(loader->links.items[i].link);
+    for (size_t i = 0; i < WW_LENGTH(loader->refusals); i++)
+        ww_error_destroy(loader->refusals[i]);
     for (size_t i = 0; i < loader->mappings.count; i++)
         munmap(loader->mappings.items[i].address, loader->mappings.items[i].size);
     for (size_t i = 0; i < loader->rings.count; i++)

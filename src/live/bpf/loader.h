@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/vec.h"
+#include "live/bpf/optional_facts.h"
 #include "live/bpf/records.h"
 #include "live/record/backlog.h"
 
@@ -16,12 +17,18 @@ struct ww_loader {
     struct ww_probe_site *sites;
     WW_VEC(struct ww_kernel_ring) rings; /* by CPU */
     size_t ring_size;
+    /* By optional fact: a clause that says why it is not recorded, or NULL. */
+    struct ww_error *refusals[WW_MOST_OPTIONAL_FACTS];
 
     struct bpf_object *object;
     struct bpf_link *iterator;
     struct bpf_program *namer;
     char *symbol_text; /* where that writes */
-    WW_VEC(struct bpf_link *) links;
+    WW_VEC(struct ww_attachment {
+        struct bpf_link *link;
+        const struct bpf_program *program;
+    })
+    links;
     WW_VEC(struct ww_mapped {
         void *address;
         size_t size;

@@ -104,6 +104,8 @@ static char *lay_out(enum ww_output_event event, struct ww_output_layout *layout
 struct ww_error *ww_output_declare(struct ww_output *output, struct ww_capture *capture)
 {
     for (unsigned i = 0; i < (capture->stacks ? WW_OUTPUT_EVENT_COUNT : WW_OUT_FRAME); i++) {
+        if (ww_output_leaves_out(output, i))
+            continue;
         struct ww_output_layout *layout = &output->layouts[i];
         size_t index = capture->events.count;
         struct ww_capture_event *event = WW_VEC_AT(&capture->events, index);

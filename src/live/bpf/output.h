@@ -96,6 +96,8 @@ struct ww_output {
     ww_span_sink *sink;
     void *context;
 
+    uint64_t left_out; /* a bit for each event that will never be added, and is not declared */
+
     struct ww_error *error; /* the sink's first; nothing is written after it */
     struct ww_output_layout {
         uint8_t count, size;
@@ -107,6 +109,11 @@ struct ww_output {
     size_t used;
     uint64_t span[WW_SPAN_SIZE / 8];
 };
+
+static inline bool ww_output_leaves_out(const struct ww_output *output, enum ww_output_event event)
+{
+    return output->left_out >> event & 1;
+}
 
 /* Adds the events, with their formats, to the capture's list. */
 struct ww_error *ww_output_declare(struct ww_output *output, struct ww_capture *capture);

@@ -80,8 +80,21 @@ struct ww_error *ww_probes_open(struct ww_capture *capture,
     return error;
 }
 
+static void leave_out_refused_facts(struct ww_probes *probes)
+{
+    const struct ww_optional_fact *fact;
+    for (size_t i = 0; (fact = ww_optional_fact_at(i)); i++) {
+        const struct ww_error *refusal = probes->loader.refusals[i];
+        probes->output.left_out |= refusal ? fact->events : 0;
+        if (refusal && fact->words)
+            ww_warn(&probes->unwinder.runtimes.notes, "the recording lacks %s, since %s",
+                    fact->words, ww_error_message(refusal));
+    }
+}
+
 struct ww_error *ww_probes_declare(struct ww_probes *probes)
 {
+    leave_out_refused_facts(probes);
     for (size_t cpu = 0; cpu < probes->loader.rings.count; cpu++)
         WW_TRY(ww_backlog_add(&probes->capture->backlog, probes->loader.rings.items[cpu]));
     probes->capture->backlog.eighths = &probes->loader.control->backlog_eighths;
