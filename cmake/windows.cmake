@@ -13,7 +13,7 @@ add_link_options(LINKER:--stack,8388608)
 
 set(lacking posix)
 set(libraries -l:libwinpthread.a)
-foreach(name archive zstd zlib lz4 libexpat iconv)
+foreach(name archive zstd zlib lz4 libexpat)
   list(APPEND libraries ${WHYWAIT_WINDOWS_LIBRARIES}/bin/${name}.dll)
 endforeach()
 file(CONFIGURE OUTPUT version.txt CONTENT "${PROJECT_VERSION}")

@@ -77,6 +77,21 @@ class Text(Case):
         for margin in text.MARGINS:
             self.assertEqual(self.states(text.behind(margin, text.ANDROID)), clean, margin)
 
+    def test_utf16(self):
+        name = "\u00e9\u5e27\U0001f600"
+        # Longer than one buffer of the conversion.
+        trace = ("# " + name * 100 + "\n") * 200 + text.ANDROID.replace("task11", name)
+        clean = self.rows("states", self.write("t", trace))
+        self.assertIn(name, [row["name"] for row in clean])
+        for coding in ("utf-16-le", "utf-16-be"):
+            whole = ("\ufeff" + trace).encode(coding)
+            for cut in range(4):
+                content = whole + "\U0001f600".encode(coding)[:cut]
+                self.assertEqual(self.rows("states", self.write("t", content)), clean, cut)
+            for unpaired in ("\ud83dx", "\ude00\ude00"):
+                content = whole + unpaired.encode(coding, "surrogatepass")
+                self.assertIn("PowerShell", self.refusal("states", self.write("t", content)))
+
     def test_spaces_at_the_ends_of_lines(self):
         for clean in (text.ANDROID, text.reprinted(text.LINE_FORMS[-1])):
             padded = self.rows("states", self.write("t", clean.replace("\n", "  \n")))
