@@ -47,6 +47,14 @@ install(DIRECTORY share/ DESTINATION ${CMAKE_INSTALL_DATADIR}/whywait)
 install(DIRECTORY docs examples TYPE DOC)
 install(FILES README.md LICENSE TYPE DOC)
 
+# These two are linked in statically: the demanglers, and the C library of the page's module.
+if(WHYWAIT_DEMANGLE AND IBERTY)
+  install(FILES /usr/share/doc/libiberty-dev/copyright TYPE DOC RENAME LICENSE.libiberty OPTIONAL)
+endif()
+if(WHYWAIT_HAS_WASM)
+  install(FILES /usr/share/doc/wasi-libc/copyright TYPE DOC RENAME LICENSE.wasi-libc OPTIONAL)
+endif()
+
 set(CPACK_GENERATOR DEB)
 set(CPACK_STRIP_FILES ON)
 set(CPACK_PACKAGE_CONTACT "The whywait project")
