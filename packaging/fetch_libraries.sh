@@ -33,6 +33,7 @@ wanted=$(apt-cache -c apt.conf show --no-all-versions "$@" | grep -E '^(Package|
 echo "dev: fetching Debian's libraries for $arch" >&2
 rm -rf unpacked root ./*.deb
 apt-get -c apt.conf -qq download "$@"
-for deb in *.deb; do dpkg -x "$deb" root; done
-find root -name '*.so' -delete
+mkdir root
+# The files get the present time, so that what was built from older ones is built again.
+for deb in *.deb; do dpkg-deb --fsys-tarfile "$deb" | tar -xm -C root --exclude '*.so' --exclude '*.so.*'; done
 echo "$wanted" >unpacked

@@ -14,6 +14,8 @@ const struct ww_report_info *find_report(const char *name);
 /* For someone who has no trace yet. Goes to standard error. */
 void print_first_steps(void);
 void print_overview(void);
+/* False, with nothing printed, unless this is the static program. */
+bool print_licences(void);
 void print_command_help(const struct ww_report_info *report, const struct ww_query *query);
 
 /* ---- terminal.c ---- */

@@ -4,6 +4,15 @@
 
 #define PURPOSE "whywait shows what every CPU and thread was doing, and why a thread waited.\n\n"
 
+/* The static program is copied alone, so it carries its libraries' licences. */
+static const unsigned char licences[] = {
+#ifdef WW_STATIC
+#include "licences.inc"
+#else
+    0
+#endif
+};
+
 const struct ww_report_info *find_report(const char *name)
 {
     const struct ww_report_info *report;
@@ -39,6 +48,15 @@ void print_overview(void)
         printf("  %-9s %s\n", report->name, report->summary);
     }
     puts("\n`whywait COMMAND --help` gives a command's options and examples.");
+    if (*licences)
+        puts("`whywait --licences` gives the terms of the libraries in this file, some of them "
+             "LGPL.");
+}
+
+bool print_licences(void)
+{
+    fputs((const char *)licences, stdout);
+    return *licences;
 }
 
 void print_command_help(const struct ww_report_info *report, const struct ww_query *query)

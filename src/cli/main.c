@@ -151,6 +151,8 @@ int main(int count, char **arguments)
         printf("whywait %s\n", ww_version());
         return EXIT_SUCCESS;
     }
+    if (strcmp(first, "--licences") == 0 && print_licences())
+        return EXIT_SUCCESS;
     arguments[0] = program;
     if (find_report(first) || !(*first == '-' || strpbrk(first, "./\\#") || path_exists(first))) {
         arguments[1] = program;

@@ -22,6 +22,11 @@ struct ww_fetcher {
 
 struct ww_error *ww_fetcher_create(struct ww_listener listener, struct ww_fetcher **fetcher)
 {
+#ifdef WW_STATIC
+    return ww_error_new(WW_ERROR_USAGE,
+                        "the static whywait cannot load " LIBRARY
+                        "; for --debuginfod, read the recording with an installed whywait");
+#endif
     const char *servers = getenv("DEBUGINFOD_URLS");
     if (!servers || !*servers)
         return ww_error_new(WW_ERROR_USAGE,
