@@ -51,6 +51,20 @@ static void test_each_rule_fires(void **state)
     assert_int_equal(silent, 0);
 }
 
+/* The table as docs/why.md has it, with the empty line that ends it. */
+static const char *table_of_rules(void)
+{
+    static char table[1 << 14];
+    size_t used =
+        (size_t)snprintf(table, sizeof table, "| `rule` | `kind` | When |\n|---|---|---|\n");
+    for (int rule = WW_NO_RULE + 1; rule < WW_RULE_COUNT; rule++)
+        used += (size_t)snprintf(table + used, sizeof table - used, "| `%s` | `%s` | %s |\n",
+                                 ww_rules[rule].key, ww_wait_kind_name(ww_rules[rule].kind),
+                                 ww_rules[rule].when);
+    table[used] = '\n';
+    return table;
+}
+
 static void test_the_manual_has_the_table(void **state)
 {
     (void)state;
@@ -59,20 +73,14 @@ static void test_the_manual_has_the_table(void **state)
     assert_non_null(file);
     assert_true(fread(manual, 1, sizeof manual - 1, file) > 0);
     fclose(file);
-    char table[8192];
-    size_t used = 0;
-    for (int rule = WW_NO_RULE + 1; rule < WW_RULE_COUNT; rule++)
-        used += (size_t)snprintf(table + used, sizeof table - used, "| `%s` | `%s` | %s |\n",
-                                 ww_rules[rule].key, ww_wait_kind_name(ww_rules[rule].kind),
-                                 ww_rules[rule].when);
-    if (!strstr(manual, table)) {
-        fputs(table, stderr);
-        fail_msg("docs/why.md must have the rows above");
-    }
+    if (!strstr(manual, table_of_rules()))
+        fail_msg("the table in docs/why.md is out of date: run ./dev rule-table");
 }
 
-int main(void)
+int main(int count, char **arguments)
 {
+    if (count == 2 && strcmp(arguments[1], "--table") == 0)
+        return fputs(table_of_rules(), stdout) == EOF;
     const struct CMUnitTest tests[] = {cmocka_unit_test(test_each_rule_fires),
                                        cmocka_unit_test(test_the_manual_has_the_table)};
     return cmocka_run_group_tests(tests, NULL, NULL);

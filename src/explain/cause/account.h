@@ -3,7 +3,8 @@
  * The walk goes backwards in time. At a wake-up it goes to the waker. It comes back at the start of
  * that wait if the wait held the thread up. If the thread was only idle, it stays with the waker:
  * what an event loop did for others before is no part of this request. Where turns are recorded, a
- * call leads to its request, and that is followed through its server. docs/why.md has the rules.
+ * call leads to its request, and that is followed through its server. Ticks are the exception
+ * to staying with the waker; see role/ticks.h. Time before a thread's birth goes to its creator.
  *
  * Time and memory follow the intervals that are visited. Thousands of threads can wait through the
  * same thousands of intervals, so all walks share an allowance of steps in proportion to the trace.

@@ -1,5 +1,5 @@
 /* The one function that gives a wait its rule, and so its kind. Every command, `watch` and the page
- * ask here. docs/why.md gives the rules and their reasons. */
+ * ask here. docs/why.md lists the rules. */
 #ifndef WW_EXPLAIN_ROLE_CLASSIFY_H
 #define WW_EXPLAIN_ROLE_CLASSIFY_H
 
