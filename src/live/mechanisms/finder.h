@@ -40,6 +40,10 @@ struct ww_finder {
 /* Whether a function of the search begins so. */
 bool ww_search_has(const struct ww_mechanism_search *search, const char *start);
 
+/* Writes the block device that the search's file lies on to `device`, or "", and returns that. It
+ * reads the process's list of mounts. */
+const char *ww_device_of(const struct ww_mechanism_search *search, char *device, size_t size);
+
 /* False if there is none. `*holder` is left as it is unless one is found. */
 bool ww_describe_mechanism(const struct ww_mechanism_search *search, struct ww_description *object,
                            int32_t *holder);

@@ -49,6 +49,15 @@ static bool read_mount(int32_t pid, const char *path, struct mount *found)
     return counts[WW_MECHANISM_NFS] || counts[WW_MECHANISM_FUSE];
 }
 
+const char *ww_device_of(const struct ww_mechanism_search *search, char *device, size_t size)
+{
+    struct mount mount = {0};
+    if (search->pid && search->file && *search->file == '/')
+        read_mount(search->pid, search->file, &mount);
+    snprintf(device, size, "%s", *mount.source == '/' ? mount.source : "");
+    return device;
+}
+
 /* The search's file, or the working folder where its path is relative. */
 static const char *place_of(const struct ww_mechanism_search *search, char *folder, size_t size)
 {

@@ -1,11 +1,12 @@
 /* Waits for writeback and for a frozen file system. Who dirtied the pages is known from the disk's
  * requests, and so found only when a recording is explained. */
+#include "live/freezers.h"
 #include "live/mechanisms/finder.h"
 
 #include <stdio.h>
 
-/* The latest thread to be seen freezing a file system, which sleeps before it shuts writers out. */
-static _Thread_local int32_t freezer;
+/* A thread that freezes a file system sleeps before it shuts writers out. */
+static _Thread_local struct ww_freezers freezers;
 
 /* The function that keeps writers out is inlined, so those that call it stand for it. */
 static bool waits_for_thaw(const struct ww_mechanism_search *search)
@@ -29,13 +30,17 @@ static bool waits_for_thaw(const struct ww_mechanism_search *search)
 
 static void complete(const struct ww_mechanism_search *search, struct ww_found_mechanism *found)
 {
+    char device[WW_DEVICE_NAME_SIZE];
     if (ww_search_has(search, "freeze_super")) {
-        freezer = search->kernel_tid;
+        ww_note_freeze(&freezers, ww_device_of(search, device, sizeof device), search->kernel_tid);
+    } else if (ww_search_has(search, "thaw_super")) {
+        ww_note_thaw(&freezers, ww_device_of(search, device, sizeof device), search->time);
     } else if (waits_for_thaw(search)) {
         found->mechanism = WW_MECHANISM_FROZEN_FS;
         *found->detail = 0;
         snprintf(found->subject, sizeof found->subject, "%s", search->file ? search->file : "");
-        found->holder = freezer;
+        found->holder =
+            ww_freezer_of(&freezers, ww_device_of(search, device, sizeof device), search->time);
     } else if (found->mechanism == WW_MECHANISM_WRITEBACK && search->noted && *search->functions &&
                !ww_search_has(search, "folio_wait_")) {
         /* The page was written before the thread slept, and this is its next wait. */
