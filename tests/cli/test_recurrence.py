@@ -6,7 +6,7 @@ from story import Story
 
 class Counts(Case):
     def test_only_stalls_with_the_longest_ones_cause_are_counted(self):
-        for turns in (6, 80):
+        for turns in (6, 64, 80):
             story = Story()
             ui, decoder, loader = (story.thread(name) for name in ("ui", "decoder", "loader"))
             for turn in range(turns):
@@ -21,6 +21,22 @@ class Counts(Case):
             self.assertEqual(self.rows("stalls", trace, "-n", "0"), self.rows("stalls", trace))
             self.assertIn(sentence, self.whywait("stalls", trace).stdout.decode())
             self.assertIn(sentence, self.whywait("why", trace, "--name", "ui").stdout.decode())
+
+    def count(self, turns, odd_turn=None):
+        story = Story()
+        ui, decoder, loader = (story.thread(name) for name in ("ui", "decoder", "loader"))
+        for turn in range(turns):
+            start = 100 * turn + 10
+            story.marker(ui, start - 1, start + 40, "draw")
+            story.wait(ui, start, start + 15 + (not turn), loader if turn == odd_turn else decoder)
+        trace = self.write("trace.txt", story.text(100 * turns))
+        return only(self.rows("stalls", trace), name="ui")["sentence"].split("; ")[1].split(", ")[0]
+
+    def test_one_other_cause_among_many_is_not_counted(self):
+        self.assertEqual(self.count(200, odd_turn=101), "199 times")
+
+    def test_a_count_from_a_sample_says_so(self):
+        self.assertEqual(self.count(9000), "about 9,000 times")
 
 
 class Ticks(Case):

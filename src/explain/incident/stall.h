@@ -1,4 +1,4 @@
-/* The one stall rule, which every report and the C API use. docs/why.md gives its reasons.
+/* The one stall rule, which every report and the C API use.
  *
  * A stall is a wait that held a thread up for `shortest` or more, or many shorter ones at one site
  * that together take a large share of its time. A wait that overlaps the timeline's window counts
@@ -48,6 +48,7 @@ struct ww_worst_stall {
     int64_t alike;           /* like its longest; ww_find_recurrences also compares causes */
     int64_t period;          /* at which those end, or WW_NONE if there is no rhythm */
     int64_t harm;            /* in nanoseconds, for ranking */
+    bool alike_is_estimate;  /* the causes of only a sample were compared */
 };
 
 /* Set `waits` and `rule`, and zero the rest. */

@@ -144,7 +144,8 @@ static void add_recurrence(struct ww_sentence *sentence, const struct ww_timelin
                         longest->kind == WW_KIND_CALL ? "calls" : "waits",
                         ww_say_duration(ww_wait_length(longest)).text);
     else if (worst->alike > 1)
-        ww_sentence_add(sentence, "; %s times", ww_say_count(worst->alike).text);
+        ww_sentence_add(sentence, "; %s%s times", worst->alike_is_estimate ? "about " : "",
+                        ww_say_count(worst->alike).text);
     if (!group->adds_up && worst->period != WW_NONE)
         ww_sentence_add(sentence, ", every %s", ww_say_duration(worst->period).text);
     if (group->counts_short && !group->adds_up && group->count > 2 * worst->alike)
