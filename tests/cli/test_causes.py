@@ -27,6 +27,22 @@ class FalseCauses(Case):
             row = self.stall(name, name="db")
             self.assertEqual(row["sentence"], "disk wait; backup had 8.0 MB in flight")
 
+    def test_a_few_blocks_beside_a_flush_are_not_its_cause(self):
+        for sectors, by_name in ((40, None), (16384, "writer")):
+            story = Story()
+            db, writer = story.thread("db"), story.thread("writer")
+            for request in ("FF {}() 0 + 0 [0]", f"WS {{}}() 800 + {sectors} [0]"):
+                story.log(9, writer, "block_rq_issue: 254,0 " + request.format("0 "))
+                story.log(60, writer, "block_rq_complete: 254,0 " + request.format(""))
+            story.wait(db, 10, 60, DISK)
+            row = only(self.rows("stalls", self.write("trace.txt", story.text(100))), name="db")
+            self.assertEqual((row["verdict"], row["by_name"]), ("io", by_name))
+
+    def test_a_kernel_threads_few_blocks_are_no_cause(self):
+        query = "SELECT by_name FROM stall WHERE verdict = 'io' AND name = 'viewer'"
+        rows = self.rows("sql", DATA / "d-disk.data.xz", query)
+        self.assertEqual({row["by_name"] for row in rows}, {"backup", None})
+
     def test_no_quota_limits_a_real_time_thread(self):
         sentence = self.stall("rt-throttling.txt", name="servo")["sentence"]
         self.assertIn("sched_rt_runtime_us", sentence)

@@ -345,6 +345,7 @@ static void blame_disk(struct ww_account *account, struct ww_window window,
                        const struct ww_track_interval *wait, enum ww_mechanism mechanism,
                        struct ww_charge *part)
 {
+    enum { FEW_BLOCKS = 128 << 10 }; /* in bytes */
     const struct ww_timeline *timeline = ww_account_timeline(account);
     const struct ww_disk_request *requests = timeline->disk_requests.items;
     struct ww_index_range range = ww_timeline_disk_requests(timeline, window);
@@ -353,18 +354,21 @@ static void blame_disk(struct ww_account *account, struct ww_window window,
     struct {
         uint32_t thread;
         double byte_ns;
-    } busiest[2] = {0}; /* of programs, and of the kernel */
+    } busiest[2] = {0};      /* of programs, and of the kernel */
+    int64_t flushing_ns = 0; /* or discarding */
     part->inferred |= stride > 1;
     for (size_t i = range.first; i < range.after; i += stride) {
         const struct ww_disk_request *request = &requests[i];
         struct ww_thread_scratch *issuer = &account->scratch.items[request->thread];
-        double byte_ns = (double)stride * (double)request->bytes *
-                         (double)ww_window_overlap(window, request->start, request->end);
-        if (!request->thread || (wait->has_device && wait->device != request->device) ||
-            (ww_mechanism_is_of_dirty_pages(mechanism) && !request->writes))
+        int64_t ns = ww_window_overlap(window, request->start, request->end);
+        double byte_ns = (double)stride * (double)request->bytes * (double)ns;
+        if (wait->has_device && wait->device != request->device)
+            continue;
+        flushing_ns = request->bytes ? flushing_ns : WW_MAX(flushing_ns, ns);
+        if (!request->thread || (ww_mechanism_is_of_dirty_pages(mechanism) && !request->writes))
             continue;
         *(issuer->link ? &part->own_byte_ns : &issuer->byte_ns) += byte_ns;
-        bool in_kernel = ww_timeline_thread(timeline, request->thread)->in_kernel;
+        bool in_kernel = ww_profile_of(account->waits, request->thread)->in_kernel;
         if (issuer->byte_ns > busiest[in_kernel].byte_ns) {
             busiest[in_kernel].byte_ns = issuer->byte_ns;
             busiest[in_kernel].thread = request->thread;
@@ -372,10 +376,14 @@ static void blame_disk(struct ww_account *account, struct ww_window window,
     }
     /* A program with a sliver of the disk is not what the kernel's threads wrote for. */
     bool in_kernel = busiest[1].byte_ns > busiest[0].byte_ns * SLIVER;
-    if (!mechanism || (!in_kernel && busiest[0].byte_ns > part->own_byte_ns)) {
+    /* A few blocks that are the journal's, fewer than those, or beside a flush, are victims too. */
+    int64_t length = ww_window_length(window);
+    bool is_bystander = (busiest[1].byte_ns > busiest[0].byte_ns || flushing_ns > length / 2) &&
+                        busiest[in_kernel].byte_ns < FEW_BLOCKS * (double)length;
+    if (!is_bystander && (!mechanism || (!in_kernel && busiest[0].byte_ns > part->own_byte_ns))) {
         part->byte_ns = busiest[in_kernel].byte_ns;
         part->by = busiest[in_kernel].thread;
-    } else if (busiest[1].byte_ns > part->own_byte_ns) {
+    } else if (busiest[is_bystander ? in_kernel : 1].byte_ns > part->own_byte_ns) {
         part->own_byte_ns = 0;
     }
     for (size_t i = range.first; i < range.after; i += stride)
