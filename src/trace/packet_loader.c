@@ -27,7 +27,5 @@ static int compare_facts(const void *left, const void *right)
 
 void ww_sort_packet_facts(struct ww_timeline *timeline)
 {
-    if (timeline->packet_facts.count)
-        qsort(timeline->packet_facts.items, timeline->packet_facts.count,
-              sizeof *timeline->packet_facts.items, compare_facts);
+    WW_VEC_SORT(&timeline->packet_facts, compare_facts);
 }

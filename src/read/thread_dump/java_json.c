@@ -168,8 +168,7 @@ static void end_thread(struct parser *parser)
     size_t next = 0;
     if (waiting == WW_LINE_WAITING) /* whoever has the monitor now is not what it waits for */
         parser->thread->holder_vm_tid = WW_NONE;
-    if (parser->locks.count)
-        qsort(parser->locks.items, parser->locks.count, sizeof *locks, by_depth);
+    WW_VEC_SORT(&parser->locks, by_depth);
     for (size_t i = 0; i <= parser->frames.count; i++) {
         bool past_last = i == parser->frames.count;
         if (!past_last)
