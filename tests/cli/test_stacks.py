@@ -85,6 +85,22 @@ class Stacks(Recorded):
             self.assertEqual(wait["stack"], ["schedule", "futex_wait", "cache::Lock::take"])
             self.assertEqual(wait["waker_stack"], ["futex_wake"])
 
+    @needs("elf")
+    def test_a_kernel_image_names_frames_also_after_another_boot(self):
+        source = ".text; .globl _text; _text: .skip 0x100\n" + "".join(
+            f".type {name}, %function; {name}: .skip 0x100; .size {name}, 0x100\n"
+            for name in ("schedule", "futex_wait", "futex_wake")
+        )
+        image = self.folder / "vmlinux"
+        flags = ["-nostdlib", "-static", f"-Wl,-Ttext={TEXT:#x},-e,_text,--build-id=none"]
+        subprocess.run(["cc", self.write("kernel.s", source), *flags, "-o", image], check=True)
+        for moved, flag in ((0, "--vmlinux"), (0x200000, "-k")):
+            wait, _ = self.wait(self.trace(moved=moved), flag, image)
+            self.assertEqual(wait["stack"][:2], ["schedule", "futex_wait"])
+            self.assertEqual(wait["waker_stack"], ["futex_wake"])
+        refusal = self.refusal("states", self.trace(), "--vmlinux", self.kallsyms)
+        self.assertIn("no uncompressed kernel image", refusal)
+
     @needs("elf", "demangle")
     def test_the_reports_show_them(self):
         trace = (self.trace(), "--kallsyms", self.kallsyms)
@@ -95,6 +111,7 @@ class Stacks(Recorded):
         self.assertIn("futex_wait <- cache::Lock::take", self.text("timehist", *trace))
         self.assertNotIn("cache::", self.text("timehist", *trace, "--max-stack", 1))
         self.assertNotIn("futex", self.text("timehist", *trace, "--no-call-graph"))
+        self.assertIn("futex_wait", self.text("timehist", *trace, "--call-graph"))
         folded = self.text("states", *trace, "--format", "folded")
         self.assertIn("task11;blocked;cache::Lock::take;futex_wait;schedule 4\n", folded)
 
