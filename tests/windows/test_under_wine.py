@@ -42,9 +42,9 @@ def windows_path(path):
 
 
 class SameAsOnLinux(Case):
-    def assert_same(self, *arguments):
+    def assert_same(self, *arguments, got=None):
         with self.subTest(" ".join(map(str, arguments))):
-            expected, got = outcome(LINUX, *arguments), outcome(PROGRAM, *arguments)
+            expected, got = outcome(LINUX, *arguments), got or outcome(PROGRAM, *arguments)
             self.assertEqual(got[0], expected[0])
             same = os.path.commonprefix([got[1], expected[1]])
             near = slice(max(len(same) - 80, 0), len(same) + 80)
@@ -64,10 +64,17 @@ class SameAsOnLinux(Case):
                 self.assert_same(command, trace, *options, "--format", "json")
 
     def test_the_stalls_of_each_recording(self):
-        """Except those whose frames Linux would name from its own programs."""
+        """Linux may name perf's frames from its own libraries. Windows says that it cannot."""
+        unnamed = []
         for trace in sorted(DATA.rglob("*.xz")):
-            if b"--symfs" not in outcome(LINUX, "stalls", trace, "--format", "json")[1]:
-                self.assert_same("stalls", trace, "--format", "json")
+            command = ("stalls", trace, "--format", "json")
+            got = outcome(PROGRAM, *command)
+            if b"cannot read ELF files" in got[1]:
+                unnamed.append(trace.name)
+                self.assert_same("threads", trace, "--format", "json")
+            else:
+                self.assert_same(*command, got=got)
+        self.assertEqual(unnamed, ["1.data.xz"])
 
     def test_the_other_commands(self):
         chain = DATA / "a-chain.data.xz"

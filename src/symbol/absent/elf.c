@@ -7,8 +7,8 @@ uint64_t ww_binary_look_up(struct ww_binary *binary, const struct ww_symbol_sear
                            uint64_t offset, bool is_return, struct ww_frame *frame)
 {
     (void)binary, (void)is_return, (void)frame;
-    if (search->root && search->warnings)
-        ww_warn(search->warnings, "--symfs names no functions: " LACKING);
+    if (search->warnings)
+        ww_warn(search->warnings, "programs' frames stay addresses, even with --symfs: " LACKING);
     return offset;
 }
 
