@@ -104,7 +104,7 @@ class OneKind(Case):
 
     def ask_watch(self, trace, shortest, answer):
         done = subprocess.run(
-            [REVIEW, trace, str(shortest)], capture_output=True, check=True, text=True, timeout=120
+            [REVIEW, str(shortest), trace], capture_output=True, check=True, text=True, timeout=120
         )
         stalled = {row["tid"] for row in answer["rows"]}
         for row in filter(is_wait, map(json.loads, done.stdout.splitlines())):

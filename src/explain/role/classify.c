@@ -164,7 +164,7 @@ static bool is_retry(struct ww_waits *waits, const struct ww_thread_track *track
 }
 
 /* The nearest wait in `direction` from `index`, if the thread did next to nothing in between;
- * otherwise `index`. */
+ * otherwise `index`. If the track ends first, the result is outside it. */
 static size_t adjacent_wait(const struct ww_thread_track *track, size_t index, int direction)
 {
     /* A retry only looks at a flag or a clock, which takes far less than this. */
@@ -178,9 +178,18 @@ static size_t adjacent_wait(const struct ww_thread_track *track, size_t index, i
             return at;
         ran += state == WW_RUNNING ? ww_track_length(track, at) : 0;
         if (state == WW_UNKNOWN || ran > LONGEST_RUN_NS)
-            break;
+            return index;
     }
-    return index;
+    return at < track->intervals.count ? index : at;
+}
+
+bool ww_may_be_tried_again(const struct ww_timeline *timeline, const struct ww_wait *wait)
+{
+    const struct ww_thread_track *track = ww_track_of(timeline, wait->thread);
+    return !wait->open && !wait->call && !wait->is_stretch && track->end >= timeline->facts.end &&
+           track->intervals.items[wait->last].state == WW_SLEEPING &&
+           ww_may_resume(timeline, track, wait->last) &&
+           adjacent_wait(track, wait->last, 1) == track->intervals.count;
 }
 
 static struct ww_index_range with_retries(struct ww_waits *waits,
@@ -190,9 +199,10 @@ static struct ww_index_range with_retries(struct ww_waits *waits,
     size_t last = index;
     for (size_t next; ww_may_resume(waits->timeline, track, last) &&
                       (next = adjacent_wait(track, last, 1)) != last &&
-                      is_retry(waits, track, last, next);)
+                      next < track->intervals.count && is_retry(waits, track, last, next);)
         last = next;
     for (size_t previous; (previous = adjacent_wait(track, first, -1)) != first &&
+                          previous < track->intervals.count &&
                           is_retry(waits, track, previous, first);)
         first = previous;
     return (struct ww_index_range){first, last + 1};

@@ -1,5 +1,6 @@
 /* Applies the stall rule and the budgets to what is new in the recent events. */
 #include "base/system.h"
+#include "explain/role/classify.h"
 #include "live/proc/proc.h"
 #include "report/watch/watch.h"
 #include "trace/servers.h"
@@ -8,7 +9,7 @@
 enum { MOST_STALLS = 1000 };
 
 /* The values of `seen_stalls`. */
-enum { SEEN_OPEN = 1, SEEN_ENDED };
+enum { SEEN_OPEN = 1, SEEN_ENDED, SEEN_UNDECIDED };
 
 struct review {
     struct ww_watch *watch;
@@ -57,16 +58,40 @@ static bool can_wait(const struct review *review, const struct ww_wait *wait)
            wait->start > review->timeline->facts.start;
 }
 
+/* A wait's start moves once it is older than the events in memory. Its end does not. */
+static uint64_t end_key(const struct review *review, const struct ww_wait *stall)
+{
+    return ww_hash_add(~hang_key(review, stall), (uint64_t)stall->end);
+}
+
+/* A thread that is between two tries, as at a Java monitor, has not given up. The next review
+ * knows. */
+static bool leave_undecided(struct review *review, const struct ww_wait *stall)
+{
+    bool was_told = was_told_as_hang(review, stall);
+    if (is_request(review, stall) || (review->occasion == WW_REVIEW_LAST && !was_told) ||
+        !ww_may_be_tried_again(review->timeline, stall))
+        return false;
+    review->failed |= !ww_map_put(&review->seen_stalls, end_key(review, stall), SEEN_UNDECIDED) ||
+                      (was_told && !ww_map_put(&review->hangs, hang_key(review, stall), 1));
+    review->watch->undecided_from = WW_MIN(review->watch->undecided_from, stall->end);
+    return true;
+}
+
 static bool is_news(void *context, const struct ww_wait *stall)
 {
     struct review *review = context;
+    if (leave_undecided(review, stall))
+        return false;
     uint64_t key = stall_key(review, stall);
     uint64_t before = ww_map_get(&review->watch->seen_stalls, key);
     review->failed |= !ww_map_put(&review->seen_stalls, key, stall->open ? SEEN_OPEN : SEEN_ENDED);
     if (!stall->open) {
         /* The event that ended it may have been on its way while the last review began. And a
          * reply that is sent in parts ends anew in each review. */
-        bool is_new = stall->end > review->since || before == SEEN_OPEN;
+        bool is_new =
+            stall->end > review->since || before == SEEN_OPEN ||
+            ww_map_get(&review->watch->seen_stalls, end_key(review, stall)) == SEEN_UNDECIDED;
         if (is_new && before != SEEN_ENDED && review->watch->metrics_path &&
             is_request(review, stall))
             review->failed |= !WW_VEC_PUSH(&review->slow_requests, stall->turn);
@@ -281,6 +306,7 @@ struct ww_error *ww_watch_review(struct ww_watch *watch, enum ww_occasion occasi
     int64_t cpu_before = ww_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
     count_blind_time(watch);
     ww_watch_pass_warnings(watch);
+    watch->undecided_from = INT64_MAX;
     struct ww_error *error = ww_recent_look(&watch->recent);
     watch->job->trace = watch->recent.trace;
     if (!error && watch->job->choice.ports.list.count)
@@ -288,7 +314,9 @@ struct ww_error *ww_watch_review(struct ww_watch *watch, enum ww_occasion occasi
     error = error ? error : ww_watch_judge(watch, occasion);
     if (!error && occasion == WW_REVIEW_ASKED && ww_watch_save(watch, "asked"))
         ww_watch_note(watch, "saved %s", watch->recording);
-    ww_trigger_settle(&watch->trigger, WW_MAX(watch->reviewed_until, watch->recent.looked_at));
+    ww_trigger_settle(
+        &watch->trigger,
+        WW_MIN(WW_MAX(watch->reviewed_until, watch->recent.looked_at), watch->undecided_from - 1));
     end_review(watch);
     account_for_review(watch, ww_clock_ns(CLOCK_PROCESS_CPUTIME_ID) - cpu_before);
     if (error && ww_error_code(error) == WW_ERROR_STOPPED)

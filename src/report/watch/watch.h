@@ -45,6 +45,7 @@ struct ww_watch {
     /* review.c */
     struct ww_review_pace pace;
     int64_t reviewed_until;
+    int64_t undecided_from;    /* the first end of a wait that may yet be retried, or INT64_MAX */
     struct ww_map hangs;       /* the threads whose open stalls or requests have been told */
     struct ww_map seen_stalls; /* all that the last review found */
 
