@@ -76,7 +76,7 @@ class Installed(Case):
         if "watch" in self.text("--help").split():
             unit = next((self.folder / "root").rglob("*.service"))
             self.assertEqual(unit.parent, self.folder / "root/usr/lib/systemd/system")
-            self.assertNotIn("CAP_SYS_ADMIN", unit.read_text())
+            self.assertIn("ProtectSystem=strict", unit.read_text())
             self.output("dpkg-deb", "-e", package, "control")
             for script in (self.folder / "control").iterdir():
                 self.assertNotIn("systemctl", script.read_text())

@@ -7,6 +7,7 @@
 # WORKDIR/out. PROGRAMs are put in /in, which is on its PATH, with their libraries.
 # /data is an empty ext4 disk, slowed to 500 IO/s and 32 MB/s. There is no network.
 # The exit status is SCRIPT's. The first call builds WORKDIR/base.cpio.
+# If SCRIPT leaves a program /next-init, that becomes pid 1, and `finish STATUS` ends the guest.
 #
 # Needs Debian on x86-64 with the packages of scripts/packages/guest,
 # and neither root nor KVM.
@@ -115,12 +116,18 @@ for m in virtio virtio_ring virtio virtio_pci_legacy_dev virtio_pci_modern_dev v
 done
 mount -t ext4 -o noinit_itable /dev/vda /data
 cd /out
-sh /in/script
-echo $? > .status
+sh /in/script || finish $?
+[ ! -e /next-init ] || exec /next-init
+finish 0
+INIT
+    cat > root/bin/finish <<'FINISH'
+#!/bin/sh
+cd /out
+echo $1 > .status
 tar cf /dev/vdb . && sync /dev/vdb  # SCRIPT may have left /data frozen
 poweroff -nf
-INIT
-    chmod +x root/init
+FINISH
+    chmod +x root/init root/bin/finish
     pack root > base.tmp && mv base.tmp base.cpio
     rm -rf pkg root
 )

@@ -1,4 +1,4 @@
-"""What `watch` made of cgroups, a full disk and the capabilities of its unit."""
+"""What `watch` made of cgroups, a full disk and few capabilities."""
 
 import json
 
@@ -31,6 +31,6 @@ class Watch(Case):
         self.assertIn("No space left", (GUEST / "watch-full.txt").read_text())
         self.assertEqual((GUEST / "watch-full-listing.txt").read_text(), "filler\n")
 
-    def test_the_units_capabilities_suffice(self):
-        self.assertIn("in find_row for the mutex table_lock", incidents("unit")[0]["sentence"])
+    def test_without_sys_admin_it_needs_the_sysctl(self):
+        self.assertIn("in find_row for the mutex table_lock", incidents("modest")[0]["sentence"])
         self.assertIn("perf_event_paranoid", (GUEST / "watch-paranoid.txt").read_text())

@@ -59,10 +59,10 @@ live_waits mutex
 stop
 umount small
 
-# The capabilities of packaging/whywait-watch.service, and a program of another user.
+# Without CAP_SYS_ADMIN, on a program of another user. unit.sh runs the real unit.
 echo 2 >/proc/sys/kernel/perf_event_paranoid
-start unit /in/setpriv --bounding-set -all,+bpf,+perfmon,+sys_ptrace,+dac_read_search,+syslog \
-    whywait watch -o unit --min 50ms --name waiter
+start modest /in/setpriv --bounding-set -all,+bpf,+perfmon,+sys_ptrace,+dac_read_search,+syslog \
+    whywait watch -o modest --min 50ms --name waiter
 /in/setpriv --reuid 65534 live_waits mutex
 stop
 echo 3 >/proc/sys/kernel/perf_event_paranoid

@@ -62,7 +62,7 @@ static struct ww_error *refusal(const char *what)
     const char *remedy =
         cause == ENOSYS ? "The kernel needs CONFIG_PERF_EVENTS, and a sandbox must allow the call"
         : paranoid > 2  ? "Run `sysctl kernel.perf_event_paranoid=2`, or record as root or with "
-                          "CAP_PERFMON"
+                          "CAP_SYS_ADMIN"
                         : "Record as root or with CAP_PERFMON; in a container, seccomp must allow "
                           "the call (docker run --cap-add PERFMON)";
     return ww_error_new(WW_ERROR_SYSTEM,

@@ -135,6 +135,13 @@ static struct ww_capture_options capture_options(struct ww_watch *watch)
         .ring_size = ring_size};
 }
 
+/* The children of a service inherit the variable, and so may a shell. */
+static bool is_service(void)
+{
+    const char *pid = getenv("SYSTEMD_EXEC_PID");
+    return pid && strtol(pid, NULL, 10) == getpid();
+}
+
 static struct ww_error *start(struct ww_watch *watch)
 {
     struct ww_job *job = watch->job;
@@ -161,11 +168,12 @@ static struct ww_error *start(struct ww_watch *watch)
     ww_watch_start_governor(watch);
     ww_watch_write_metrics(watch);
     ww_watch_pass_warnings(watch);
+    const char *how_to_end = is_service() ? "" : "; Ctrl-C ends it";
     if (watch->wants_stalls)
-        ww_watch_note(watch, "watching for stalls of %s or more; Ctrl-C ends it",
-                      ww_say_duration(watch->trigger.shortest).text);
+        ww_watch_note(watch, "watching for stalls of %s or more%s",
+                      ww_say_duration(watch->trigger.shortest).text, how_to_end);
     else
-        ww_watch_note(watch, "watching for broken budgets; Ctrl-C ends it");
+        ww_watch_note(watch, "watching for broken budgets%s", how_to_end);
     return NULL;
 }
 
