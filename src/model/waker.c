@@ -1,6 +1,8 @@
 /* Who or what a wake-up belongs to. */
 #include "model/machine_parts.h"
 
+#include <string.h>
+
 /* The innermost interrupt that the event happened in, or NULL. */
 static const struct ww_interrupt *interrupt_of(const struct ww_cpu *cpu, unsigned flags)
 {
@@ -41,6 +43,17 @@ static bool follows_completion(const struct ww_machine *machine, const struct ww
         return false;
     const struct ww_tracked_thread *woken = ww_thread_find(machine, event->wake.tid);
     return woken && woken->state == WW_BLOCKED;
+}
+
+/* On PREEMPT_RT these threads run the callbacks of RCU's softirq and of the interrupt for deferred
+ * work. They hold nothing, and what they did before says nothing of the wait. */
+static bool stands_for_interrupt(const struct ww_machine *machine, const struct ww_thread *actor)
+{
+    if (!actor || !actor->in_kernel || !machine->stacks)
+        return false;
+    const char *name = ww_names_text(machine->stacks->names, actor->name);
+    return name && (strncmp(name, "rcuc/", strlen("rcuc/")) == 0 ||
+                    strncmp(name, "irq_work/", strlen("irq_work/")) == 0);
 }
 
 /* Where no interrupt is open, the waker's stack may show one. Returns whether it settles that. */
@@ -102,6 +115,8 @@ struct ww_waker ww_find_waker(const struct ww_machine *machine, const struct ww_
             waker.kind = WW_WAKER_IO;
         else if (open->id.source == WW_SOURCE_TIMER)
             waker.kind = WW_WAKER_TIMER;
+    } else if (!in_interrupt && stands_for_interrupt(machine, actor)) {
+        waker.interrupt = actor->name;
     } else if (!read_stack(machine, event, actor, &waker) && !in_interrupt &&
                (!actor || actor->index)) {
         waker.kind = actor ? WW_WAKER_THREAD : WW_WAKER_NONE;

@@ -40,14 +40,20 @@ class Native(Case):
         self.assertEqual(rows[0]["wait_channel"], "rtnl_setlink")
         self.assertNotIn("msleep", str(rows))
 
-    def test_a_stack_that_ends_in_the_taker_of_a_lock_names_it(self):
-        def dump(*functions):
-            text = "[1.0] ip  D    0  77  1 0x00000080\n[1.0] Call Trace:\n"
-            text += "".join(f"[1.0]  {function}+0x1/0x2\n" for function in functions)
-            return self.text("dump", self.write("t", text))
+    def blocked_in(self, *functions):
+        text = "[1.0] ip  D    0  77  1 0x00000080\n[1.0] Call Trace:\n"
+        text += "".join(f"[1.0]  {function}+0x1/0x2\n" for function in functions)
+        return self.text("dump", self.write("t", text))
 
-        self.assertIn("rtnl lock", dump("dev_ifconf", "sock_ioctl"))
-        self.assertNotIn("rtnl lock", dump("msleep", "dev_ioctl", "sock_ioctl"))
+    def test_a_stack_that_ends_in_the_taker_of_a_lock_names_it(self):
+        self.assertIn("rtnl lock", self.blocked_in("dev_ifconf", "sock_ioctl"))
+        self.assertNotIn("rtnl lock", self.blocked_in("msleep", "dev_ioctl", "sock_ioctl"))
+
+    def test_the_locks_of_preempt_rt(self):
+        rwsem = self.blocked_in("__rt_mutex_slowlock_locked", "rwbase_write_lock", "path_openat")
+        self.assertIn("inode", rwsem)
+        spin_lock = self.blocked_in("rtlock_slowlock_locked", "rt_spin_lock", "path_openat")
+        self.assertIn("a lock in the kernel", spin_lock)
 
     def test_each_report_of_a_hung_task_is_kept(self):
         path = self.write("twice.txt", (FAULTS / "hung-task.txt").read_text() * 2)

@@ -39,6 +39,11 @@ class Essentials(Case):
         self.assertIn("a reply from shop (127.0.0.1:8080)", stall["sentence"])
         self.assertEqual((stall["code"], stall["by_code"]), ("fetch_carts", "ask_warehouse"))
 
+    def test_no_thread_for_interrupts_is_blamed_for_a_wait(self):
+        waits = self.rows("states", RECORDING, "--state", "sleeping,blocked", "--name", "live_*")
+        wakers = {wait["waker_name"].split("/")[0] for wait in waits if wait["waker"] == "thread"}
+        self.assertEqual(wakers & {"rcuc", "irq_work"}, set())
+
     def test_a_timer_ends_a_sleep_also_from_a_thread(self):
         sleeps = self.rows("states", RECORDING, "--name", "shop", "--state", "sleeping")
         wakers = [sleep["waker"] for sleep in sleeps if sleep["code"] == "ask_warehouse"]

@@ -5,7 +5,9 @@
 
 static bool is_part_of_locking(const char *function)
 {
-    static const char *const starts[] = {"mutex_lock", "rwsem_", "down", "percpu_", "rt_mutex"};
+    static const char *const starts[] = {"mutex_lock",   "rwsem_",       "down",    "percpu_",
+                                         "rt_mutex",     "rwbase_",      "rtlock_", "rt_spin_lock",
+                                         "rt_read_lock", "rt_write_lock"};
     function += strspn(function, "_");
     for (size_t i = 0; i < WW_LENGTH(starts); i++)
         if (strncmp(function, starts[i], strlen(starts[i])) == 0)
