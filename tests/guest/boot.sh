@@ -30,7 +30,11 @@ work=$(realpath "$1") cpus=$2 script=$3
 shift 3
 arch=${ARCH:-amd64}
 case $arch in
-    amd64) qemu=qemu-system-x86_64 options='console=ttyS0 tsc=reliable' ;;
+    # The guest reads the host's TSC. On a busy host it could measure its rate wrong many times over.
+    amd64)
+        khz=$(awk '/^bogomips/ { printf "%d", $3 * 500; exit }' /proc/cpuinfo)
+        qemu=qemu-system-x86_64 options="console=ttyS0 tsc=reliable tsc_early_khz=${khz:-0}"
+        ;;
     # QEMU's own algorithm signs pointers many times faster than Arm's.
     arm64) qemu='qemu-system-aarch64 -machine virt -cpu max,pauth-impdef=on,sve=off' options=console=ttyAMA0 ;;
     *) echo "$0: ARCH is amd64 or arm64, not $arch" >&2; exit 2 ;;
