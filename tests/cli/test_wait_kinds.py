@@ -107,18 +107,29 @@ class Kinds(Case):
             story.wake(CLIENT, 100, by=SERVER)
             self.assertEqual([row["kind"] for row in self.stalls(story)], expected)
 
-    def test_a_cpu_that_gets_no_share_of_the_next_period_stays_throttled(self):
+    def throttled_for_60_ms(self):
         story = Story()
         story.add(CLIENT, CLIENT, "whywait_cgroup", 1, "/api", 30 * MS, 100 * MS)
         story.add(CLIENT, CLIENT, "whywait_placement", CLIENT, 1, 0)
         story.add(CLIENT, CLIENT, "whywait_throttle", 1, 1060 * MS, 0)
         story.switch(CLIENT, CLIENT, PREEMPTED, 0)
-        story.now = 1065 * MS
-        story.add(SERVER, SERVER, "whywait_throttle", 1, 1160 * MS, 1)
-        story.now = 1160 * MS
+        return story
+
+    def sentence_if_it_runs_at(self, story, ms):
+        story.now = ms * MS
         story.switch(CLIENT, 0, RUNNABLE, CLIENT)
         (stall,) = self.stalls(story)
-        self.assertIn("throttled by cpu.max of /api", stall["sentence"])
+        return stall["sentence"]
+
+    def test_a_cpu_that_gets_no_share_of_the_next_period_stays_throttled(self):
+        story = self.throttled_for_60_ms()
+        story.now = 1065 * MS
+        story.add(SERVER, SERVER, "whywait_throttle", 1, 1160 * MS, 1)
+        self.assertIn("throttled by cpu.max of /api", self.sentence_if_it_runs_at(story, 1150))
+
+    def test_a_debt_lasts_whole_periods(self):
+        for ms, words in ((1560, "throttled by cpu.max of /api"), (1150, "slow to wake")):
+            self.assertIn(words, self.sentence_if_it_runs_at(self.throttled_for_60_ms(), ms))
 
     def reply_in_two_parts(self, call, target):
         """The server waits like this between the parts."""

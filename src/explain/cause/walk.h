@@ -66,11 +66,14 @@ void ww_charge_unknown(struct ww_account *account, const struct ww_visit *visit,
                        struct ww_window window);
 void ww_charge_running(struct ww_account *account, const struct ww_visit *visit,
                        struct ww_window window, const struct ww_track_interval *interval);
-void ww_charge_queueing(struct ww_account *account, const struct ww_visit *visit,
-                        struct ww_window window, const struct ww_track_interval *queued);
 /* For a wait that leads to no other thread. */
 void ww_charge_wait(struct ww_account *account, const struct ww_visit *visit,
                     struct ww_window window, const struct ww_wait *wait);
+
+/* ---- queueing.c ---- */
+
+void ww_charge_queueing(struct ww_account *account, const struct ww_visit *visit,
+                        struct ww_window window, const struct ww_track_interval *queued);
 
 /* ---- visits.c ---- */
 
