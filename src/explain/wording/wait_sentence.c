@@ -172,17 +172,20 @@ void ww_add_throttling(struct ww_sentence *sentence, const struct ww_timeline *t
 static void add_interrupt(struct ww_sentence *sentence, struct ww_waits *waits,
                           const struct ww_charge *charge)
 {
-    /* Linux's softirqs, by what a thread that they wake was waiting for. */
+    /* Linux's softirqs, by what a thread that they wake was waiting for. A thread that stands for
+     * one has its CPU after a slash. */
     static const char *const meanings[][2] = {
         {"RCU", "an RCU grace period"},    {"NET_RX", "a packet from the network"},
         {"NET_TX", "a packet to be sent"}, {WW_SOME_SOFTIRQ, "a packet or a device"},
-        {"TASKLET", "a device"},           {"HI", "a device"}};
+        {"TASKLET", "a device"},           {"HI", "a device"},
+        {"rcuc", "an RCU grace period"}};
     const char *name = ww_timeline_text(waits->timeline, charge->interrupt);
     struct ww_words place = ww_say_place(waits, &charge->wait);
     ww_sentence_add(sentence, "waited%s for ",
                     !*place.text && charge->state == WW_BLOCKED ? " in the kernel" : place.text);
     for (size_t i = 0; name && i < WW_LENGTH(meanings); i++) {
-        if (strcmp(name, meanings[i][0]) == 0) {
+        size_t length = strlen(meanings[i][0]);
+        if (strncmp(name, meanings[i][0], length) == 0 && (!name[length] || name[length] == '/')) {
             ww_sentence_add(sentence, "%s", meanings[i][1]);
             return;
         }

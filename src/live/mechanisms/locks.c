@@ -42,6 +42,10 @@ static void complete(const struct ww_mechanism_search *search, struct ww_found_m
             snprintf(found->detail, sizeof found->detail, "%s", symbol);
     } else if (found->mechanism == WW_MECHANISM_KERNEL_LOCK) {
         name_taker(search->functions, found);
+    } else if (found->mechanism == WW_MECHANISM_INODE_LOCK && search->file && search->noted &&
+               search->noted->mechanism == WW_MECHANISM_KERNEL_LOCK) {
+        /* Under PREEMPT_RT only the stack tells the kind of lock. */
+        snprintf(found->subject, sizeof found->subject, "%s", search->file);
     } else if (found->mechanism == WW_MECHANISM_MMAP_LOCK && search->noted &&
                search->noted->value) {
         snprintf(found->subject, sizeof found->subject, "process %d", (int)search->noted->value);
