@@ -32,14 +32,27 @@ static bool is_sender(const struct ww_machine *machine, const struct ww_interrup
     return shown == WW_IN_NO_INTERRUPT ? !interrupt->after_device : shown == WW_IN_SENDER;
 }
 
+static bool is_kernels(const struct ww_machine *machine, const struct ww_thread *thread,
+                       const char *prefix)
+{
+    if (!thread || !thread->in_kernel || !machine->stacks)
+        return false;
+    const char *name = ww_names_text(machine->stacks->names, thread->name);
+    return name && strncmp(name, prefix, strlen(prefix)) == 0;
+}
+
 /* With threaded interrupts, as on PREEMPT_RT, a thread completes a request and at once wakes those
- * that are blocked on it. */
+ * that are blocked on it. The disk's own interrupt thread does nothing else, so it also speaks for
+ * the disk when it wakes a worker, or is slow. */
 static bool follows_completion(const struct ww_machine *machine, const struct ww_cpu *cpu,
-                               const struct ww_event *event)
+                               const struct ww_event *event, const struct ww_thread *actor)
 {
     enum { LONGEST_GAP_NS = 1000000 };
-    if (!cpu || cpu->completed_at < cpu->changed_at ||
-        machine->now - cpu->completed_at > LONGEST_GAP_NS)
+    if (!cpu || cpu->completed_at < cpu->changed_at)
+        return false;
+    if (!(event->flags & WW_WAKE_IN_HARD_INTERRUPT) && is_kernels(machine, actor, "irq/"))
+        return true;
+    if (machine->now - cpu->completed_at > LONGEST_GAP_NS)
         return false;
     const struct ww_tracked_thread *woken = ww_thread_find(machine, event->wake.tid);
     return woken && woken->state == WW_BLOCKED;
@@ -49,11 +62,7 @@ static bool follows_completion(const struct ww_machine *machine, const struct ww
  * work. They hold nothing, and what they did before says nothing of the wait. */
 static bool stands_for_interrupt(const struct ww_machine *machine, const struct ww_thread *actor)
 {
-    if (!actor || !actor->in_kernel || !machine->stacks)
-        return false;
-    const char *name = ww_names_text(machine->stacks->names, actor->name);
-    return name && (strncmp(name, "rcuc/", strlen("rcuc/")) == 0 ||
-                    strncmp(name, "irq_work/", strlen("irq_work/")) == 0);
+    return is_kernels(machine, actor, "rcuc/") || is_kernels(machine, actor, "irq_work/");
 }
 
 /* Where no interrupt is open, the waker's stack may show one. Returns whether it settles that. */
@@ -96,7 +105,7 @@ struct ww_waker ww_find_waker(const struct ww_machine *machine, const struct ww_
     waker.reply = transfer ? transfer == WW_TRANSFER_WRITE : waker.reply;
     if (flags & WW_WAKE_BY_TIMER) {
         waker.kind = WW_WAKER_TIMER;
-    } else if (!open && follows_completion(machine, cpu, event)) {
+    } else if (!open && follows_completion(machine, cpu, event, actor)) {
         waker.kind = WW_WAKER_IO;
         waker.device = cpu->completed_device;
         waker.has_device = true;

@@ -44,6 +44,9 @@ class Essentials(Case):
         wakers = {wait["waker_name"].split("/")[0] for wait in waits if wait["waker"] == "thread"}
         self.assertEqual(wakers & {"rcuc", "irq_work"}, set())
 
+    def test_a_disk_wait_does_not_end_in_the_sleep_of_its_interrupts_thread(self):
+        self.assertNotRegex(self.text("why", RECORDING, "--name", "db"), r"irq/\S+, which slept")
+
     def test_a_timer_ends_a_sleep_also_from_a_thread(self):
         sleeps = self.rows("states", RECORDING, "--name", "shop", "--state", "sleeping")
         wakers = [sleep["waker"] for sleep in sleeps if sleep["code"] == "ask_warehouse"]
