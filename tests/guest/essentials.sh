@@ -13,7 +13,7 @@ set -e
 live_scenarios chain -t 900 -p 400 -d 120 -n 2 ui cache loader pool
 live_scenarios contend -t 900 -c 1 -p 400 -d 400 -n 3 audio indexer encode
 live_scenarios invert -t 900 -c 1 -p 400 -w 40 -d 120 control planner logger
-live_scenarios disk -t 900 -p 400 -d 400 -w 4 db viewer backup
+live_scenarios disk -t 1200 -p 400 -d 800 -w 16 db viewer backup
 live_scenarios quota -t 900 -p 400 -d 700 -n 2 api batch
 live_waits flock
 PYTHONHOME=/in PYTHONPATH=/in/encodings.zip python3 -S /in/slow_shop.py
