@@ -34,6 +34,11 @@ static __always_inline __u64 thread_pointer_of(const struct task_struct *task)
     return task->thread.fsbase;
 }
 
+static __always_inline __u64 link_register_of(struct task_struct *task __attribute__((unused)))
+{
+    return 0;
+}
+
 static __always_inline void copy_registers(__u64 *to, const struct pt_regs *saved)
 {
     const __u64 by_number[] = {saved->ax,  saved->dx,  saved->cx,  saved->bx,  saved->si,
@@ -49,7 +54,8 @@ static __always_inline struct call call_of(struct task_struct *task)
 {
     enum { IS_32_BIT = 0x10 };
     const struct pt_regs *saved = user_registers(task);
-    __s32 number = saved->pstate & IS_32_BIT ? -1 : saved->syscallno;
+    __u32 asked = saved->syscallno;
+    __s32 number = saved->pstate & IS_32_BIT || asked >= WW_PROBE_CALLS ? -1 : (__s32)asked;
     return (struct call){{saved->orig_x0, saved->regs[1], saved->regs[2], saved->regs[3]},
                          saved->sp,
                          saved->pc,
@@ -59,6 +65,12 @@ static __always_inline struct call call_of(struct task_struct *task)
 static __always_inline __u64 thread_pointer_of(const struct task_struct *task)
 {
     return task->thread.uw.tp_value;
+}
+
+/* A function that calls no other keeps its return address here, and not on the stack. */
+static __always_inline __u64 link_register_of(struct task_struct *task)
+{
+    return user_registers(task)->regs[30];
 }
 
 /* x0 to x30, sp and pc lie in that order. */

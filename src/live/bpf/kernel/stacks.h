@@ -188,12 +188,11 @@ static __always_inline bool record_stack(void *context, struct ww_probe_cpu *cpu
 }
 
 /* `variant` tells apart what has one user stack but different kernel stacks. */
-static __always_inline __u64 site_of(const struct task_struct *task, const struct call *call,
+static __always_inline __u64 site_of(struct task_struct *task, const struct call *call,
                                      __u64 variant)
 {
-    return ww_probe_hash(ww_probe_hash(program_of(task), call->instruction) + variant,
-                         call->stack_pointer) |
-           1ULL << 63;
+    __u64 code = ww_probe_hash(program_of(task), call->instruction) + link_register_of(task);
+    return ww_probe_hash(code + variant, call->stack_pointer) | 1ULL << 63;
 }
 
 /* The recorder's own stacks would only wake it to unwind them. */
