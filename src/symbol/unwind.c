@@ -2,6 +2,7 @@
 
 #include "symbol/epilogue.h"
 #include "symbol/expression.h"
+#include "symbol/link_register.h"
 
 static const struct abi {
     int fp, sp, pc;
@@ -22,6 +23,7 @@ struct frame {
 struct unwinder {
     const struct abi *abi;
     struct ww_stack_memory memory;
+    uint64_t word_below;
     struct frame callee, caller;
     struct ww_unwind_guide guide;
 };
@@ -136,9 +138,12 @@ static enum step step_by_frame_pointer(struct unwinder *unwinder)
     const struct abi *abi = unwinder->abi;
     struct frame *caller = &unwinder->caller;
     uint64_t record = unwinder->callee.registers.values[abi->fp];
-    uint64_t next;
+    uint64_t next = unwinder->word_below;
+    bool is_below = is_arm64(unwinder) && record + 8 == unwinder->memory.start &&
+                    unwinder->callee.floor == unwinder->memory.start;
     if (!ww_has_register(&unwinder->callee.registers, (uint64_t)abi->fp) || record % 8 ||
-        record < unwinder->callee.floor || !ww_stack_word(&unwinder->memory, record, &next) ||
+        (!is_below &&
+         (record < unwinder->callee.floor || !ww_stack_word(&unwinder->memory, record, &next))) ||
         !load_pc(unwinder, record + 8))
         return FAILED;
     ww_set_register(&caller->registers, abi->fp, next);
@@ -231,6 +236,22 @@ static bool step_by_guide(struct unwinder *unwinder, size_t level, enum ww_code_
     return true;
 }
 
+/* For the innermost frame, which is at `offset` in `binary`, `into` bytes into its function. */
+static void find_link_register(struct unwinder *unwinder, struct ww_spaces *spaces, ww_view view,
+                               struct ww_binary *binary, uint64_t offset, uint32_t into)
+{
+    const struct ww_symbol_search search = ww_spaces_search(spaces);
+    struct frame *callee = &unwinder->callee;
+    uint64_t outer;
+    uint64_t outer_offset;
+    if (!ww_stack_word(&unwinder->memory, callee->floor + 8, &outer) ||
+        ww_spaces_find(spaces, view, outer & unwinder->abi->address_bits, &outer_offset) != binary)
+        return;
+    uint64_t link = ww_binary_link_register(binary, &search, offset - into, outer_offset);
+    if (link)
+        ww_set_register(&callee->registers, WW_ARM64_LR, callee->place.address - offset + link);
+}
+
 static bool is_vdso(const struct ww_spaces *spaces, const struct ww_binary *binary)
 {
     return strcmp(ww_names_text(spaces->names, binary->path), "[vdso]") == 0;
@@ -271,6 +292,9 @@ static enum ww_unwind_end walk(struct unwinder *unwinder, struct ww_spaces *spac
             return WW_UNWIND_TOO_DEEP;
         result->needed = needed;
         ww_set_register(&callee->registers, unwinder->abi->pc, callee->place.address);
+        if (binary && !level && rule.is_exact && is_arm64(unwinder) &&
+            !ww_has_register(&callee->registers, WW_ARM64_LR))
+            find_link_register(unwinder, spaces, view, binary, offset, rule.into);
         if (binary)
             outcome = step(unwinder, binary, offset, rule, is_trampoline);
         if (binary && outcome == FAILED &&
@@ -298,6 +322,7 @@ void ww_unwind_guided(struct ww_spaces *spaces, ww_view view, const struct ww_us
     struct unwinder unwinder = {
         .abi = abi,
         .memory = {.start = sp, .bytes = stack->bytes, .size = WW_MIN(stack->size, INT32_MAX)},
+        .word_below = stack->word_below,
         .callee = {.registers.valid = stack->valid,
                    .place = {stack->registers[abi->pc], WW_IN_REGISTER, false},
                    .floor = sp},
