@@ -204,19 +204,23 @@ static void unwind(struct ww_runtimes *runtimes, const struct ww_stack_sighting 
 /* ---- Frames in a chain of their own ---- */
 
 /* Where the threads keep their state's address near the thread pointer, a new thread has its chain
- * from its start. */
+ * from its start. glibc's keys are searched before static TLS, where Python clears the address
+ * while it waits. They lie above the pointer on x86-64, and below it on arm64. */
 static void make_local(struct ww_attached_runtime *attached, uint64_t thread_pointer,
                        struct ww_frame_chain *chain)
 {
-    enum { REACH_WORDS = 256 }; /* static TLS lies below it on x86-64, and glibc's keys above */
-    uint64_t words[2 * REACH_WORDS];
+    enum { REACH_WORDS = 256, WORDS = 2 * REACH_WORDS };
+    enum { KEYS_END = (int)WW_NATIVE_MACHINE == WW_ARM64 ? REACH_WORDS : WORDS };
+    uint64_t words[WORDS];
     const struct ww_target *target = &attached->target;
     if (!thread_pointer && attached->runtime->thread_pointer)
         thread_pointer = attached->runtime->thread_pointer(attached->state, chain->root);
     if (thread_pointer && !attached->local_root &&
         target->read(target, thread_pointer - sizeof words / 2, words, sizeof words))
-        for (int64_t i = 2 * REACH_WORDS; i-- && !attached->local_root;)
+        for (int64_t left = WORDS; left-- && !attached->local_root;) {
+            int64_t i = (KEYS_END + left) % WORDS;
             attached->local_root = words[i] == chain->root ? 8 * (i - REACH_WORDS) : 0;
+        }
     if (thread_pointer && attached->local_root &&
         ww_target_word(target, thread_pointer + (uint64_t)attached->local_root) == chain->root) {
         chain->root = (uint64_t)attached->local_root;

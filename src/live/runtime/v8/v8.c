@@ -3,6 +3,7 @@
  *
  * A closure is often young, and has moved by the time that a copy of the stack is read. So names go
  * by the frame's machine code or bytecode, which rarely move. */
+#include "live/proc/waits.h"
 #include "live/runtime/runtime.h"
 #include "live/runtime/v8/baseline.h"
 #include "live/runtime/v8/functions.h"
@@ -29,8 +30,11 @@ static void *attach(const struct ww_target *target, const char **problem)
 {
     struct ww_v8_layout layout = {0};
     /* A program of that name may be something else, or have V8 in a library. */
-    if (!target->variable(target, "v8dbg_SmiTag") ||
-        (*problem = ww_v8_read_layout(target, &layout)))
+    if (!target->variable(target, "v8dbg_SmiTag"))
+        return NULL;
+    *problem = (int)WW_NATIVE_MACHINE == WW_X86_64 ? ww_v8_read_layout(target, &layout)
+                                                   : "its frames are known only on x86-64";
+    if (*problem)
         return NULL;
     struct v8 *v8 = calloc(1, sizeof *v8);
     if (!v8)
