@@ -1,6 +1,6 @@
 /* Makes one kind of wait of about 100 ms, in a thread named "waiter", and ends.
- * Usage: live_waits KIND, in a folder that it may write to. `deadlock`, `unread` and `tick`
- * never end. */
+ * Usage: live_waits KIND, in a folder that it may write to. `deadlock`, `unread`, `doze`
+ * and `tick` never end. */
 #define _GNU_SOURCE
 #include <arpa/inet.h>
 #include <fcntl.h>
@@ -13,6 +13,7 @@
 #include <sys/epoll.h>
 #include <sys/file.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -159,6 +160,30 @@ static void ask_server(const char *how)
     printf("%d\n", ntohs(address.sin_port));
 }
 
+static __attribute__((noinline)) void nap_briefly(void)
+{
+    must(syscall(SYS_nanosleep, &(struct timespec){0, LEAD_US * 1000L}, NULL) == 0);
+}
+
+static __attribute__((noinline)) void nap_at_length(void)
+{
+    must(syscall(SYS_nanosleep, &(struct timespec){0, HOLD_US * 1000L}, NULL) == 0);
+}
+
+/* On arm64 the two stacks differ only in a register, since `syscall` has no frame. */
+static void nap_by_turns(void)
+{
+    static void (*const naps[])(void) = {nap_briefly, nap_at_length};
+    for (volatile int i = 0; i < 12; i++)
+        naps[i % 2]();
+}
+
+static __attribute__((noinline)) void doze(void)
+{
+    while (syscall(SYS_nanosleep, &(struct timespec){1000, 0}, NULL) == 0)
+        continue;
+}
+
 /* Works for a millisecond or so in every ten. */
 static void tick(void)
 {
@@ -177,6 +202,10 @@ int main(int count, char **arguments)
         wait_for_file_lock();
     else if (strcmp(kind, "signals") == 0)
         wait_among_signals();
+    else if (strcmp(kind, "naps") == 0)
+        nap_by_turns();
+    else if (strcmp(kind, "doze") == 0)
+        doze();
     else if (strcmp(kind, "tick") == 0)
         tick();
     else if (strcmp(kind, "pipe") == 0 || strcmp(kind, "unread") == 0)
