@@ -63,6 +63,12 @@ static inline int ww_mechanism_queues_for_disk(enum ww_mechanism mechanism)
            mechanism == WW_MECHANISM_FAULT;
 }
 
+static inline int ww_mechanism_is_on_cgroup(enum ww_mechanism mechanism)
+{
+    return mechanism == WW_MECHANISM_MEMORY_HIGH || mechanism == WW_MECHANISM_MEMORY_MAX ||
+           mechanism == WW_MECHANISM_IO_MAX || mechanism == WW_MECHANISM_FROZEN_CGROUP;
+}
+
 /* Whether its subject is the file that the thread reads or writes. */
 static inline int ww_mechanism_is_on_file(enum ww_mechanism mechanism)
 {

@@ -5,6 +5,8 @@ void ww_objects_deinit(struct ww_objects *objects)
     free(objects->list.items);
     free(objects->texts.items);
     free(objects->cgroups.items);
+    free(objects->containers.items);
+    ww_map_deinit(&objects->container_ids);
     ww_map_deinit(&objects->object_ids);
     ww_map_deinit(&objects->cgroup_ids);
 }
@@ -72,12 +74,107 @@ uint32_t ww_objects_add(struct ww_objects *objects, struct ww_object object)
                : out_of_memory(objects);
 }
 
-uint32_t ww_objects_add_cgroup(struct ww_objects *objects, struct ww_cgroup cgroup)
+static struct ww_container *container_at(const struct ww_objects *objects, uint32_t id)
+{
+    return id ? &objects->containers.items[id - 1] : NULL;
+}
+
+/* Adds those that the path passes through, and returns the innermost. */
+static uint32_t add_containers(struct ww_objects *objects, const char *path)
+{
+    enum { DEEPEST = 12 };
+    struct ww_names *names = objects->names;
+    struct ww_container_level level = {0};
+    uint32_t id = 0;
+    for (int depth = 0; depth < DEEPEST && ww_next_container_level(path, &level); depth++) {
+        struct ww_container container = {.path = ww_names_add(names, path, level.end),
+                                         .name = ww_names_add_string(names, level.name),
+                                         .id = ww_names_add_string(names, level.id),
+                                         .outer = id,
+                                         .kind = level.kind};
+        id = (uint32_t)ww_map_get(&objects->container_ids, container.path);
+        if (!id &&
+            !(container.path && container.name && WW_VEC_PUSH(&objects->containers, container) &&
+              ww_map_put(&objects->container_ids, container.path,
+                         id = (uint32_t)objects->containers.count)))
+            return out_of_memory(objects);
+    }
+    return id;
+}
+
+static struct ww_container *pod_or_self(const struct ww_objects *objects,
+                                        struct ww_container *container)
+{
+    struct ww_container *outer = container ? container_at(objects, container->outer) : NULL;
+    return outer && outer->kind == WW_POD ? outer : container;
+}
+
+/* A container inside another may share that one's host name, as any may share the machine's. */
+static bool has_own_host_name(const struct ww_objects *objects,
+                              const struct ww_container *container)
+{
+    const struct ww_container *outer = container_at(objects, container->outer);
+    return container->host_name && !(outer && outer->host_name == container->host_name);
+}
+
+static void note_host_name(struct ww_objects *objects, uint32_t id, ww_name host_name)
+{
+    struct ww_container *named = pod_or_self(objects, container_at(objects, id));
+    if (host_name && ww_is_container(named) && !has_own_host_name(objects, named))
+        named->host_name = host_name;
+}
+
+static const struct ww_container *known_as(const struct ww_objects *objects,
+                                           struct ww_container *container)
+{
+    const struct ww_container *pod = pod_or_self(objects, container);
+    return pod && has_own_host_name(objects, pod) ? pod : container;
+}
+
+const struct ww_container *ww_container_of(const struct ww_objects *objects, uint32_t cgroup)
+{
+    return cgroup
+               ? known_as(objects, container_at(objects, ww_cgroup_at(objects, cgroup)->container))
+               : NULL;
+}
+
+const struct ww_container *ww_container_at_path(const struct ww_objects *objects, const char *path,
+                                                const char **rest)
+{
+    struct ww_container *innermost = NULL;
+    *rest = path;
+    for (size_t i = 0; i < objects->containers.count; i++) {
+        const char *own = ww_names_text(objects->names, objects->containers.items[i].path);
+        if (ww_cgroup_is_within(path, own) && path + strlen(own) > *rest) {
+            innermost = &objects->containers.items[i];
+            *rest = path + strlen(own);
+        }
+    }
+    return known_as(objects, innermost);
+}
+
+const char *ww_container_name(const struct ww_objects *objects,
+                              const struct ww_container *container)
+{
+    if (!container)
+        return NULL;
+    return ww_names_text(objects->names, container->id && has_own_host_name(objects, container)
+                                             ? container->host_name
+                                             : container->name);
+}
+
+uint32_t ww_objects_add_cgroup(struct ww_objects *objects, struct ww_cgroup cgroup,
+                               ww_name host_name)
 {
     uint64_t key = ww_hash_add(ww_hash_add(cgroup.path, (uint64_t)cgroup.quota_ns),
                                (uint64_t)cgroup.period_ns);
     uint32_t known = (uint32_t)ww_map_get(&objects->cgroup_ids, key);
-    if (known || !cgroup.path)
+    if (!cgroup.path)
+        return 0;
+    cgroup.container = known ? ww_cgroup_at(objects, known)->container
+                             : add_containers(objects, ww_names_text(objects->names, cgroup.path));
+    note_host_name(objects, cgroup.container, host_name);
+    if (known)
         return known;
     return WW_VEC_PUSH(&objects->cgroups, cgroup) &&
                    ww_map_put(&objects->cgroup_ids, key, objects->cgroups.count)

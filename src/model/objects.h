@@ -2,7 +2,7 @@
 #ifndef WW_MODEL_OBJECTS_H
 #define WW_MODEL_OBJECTS_H
 
-#include "base/names.h"
+#include "model/containers.h"
 #include "model/mechanism.h"
 
 /* Recordings and exports store these numbers: add new ones at the end. */
@@ -41,6 +41,7 @@ struct ww_object {
 
 struct ww_cgroup {
     ww_name path;
+    uint32_t container; /* the innermost around it, in ww_objects.containers from 1; or 0 */
     int64_t quota_ns, period_ns; /* its cpu.max; the quota is 0 if it has none */
 };
 
@@ -50,14 +51,17 @@ struct ww_objects {
     WW_VEC(struct ww_object) list; /* by id - 1 */
     WW_VEC(ww_name) texts;         /* by id - 1: the object in words */
     WW_VEC(struct ww_cgroup) cgroups;
-    struct ww_map object_ids, cgroup_ids;
+    WW_VEC(struct ww_container) containers;
+    struct ww_map object_ids, cgroup_ids, container_ids;
 };
 
 void ww_objects_deinit(struct ww_objects *objects);
 
 /* These two return an id from 1, which is the same for equal content, or 0 without memory. */
 uint32_t ww_objects_add(struct ww_objects *objects, struct ww_object object);
-uint32_t ww_objects_add_cgroup(struct ww_objects *objects, struct ww_cgroup cgroup);
+/* Its `container` is filled in here. `host_name` is that of a thread in it, or 0. */
+uint32_t ww_objects_add_cgroup(struct ww_objects *objects, struct ww_cgroup cgroup,
+                               ww_name host_name);
 
 /* These four give NULL for the id 0. */
 
@@ -80,6 +84,21 @@ static inline const struct ww_cgroup *ww_cgroup_at(const struct ww_objects *obje
 static inline const char *ww_cgroup_path(const struct ww_objects *objects, uint32_t id)
 {
     return id ? ww_names_text(objects->names, ww_cgroup_at(objects, id)->path) : NULL;
+}
+
+/* The pod, container or unit by which people know a cgroup; NULL if it has none, and for the id 0.
+ * A pod whose name is known stands for its containers. */
+const struct ww_container *ww_container_of(const struct ww_objects *objects, uint32_t cgroup);
+/* The same for any path. `*rest` is what follows the cgroup of the innermost one. */
+const struct ww_container *ww_container_at_path(const struct ww_objects *objects, const char *path,
+                                                const char **rest);
+/* "web-7d9c5-x2x4q", "3f2a9c81d0b4" or "nginx.service". NULL for NULL. */
+const char *ww_container_name(const struct ww_objects *objects,
+                              const struct ww_container *container);
+
+static inline const char *ww_cgroup_container(const struct ww_objects *objects, uint32_t cgroup)
+{
+    return ww_container_name(objects, ww_container_of(objects, cgroup));
 }
 
 /* "futex", "pipe", "socket", "file_lock"... */

@@ -117,11 +117,59 @@ static struct ww_error *refuse_name(const struct ww_timeline *timeline, const ch
     return ww_error_new(WW_ERROR_USAGE, "no thread matches '%s'%s", asked, names.text);
 }
 
+static struct ww_error *refuse_container(const struct ww_objects *objects, const char *asked)
+{
+    enum { ENOUGH = 600 };
+    struct ww_sentence names = {0};
+    struct ww_map listed = {0};
+    size_t more = 0;
+    /* Containers come first, since a machine has many units. */
+    for (int units = 0; units < 2; units++)
+        for (uint32_t id = 1; id <= objects->cgroups.count; id++) {
+            const struct ww_container *container = ww_container_of(objects, id);
+            const char *name = ww_container_name(objects, container);
+            if (!name || ww_is_container(container) == units ||
+                ww_map_get(&listed, (uintptr_t)name) || !ww_map_put(&listed, (uintptr_t)name, 1))
+                continue;
+            if (names.used < ENOUGH)
+                ww_sentence_add(&names, "%s%s", names.used ? ", " : "", ww_say_name(name).text);
+            else
+                more++;
+        }
+    ww_map_deinit(&listed);
+    if (more)
+        ww_sentence_add(&names, " and %zu more", more);
+    return ww_error_new(WW_ERROR_USAGE, "no pod, container or unit matches '%s'; the trace has %s",
+                        asked, names.used ? names.text : "none");
+}
+
+static struct ww_error *refuse_cgroups(void)
+{
+    return ww_error_new(
+        WW_ERROR_USAGE,
+        "the trace does not say which cgroup a thread is in; `whywait record` does");
+}
+
+struct ww_error *ww_job_require_containers(const struct ww_job *job, const struct ww_tables *tables)
+{
+    const struct ww_objects *objects = &tables->objects;
+    for (size_t i = 0; i < job->choice.containers.count; i++) {
+        const char *asked = job->choice.containers.items[i];
+        uint32_t id = (uint32_t)objects->cgroups.count;
+        while (id && !ww_container_matches(asked, objects, id))
+            id--;
+        if (!id)
+            return objects->cgroups.count ? refuse_container(objects, asked) : refuse_cgroups();
+    }
+    return NULL;
+}
+
 struct ww_error *ww_job_require_threads(const struct ww_job *job,
                                         const struct ww_timeline *timeline)
 {
     const struct ww_choice *choice = &job->choice;
     bool matched = false;
+    WW_TRY(ww_job_require_containers(job, timeline->tables));
     for (size_t i = 1; i < timeline->tracks.count; i++) {
         if (!ww_job_has_thread(job, ww_timeline_thread(timeline, i)))
             continue;
@@ -135,14 +183,12 @@ struct ww_error *ww_job_require_threads(const struct ww_job *job,
         return ww_error_new(WW_ERROR_USAGE, "that thread did not live in the window; `whywait "
                                             "threads` gives its start and end");
     if (choice->cgroups.count && !(timeline->facts.recorded & WW_RECORDED_CGROUPS))
-        return ww_error_new(
-            WW_ERROR_USAGE,
-            "the trace does not say which cgroup a thread is in; `whywait record` does");
+        return refuse_cgroups();
     if (choice->names.count && !choice->pids.list.count && !choice->tids.list.count &&
-        !choice->cgroups.count && !choice->family && !choice->ports.list.count)
+        !ww_choice_names_cgroups(choice) && !choice->family && !choice->ports.list.count)
         return refuse_name(timeline, choice->names.items[0]);
     return ww_error_new(WW_ERROR_USAGE,
-                        "no thread has that --tid, --pid, --name, --port, --cgroup or "
+                        "no thread has that --tid, --pid, --name, --port, --cgroup, --container or "
                         "--family; `whywait threads` lists them");
 }
 

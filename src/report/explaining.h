@@ -32,6 +32,9 @@ struct ww_error *ww_job_require_requests(const struct ww_job *job,
                                          const struct ww_timeline *timeline);
 /* A line on --labels, if there are slow requests and none has a label. */
 void ww_write_label_advice(struct ww_out *out, const struct ww_endpoints *endpoints);
+/* Refuses a --container that matches none, and lists those that exist. */
+struct ww_error *ww_job_require_containers(const struct ww_job *job,
+                                           const struct ww_tables *tables);
 /* Refuses a choice of threads that matches none, and says which names come nearest. */
 struct ww_error *ww_job_require_threads(const struct ww_job *job,
                                         const struct ww_timeline *timeline);

@@ -1,7 +1,7 @@
 /* What is done before and after every report. */
 #include "base/text.h"
 #include "input/folder.h"
-#include "report/report.h"
+#include "report/explaining.h"
 #include "symbol/debuginfod.h"
 
 enum { SECOND = 1000000000 };
@@ -78,6 +78,10 @@ static struct ww_error *read_choice(struct ww_job *job)
     cursor = 0;
     for (const char *path; (path = ww_job_next_option(job, "cgroup", &cursor));)
         if (!WW_VEC_PUSH(&job->choice.cgroups, path))
+            return ww_error_no_memory();
+    cursor = 0;
+    for (const char *name; (name = ww_job_next_option(job, "container", &cursor));)
+        if (!WW_VEC_PUSH(&job->choice.containers, name))
             return ww_error_no_memory();
     return NULL;
 }
@@ -211,9 +215,9 @@ static void warn_if_nobody_is_chosen(struct ww_job *job)
         if (ww_job_has_thread(job, tasks->threads.items[i]))
             return;
     if (job->trace->scanned && !job->table.row_count)
-        ww_warn(&job->warnings,
-                "no thread ends the trace with that --pid, --tid, --name, --port or --cgroup; "
-                "`whywait threads` lists them");
+        ww_warn(&job->warnings, "no thread ends the trace with that --pid, --tid, --name, --port, "
+                                "--cgroup or --container; "
+                                "`whywait threads` lists them");
 }
 
 static struct ww_error *run(struct ww_job *job)
@@ -232,6 +236,8 @@ static struct ww_error *run(struct ww_job *job)
     WW_TRY(ww_error_unless_stopped(report->run(job)));
     if (job->cancelled)
         return ww_error_new(WW_ERROR_CANCELLED, "cancelled");
+    WW_TRY(job->trace && job->trace->scanned ? ww_job_require_containers(job, &job->trace->tables)
+                                             : NULL);
     if (job->trace)
         warn_if_nobody_is_chosen(job);
     WW_TRY(ww_table_finish(&job->table, &job->warnings));

@@ -15,7 +15,7 @@ enum {
     WW_TAKES_OUTPUT = 2,   /* -o, to which job->out then leads */
     WW_TAKES_READING = 4,  /* --input-format, --timebase */
     WW_TAKES_WINDOW = 8,   /* --start, --stop, --time */
-    WW_TAKES_THREADS = 16, /* --pid, --tid, --name, --cgroup */
+    WW_TAKES_THREADS = 16, /* --pid, --tid, --name, --cgroup, --container */
     WW_TAKES_SYMBOLS = 32, /* --kallsyms, --vmlinux, --symfs; stacks are read */
     WW_TAKES_TRACE = 64,   /* -i or the first operand, by default perf.data, is job->trace */
     WW_TAKES_CPUS = 128,   /* --cpu */

@@ -2,23 +2,15 @@
 #include "report/explaining.h"
 
 static const struct ww_column endpoint_columns[] = {
-    {"port", NULL, WW_PLAIN},
-    {"pid", NULL, WW_PLAIN},
-    {"process", NULL, WW_PLAIN},
-    {"label", NULL, WW_PLAIN},
-    {"count", "count", WW_PLAIN},
-    {"open_count", "open", WW_PLAIN},
-    {"p50_ns", "p50 ms", WW_DURATION},
-    {"p99_ns", "p99 ms", WW_DURATION},
-    {"max_ns", "max ms", WW_DURATION},
-    {"total_ns", NULL, WW_DURATION},
-    {"queued_ns", NULL, WW_DURATION},
-    {"calls", "calls", WW_PLAIN},
-    {"sentence", NULL, WW_PLAIN},
-    {"path", NULL, WW_PLAIN},
-    {"slow_count", NULL, WW_PLAIN},
-    {"slowest_request", NULL, WW_PLAIN},
-    {NULL, "service, and where the time went", WW_DRAWING}};
+    {"port", NULL, WW_PLAIN},          {"pid", NULL, WW_PLAIN},
+    {"process", NULL, WW_PLAIN},       {"label", NULL, WW_PLAIN},
+    {"count", "count", WW_PLAIN},      {"open_count", "open", WW_PLAIN},
+    {"p50_ns", "p50 ms", WW_DURATION}, {"p99_ns", "p99 ms", WW_DURATION},
+    {"max_ns", "max ms", WW_DURATION}, {"total_ns", NULL, WW_DURATION},
+    {"queued_ns", NULL, WW_DURATION},  {"calls", "calls", WW_PLAIN},
+    {"sentence", NULL, WW_PLAIN},      {"path", NULL, WW_PLAIN},
+    {"slow_count", NULL, WW_PLAIN},    {"slowest_request", NULL, WW_PLAIN},
+    {"container", NULL, WW_PLAIN},     {NULL, "service, and where the time went", WW_DRAWING}};
 
 static const struct ww_column request_columns[] = {
     {"port", NULL, WW_PLAIN},
@@ -36,6 +28,7 @@ static const struct ww_column request_columns[] = {
     {"name", NULL, WW_PLAIN},
     {"sentence", NULL, WW_PLAIN},
     {"path", NULL, WW_PLAIN},
+    {"container", NULL, WW_PLAIN},
     {NULL, "service, and where the time went", WW_DRAWING}};
 
 /* The first four columns of both. */
@@ -59,17 +52,18 @@ static struct ww_error *write_endpoint(struct ww_job *job, struct ww_explainer *
     WW_TRY(ww_tell_endpoint(explainer, endpoint, &sentence));
     if (endpoint->slow_count || endpoint->parked_count)
         ww_sentence_add(&shown, "; %s", sentence.text);
-    ww_table_row(
-        &job->table,
-        (struct ww_value[]){NAME_CELLS(timeline, endpoint), ww_integer(endpoint->times.count),
-                            ww_integer(endpoint->open_count), percentile(&endpoint->times, 50),
-                            percentile(&endpoint->times, 99), ww_integer(endpoint->max_ns),
-                            ww_integer(endpoint->total_ns), ww_integer(endpoint->queued_ns),
-                            percentile(&endpoint->calls, 50), ww_string(sentence.text),
-                            ww_string(ww_timeline_text(timeline, endpoint->path)),
-                            ww_integer(endpoint->slow_count),
-                            ww_integer_if(endpoint->slowest.count, *endpoint->slowest.numbers),
-                            ww_string(shown.text)});
+    ww_table_row(&job->table,
+                 (struct ww_value[]){
+                     NAME_CELLS(timeline, endpoint), ww_integer(endpoint->times.count),
+                     ww_integer(endpoint->open_count), percentile(&endpoint->times, 50),
+                     percentile(&endpoint->times, 99), ww_integer(endpoint->max_ns),
+                     ww_integer(endpoint->total_ns), ww_integer(endpoint->queued_ns),
+                     percentile(&endpoint->calls, 50), ww_string(sentence.text),
+                     ww_string(ww_timeline_text(timeline, endpoint->path)),
+                     ww_integer(endpoint->slow_count),
+                     ww_integer_if(endpoint->slowest.count, *endpoint->slowest.numbers),
+                     ww_string(ww_cgroup_container(&timeline->tables->objects, endpoint->cgroup)),
+                     ww_string(shown.text)});
     return NULL;
 }
 
@@ -94,7 +88,9 @@ static struct ww_error *write_request(struct ww_job *job, struct ww_explainer *e
             ww_integer(request->queued_ns), ww_boolean(request->is_open),
             ww_integer(ww_count_calls(&explainer->waits, number)), ww_tid_cell(thread),
             ww_name_cell(job->trace, thread), ww_string(sentence.used ? sentence.text : NULL),
-            ww_string(ww_timeline_text(timeline, endpoint.path)), ww_string(shown.text)});
+            ww_string(ww_timeline_text(timeline, endpoint.path)),
+            ww_string(ww_cgroup_container(&timeline->tables->objects, endpoint.cgroup)),
+            ww_string(shown.text)});
     return NULL;
 }
 

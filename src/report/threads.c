@@ -81,6 +81,7 @@ static const struct ww_column columns[] = {
     {"elsewhere_ns", "of which on other CPUs", WW_DURATION},
     {"cgroup", NULL, WW_PLAIN},
     {"command", NULL, WW_PLAIN},
+    {"container", NULL, WW_PLAIN},
     {NULL, "# runs, r p wait for a CPU, D blocked", WW_DRAWING},
 };
 enum { FIRST_STATE_COLUMN = 6 };
@@ -109,7 +110,9 @@ static void write_row(struct ww_job *job, const struct totals *totals)
         ww_string(ww_cgroup_path(&trace->tables.objects, thread->cgroup));
     row[FIRST_STATE_COLUMN + WW_STATE_COUNT + 3] =
         ww_string(ww_trace_text(trace, thread->process ? thread->process->command : 0));
-    row[FIRST_STATE_COLUMN + WW_STATE_COUNT + 4] = ww_string(draw_bar(job, totals, bar));
+    row[FIRST_STATE_COLUMN + WW_STATE_COUNT + 4] =
+        ww_string(ww_cgroup_container(&trace->tables.objects, thread->cgroup));
+    row[FIRST_STATE_COLUMN + WW_STATE_COUNT + 5] = ww_string(draw_bar(job, totals, bar));
     ww_table_row(&job->table, row);
 }
 

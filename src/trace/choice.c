@@ -63,7 +63,7 @@ bool ww_choice_has_identity(const struct ww_choice *choice, int64_t tid, int64_t
     return !choice->names.count;
 }
 
-bool ww_choice_has_cgroup(const struct ww_choice *choice, const char *path)
+static bool is_in_chosen_cgroup(const struct ww_choice *choice, const char *path)
 {
     for (size_t i = 0; i < choice->cgroups.count; i++)
         if (ww_cgroup_is_within(path, choice->cgroups.items[i]) ||
@@ -72,8 +72,54 @@ bool ww_choice_has_cgroup(const struct ww_choice *choice, const char *path)
     return !choice->cgroups.count;
 }
 
+/* A shorter pattern, such as "db", is a name that would start some id by chance. Kubernetes shows
+ * an id as "containerd://ID". */
+static bool starts_id(const char *pattern, const char *id)
+{
+    enum { SHORTEST = 4 };
+    const char *digits = strstr(pattern, "://") ? strstr(pattern, "://") + 3 : pattern;
+    return id && strlen(digits) >= SHORTEST && strncmp(id, digits, strlen(digits)) == 0;
+}
+
+bool ww_container_matches(const char *pattern, const struct ww_objects *objects, uint32_t cgroup)
+{
+    for (uint32_t id = cgroup ? ww_cgroup_at(objects, cgroup)->container : 0; id;
+         id = objects->containers.items[id - 1].outer)
+        if (starts_id(pattern, ww_names_text(objects->names, objects->containers.items[id - 1].id)))
+            return true;
+    return ww_name_matches(pattern, ww_cgroup_container(objects, cgroup));
+}
+
+bool ww_choice_has_cgroup(const struct ww_choice *choice, const struct ww_objects *objects,
+                          uint32_t cgroup)
+{
+    bool is_chosen = !choice->containers.count;
+    for (size_t i = 0; !is_chosen && i < choice->containers.count; i++)
+        is_chosen = ww_container_matches(choice->containers.items[i], objects, cgroup);
+    return is_chosen && is_in_chosen_cgroup(choice, ww_cgroup_path(objects, cgroup));
+}
+
+static bool path_matches(const char *pattern, const char *path, const char *host_name)
+{
+    struct ww_container_level level = {0};
+    while (ww_next_container_level(path, &level))
+        if (starts_id(pattern, level.id))
+            return true;
+    return level.kind &&
+           ww_name_matches(pattern, *level.id && host_name && *host_name ? host_name : level.name);
+}
+
+bool ww_choice_has_path(const struct ww_choice *choice, const char *path, const char *host_name)
+{
+    bool is_chosen = !choice->containers.count;
+    for (size_t i = 0; !is_chosen && i < choice->containers.count; i++)
+        is_chosen = path_matches(choice->containers.items[i], path, host_name);
+    return is_chosen && is_in_chosen_cgroup(choice, path);
+}
+
 void ww_choice_deinit(struct ww_choice *choice)
 {
+    free(choice->containers.items);
     free(choice->cgroups.items);
     free(choice->cpus.list.items);
     free(choice->pids.list.items);

@@ -21,18 +21,24 @@ static inline bool ww_ranges_allow(const struct ww_ranges *ranges, int64_t numbe
 
 struct ww_choice {
     struct ww_ranges cpus, pids, tids, ports;
-    WW_VEC(const char *) names;   /* globs, not owned */
-    WW_VEC(const char *) cgroups; /* paths or globs, not owned */
-    int32_t family;               /* a pid: its process, and all that it started; 0 for any */
+    WW_VEC(const char *) names;      /* globs, not owned */
+    WW_VEC(const char *) cgroups;    /* paths or globs, not owned */
+    WW_VEC(const char *) containers; /* globs or the starts of ids, not owned */
+    int32_t family;                  /* a pid: its process, and all that it started; 0 for any */
 };
 
 /* Whether `name` equals the pattern or matches it as a glob; false for NULL. */
 bool ww_name_matches(const char *pattern, const char *name);
 
+static inline bool ww_choice_names_cgroups(const struct ww_choice *choice)
+{
+    return choice->cgroups.count || choice->containers.count;
+}
+
 static inline bool ww_choice_names_threads(const struct ww_choice *choice)
 {
     return choice->pids.list.count || choice->tids.list.count || choice->names.count ||
-           choice->cgroups.count || choice->family || choice->ports.list.count;
+           ww_choice_names_cgroups(choice) || choice->family || choice->ports.list.count;
 }
 
 /* Each kind of list that was given must match; a glob may match the thread's or the process's name.
@@ -47,8 +53,14 @@ static inline bool ww_choice_matches(const struct ww_choice *choice, int64_t tid
     return !choice->ports.list.count && ww_choice_has_identity(choice, tid, pid, name, process);
 }
 
-/* Whether the cgroup at `path`, which may be NULL, is a chosen one or lies below one. */
-bool ww_choice_has_cgroup(const struct ww_choice *choice, const char *path);
+/* Whether the pattern matches the name of the cgroup's container, or starts the id of one around
+ * it. */
+bool ww_container_matches(const char *pattern, const struct ww_objects *objects, uint32_t cgroup);
+/* Whether the cgroup, which may be 0, lies within a chosen one and is in a chosen container. */
+bool ww_choice_has_cgroup(const struct ww_choice *choice, const struct ww_objects *objects,
+                          uint32_t cgroup);
+/* The same for a thread outside a trace. Its cgroup's path and its host name may be NULL. */
+bool ww_choice_has_path(const struct ww_choice *choice, const char *path, const char *host_name);
 
 static inline bool ww_choice_has_thread(const struct ww_choice *choice,
                                         const struct ww_tables *tables,
@@ -56,7 +68,7 @@ static inline bool ww_choice_has_thread(const struct ww_choice *choice,
 {
     return !ww_choice_names_threads(choice) ||
            ((!choice->family || ww_is_of_family(thread, choice->family)) &&
-            ww_choice_has_cgroup(choice, ww_cgroup_path(&tables->objects, thread->cgroup)) &&
+            ww_choice_has_cgroup(choice, &tables->objects, thread->cgroup) &&
             (!choice->ports.list.count ||
              (thread->process &&
               ww_map_get(&tables->chosen_servers, thread->process->index + 1))) &&

@@ -201,7 +201,8 @@ TEST(connections_at_rest_give_way_to_an_open_turn)
 static struct ww_known_thread thread_in(struct ww_dictionary *dictionary, const char *path)
 {
     return (struct ww_known_thread){
-        .cgroup = ww_define(dictionary, WW_OUT_CGROUP, WW_VALUES({0}, WW_TEXT(path), {0}, {0}))};
+        .cgroup = ww_define(dictionary, WW_OUT_CGROUP,
+                            WW_VALUES({0}, WW_TEXT(path), {0}, {0}, WW_TEXT("")))};
 }
 
 static uint64_t count_of(const struct ww_queue_times *times, const char *label,

@@ -60,8 +60,8 @@ static const struct ww_process *process_of(const struct ww_timeline *timeline, u
     return thread ? ww_timeline_thread(timeline, thread)->process : NULL;
 }
 
-struct ww_endpoint ww_endpoint_of(const struct ww_timeline *timeline,
-                                  const struct ww_request *request)
+static struct ww_endpoint name_endpoint(const struct ww_timeline *timeline,
+                                        const struct ww_request *request, bool with_container)
 {
     const struct ww_turn *turn = ww_timeline_turn(timeline, request->number);
     const struct ww_connection *connection = ww_turn_connection(timeline, turn);
@@ -71,12 +71,26 @@ struct ww_endpoint ww_endpoint_of(const struct ww_timeline *timeline,
                     ? 0
                     : ww_object_at(&timeline->tables->objects, connection->object)->local,
         .label = turn->label,
+        .cgroup = with_container && request->thread
+                      ? ww_timeline_thread(timeline, request->thread)->cgroup
+                      : 0,
         .process = process_of(timeline, request->thread),
         .usual_stride = 1};
     endpoint.service =
         ww_hash_add(ww_hash_text(ww_process_name(&timeline->tables->names, endpoint.process)),
                     endpoint.port + ww_hash_text(ww_timeline_text(timeline, endpoint.path)));
+    const struct ww_container *container =
+        ww_container_of(&timeline->tables->objects, endpoint.cgroup);
+    if (ww_is_container(container))
+        endpoint.service = ww_hash_add(endpoint.service,
+                                       ww_hash_text(ww_timeline_text(timeline, container->path)));
     return endpoint;
+}
+
+struct ww_endpoint ww_endpoint_of(const struct ww_timeline *timeline,
+                                  const struct ww_request *request)
+{
+    return name_endpoint(timeline, request, true);
 }
 
 bool ww_endpoints_want(const struct ww_endpoints *endpoints, const struct ww_request *request)
@@ -93,6 +107,17 @@ bool ww_endpoints_want(const struct ww_endpoints *endpoints, const struct ww_req
                                   ww_timeline_thread(timeline, request->thread)));
 }
 
+/* What starts several containers does not serve their requests. */
+static bool is_outside_container(const struct ww_timeline *timeline,
+                                 const struct ww_process *process, uint32_t thread)
+{
+    const struct ww_objects *objects = &timeline->tables->objects;
+    const struct ww_container *own =
+        ww_container_of(objects, ww_timeline_thread(timeline, thread)->cgroup);
+    return ww_is_container(own) && process->leader &&
+           own != ww_container_of(objects, process->leader->cgroup);
+}
+
 /* `indices` has each endpoint's plus 1, by its names and also by a quicker key. NULL without
  * memory. */
 static struct ww_endpoint *find_endpoint(struct ww_endpoints *endpoints, struct ww_map *indices,
@@ -106,7 +131,7 @@ static struct ww_endpoint *find_endpoint(struct ww_endpoints *endpoints, struct 
     uint64_t number = ww_map_get(indices, quick);
     if (number)
         return &endpoints->list.items[number - 1];
-    struct ww_endpoint named = ww_endpoint_of(timeline, request);
+    struct ww_endpoint named = name_endpoint(timeline, request, !endpoints->joins_replicas);
     uint64_t key = ww_endpoint_key(&named);
     if (!(number = ww_map_get(indices, key)) &&
         !(WW_VEC_PUSH(&endpoints->list, named) &&
@@ -115,7 +140,8 @@ static struct ww_endpoint *find_endpoint(struct ww_endpoints *endpoints, struct 
     struct ww_endpoint *endpoint = &endpoints->list.items[number - 1];
     const struct ww_process *parent = named.process ? ww_process_parent(named.process) : NULL;
     if (endpoint->process != named.process && parent &&
-        parent == ww_process_parent(endpoint->process))
+        parent == ww_process_parent(endpoint->process) &&
+        !is_outside_container(timeline, parent, request->thread))
         endpoint->process = parent;
     endpoints->has_labels |= named.label != 0;
     return ww_map_put(indices, quick, number) ? endpoint : NULL;

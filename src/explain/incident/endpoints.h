@@ -1,5 +1,5 @@
 /* The requests of a trace, gathered by service and label. A service is a port or the path of a Unix
- * socket, with the name of the processes that serve it. */
+ * socket, with the name of the processes that serve it and their container. */
 #ifndef WW_EXPLAIN_INCIDENT_ENDPOINTS_H
 #define WW_EXPLAIN_INCIDENT_ENDPOINTS_H
 
@@ -32,6 +32,7 @@ struct ww_endpoint {
     uint32_t port;    /* or 0 */
     ww_name path;     /* without a port */
     ww_name label;    /* or 0 */
+    uint32_t cgroup;  /* of a thread that serves it, or 0 */
     /* That serves it, or the parent where several do; may be NULL. */
     const struct ww_process *process;
 
@@ -59,6 +60,7 @@ struct ww_endpoints {
      */
     bool (*has_stall)(void *context, const struct ww_wait *stall);
     void *context;
+    bool joins_replicas; /* containers do not tell services apart */
 
     WW_VEC(struct ww_endpoint) list; /* the most harm first */
     bool has_labels;

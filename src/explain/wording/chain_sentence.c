@@ -172,6 +172,17 @@ struct ww_sentence ww_say_link(const struct ww_account *account, const struct ww
     return sentence;
 }
 
+static struct ww_words home_in_chain(const struct ww_account *account, const struct hop *hop)
+{
+    const struct ww_timeline *timeline = ww_account_timeline(account);
+    if (ww_either_is_in_container(timeline, hop->thread, hop->wait->thread))
+        return ww_say_home_beside(timeline, hop->thread, hop->wait->thread);
+    /* A call names its server's address already. */
+    return !hop->wait->turn || ww_home_of(account->waits, hop->thread).cgroup
+               ? ww_say_home(account->waits, hop->thread)
+               : (struct ww_words){""};
+}
+
 void ww_add_chain_words(struct ww_sentence *sentence, const struct ww_account *account,
                         uint32_t link, bool by_pool)
 {
@@ -181,10 +192,8 @@ void ww_add_chain_words(struct ww_sentence *sentence, const struct ww_account *a
         struct ww_words name = by_pool ? ww_say_pool(ww_account_timeline(account), hop->thread)
                                        : name_in_chain(account, &chain, hop->thread);
         name = with_process(ww_account_timeline(account), hop, name);
-        /* A call names its server's address already. */
-        if (!hop->wait->turn || ww_home_of(account->waits, hop->thread).cgroup)
-            strncat(name.text, ww_say_home(account->waits, hop->thread).text,
-                    sizeof name.text - 1 - strlen(name.text));
+        strncat(name.text, home_in_chain(account, hop).text,
+                sizeof name.text - 1 - strlen(name.text));
         const struct ww_turn *served =
             hop->wait->turn || hop->queue
                 ? NULL

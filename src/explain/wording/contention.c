@@ -8,12 +8,14 @@ static void add_home(struct ww_sentence *sentence, const struct ww_account *acco
                      uint32_t holder)
 {
     const struct ww_timeline *timeline = ww_account_timeline(account);
+    uint32_t victim = account->links.items->thread;
     uint32_t cgroup = ww_timeline_thread(timeline, holder)->cgroup;
     const char *path = ww_cgroup_path(&timeline->tables->objects, cgroup);
     const char *own =
-        ww_cgroup_path(&timeline->tables->objects,
-                       ww_timeline_thread(timeline, account->links.items->thread)->cgroup);
-    if (path && path != own && strcmp(path, "/") != 0)
+        ww_cgroup_path(&timeline->tables->objects, ww_timeline_thread(timeline, victim)->cgroup);
+    if (ww_either_is_in_container(timeline, holder, victim))
+        ww_sentence_add(sentence, "%s", ww_say_home_beside(timeline, holder, victim).text);
+    else if (path && path != own && strcmp(path, "/") != 0)
         ww_sentence_add(sentence, " of %s", ww_say_cgroup(timeline, cgroup).text);
 }
 
@@ -33,7 +35,9 @@ void ww_say_contention(struct ww_sentence *sentence, const struct ww_account *ac
                   ww_pool_of(account, account->links.items->thread);
     if (!is_own)
         ww_sentence_add(sentence, "waited for %s, whose ",
-                        ww_say_thread(timeline, ww_charge_thread(account, finding->main)).text);
+                        ww_say_thread_beside(timeline, ww_charge_thread(account, finding->main),
+                                             account->links.items->thread)
+                            .text);
     ww_sentence_add(sentence, "CPU %u %staken by ", finding->main->cpu, is_own ? "" : "was ");
     for (size_t i = 0; i < WW_MIN(named, count); i++) {
         struct ww_words name = pools[i].one_name ? ww_say_thread(timeline, pools[i].first)

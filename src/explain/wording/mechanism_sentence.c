@@ -23,7 +23,9 @@ void ww_add_mechanism_wait(struct ww_sentence *sentence, struct ww_waits *waits,
     /* A system call's file is the subject only of some mechanisms. */
     if (named && named->name && (object || ww_mechanism_is_on_file(ww_mechanism_of(waits, wait))))
         ww_sentence_add(sentence, "%s %s", row->before_subject,
-                        ww_say_name(ww_timeline_text(timeline, named->name)).text);
+                        ww_mechanism_is_on_cgroup(ww_mechanism_of(waits, wait))
+                            ? ww_say_limited_cgroup(timeline, named->name).text
+                            : ww_say_name(ww_timeline_text(timeline, named->name)).text);
     if (object && object->local)
         ww_sentence_add(sentence, " (%s)",
                         ww_say_name(ww_timeline_text(timeline, object->local)).text);
@@ -37,7 +39,9 @@ void ww_add_disk_user(struct ww_sentence *sentence, const struct ww_account *acc
                         ww_say_bytes(ww_charge_bytes(charge, charge->own_byte_ns)).text);
     else if (charge->by)
         ww_sentence_add(sentence, "; %s had %s in flight",
-                        ww_say_thread(ww_account_timeline(account), charge->by).text,
+                        ww_say_thread_beside(ww_account_timeline(account), charge->by,
+                                             ww_charge_thread(account, charge))
+                            .text,
                         ww_say_bytes(ww_charge_bytes(charge, charge->byte_ns)).text);
 }
 
@@ -50,8 +54,10 @@ void ww_add_mechanism_charge(struct ww_sentence *sentence, const struct ww_accou
     if (!charge->by || (ww_mechanism_queues_for_disk(mechanism) && charge->byte_ns > 0))
         ww_add_disk_user(sentence, account, charge);
     else
-        ww_sentence_add(sentence, "; %s %s", ww_say_thread(timeline, charge->by).text,
-                        ww_mechanisms[mechanism].deed);
+        ww_sentence_add(
+            sentence, "; %s %s",
+            ww_say_thread_beside(timeline, charge->by, ww_charge_thread(account, charge)).text,
+            ww_mechanisms[mechanism].deed);
     if (!charge->by)
         return;
     ww_name code = ww_culprit_code(account, charge).function;

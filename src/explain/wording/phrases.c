@@ -226,27 +226,84 @@ struct ww_words ww_say_label(const struct ww_timeline *timeline, ww_name label)
     return words_of("%s%.*s%s%s", quote, LONGEST, text, strlen(text) > LONGEST ? "..." : "", quote);
 }
 
+static struct ww_words name_container(const struct ww_timeline *timeline,
+                                      const struct ww_container *container)
+{
+    static const char *const kinds[] = {
+        [WW_UNIT] = "", [WW_POD] = "pod ", [WW_CONTAINER] = "container "};
+    return words_of("%s%s", kinds[container->kind],
+                    ww_container_name(&timeline->tables->objects, container));
+}
+
 struct ww_words ww_say_cgroup(const struct ww_timeline *timeline, uint32_t cgroup)
 {
-    enum { ID_DIGITS = 64, SHORT_ID = 12 };
-    const char *path = cgroup ? ww_cgroup_path(&timeline->tables->objects, cgroup) : "";
-    const char *last = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
-    /* Docker, containerd, CRI-O and Podman all name a container's cgroup after its id. */
-    for (const char *at = last; *at; at++)
-        if (strspn(at, "0123456789abcdef") == ID_DIGITS)
-            return words_of("container %.*s", SHORT_ID, at);
-    const char *suffix = strrchr(last, '.');
-    bool is_unit = suffix && (strcmp(suffix, ".service") == 0 || strcmp(suffix, ".scope") == 0);
-    return ww_say_name(is_unit ? last : path_ending(path));
+    const struct ww_objects *objects = &timeline->tables->objects;
+    const struct ww_container *container = ww_container_of(objects, cgroup);
+    return container ? name_container(timeline, container)
+                     : ww_say_name(cgroup ? path_ending(ww_cgroup_path(objects, cgroup)) : "");
+}
+
+struct ww_words ww_say_limited_cgroup(const struct ww_timeline *timeline, ww_name path)
+{
+    const char *text = ww_timeline_text(timeline, path);
+    const char *rest;
+    const struct ww_container *container =
+        ww_container_at_path(&timeline->tables->objects, text, &rest);
+    /* Under systemd, crun keeps a container's processes and limits in a cgroup of this name. */
+    if (container && (!*rest || (ww_is_container(container) && strcmp(rest, "/container") == 0)))
+        return name_container(timeline, container);
+    return ww_is_container(container) ? words_of("%.70s in %s", strrchr(rest, '/') + 1,
+                                                 name_container(timeline, container).text)
+                                      : ww_say_name(text);
+}
+
+struct ww_words ww_say_container(const struct ww_timeline *timeline, uint32_t cgroup)
+{
+    const struct ww_container *container = ww_container_of(&timeline->tables->objects, cgroup);
+    return ww_is_container(container) ? words_of(" of %s", name_container(timeline, container).text)
+                                      : (struct ww_words){""};
+}
+
+static const struct ww_container *container_of(const struct ww_timeline *timeline, size_t thread)
+{
+    return ww_container_of(&timeline->tables->objects,
+                           ww_timeline_thread(timeline, thread)->cgroup);
+}
+
+bool ww_either_is_in_container(const struct ww_timeline *timeline, size_t thread, size_t other)
+{
+    return ww_is_container(container_of(timeline, thread)) ||
+           ww_is_container(container_of(timeline, other));
+}
+
+struct ww_words ww_say_home_beside(const struct ww_timeline *timeline, size_t thread, size_t other)
+{
+    const struct ww_thread *known = ww_timeline_thread(timeline, thread);
+    const struct ww_container *container = container_of(timeline, thread);
+    if (!known->cgroup || known->in_kernel || !ww_either_is_in_container(timeline, thread, other) ||
+        container == container_of(timeline, other))
+        return (struct ww_words){""};
+    return strcmp(ww_cgroup_path(&timeline->tables->objects, known->cgroup), "/") == 0
+               ? words_of(" of the host")
+               : words_of(" of %s", ww_say_cgroup(timeline, known->cgroup).text);
+}
+
+struct ww_words ww_say_thread_beside(const struct ww_timeline *timeline, size_t thread,
+                                     size_t other)
+{
+    return words_of("%s%s", ww_say_thread(timeline, thread).text,
+                    ww_say_home_beside(timeline, thread, other).text);
 }
 
 struct ww_words ww_say_home(struct ww_waits *waits, size_t thread)
 {
+    const struct ww_timeline *timeline = waits->timeline;
     struct ww_home home = ww_home_of(waits, thread);
-    if (home.cgroup &&
-        strcmp(ww_cgroup_path(&waits->timeline->tables->objects, home.cgroup), "/") != 0)
-        return words_of(" of %s", ww_say_cgroup(waits->timeline, home.cgroup).text);
-    return home.port ? words_of(" :%u", home.port) : (struct ww_words){""};
+    if (home.cgroup && strcmp(ww_cgroup_path(&timeline->tables->objects, home.cgroup), "/") != 0)
+        return words_of(" of %s", ww_say_cgroup(timeline, home.cgroup).text);
+    struct ww_words container =
+        ww_say_container(timeline, ww_timeline_thread(timeline, thread)->cgroup);
+    return home.port ? words_of(" :%u%s", home.port, container.text) : container;
 }
 
 struct ww_words ww_say_count(int64_t count)

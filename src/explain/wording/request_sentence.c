@@ -14,6 +14,7 @@ struct ww_words ww_say_service(const struct ww_timeline *timeline,
         ww_sentence_add(&name, ":%u", endpoint->port);
     else
         ww_sentence_add(&name, "%.48s", path ? ww_say_process(path).text : "socket");
+    ww_sentence_add(&name, "%s", ww_say_container(timeline, endpoint->cgroup).text);
     return ww_say_name(name.text);
 }
 

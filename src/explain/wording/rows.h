@@ -14,7 +14,7 @@ struct ww_words ww_say_victims(const struct ww_incidents *incidents, size_t firs
 
 /* ---- request_sentence.c ---- */
 
-/* "gunicorn :8000", or with the last part of a Unix socket's path. */
+/* "gunicorn :8000", or with the last part of a Unix socket's path; then its container. */
 struct ww_words ww_say_service(const struct ww_timeline *timeline,
                                const struct ww_endpoint *endpoint);
 /* The same with its label. */

@@ -111,9 +111,12 @@ static void add_verdict(struct ww_sentence *sentence, const struct ww_account *a
     if (finding->verdict == WW_VERDICT_CONTENTION) {
         ww_say_contention(sentence, account, finding);
     } else if (finding->verdict == WW_VERDICT_INVERSION) {
-        ww_sentence_add(sentence, "priority inversion: %s could not run behind %s",
-                        ww_say_thread(timeline, ww_charge_thread(account, main)).text,
-                        ww_say_thread(timeline, finding->by).text);
+        ww_sentence_add(
+            sentence, "priority inversion: %s could not run behind %s",
+            ww_say_thread_beside(timeline, ww_charge_thread(account, main),
+                                 account->links.items->thread)
+                .text,
+            ww_say_thread_beside(timeline, finding->by, ww_charge_thread(account, main)).text);
     } else if (finding->verdict != WW_VERDICT_DEADLOCK &&
                ww_state_in(main->state, WW_WAITING_STATES) &&
                ww_mechanism_of(account->waits, &main->wait)) {

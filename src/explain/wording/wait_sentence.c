@@ -163,7 +163,7 @@ void ww_add_throttling(struct ww_sentence *sentence, const struct ww_timeline *t
 {
     const struct ww_cgroup *cgroup = ww_cgroup_at(&timeline->tables->objects, id);
     ww_sentence_add(sentence, "throttled by cpu.max of %s",
-                    ww_say_name(ww_timeline_text(timeline, cgroup->path)).text);
+                    ww_say_limited_cgroup(timeline, cgroup->path).text);
     if (cgroup->quota_ns)
         ww_sentence_add(sentence, " (%g ms per %g ms)", (double)cgroup->quota_ns / 1e6,
                         (double)cgroup->period_ns / 1e6);
@@ -252,9 +252,10 @@ void ww_add_charge_words(struct ww_sentence *sentence, const struct ww_account *
 {
     const struct ww_timeline *timeline = ww_account_timeline(account);
     const struct ww_wait *wait = &charge->wait;
-    struct ww_words by = !charge->by ? (struct ww_words){""}
-                         : by_pool   ? ww_say_pool(timeline, charge->by)
-                                     : ww_say_thread(timeline, charge->by);
+    struct ww_words by =
+        !charge->by ? (struct ww_words){""}
+        : by_pool   ? ww_say_pool(timeline, charge->by)
+                    : ww_say_thread_beside(timeline, charge->by, ww_charge_thread(account, charge));
     bool waited = ww_state_in(charge->state, WW_WAITING_STATES);
     const struct ww_goroutine_wait *inside = wait_inside(account, charge);
     if (inside) {
@@ -280,7 +281,9 @@ void ww_add_charge_words(struct ww_sentence *sentence, const struct ww_account *
     } else if (charge->cause == WW_CAUSE_INTERRUPT) {
         add_interrupt(sentence, account->waits, charge);
     } else if (charge->cause == WW_CAUSE_CPU && by_pool) {
-        ww_sentence_add(sentence, "waited for a CPU behind %s", by.text);
+        ww_sentence_add(
+            sentence, "waited for a CPU behind %s%s", by.text,
+            ww_say_home_beside(timeline, charge->by, ww_charge_thread(account, charge)).text);
     } else if (charge->cause == WW_CAUSE_CPU) {
         ww_sentence_add(sentence, "waited for CPU %u behind %s", charge->cpu, by.text);
     } else if (charge->cause == WW_CAUSE_IDLE_CPU) {

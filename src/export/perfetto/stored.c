@@ -49,8 +49,11 @@ uint32_t ww_export_define(struct ww_exporter *writer, enum ww_definition kind, u
                                 {object->identity, (uint64_t)object->side << 8 | object->kind}};
     } else if (kind == WW_DEFINES_CGROUP) {
         const struct ww_cgroup *cgroup = ww_cgroup_at(&tables->objects, id);
-        definition = (struct definition){
-            kind, id, {cgroup->path}, {(uint64_t)cgroup->quota_ns, (uint64_t)cgroup->period_ns}};
+        const struct ww_container *container = ww_container_of(&tables->objects, id);
+        definition = (struct definition){kind,
+                                         id,
+                                         {cgroup->path, container ? container->host_name : 0},
+                                         {(uint64_t)cgroup->quota_ns, (uint64_t)cgroup->period_ns}};
     }
     write_definition(writer, definition);
     return id;

@@ -37,6 +37,13 @@ const char *ww_defined_path(const struct ww_definition *cgroup)
     return text_at(cgroup, PATH_AT);
 }
 
+const char *ww_defined_host_name(const struct ww_dictionary *dictionary,
+                                 const struct ww_definition *cgroup)
+{
+    enum { HOST_NAME = 4 }; /* a cgroup's field */
+    return text_at(cgroup, dictionary->output->layouts[WW_OUT_CGROUP].offsets[HOST_NAME]);
+}
+
 const char *ww_defined_file(const struct ww_dictionary *dictionary,
                             const struct ww_definition *object)
 {

@@ -46,6 +46,9 @@ static inline uint32_t ww_use(const struct ww_dictionary *dictionary,
 
 /* The path of a cgroup. */
 const char *ww_defined_path(const struct ww_definition *cgroup);
+/* The host name of the threads that have this definition of their cgroup; "" for the machine's. */
+const char *ww_defined_host_name(const struct ww_dictionary *dictionary,
+                                 const struct ww_definition *cgroup);
 
 /* The path of an object that is a file; otherwise NULL. Accepts NULL. */
 const char *ww_defined_file(const struct ww_dictionary *dictionary,

@@ -41,7 +41,7 @@
     X(RECORDER, "whywait", "whywait_recorder", "pid:i") \
     X(OBJECT, "whywait", "whywait_object", \
       "id:u kind:u side:u identity:l name:t local:t remote:t") \
-    X(CGROUP, "whywait", "whywait_cgroup", "id:u path:t quota:l period:l") \
+    X(CGROUP, "whywait", "whywait_cgroup", "id:u path:t quota:l period:l host_name:t") \
     X(PLACEMENT, "whywait", "whywait_placement", "tid:i cgroup:u in_kernel:u") \
     X(PROCESS, "whywait", "whywait_process", "pid:i parent:i command:t") \
     X(WAIT, "whywait", "whywait_wait", "call:i object:u holder:i stack:u sp:u flags:u listed:u") \

@@ -30,6 +30,7 @@ enum {
     WW_PROBE_PARKED_STACKS = 8, /* for each CPU; see kernel/parked_stacks.h */
     WW_PROBE_NOT_PARKED = -1,
     WW_PROBE_REGISTERS = 33, /* by DWARF number */
+    WW_PROBE_HOST_NAME = 64, /* bytes, with no zero after the longest */
     WW_PROBE_TEXT = 512,     /* bytes of a path */
     WW_PROBE_COMMAND = 1024, /* bytes of a command line */
     WW_PROBE_SOCKET_PATH = 108,
@@ -267,6 +268,7 @@ struct ww_probe_path {
     __u64 quota, period; /* a cgroup's, in ns; 0 if it has none */
     __u32 mode;          /* a file's st_mode; 0 for one that the kernel made up */
     __u32 is_whole;      /* the names reach the root */
+    char host_name[WW_PROBE_HOST_NAME]; /* of a thread in the cgroup; "" if it is the machine's */
     /* Names from the file's own upwards, each ended by a zero. The last may be cut. */
     char text[2 * WW_PROBE_TEXT];
 };

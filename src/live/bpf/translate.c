@@ -37,6 +37,8 @@ static void take_path(struct ww_probes *probes, const struct ww_probe_path *reco
     struct ww_dictionary *dictionary = &probes->dictionary;
     struct ww_description object;
     char path[sizeof record->text + 8];
+    char host_name[WW_PROBE_HOST_NAME + 1] = "";
+    memcpy(host_name, record->host_name, sizeof record->host_name);
     if (record->header.kind == WW_PROBE_PATH) {
         *stpncpy(path, record->text, WW_MIN(record->header.number, WW_PROBE_TEXT)) = 0;
         ww_describe_file(&object, S_IFREG, 0, path);
@@ -48,7 +50,7 @@ static void take_path(struct ww_probes *probes, const struct ww_probe_path *reco
                  record->header.kind == WW_PROBE_CGROUP
                      ? ww_define(dictionary, WW_OUT_CGROUP,
                                  WW_VALUES({0}, WW_TEXT(path), {(int64_t)record->quota},
-                                           {(int64_t)record->period}))
+                                           {(int64_t)record->period}, WW_TEXT(host_name)))
                      : ww_define_object(dictionary, &object));
 }
 

@@ -304,7 +304,14 @@ struct ww_named_stack ww_name_copy(struct ww_unwinder *unwinder, struct ww_stack
     if (!head->has_registers || !thread || !thread->local_pid) {
         if (head->has_registers)
             count_drop(unwinder, WW_DROP_PARTIAL_STACK);
-        push_known_user_frames(unwinder, head->user);
+        /* Without a frame of the program's, its few samples in the kernel would pass for all. */
+        if (head->has_registers && thread)
+            push_frame(unwinder,
+                       (struct ww_frame){.function = ww_names_add_string(unwinder->spaces->names,
+                                                                         "[another pid namespace]"),
+                                         .flags = WW_FRAME_UNNAMED});
+        else
+            push_known_user_frames(unwinder, head->user);
         return finish(unwinder);
     }
     struct ww_known_stack known = {.kernel_depth = (uint16_t)unwinder->depth,

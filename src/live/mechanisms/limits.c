@@ -4,6 +4,7 @@
 #include "base/map.h"
 #include "live/bpf/limit_notes.h"
 #include "live/mechanisms/finder.h"
+#include "live/proc/cgroup_files.h"
 #include "live/proc/proc.h"
 
 #include <dirent.h>
@@ -19,9 +20,7 @@ enum { PATH_SIZE = 2 * WW_PROBE_TEXT, LOOK_PERIOD_NS = 250000000 };
 
 static const char *read_setting(const char *cgroup, const char *file, char text[WW_PROC_TEXT_SIZE])
 {
-    char path[PATH_SIZE + 64];
-    snprintf(path, sizeof path, "/sys/fs/cgroup%s/%s", cgroup, file);
-    ww_proc_read(open(path, O_RDONLY | O_CLOEXEC), text);
+    ww_proc_read(ww_open_cgroup_file(cgroup, file), text);
     return text;
 }
 
@@ -74,15 +73,6 @@ static struct memory_limit tightest_limit(const char *own, const char *file)
     return tightest;
 }
 
-static bool is_in_cgroup(long pid, const char *cgroup)
-{
-    char text[WW_PROC_TEXT_SIZE];
-    ww_proc_read(ww_proc_file(AT_FDCWD, "/proc/%ld/cgroup", pid), text);
-    const char *line = strstr(text, "0::");
-    size_t size = strlen(cgroup);
-    return !size || (line && strncmp(line + 3, cgroup, size) == 0 && strchr("/\n", line[3 + size]));
-}
-
 /* The process that has over half of `bytes` to itself, or 0. */
 static int32_t find_taker(const char *cgroup, uint64_t bytes)
 {
@@ -100,7 +90,7 @@ static int32_t find_taker(const char *cgroup, uint64_t bytes)
         uint64_t resident = at ? strtoull(at, &at, 10) : 0;
         uint64_t shared = at ? strtoull(at, NULL, 10) : 0;
         if (resident > shared && (resident - shared) * (uint64_t)getpagesize() > bytes / 2 &&
-            is_in_cgroup(pid, cgroup))
+            ww_cgroup_holds(cgroup, pid))
             taker = (int32_t)pid;
     }
     if (proc)
@@ -148,10 +138,9 @@ static const struct memory_limit *full_limit(const struct memory_look *look)
 static void count_refaults(struct memory_look *look)
 {
     const struct memory_limit *full = full_limit(look);
-    char text[PATH_SIZE + 64] = "/proc/vmstat";
-    if (full)
-        snprintf(text, sizeof text, "/sys/fs/cgroup%s/memory.stat", full->cgroup);
-    FILE *file = fopen(text, "re");
+    char text[256];
+    FILE *file =
+        full ? ww_open_cgroup_stream(full->cgroup, "memory.stat") : fopen("/proc/vmstat", "re");
     while (file && fgets(text, sizeof text, file)) {
         char *value = text + strcspn(text, " ");
         if (!*value)

@@ -1,6 +1,7 @@
 #include "live/proc/held_io.h"
 
 #include "live/bpf/limit_notes.h"
+#include "live/proc/cgroup_files.h"
 #include "live/proc/proc.h"
 
 #include <fcntl.h>
@@ -44,7 +45,7 @@ static uint64_t rate_of(const char *cgroup, dev_t disk, bool reads)
 {
     char text[WW_PROC_TEXT_SIZE];
     char start[32];
-    ww_proc_read(ww_proc_file(AT_FDCWD, "/sys/fs/cgroup%s/io.max", cgroup), text);
+    ww_proc_read(ww_open_cgroup_file(cgroup, "io.max"), text);
     snprintf(start, sizeof start, "%u:%u", major(disk), minor(disk));
     const char *line = ww_proc_value(text, start);
     const char *bytes = line ? strstr(line, reads ? "rbps=" : "wbps=") : NULL;

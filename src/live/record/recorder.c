@@ -143,6 +143,11 @@ static void tell_of_reach(const struct recorder *recorder)
                                          : "; -g adds stacks, which need frame pointers");
     if (recorder->plan->labels && !recorder->capture.probes)
         tell(recorder, true, "--labels needs eBPF, so there will be none");
+    if (recorder->capture.renumbered && recorder->capture.probes && !recorder->plan->command &&
+        !recorder->plan->pid_count)
+        tell(recorder, true,
+             "without the host's pid namespace, threads outside this container have no user "
+             "stacks, and no waits from before the recording");
     if (recorder->capture.reach <= WW_REACH_TRACEPOINTS)
         return;
     tell(recorder, true,

@@ -41,7 +41,10 @@ void ww_perfetto_read_definition(struct ww_perfetto *reader, struct ww_cursor me
                                                (uint8_t)(second >> 8)});
     } else if (kind == WW_DEFINES_CGROUP) {
         id = ww_objects_add_cgroup(source->objects,
-                                   (struct ww_cgroup){texts[0], (int64_t)first, (int64_t)second});
+                                   (struct ww_cgroup){.path = texts[0],
+                                                      .quota_ns = (int64_t)first,
+                                                      .period_ns = (int64_t)second},
+                                   texts[1]);
     }
     if (!ok ||
         (id && !ww_map_put(&reader->definitions, key_of(kind, fields[WW_DEFINITION_ID].value), id)))

@@ -112,7 +112,7 @@ static const struct ww_tracepoint_kind kinds[] = {
     RECORDERS("whywait_object", ww_on_object, WW_RECORDED_OBJECTS, ADDED("id"), ADDED("kind"),
               ADDED("side"), ADDED("identity"), ADDED("name"), ADDED("local"), ADDED("remote")),
     RECORDERS("whywait_cgroup", ww_on_cgroup, WW_RECORDED_CGROUPS, ADDED("id"), ADDED("path"),
-              ADDED("quota"), ADDED("period")),
+              ADDED("quota"), ADDED("period"), ADDED("host_name")),
     RECORDERS("whywait_frame", ww_on_frame, 0, ADDED("id"), ADDED("function"), ADDED("module"),
               ADDED("file"), ADDED("line"), ADDED("flags")),
     RECORDERS("whywait_stack", ww_on_frames, WW_RECORDED_STACKS, ADDED("id"), ADDED("frames")),

@@ -62,11 +62,12 @@ bool ww_on_cgroup(const struct ww_payload *payload, struct ww_event *event)
 {
     (void)event;
     struct ww_recorder_ids *ids = &payload->set->own;
-    struct ww_cgroup cgroup = {ww_payload_name(payload, 1),
-                               ww_time_ns(ww_payload_number(payload, 2)),
-                               ww_time_ns(ww_payload_number(payload, 3))};
+    struct ww_cgroup cgroup = {.path = ww_payload_name(payload, 1),
+                               .quota_ns = ww_time_ns(ww_payload_number(payload, 2)),
+                               .period_ns = ww_time_ns(ww_payload_number(payload, 3))};
     return ids->objects &&
-           define(payload, &ids->cgroup_ids, ww_objects_add_cgroup(ids->objects, cgroup));
+           define(payload, &ids->cgroup_ids,
+                  ww_objects_add_cgroup(ids->objects, cgroup, ww_payload_name(payload, 4)));
 }
 
 /* A second definition names generated code whose perf map was written late. */

@@ -101,6 +101,10 @@ static struct ww_error *report(struct batch *batch)
     if (merges && job->choice.ports.list.count)
         return ww_error_new(WW_ERROR_USAGE,
                             "the lines hold no ports; give --port as you make them");
+    if (merges && ww_choice_names_cgroups(&job->choice))
+        return ww_error_new(
+            WW_ERROR_USAGE,
+            "the lines hold no cgroups; give --cgroup or --container as you make them");
     if (merges && !job->operand_count)
         return ww_batch_merge(job, (const char *[]){"-"}, 1);
     WW_TRY(list_paths(batch));

@@ -102,6 +102,9 @@ static struct ww_error *report(struct ww_diff *diff)
     set_scales(diff);
     WW_TRY(read_floors(diff));
     WW_TRY(ww_diff_find_pools(diff));
+    WW_TRY(diff->pools.count
+               ? NULL
+               : ww_job_require_containers(job, &diff->sides[WW_AFTER].trace->tables));
     if (!diff->pools.count)
         return ww_error_new(WW_ERROR_USAGE, "neither trace has a thread with that --pid, --tid or "
                                             "--name; `whywait threads` lists them");

@@ -104,7 +104,8 @@ struct ww_error *ww_diff_find_services(struct ww_diff *diff)
         side->endpoints = (struct ww_endpoints){
             .explainer = &side->explainer,
             .has_thread = ww_choice_names_threads(side->choice) ? has_thread : NULL,
-            .context = side};
+            .context = side,
+            .joins_replicas = true}; /* which have other names after a deployment */
         WW_TRY(ww_find_endpoints(&side->endpoints));
         for (size_t i = 0; i < side->endpoints.list.count; i++) {
             struct ww_service_pair pair = {.order = diff->services.count};

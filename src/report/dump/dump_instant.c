@@ -205,6 +205,7 @@ static bool is_listed(const struct ww_job *job, const struct ww_thread *thread,
     return sight->found &&
            (thread->seen || ww_choice_names_threads(&job->choice) || ww_job_option(job, "all")) &&
            ww_choice_has_cpu(&job->choice, sight->slices ? sight->cpu : WW_NO_CPU) &&
+           ww_choice_has_cgroup(&job->choice, &job->trace->tables.objects, thread->cgroup) &&
            (ww_job_has_thread(job, thread) ||
             ww_choice_matches(&job->choice, sight->tid, ww_thread_pid(thread), sight->name,
                               process));

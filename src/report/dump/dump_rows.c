@@ -56,6 +56,7 @@ bool ww_dump_is_chosen(const struct ww_job *job, const struct ww_dump_process *p
                        const struct ww_dump_thread *thread)
 {
     return ww_ranges_allow(&job->choice.cpus, thread->core) &&
+           ww_choice_has_path(&job->choice, thread->cgroup, NULL) &&
            ww_choice_matches(&job->choice, thread->tid, process->pid, thread->name, process->name);
 }
 

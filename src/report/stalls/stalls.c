@@ -4,14 +4,15 @@
 #include "report/path/path.h"
 
 const struct ww_column ww_stall_columns[WW_STALL_CELLS] = {
-    {.key = "tid"},         {.key = "name"},       {.key = "pid"},       {.key = "process"},
-    {.key = "start_ns"},    {.key = "end_ns"},     {.key = "ns"},        {.key = "verdict"},
-    {.key = "by_tid"},      {.key = "by_name"},    {.key = "inferred"},  {.key = "sentence"},
-    {.key = "count"},       {.key = "total_ns"},   {.key = "period_ns"}, {.key = "idle_cpus"},
-    {.key = "inferred_ns"}, {.key = "unknown_ns"}, {.key = "open"},      {.key = "incident"},
-    {.key = "by_pid"},      {.key = "by_process"}, {.key = "by_code"},   {.key = "kind"},
-    {.key = "advice"},      {.key = "cgroup"},     WW_WAIT_COLUMNS,      {.key = "rule"},
-    {.key = "port"},        {.key = "label"},      {.key = "request"},   {.key = "mechanism"}};
+    {.key = "tid"},         {.key = "name"},        {.key = "pid"},       {.key = "process"},
+    {.key = "start_ns"},    {.key = "end_ns"},      {.key = "ns"},        {.key = "verdict"},
+    {.key = "by_tid"},      {.key = "by_name"},     {.key = "inferred"},  {.key = "sentence"},
+    {.key = "count"},       {.key = "total_ns"},    {.key = "period_ns"}, {.key = "idle_cpus"},
+    {.key = "inferred_ns"}, {.key = "unknown_ns"},  {.key = "open"},      {.key = "incident"},
+    {.key = "by_pid"},      {.key = "by_process"},  {.key = "by_code"},   {.key = "kind"},
+    {.key = "advice"},      {.key = "cgroup"},      WW_WAIT_COLUMNS,      {.key = "rule"},
+    {.key = "port"},        {.key = "label"},       {.key = "request"},   {.key = "mechanism"},
+    {.key = "container"},   {.key = "by_container"}};
 
 void ww_stall_cells(struct ww_explainer *explainer, const struct ww_stall_row *row,
                     struct ww_value cells[WW_STALL_CELLS])
@@ -60,7 +61,10 @@ void ww_stall_cells(struct ww_explainer *explainer, const struct ww_stall_row *r
         ww_string(ww_rules[stall->rule].key),
         endpoint && endpoint->port ? ww_integer(endpoint->port) : ww_null(),
         ww_string(endpoint ? ww_names_text(names, endpoint->label) : NULL),
-        ww_integer_if(endpoint, stall->turn), ww_string(ww_mechanisms[row->mechanism].key)};
+        ww_integer_if(endpoint, stall->turn),
+        ww_string(ww_mechanisms[row->mechanism].key),
+        ww_string(ww_cgroup_container(&timeline->tables->objects, thread->cgroup)),
+        ww_string(ww_cgroup_container(&timeline->tables->objects, by ? by->cgroup : 0))};
     memcpy(cells + WW_LENGTH(own) + WW_WAIT_CELLS, last, sizeof last);
 }
 
@@ -147,8 +151,8 @@ static struct ww_error *require_subject(const struct ww_job *job,
 /* Whoever chooses threads, a time or a kind of stall has asked for stalls. */
 static bool wants_path(const struct ww_job *job)
 {
-    static const char *const choices[] = {"pid", "tid", "name",  "cgroup", "port", "cpu",
-                                          "min", "all", "start", "stop",   "time"};
+    static const char *const choices[] = {"pid", "tid", "name", "cgroup", "container", "port",
+                                          "cpu", "min", "all",  "start",  "stop",      "time"};
     for (size_t i = 0; i < WW_LENGTH(choices); i++)
         if (ww_job_option(job, choices[i]))
             return false;

@@ -4,7 +4,7 @@
 
 #include "report/explaining.h"
 
-enum { WW_STALL_CELLS = 35 };
+enum { WW_STALL_CELLS = 37 };
 extern const struct ww_column ww_stall_columns[WW_STALL_CELLS];
 
 void ww_stall_cells(struct ww_explainer *explainer, const struct ww_stall_row *row,

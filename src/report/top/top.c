@@ -72,6 +72,7 @@ struct ww_error *ww_top_arrange(struct ww_top *top)
                      typed_id == thread->pid || typed_id == thread->tid;
         if (typed && ww_ranges_allow(&choice->cpus, thread->stat.core) &&
             ww_choice_matches(choice, thread->tid, thread->pid, thread->stat.name, process) &&
+            ww_choice_has_path(choice, thread->group ? thread->group->path : NULL, NULL) &&
             !WW_VEC_PUSH(&top->rows, (struct ww_top_row){thread, keys[top->order]}))
             return ww_error_no_memory();
     }

@@ -188,6 +188,7 @@ static void copy_tables(struct image *image, struct ww_tables *tables)
     COPY_VEC(image, tables->objects.list);
     COPY_VEC(image, tables->objects.texts);
     COPY_VEC(image, tables->objects.cgroups);
+    COPY_VEC(image, tables->objects.containers);
     copy_tasks(image, &tables->tasks);
 }
 

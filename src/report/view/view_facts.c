@@ -118,7 +118,7 @@ struct ww_error *ww_view_write_facts(struct ww_view *view)
 {
     const struct ww_warnings *warnings = &view->job->warnings;
     write_heading(view);
-    write_options(view, "filters", "pid,tid,name,port,cgroup,family,cpu");
+    write_options(view, "filters", "pid,tid,name,port,cgroup,container,family,cpu");
     write_options(view, "readOptions", "input-format,timebase");
     write_options(view, "symbolOptions", "kallsyms,vmlinux,symfs");
     write_texts(&view->part, "warnings", (const char *const *)warnings->messages.items,

@@ -22,8 +22,10 @@ static bool is_watched(const struct ww_trigger *trigger, const struct ww_known_t
     const struct ww_known_thread *leader = ww_known_thread(trigger->threads, thread->pid);
     return ww_choice_has_identity(trigger->choice, thread->tid, thread->pid, thread->name,
                                   leader ? leader->name : NULL) &&
-           ww_choice_has_cgroup(trigger->choice,
-                                thread->cgroup ? ww_defined_path(thread->cgroup) : NULL);
+           ww_choice_has_path(
+               trigger->choice, thread->cgroup ? ww_defined_path(thread->cgroup) : NULL,
+               thread->cgroup ? ww_defined_host_name(trigger->threads->dictionary, thread->cgroup)
+                              : NULL);
 }
 
 static struct ww_trigger_site *site_with_key(struct ww_trigger *trigger, uint64_t key)

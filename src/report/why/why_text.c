@@ -263,9 +263,12 @@ struct ww_error *ww_why_write_text(struct ww_why *why, const uint32_t *subjects,
     if (count > 1)
         ww_out_printf(job->out, "%s%s, %zu threads summed", ww_say_pool(timeline, subject).text,
                       ww_say_home(&why->explainer.waits, subject).text, count);
-    ww_out_printf(job->out, "%s: %s from %s\n",
-                  count > 1 ? "" : ww_say_thread_fully(timeline, subject, window.end).text,
-                  ww_say_duration(ww_window_length(window)).text, ww_say_time(window.start).text);
+    ww_out_printf(
+        job->out, "%s%s: %s from %s\n",
+        count > 1 ? "" : ww_say_thread_fully(timeline, subject, window.end).text,
+        count > 1 ? ""
+                  : ww_say_container(timeline, ww_timeline_thread(timeline, subject)->cgroup).text,
+        ww_say_duration(ww_window_length(window)).text, ww_say_time(window.start).text);
     write_totals(why, subjects, count);
     WW_TRY(write_causes(why));
     struct ww_worst_stall one = {.period = WW_NONE};

@@ -253,6 +253,9 @@ int on_exec(const __u64 *context)
     if (thread)
         thread->stack_top = thread->command_hash = thread->chain.root = 0;
     record_event(WW_PROBE_EXEC, (__u32[4]){context[1]}, 0, &task->comm);
+    /* An engine sets the host name just before, and the program may end before its next switch. */
+    if (own_host_names(task))
+        describe_task(context[0]);
     return options.commands ? describe_command(bpf_ktime_get_ns()) : 0;
 }
 

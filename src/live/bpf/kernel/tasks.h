@@ -31,13 +31,45 @@ static __always_inline const struct kernfs_node *parent_of(const struct kernfs_n
                : BPF_CORE_READ((const struct kernfs_node___before_6_15 *)node, parent);
 }
 
-CHECKED_ONCE int describe_cgroup(__u64 cgroup, __u64 quota, __u64 period, struct key_result *result)
+static __always_inline const struct upid *id_at(const struct pid *ids, __u32 level)
+{
+    return (const void *)((const char *)ids + OFFSET_OF(struct pid, numbers) +
+                          (__u64)level * bpf_core_type_size(struct upid));
+}
+
+/* Of the host name in a UTS namespace, which the kernel pads with zeros. */
+CHECKED_ONCE int hash_host_name(__u64 names)
+{
+    const char *name = ((const struct uts_namespace *)names)->name.nodename;
+    __u64 hash = 0;
+    for (int at = 0; names && at < WW_PROBE_HOST_NAME; at += sizeof hash) {
+        __u64 word = 0;
+        bpf_probe_read_kernel(&word, sizeof word, name + at);
+        hash = ww_probe_hash(hash, word);
+    }
+    return (int)(hash ^ hash >> 32);
+}
+
+/* The thread's UTS namespace; 0 if it has the machine's host name, or is exiting. */
+static __always_inline __u64 own_host_names(const struct task_struct *task)
+{
+    __u64 own = (__u64)BPF_CORE_READ(task, nsproxy, uts_ns);
+    const struct upid *outermost = id_at(BPF_CORE_READ(task, thread_pid), 0);
+    __u64 machines = (__u64)BPF_CORE_READ(outermost, ns, child_reaper, nsproxy, uts_ns);
+    return own != machines && hash_host_name(own) != hash_host_name(machines) ? own : 0;
+}
+
+/* `names` is the UTS namespace of a thread in it, or 0. */
+CHECKED_ONCE int describe_cgroup(__u64 cgroup, __u64 names, __u64 quota, __u64 period,
+                                 struct key_result *result)
 {
     const struct kernfs_node *node = BPF_CORE_READ((const struct cgroup *)cgroup, kn);
     struct ww_probe_cpu *cpu = this_cpu();
     if (!cpu || !node || !result)
         return 0;
-    __u64 key = ww_probe_hash(ww_probe_hash(cgroup, BPF_CORE_READ(node, id)), quota + period) | 1;
+    __u64 key = ww_probe_hash(ww_probe_hash(cgroup, BPF_CORE_READ(node, id)),
+                              quota + period + (__u32)hash_host_name(names)) |
+                1;
     if (!is_described(cpu, key)) {
         struct ww_probe_path *record = RESERVE(cpu, WW_PROBE_CGROUP, record);
         if (!record)
@@ -45,6 +77,9 @@ CHECKED_ONCE int describe_cgroup(__u64 cgroup, __u64 quota, __u64 period, struct
         record->key = key;
         record->quota = quota;
         record->period = period;
+        /* A read that fails, as it does without a namespace, gives zeros. */
+        bpf_probe_read_kernel(record->host_name, sizeof record->host_name,
+                              names ? ((const struct uts_namespace *)names)->name.nodename : NULL);
         for (int depth = 0; depth < DEEPEST_CGROUP; depth++) {
             const struct kernfs_node *parent = parent_of(node);
             record->is_whole = !parent;
@@ -71,14 +106,8 @@ static __always_inline __u64 key_of_cgroup(const struct task_struct *task)
         if (own && BPF_CORE_READ(own, root) != BPF_CORE_READ(unified, root))
             chosen = own;
     }
-    describe_cgroup((__u64)chosen, 0, 0, &result);
+    describe_cgroup((__u64)chosen, own_host_names(task), 0, 0, &result);
     return result.key;
-}
-
-static __always_inline const struct upid *id_at(const struct pid *ids, __u32 level)
-{
-    return (const void *)((const char *)ids + OFFSET_OF(struct pid, numbers) +
-                          (__u64)level * bpf_core_type_size(struct upid));
 }
 
 /* The thread's id in the recorder's pid namespace, or 0. */
@@ -211,7 +240,7 @@ CHECKED_ONCE int describe_throttling(__u64 address, __u32 its_cpu, __u64 now)
     if (!chosen || until == throttled->throttled_until)
         return 0;
     struct key_result cgroup = {0};
-    describe_cgroup((__u64)BPF_CORE_READ(chosen, css.cgroup), quota_of(chosen),
+    describe_cgroup((__u64)BPF_CORE_READ(chosen, css.cgroup), 0, quota_of(chosen),
                     BPF_CORE_READ(chosen, cfs_bandwidth.period), &cgroup);
     struct ww_probe_event *record = reserve_at(cpu, WW_PROBE_THROTTLE, sizeof *record, now);
     if (!record)

@@ -27,7 +27,10 @@ struct pt_regs { __u64 regs[31], sp, pc, pstate, orig_x0; __s32 syscallno; };
 /* ---- Tasks ---- */
 
 struct ns_common { unsigned inum; };
-struct pid_namespace { struct ns_common ns; };
+struct pid_namespace { struct ns_common ns; struct task_struct *child_reaper; };
+struct new_utsname { char nodename[65]; };
+struct uts_namespace { struct new_utsname name; };
+struct nsproxy { struct uts_namespace *uts_ns; };
 struct upid { int nr; struct pid_namespace *ns; };
 struct pid { unsigned level; struct upid numbers[1]; };
 typedef struct { unsigned long sig[1]; } sigset_t;
@@ -66,6 +69,7 @@ struct task_struct {
     sigset_t blocked;
     struct sigpending pending;
     struct css_set *cgroups;
+    struct nsproxy *nsproxy;
 };
 struct bpf_iter_meta { struct seq_file *seq; };
 struct bpf_iter__task { struct bpf_iter_meta *meta; struct task_struct *task; };
