@@ -62,6 +62,7 @@ uint32_t ww_objects_add(struct ww_objects *objects, struct ww_object object)
     uint64_t key =
         ww_hash_add(ww_hash_add(object.identity, (uint64_t)object.local << 32 | object.remote),
                     (uint64_t)object.name << 16 | (uint64_t)object.kind << 8 | object.side);
+    key = ww_hash_add(key, object.network);
     uint32_t known = (uint32_t)ww_map_get(&objects->object_ids, key);
     if (known)
         return known;

@@ -37,6 +37,7 @@ struct ww_object {
     ww_name local, remote; /* a socket's two addresses; either may be 0 */
     uint8_t kind;          /* enum ww_object_kind */
     uint8_t side;          /* enum ww_socket_side */
+    uint32_t network; /* the inode of an internet socket's network namespace; 0 if unrecorded */
 };
 
 struct ww_cgroup {

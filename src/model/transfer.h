@@ -17,6 +17,10 @@ enum ww_transfer_kind {
     WW_TRANSFER_QUEUE_FULL,     /* a SYN is resent to a full accept queue: that one's limit */
     WW_TRANSFER_QUEUE_WAS_FULL, /* the same, where it has room now but has dropped some before */
     WW_TRANSFER_ZERO_WINDOW,    /* the peer has had no room until now */
+    /* The sequence number of the connection's SYN. Both ends have it, whatever their addresses are
+     * translated to. It holds until the socket gets another, and has no actor. */
+    WW_TRANSFER_SEQUENCE,
+    WW_TRANSFER_TURNED_AWAY, /* this listener's full queue has dropped the SYN with that number */
     WW_TRANSFER_KIND_COUNT
 };
 

@@ -34,6 +34,7 @@ void ww_timeline_deinit(struct ww_timeline *timeline)
     free(timeline->turns.items);
     free(timeline->turn_indices.items);
     free(timeline->listed_calls.items);
+    free(timeline->far_ends.items);
     free(timeline->packet_facts.items);
     free(timeline->connections.items);
     free(timeline->disk_requests.items);
@@ -269,6 +270,13 @@ int64_t ww_cpu_track_idle(const struct ww_cpu_track *cpu, struct ww_window windo
     return add_up_idle(cpu, window, range.first, first * WW_IDLE_MARK_STRIDE) +
            cpu->idle_marks.items[last] - cpu->idle_marks.items[first] +
            add_up_idle(cpu, window, last * WW_IDLE_MARK_STRIDE, range.after);
+}
+
+bool ww_socket_is_on_loopback(const struct ww_timeline *timeline, const struct ww_object *socket)
+{
+    const char *address = socket->local ? ww_timeline_text(timeline, socket->local) : "";
+    return strncmp(address, "127.", strlen("127.")) == 0 ||
+           strncmp(address, "[::1]", strlen("[::1]")) == 0;
 }
 
 uint32_t ww_socket_port(const struct ww_timeline *timeline, const struct ww_object *socket,

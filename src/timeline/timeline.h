@@ -185,6 +185,7 @@ struct ww_timeline {
     WW_VEC(struct ww_turn) turns;          /* in the order in which they were finished */
     WW_VEC(uint32_t) turn_indices;         /* by number */
     WW_VEC(uint32_t) listed_calls; /* by object: the number of its call from before the trace */
+    WW_VEC(uint32_t) far_ends;     /* by object: the socket that last had the same SYN, or 0 */
     WW_VEC(struct ww_connection) connections;
     WW_VEC(struct ww_packet_fact) packet_facts;   /* by ports, then by time */
     WW_VEC(struct ww_disk_request) disk_requests; /* by start */
@@ -201,6 +202,22 @@ void ww_timeline_deinit(struct ww_timeline *timeline);
 /* The port in one of the socket's two addresses; 0 for a Unix socket. */
 uint32_t ww_socket_port(const struct ww_timeline *timeline, const struct ww_object *socket,
                         ww_name address);
+
+/* Whether its address is the loopback's, so that a socket of another network namespace with the
+ * same ports is of another connection. */
+bool ww_socket_is_on_loopback(const struct ww_timeline *timeline, const struct ww_object *socket);
+
+/* The other end of a TCP connection by its sequence number, whatever its addresses; or 0. */
+static inline uint32_t ww_far_end(const struct ww_timeline *timeline, uint32_t socket)
+{
+    return socket < timeline->far_ends.count ? timeline->far_ends.items[socket] : 0;
+}
+
+/* A socket's key among those of its network namespace, or with the network 0 among those of all. */
+static inline uint64_t ww_ends_key(uint32_t network, ww_name local, ww_name remote)
+{
+    return ww_hash_add(ww_hash_add(network, local), remote);
+}
 
 static inline uint32_t ww_socket_ports(const struct ww_timeline *timeline,
                                        const struct ww_object *socket)

@@ -57,13 +57,14 @@ struct ww_connection {
 };
 
 /* A retransmission, a drop or the like. A dropped packet has no socket, so a connection is known
- * here by its two ports, which are the same at both ends. */
+ * here by its two ports, which are the same at both ends unless they are translated. */
 struct ww_packet_fact {
     int64_t time;
-    uint32_t ports;  /* from ww_port_pair */
-    uint32_t value;  /* the transfer's `bytes`, or for a drop its enum ww_packet_drop */
-    uint32_t thread; /* the index of one in the process that serves the port, or 0 */
-    uint32_t kind;   /* enum ww_transfer_kind */
+    uint32_t ports;   /* from ww_port_pair */
+    uint32_t network; /* the only namespace that it holds for, or 0 */
+    uint32_t value;   /* the transfer's `bytes`, or for a drop its enum ww_packet_drop */
+    uint32_t thread;  /* the index of one in the process that serves the port, or 0 */
+    uint32_t kind;    /* enum ww_transfer_kind */
 };
 
 static inline uint32_t ww_port_pair(uint32_t a, uint32_t b)

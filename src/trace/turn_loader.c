@@ -10,8 +10,11 @@ void ww_turn_loader_deinit(struct ww_turn_loader *loader)
     free(loader->sockets.items);
     free(loader->by_object.items);
     free(loader->services.items);
+    free(loader->sequences.items);
     ww_map_deinit(&loader->by_ends);
+    ww_map_deinit(&loader->by_sequence);
     ww_map_deinit(&loader->by_service);
+    ww_map_deinit(&loader->turned_away_by);
 }
 
 static void close_socket(struct ww_turn_loader *loader, struct ww_socket_state *socket, int64_t now,
@@ -128,8 +131,7 @@ static void note_transfer(struct ww_turn_loader *loader, const struct ww_event *
     }
     const struct ww_object *object = ww_object_at(&loader->timeline->tables->objects, id);
     if (object && event->transfer.kind == WW_TRANSFER_LISTENS) {
-        struct ww_served_address *service = ww_served_address_at(
-            loader, ww_socket_port(loader->timeline, object, object->local), object->local);
+        struct ww_served_address *service = ww_served_address_at(loader, object, object->local);
         loader->failed |= !service;
         if (service && !service->thread)
             service->thread = thread;
@@ -147,13 +149,16 @@ static void note_transfer(struct ww_turn_loader *loader, const struct ww_event *
     }
 }
 
-/* A thread of the process that serves the port which the socket connects to, or 0. */
-static uint32_t server_for(const struct ww_turn_loader *loader, uint32_t id)
+static void note_packet(struct ww_turn_loader *loader, const struct ww_event *event, int64_t now)
 {
-    const struct ww_object *socket = ww_object_at(&loader->timeline->tables->objects, id);
-    uint32_t port = socket ? ww_socket_port(loader->timeline, socket, socket->remote) : 0;
-    uint64_t number = port ? ww_map_get(&loader->by_service, port) : 0;
-    return number ? loader->services.items[number - 1].thread : 0;
+    uint32_t id = event->transfer.object;
+    if (event->transfer.kind == WW_TRANSFER_SEQUENCE)
+        ww_note_sequence(loader, id, event->transfer.bytes);
+    else if (event->transfer.kind == WW_TRANSFER_TURNED_AWAY)
+        loader->failed = id && !ww_map_put(&loader->turned_away_by, event->transfer.bytes, id);
+    else
+        loader->failed =
+            !ww_add_packet_fact(loader->timeline, event, ww_server_for(loader, id), now);
 }
 
 void ww_turn_loader_note(struct ww_turn_loader *loader, const struct ww_event *event,
@@ -162,8 +167,7 @@ void ww_turn_loader_note(struct ww_turn_loader *loader, const struct ww_event *e
     if (loader->failed)
         return;
     if (event->kind == WW_EVENT_TRANSFER && ww_transfer_is_of_packets(event->transfer.kind)) {
-        loader->failed = !ww_add_packet_fact(loader->timeline, event,
-                                             server_for(loader, event->transfer.object), now);
+        note_packet(loader, event, now);
     } else if (event->kind == WW_EVENT_TRANSFER) {
         note_transfer(loader, event, actor ? actor->index : 0, now);
     } else if (event->kind == WW_EVENT_WAIT_SITE) {

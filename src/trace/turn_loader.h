@@ -12,12 +12,15 @@ struct ww_turn_loader {
 
     WW_VEC(struct ww_socket_state) sockets; /* as the timeline's connections */
     WW_VEC(uint32_t) by_object;             /* an index in those, plus 1 */
-    struct ww_map by_ends;                  /* the same, by its two addresses */
+    struct ww_map by_ends;                  /* the same, by ww_ends_key */
+    WW_VEC(uint32_t) sequences;             /* by object: that of its SYN, or 0 */
+    struct ww_map by_sequence; /* objects that lack a far end, by that and their side */
     WW_VEC(struct ww_served_address) services;
-    struct ww_map by_service; /* an index in those, plus 1 */
-    uint32_t finished;        /* turns, of which the timeline may have spilled some */
-    int64_t lost_at;          /* when events were last lost, or 0 */
-    bool failed;              /* memory ran out */
+    struct ww_map by_service;     /* an index in those, plus 1 */
+    struct ww_map turned_away_by; /* listeners, by the sequence number of a SYN that they dropped */
+    uint32_t finished;            /* turns, of which the timeline may have spilled some */
+    int64_t lost_at;              /* when events were last lost, or 0 */
+    bool failed;                  /* memory ran out */
 };
 
 void ww_turn_loader_deinit(struct ww_turn_loader *loader);

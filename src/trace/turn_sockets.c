@@ -3,15 +3,35 @@
 
 #include "trace/packet_loader.h"
 
-struct ww_served_address *ww_served_address_at(struct ww_turn_loader *loader, uint32_t port,
-                                               ww_name path)
+static uint64_t key_of_service(const struct ww_turn_loader *loader, const struct ww_object *socket,
+                               ww_name address)
 {
-    uint64_t key = port ? port : (uint64_t)path << 16;
+    uint32_t port = ww_socket_port(loader->timeline, socket, address);
+    return port ? (uint64_t)socket->network << 16 | port : (uint64_t)address << 16;
+}
+
+struct ww_served_address *ww_served_address_at(struct ww_turn_loader *loader,
+                                               const struct ww_object *socket, ww_name address)
+{
+    uint64_t key = key_of_service(loader, socket, address);
     uint64_t number = ww_map_get(&loader->by_service, key);
     if (!number && !(WW_VEC_PUSH(&loader->services, (struct ww_served_address){0}) &&
                      ww_map_put(&loader->by_service, key, number = loader->services.count)))
         return NULL;
     return &loader->services.items[number - 1];
+}
+
+uint32_t ww_server_for(const struct ww_turn_loader *loader, uint32_t object)
+{
+    uint32_t sequence = ww_sequence_of(loader, object);
+    uint32_t listener = sequence ? (uint32_t)ww_map_get(&loader->turned_away_by, sequence) : 0;
+    const struct ww_object *socket =
+        ww_object_at(&loader->timeline->tables->objects, listener ? listener : object);
+    if (!socket)
+        return 0;
+    ww_name address = listener ? socket->local : socket->remote;
+    uint64_t number = ww_map_get(&loader->by_service, key_of_service(loader, socket, address));
+    return number ? loader->services.items[number - 1].thread : 0;
 }
 
 struct ww_socket_state *ww_known_socket(const struct ww_turn_loader *loader, uint32_t object)
@@ -26,30 +46,20 @@ struct ww_socket_state *ww_add_socket(struct ww_turn_loader *loader, uint32_t id
     bool is_call = object->side == WW_SIDE_CONNECTED;
     ww_name served = is_call ? object->remote : object->local;
     uint32_t port = ww_socket_port(loader->timeline, object, served);
-    const struct ww_served_address *service = ww_served_address_at(loader, port, served);
-    struct ww_socket_state socket = {.service =
-                                         service ? (uint32_t)(service - loader->services.items) : 0,
-                                     .peers_ends = (uint64_t)object->remote << 32 | object->local,
-                                     .arrived_at = WW_NONE,
-                                     .peer_closed_at = WW_NONE,
-                                     .is_call = is_call};
+    const struct ww_served_address *service = ww_served_address_at(loader, object, served);
+    struct ww_socket_state socket = {
+        .service = service ? (uint32_t)(service - loader->services.items) : 0,
+        .peers_ends = ww_ends_key(object->network, object->remote, object->local),
+        .arrived_at = WW_NONE,
+        .peer_closed_at = WW_NONE,
+        .is_call = is_call};
     if (!service || !WW_VEC_REACH(&loader->by_object, id) ||
         !WW_VEC_PUSH(&loader->timeline->connections,
                      (struct ww_connection){.object = id, .port = port}) ||
-        !WW_VEC_PUSH(&loader->sockets, socket) ||
-        !ww_map_put(&loader->by_ends, (uint64_t)object->local << 32 | object->remote,
-                    loader->sockets.count))
+        !WW_VEC_PUSH(&loader->sockets, socket) || !ww_note_ends(loader, object))
         return NULL;
     loader->by_object.items[id] = (uint32_t)loader->sockets.count;
     return &loader->sockets.items[loader->sockets.count - 1];
-}
-
-struct ww_socket_state *ww_peer_of(const struct ww_turn_loader *loader,
-                                   const struct ww_socket_state *socket)
-{
-    uint64_t number = ww_map_get(&loader->by_ends, socket->peers_ends);
-    struct ww_socket_state *peer = number ? &loader->sockets.items[number - 1] : NULL;
-    return peer && peer->is_call != socket->is_call ? peer : NULL;
 }
 
 struct ww_connection *ww_connection_of(const struct ww_turn_loader *loader,
@@ -76,15 +86,6 @@ static void share_label(const struct ww_turn_loader *loader, struct ww_socket_st
         return;
     socket->turn.label = socket->turn.label ? socket->turn.label : peer->turn.label;
     peer->turn.label = peer->turn.label ? peer->turn.label : socket->turn.label;
-}
-
-void ww_join_with_peer(const struct ww_turn_loader *loader, struct ww_socket_state *socket)
-{
-    struct ww_socket_state *peer = ww_peer_of(loader, socket);
-    if (ww_awaits_answer(peer) && ww_awaits_answer(socket)) {
-        socket->turn.peer = peer->number;
-        peer->turn.peer = socket->number;
-    }
 }
 
 void ww_mark_turn(struct ww_turn_loader *loader, const struct ww_socket_state *socket,

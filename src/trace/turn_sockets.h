@@ -1,4 +1,4 @@
-/* What the turn loader keeps of each socket, and what its three files share. */
+/* What the turn loader keeps of each socket, and what its files share. */
 #ifndef WW_TRACE_TURN_SOCKETS_H
 #define WW_TRACE_TURN_SOCKETS_H
 
@@ -21,7 +21,7 @@ enum {
     PROMPT_NS = 5000000,
 };
 
-/* A port, or the path of a Unix socket. */
+/* A port of one network namespace, or the path of a Unix socket. */
 struct ww_served_address {
     uint32_t thread; /* that last read a request there, or else one of the listener's process */
     bool has_reads, has_answers;
@@ -29,10 +29,10 @@ struct ww_served_address {
 
 struct ww_socket_state {
     struct ww_turn turn;
-    uint32_t number;  /* of that turn; 0 if none is under way */
-    uint32_t service; /* an index in the loader's */
-    uint32_t owner;   /* a thread of the process that a listing gave, or 0 */
-    uint64_t peers_ends;
+    uint32_t number;        /* of that turn; 0 if none is under way */
+    uint32_t service;       /* an index in the loader's */
+    uint32_t owner;         /* a thread of the process that a listing gave, or 0 */
+    uint64_t peers_ends;    /* the key of the reverse addresses in its own namespace */
     int64_t arrived_at;     /* of the data that is unread; WW_NONE if none is known of */
     int64_t peer_closed_at; /* or WW_NONE */
     uint32_t arrival_flags; /* WW_TURN_ bits */
@@ -45,19 +45,18 @@ struct ww_socket_state {
 /* ---- turn_sockets.c ---- */
 
 /* NULL without memory. */
-struct ww_served_address *ww_served_address_at(struct ww_turn_loader *loader, uint32_t port,
-                                               ww_name path);
+struct ww_served_address *ww_served_address_at(struct ww_turn_loader *loader,
+                                               const struct ww_object *socket, ww_name address);
+/* A thread of the process that serves the address which the socket connects to, or 0. */
+uint32_t ww_server_for(const struct ww_turn_loader *loader, uint32_t object);
 struct ww_socket_state *ww_known_socket(const struct ww_turn_loader *loader, uint32_t object);
 struct ww_socket_state *ww_add_socket(struct ww_turn_loader *loader, uint32_t id,
                                       const struct ww_object *object);
-struct ww_socket_state *ww_peer_of(const struct ww_turn_loader *loader,
-                                   const struct ww_socket_state *socket);
 struct ww_connection *ww_connection_of(const struct ww_turn_loader *loader,
                                        const struct ww_socket_state *socket);
 bool ww_awaits_answer(const struct ww_socket_state *socket);
 /* A turn keeps its first label. */
 void ww_label_turn(struct ww_socket_state *socket, const struct ww_event *event);
-void ww_join_with_peer(const struct ww_turn_loader *loader, struct ww_socket_state *socket);
 void ww_mark_turn(struct ww_turn_loader *loader, const struct ww_socket_state *socket,
                   uint32_t thread, enum ww_turn_edge edge, int64_t time);
 void ww_add_loop_call(struct ww_turn_loader *loader, struct ww_socket_state *socket, int64_t end);
@@ -69,6 +68,19 @@ void ww_begin_turn(struct ww_turn_loader *loader, struct ww_socket_state *socket
 /* For a turn that was under way as the recording began. */
 void ww_begin_earlier_turn(struct ww_turn_loader *loader, struct ww_socket_state *socket,
                            uint32_t flags);
+
+/* ---- turn_peers.c ---- */
+
+/* Makes the newest socket known by its addresses. Returns false without memory. */
+bool ww_note_ends(struct ww_turn_loader *loader, const struct ww_object *socket);
+void ww_note_sequence(struct ww_turn_loader *loader, uint32_t object, uint32_t sequence);
+/* 0 if it is unknown. */
+uint32_t ww_sequence_of(const struct ww_turn_loader *loader, uint32_t object);
+/* The other end of the connection, or NULL. */
+struct ww_socket_state *ww_peer_of(const struct ww_turn_loader *loader,
+                                   const struct ww_socket_state *socket);
+/* Joins the turns of the two ends, if both await their answer. */
+void ww_join_with_peer(const struct ww_turn_loader *loader, struct ww_socket_state *socket);
 
 /* ---- turn_ends.c ---- */
 

@@ -49,5 +49,57 @@ C
     gcc -O1 -fno-inline -pthread -o "$1" "$1.c" "${@:2}"
 }
 
+# relay_programs NAME...: makes one program under each name.
+#   NAME PORT [HOW]        serves at once, "slowly", or "never" answers; a "full" one accepts nothing
+#   NAME PORT HOST PORT    serves by asking there; a last word is the port to ask from, or "anew"
+#                          for a connection each time. With the PORT 0 it asks by itself.
+# A server closes its listener once it has a client, unless ANEW is set.
+relay_programs() {
+    c_program relay <<'C'
+static struct sockaddr_in at(const char *host, int port) { return (struct sockaddr_in){ AF_INET, htons(port), { inet_addr(host) } }; }
+static int bound_to(int port)
+{
+    struct sockaddr_in own = at("0.0.0.0", port);
+    int fd = socket(AF_INET, SOCK_STREAM, 0);
+    setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int));
+    MUST(bind(fd, (void *)&own, sizeof own));
+    return fd;
+}
+static void ask(int count, char **words)
+{
+    static int link;
+    char text[64];
+    struct sockaddr_in next = at(words[2], atoi(words[3]));
+    if (!link)
+        for (link = bound_to(count > 4 ? atoi(words[4]) : 0); connect(link, (void *)&next, sizeof next);) nap(100);
+    MUST(write(link, "stock?", 6));
+    MUST(read(link, text, sizeof text));
+    if (count > 4 && !atoi(words[4])) link = close(link);
+}
+static void count_stock(void) { static int calls; if (++calls % 8 == 0) usleep(300000); }
+static void await_audit(void) { sleep(600); }
+int main(int count, char **words)
+{
+    while (!atoi(words[1])) { nap(20); ask(count, words); }
+    int listener = bound_to(atoi(words[1]));
+    int is_full = count == 3 && !strcmp(words[2], "full");
+    listen(listener, is_full ? 0 : 64);
+    struct sockaddr_in own = at("127.0.0.1", atoi(words[1]));
+    if (is_full) MUST(connect(bound_to(0), (void *)&own, sizeof own));
+    while (is_full) pause();
+    for (char text[64];;) {
+        int fd = MUST(accept(listener, 0, 0));
+        if (!getenv("ANEW")) close(listener);
+        for (; read(fd, text, sizeof text) > 0; write(fd, "12", 2))
+            if (count > 3) ask(count, words);
+            else if (count > 2) strcmp(words[2], "never") ? count_stock() : await_audit();
+        close(fd);
+    }
+}
+C
+    local name
+    for name; do cp relay "$name"; done
+}
+
 # shellcheck source=tests/field/remote_mounts.sh
 . "$(dirname "${BASH_SOURCE[0]}")/remote_mounts.sh"

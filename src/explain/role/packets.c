@@ -56,8 +56,11 @@ struct ww_packet_loss ww_packet_loss_in(const struct ww_timeline *timeline,
     size_t first = fact_after(timeline, ports, window.start - WRITE_NS);
     size_t after = fact_after(timeline, ports, window.end);
     struct ww_packet_loss loss = {.window = {window.end, window.start}};
-    for (size_t i = after - WW_MIN(after - first, MOST_FACTS); i < after; i++)
-        take_fact(&loss, &timeline->packet_facts.items[i], window);
+    for (size_t i = after - WW_MIN(after - first, MOST_FACTS); i < after; i++) {
+        const struct ww_packet_fact *fact = &timeline->packet_facts.items[i];
+        if (!fact->network || fact->network == socket->network)
+            take_fact(&loss, fact, window);
+    }
     /* A connection that the queue turned away has been lost for as long as it is not made. */
     if (loss.full_queue && loss.retransmissions && !wait->turn)
         loss.window.end = window.end;

@@ -19,6 +19,19 @@ static uint64_t key_of(enum use use, uint32_t first, uint64_t second)
     return ww_hash_add((uint64_t)first << 8 | use, second);
 }
 
+static uint64_t key_of_socket(const struct ww_object *socket)
+{
+    return key_of(AT_SOCKET, 0, ww_ends_key(socket->network, socket->local, socket->remote));
+}
+
+static bool note_at_socket(struct ww_waits *waits, const struct ww_object *socket, uint32_t thread)
+{
+    uint64_t anywhere = ww_ends_key(0, socket->local, socket->remote);
+    return ww_map_put(&waits->users, key_of_socket(socket), thread) &&
+           (!socket->network || ww_socket_is_on_loopback(waits->timeline, socket) ||
+            ww_map_put(&waits->users, key_of(AT_SOCKET, 0, anywhere), thread));
+}
+
 static bool note_wait(struct ww_waits *waits, uint32_t thread, uint32_t index)
 {
     const struct ww_wait_detail *detail = &waits->timeline->details.items[index];
@@ -32,7 +45,7 @@ static bool note_wait(struct ww_waits *waits, uint32_t thread, uint32_t index)
     if (object->kind == WW_OBJECT_SOCKET && detail->site.holder)
         ok &= ww_map_put(&waits->users, key_of(PEER_OF_SOCKET, id, 0), detail->site.holder);
     if (object->kind == WW_OBJECT_SOCKET && object->local && object->remote)
-        ok &= ww_map_put(&waits->users, key_of(AT_SOCKET, object->local, object->remote), thread);
+        ok &= note_at_socket(waits, object, thread);
     else if (object->kind == WW_OBJECT_PIPE)
         ok &= ww_map_put(
             &waits->users,
@@ -60,9 +73,8 @@ static bool note_user(struct ww_waits *waits, const struct ww_connection *connec
 {
     const struct ww_object *socket =
         ww_object_at(&waits->timeline->tables->objects, connection->object);
-    uint64_t key = key_of(AT_SOCKET, socket->local, socket->remote);
-    return connection->user <= ww_map_get(&waits->users, key) ||
-           ww_map_put(&waits->users, key, connection->user);
+    return connection->user <= ww_map_get(&waits->users, key_of_socket(socket)) ||
+           note_at_socket(waits, socket, connection->user);
 }
 
 static uint64_t function_of(struct ww_waits *waits, const struct ww_wait *wait)
@@ -125,6 +137,20 @@ static uint32_t look_up(struct ww_waits *waits, enum use use, uint32_t first, ui
     return (uint32_t)ww_map_get(&waits->users, key_of(use, first, second));
 }
 
+/* In the order of ww_peer_of, which joins turns. */
+static uint32_t user_of_other_end(struct ww_waits *waits, uint32_t id)
+{
+    const struct ww_objects *objects = &waits->timeline->tables->objects;
+    const struct ww_object *near = ww_object_at(objects, id);
+    const struct ww_object *far = ww_object_at(objects, ww_far_end(waits->timeline, id));
+    uint32_t user =
+        look_up(waits, AT_SOCKET, 0, ww_ends_key(near->network, near->remote, near->local));
+    return user ? user
+                : look_up(waits, AT_SOCKET, 0,
+                          far ? ww_ends_key(far->network, far->local, far->remote)
+                              : ww_ends_key(0, near->remote, near->local));
+}
+
 uint32_t ww_other_end(struct ww_waits *waits, const struct ww_wait *wait)
 {
     const struct ww_timeline *timeline = waits->timeline;
@@ -132,7 +158,7 @@ uint32_t ww_other_end(struct ww_waits *waits, const struct ww_wait *wait)
     const struct ww_object *object = ww_object_at(&timeline->tables->objects, id);
     uint32_t user = 0;
     if (object && object->kind == WW_OBJECT_SOCKET) {
-        user = look_up(waits, AT_SOCKET, object->remote, object->local);
+        user = user_of_other_end(waits, id);
         user = user ? user : look_up(waits, PEER_OF_SOCKET, id, 0);
     } else if (object && object->kind == WW_OBJECT_PIPE) {
         user = look_up(waits, wait->kind == WW_KIND_ROOM ? READS_PIPE : WRITES_PIPE, id, 0);

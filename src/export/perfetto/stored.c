@@ -46,7 +46,8 @@ uint32_t ww_export_define(struct ww_exporter *writer, enum ww_definition kind, u
             (struct definition){kind,
                                 id,
                                 {object->name, object->local, object->remote},
-                                {object->identity, (uint64_t)object->side << 8 | object->kind}};
+                                {object->identity, (uint64_t)object->network << 32 |
+                                                       (uint64_t)object->side << 8 | object->kind}};
     } else if (kind == WW_DEFINES_CGROUP) {
         const struct ww_cgroup *cgroup = ww_cgroup_at(&tables->objects, id);
         const struct ww_container *container = ww_container_of(&tables->objects, id);

@@ -3,6 +3,7 @@
 #include "model/stacks.h"
 
 #include "model/objects.h"
+#include "model/transfer.h"
 
 #include <stdio.h>
 
@@ -85,11 +86,20 @@ static struct ww_definition *found_in(const struct ww_map *map, uint64_t key)
     return (struct ww_definition *)(uintptr_t)ww_map_get(map, key);
 }
 
+static void write_sequence(const struct ww_dictionary *dictionary,
+                           const struct ww_definition *socket, const struct ww_origin *origin)
+{
+    ww_output_event(dictionary->output, WW_OUT_TRANSFER, origin,
+                    WW_VALUES({socket->id}, {socket->sequence}, {WW_TRANSFER_SEQUENCE}, {0}, {0}));
+}
+
 static void write_definition(const struct ww_dictionary *dictionary,
                              const struct ww_definition *definition)
 {
     ww_output_encoded(dictionary->output, definition->event, &(struct ww_origin){0},
                       definition->payload, definition->size);
+    if (definition->sequence)
+        write_sequence(dictionary, definition, &(struct ww_origin){0});
 }
 
 static struct ww_definition *add(struct ww_dictionary *dictionary, enum ww_output_event event,
@@ -114,6 +124,8 @@ static struct ww_definition *add(struct ww_dictionary *dictionary, enum ww_outpu
     dictionary->last_id = dictionary->last_id % UINT32_MAX + 1;
     *definition = (struct ww_definition){hash,
                                          dictionary->now,
+                                         0,
+                                         0,
                                          dictionary->last_id,
                                          (uint16_t)size,
                                          (uint16_t)part_count,
@@ -143,7 +155,19 @@ struct ww_definition *ww_define_object(struct ww_dictionary *dictionary,
     return ww_define(dictionary, WW_OUT_OBJECT,
                      WW_VALUES({0}, {object->kind}, {object->side}, {(int64_t)object->identity},
                                WW_TEXT(object->name), WW_TEXT(object->local),
-                               WW_TEXT(object->remote)));
+                               WW_TEXT(object->remote), {object->network}));
+}
+
+/* The CPUs' records may come in any order, so it is news too that it was known earlier. */
+void ww_define_sequence(struct ww_dictionary *dictionary, struct ww_definition *socket,
+                        uint32_t sequence, const struct ww_origin *origin)
+{
+    if (!socket || !sequence ||
+        (sequence == socket->sequence && (int64_t)origin->time >= socket->sequence_at))
+        return;
+    socket->sequence = sequence;
+    socket->sequence_at = (int64_t)origin->time;
+    write_sequence(dictionary, socket, origin);
 }
 
 struct ww_definition *ww_define_lock_on(struct ww_dictionary *dictionary,

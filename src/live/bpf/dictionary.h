@@ -12,6 +12,8 @@
 struct ww_definition {
     uint64_t hash;
     int64_t used_at;
+    int64_t sequence_at;
+    uint32_t sequence; /* a socket's latest WW_TRANSFER_SEQUENCE, which is of that time; or 0 */
     uint32_t id;
     uint16_t size, part_count;
     uint8_t event;                /* enum ww_output_event */
@@ -79,6 +81,10 @@ struct ww_definition *ww_define_stack(struct ww_dictionary *dictionary,
 /* The same object as a file lock. Accepts NULL. */
 struct ww_definition *ww_define_lock_on(struct ww_dictionary *dictionary,
                                         const struct ww_definition *file);
+
+/* Writes a WW_TRANSFER_SEQUENCE, unless it is no news. Accepts NULL, and 0 for none. */
+void ww_define_sequence(struct ww_dictionary *dictionary, struct ww_definition *socket,
+                        uint32_t sequence, const struct ww_origin *origin);
 
 /* An alias is a key that is cheaper to make than the content. It lasts to the end of the next
  * epoch. Returns `definition`, which may be NULL. */

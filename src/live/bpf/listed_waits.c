@@ -9,6 +9,7 @@
 #include "live/runtime/locks.h"
 #include "model/event.h"
 
+#include <errno.h>
 #include <unistd.h>
 
 struct lister {
@@ -169,11 +170,29 @@ static int open_transfer(const struct ww_live_socket *socket)
                                                : WW_NONE;
 }
 
+/* Fills in the sequence number of each TCP connection, by its inode. Those that it lacks are joined
+ * by their addresses. */
+static void list_sequences(const struct ww_loader *loader, struct ww_map *sequences)
+{
+    struct ww_probe_listed_sequence batch[512];
+    int fd = ww_loader_list_sequences(loader);
+    if (fd < 0)
+        return;
+    /* The kernel returns EAGAIN after a million files that wrote nothing. */
+    for (ssize_t size; (size = read(fd, batch, sizeof batch)) > 0 || (size && errno == EAGAIN);)
+        for (ssize_t i = 0; i < size / (ssize_t)sizeof *batch; i++)
+            if (batch[i].inode && batch[i].sequence)
+                ww_map_put(sequences, batch[i].inode, batch[i].sequence);
+    close(fd);
+}
+
 /* Writes the listeners, and the requests and calls that are under way. */
 static void list_open_turns(struct lister *lister)
 {
     struct ww_wait_reader *reader = &lister->reader;
     struct ww_probes *probes = lister->probes;
+    struct ww_map sequences = {0};
+    list_sequences(&probes->loader, &sequences);
     for (size_t i = 0; i < reader->sockets.list.count; i++) {
         const struct ww_live_socket *socket = &reader->sockets.list.items[i];
         int kind = open_transfer(socket);
@@ -191,9 +210,12 @@ static void list_open_turns(struct lister *lister)
                 (socket->has_written ? WW_TRANSFER_HAS_WRITTEN : 0) |
                 (socket->has_even_turns ? WW_TRANSFER_HAS_EVEN_TURNS : 0),
             NULL};
-        ww_translate_transfer(probes, &transfer, 0,
-                              &(struct ww_origin){(uint64_t)ww_capture_now(), pid, pid, 0, 0});
+        struct ww_origin origin = {(uint64_t)ww_capture_now(), pid, pid, 0, 0};
+        ww_define_sequence(&probes->dictionary, transfer.object,
+                           (uint32_t)ww_map_get(&sequences, socket->facts.inode), &origin);
+        ww_translate_transfer(probes, &transfer, 0, &origin);
     }
+    ww_map_deinit(&sequences);
 }
 
 struct ww_error *ww_list_first_waits(struct ww_probes *probes)

@@ -77,6 +77,7 @@ static bool has_tracepoint(const struct btf *btf, const char *type)
 /* What decides which programs are loaded. */
 struct kernel_traits {
     bool hooks_rwsems;
+    bool hooks_syns;
     bool throttles_queues;
     bool traces_sockets; /* it has sock_recv_length and sock_send_length */
     bool traces_segments;
@@ -101,6 +102,7 @@ static struct ww_error *inspect_kernel(struct ww_probe_options *options,
     traits->reads_directly =
         btf && btf__find_by_name_kind(btf, "bpf_rdonly_cast", BTF_KIND_FUNC) > 0;
     traits->hooks_rwsems = may_hook(btf, "rwsem_down_write_slowpath");
+    traits->hooks_syns = may_hook(btf, "tcp_conn_request");
     traits->throttles_queues = btf && has_field(btf, "task_group", "cfs_bandwidth") &&
                                !has_field(btf, "task_struct", "throttled");
     bool is_recent = btf && has_helper(btf, "BPF_FUNC_task_pt_regs"); /* the newest that is used */
@@ -242,7 +244,9 @@ static struct ww_error *attach(struct ww_loader *loader, const struct bpf_progra
     /* Which of the rarer tracepoints exist depends on how the kernel was built. */
     if (!link && errno == ENOENT && type == BPF_PROG_TYPE_RAW_TRACEPOINT)
         return NULL;
-    if (bpf_program__expected_attach_type(program) == BPF_TRACE_ITER)
+    if (strcmp(bpf_program__name(program), "list_sequence") == 0)
+        loader->file_iterator = link;
+    else if (bpf_program__expected_attach_type(program) == BPF_TRACE_ITER)
         loader->iterator = link;
     return keep_link(loader, link, program);
 }
@@ -316,6 +320,7 @@ static struct ww_error *open_object(struct ww_loader *loader,
     load_if(loader, "on_return", !traits.traces_sockets);
     load_if(loader, "on_write_lock", traits.hooks_rwsems);
     load_if(loader, "on_write_lock_end", traits.hooks_rwsems);
+    load_if(loader, "on_syn", traits.hooks_syns);
     load_if(loader, "on_segment", traits.traces_segments);
     loader->namer = bpf_object__find_program_by_name(loader->object, "name_address");
     struct bpf_program *program;
@@ -396,6 +401,11 @@ void ww_loader_close(struct ww_loader *loader)
 int ww_loader_list_tasks(const struct ww_loader *loader)
 {
     return bpf_iter_create(bpf_link__fd(loader->iterator));
+}
+
+int ww_loader_list_sequences(const struct ww_loader *loader)
+{
+    return loader->file_iterator ? bpf_iter_create(bpf_link__fd(loader->file_iterator)) : -1;
 }
 
 /* The text reads "ext4_sync_file+0x1c/0x3d0 [ext4]", or is a bare number. */

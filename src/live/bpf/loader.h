@@ -22,6 +22,7 @@ struct ww_loader {
 
     struct bpf_object *object;
     struct bpf_link *iterator;
+    struct bpf_link *file_iterator;
     struct bpf_program *namer;
     char *symbol_text; /* where that writes */
     WW_VEC(struct ww_attachment {
@@ -46,6 +47,8 @@ void ww_loader_close(struct ww_loader *loader);
 /* Returns a descriptor from which to read a struct ww_probe_listed for each thread, or -1. Reading
  * also puts each one's ww_probe_task into a ring. */
 int ww_loader_list_tasks(const struct ww_loader *loader);
+/* The same, for a struct ww_probe_listed_sequence for each TCP socket that a process has open. */
+int ww_loader_list_sequences(const struct ww_loader *loader);
 
 /* The kernel's function or variable at an address. The name is NULL if there is none, and holds
  * until the next call. */

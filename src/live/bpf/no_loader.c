@@ -19,6 +19,12 @@ int ww_loader_list_tasks(const struct ww_loader *loader)
     return -1;
 }
 
+int ww_loader_list_sequences(const struct ww_loader *loader)
+{
+    (void)loader;
+    return -1;
+}
+
 struct ww_kernel_symbol ww_loader_symbol_at(const struct ww_loader *loader, uint64_t address)
 {
     (void)loader, (void)address;

@@ -27,6 +27,9 @@ static const struct ww_optional_fact facts[] = {
     {NULL, PROGRAMS("on_write_lock", "on_write_lock_end"), 0}, /* needs the function tracer */
     {"the holders of the kernel's locks, and spins on them",
      PROGRAMS("on_contention", "on_contention_end", "on_write_lock", "on_write_lock_end"), 0},
+    {NULL, PROGRAMS("on_syn"), 0}, /* needs the function tracer */
+    {"the servers of calls through NAT that were under way at the start", PROGRAMS("list_sequence"),
+     0},
     {"retransmissions", PROGRAMS("on_retransmission"), 0},
     {"dropped packets", PROGRAMS("on_packet_drop"), 0},
     {"when data arrived, and zero windows", PROGRAMS("on_segment"), 0},

@@ -40,7 +40,7 @@
     X(CGROUP_RECLAIM_END, "vmscan", "mm_vmscan_memcg_reclaim_end", "") \
     X(RECORDER, "whywait", "whywait_recorder", "pid:i") \
     X(OBJECT, "whywait", "whywait_object", \
-      "id:u kind:u side:u identity:l name:t local:t remote:t") \
+      "id:u kind:u side:u identity:l name:t local:t remote:t network:u") \
     X(CGROUP, "whywait", "whywait_cgroup", "id:u path:t quota:l period:l host_name:t") \
     X(PLACEMENT, "whywait", "whywait_placement", "tid:i cgroup:u in_kernel:u") \
     X(PROCESS, "whywait", "whywait_process", "pid:i parent:i command:t") \
@@ -87,7 +87,7 @@ struct ww_call_chain {
     size_t count;
 };
 
-enum { WW_OUTPUT_FIELDS = 7, WW_LONGEST_TEXT = 4096, WW_LARGEST_PAYLOAD = 16 << 10 };
+enum { WW_OUTPUT_FIELDS = 8, WW_LONGEST_TEXT = 4096, WW_LARGEST_PAYLOAD = 16 << 10 };
 /* A stack's text has up to 10 digits and a space for each frame. */
 enum { WW_LONGEST_STACK_TEXT = 11 * WW_MAX_STACK_FRAMES + 1 };
 

@@ -276,6 +276,8 @@ struct ww_probe_path {
 struct ww_probe_socket {
     struct ww_probe_header header;
     __u64 key, inode;
+    __u32 network;  /* the inode of its namespace */
+    __u32 sequence; /* of a TCP connection's SYN; 0 if unknown */
     __u16 family, type;
     __u8 listens, connected; /* it is this end that connected */
     struct ww_probe_socket_end {
@@ -283,6 +285,11 @@ struct ww_probe_socket {
         __u16 port, path_size;
         __u8 address[WW_PROBE_SOCKET_PATH]; /* of IPv4, of IPv6, or a path */
     } local, remote;
+};
+
+/* What the iterator over files writes for each TCP connection. */
+struct ww_probe_listed_sequence {
+    __u32 inode, sequence;
 };
 
 struct ww_probe_mechanism {

@@ -54,7 +54,8 @@ static void take_path(struct ww_probes *probes, const struct ww_probe_path *reco
                      : ww_define_object(dictionary, &object));
 }
 
-static void take_socket(struct ww_probes *probes, const struct ww_probe_socket *record)
+static void take_socket(struct ww_probes *probes, const struct ww_probe_socket *record,
+                        const struct ww_origin *origin)
 {
     struct ww_description object;
     /* A Unix socket whose peer has closed no longer shows who that was. */
@@ -62,7 +63,9 @@ static void take_socket(struct ww_probes *probes, const struct ww_probe_socket *
         ww_aliased(&probes->dictionary, record->key))
         return;
     ww_describe_socket(&object, record);
-    ww_set_alias(&probes->dictionary, record->key, ww_define_object(&probes->dictionary, &object));
+    struct ww_definition *socket = ww_define_object(&probes->dictionary, &object);
+    ww_set_alias(&probes->dictionary, record->key, socket);
+    ww_define_sequence(&probes->dictionary, socket, record->sequence, origin);
 }
 
 static void take_task(struct ww_probes *probes, const struct ww_probe_task *record,
@@ -412,7 +415,7 @@ void ww_translate_event(struct ww_probes *probes, unsigned cpu,
     else if (kind == WW_PROBE_FILE || kind == WW_PROBE_PATH)
         take_path(probes, whole);
     else if (kind == WW_PROBE_SOCKET)
-        take_socket(probes, whole);
+        take_socket(probes, whole, &origin);
     else if (kind == WW_PROBE_STACK)
         ww_stack_copy_begin(&state->stack, whole);
     else if (kind == WW_PROBE_MECHANISM)

@@ -9,6 +9,7 @@
 static void begin(struct ww_description *object, enum ww_object_kind kind, uint64_t identity)
 {
     object->identity = identity;
+    object->network = 0;
     object->kind = (uint8_t)kind;
     object->side = WW_SIDE_UNKNOWN;
     object->name[0] = object->local[0] = object->remote[0] = 0;
@@ -78,6 +79,7 @@ void ww_describe_socket(struct ww_description *object, const struct ww_probe_soc
     begin(object, WW_OBJECT_SOCKET, is_inet ? 0 : socket->inode);
     bool was_accepted = socket->type == SOCK_STREAM;
     if (is_inet) {
+        object->network = socket->network;
         write_inet_end(object->local, sizeof object->local, socket->family, &socket->local);
         write_inet_end(object->remote, sizeof object->remote, socket->family, &socket->remote);
     } else if (socket->family == AF_UNIX) {
@@ -123,7 +125,7 @@ uint32_t ww_description_add(const struct ww_description *object, struct ww_objec
                                                       ww_names_add_string(names, object->name),
                                                       ww_names_add_string(names, object->local),
                                                       ww_names_add_string(names, object->remote),
-                                                      object->kind, object->side});
+                                                      object->kind, object->side, object->network});
 }
 
 /* A server that has retitled itself pads the title with zeros or spaces. */

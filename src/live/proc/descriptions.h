@@ -9,6 +9,7 @@
 /* A struct ww_object whose names are in no pool, since a long recording sees countless ones. */
 struct ww_description {
     uint64_t identity;
+    uint32_t network;
     uint8_t kind, side;
     char name[2 * WW_PROBE_TEXT + 8];
     char local[WW_PROBE_SOCKET_PATH + 32], remote[WW_PROBE_SOCKET_PATH + 32];

@@ -23,12 +23,13 @@ void ww_live_sockets_deinit(struct ww_live_sockets *sockets)
     ww_map_deinit(&sockets->by_ends);
 }
 
-/* A listener's remote end is all zeros. */
-static uint64_t key_of_ends(const struct ww_probe_socket_end *local,
+/* A listener's remote end is all zeros. The network 0 stands for any. */
+static uint64_t key_of_ends(uint32_t network, const struct ww_probe_socket_end *local,
                             const struct ww_probe_socket_end *remote)
 {
     enum { ADDRESS_SIZE = 16 };
-    return ww_hash_add(ww_hash_add(ww_hash_bytes(local->address, ADDRESS_SIZE), local->port),
+    return ww_hash_add(ww_hash_add(ww_hash_bytes(local->address, ADDRESS_SIZE),
+                                   (uint64_t)network << 16 | local->port),
                        ww_hash_add(ww_hash_bytes(remote->address, ADDRESS_SIZE), remote->port));
 }
 
@@ -39,10 +40,12 @@ uint64_t ww_live_peer(const struct ww_live_sockets *sockets, const struct ww_pro
         return socket->remote.inode;
     struct ww_probe_socket_end any_address = {.port = socket->remote.port};
     bool is_local = memcmp(socket->local.address, socket->remote.address, sizeof none.address) == 0;
-    uint64_t peer = ww_map_get(&sockets->by_ends, key_of_ends(&socket->remote, &socket->local));
-    peer = peer ? peer : ww_map_get(&sockets->by_ends, key_of_ends(&socket->remote, &none));
+    uint32_t network = is_local ? socket->network : 0;
+    const struct ww_map *by_ends = &sockets->by_ends;
+    uint64_t peer = ww_map_get(by_ends, key_of_ends(network, &socket->remote, &socket->local));
+    peer = peer ? peer : ww_map_get(by_ends, key_of_ends(network, &socket->remote, &none));
     return peer || !is_local ? peer
-                             : ww_map_get(&sockets->by_ends, key_of_ends(&any_address, &none));
+                             : ww_map_get(by_ends, key_of_ends(network, &any_address, &none));
 }
 
 /* Copies the attribute that follows `skip` bytes of the message. Returns how much it copied. */
@@ -73,6 +76,16 @@ static bool sent_last(const struct tcp_info *info)
            info->tcpi_data_segs_out > info->tcpi_data_segs_in;
 }
 
+/* It tells even if the listener has closed: only the end that connected counts its SYN among the
+ * acknowledged bytes. `queued` is what has been written and is not acknowledged. */
+static bool was_accepted(const struct tcp_info *info, uint32_t queued)
+{
+    enum { CLOSE_WAIT = 8 };
+    return (info->tcpi_state == ESTABLISHED || info->tcpi_state == CLOSE_WAIT) &&
+           info->tcpi_bytes_acked + queued - info->tcpi_notsent_bytes ==
+               info->tcpi_bytes_sent - info->tcpi_bytes_retrans;
+}
+
 static struct ww_live_socket read_inet(const struct nlmsghdr *message, int protocol)
 {
     const struct inet_diag_msg *found = NLMSG_DATA(message);
@@ -88,6 +101,7 @@ static struct ww_live_socket read_inet(const struct nlmsghdr *message, int proto
     memcpy(socket.facts.remote.address, found->id.idiag_dst, sizeof found->id.idiag_dst);
     struct tcp_info info = {0};
     read_attribute(message, sizeof *found, INET_DIAG_INFO, &info, sizeof info);
+    socket.facts.connected &= !was_accepted(&info, found->idiag_wqueue);
     if (protocol == IPPROTO_UDP || found->idiag_state == SYN_SENT || sent_last(&info))
         socket.asks = WW_PROBE_FOR_REPLY;
     socket.is_established = protocol == IPPROTO_TCP && found->idiag_state == ESTABLISHED;
@@ -200,8 +214,18 @@ static bool unix_connected(const struct ww_probe_socket *own, const struct ww_pr
             ww_is_bound_client((char)own->local.address[0], (char)peer->local.address[0]));
 }
 
+/* Ends that recur name nobody. */
+static void note_ends(struct ww_live_sockets *sockets, uint32_t network,
+                      const struct ww_probe_socket *facts)
+{
+    uint64_t key = key_of_ends(network, &facts->local, &facts->remote);
+    if (facts->inode)
+        ww_map_put(&sockets->by_ends, key,
+                   ww_map_get(&sockets->by_ends, key) ? UINT32_MAX : facts->inode);
+}
+
 /* A socket with a listener's address was accepted. */
-static void settle_sides(struct ww_live_sockets *sockets, size_t first)
+static void settle_sides(struct ww_live_sockets *sockets, size_t first, uint32_t network)
 {
     struct ww_map listening = {0};
     for (size_t i = first; i < sockets->list.count; i++)
@@ -211,11 +235,9 @@ static void settle_sides(struct ww_live_sockets *sockets, size_t first)
         struct ww_probe_socket *facts = &sockets->list.items[i].facts;
         uint64_t peer = ww_map_get(&sockets->by_inode, facts->remote.inode);
         if (facts->family != AF_UNIX) {
-            /* Each network namespace has its own loopback, so ends that recur name nobody. */
-            uint64_t key = key_of_ends(&facts->local, &facts->remote);
-            if (facts->inode)
-                ww_map_put(&sockets->by_ends, key,
-                           ww_map_get(&sockets->by_ends, key) ? UINT32_MAX : facts->inode);
+            facts->network = network;
+            note_ends(sockets, network, facts);
+            note_ends(sockets, 0, facts);
             facts->connected &=
                 facts->type == SOCK_DGRAM || !ww_map_get(&listening, facts->local.port);
         } else if (peer) {
@@ -258,7 +280,7 @@ static void list_namespace(struct ww_live_sockets *sockets, int namespace)
     size_t first = sockets->list.count;
     list_families(sockets, link, ~0U);
     close(link);
-    settle_sides(sockets, first);
+    settle_sides(sockets, first, (uint32_t)status.st_ino);
 }
 
 void ww_list_live_sockets(struct ww_live_sockets *sockets, int process)

@@ -38,7 +38,7 @@ void ww_perfetto_read_definition(struct ww_perfetto *reader, struct ww_cursor me
     } else if (kind == WW_DEFINES_OBJECT) {
         id = ww_objects_add(source->objects,
                             (struct ww_object){first, texts[0], texts[1], texts[2], (uint8_t)second,
-                                               (uint8_t)(second >> 8)});
+                                               (uint8_t)(second >> 8), (uint32_t)(second >> 32)});
     } else if (kind == WW_DEFINES_CGROUP) {
         id = ww_objects_add_cgroup(source->objects,
                                    (struct ww_cgroup){.path = texts[0],

@@ -110,7 +110,8 @@ static const struct ww_tracepoint_kind kinds[] = {
 
     RECORDERS("whywait_recorder", ww_on_recorder, 0, ADDED("pid")),
     RECORDERS("whywait_object", ww_on_object, WW_RECORDED_OBJECTS, ADDED("id"), ADDED("kind"),
-              ADDED("side"), ADDED("identity"), ADDED("name"), ADDED("local"), ADDED("remote")),
+              ADDED("side"), ADDED("identity"), ADDED("name"), ADDED("local"), ADDED("remote"),
+              ADDED("network")),
     RECORDERS("whywait_cgroup", ww_on_cgroup, WW_RECORDED_CGROUPS, ADDED("id"), ADDED("path"),
               ADDED("quota"), ADDED("period"), ADDED("host_name")),
     RECORDERS("whywait_frame", ww_on_frame, 0, ADDED("id"), ADDED("function"), ADDED("module"),

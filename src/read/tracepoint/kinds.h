@@ -6,7 +6,7 @@
 
 #include "model/event.h"
 
-enum { WW_TRACEPOINT_FIELDS = 7, WW_TRACEPOINT_KINDS = 64 };
+enum { WW_TRACEPOINT_FIELDS = 8, WW_TRACEPOINT_KINDS = 64 };
 
 struct ww_payload;
 

@@ -54,7 +54,8 @@ bool ww_on_object(const struct ww_payload *payload, struct ww_event *event)
                                .identity = ww_payload_number(payload, 3),
                                .name = ww_payload_name(payload, 4),
                                .local = ww_payload_name(payload, 5),
-                               .remote = ww_payload_name(payload, 6)};
+                               .remote = ww_payload_name(payload, 6),
+                               .network = (uint32_t)ww_payload_number(payload, 7)};
     return ids->objects && define(payload, &ids->object_ids, ww_objects_add(ids->objects, object));
 }
 
@@ -168,7 +169,7 @@ bool ww_on_transfer(const struct ww_payload *payload, struct ww_event *event)
     event->flags = (uint8_t)ww_payload_number(payload, 3);
     event->transfer.label = id_at(payload, 4, &payload->set->own.label_ids);
     event->cpu = event->flags & WW_TRANSFER_LISTED ? WW_NO_CPU : event->cpu;
-    return true;
+    return event->transfer.kind != WW_TRANSFER_SEQUENCE || describes(event, WW_EVENT_TRANSFER);
 }
 
 /* Recordings of 1.1.0 have these in place of transfers. */

@@ -286,6 +286,7 @@ static void copy_timeline(struct image *image, struct ww_timeline *timeline)
     COPY_VEC(image, timeline->turns);
     COPY_VEC(image, timeline->turn_indices);
     COPY_VEC(image, timeline->listed_calls);
+    COPY_VEC(image, timeline->far_ends);
     COPY_VEC(image, timeline->connections);
     COPY_VEC(image, timeline->packet_facts);
     COPY_VEC(image, timeline->disk_requests);

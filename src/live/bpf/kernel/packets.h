@@ -19,6 +19,53 @@ enum skb_drop_reason___packets { WW_PACKET_DROP_LIST(AS_REASON) };
 /* clang-format on */
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
+/* The SYNs that full accept queues have dropped, until their senders try again. */
+enum { DROPPED_SYNS = 1 << 12 };
+struct dropped_syn {
+    __u64 listener; /* its key */
+    __u32 sequence, limit;
+};
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(max_entries, DROPPED_SYNS);
+    __type(key, __u32);
+    __type(value, struct dropped_syn);
+} dropped_syns SEC(".maps");
+
+/* A SYN has reached its listener, in whichever namespace and under whichever address. */
+SEC("fentry/tcp_conn_request")
+int on_syn(const __u64 *context)
+{
+    const struct sock *listener = (const void *)context[2];
+    const struct sk_buff *segment = (const void *)context[3];
+    struct ww_probe_cpu *cpu =
+        listener->sk_ack_backlog > listener->sk_max_ack_backlog ? this_cpu() : NULL;
+    if (!cpu)
+        return 0;
+    struct key_result described = {0};
+    describe_connection(as_number(listener), &described);
+    __u32 sequence = *(const __u32 *)segment->cb;
+    struct dropped_syn *dropped = entry_of(&dropped_syns, sequence % DROPPED_SYNS);
+    if (dropped)
+        *dropped = (struct dropped_syn){described.key, sequence, listener->sk_max_ack_backlog};
+    return 0;
+}
+
+/* Returns whether on_syn has seen the socket's last SYN dropped. */
+CHECKED_ONCE int note_dropped_syn(__u64 address, __u64 key)
+{
+    __u32 sequence = first_sequence((const void *)address, true);
+    struct dropped_syn *dropped = entry_of(&dropped_syns, sequence % DROPPED_SYNS);
+    struct ww_probe_cpu *cpu = this_cpu();
+    if (!cpu || !dropped || !sequence || dropped->sequence != sequence)
+        return false;
+    dropped->sequence = 0;
+    record_transfer(cpu, dropped->listener, WW_TRANSFER_TURNED_AWAY, sequence, 0);
+    record_transfer(cpu, key, WW_TRANSFER_QUEUE_FULL, dropped->limit, 0);
+    return true;
+}
+
+/* For a SYN from before the recording, and a kernel whose functions cannot be hooked. */
 CHECKED_ONCE int note_full_queue(__u64 address, __u64 key)
 {
     const struct sock *listener = listener_for((const void *)address);
@@ -47,7 +94,8 @@ int on_retransmission(const __u64 *context)
         return 0;
     struct key_result described = {0};
     describe_connection((__u64)sock, &described);
-    if (BPF_CORE_READ(sock, __sk_common.skc_state) == TCP_SYN_SENT)
+    if (BPF_CORE_READ(sock, __sk_common.skc_state) == TCP_SYN_SENT &&
+        !note_dropped_syn((__u64)sock, described.key))
         note_full_queue((__u64)sock, described.key);
     __u64 us = BPF_CORE_READ(tcp, tcp_mstamp) - BPF_CORE_READ(tcp, first_tx_mstamp);
     return record_transfer(cpu, described.key, WW_TRANSFER_RESENT, us >> 32 ? ~0U : us, 0);

@@ -307,6 +307,23 @@ int list_task(struct bpf_iter__task *context)
     return 0;
 }
 
+/* sock_diag does not give these, and a connection that hangs has no event that would. */
+SEC("iter/task_file")
+int list_sequence(struct bpf_iter__task_file *context)
+{
+    __u64 file = as_number(context->file);
+    if (!file || type_of(file) != TYPE_SOCKET)
+        return 0;
+    const struct sock *sock = sock_of(file);
+    if (!is_inet(sock) || BPF_CORE_READ(sock, sk_type) != SOCK_STREAM)
+        return 0;
+    struct ww_probe_listed_sequence listed = {
+        BPF_CORE_READ((const struct file *)file, f_inode, i_ino),
+        first_sequence(sock, tcp_connected(sock))};
+    bpf_seq_write(context->meta->seq, &listed, sizeof listed);
+    return 0;
+}
+
 /* ---- File locks ---- */
 
 SEC("raw_tp/flock_lock_inode")

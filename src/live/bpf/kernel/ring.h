@@ -149,6 +149,14 @@ static __always_inline bool is_described(const struct ww_probe_cpu *cpu, __u64 k
     return pair[0] == key + control.epoch || pair[1] == key + control.epoch;
 }
 
+/* Makes this CPU describe the key again. */
+static __always_inline void forget_description(struct ww_probe_cpu *cpu, __u64 key)
+{
+    __u64 *pair = cpu->described[place_of_key(key)];
+    if (is_described(cpu, key))
+        pair[0] = pair[1] = 0;
+}
+
 static __always_inline void submit_description(struct ww_probe_cpu *cpu, __u64 key, void *record)
 {
     submit(cpu, record);

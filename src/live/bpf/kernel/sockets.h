@@ -5,7 +5,7 @@
 #include "live/bpf/kernel/ring.h"
 
 enum { AF_UNIX = 1, AF_INET = 2, AF_INET6 = 10, SOCK_STREAM = 1, SOCK_DGRAM = 2 };
-enum { TCP_ESTABLISHED = 1, TCP_SYN_SENT = 2, TCP_LISTEN = 10 };
+enum { TCP_ESTABLISHED = 1, TCP_SYN_SENT = 2, TCP_CLOSE = 7, TCP_LISTEN = 10 };
 
 static __always_inline bool is_inet(const struct sock *sock)
 {
@@ -29,6 +29,23 @@ static __always_inline bool tcp_connected(const struct sock *sock)
     __u32 in_flight = BPF_CORE_READ(tcp, snd_nxt) - BPF_CORE_READ(tcp, snd_una);
     return BPF_CORE_READ(tcp, bytes_acked) + in_flight !=
            BPF_CORE_READ(tcp, bytes_sent) - BPF_CORE_READ(tcp, bytes_retrans);
+}
+
+/* The sequence number of the connection's SYN: how far the client's stream is, less its length. The
+ * socket is not locked, so this gives 0 if that moves meanwhile. */
+static __always_inline __u32 first_sequence(const struct sock *sock, bool connected)
+{
+    const struct tcp_sock *tcp = (const void *)sock;
+    __u8 state = BPF_CORE_READ(sock, __sk_common.skc_state);
+    if (BPF_CORE_READ(sock, sk_protocol) != PROTOCOL_TCP || state == TCP_CLOSE ||
+        state == TCP_LISTEN)
+        return 0;
+    const void *position = (const char *)tcp + (connected ? OFFSET_OF(struct tcp_sock, snd_una)
+                                                          : OFFSET_OF(struct tcp_sock, rcv_nxt));
+    __u32 before = word_at(position);
+    __u32 length =
+        connected ? BPF_CORE_READ(tcp, bytes_acked) : BPF_CORE_READ(tcp, bytes_received) + 1;
+    return (__u32)word_at(position) == before ? before - length : 0;
 }
 
 /* Whether the last data went out. The times count in ticks, so within one the order comes from
@@ -139,6 +156,9 @@ static __always_inline void describe_inet_ends(struct ww_probe_socket *record,
         bpf_core_read(record->remote.address, 16, &common->skc_v6_daddr);
     }
     record->connected = record->type == SOCK_STREAM ? tcp_connected(sock) : udp_asks(sock) != 0;
+    record->sequence = first_sequence(sock, record->connected);
+    if (bpf_core_field_exists(common->skc_net.net))
+        record->network = BPF_CORE_READ(common, skc_net.net, ns.inum);
 }
 
 /* The kernel's hash covers the addresses and the network namespace. A connection has this key from
@@ -171,6 +191,7 @@ static __always_inline __u64 describe_socket(struct ww_probe_cpu *cpu, const str
         return 0;
     record->key = key;
     record->inode = inode;
+    record->network = record->sequence = 0;
     record->family = BPF_CORE_READ(sock, __sk_common.skc_family);
     record->type = BPF_CORE_READ(sock, sk_type);
     record->listens = BPF_CORE_READ(sock, __sk_common.skc_state) == TCP_LISTEN;

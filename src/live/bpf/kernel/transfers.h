@@ -224,20 +224,28 @@ int on_segment(__u64 *context)
 SEC("raw_tp/inet_sock_set_state")
 int on_tcp_state(const __u64 *context)
 {
-    enum { SYN_RECEIVED = 3, CLOSE = 7, CLOSE_WAIT = 8 };
+    enum { SYN_RECEIVED = 3, CLOSE_WAIT = 8 };
+    const struct sock *sock = (const void *)context[0];
     __u32 before = context[1];
     __u32 after = context[2];
     bool opens = before == SYN_RECEIVED && after == TCP_ESTABLISHED;
     struct ww_probe_cpu *cpu = this_cpu();
     struct key_result described = {0};
-    if (!cpu || !(opens || before == TCP_ESTABLISHED || before == CLOSE_WAIT) ||
-        BPF_CORE_READ((const struct sock *)context[0], sk_protocol) != PROTOCOL_TCP)
+    if (!cpu || !(after == TCP_ESTABLISHED || before == TCP_ESTABLISHED || before == CLOSE_WAIT) ||
+        BPF_CORE_READ(sock, sk_protocol) != PROTOCOL_TCP)
         return 0;
+    /* An earlier connection may have had this key, with another sequence number. */
+    if (after == TCP_ESTABLISHED)
+        forget_description(cpu,
+                           key_of_tcp(BPF_CORE_READ(sock, __sk_common.skc_hash),
+                                      BPF_CORE_READ(sock, __sk_common.skc_dport), own_port(sock)));
     describe_connection(context[0], &described);
+    if (after == TCP_ESTABLISHED && !opens)
+        return 0;
     if (options.labels && after != CLOSE_WAIT)
         bpf_map_delete_elem(&turn_places, &described.key);
     /* A reset is the peer's doing too. */
-    if (!opens && (after == CLOSE_WAIT || (after == CLOSE && cpu->in_softirq)))
+    if (!opens && (after == CLOSE_WAIT || (after == TCP_CLOSE && cpu->in_softirq)))
         record_transfer(cpu, described.key, WW_TRANSFER_PEER_CLOSED, 0, 0);
     return after == CLOSE_WAIT
                ? 0

@@ -73,6 +73,7 @@ struct task_struct {
 };
 struct bpf_iter_meta { struct seq_file *seq; };
 struct bpf_iter__task { struct bpf_iter_meta *meta; struct task_struct *task; };
+struct bpf_iter__task_file { struct bpf_iter_meta *meta; struct file *file; };
 struct irqaction { const char *name; };
 
 /* ---- Cgroups ---- */
@@ -108,7 +109,9 @@ struct file_lock___before_6_9 { struct list_head fl_list; void *fl_owner; unsign
 /* ---- Sockets ---- */
 
 struct in6_addr { union { __u32 u6_addr32[4]; } in6_u; };
+struct net { struct ns_common ns; };
 struct sock_common {
+    struct { struct net *net; } skc_net;
     __u32 skc_daddr, skc_rcv_saddr, skc_portpair, skc_hash;
     __u16 skc_dport, skc_num, skc_family;
     unsigned char skc_state;
@@ -130,7 +133,7 @@ struct inet_connection_sock { struct inet_sock icsk_inet; struct { __u32 lrcvtim
 struct tcp_sock {
     struct inet_connection_sock inet_conn;
     __u32 snd_una, snd_nxt, write_seq, snd_wl1, snd_wnd, rcv_nxt, copied_seq, lsndtime, data_segs_in;
-    __u64 bytes_acked, bytes_sent, bytes_retrans;
+    __u64 bytes_acked, bytes_received, bytes_sent, bytes_retrans;
 };
 struct sockaddr_un { char sun_path[108]; };
 struct unix_address { refcount_t refcnt; int len; struct sockaddr_un name[1]; };
