@@ -74,7 +74,7 @@ class SameAsOnLinux(Case):
                 self.assert_same("threads", trace, "--format", "json")
             else:
                 self.assert_same(*command, got=got)
-        self.assertEqual(unnamed, ["1.data.xz"])
+        self.assertEqual(unnamed, ["d-disk-stacks.data.xz", "1.data.xz"])
 
     def test_the_other_commands(self):
         chain = DATA / "a-chain.data.xz"
