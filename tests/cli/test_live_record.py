@@ -78,8 +78,13 @@ class Basics(Recording):
         self.assertLessEqual({row["name"] for row in rows}, {*names, "live_workload"})
 
     def test_a_pid_is_recorded_until_it_ends(self):
-        with subprocess.Popen([WORKLOAD, "300", "target"], stdout=subprocess.DEVNULL) as target:
-            self.whywait("record", "-p", target.pid)
+        with subprocess.Popen(
+            [WORKLOAD, "-w", "600000", "target"], stdin=subprocess.PIPE
+        ) as target:
+            recorder = self.start("-p", target.pid)
+            time.sleep(0.1)
+            self.assertIsNone(recorder.poll())
+        self.assertEqual(recorder.wait(), 0)
         self.assertGreater(only(self.rows("threads", self.path), name="target")["running_ns"], 0)
         self.assertIn("no process has", self.refusal("record", "-p", target.pid))
 

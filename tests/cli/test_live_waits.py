@@ -1,6 +1,8 @@
 """What each wait is on, as `record` and `dump -p` find it in a running program."""
 
 import os
+import pathlib
+import re
 import shutil
 import signal
 import socket
@@ -12,6 +14,16 @@ from harness import ROOT, TOOLS, only
 from recording import Recorder
 
 WAITS = TOOLS / "live_waits"
+
+
+def both_wait_for_good(pid):
+    """Whether the program's two threads, or it and its child, sleep on something but a timer."""
+    children = pathlib.Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    tasks = [
+        task for one in (pid, *children) for task in pathlib.Path(f"/proc/{one}/task").iterdir()
+    ]
+    places = [(task / "wchan").read_text() for task in tasks]
+    return len(places) == 2 and all(re.search("futex|pipe|do_wait", place) for place in places)
 
 
 class Waits(Recorder):
@@ -27,7 +39,10 @@ class Waits(Recorder):
         child = subprocess.Popen([WAITS, kind], start_new_session=True)
         self.addCleanup(child.wait)
         self.addCleanup(os.killpg, child.pid, signal.SIGKILL)
-        time.sleep(0.3)
+        deadline = time.monotonic() + 30
+        while not both_wait_for_good(child.pid):
+            self.assertLess(time.monotonic(), deadline)
+            time.sleep(0.01)
         return child.pid
 
 
