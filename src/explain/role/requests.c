@@ -16,6 +16,20 @@ static bool takes_lock(struct ww_waits *waits, const struct ww_wait *sleep)
     return ww_locking_function(&waits->stacks, ww_wait_detail(waits->timeline, sleep)->site.stack);
 }
 
+/* Whether the trace ends in this sleep, or in the one that follows its timeout at the same site. */
+static bool lasts_to_the_end(struct ww_waits *waits, const struct ww_wait *sleep)
+{
+    const struct ww_thread_track *track = ww_track_of(waits->timeline, sleep->thread);
+    size_t next = sleep->last + 1;
+    while (next < track->intervals.count && track->intervals.items[next].state != WW_SLEEPING)
+        next++;
+    return sleep->open ||
+           (next + 1 == track->intervals.count &&
+            ww_ends_by_timer(waits->timeline, ww_wait_ending(waits->timeline, sleep)) &&
+            ww_site_of(waits, sleep->thread, next) ==
+                ww_site_of(waits, sleep->thread, sleep->last));
+}
+
 bool ww_sets_requests_aside(struct ww_waits *waits, const struct ww_wait *sleep)
 {
     enum ww_rule evidence = ww_detail_evidence(waits, sleep->detail);
@@ -24,7 +38,7 @@ bool ww_sets_requests_aside(struct ww_waits *waits, const struct ww_wait *sleep)
     const struct ww_site_profile *site = ww_site_of(waits, sleep->thread, sleep->last);
     return site && site->rests && evidence != WW_RULE_LOCK &&
            (ww_is_poll(waits->timeline, sleep) || ww_multiplexes(waits, sleep->thread)) &&
-           !(sleep->open && takes_lock(waits, sleep));
+           !(lasts_to_the_end(waits, sleep) && takes_lock(waits, sleep));
 }
 
 static bool rests_between(struct ww_waits *waits, uint32_t thread, struct ww_window window)
