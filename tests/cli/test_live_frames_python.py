@@ -101,7 +101,8 @@ class Recorded(Recorder):
             self.assertTrue(any(all(f[0] in text for f in stack) for text in stacks), stack)
 
     def test_new_threads_forked_workers_and_modules(self):
-        self.write("slow_module.py", "import time\ntime.sleep(0.3)\n")
+        # A process's first wait is named only if it lasts until the interpreter's symbols are read.
+        self.write("slow_module.py", "import time\ntime.sleep(2)\n")
         script = """if True:
             import os, threading, time
             import slow_module
