@@ -1,29 +1,12 @@
 // The list, the panel and the command say the same, in the browser that WHYWAIT_BROWSER names.
 import assert from "node:assert/strict";
-import { after, before, test } from "node:test";
 import { sayDuration } from "../../viewer/format.js";
-import { launch, newPage } from "./browser.js";
-import { CHAIN, lacksModule, MIXED, rowsOf, whywait } from "./traces.js";
-import { Visitor } from "./visitor.js";
+import { moduleTest, page, pageTest, user } from "./session.js";
+import { CHAIN, MIXED, rowsOf, whywait } from "./traces.js";
 
 const field = (name) => `tests/data/field/${name}.data.xz`;
 const PHONE = "tests/data/phone.txt";
 const HEADING = "#detail h2";
-let browser, page, user;
-
-before(async () => {
-  browser = await launch(process.env.WHYWAIT_BROWSER);
-  page = await newPage(browser);
-  user = new Visitor(page);
-});
-after(() => browser.close());
-
-function pageTest(name, body, skip = lacksModule) {
-  test(name, { skip }, async () => {
-    await body();
-    assert.deepEqual(page.problems.splice(0), []);
-  });
-}
 
 /** Clicks each row of the list, and returns what it and its panel say. */
 function readEveryRow() {
@@ -71,15 +54,13 @@ async function assertRowsAgree(trace, ...options) {
 }
 
 for (const trace of [MIXED, field("loaded-outbound"), field("kernel-reclaim")])
-  pageTest(`every row of ${trace} is its panel's and the command's`, () => assertRowsAgree(trace));
+  moduleTest(`every row of ${trace} is its panel's and the command's`, () =>
+    assertRowsAgree(trace),
+  );
 
-pageTest(
-  "so is every row of a merged page",
-  () => assertRowsAgree(CHAIN, "--intervals", "100"),
-  false,
-);
+pageTest("so is every row of a merged page", () => assertRowsAgree(CHAIN, "--intervals", "100"));
 
-pageTest("Next goes round the late frames that a row counts", async () => {
+moduleTest("Next goes round the late frames that a row counts", async () => {
   await assertRowsAgree(PHONE);
   await user.press("#stalls .entry", "3 late frames");
   const headings = new Set();
@@ -91,7 +72,7 @@ pageTest("Next goes round the late frames that a row counts", async () => {
   for (const heading of headings) assert.match(heading, /late frames? of com.example, due in/);
 });
 
-pageTest("a spin is explained by its tip and by a click, though the thread ran", async () => {
+moduleTest("a spin is explained by its tip and by a click, though the thread ran", async () => {
   await assertRowsAgree(field("kernel-mutex-spin"));
   await user.press("#stalls .entry", "spun");
   const heading = await user.text(HEADING);
@@ -102,39 +83,31 @@ pageTest("a spin is explained by its tip and by a click, though the thread ran",
   assert.equal(await user.text(HEADING), heading);
 });
 
-pageTest(
-  "a recorded command opens on its path where the command leads with that",
-  async () => {
-    const trace = "tests/data/d-disk.data.xz";
-    await user.view(trace, "--args");
-    const shown = `${await user.text(HEADING)}\n\n${await user.text(".why pre")}`;
-    assert.match(shown, /Its critical path/);
-    assert.ok(whywait(trace).startsWith(shown), shown);
-    await user.view(MIXED);
-    assert.equal(await user.text(HEADING), "");
-    await user.press("#path-entry");
-    assert.match(await user.text(HEADING), /^mixed.sh .* Its critical path/);
-  },
-  false,
-);
+pageTest("a recorded command opens on its path where the command leads with that", async () => {
+  const trace = "tests/data/d-disk.data.xz";
+  await user.view(trace, "--args");
+  const shown = `${await user.text(HEADING)}\n\n${await user.text(".why pre")}`;
+  assert.match(shown, /Its critical path/);
+  assert.ok(whywait(trace).startsWith(shown), shown);
+  await user.view(MIXED);
+  assert.equal(await user.text(HEADING), "");
+  await user.press("#path-entry");
+  assert.match(await user.text(HEADING), /^mixed.sh .* Its critical path/);
+});
 
-pageTest(
-  "a step's tip and panel have its row of `path`",
-  async () => {
-    const trace = field("xargs");
-    await user.view(trace);
-    assert.match(await user.text(HEADING), /Its critical path/);
-    assert.doesNotMatch(await user.text("#detail"), /-P3/, "command lines are left out");
-    await user.press("#detail button", "Longest step");
-    const [step] = rowsOf("path", trace, "--limit", "1");
-    const facts = [
-      step.sentence,
-      `running ${sayDuration(step.running_ns)}, CPU queue ${sayDuration(step.queued_ns)}`,
-      `a gain may stop at ${sayDuration(step.slack_ns)}: ` +
-        `the next-longest branch is ${step.next_name} (${step.next_pid})`,
-    ];
-    assert.ok((await user.text(HEADING)).endsWith(`: ${facts.join("; ")}`));
-    assert.ok((await user.hover("critical path", 0.4)).endsWith(facts.join("\n")));
-  },
-  false,
-);
+pageTest("a step's tip and panel have its row of `path`", async () => {
+  const trace = field("xargs");
+  await user.view(trace);
+  assert.match(await user.text(HEADING), /Its critical path/);
+  assert.doesNotMatch(await user.text("#detail"), /-P3/, "command lines are left out");
+  await user.press("#detail button", "Longest step");
+  const [step] = rowsOf("path", trace, "--limit", "1");
+  const facts = [
+    step.sentence,
+    `running ${sayDuration(step.running_ns)}, CPU queue ${sayDuration(step.queued_ns)}`,
+    `a gain may stop at ${sayDuration(step.slack_ns)}: ` +
+      `the next-longest branch is ${step.next_name} (${step.next_pid})`,
+  ];
+  assert.ok((await user.text(HEADING)).endsWith(`: ${facts.join("; ")}`));
+  assert.ok((await user.hover("critical path", 0.4)).endsWith(facts.join("\n")));
+});

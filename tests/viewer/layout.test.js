@@ -1,28 +1,13 @@
 // What can be seen: merged pages, colours, the order of rows, the panel and the grips.
 import assert from "node:assert/strict";
-import { after, before, test } from "node:test";
+import { test } from "node:test";
 import { sumThrough } from "../../viewer/intervals.js";
 import { LABEL_WIDTH, ROW_HEIGHT } from "../../viewer/state.js";
-import { LAPTOP, launch, newPage, resize } from "./browser.js";
+import { LAPTOP, resize } from "./browser.js";
+import { page, pageTest, user } from "./session.js";
 import * as traces from "./traces.js";
-import { Visitor } from "./visitor.js";
 
 const LEAD = "#stalls > li > .entry";
-let browser, page, user;
-
-before(async () => {
-  browser = await launch(process.env.WHYWAIT_BROWSER);
-  page = await newPage(browser);
-  user = new Visitor(page);
-});
-after(() => browser.close());
-
-function pageTest(name, body, options = {}) {
-  test(name, options, async () => {
-    await body();
-    assert.deepEqual(page.problems.splice(0), []);
-  });
-}
 
 /** "app" runs a quarter of each 100 us on CPU 2, with these markers each time. */
 function writeBusyApp(markersAt) {

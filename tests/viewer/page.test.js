@@ -1,32 +1,14 @@
 // The page from file://, in the browser that WHYWAIT_BROWSER names.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { after, before, test } from "node:test";
 import { LABEL_WIDTH, ROW_HEIGHT } from "../../viewer/state.js";
-import { LAPTOP, launch, newPage, resize, until } from "./browser.js";
+import { LAPTOP, resize, until } from "./browser.js";
+import { moduleTest, page, pageTest, user } from "./session.js";
 import * as traces from "./traces.js";
-import { Visitor } from "./visitor.js";
 
-const { BUILD, CHAIN, lacksModule, MIXED, rowsOf } = traces;
+const { BUILD, CHAIN, MIXED, rowsOf } = traces;
 const LEAD = "#stalls > li > .entry";
 const INVERT = "tests/data/c-invert.data.xz";
-let browser, page, user;
-
-before(async () => {
-  browser = await launch(process.env.WHYWAIT_BROWSER);
-  page = await newPage(browser);
-  user = new Visitor(page);
-});
-after(() => browser.close());
-
-/** A test in which the page must have no script error and ask for nothing from a network. */
-function pageTest(name, body, options = {}) {
-  test(name, options, async () => {
-    await body();
-    assert.deepEqual(page.problems.splice(0), []);
-  });
-}
-const moduleTest = (name, body) => pageTest(name, body, { skip: lacksModule });
 
 /** Gives a command of the panel to a shell. */
 function runInShell(command) {

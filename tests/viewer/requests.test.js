@@ -1,34 +1,17 @@
 // From the list of services to a request and its code, in the browser that WHYWAIT_BROWSER names.
 import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
-import { after, before, test } from "node:test";
 import { deflateSync, inflateSync } from "node:zlib";
 import { sayDuration } from "../../viewer/format.js";
 import { LABEL_WIDTH } from "../../viewer/state.js";
-import { launch, newPage, open, until } from "./browser.js";
-import { lacksModule, partOf, rowsOf, whywait, writePage } from "./traces.js";
-import { Visitor } from "./visitor.js";
+import { open, until } from "./browser.js";
+import { moduleTest, page, pageTest, user } from "./session.js";
+import { partOf, rowsOf, whywait, writePage } from "./traces.js";
 
 const field = (name) => `tests/data/field/${name}.data.xz`;
 const WORKERS = field("loaded-few-workers");
 const ENTRY = "#endpoints .entry";
 const STEP = ".waterfall button";
-let browser, page, user;
-
-before(async () => {
-  browser = await launch(process.env.WHYWAIT_BROWSER);
-  page = await newPage(browser);
-  user = new Visitor(page);
-});
-after(() => browser.close());
-
-function pageTest(name, body, options = {}) {
-  test(name, options, async () => {
-    await body();
-    assert.deepEqual(page.problems.splice(0), []);
-  });
-}
-const moduleTest = (name, body) => pageTest(name, body, { skip: lacksModule });
 
 const shownRequest = async () => Number(/request (\d+),/.exec(await user.text("#detail h2"))?.[1]);
 

@@ -1,30 +1,13 @@
 // The selection and what follows from it: the history, the cursor, the sums and the rows.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { after, before, test } from "node:test";
 import { sayDuration } from "../../viewer/format.js";
-import { launch, newPage, until } from "./browser.js";
+import { until } from "./browser.js";
+import { moduleTest, page, pageTest, user } from "./session.js";
 import * as traces from "./traces.js";
-import { Visitor } from "./visitor.js";
 
-const { BUILD, lacksModule, MIXED } = traces;
+const { BUILD, MIXED } = traces;
 const LEAD = "#stalls > li > .entry";
-let browser, page, user;
-
-before(async () => {
-  browser = await launch(process.env.WHYWAIT_BROWSER);
-  page = await newPage(browser);
-  user = new Visitor(page);
-});
-after(() => browser.close());
-
-function pageTest(name, body, options = {}) {
-  test(name, options, async () => {
-    await body();
-    assert.deepEqual(page.problems.splice(0), []);
-  });
-}
-const moduleTest = (name, body) => pageTest(name, body, { skip: lacksModule });
 
 const heading = () => user.text("#detail h2");
 
