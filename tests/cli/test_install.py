@@ -77,6 +77,10 @@ class Installed(Case):
             unit = next((self.folder / "root").rglob("*.service"))
             self.assertEqual(unit.parent, self.folder / "root/usr/lib/systemd/system")
             self.assertIn("ProtectSystem=strict", unit.read_text())
+            self.assertEqual(
+                " ".join(re.findall(r"CAP_(\w+)", re.sub(r"#.*", "", unit.read_text()))),
+                "BPF PERFMON SYS_ADMIN SYS_PTRACE DAC_OVERRIDE CHOWN FOWNER SYSLOG SYS_NICE",
+            )
             self.output("dpkg-deb", "-e", package, "control")
             for script in (self.folder / "control").iterdir():
                 self.assertNotIn("systemctl", script.read_text())
