@@ -23,6 +23,7 @@ RECORDERS: dict[str, Command] = {
     "whywait": [PROGRAM, "record", "-q", "-a", "--no-stacks", "-o", OURS],
     "whywait -g": [PROGRAM, "record", "-q", "-a", "-g", "-o", OURS],
     "perf": ["perf", "sched", "record", "-q", "-o", THEIRS],
+    "least probes": [sys.executable, ROOT / "bench" / "least_probes.py", THEIRS],
 }
 PERF_WITH_DWARF = ["perf", "sched", "record", "-q", "--call-graph", "dwarf", "-o", THEIRS]
 PING_PONG = ["taskset", "-c", "0", "perf", "bench", "sched", "pipe", "-l", "100000"]
@@ -135,9 +136,9 @@ def highest_rate() -> bool:
     return table.missed
 
 
-def cost_of_requests(program: object, load: Load) -> dict[str, Spent]:
+def cost_of_requests(recorder: Command, load: Load) -> dict[str, Spent]:
     """What one request takes in each program, and in the recorder after its start."""
-    with recording([program, "record", "-q", "-a", "-g", "-o", OURS]) as run:
+    with recording(recorder) as run:
         at_start = cpu_so_far(run.pid)
         before = spent_in_programs(run.pid)
         with timing_programs():
@@ -153,8 +154,10 @@ def cost_of_requests(program: object, load: Load) -> dict[str, Spent]:
 
 def probes(load: Load) -> bool:
     """Each figure is the median of runs that alternate with the baseline's."""
-    programs = [PROGRAM, BASELINE] if BASELINE else [PROGRAM]
-    rounds = [[cost_of_requests(program, load) for program in programs] for _ in range(ROUNDS)]
+    ours = RECORDERS["whywait -g"]
+    recorders = [ours, [BASELINE, *ours[1:]]] if BASELINE else [ours]
+    recorders.append(RECORDERS["least probes"])
+    rounds = [[cost_of_requests(each, load) for each in recorders] for _ in range(ROUNDS)]
     costs = [
         {
             name: Spent(
@@ -165,6 +168,7 @@ def probes(load: Load) -> bool:
         }
         for runs in zip(*rounds, strict=True)
     ]
+    least = sum(spent.ns for name, spent in costs.pop().items() if name != "the recorder")
     table = Table(f"record: runs and ns for each request of {load.name}, and the baseline's")
     for name in sorted({name: 0 for cost in costs for name in cost}):
         row = [cost.get(name, Spent()) for cost in costs]
@@ -175,6 +179,10 @@ def probes(load: Load) -> bool:
     causes = [spent for name, spent in costs[0].items() if FOR_CAUSES.search(name)]
     table.note("runs for the kernel's causes, in 1,000", 1000 * sum(each.runs for each in causes))
     table.at_most("their ns for each request", sum(each.ns for each in causes), 20)
+    table.note("ns for the least probes", least)
+    table.at_most(
+        "our programs, over those", (totals[0] - costs[0]["the recorder"].ns) / least, 1.3
+    )
     if BASELINE:
         table.at_most("in all, as a share of the baseline's", totals[0] / totals[1], 0.5)
     return table.missed

@@ -38,10 +38,11 @@ class Loopback(Recorder):
         super().setUp()
         self.need_probes()
 
-    def record(self, script):
+    def record(self, script, *options):
         """Returns the client's pid."""
         command = [sys.executable, "-c", CONNECT + script]
-        done = self.whywait("record", "-q", "--no-stacks", "-o", self.path, "--", *command)
+        options = ["-q", "--no-stacks", *options, "-o", self.path]
+        done = self.whywait("record", *options, "--", *command)
         pid, port = map(int, done.stdout.split())
         self.assertEqual(self.count(f"request WHERE port = {port} AND NOT open"), TURNS)
         return pid
@@ -54,6 +55,9 @@ class Loopback(Recorder):
         softirqs = f"""interrupt i JOIN slice s ON s.cpu = i.cpu AND s.tid = {pid}
                        WHERE i.name = 'NET_RX' AND i.start_ns BETWEEN s.start_ns AND s.end_ns"""
         self.assertLess(self.count(softirqs), TURNS)
+
+    def test_a_flight_recording_has_the_last_batch(self):
+        self.record(ALONE, "--last", "1m")
 
     def test_the_writer_is_the_waker(self):
         pid = self.record(IN_TWO_PROCESSES)

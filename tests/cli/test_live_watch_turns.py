@@ -112,6 +112,18 @@ class Turns(Watching):
         self.assertGreater(row["ns"], 390e6)
         self.assertIn(self.port, row["sentence"])
 
+    def test_a_slow_request_is_told_amid_a_flood_of_quick_ones(self):
+        client = self.client("caller")
+        self.start("--min", "300ms", names=("--port", self.port))
+        words = ["ping"] * 1000 + ["slow"] + ["ping"] * 1000
+        print(*words, sep="\n", file=client.stdin)
+        self.assertEqual([client.stdout.readline() for _ in words], ["done\n"] * len(words))
+        self.stop()
+        told = [json.loads(line) for line in iter(self.printed.get, None)]
+        row = only(told, kind="request", port=int(self.port))
+        self.assertGreater(row["ns"], 390e6)
+        self.assertFalse(row["open"])
+
     def test_a_port_chooses_its_server_and_no_other(self):
         other = self.client("caller")
         del self.port

@@ -60,6 +60,31 @@ class Counting(Case):
         self.assertEqual((row["queued_ns"] // MS, row["slow_count"]), (10, 1))
         self.assertRegex(row["sentence"], "^the slowest: slept on a timer")
 
+    def packed(self, cut=0):
+        """Three requests of 2 ms that were queued for 1, the last with a write of 300 bytes."""
+        story = Served()
+        story.rest(30)
+        ms = [0xC0, 0x84, 0x3D]
+        arrival, read = [ARRIVAL, *ms, INCOMING, 0], [GOT, *ms, INCOMING, 100]
+        write = [WROTE, *ms, INCOMING, 0xAC, 0x02]
+        packed = [ARRIVAL | 0x80, 0, CLIENT, SERVER, INCOMING, 0, *read, *write]
+        packed += (arrival + read + write) * 2
+        since = story.now
+        story.now += 8 * MS
+        tail = bytearray(packed[: len(packed) - cut])
+        story.add(SERVER, SERVER, "whywait_transfers", since, 9, tail)
+        story.rest(30)
+        return story
+
+    def test_packed_transfers_are_read_each_at_its_time(self):
+        row = self.row(self.packed())
+        self.assertEqual((row["count"], row["open_count"]), (3, 0))
+        self.assertEqual((row["p50_ns"] // MS, row["max_ns"]), (2, 2 * MS))
+
+    def test_a_cut_pack_is_told(self):
+        done = self.whywait("requests", self.write("t", self.packed(cut=1).file()))
+        self.assertIn(b"1 damaged records were skipped", done.stderr)
+
     def test_only_a_request_of_20_ms_is_a_stall_unless_min_is_given(self):
         for ms, options, kinds in (
             (15, [], []),

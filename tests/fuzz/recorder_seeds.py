@@ -6,7 +6,7 @@ import struct
 from perf_builder import Builder
 from tracepoints import BLOCKED, PREEMPTED, RUNNABLE, SLEEPING, Kernel
 
-# A field's type as `struct` has it. "t" is a text at the payload's end.
+# A field's type as `struct` has it. "t" is a text at the payload's end, or a bytearray there.
 DECLARATIONS = {"i": "int {}", "Q": "u64 {}", "16s": "char {}[16]", "t": "__data_loc char[] {}"}
 WAKE = "comm:16s pid prio target_cpu object stack ends"
 REQUEST = "dev sector:Q nr_sector rwbs:16s"
@@ -26,6 +26,7 @@ EVENTS = {
     "whywait:whywait_wait": "call object holder stack sp flags listed",
     "whywait:whywait_reply": "caller object asked_at:Q",
     "whywait:whywait_transfer": "object bytes kind flags",
+    "whywait:whywait_transfers": "since:Q count packed:t",
     "whywait:whywait_throttle": "cgroup until:Q cpu",
     "whywait:whywait_steal": "ns:Q since:Q",
     "whywait:whywait_cpu_offline": "cpu",
@@ -62,10 +63,12 @@ class Recorder(Kernel):
         layout = "HBBi" + "".join(kind for _, kind in fields_of(event)).replace("t", "i")
         texts, fixed = b"", []
         for value in values:
-            if isinstance(value, str):
-                place = (len(value) + 1) << 16 | struct.calcsize("<" + layout) + len(texts)
-                texts += value.encode() + b"\0"
-            fixed.append(place if isinstance(value, str) else value)
+            tail = bytearray(value.encode() + b"\0") if isinstance(value, str) else value
+            if isinstance(tail, bytearray):
+                fixed.append(len(tail) << 16 | struct.calcsize("<" + layout) + len(texts))
+                texts += tail
+            else:
+                fixed.append(value)
         number = NUMBERS[event]
         return time, cpu, tid, number, self.pack(layout, number, 0, 0, tid, *fixed) + texts
 
@@ -109,6 +112,8 @@ def recording(call, wait_object, state):
     switch(0, 11, state, 0)
     for kind in (3, 0, 1, 2):
         add(1, 12, "whywait_transfer", wait_object, 100, kind, 0)
+    packed = bytearray([0x81, 0, 12, 12, wait_object, 100, 0x42, 0x80, 1, 8, wait_object, 5])
+    add(1, 12, "whywait_transfers", next(clock), 2, packed)
     add(1, 12, "whywait_sample", 2)
     add(1, 12, "softirq_entry", 3)
     add(1, 12, "block_rq_complete", 8, 100, 8, b"WS")

@@ -2,19 +2,13 @@
 #ifndef WW_EXPORT_PERFETTO_PROTOBUF_H
 #define WW_EXPORT_PERFETTO_PROTOBUF_H
 
+#include "base/varint.h"
+
 #include <stdint.h>
 #include <string.h>
 
 /* Longer text is cut, so that a message of a few strings fits in WW_PROTO_ROOM. */
 enum { WW_PROTO_MAX_TEXT = 1000, WW_PROTO_ROOM = 4096 };
-
-static inline char *ww_proto_varint(char *to, uint64_t value)
-{
-    for (; value >= 0x80; value >>= 7)
-        *to++ = (char)(value | 0x80);
-    *to++ = (char)value;
-    return to;
-}
 
 static inline size_t ww_proto_varint_size(uint64_t value)
 {
@@ -26,13 +20,13 @@ static inline size_t ww_proto_varint_size(uint64_t value)
 
 static inline char *ww_proto_number(char *to, unsigned field, int64_t value)
 {
-    return ww_proto_varint(ww_proto_varint(to, field << 3), (uint64_t)value);
+    return ww_varint_put(ww_varint_put(to, field << 3), (uint64_t)value);
 }
 
 /* The key and length of a field whose `size` bytes follow. */
 static inline char *ww_proto_header(char *to, unsigned field, size_t size)
 {
-    return ww_proto_varint(ww_proto_varint(to, field << 3 | 2), size);
+    return ww_varint_put(ww_varint_put(to, field << 3 | 2), size);
 }
 
 /* Writes nothing for NULL. */
@@ -55,7 +49,7 @@ static inline char *ww_proto_close(char *body, const char *end)
     size_t size = (size_t)(end - body);
     if (size >= 0x80)
         memmove(body + ww_proto_varint_size(size) - 1, body, size);
-    return ww_proto_varint(body - 1, size) + size;
+    return ww_varint_put(body - 1, size) + size;
 }
 
 #endif

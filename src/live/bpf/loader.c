@@ -256,7 +256,8 @@ static struct ww_error *attach_all(struct ww_loader *loader, unsigned sample_hz)
     struct bpf_program *program;
     bpf_object__for_each_program(program, loader->object)
     {
-        if (bpf_program__autoload(program) && program != loader->namer && !is_lost(loader, program))
+        bool is_run_by_hand = program == loader->namer || program == loader->batch_sender;
+        if (bpf_program__autoload(program) && !is_run_by_hand && !is_lost(loader, program))
             WW_TRY(attach(loader, program, sample_hz));
     }
     size_t kept = 0;
@@ -323,6 +324,7 @@ static struct ww_error *open_object(struct ww_loader *loader,
     load_if(loader, "on_syn", traits.hooks_syns);
     load_if(loader, "on_segment", traits.traces_segments);
     loader->namer = bpf_object__find_program_by_name(loader->object, "name_address");
+    loader->batch_sender = bpf_object__find_program_by_name(loader->object, "hand_in_batch");
     struct bpf_program *program;
     bpf_object__for_each_program(program, loader->object)
     {
@@ -406,6 +408,16 @@ int ww_loader_list_tasks(const struct ww_loader *loader)
 int ww_loader_list_sequences(const struct ww_loader *loader)
 {
     return loader->file_iterator ? bpf_iter_create(bpf_link__fd(loader->file_iterator)) : -1;
+}
+
+/* A CPU that has gone offline holds its batch until it is back. */
+void ww_loader_collect_batches(const struct ww_loader *loader)
+{
+    for (__u32 cpu = 0; cpu < loader->rings.count; cpu++) {
+        LIBBPF_OPTS(bpf_test_run_opts, run, .flags = BPF_F_TEST_RUN_ON_CPU, .cpu = cpu);
+        if (__atomic_load_n(&loader->cpus[cpu].batch.header.number, __ATOMIC_RELAXED))
+            bpf_prog_test_run_opts(bpf_program__fd(loader->batch_sender), &run);
+    }
 }
 
 /* The text reads "ext4_sync_file+0x1c/0x3d0 [ext4]", or is a bare number. */

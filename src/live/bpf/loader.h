@@ -25,6 +25,7 @@ struct ww_loader {
     struct bpf_link *file_iterator;
     struct bpf_program *namer;
     char *symbol_text; /* where that writes */
+    struct bpf_program *batch_sender;
     WW_VEC(struct ww_attachment {
         struct bpf_link *link;
         const struct bpf_program *program;
@@ -49,6 +50,9 @@ void ww_loader_close(struct ww_loader *loader);
 int ww_loader_list_tasks(const struct ww_loader *loader);
 /* The same, for a struct ww_probe_listed_sequence for each TCP socket that a process has open. */
 int ww_loader_list_sequences(const struct ww_loader *loader);
+
+/* Puts the transfers that the CPUs still hold into their rings. */
+void ww_loader_collect_batches(const struct ww_loader *loader);
 
 /* The kernel's function or variable at an address. The name is NULL if there is none, and holds
  * until the next call. */

@@ -105,6 +105,11 @@ bool ww_open_turns_take(struct ww_open_turns *turns, struct ww_seen_transfer tra
     bool is_listed = transfer.flags & WW_TRANSFER_LISTED;
     if (!end || (is_listed && end->last_at))
         return false;
+    /* The CPUs hand in their batches one after the other, so a transfer can miss its drain. What is
+     * earlier than a listing still counts, since that was read before its time. */
+    if (time < end->last_at && !end->is_only_listed)
+        return false;
+    end->is_only_listed = is_listed;
     bool was_silent = time - end->last_at > LONG_SILENCE_NS;
     if (end->object && was_silent)
         list_end(turns, end, *origin);

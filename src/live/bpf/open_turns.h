@@ -23,6 +23,7 @@ struct ww_known_end {
     uint16_t port;                /* that it is served on; 0 for a Unix socket */
     uint8_t kind, flags;          /* of the transfer that stands for the turn in a listing */
     bool is_call;
+    bool is_only_listed;
     bool shakes_hands;
     bool server_leads;  /* it spoke first, and so WW_TRANSFER_HAS_EVEN_TURNS lasts */
     bool is_known_hang; /* for an observer to set; false in a new turn */

@@ -36,7 +36,7 @@ static const struct ww_optional_fact facts[] = {
     {"requests",
      PROGRAMS("on_read", "on_write", "on_return", "on_tcp_state", "on_segment", "on_retransmission",
               "on_packet_drop"),
-     EVENT(TRANSFER) | EVENT(LABEL)},
+     EVENT(TRANSFER) | EVENT(TRANSFERS) | EVENT(LABEL)},
 };
 _Static_assert(WW_LENGTH(facts) <= WW_MOST_OPTIONAL_FACTS, "each has a place in the loader");
 _Static_assert(WW_OUTPUT_EVENT_COUNT <= 64, "each has a bit");

@@ -21,6 +21,7 @@ static void write_field(FILE *format, const char *name, int length, char type, u
             : type == 'u' ? "unsigned int"
             : type == 'l' ? "u64"
             : type == 'c' ? "char"
+            : type == 'b' ? "__data_loc u8[]"
                           : "__data_loc char[]",
             length, name, type == 'c' ? "[16]" : "", offset,
             type == 'c'   ? WW_COMM_SIZE
@@ -54,6 +55,8 @@ static void write_print_format(FILE *format, const char *fields)
         for (const char *at = fields; *at; at += strspn(at, " ")) {
             int length = (int)strcspn(at, ":");
             char type = at[length + 1];
+            if (type == 'b') /* it comes last */
+                break;
             if (is_argument)
                 fprintf(format, type == 't' ? ", __get_str(%.*s)" : ", REC->%.*s", length, at);
             else
@@ -179,6 +182,10 @@ static inline size_t encode(struct ww_output *output, enum ww_output_event event
             memcpy(to, values[i].text, WW_COMM_SIZE);
         } else if (type == 'l') {
             memcpy(to, &values[i].number, 8);
+        } else if (type == 'b') {
+            memcpy(payload + size, values[i].bytes->data, values[i].bytes->size);
+            store32(to, (uint32_t)(values[i].bytes->size << 16 | size));
+            size += values[i].bytes->size;
         } else {
             size_t text_size = encode_text(
                 output, values[i].text ? values[i].text : "",

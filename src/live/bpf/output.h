@@ -12,8 +12,8 @@
 #define WW_BLOCK_FIELDS "dev:u sector:l nr_sector:u rwbs:c"
 
 /* X(constant, system, name, fields). A field is 'i' for 32 bits with a sign, 'u' for 32 without,
- * 'l' for 64, 'c' for 16 characters or 't' for any text. Those from FRAME on are there only with
- * stacks. */
+ * 'l' for 64, 'c' for 16 characters, 't' for any text or 'b' for bytes, which perf does not print.
+ * Those from FRAME on are there only with stacks. */
 #define WW_OUTPUT_EVENTS(X) \
     X(SWITCH, "sched", "sched_switch", \
       "prev_comm:c prev_pid:i prev_prio:i prev_state:l next_comm:c next_pid:i next_prio:i") \
@@ -46,6 +46,7 @@
     X(PROCESS, "whywait", "whywait_process", "pid:i parent:i command:t") \
     X(WAIT, "whywait", "whywait_wait", "call:i object:u holder:i stack:u sp:u flags:u listed:u") \
     X(TRANSFER, "whywait", "whywait_transfer", "object:u bytes:u kind:u flags:u label:u") \
+    X(TRANSFERS, "whywait", "whywait_transfers", "since:l count:u packed:b") \
     X(LABEL, "whywait", "whywait_label", "id:u text:t") \
     X(THROTTLE, "whywait", "whywait_throttle", "cgroup:u until:l cpu:u") \
     X(STEAL, "whywait", "whywait_steal", "ns:l since:l") \
@@ -66,6 +67,10 @@ enum ww_output_event { WW_OUTPUT_EVENTS(WW_AS_OUTPUT_EVENT) WW_OUTPUT_EVENT_COUN
 union ww_field_value {
     int64_t number;
     const char *text;
+    const struct ww_field_bytes {
+        const void *data;
+        size_t size;
+    } * bytes;
 };
 #define WW_VALUES(...) ((const union ww_field_value[]){__VA_ARGS__})
 #define WW_TEXT(value) \

@@ -41,7 +41,7 @@ struct ww_error *ww_probes_open(struct ww_capture *capture,
 {
     struct ww_probes *probes = calloc(1, sizeof *probes);
     if (!probes || !(probes->cpus = calloc(capture->cpus, sizeof *probes->cpus)) ||
-        !(probes->heap = calloc(capture->cpus, sizeof *probes->heap))) {
+        !(probes->heap = calloc(capture->cpus, 2 * sizeof *probes->heap))) {
         free(probes ? probes->cpus : NULL);
         free(probes);
         return ww_error_no_memory();
@@ -294,6 +294,11 @@ static void end_epoch(struct ww_probes *probes)
     ww_unwinder_collect(&probes->unwinder);
     ww_dictionary_collect(dictionary, probes->released);
     __atomic_add_fetch(&probes->loader.control->epoch, 1, __ATOMIC_RELEASE);
+}
+
+void ww_probes_collect(const struct ww_probes *probes)
+{
+    ww_loader_collect_batches(&probes->loader);
 }
 
 struct ww_error *ww_probes_drain(struct ww_probes *probes, ww_span_sink *sink, void *context)

@@ -16,6 +16,8 @@ void ww_probes_close(struct ww_probes *probes);
 
 /* Switches them on, and lists the threads that exist and the waits that are under way. */
 struct ww_error *ww_probes_start(struct ww_probes *probes, ww_span_sink *sink, void *context);
+/* Call it before a claim, so that the rings have all that has happened. */
+void ww_probes_collect(const struct ww_probes *probes);
 /* A drain has two steps, so that code is known before the stacks that pass through it: show each
  * claimed record of perf's own rings, and then take those of the programs. */
 void ww_probes_observe(struct ww_probes *probes, const struct perf_event_header *record);

@@ -28,7 +28,9 @@ struct ww_probes {
     struct ww_ring_cursor {
         uint64_t at, time; /* of its next record */
         unsigned cpu;
-    } * heap;                                 /* room for one of each ring */
+        bool of_batches;                      /* it takes only those, and otherwise none of them */
+        uint16_t in_batch;                    /* the index of its next transfer */
+    } * heap;                                 /* room for two of each ring */
     const struct ww_probe_observer *observer; /* or NULL */
     uint64_t drains;
     size_t notes_given;
@@ -63,13 +65,23 @@ struct ww_probes {
  * described on one CPU and then run on another. */
 void ww_translate_description(struct ww_probes *probes, unsigned cpu,
                               const struct ww_probe_header *record);
-/* Takes all other records. */
+/* Takes all other records but batches. */
 void ww_translate_event(struct ww_probes *probes, unsigned cpu,
                         const struct ww_probe_header *record);
+
+/* translate_transfers.c */
 
 /* Writes a transfer, whether a program or a listing has found it. */
 void ww_translate_transfer(struct ww_probes *probes, const struct ww_seen_transfer *transfer,
                            uint32_t bytes, const struct ww_origin *origin);
+void ww_translate_piece(struct ww_probes *probes, const struct ww_probe_piece *record,
+                        unsigned cpu);
+void ww_translate_single_transfer(struct ww_probes *probes, const struct ww_probe_transfer *record,
+                                  const struct ww_origin *origin);
+/* For a capture `in_memory`. Call it in time order, and before the batch is translated. */
+void ww_follow_batched_transfer(struct ww_probes *probes, unsigned cpu,
+                                const struct ww_batched_transfer *transfer);
+void ww_translate_batch(struct ww_probes *probes, unsigned cpu, const struct ww_probe_batch *batch);
 
 /* walk.c */
 

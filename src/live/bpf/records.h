@@ -25,7 +25,8 @@ enum {
         128, /* return addresses and other words by which a stack is recognised */
     WW_PROBE_STACK_WINDOW = 256, /* words of a stack that are read at once, to find those */
     WW_PROBE_KERNEL_FRAMES = 40,
-    WW_PROBE_CHUNK = 2048, /* a user stack is copied in pieces of this size */
+    WW_PROBE_BATCH_SIZE = 128, /* transfers; a power of 2 */
+    WW_PROBE_CHUNK = 2048,     /* a user stack is copied in pieces of this size */
     WW_PROBE_LONGEST_COPY = 64 << 10,
     WW_PROBE_PARKED_STACKS = 8, /* for each CPU; see kernel/parked_stacks.h */
     WW_PROBE_NOT_PARKED = -1,
@@ -54,23 +55,6 @@ struct ww_probe_control {
     __u32
         backlog_eighths; /* how full the recorder's memory is of records that it has yet to read */
     __u32 epoch;         /* a new one makes the programs describe each key anew */
-};
-
-struct ww_probe_cpu {
-    __u64 unsignalled; /* bytes written since the recorder was last woken */
-    __u64 throttled_until;
-    __u32 lost; /* records since the last that fitted */
-    __u8 in_irq, in_softirq, in_timer, in_irq_work;
-    /* See kernel/deliveries.h. */
-    __u64 first_delivered_at;
-    __u8 in_delivery, is_ending_delivery;
-    __u8 follows_interrupt;       /* one has ended since the last read or write */
-    __u64 dropped[WW_DROP_COUNT]; /* since the programs were loaded */
-    __u64 stack_window[WW_PROBE_STACK_WINDOW];
-    /* The current thread's interpreted frames; see kernel/chains.h. */
-    struct ww_chain_frame chain[WW_CHAIN_FRAMES];
-    __u64 chain_depth, chain_hash, chain_next;
-    __u64 described[WW_PROBE_DESCRIBED][2]; /* the later one is first */
 };
 
 /* What a tracepoint has said of the mechanism in which a thread may be about to wait. */
@@ -136,6 +120,7 @@ enum ww_probe_kind {
     WW_PROBE_WAKING,     /* ww_probe_wake */
     WW_PROBE_WAKEUP_NEW, /* ww_probe_wake */
     WW_PROBE_TRANSFER,   /* ww_probe_transfer */
+    WW_PROBE_BATCH,      /* ww_probe_batch */
     WW_PROBE_PIECE,      /* ww_probe_piece */
     /* These have a ww_probe_event. */
     WW_PROBE_MIGRATE,      /* tid, priority, from, to; name */
@@ -220,6 +205,17 @@ struct ww_probe_transfer {
     struct ww_probe_header header; /* `number` is the count of bytes */
     __u64 key;
     __u32 kind, flags; /* as in model/transfer.h */
+};
+
+/* Its header has only the kind, and their count as its `number`. */
+struct ww_probe_batch {
+    struct ww_probe_header header;
+    struct ww_batched_transfer {
+        __u64 time, key;
+        __s32 tid, pid;
+        __u32 bytes;
+        __u16 kind, flags;
+    } transfers[WW_PROBE_BATCH_SIZE];
 };
 
 /* Some of the first bytes of a turn, from the CPU's next transfer. */
@@ -322,6 +318,28 @@ struct ww_probe_chunk {
     struct ww_probe_header header;
     __u64 address;
     __u8 bytes[WW_PROBE_CHUNK];
+};
+
+struct ww_probe_cpu {
+    __u64 unsignalled; /* bytes written since the recorder was last woken */
+    __u64 throttled_until;
+    __u32 lost; /* records since the last that fitted */
+    __u8 in_irq, in_softirq, in_timer, in_irq_work;
+    /* See kernel/deliveries.h. */
+    __u64 first_delivered_at;
+    __u8 in_delivery, is_ending_delivery;
+    __u8 follows_interrupt; /* one has ended since the last read or write */
+    /* See kernel/batches.h. */
+    __u8 batch_is_taken, has_dense_transfers;
+    __u16 transfers;
+    __u64 transfers_counted_at;
+    struct ww_probe_batch batch;
+    __u64 dropped[WW_DROP_COUNT]; /* since the programs were loaded */
+    __u64 stack_window[WW_PROBE_STACK_WINDOW];
+    /* The current thread's interpreted frames; see kernel/chains.h. */
+    struct ww_chain_frame chain[WW_CHAIN_FRAMES];
+    __u64 chain_depth, chain_hash, chain_next;
+    __u64 described[WW_PROBE_DESCRIBED][2]; /* the later one is first */
 };
 
 #endif

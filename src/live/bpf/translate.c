@@ -236,59 +236,6 @@ static void take_wake(struct ww_probes *probes, const struct ww_probe_wake *reco
                   {ww_use(dictionary, stack.definition)}, {record->header.number}));
 }
 
-void ww_translate_transfer(struct ww_probes *probes, const struct ww_seen_transfer *transfer,
-                           uint32_t bytes, const struct ww_origin *origin)
-{
-    struct ww_known_end ended;
-    if (probes->in_memory && ww_open_turns_take(&probes->turns, *transfer, origin, &ended) &&
-        probes->observer)
-        probes->observer->turn_ended(probes->observer->context, &ended, (int64_t)origin->time);
-    ww_output_event(&probes->output, WW_OUT_TRANSFER, origin,
-                    WW_VALUES({ww_use(&probes->dictionary, transfer->object)}, {bytes},
-                              {transfer->kind}, {transfer->flags},
-                              {ww_use(&probes->dictionary, transfer->label)}));
-}
-
-static void take_piece(struct ww_probes *probes, const struct ww_probe_piece *record, unsigned cpu)
-{
-    const struct ww_definition *object = ww_aliased(&probes->dictionary, record->key);
-    if (!object)
-        return;
-    struct ww_defined_socket socket = ww_defined_socket(&probes->dictionary, object);
-    const char *label =
-        ww_labeler_take(&probes->labeler,
-                        &(struct ww_turn_piece){
-                            record->key, ww_service_key(socket.port, socket.served), record->bytes,
-                            record->header.number, record->offset, record->is_answer});
-    if (label) {
-        probes->cpus[cpu].labelled_key = record->key;
-        memcpy(probes->cpus[cpu].label, label, strlen(label) + 1);
-    }
-}
-
-/* NULL unless the pieces just before the transfer have settled one. */
-static struct ww_definition *label_of(struct ww_probes *probes,
-                                      const struct ww_probe_transfer *record, unsigned cpu)
-{
-    struct ww_probed_cpu *state = &probes->cpus[cpu];
-    if (record->kind == WW_TRANSFER_OPENED || record->kind == WW_TRANSFER_CLOSED)
-        ww_labeler_forget(&probes->labeler, record->key);
-    if (record->key != state->labelled_key ||
-        (record->kind != WW_TRANSFER_READ && record->kind != WW_TRANSFER_WRITE))
-        return NULL;
-    state->labelled_key = 0;
-    return ww_define(&probes->dictionary, WW_OUT_LABEL, WW_VALUES({0}, WW_TEXT(state->label)));
-}
-
-static void take_transfer(struct ww_probes *probes, const struct ww_probe_transfer *record,
-                          const struct ww_origin *origin)
-{
-    struct ww_seen_transfer transfer = {
-        ww_aliased(&probes->dictionary, record->key), record->kind, record->flags,
-        probes->labels ? label_of(probes, record, origin->cpu) : NULL};
-    ww_translate_transfer(probes, &transfer, record->header.number, origin);
-}
-
 static void take_sample(struct ww_probes *probes, const struct ww_origin *origin)
 {
     struct ww_named_stack stack = copied_stack(probes, origin);
@@ -397,9 +344,9 @@ void ww_translate_event(struct ww_probes *probes, unsigned cpu,
     else if (kind <= WW_PROBE_WAKEUP_NEW)
         take_wake(probes, whole, &origin);
     else if (kind == WW_PROBE_TRANSFER)
-        take_transfer(probes, whole, &origin);
+        ww_translate_single_transfer(probes, whole, &origin);
     else if (kind == WW_PROBE_PIECE)
-        take_piece(probes, whole, cpu);
+        ww_translate_piece(probes, whole, cpu);
     else if (kind == WW_PROBE_LATE_STACK)
         take_late_stack(probes, whole, cpu);
     else if (kind <= WW_PROBE_THROTTLE)

@@ -69,8 +69,18 @@ struct ww_capture {
     WW_VEC(int32_t) pids; /* those that WW_REACH_TASK_SWITCHES attached to */
     int ready;            /* the backlog's: readable when a drain is due */
     uint64_t lost;
+    size_t spared_bytes;       /* by packing, since the last ww_capture_weigh */
     struct ww_backlog backlog; /* its last lanes are those of `rings` */
 };
+
+/* For a sink: what its span would take with each event by itself, which is what reading it costs.
+ */
+static inline size_t ww_capture_weigh(struct ww_capture *capture, size_t span_size)
+{
+    size_t weight = span_size + capture->spared_bytes;
+    capture->spared_bytes = 0;
+    return weight;
+}
 
 /* The fields that begin every sample, after its header, and those that end every other record.
  * A fault, or a sample with a stack, has its instruction pointer between `id` and `pid`. */

@@ -53,7 +53,6 @@ struct ww_error *ww_flight_add(void *context, const uint8_t *records, size_t siz
         !(flight->is_watched ? pack_lightly(flight, records, size)
                              : compress_span(flight, records, size, &flight->spans)))
         return ww_error_no_memory();
-    flight->unpacked += size;
     for (const uint8_t *end = records + size; flight->tasks && records < end;) {
         const struct perf_event_header *record = (const void *)records;
         records += record->size;
@@ -105,7 +104,7 @@ static size_t room_for_analysis(struct ww_flight *flight)
     enum { RECORDS_PER_TIMELINE = 3, THREAD_BYTES = 2000 };
     uint64_t before = flight->threads_added;
     flight->threads_added = flight->probes ? ww_probes_threads(flight->probes)->added : 0;
-    return flight->unpacked / RECORDS_PER_TIMELINE +
+    return flight->round_weight / RECORDS_PER_TIMELINE +
            (flight->oldest ? (size_t)(flight->threads_added - before) * THREAD_BYTES : 0);
 }
 
@@ -125,7 +124,7 @@ struct ww_error *ww_flight_end_round(struct ww_flight *flight, int64_t now)
         memcpy(round->data, flight->task_records.items, round->tasks_size);
         memcpy((char *)round->data + round->tasks_size, flight->spans.items, round->spans_size);
     }
-    flight->task_records.count = flight->spans.count = flight->unpacked = 0;
+    flight->task_records.count = flight->spans.count = flight->round_weight = 0;
     *(flight->oldest ? &flight->newest->next : &flight->oldest) = round;
     flight->newest = round;
     flight->bytes += size;

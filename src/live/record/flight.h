@@ -24,7 +24,7 @@ struct ww_flight {
     struct ww_round *oldest, *newest;
     int64_t start;          /* when the last round that was dropped ended */
     size_t bytes, reserved; /* what it holds, and the room that it keeps */
-    size_t unpacked;        /* of the open round */
+    size_t round_weight;    /* of the open round; whoever watches adds each ww_capture_weigh */
     uint64_t threads_added; /* the probes' count as that began */
     int64_t reach_ns;       /* see ww_flight_reach */
     bool cut_short;         /* `most_bytes` has cost a round that was not yet too old */

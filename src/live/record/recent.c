@@ -9,14 +9,13 @@ enum { LARGEST_ROUND = 2 << 20 };
 static struct ww_error *take_span(void *context, const uint8_t *records, size_t size)
 {
     struct ww_recent *recent = context;
-    recent->round_size += size;
+    recent->flight.round_weight += ww_capture_weigh(&recent->capture, size);
     return ww_flight_add(&recent->flight, records, size);
 }
 
 static struct ww_error *end_round(struct ww_recent *recent)
 {
     recent->round_start = ww_capture_now();
-    recent->round_size = 0;
     return ww_flight_end_round(&recent->flight, recent->round_start);
 }
 
@@ -44,7 +43,7 @@ void ww_recent_close(struct ww_recent *recent)
 struct ww_error *ww_recent_poll(struct ww_recent *recent)
 {
     WW_TRY(ww_capture_drain(&recent->capture, take_span, recent));
-    return recent->round_size >= LARGEST_ROUND ||
+    return recent->flight.round_weight >= LARGEST_ROUND ||
                    ww_capture_now() - recent->round_start >= WW_RECENT_ROUND_NS
                ? end_round(recent)
                : NULL;

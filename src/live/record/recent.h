@@ -12,7 +12,6 @@ struct ww_recent {
     struct ww_capture capture; /* its `ready` says when ww_recent_poll must be called soon */
     struct ww_listing tasks;
     int64_t started_at, round_start;
-    size_t round_size;
     bool is_open;
 
     /* From ww_recent_look until ww_recent_end_look. */

@@ -66,7 +66,7 @@ static void seek_subject(struct recorder *recorder, const uint8_t *records, size
 static struct ww_error *take_span(void *context, const uint8_t *records, size_t size)
 {
     struct recorder *recorder = context;
-    recorder->round_size += size;
+    recorder->round_size += ww_capture_weigh(&recorder->capture, size);
     seek_subject(recorder, records, size);
     return recorder->plan->last_ns ? ww_flight_add(&recorder->flight, records, size)
                                    : ww_perf_writer_add(&recorder->writer, records, size);

@@ -96,6 +96,8 @@ struct ww_error *ww_capture_drain(struct ww_capture *capture, ww_span_sink *sink
 {
     bool is_all = false;
     for (int claims = 0; claims < 2 && !is_all; claims++) {
+        if (capture->probes)
+            ww_probes_collect(capture->probes);
         is_all = ww_backlog_claim(&capture->backlog);
         struct ww_error *error = hand_over_claimed(capture, sink, context);
         ww_backlog_release(&capture->backlog);

@@ -71,9 +71,11 @@ static struct ww_error *begin_file(struct ww_perf_writer *writer)
     if (level)
         ZSTD_CCtx_setParameter(writer->packer, ZSTD_c_compressionLevel, level);
     /* This leaves the literals uncoded. They are mostly the low bytes of times, which do not
-     * shrink. */
-    if (level == 1)
+     * shrink. Shorter matches than these cost time, and save nothing. */
+    if (level == 1) {
         ZSTD_CCtx_setParameter(writer->packer, ZSTD_c_targetLength, 1);
+        ZSTD_CCtx_setParameter(writer->packer, ZSTD_c_minMatch, 7);
+    }
     /* The probes name their frames themselves. */
     for (size_t i = 0; !capture->probes && i < capture->events.count; i++) {
         const struct ww_capture_event *event = &capture->events.items[i];

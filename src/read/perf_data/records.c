@@ -143,6 +143,11 @@ static void take_sample(struct ww_perf_records *records, const uint8_t *record, 
         records->unreadable++;
         return;
     }
+    if (attr->tracepoint->decode == ww_on_transfers) {
+        struct ww_payload payload = {&file->tracepoints, attr->tracepoint, raw + 4, raw_size};
+        records->unreadable += !ww_add_transfers(&payload, cpu, records->stream);
+        return;
+    }
     if (!ww_tracepoint_decode(&file->tracepoints, attr->tracepoint, raw + 4, raw_size, event))
         return;
     /* A dying thread's last samples have the tid -1. */

@@ -109,7 +109,7 @@ WW_HOT void finish_switch(struct bundle *bundle, struct ww_event *event, uint64_
 
 WW_HOT uint64_t next_of(struct bundle *bundle, size_t array)
 {
-    return ww_wire_varint(&bundle->arrays[array]);
+    return ww_varint_take(&bundle->arrays[array]);
 }
 
 WW_HOT int64_t next_time(struct bundle *bundle, size_t array, uint64_t *stamp)

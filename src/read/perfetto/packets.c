@@ -96,9 +96,9 @@ static bool parse_packet(struct ww_cursor body, struct ww_perfetto_packet *packe
 static bool begins_large_packet(struct ww_cursor rest)
 {
     bool is_packet = ww_cursor_u8(&rest) == PACKET_KEY;
-    uint64_t size = ww_wire_varint(&rest);
-    uint64_t key = ww_wire_varint(&rest);
-    uint64_t inner_size = ww_wire_varint(&rest);
+    uint64_t size = ww_varint_take(&rest);
+    uint64_t key = ww_varint_take(&rest);
+    uint64_t inner_size = ww_varint_take(&rest);
     bool is_large =
         key == DEFLATED || key == ZSTD_PACKED || key == WW_WIRE_BYTES(1) || key == WW_WIRE_BYTES(2);
     return is_packet && is_large && !rest.failed && size > 0x7f && size - inner_size < 64;

@@ -34,7 +34,7 @@ static int64_t compact_begin(struct ww_cursor compact)
     for (struct ww_wire_field field; ww_wire_next(&compact, &field);)
         if ((field.key == WW_WIRE_BYTES(1) || field.key == WW_WIRE_BYTES(7)) && field.value) {
             struct ww_cursor times = ww_wire_bytes(&field);
-            int64_t first = ww_time_ns(ww_wire_varint(&times));
+            int64_t first = ww_time_ns(ww_varint_take(&times));
             begin = WW_MIN(begin, first);
         }
     return begin;

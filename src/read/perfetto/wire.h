@@ -8,8 +8,8 @@
 #ifndef WW_READ_PERFETTO_WIRE_H
 #define WW_READ_PERFETTO_WIRE_H
 
-#include "base/cursor.h"
 #include "base/error.h"
+#include "base/varint.h"
 
 #define WW_WIRE_INLINE static inline __attribute__((always_inline))
 
@@ -25,53 +25,15 @@ struct ww_wire_field {
     const uint8_t *data; /* empty for a varint */
 };
 
-/* Takes a varint of up to 8 bytes, such as a time, without a loop. That many can be read. */
-WW_WIRE_INLINE bool ww_wire_unpack_word(struct ww_cursor *cursor, uint64_t *value)
-{
-    uint64_t word = ww_load64(cursor->at, false);
-    uint64_t last_bytes = ~word & 0x8080808080808080;
-    if (!last_bytes)
-        return false;
-    cursor->at += __builtin_ctzll(last_bytes) / 8 + 1;
-    word &= last_bytes ^ (last_bytes - 1);
-    word = (word & 0x007f007f007f007f) | (word & 0x7f007f007f007f00) >> 1;
-    word = (word & 0x00003fff00003fff) | (word & 0x3fff00003fff0000) >> 2;
-    *value = (word & 0x0fffffff) | (word & 0x0fffffff00000000) >> 4;
-    return true;
-}
-
-/* On failure it gives 0 and steps to the end. Padded encodings are accepted. */
-WW_WIRE_INLINE uint64_t ww_wire_varint(struct ww_cursor *cursor)
-{
-    if (cursor->at < cursor->end && *cursor->at < 0x80)
-        return *cursor->at++;
-    if (cursor->end - cursor->at >= 2 && cursor->at[1] < 0x80) {
-        cursor->at += 2;
-        return (cursor->at[-2] & 0x7fU) | (uint64_t)cursor->at[-1] << 7;
-    }
-    uint64_t value = 0;
-    if (cursor->end - cursor->at >= 8 && ww_wire_unpack_word(cursor, &value))
-        return value;
-    for (unsigned shift = 0; shift < 64 && cursor->at < cursor->end; shift += 7) {
-        uint64_t byte = *cursor->at++;
-        value |= (byte & 0x7f) << shift;
-        if (byte < 0x80)
-            return value;
-    }
-    cursor->failed = true;
-    cursor->at = cursor->end;
-    return 0;
-}
-
 /* False at the message's end and on failure. */
 WW_WIRE_INLINE bool ww_wire_next(struct ww_cursor *message, struct ww_wire_field *field)
 {
     if (message->at == message->end)
         return false;
-    field->key = ww_wire_varint(message);
+    field->key = ww_varint_take(message);
     unsigned type = field->key & 7;
     if (type == WW_WIRE_VARINT || type == WW_WIRE_LENGTH)
-        field->value = ww_wire_varint(message);
+        field->value = ww_varint_take(message);
     else
         field->value = type == WW_WIRE_FIXED64 ? 8 : type == WW_WIRE_FIXED32 ? 4 : UINT64_MAX;
     field->data = message->at;
@@ -121,7 +83,7 @@ WW_WIRE_INLINE bool ww_wire_expect(const uint8_t **at, uint8_t key, uint64_t *va
         return true;
     }
     struct ww_cursor rest = {.at = bytes + 1};
-    if (!ww_wire_unpack_word(&rest, value))
+    if (!ww_varint_take_word(&rest, value))
         return false;
     *at = rest.at;
     return true;

@@ -125,6 +125,7 @@ static const struct ww_tracepoint_kind kinds[] = {
     RECORDERS("whywait_reply", ww_on_reply, 0, ADDED("caller"), ADDED("object"), ADDED("asked_at")),
     RECORDERS("whywait_transfer", ww_on_transfer, WW_RECORDED_REQUESTS, ADDED("object"), ADDED("bytes"),
               ADDED("kind"), ADDED("flags"), ADDED("label")),
+    RECORDERS("whywait_transfers", ww_on_transfers, 0, ADDED("since"), ADDED("packed")),
     RECORDERS("whywait_label", ww_on_label, 0, ADDED("id"), ADDED("text")),
     RECORDERS("whywait_sample", ww_on_sample, WW_RECORDED_SAMPLES, ADDED("stack")),
     RECORDERS("whywait_throttle", ww_on_throttle, 0, ADDED("cgroup"), ADDED("until"),

@@ -1,6 +1,7 @@
 #include "read/tracepoint/recorder_events.h"
 
 #include "model/facts.h"
+#include "read/tracepoint/packed_transfers.h"
 #include "read/tracepoint/payload.h"
 
 void ww_recorder_ids_deinit(struct ww_recorder_ids *ids)
@@ -170,6 +171,35 @@ bool ww_on_transfer(const struct ww_payload *payload, struct ww_event *event)
     event->transfer.label = id_at(payload, 4, &payload->set->own.label_ids);
     event->cpu = event->flags & WW_TRANSFER_LISTED ? WW_NO_CPU : event->cpu;
     return event->transfer.kind != WW_TRANSFER_SEQUENCE || describes(event, WW_EVENT_TRANSFER);
+}
+
+/* It is no one event. */
+bool ww_on_transfers(const struct ww_payload *payload, struct ww_event *event)
+{
+    (void)payload, (void)event;
+    return false;
+}
+
+/* They are all of connections' turns, and none is a listing's. */
+bool ww_add_transfers(const struct ww_payload *payload, uint16_t cpu, struct ww_stream *stream)
+{
+    const struct ww_recorder_ids *ids = &payload->set->own;
+    struct ww_cursor packed = ww_payload_text(payload, 1);
+    struct ww_packed_transfer transfer = {.time = ww_payload_number(payload, 0)};
+    while (ww_unpack_transfer(&packed, &transfer)) {
+        if (transfer.kind > WW_TRANSFER_CLOSED || transfer.flags & WW_TRANSFER_LISTED)
+            return false;
+        struct ww_event *event = ww_event_reset(ww_stream_draft(stream), WW_EVENT_TRANSFER,
+                                                ww_time_ns(transfer.time), cpu);
+        event->pid = (int32_t)transfer.pid;
+        event->tid = (int32_t)transfer.tid;
+        event->flags = transfer.flags;
+        event->transfer.object = (uint32_t)ww_map_get(&ids->object_ids, transfer.object);
+        event->transfer.bytes = transfer.bytes;
+        event->transfer.kind = transfer.kind;
+        ww_stream_commit(stream);
+    }
+    return !packed.failed;
 }
 
 /* Recordings of 1.1.0 have these in place of transfers. */

@@ -6,6 +6,7 @@
 #ifndef WW_READ_TRACEPOINT_RECORDER_EVENTS_H
 #define WW_READ_TRACEPOINT_RECORDER_EVENTS_H
 
+#include "model/stream.h"
 #include "model/tables.h"
 #include "read/tracepoint/kinds.h"
 
@@ -29,9 +30,12 @@ struct ww_recorder_ids {
 void ww_recorder_ids_deinit(struct ww_recorder_ids *ids);
 
 ww_tracepoint_decoder ww_on_recorder, ww_on_object, ww_on_cgroup, ww_on_frame, ww_on_frames,
-    ww_on_placement, ww_on_process, ww_on_wait_site, ww_on_reply, ww_on_transfer, ww_on_label,
-    ww_on_sample, ww_on_throttle, ww_on_steal, ww_on_cpu_offline, ww_on_goroutine, ww_on_stretch,
-    ww_on_dropped;
+    ww_on_placement, ww_on_process, ww_on_wait_site, ww_on_reply, ww_on_transfer, ww_on_transfers,
+    ww_on_label, ww_on_sample, ww_on_throttle, ww_on_steal, ww_on_cpu_offline, ww_on_goroutine,
+    ww_on_stretch, ww_on_dropped;
+
+/* For a payload whose decoder is ww_on_transfers. Returns false if some of it is unreadable. */
+bool ww_add_transfers(const struct ww_payload *payload, uint16_t cpu, struct ww_stream *stream);
 
 /* Adds to a WAKE what the recorder's sched_waking has after the kernel's fields. */
 void ww_add_wake_details(const struct ww_payload *payload, struct ww_event *event);

@@ -96,12 +96,17 @@ static __always_inline void *reserve_at(struct ww_probe_cpu *cpu, enum ww_probe_
 #define RESERVE(cpu, kind, record) reserve_at(cpu, kind, sizeof *(record), bpf_ktime_get_ns())
 
 /* Wakes the recorder after each quarter of a ring. */
+static __always_inline __u64 signal_if_due(struct ww_probe_cpu *cpu)
+{
+    if (cpu->unsignalled < options.ring_size / 4)
+        return BPF_RB_NO_WAKEUP;
+    cpu->unsignalled = 0;
+    return BPF_RB_FORCE_WAKEUP;
+}
+
 static __always_inline void submit(struct ww_probe_cpu *cpu, void *record)
 {
-    bool wakes = cpu->unsignalled >= options.ring_size / 4;
-    if (wakes)
-        cpu->unsignalled = 0;
-    bpf_ringbuf_submit(record, wakes ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
+    bpf_ringbuf_submit(record, signal_if_due(cpu));
 }
 
 /* A record that is only a header. */

@@ -2,6 +2,7 @@
 #ifndef WW_LIVE_BPF_KERNEL_TRANSFERS_H
 #define WW_LIVE_BPF_KERNEL_TRANSFERS_H
 
+#include "live/bpf/kernel/batches.h"
 #include "live/bpf/kernel/deliveries.h"
 #include "live/bpf/kernel/turn_starts.h"
 #include "model/transfer.h"
@@ -19,8 +20,11 @@ static __always_inline int record_transfer(struct ww_probe_cpu *cpu, __u64 key,
     __u64 now = bpf_ktime_get_ns();
     if (kind != WW_TRANSFER_READ && kind != WW_TRANSFER_WRITE)
         reveal_delivery_if_long(cpu, now);
-    struct ww_probe_transfer *record =
-        key ? reserve_at(cpu, WW_PROBE_TRANSFER, sizeof *record, now) : NULL;
+    /* A label is made of the pieces just before its transfer, and a packet's fact is rare. */
+    bool may_wait = !options.labels && kind <= WW_TRANSFER_CLOSED;
+    if (!key || (may_wait && add_to_batch(cpu, now, key, bytes, kind, flags)))
+        return 0;
+    struct ww_probe_transfer *record = reserve_at(cpu, WW_PROBE_TRANSFER, sizeof *record, now);
     if (!record)
         return 0;
     record->header.number = bytes;
