@@ -69,6 +69,54 @@ static void store(struct array array, struct bytes bytes)
         memcpy(array.vector, &bytes, sizeof bytes);
 }
 
+/* ---- The second file ---- */
+
+struct ww_joiner {
+    int file;
+    uint64_t size; /* with what is still in `buffer` */
+    char buffer[WRITE_BYTES];
+};
+
+static struct ww_error *open_files(struct ww_spill *spill)
+{
+    struct ww_joiner *joiner = calloc(1, sizeof *joiner);
+    struct ww_error *error = joiner ? ww_scratch_open(&spill->file) : ww_error_no_memory();
+    if (!error && (error = ww_scratch_open(&joiner->file)))
+        ww_scratch_close(spill->file);
+    if (error)
+        free(joiner);
+    else
+        spill->joiner = joiner;
+    return error;
+}
+
+/* Appends `data`; or without it bytes of the first file; or, with the offset UINT64_MAX, zeros. */
+static struct ww_error *append(struct ww_spill *spill, const char *data, uint64_t offset,
+                               uint64_t size)
+{
+    struct ww_joiner *joiner = spill->joiner;
+    for (uint64_t done = 0; done < size;) {
+        size_t used = (size_t)(joiner->size % WRITE_BYTES);
+        size_t part = (size_t)WW_MIN(size - done, WRITE_BYTES - used);
+        if (data)
+            memcpy(joiner->buffer + used, data + done, part);
+        else if (offset == UINT64_MAX)
+            memset(joiner->buffer + used, 0, part);
+        else
+            WW_TRY(ww_scratch_read(spill->file, offset + done, joiner->buffer + used, part));
+        done += part;
+        joiner->size += part;
+        if (used + part == WRITE_BYTES)
+            WW_TRY(ww_scratch_write(joiner->file, joiner->buffer, WRITE_BYTES));
+    }
+    return NULL;
+}
+
+static struct ww_error *pad(struct ww_spill *spill, size_t multiple)
+{
+    return append(spill, NULL, UINT64_MAX, (multiple - spill->joiner->size % multiple) % multiple);
+}
+
 /* ---- While it is loaded ---- */
 
 /* Takes the first `count` items out. Any that the array lacks are zeros, if others follow later. */
@@ -82,11 +130,18 @@ static struct ww_error *spill_items(struct ww_spill *spill, struct array array, 
         return ww_error_no_memory();
     if (!taken)
         return NULL;
-    WW_TRY(spill->is_open ? NULL : ww_scratch_open(&spill->file));
-    spill->is_open = true;
+    WW_TRY(spill->joiner ? NULL : open_files(spill));
+    size_t left = bytes.count - taken;
+    /* The turns come first in the second file, so they go straight there. Unlike a thread's array
+     * they are sure to grow again, and keep their memory. */
+    if (array.key == key_of(0, TURNS)) {
+        WW_TRY(append(spill, bytes.items, 0, piece.size));
+        memmove(bytes.items, bytes.items + piece.size, left * array.item_size);
+        store(array, (struct bytes){bytes.items, left, bytes.capacity});
+        return NULL;
+    }
     WW_TRY(ww_scratch_write(spill->file, bytes.items, piece.size));
     spill->file_size += piece.size;
-    size_t left = bytes.count - taken;
     struct bytes rest = {malloc(left * array.item_size + 1), left, left};
     if (!rest.items)
         return ww_error_no_memory();
@@ -153,35 +208,6 @@ static void destroy(struct ww_pager *base)
     free(pager);
 }
 
-struct joiner {
-    int from, to;
-    uint64_t size; /* of the second file, with what is still in `buffer` */
-    char buffer[WRITE_BYTES];
-};
-
-/* Appends bytes of the first file or, with the offset UINT64_MAX, zeros. */
-static struct ww_error *append(struct joiner *joiner, uint64_t offset, uint64_t size)
-{
-    for (uint64_t done = 0; done < size;) {
-        size_t used = (size_t)(joiner->size % WRITE_BYTES);
-        size_t part = (size_t)WW_MIN(size - done, WRITE_BYTES - used);
-        if (offset == UINT64_MAX)
-            memset(joiner->buffer + used, 0, part);
-        else
-            WW_TRY(ww_scratch_read(joiner->from, offset + done, joiner->buffer + used, part));
-        done += part;
-        joiner->size += part;
-        if (used + part == WRITE_BYTES)
-            WW_TRY(ww_scratch_write(joiner->to, joiner->buffer, WRITE_BYTES));
-    }
-    return NULL;
-}
-
-static struct ww_error *pad(struct joiner *joiner, size_t multiple)
-{
-    return append(joiner, UINT64_MAX, (multiple - joiner->size % multiple) % multiple);
-}
-
 static int by_array(const void *left, const void *right)
 {
     const struct ww_spilled_piece *a = left;
@@ -189,29 +215,32 @@ static int by_array(const void *left, const void *right)
     return a->array != b->array ? WW_COMPARE(a->array, b->array) : WW_COMPARE(a->start, b->start);
 }
 
-static struct ww_error *join_pieces(struct ww_spill *spill, struct joiner *joiner,
-                                    struct pager *pager)
+static struct ww_error *join_pieces(struct ww_spill *spill, struct pager *pager)
 {
+    const struct ww_joiner *joiner = spill->joiner;
+    if (joiner->size &&
+        !WW_VEC_PUSH(&pager->arrays, (struct joined_array){key_of(0, TURNS), 0, joiner->size}))
+        return ww_error_no_memory();
     WW_VEC_SORT(&spill->pieces, by_array);
     for (size_t i = 0; i < spill->pieces.count; i++) {
         const struct ww_spilled_piece *piece = &spill->pieces.items[i];
         if (!i || piece[-1].array != piece->array) {
-            WW_TRY(pad(joiner, ALIGNMENT));
+            WW_TRY(pad(spill, ALIGNMENT));
             if (!WW_VEC_PUSH(&pager->arrays, (struct joined_array){piece->array, joiner->size, 0}))
                 return ww_error_no_memory();
         }
         struct joined_array *joined = &pager->arrays.items[pager->arrays.count - 1];
-        WW_TRY(append(joiner, UINT64_MAX, piece->start - joined->size));
-        WW_TRY(append(joiner, piece->offset, piece->size));
+        WW_TRY(append(spill, NULL, UINT64_MAX, piece->start - joined->size));
+        WW_TRY(append(spill, NULL, piece->offset, piece->size));
         joined->size = piece->start + piece->size;
         if (piece->size >= LARGE_PIECE_BYTES)
-            ww_scratch_discard(joiner->from, piece->offset, piece->size);
+            ww_scratch_discard(spill->file, piece->offset, piece->size);
     }
-    WW_TRY(pad(joiner, WRITE_BYTES));
+    WW_TRY(pad(spill, WRITE_BYTES));
     pager->size = joiner->size;
     if (pager->size != (size_t)pager->size)
         return ww_error_no_memory();
-    return ww_mapping_create(joiner->to, (size_t)pager->size, true, &pager->mapping);
+    return ww_mapping_create(joiner->file, (size_t)pager->size, true, &pager->mapping);
 }
 
 static void point_into_file(struct ww_timeline *timeline, struct pager *pager)
@@ -248,7 +277,7 @@ static struct ww_error *spill_the_rest(struct ww_spill *spill, struct ww_timelin
 
 struct ww_error *ww_spill_finish(struct ww_spill *spill, struct ww_timeline *timeline)
 {
-    if (!spill->is_open)
+    if (!spill->joiner)
         return NULL;
     WW_TRY(spill_the_rest(spill, timeline));
     struct pager *pager = calloc(1, sizeof *pager);
@@ -256,10 +285,7 @@ struct ww_error *ww_spill_finish(struct ww_spill *spill, struct ww_timeline *tim
         return ww_error_no_memory();
     *pager = (struct pager){.base = {0, relieve, destroy}, .timeline = timeline};
     timeline->pager = &pager->base;
-    struct joiner joiner = {.from = spill->file};
-    WW_TRY(ww_scratch_open(&joiner.to));
-    struct ww_error *error = join_pieces(spill, &joiner, pager);
-    ww_scratch_close(joiner.to);
+    struct ww_error *error = join_pieces(spill, pager);
     if (!error)
         point_into_file(timeline, pager);
     ww_release_free_memory();
@@ -268,8 +294,11 @@ struct ww_error *ww_spill_finish(struct ww_spill *spill, struct ww_timeline *tim
 
 void ww_spill_deinit(struct ww_spill *spill)
 {
-    if (spill->is_open)
+    if (spill->joiner) {
         ww_scratch_close(spill->file);
+        ww_scratch_close(spill->joiner->file);
+    }
+    free(spill->joiner);
     free(spill->pieces.items);
     ww_map_deinit(&spill->sizes);
     *spill = (struct ww_spill){0};

@@ -18,7 +18,7 @@ struct ww_spill {
     struct ww_map sizes; /* by array: how many of its bytes lie before those in memory */
     uint64_t file_size;
     int file;
-    bool is_open;
+    struct ww_joiner *joiner; /* the second file; NULL until both are open */
 };
 
 /* Takes all but the last few items out of the long arrays. Until ww_spill_finish, indices in them

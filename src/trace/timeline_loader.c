@@ -1,192 +1,18 @@
 #include "trace/timeline_loader.h"
 
+#include "trace/track_loader.h"
+
 /* A trace of up to this many intervals, about 50 MiB of timeline, needs no scratch file. */
 enum { MOST_IN_MEMORY = 2 << 20, SPILL_STRIDE = 1 << 20 };
+enum { ITEMS_PER_TRANSFER = 2 }; /* its mark and its half of a turn take as much as two intervals */
 
-static void check(struct ww_timeline_loader *loader, bool allocated)
-{
-    if (WW_UNLIKELY(!allocated))
-        ww_trace_fail(loader->trace, ww_error_no_memory());
-}
-
-/* These two give NULL, with the pass failed, without memory. */
-
-static inline struct ww_thread_track *track_of(struct ww_timeline_loader *loader,
-                                               const struct ww_thread *thread)
-{
-    struct ww_thread_track *track = WW_VEC_AT(&loader->timeline->tracks, thread->index);
-    check(loader, track);
-    return track;
-}
-
+/* NULL, with the pass failed, without memory. */
 static struct ww_track_extras *extras_of(struct ww_timeline_loader *loader,
                                          const struct ww_thread *thread)
 {
     struct ww_track_extras *extras = ww_timeline_make_extras(loader->timeline, thread->index);
-    check(loader, extras);
+    ww_loader_check(loader, extras);
     return extras;
-}
-
-/* Its index in the timeline's details; 0 without memory. */
-static inline uint32_t store_detail(struct ww_timeline_loader *loader,
-                                    const struct ww_wait_detail *detail)
-{
-    struct ww_timeline *timeline = loader->timeline;
-    const struct ww_wait_site *site = &detail->site;
-    uint64_t key = ww_hash_add((uint64_t)site->reason << 32 | site->call,
-                               (uint64_t)site->stack << 32 | site->object);
-    key = ww_hash_add(key, (uint64_t)site->holder << 32 | site->stack_pointer);
-    key = ww_hash_add(key, (uint64_t)detail->waker_stack << 32 | detail->ready_object);
-    key = ww_hash_add(key, site->flags);
-    uint64_t index = ww_map_get(&loader->detail_indices, key);
-    if (!index && !(WW_VEC_PUSH(&timeline->details, *detail) &&
-                    ww_map_put(&loader->detail_indices, key, index = timeline->details.count - 1)))
-        return 0;
-    return (uint32_t)index;
-}
-
-static bool add_detail(struct ww_timeline_loader *loader, struct ww_thread_track *track,
-                       size_t interval, const struct ww_wait_detail *detail)
-{
-    uint32_t index = store_detail(loader, detail);
-    if (!index || !WW_VEC_REACH(&track->details, interval))
-        return false;
-    track->details.items[interval] = index;
-    return true;
-}
-
-/* These two fill in their entry where it lies. Copying one that was just written field by field
- * would stall the processor. The track must have room for it. */
-
-static inline bool add_wait(struct ww_timeline_loader *loader, struct ww_thread_track *track,
-                            const struct ww_thread_interval *interval)
-{
-    static const struct ww_waker nobody;
-    const struct ww_waker *waker = interval->waker ? interval->waker : &nobody;
-    const struct ww_wait_site *site = ww_interval_site(interval);
-    size_t index = track->intervals.count++;
-    struct ww_track_interval *wait = &track->intervals.items[index];
-    *wait = (struct ww_track_interval){.start = interval->start,
-                                       .waker = waker->thread       ? waker->thread->index
-                                                : waker->has_device ? waker->device
-                                                                    : waker->interrupt,
-                                       .cpu = interval->cpu & WW_TRACK_NO_CPU,
-                                       .state = interval->state,
-                                       .waker_kind = waker->kind,
-                                       .flags = site->flags & WW_TRACK_FLAGS,
-                                       .inferred = waker->inferred};
-    if (waker->has_device | interval->open | waker->signal | waker->reply | waker->packet) {
-        wait->has_device = waker->has_device;
-        wait->open = interval->open;
-        wait->by_signal = waker->signal;
-        wait->by_reply = waker->reply;
-        wait->by_packet = waker->packet;
-        if (waker->reply)
-            ww_turn_loader_note_reply(&loader->turns, waker->object, interval->end);
-    }
-    /* A program's own timer fires in a hard interrupt, so this was none. */
-    if (WW_UNLIKELY(waker->softirq_on) && interval->state == WW_SLEEPING) {
-        wait->interrupt = loader->some_softirq;
-        struct ww_softirq_wakeup wakeup = {interval->thread->index, (uint32_t)index,
-                                           waker->softirq_on->index};
-        if (!WW_VEC_PUSH(&loader->softirq_wakeups, wakeup))
-            return false;
-    }
-    return !(site->reason | site->call | site->stack | site->object | site->holder |
-             (site->flags & ~(unsigned)WW_TRACK_FLAGS) | waker->stack | waker->object) ||
-           add_detail(loader, track, index,
-                      &(struct ww_wait_detail){*site, waker->stack, waker->object});
-}
-
-/* For a thread that ran or was queued, from `start` until the interval's end or until `move`, which
- * may be NULL. */
-static inline bool add_part(struct ww_timeline_loader *loader, struct ww_thread_track *track,
-                            const struct ww_thread_interval *interval, int64_t start,
-                            const struct ww_migration *move)
-{
-    unsigned cpu = (move ? move->from : interval->cpu) & WW_TRACK_NO_CPU;
-    const struct ww_wait_site *site = interval->site;
-    size_t index = track->intervals.count++;
-    struct ww_track_interval *part = &track->intervals.items[index];
-    /* It left one CPU and next ran on another, and the trace does not say when it moved. */
-    bool inferred = interval->state == WW_PREEMPTED && !move && start == interval->start && index &&
-                    part[-1].cpu != cpu;
-    *part = (struct ww_track_interval){.start = start,
-                                       .priority = interval->priority,
-                                       .cpu = cpu,
-                                       .state = interval->state,
-                                       .inferred = inferred,
-                                       .moved = start != interval->start,
-                                       .open = interval->open &&
-                                               (!move || move->time >= interval->end)};
-    return !site || !(site->reason | site->call | site->stack) ||
-           add_detail(loader, track, index, &(struct ww_wait_detail){.site = *site});
-}
-
-/* Adds a part for each CPU on which the thread was queued. */
-WW_COLD bool add_parts(struct ww_timeline_loader *loader, struct ww_thread_track *track,
-                       const struct ww_thread_interval *interval)
-{
-    int64_t start = interval->start;
-    if (!WW_VEC_RESERVE(&track->intervals, track->intervals.count + interval->migration_count + 1))
-        return false;
-    for (size_t i = 0; i < interval->migration_count; i++) {
-        const struct ww_migration *migration = &interval->migrations[i];
-        if (migration->time <= start)
-            continue;
-        bool ok = add_part(loader, track, interval, start, migration);
-        if (!ok || migration->time >= interval->end)
-            return ok;
-        start = migration->time;
-    }
-    return add_part(loader, track, interval, start, NULL);
-}
-
-static inline void count_item(struct ww_timeline_loader *loader)
-{
-    if (WW_UNLIKELY(++loader->items == loader->next_spill)) {
-        loader->next_spill += loader->spill_stride;
-        ww_trace_fail(loader->trace, ww_spill_arrays(&loader->spill, loader->timeline));
-    }
-}
-
-static void on_interval(void *context, const struct ww_thread_interval *interval)
-{
-    struct ww_timeline_loader *loader = context;
-    struct ww_thread_track *track =
-        interval->end > interval->start ? track_of(loader, interval->thread) : NULL;
-    if (!track)
-        return;
-    count_item(loader);
-    track->end = interval->end;
-    if (WW_UNLIKELY(!WW_VEC_RESERVE(&track->intervals, track->intervals.count + 1)))
-        check(loader, false);
-    else if (ww_state_in(interval->state, WW_WAITING_STATES))
-        check(loader, add_wait(loader, track, interval));
-    else if (WW_UNLIKELY(interval->migration_count) &&
-             ww_state_in(interval->state, WW_QUEUED_STATES))
-        check(loader, add_parts(loader, track, interval));
-    else
-        check(loader, add_part(loader, track, interval, interval->start, NULL));
-}
-
-static void on_cpu_interval(void *context, const struct ww_cpu_interval *interval)
-{
-    struct ww_timeline_loader *loader = context;
-    if (interval->end <= interval->start)
-        return;
-    struct ww_cpu_track *track = WW_VEC_AT(&loader->timeline->cpus, interval->cpu);
-    struct ww_cpu_track_interval kept = {interval->start,
-                                         interval->thread ? interval->thread->index : 0,
-                                         interval->state, interval->thread != NULL};
-    check(loader, track);
-    if (!track)
-        return;
-    if (track->intervals.count % WW_IDLE_MARK_STRIDE == 0)
-        check(loader, WW_VEC_PUSH(&track->idle_marks, track->idle_ns));
-    check(loader, WW_VEC_PUSH(&track->intervals, kept));
-    track->idle_ns += interval->state == WW_CPU_IDLE ? interval->end - interval->start : 0;
-    track->end = interval->end;
 }
 
 static void on_activity(void *context, const struct ww_activity *activity)
@@ -199,7 +25,7 @@ static void on_activity(void *context, const struct ww_activity *activity)
                                       .thread = activity->thread ? activity->thread->index : 0,
                                       .device = activity->device};
     if (activity->kind == WW_ACTIVITY_IO && request.end > request.start)
-        check(loader, WW_VEC_PUSH(&loader->timeline->disk_requests, request));
+        ww_loader_check(loader, WW_VEC_PUSH(&loader->timeline->disk_requests, request));
 }
 
 static void on_call(void *context, const struct ww_call *call)
@@ -209,14 +35,14 @@ static void on_call(void *context, const struct ww_call *call)
     struct ww_track_call kept = {call->end, call->start, replier->object,
                                  replier->thread ? replier->thread->index : 0,
                                  .inferred = replier->inferred};
-    check(context, extras && WW_VEC_PUSH(&extras->calls, kept));
+    ww_loader_check(context, extras && WW_VEC_PUSH(&extras->calls, kept));
 }
 
 static void on_kill(void *context, const struct ww_kill *kill)
 {
     struct ww_timeline_loader *loader = context;
     if (ww_window_holds(loader->trace->window, kill->time))
-        check(loader, WW_VEC_PUSH(&loader->timeline->kills, *kill));
+        ww_loader_check(loader, WW_VEC_PUSH(&loader->timeline->kills, *kill));
 }
 
 static void take_cpu_event(struct ww_timeline_loader *loader, const struct ww_event *event,
@@ -228,12 +54,13 @@ static void take_cpu_event(struct ww_timeline_loader *loader, const struct ww_ev
         return;
     struct ww_cpu_track *cpu = WW_VEC_AT(&loader->timeline->cpus, number);
     if (throttles)
-        check(loader,
-              cpu && WW_VEC_PUSH(&cpu->throttles, (struct ww_throttle){now, event->throttle.until,
-                                                                       event->throttle.cgroup}));
+        ww_loader_check(loader, cpu && WW_VEC_PUSH(&cpu->throttles,
+                                                   (struct ww_throttle){now, event->throttle.until,
+                                                                        event->throttle.cgroup}));
     else
-        check(loader, cpu && WW_VEC_PUSH(&cpu->steals, (struct ww_steal){event->steal.since, now,
-                                                                         event->steal.ns}));
+        ww_loader_check(loader,
+                        cpu && WW_VEC_PUSH(&cpu->steals, (struct ww_steal){event->steal.since, now,
+                                                                           event->steal.ns}));
 }
 
 static uint32_t detail_of_stretch(struct ww_timeline_loader *loader, const struct ww_event *event,
@@ -248,7 +75,7 @@ static uint32_t detail_of_stretch(struct ww_timeline_loader *loader, const struc
     if (continued && !event->stack)
         detail = loader->timeline->details.items[continued];
     detail.site.holder = holder && holder != actor ? holder->index : 0;
-    return store_detail(loader, &detail);
+    return ww_store_detail(loader, &detail);
 }
 
 static void take_stretch(struct ww_timeline_loader *loader, const struct ww_event *event,
@@ -276,8 +103,8 @@ static void take_stretch(struct ww_timeline_loader *loader, const struct ww_even
     stretch.detail =
         detail_of_stretch(loader, event, actor, stretch.continues ? items[kept - 1].detail : 0);
     if (stretch.start < now)
-        check(loader, stretch.detail && WW_VEC_PUSH(&extras->stretches, stretch) &&
-                          ww_map_put(&loader->stretch_starts, actor->index, since));
+        ww_loader_check(loader, stretch.detail && WW_VEC_PUSH(&extras->stretches, stretch) &&
+                                    ww_map_put(&loader->stretch_starts, actor->index, since));
 }
 
 static void on_other(void *context, const struct ww_event *event, const struct ww_thread *actor)
@@ -286,12 +113,15 @@ static void on_other(void *context, const struct ww_event *event, const struct w
     int64_t now = ww_trace_now(loader->trace);
     loader->turns.start = loader->trace->facts.start;
     ww_turn_loader_note(&loader->turns, event, actor, now);
+    if (event->kind == WW_EVENT_WAIT_SITE)
+        return;
     if (event->kind == WW_EVENT_TRANSFER) {
-        count_item(loader);
+        ww_count_items(loader, ITEMS_PER_TRANSFER);
         return;
     }
     loader->spans.has_binder = !loader->trace->facts.higher_priority_wins;
-    check(loader, ww_span_loader_note(&loader->spans, loader->timeline, event, actor, now));
+    ww_loader_check(loader,
+                    ww_span_loader_note(&loader->spans, loader->timeline, event, actor, now));
     if (event->kind == WW_EVENT_THROTTLE || event->kind == WW_EVENT_STEAL) {
         take_cpu_event(loader, event, now);
     } else if (event->kind == WW_EVENT_GOROUTINE) {
@@ -304,22 +134,22 @@ static void on_other(void *context, const struct ww_event *event, const struct w
                                          .holders_stack = event->goroutine.holders_stack,
                                          .reason = event->flags & WW_GO_REASON_MASK,
                                          .flags = event->flags & ~WW_GO_REASON_MASK};
-        check(loader, WW_VEC_PUSH(&loader->timeline->goroutine_waits, wait));
+        ww_loader_check(loader, WW_VEC_PUSH(&loader->timeline->goroutine_waits, wait));
     } else if (event->kind == WW_EVENT_STRETCH && actor && actor->index) {
         take_stretch(loader, event, actor, now);
     } else if (event->kind == WW_EVENT_SAMPLE && event->stack && actor && actor->index) {
         struct ww_track_extras *extras = extras_of(loader, actor);
-        check(loader,
-              extras && WW_VEC_PUSH(&extras->samples, (struct ww_sample){now, event->stack}));
+        ww_loader_check(
+            loader, extras && WW_VEC_PUSH(&extras->samples, (struct ww_sample){now, event->stack}));
     }
 }
 
 struct ww_observer ww_timeline_observer(struct ww_timeline_loader *loader)
 {
     return (struct ww_observer){.context = loader,
-                                .interval = on_interval,
+                                .interval = ww_load_interval,
                                 .wants_details = true,
-                                .cpu_interval = on_cpu_interval,
+                                .cpu_interval = ww_load_cpu_interval,
                                 .activity = on_activity,
                                 .call = on_call,
                                 .kill = on_kill,

@@ -19,7 +19,7 @@ struct ww_timeline_loader {
     struct ww_turn_loader turns;
     ww_name some_softirq; /* added before the pass, in which only the reader may add names */
     struct ww_spill spill;
-    size_t items; /* threads' intervals and transfers, so far */
+    size_t items; /* the timeline's size so far, in threads' intervals */
     /* The count at which the arrays are next spilled, and how many more follow between spills.
      * Both get a default if they are 0. */
     size_t next_spill, spill_stride;
