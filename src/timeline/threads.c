@@ -10,18 +10,20 @@ bool ww_is_recorder_thread(const struct ww_timeline *timeline, size_t thread)
             (name && strcmp(name, WW_FILE_HELPER_NAME) == 0));
 }
 
-bool ww_exits_after(const struct ww_timeline *timeline, size_t thread, int64_t time)
+int64_t ww_exit_begins(const struct ww_timeline *timeline, size_t thread)
 {
     enum { LAST_INTERVALS = 16 };
     const struct ww_thread_track *track = &timeline->tracks.items[thread];
     size_t count = track->intervals.count;
-    if (ww_timeline_thread(timeline, thread)->end == WW_NONE ||
-        (count > LAST_INTERVALS && time < track->intervals.items[count - LAST_INTERVALS].start))
-        return false;
-    for (size_t index = ww_track_find(track, time); index < count; index++)
-        if (track->intervals.items[index].state == WW_SLEEPING)
-            return false;
-    return true;
+    if (ww_timeline_thread(timeline, thread)->end == WW_NONE)
+        return INT64_MAX;
+    ww_pager_note(track->pager, WW_PAGER_SEARCH);
+    for (size_t index = count; index; index--) {
+        if (track->intervals.items[index - 1].state == WW_SLEEPING ||
+            count - index == LAST_INTERVALS)
+            return index < count ? track->intervals.items[index].start : INT64_MAX;
+    }
+    return INT64_MIN;
 }
 
 /* Linux starts each of its own threads in this function, so it is near the end of their stacks. */

@@ -7,8 +7,8 @@
 
 /* Whether the trace shows that it is one of the kernel's own threads. Names are no evidence. */
 bool ww_is_kernel_thread(const struct ww_timeline *timeline, size_t thread);
-/* Whether the thread exits soon after that time, without sleeping again. */
-bool ww_exits_after(const struct ww_timeline *timeline, size_t thread, int64_t time);
+/* From when on the thread is soon to exit, without sleeping again; INT64_MAX if it never is. */
+int64_t ww_exit_begins(const struct ww_timeline *timeline, size_t thread);
 /* Whether it belongs to the program that made the recording. */
 bool ww_is_recorder_thread(const struct ww_timeline *timeline, size_t thread);
 
@@ -17,6 +17,11 @@ bool ww_is_recorder_thread(const struct ww_timeline *timeline, size_t thread);
 struct ww_words ww_pool_stem(const char *name);
 /* Equal for the threads of a pool, in any trace of the same programs. */
 uint64_t ww_pool_key(const struct ww_timeline *timeline, size_t thread);
+
+static inline bool ww_exits_after(const struct ww_timeline *timeline, size_t thread, int64_t time)
+{
+    return time >= ww_exit_begins(timeline, thread);
+}
 
 static inline bool ww_in_one_process(const struct ww_timeline *timeline, size_t a, size_t b)
 {

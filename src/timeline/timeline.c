@@ -59,6 +59,9 @@ static inline size_t count_up_to(const void *first, size_t count, size_t stride,
     while (count) {
         size_t half = count / 2;
         int64_t middle;
+        /* Long tracks lie outside the cache, so both of the next steps are fetched ahead. */
+        __builtin_prefetch((const char *)first + (low + half / 2) * stride);
+        __builtin_prefetch((const char *)first + (low + half + (count - half) / 2) * stride);
         memcpy(&middle, (const char *)first + (low + half) * stride, sizeof middle);
         low += middle <= time ? half + 1 : 0;
         count = middle <= time ? count - half - 1 : half;

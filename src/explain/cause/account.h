@@ -94,7 +94,8 @@ struct ww_account {
     WW_VEC(int64_t) chain;
     int64_t steps; /* taken by all walks so far; zero it for a new allowance */
     int64_t allowance;
-    int64_t effort; /* the same count, but it never stops or starts anew */
+    int64_t effort;       /* the same count, but it never stops or starts anew */
+    uint64_t queue_count; /* waits in a CPU's queue that were charged */
     uint32_t visit_count;
     bool blames_cpus; /* set it before judging, for the verdict `contention` */
     bool is_path;     /* then each thread is a step of its own, and no pool's */

@@ -11,17 +11,19 @@ size_t ww_find_cpu_holders(const struct ww_account *account,
                            struct ww_cpu_holders pools[WW_MOST_HOLDING_POOLS])
 {
     const struct ww_timeline *timeline = ww_account_timeline(account);
+    uint64_t keys[WW_MOST_HOLDING_POOLS];
     size_t count = 0;
     for (size_t i = 0; i < account->charges.count; i++) {
         const struct ww_charge *charge = &account->charges.items[i];
         if (ww_charge_verdict(account, charge) != WW_VERDICT_CONTENTION)
             continue;
         size_t at = 0;
-        while (at < count &&
-               ww_pool_of(account, pools[at].first) != ww_pool_of(account, charge->by))
+        uint64_t key = ww_pool_of(account, charge->by);
+        while (at < count && keys[at] != key)
             at++;
         if (at == WW_MOST_HOLDING_POOLS)
             continue;
+        keys[at] = key;
         if (at == count)
             pools[count++] = (struct ww_cpu_holders){charge->by, false, true, 0};
         pools[at].several |= pools[at].first != charge->by;

@@ -15,29 +15,6 @@ static inline void charge_unseen_holder(struct ww_account *account, const struct
                            .cause = WW_CAUSE_UNKNOWN, .cpu = WW_NO_CPU, .state = queued->state});
 }
 
-/* Most parts of a busy CPU's time only add to a charge that is there. False if this is no such. */
-static inline bool add_to_holding(struct ww_account *account, const struct ww_visit *visit,
-                                  uint32_t holder, const struct ww_track_interval *queued,
-                                  struct ww_window held)
-{
-    uint32_t id = account->scratch.items[holder].holding;
-    int64_t ns = ww_window_length(held);
-    if (!id || id > account->charges.count || visit->weight || account->on_part)
-        return false;
-    struct ww_charge *sum = &account->charges.items[id - 1];
-    if (sum->cause != WW_CAUSE_CPU || sum->by != holder || sum->link != visit->link ||
-        sum->inferred != (queued->inferred || visit->inferred) || ns <= 0)
-        return false;
-    sum->ns += ns;
-    if (ns >= sum->longest) {
-        sum->longest = ns;
-        sum->longest_start = held.start;
-        sum->cpu = queued->cpu;
-        sum->state = queued->state;
-    }
-    return true;
-}
-
 /* Whoever queues behind a kernel thread that frees memory waits for that memory. False if the
  * holder of the CPU did no such thing. */
 static bool charge_shortage(struct ww_account *account, const struct ww_visit *visit,
@@ -59,13 +36,17 @@ static bool charge_shortage(struct ww_account *account, const struct ww_visit *v
     return true;
 }
 
-static void charge_holder(struct ww_account *account, const struct ww_visit *visit,
-                          struct ww_window held, const struct ww_track_interval *queued,
-                          uint32_t holder)
+/* Returns the id of the charge to which the holder's other parts of the window add, or 0. */
+static uint32_t charge_holder(struct ww_account *account, const struct ww_visit *visit,
+                              struct ww_window held, const struct ww_track_interval *queued,
+                              uint32_t holder)
 {
-    bool may_free_memory = ww_timeline_thread(ww_account_timeline(account), holder)->in_kernel;
+    const struct ww_timeline *timeline = ww_account_timeline(account);
+    const struct ww_track_extras *extras = ww_track_of(timeline, holder)->extras;
+    bool may_free_memory =
+        extras && extras->stretches.count && ww_timeline_thread(timeline, holder)->in_kernel;
     if (may_free_memory && charge_shortage(account, visit, held, holder))
-        return;
+        return 0;
     uint32_t id =
         ww_charge_part(account, visit, held,
                        &(struct ww_charge){.cause = holder ? WW_CAUSE_CPU : WW_CAUSE_IDLE_CPU,
@@ -73,10 +54,10 @@ static void charge_holder(struct ww_account *account, const struct ww_visit *vis
                                            .inferred = queued->inferred,
                                            .cpu = queued->cpu,
                                            .state = queued->state});
-    account->scratch.items[holder].holding = may_free_memory ? 0 : id;
+    return may_free_memory || visit->weight || account->on_part ? 0 : id;
 }
 
-/* `range` has the CPU's intervals in the window. */
+/* `range` has the CPU's intervals in the window. Most only add to their holder's charge. */
 static void charge_each_holder(struct ww_account *account, const struct ww_visit *visit,
                                struct ww_window window, const struct ww_track_interval *queued,
                                const struct ww_cpu_track *cpu, struct ww_index_range range)
@@ -86,15 +67,31 @@ static void charge_each_holder(struct ww_account *account, const struct ww_visit
         charge_unseen_holder(account, visit, (struct ww_window){end, window.end}, queued);
         window.end = end;
     }
+    const struct ww_cpu_track_interval *intervals = cpu->intervals.items;
+    struct ww_thread_scratch *scratch = account->scratch.items;
+    struct ww_pager *pager = cpu->pager;
+    const uint64_t number = ++account->queue_count;
     for (size_t at = range.after; at-- > range.first;) {
-        struct ww_cpu_track_interval holder = cpu->intervals.items[at];
-        struct ww_window held = {WW_MAX(window.start, holder.start), window.end};
-        ww_pager_note(cpu->pager, WW_PAGER_STEP);
+        struct ww_cpu_track_interval interval = intervals[at];
+        struct ww_window held = {WW_MAX(window.start, interval.start), window.end};
+        struct ww_thread_scratch *holder = &scratch[interval.thread];
+        ww_pager_note(pager, WW_PAGER_STEP);
         window.end = held.start;
-        if (!holder.known)
+        if (WW_UNLIKELY(!interval.known)) {
             charge_unseen_holder(account, visit, held, queued);
-        else if (!add_to_holding(account, visit, holder.thread, queued, held))
-            charge_holder(account, visit, held, queued, holder.thread);
+        } else if (WW_UNLIKELY(holder->queue != number)) {
+            holder->holding = charge_holder(account, visit, held, queued, interval.thread);
+            holder->queue = holder->holding ? number : 0;
+        } else {
+            struct ww_charge *sum = &account->charges.items[holder->holding - 1];
+            sum->ns += held.end - held.start;
+            if (WW_UNLIKELY(held.end - held.start >= sum->longest)) {
+                sum->longest = held.end - held.start;
+                sum->longest_start = held.start;
+                sum->cpu = queued->cpu;
+                sum->state = queued->state;
+            }
+        }
     }
     charge_unseen_holder(account, visit, window, queued);
 }

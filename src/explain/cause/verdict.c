@@ -1,5 +1,7 @@
 #include "explain/cause/verdict.h"
 
+#include "explain/cause/walk.h"
+
 /* A wake-up from the deepest idle state takes well under this. */
 enum { SLOWEST_WAKEUP = 2000000 };
 enum { VERDICTS = WW_VERDICT_DEADLOCK + 1 };
@@ -123,25 +125,24 @@ static uint32_t culprit_of(const struct ww_account *account, const struct ww_cha
 }
 
 /* Finds the thread with the most time among the charges that speak for the verdict. */
-static bool find_culprit(const struct ww_account *account, struct ww_finding *finding)
+static void find_culprit(const struct ww_account *account, struct ww_finding *finding)
 {
-    struct ww_map blame = {0};
-    uint64_t most = 0;
-    bool ok = true;
-    for (size_t i = 0; ok && i < account->charges.count; i++) {
+    struct ww_thread_scratch *scratch = account->scratch.items;
+    int64_t most = 0;
+    for (size_t i = 0; i < account->charges.count; i++) {
+        const struct ww_charge *charge = &account->charges.items[i];
+        scratch[culprit_of(account, charge, finding->verdict)].blamed_ns = 0;
+    }
+    for (size_t i = 0; i < account->charges.count; i++) {
         const struct ww_charge *charge = &account->charges.items[i];
         if (ww_charge_verdict(account, charge) != finding->verdict)
             continue;
         uint32_t culprit = culprit_of(account, charge, finding->verdict);
-        uint64_t ns = ww_map_get(&blame, culprit) + (uint64_t)charge->ns;
-        ok = ww_map_put(&blame, culprit, ns);
-        if (ns > most) {
-            most = ns;
+        if ((scratch[culprit].blamed_ns += charge->ns) > most) {
+            most = scratch[culprit].blamed_ns;
             finding->by = culprit;
         }
     }
-    ww_map_deinit(&blame);
-    return ok;
 }
 
 /* A server whose workers queue behind each other is slow for what they run. */
@@ -265,7 +266,9 @@ struct ww_error *ww_account_judge(const struct ww_account *account, struct ww_fi
     finding->inferred = inferred_ns[finding->verdict] * 2 > ns[finding->verdict];
     finding->main_ns = ns[finding->verdict];
     bool is_summed = finding->verdict != WW_VERDICT_CHAIN && finding->verdict != WW_VERDICT_OTHER;
-    if (!(is_summed ? find_culprit : take_largest_share)(account, finding))
+    if (is_summed)
+        find_culprit(account, finding);
+    else if (!take_largest_share(account, finding))
         return ww_error_no_memory();
     for (size_t i = 0; !finding->main && i < account->charges.count; i++) {
         const struct ww_charge *charge = &account->charges.items[i];

@@ -35,8 +35,10 @@ struct ww_visit {
 
 struct ww_thread_scratch {
     double byte_ns;
+    int64_t blamed_ns;
+    uint64_t queue;     /* the number of the latest wait in a CPU's queue in which it ran */
     uint32_t link;      /* plus 1, while it is on the chain */
-    uint32_t holding;   /* a guess at the id of the charge for the CPU time that it held */
+    uint32_t holding;   /* the id of its charge for holding the CPU in `queue` */
     uint32_t following; /* the first interval of the wait that is being followed, plus 1 */
     int64_t following_end;
     uint64_t pool; /* see ww_pool_of; 0 until it is needed */

@@ -1,6 +1,7 @@
 #include "explain/incident/stall.h"
 
 #include "explain/role/loop_calls.h"
+#include "explain/role/repeats.h"
 #include "explain/role/stretches.h"
 
 enum {
@@ -52,6 +53,8 @@ struct scan {
     int64_t counted_until;   /* an event loop's calls overlap, and their time counts once */
     /* Gets each wait that holds up. */
     bool (*take)(struct scan *scan, const struct ww_wait *wait, uint64_t key);
+    bool took;                    /* the latest wait was counted, or is of the sampled group */
+    struct ww_stall_group *group; /* in which it was counted */
     const struct ww_stall_group *sampled;
     size_t seen, chosen; /* how many of its waits have come, and the number of the next to keep */
 };
@@ -108,6 +111,7 @@ static bool scan_wait(struct scan *scan, const struct ww_wait *wait)
 {
     struct ww_stall_finder *finder = scan->finder;
     bool counts = is_long(&finder->rule, wait);
+    scan->took = false;
     if (wait->kind == WW_KIND_UNCLASSED && counts && !finder->rule.every_wait &&
         ww_wait_length(wait) > ww_wait_length(&finder->unclassed))
         finder->unclassed = *wait;
@@ -119,6 +123,44 @@ static bool scan_wait(struct scan *scan, const struct ww_wait *wait)
         return true;
     return (!wait->call && scan->track->extras && ww_is_within_loop_call(finder->waits, wait)) ||
            scan->take(scan, wait, ww_stall_group_key(finder->waits, wait));
+}
+
+/* Whether a pipeline's pace may hold the thread up at one time and not at another. */
+static bool may_enter_background(const struct scan *scan, const struct ww_wait *wait)
+{
+    return (wait->kind == WW_KIND_STARVED || wait->kind == WW_KIND_ROOM) &&
+           (ww_profile_of(scan->finder->waits, scan->thread)->changes_priority ||
+            ww_is_in_background(scan->timeline, wait));
+}
+
+/* Takes the short sleeps that repeat the wait which was just scanned, all at once. Returns the
+ * index of the next interval to look at. */
+static size_t scan_repeats(struct scan *scan, const struct ww_wait *wait, int64_t shortest_queue)
+{
+    struct ww_stall_finder *finder = scan->finder;
+    struct ww_stall_group *group = scan->took ? scan->group : NULL;
+    struct ww_streak_limits limits = {scan->intervals.after, INT64_MAX, finder->rule.shortest - 1,
+                                      shortest_queue - 1, INT64_MAX};
+    if (is_long(&finder->rule, wait) || finder->rule.has_cpu || scan->counted_until > wait->end ||
+        !ww_limit_to_repeats(finder->waits, wait, &limits) || may_enter_background(scan, wait))
+        return wait->last + 1;
+    if (scan->stretches.first < scan->stretches.after)
+        limits.until = WW_MIN(
+            limits.until, scan->track->extras->stretches.items[scan->stretches.first].start - 1);
+    if (group)
+        limits.sleep_ns = WW_MIN(limits.sleep_ns, ww_wait_length(&group->longest));
+    else if (scan->took)
+        limits.count = (int64_t)(scan->chosen - scan->seen);
+    struct ww_streak streak = ww_streak_after(scan->track, wait->last, limits, NULL, NULL);
+    if (group) {
+        finder->calls += wait->kind == WW_KIND_CALL ? streak.count : 0;
+        group->short_count += streak.count;
+        group->short_total_ns += streak.total_ns;
+        scan->counted_until = ww_track_end(scan->track, streak.last);
+    } else if (scan->took) {
+        scan->seen += (size_t)streak.count;
+    }
+    return streak.next;
 }
 
 /* Takes the event loop's calls that end by `time`. */
@@ -178,9 +220,9 @@ static bool scan_thread(struct scan *scan)
         if (interval->start + ns <= scan->stretched_until)
             continue;
         struct ww_wait wait = ww_wait_at(scan->finder->waits, scan->thread, i);
-        i = wait.last;
-        if (is_on_chosen_cpu(scan, i))
+        if (is_on_chosen_cpu(scan, wait.last))
             ok &= scan_wait(scan, &wait);
+        i = queued ? wait.last : scan_repeats(scan, &wait, shortest_queue) - 1;
     }
     return ok && scan_stretches(scan, INT64_MAX) && scan_calls(scan, INT64_MAX);
 }
@@ -220,6 +262,8 @@ static bool count_wait(struct scan *scan, const struct ww_wait *wait, uint64_t k
     scan->counted_until = WW_MAX(scan->counted_until, wait->end);
     if (!group)
         return false;
+    scan->took = true;
+    scan->group = group;
     scan->finder->calls += wait->kind == WW_KIND_CALL;
     if (length > ww_wait_length(&group->longest))
         group->longest = *wait;
@@ -294,7 +338,8 @@ static size_t next_of_sample(const struct scan *scan)
 
 static bool sample_wait(struct scan *scan, const struct ww_wait *wait, uint64_t key)
 {
-    if (key != scan->sampled->key || scan->seen++ != scan->chosen)
+    scan->took = key == scan->sampled->key;
+    if (!scan->took || scan->seen++ != scan->chosen)
         return true;
     bool ok = WW_VEC_PUSH(&scan->finder->sample, *wait);
     scan->chosen = next_of_sample(scan);

@@ -299,18 +299,31 @@ static bool yields_interpreter(const struct ww_tables *tables, ww_stack stack, s
     return false;
 }
 
+/* The same as look_up, for names that come again and again. */
+static const struct function *recall(struct ww_stack_reader *reader, ww_name name, bool innermost)
+{
+    uint64_t key = (uint64_t)name << 1 | innermost;
+    uint64_t known = ww_map_get(&reader->by_function, key);
+    if (known)
+        return known > 1 ? &functions[known - 2] : NULL;
+    const struct function *found = look_up(ww_names_text(&reader->tables->names, name), innermost);
+    ww_map_put(&reader->by_function, key, found ? (uint64_t)(found - functions) + 2 : 1);
+    return found;
+}
+
 /* Looks at the frames from `first` on, up to `reach` of them that say anything. */
-static const struct function *find_function(const struct ww_tables *tables, ww_stack stack,
+static const struct function *find_function(struct ww_stack_reader *reader, ww_stack stack,
                                             size_t first, size_t depth, size_t reach)
 {
+    const struct ww_tables *tables = reader->tables;
     for (size_t level = first, telling = 0; level < depth && telling < reach; level++) {
-        const char *function = function_at(tables, stack, level);
-        const struct function *found = look_up(function, !telling);
+        ww_name function = ww_stack_frame(&tables->stacks, stack, level)->function;
+        const struct function *found = recall(reader, function, !telling);
         if (found)
             return found;
         if (yields_interpreter(tables, stack, level, depth))
             return look_up("take_gil", true);
-        telling += !is_tracer_or_scheduler(function);
+        telling += !is_tracer_or_scheduler(ww_names_text(&tables->names, function));
     }
     return NULL;
 }
@@ -336,15 +349,16 @@ static void find_code(const struct ww_tables *tables, ww_stack stack, size_t dep
     }
 }
 
-static struct ww_stack_reading read_stack(const struct ww_tables *tables, ww_stack stack)
+static struct ww_stack_reading read_stack(struct ww_stack_reader *reader, ww_stack stack)
 {
+    const struct ww_tables *tables = reader->tables;
     /* A function further out than these did not wait itself, but called something that did. */
     enum { KERNEL_REACH = 5, USER_REACH = 12 };
     size_t depth = ww_stack_depth(&tables->stacks, stack);
     size_t user_level = find_user_level(tables, stack, depth);
     struct ww_stack_reading reading = {.user_level = (uint16_t)user_level, .done = true};
-    const struct function *found = find_function(tables, stack, 0, user_level, KERNEL_REACH);
-    found = found ? found : find_function(tables, stack, user_level, depth, USER_REACH);
+    const struct function *found = find_function(reader, stack, 0, user_level, KERNEL_REACH);
+    found = found ? found : find_function(reader, stack, user_level, depth, USER_REACH);
     if (found) {
         reading.meaning = (uint8_t)found->meaning;
         reading.lock = found->lock;
@@ -364,8 +378,8 @@ struct ww_stack_reading ww_read_stack(struct ww_stack_reader *reader, ww_stack s
         return (struct ww_stack_reading){0};
     struct ww_stack_reading *kept = WW_VEC_AT(&reader->by_stack, stack);
     if (kept && !kept->done)
-        *kept = read_stack(reader->tables, stack);
-    return kept ? *kept : read_stack(reader->tables, stack);
+        *kept = read_stack(reader, stack);
+    return kept ? *kept : read_stack(reader, stack);
 }
 
 bool ww_stack_reaches_program(struct ww_stack_reader *reader, ww_stack stack)
@@ -413,22 +427,12 @@ ww_name ww_own_caller(struct ww_stack_reader *reader, ww_stack stack)
     return 0;
 }
 
-static const struct function *read_reason(struct ww_stack_reader *reader, ww_name reason)
-{
-    uint64_t known = ww_map_get(&reader->by_reason, reason);
-    if (known)
-        return known > 1 ? &functions[known - 2] : NULL;
-    const struct function *found = look_up(ww_names_text(&reader->tables->names, reason), true);
-    ww_map_put(&reader->by_reason, reason, found ? (uint64_t)(found - functions) + 2 : 1);
-    return found;
-}
-
 struct ww_stack_reading ww_read_site(struct ww_stack_reader *reader,
                                      const struct ww_wait_site *site)
 {
     struct ww_stack_reading reading = ww_read_stack(reader, site->stack);
     const struct function *found =
-        !reading.meaning && site->reason ? read_reason(reader, site->reason) : NULL;
+        !reading.meaning && site->reason ? recall(reader, site->reason, true) : NULL;
     if (found) {
         reading.meaning = (uint8_t)found->meaning;
         reading.lock = found->lock;
@@ -450,5 +454,5 @@ struct ww_stack_reading ww_read_site(struct ww_stack_reader *reader,
 void ww_stack_reader_deinit(struct ww_stack_reader *reader)
 {
     free(reader->by_stack.items);
-    ww_map_deinit(&reader->by_reason);
+    ww_map_deinit(&reader->by_function);
 }

@@ -31,7 +31,7 @@ struct ww_stack_reading {
 struct ww_stack_reader {
     const struct ww_tables *tables;
     WW_VEC(struct ww_stack_reading) by_stack;
-    struct ww_map by_reason; /* to the index of its entry in the table, plus 2; 1 for none */
+    struct ww_map by_function; /* to the index of its entry in the table, plus 2; 1 for none */
 };
 
 void ww_stack_reader_deinit(struct ww_stack_reader *reader);

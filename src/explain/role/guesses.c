@@ -139,11 +139,8 @@ static enum ww_rule usual_rule(struct ww_waits *waits, size_t thread, struct ww_
 enum ww_rule ww_guess_sleep(struct ww_waits *waits, const struct ww_wait *wait,
                             struct ww_site_profile *site)
 {
-    /* One of many short waits says nothing that its waker's others do not, and costs as much. */
-    enum { SHORT_NS = 1000000, MANY = 16 };
-    return site->woken >= MANY && ww_wait_length(wait) < SHORT_NS && !wait->open
-               ? usual_rule(waits, wait->thread, site)
-               : guess_by_waker(waits, wait, site);
+    return ww_shares_guess(wait, site) ? usual_rule(waits, wait->thread, site)
+                                       : guess_by_waker(waits, wait, site);
 }
 
 bool ww_may_await_reply(const struct ww_timeline *timeline, const struct ww_wait *wait,

@@ -5,6 +5,15 @@
 
 #include "explain/role/profile.h"
 
+enum { WW_BRIEF_SLEEP_NS = 1000000 };
+
+/* One of many brief sleeps says nothing that its waker's others do not, and costs as much. */
+static inline bool ww_shares_guess(const struct ww_wait *sleep, const struct ww_site_profile *site)
+{
+    enum { MANY = 16 };
+    return site->woken >= MANY && ww_wait_length(sleep) < WW_BRIEF_SLEEP_NS && !sleep->open;
+}
+
 /* For a sleep that has no place. */
 enum ww_rule ww_guess_sleep(struct ww_waits *waits, const struct ww_wait *wait,
                             struct ww_site_profile *site);

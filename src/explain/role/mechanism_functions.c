@@ -31,6 +31,8 @@ void ww_read_mechanism(struct ww_mechanism_reading *reading, const char *functio
     for (; size && *function == '_'; size--)
         function++;
     for (size_t i = 0; !reading->is_settled && i < WW_LENGTH(functions); i++) {
+        if (!size || *function != *functions[i].name)
+            continue;
         size_t length = strlen(functions[i].name);
         bool is_lock = reading->mechanism == WW_MECHANISM_KERNEL_LOCK;
         bool refines = functions[i].standing == REFINES || functions[i].standing == TAKES;

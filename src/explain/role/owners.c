@@ -115,8 +115,14 @@ static uint32_t find_next_answer(const struct ww_timeline *timeline, size_t thre
     return request && request->read_at <= time ? mark->turn : 0;
 }
 
-/* Finds the processes that multiplex, and in `serves` the threads that read or answer requests. */
-static void find_servers(struct ww_waits *waits, bool *serves)
+/* What a thread does with turns. */
+struct dealings {
+    bool serves, calls;
+    size_t next_served; /* for find_next_answer */
+};
+
+/* Fills `threads`, and finds the processes that multiplex. */
+static void find_servers(struct ww_waits *waits, struct dealings *threads)
 {
     const struct ww_timeline *timeline = waits->timeline;
     for (size_t thread = 1; thread < timeline->tracks.count; thread++) {
@@ -125,7 +131,8 @@ static void find_servers(struct ww_waits *waits, bool *serves)
         const struct ww_turn *held = NULL;
         const struct ww_turn_mark *mark;
         for (size_t i = 0; process && (mark = ww_track_mark(track, i)); i++) {
-            serves[thread] |= mark->edge <= WW_ANSWERS_REQUEST;
+            threads[thread].serves |= mark->edge <= WW_ANSWERS_REQUEST;
+            threads[thread].calls |= mark->edge == WW_MAKES_CALL;
             if (mark->edge != WW_TAKES_REQUEST || waits->multiplexes.items[process->index])
                 continue;
             const struct ww_turn *request = ww_timeline_turn(timeline, mark->turn);
@@ -139,27 +146,27 @@ static void find_servers(struct ww_waits *waits, bool *serves)
     }
 }
 
-void ww_find_owners(struct ww_waits *waits)
+static bool may_call_for_requests(const struct ww_waits *waits, const struct dealings *threads,
+                                  size_t thread)
+{
+    return threads[thread].calls &&
+           (threads[thread].serves || is_known_to_multiplex(waits, thread));
+}
+
+static void find_owners_of_calls(struct ww_waits *waits, struct dealings *threads)
 {
     const struct ww_timeline *timeline = waits->timeline;
-    bool *serves = calloc(timeline->tracks.count, sizeof *serves);
-    size_t *next_served = calloc(timeline->tracks.count, sizeof *next_served);
-    waits->failed |= !serves || !next_served ||
-                     !WW_VEC_REACH(&waits->multiplexes, timeline->tables->tasks.processes.count) ||
-                     !WW_VEC_REACH(&waits->owners, timeline->turn_indices.count);
-    if (!waits->failed)
-        find_servers(waits, serves);
-    for (uint32_t number = 1; !waits->failed && number < timeline->turn_indices.count; number++) {
+    for (uint32_t number = 1; number < timeline->turn_indices.count; number++) {
         const struct ww_turn *call = ww_timeline_turn(timeline, number);
         if (!(call->flags & WW_TURN_IS_CALL) || (call->flags & WW_TURN_IS_PLUMBING) ||
-            !call->writer || !(serves[call->writer] || is_known_to_multiplex(waits, call->writer)))
+            !may_call_for_requests(waits, threads, call->writer))
             continue;
         const struct ww_thread_track *track = ww_track_of(timeline, call->writer);
+        struct dealings *writer = &threads[call->writer];
         size_t after = mark_after(waits, track, call->start);
-        uint32_t next = serves[call->writer]
-                            ? find_next_answer(timeline, call->writer, after, call->start,
-                                               &next_served[call->writer])
-                            : 0;
+        uint32_t next = writer->serves ? find_next_answer(timeline, call->writer, after,
+                                                          call->start, &writer->next_served)
+                                       : 0;
         /* A thread that sleeps on a call does nothing else until it has answered. */
         uint32_t request = next && (call->flags & WW_TURN_IS_AWAITED)
                                ? next
@@ -173,8 +180,25 @@ void ww_find_owners(struct ww_waits *waits)
             (struct ww_turn_owner){request, waits->owners.items[request].earlier};
         waits->owners.items[request].earlier = number;
     }
-    free(serves);
-    free(next_served);
+}
+
+void ww_find_owners(struct ww_waits *waits)
+{
+    const struct ww_timeline *timeline = waits->timeline;
+    struct dealings *threads = calloc(timeline->tracks.count, sizeof *threads);
+    /* Where no server makes calls, these are never written, and take no memory. */
+    waits->owners.items = calloc(timeline->turn_indices.count + 1, sizeof *waits->owners.items);
+    waits->owners.count = waits->owners.items ? timeline->turn_indices.count + 1 : 0;
+    waits->failed |= !threads || !waits->owners.items ||
+                     !WW_VEC_REACH(&waits->multiplexes, timeline->tables->tasks.processes.count);
+    if (!waits->failed)
+        find_servers(waits, threads);
+    bool has_tiers = false;
+    for (size_t thread = 1; !waits->failed && thread < timeline->tracks.count; thread++)
+        has_tiers |= may_call_for_requests(waits, threads, thread);
+    if (has_tiers)
+        find_owners_of_calls(waits, threads);
+    free(threads);
 }
 
 uint32_t ww_request_of_mark(struct ww_waits *waits, const struct ww_turn_mark *mark)

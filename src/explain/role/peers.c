@@ -102,14 +102,19 @@ static bool note_waits(struct ww_waits *waits, uint32_t thread, uint32_t *noted_
 {
     const struct ww_thread_track *track = ww_track_of(waits->timeline, thread);
     bool ok = note_last_wait(waits, thread);
+    bool on_socket = false;
     for (size_t i = 0, previous = 0; i < track->details.count; i++) {
         uint32_t detail = track->details.items[i];
         ww_pager_note(track->pager, WW_PAGER_STEP);
-        ok &= !detail || note_sender(waits, track, i);
-        if (!detail || detail == previous)
+        if (!detail || (detail == previous && !on_socket))
             continue;
+        const struct ww_wait_detail *facts = &waits->timeline->details.items[detail];
+        const struct ww_object *object =
+            ww_object_at(&waits->timeline->tables->objects, ww_detail_object(facts));
+        on_socket = object && object->kind == WW_OBJECT_SOCKET;
+        ok &= !on_socket || note_sender(waits, track, i);
         /* A socket's peer is its latest holder, so only that is worth noting again. */
-        if (noted_for[detail] != thread || waits->timeline->details.items[detail].site.holder)
+        if (detail != previous && (noted_for[detail] != thread || facts->site.holder))
             ok &= note_wait(waits, thread, detail);
         noted_for[detail] = thread;
         previous = detail;

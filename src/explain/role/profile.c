@@ -1,5 +1,7 @@
 #include "explain/role/profile.h"
 
+#include "explain/role/streak.h"
+
 enum { MOST_SITES = 64 }; /* a thread's usual sites are among the first that it shows */
 
 static uint64_t waker_key(enum ww_waker_kind kind, size_t waker)
@@ -23,13 +25,19 @@ static inline struct ww_site_profile *site_at(const struct ww_waits *waits, size
     return number ? &waits->profiles.items[thread]->sites.items[number - 1] : NULL;
 }
 
+static inline bool awaits_answer(const struct ww_timeline *timeline,
+                                 const struct ww_thread_track *track, size_t index)
+{
+    const struct ww_wait_detail *detail = ww_track_detail(timeline, track, index);
+    return track->intervals.items[index].by_reply ||
+           (detail->ready_object && (detail->site.flags & WW_WAIT_FOR_REPLY));
+}
+
 static void count_answer(const struct ww_timeline *timeline, struct ww_site_profile *site,
                          const struct ww_thread_track *track, size_t index)
 {
     const struct ww_track_interval *sleep = &track->intervals.items[index];
     const struct ww_wait_detail *detail = ww_track_detail(timeline, track, index);
-    if (!sleep->by_reply && !(detail->ready_object && (detail->site.flags & WW_WAIT_FOR_REPLY)))
-        return;
     if (!sleep->by_reply && detail->ready_object != detail->site.object)
         site->passed_over++;
     else /* a peer that exits only closes the socket */
@@ -40,51 +48,100 @@ static void count_answer(const struct ww_timeline *timeline, struct ww_site_prof
 static void keep_sample(struct ww_site_profile *site, const struct ww_thread_track *track,
                         size_t index, int64_t ns)
 {
-    size_t at = WW_SITE_SAMPLES;
+    size_t at = WW_SITE_SAMPLES - 1;
     for (; at && (!site->samples[at - 1] || ww_track_length(track, site->samples[at - 1] - 1) < ns);
          at--)
-        if (at < WW_SITE_SAMPLES)
-            site->samples[at] = site->samples[at - 1];
-    if (at < WW_SITE_SAMPLES)
-        site->samples[at] = (uint32_t)index + 1;
+        site->samples[at] = site->samples[at - 1];
+    site->samples[at] = (uint32_t)index + 1;
+    if (site->samples[WW_SITE_SAMPLES - 1])
+        site->last_sample_ns = ww_track_length(track, site->samples[WW_SITE_SAMPLES - 1] - 1);
 }
 
-/* Returns the sleep's site, or NULL without memory. */
-static struct ww_site_profile *add_sleep(struct ww_waits *waits, size_t thread, size_t index)
+/* Finds the site, or makes it for the sleep at `index`. NULL without memory. */
+static struct ww_site_profile *reach_site(struct ww_waits *waits, size_t thread, uint64_t key,
+                                          size_t index)
 {
-    const struct ww_thread_track *track = ww_track_of(waits->timeline, thread);
     struct ww_thread_profile *profile = waits->profiles.items[thread];
-    uint64_t key = site_key(waits, track, index);
     struct ww_site_profile *site = site_at(waits, thread, key);
-    if (!site) {
-        if (!WW_VEC_PUSH(&profile->sites,
-                         (struct ww_site_profile){.key = key, .first = (uint32_t)index}) ||
-            !ww_map_put(&waits->site_indices, ww_hash_add(thread, key), profile->sites.count))
-            return NULL;
-        site = &profile->sites.items[profile->sites.count - 1];
-    }
-    int64_t ns = ww_track_length(track, index);
+    if (site)
+        return site;
+    if (WW_VEC_PUSH(&profile->sites,
+                    (struct ww_site_profile){.key = key, .first = (uint32_t)index}) &&
+        ww_map_put(&waits->site_indices, ww_hash_add(thread, key), profile->sites.count))
+        return &profile->sites.items[profile->sites.count - 1];
+    waits->failed = true;
+    return NULL;
+}
+
+/* Without interrupt events, an interrupt that ends a sleep is taken for a timer. */
+static bool has_timed_out(const struct ww_track_interval *sleep)
+{
+    return sleep->waker_kind == WW_WAKER_TIMER ||
+           (sleep->waker_kind == WW_WAKER_INTERRUPT && !sleep->interrupt);
+}
+
+/* Keeps what is known of the longest sleeps. Returns the length up to which another like this one
+ * changes none of that. */
+static int64_t note_length(struct ww_waits *waits, struct ww_thread_profile *profile,
+                           struct ww_site_profile *site, const struct ww_thread_track *track,
+                           size_t index, int64_t ns)
+{
     const struct ww_track_interval *sleep = &track->intervals.items[index];
-    /* Without interrupt events, an interrupt that ends a sleep is taken for a timer. */
-    bool timed_out = sleep->waker_kind == WW_WAKER_TIMER ||
-                     (sleep->waker_kind == WW_WAKER_INTERRUPT && !sleep->interrupt);
-    site->total_ns += ns;
-    site->count++;
-    site->woken += !timed_out;
-    count_answer(waits->timeline, site, track, index);
-    site->last = (uint32_t)index;
-    if (!timed_out)
-        keep_sample(site, track, index, ns);
-    if (ns > site->longest_ns)
+    if (ns > site->longest_ns) {
         site->evidence = (uint8_t)ww_evidence_at(waits, track, index);
-    site->longest_ns = WW_MAX(site->longest_ns, ns);
-    profile->sleeps++;
-    profile->timer_sleeps += timed_out;
-    if (!sleep->open)
-        profile->longest_ended_ns = WW_MAX(profile->longest_ended_ns, ns);
-    if (timed_out)
+        site->longest_ns = ns;
+    }
+    if (ns > profile->longest_ended_ns && !sleep->open)
+        profile->longest_ended_ns = ns;
+    if (has_timed_out(sleep)) {
         profile->longest_timer_ns = WW_MAX(profile->longest_timer_ns, ns);
-    return site;
+        return WW_MIN(profile->longest_timer_ns, site->longest_ns);
+    }
+    if (ns > site->last_sample_ns)
+        keep_sample(site, track, index, ns);
+    return site->last_sample_ns;
+}
+
+/* A thread's time on a CPU and in its queue. */
+struct cpu_time {
+    int64_t ns[WW_PREEMPTED + 1];
+    uint32_t preemptions;
+    int32_t priority; /* the thread's last */
+    int32_t changes;  /* the bits in which another differs from that */
+};
+
+WW_HOT void add_cpu_time(void *context, const struct ww_track_interval *interval, int64_t ns)
+{
+    struct cpu_time *time = context;
+    time->ns[interval->state] += ns;
+    time->preemptions += interval->state == WW_PREEMPTED;
+    time->changes |= interval->priority ^ time->priority;
+}
+
+/* Adds the sleep, and the streak that follows it by `until`. Returns the index after those. */
+static size_t add_sleeps(struct ww_waits *waits, struct ww_thread_profile *profile,
+                         struct ww_site_profile *site, const struct ww_thread_track *track,
+                         size_t index, int64_t until, struct cpu_time *time)
+{
+    int64_t ns = ww_track_length(track, index);
+    struct ww_streak_limits limits = {track->intervals.count, INT64_MAX,
+                                      note_length(waits, profile, site, track, index, ns),
+                                      INT64_MAX, until};
+    if (awaits_answer(waits->timeline, track, index)) {
+        count_answer(waits->timeline, site, track, index);
+        limits.count = 0;
+    }
+    struct ww_streak streak = ww_streak_after(track, index, limits, add_cpu_time, time);
+    uint32_t count = (uint32_t)streak.count + 1;
+    *(has_timed_out(&track->intervals.items[index]) ? &profile->timer_sleeps : &site->woken) +=
+        count;
+    site->count += count;
+    site->total_ns += ns + streak.total_ns;
+    site->last = (uint32_t)streak.last;
+    profile->sleeps += count;
+    profile->waits += count;
+    profile->ns[WW_SLEEPING] += ns + streak.total_ns;
+    return streak.next;
 }
 
 /* Goes through a thread's marks beside its intervals. */
@@ -110,29 +167,37 @@ static void count_intervals(struct ww_waits *waits, size_t thread,
                             struct ww_thread_profile *profile)
 {
     const struct ww_thread_track *track = ww_track_of(waits->timeline, thread);
-    int priority = ww_timeline_thread(waits->timeline, thread)->priority;
+    struct cpu_time time = {.priority = ww_timeline_thread(waits->timeline, thread)->priority};
     struct mark_cursor cursor = {0};
-    for (size_t i = 0; i < track->intervals.count; i++) {
+    for (size_t i = 0, next; i < track->intervals.count; i = next) {
         const struct ww_track_interval *interval = &track->intervals.items[i];
-        profile->ns[interval->state] += ww_track_length(track, i);
-        profile->preemptions += interval->state == WW_PREEMPTED;
-        profile->waits += ww_state_in(interval->state, WW_WAITING_STATES) &&
-                          !(interval->flags & WW_WAIT_FOR_WORK);
-        profile->changes_priority |=
-            ww_state_in(interval->state, WW_ON_CPU_STATES | WW_QUEUED_STATES) &&
-            interval->priority != priority;
-        if (interval->state != WW_SLEEPING || (interval->flags & WW_WAIT_FOR_WORK))
+        next = i + 1;
+        if (ww_state_in(interval->state, WW_ON_CPU_STATES | WW_QUEUED_STATES)) {
+            add_cpu_time(&time, interval, ww_track_length(track, i));
             continue;
-        const struct ww_site_profile *site = add_sleep(waits, thread, i);
-        waits->failed |= !site;
-        if (!site || !ww_track_mark(track, cursor.mark))
+        }
+        bool is_wait = interval->state != WW_UNKNOWN && !(interval->flags & WW_WAIT_FOR_WORK);
+        struct ww_site_profile *site = is_wait && interval->state == WW_SLEEPING
+                                           ? reach_site(waits, thread, site_key(waits, track, i), i)
+                                           : NULL;
+        if (!site) {
+            profile->ns[interval->state] += ww_track_length(track, i);
+            profile->waits += is_wait;
             continue;
+        }
         pass_marks(profile, track, &cursor, interval->start);
+        const struct ww_turn_mark *mark = ww_track_mark(track, cursor.mark);
+        next = add_sleeps(waits, profile, site, track, i, mark ? mark->time : INT64_MAX, &time);
+        if (!mark)
+            continue;
         enum ww_rule evidence = ww_detail_evidence(waits, ww_track_detail_index(track, i));
         if (evidence != WW_RULE_LOCK && evidence != WW_RULE_TIMER)
             cursor.site = (size_t)(site - profile->sites.items) + 1;
     }
     pass_marks(profile, track, &cursor, INT64_MAX);
+    memcpy(profile->ns, time.ns, sizeof time.ns);
+    profile->preemptions = time.preemptions;
+    profile->changes_priority = time.changes;
     for (size_t state = 0; state < WW_UNKNOWN; state++)
         profile->known_ns += profile->ns[state];
 }

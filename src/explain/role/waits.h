@@ -11,7 +11,8 @@
  *   requests             whether the server worked on a request, or parked it
  *   holders              who may hold a lock that has no recorded owner
  *   sites, guesses       the role of a site
- *   classify             the one function that gives a wait its rule */
+ *   classify             the one function that gives a wait its rule
+ *   repeats              the brief sleeps that need not be classed again */
 #ifndef WW_EXPLAIN_ROLE_WAITS_H
 #define WW_EXPLAIN_ROLE_WAITS_H
 
@@ -24,6 +25,7 @@ enum { WW_SITE_SAMPLES = 4 };
 struct ww_site_profile {
     uint64_t key;
     int64_t total_ns, longest_ns;
+    int64_t last_sample_ns; /* the length of the last of `samples`; 0 until it has them all */
     uint32_t count;
     uint32_t woken; /* how many did not time out */
     uint32_t takes; /* how many were followed by the read of a request */
