@@ -109,7 +109,9 @@ static void apply(const struct ww_expression_scope *scope, const Dwarf_Op *opera
 enum ww_expression_result ww_evaluate(const struct ww_expression_scope *scope,
                                       const Dwarf_Op *operations, size_t count, uint64_t *result)
 {
-    struct operands operands = {0};
+    struct operands operands; /* zeroing its items would take longer than most expressions */
+    operands.count = 0;
+    operands.failed = false;
     for (size_t i = 0; i < count && !operands.failed; i++)
         apply(scope, &operations[i], &operands);
     *result = pop(&operands);

@@ -36,6 +36,10 @@ bool ww_elf_fill(const struct ww_elf_file *file, uint64_t offset, uint64_t size)
         while (after < end && !is_filled(file->sparse, after))
             after++;
         size_t bytes = WW_MIN(after * PAGE, file->image_size) - page * PAGE;
+#ifdef MADV_POPULATE_WRITE
+        if (bytes) /* a fault during the read costs twice as much */
+            madvise(file->image + page * PAGE, bytes, MADV_POPULATE_WRITE);
+#endif
         if (bytes && !ww_live_file_read(file->live, page * PAGE, file->image + page * PAGE, bytes))
             return false;
         file->sparse->filled_bytes += bytes;
@@ -102,6 +106,27 @@ static void fill_labels(const struct ww_elf_file *file)
     ww_elf_fill_section(file, ".gnu_debuglink");
 }
 
+/* libdw searches .eh_frame_hdr only if that section precedes .eh_frame. Else it goes through all
+ * entries, most of which are not filled. gold and BOLT put it after, so the headers are swapped. */
+static bool put_frame_list_first(struct ww_elf_file *file)
+{
+    GElf_Ehdr header;
+    GElf_Shdr kept;
+    size_t frames = elf_ndxscn(ww_elf_section(file->elf, ".eh_frame", &kept));
+    size_t list = elf_ndxscn(ww_elf_section(file->elf, ".eh_frame_hdr", &kept));
+    size_t size = gelf_fsize(file->elf, ELF_T_SHDR, 1, EV_CURRENT);
+    if (!frames || list < frames || !gelf_getehdr(file->elf, &header) ||
+        !ww_elf_is_filled(file, header.e_shoff, (list + 1) * size))
+        return true;
+    elf_end(file->elf);
+    char *sections = file->image + header.e_shoff;
+    memcpy(&kept, sections + frames * size, size);
+    memcpy(sections + frames * size, sections + list * size, size);
+    memcpy(sections + list * size, &kept, size);
+    file->elf = elf_memory(file->image, file->image_size);
+    return file->elf != NULL;
+}
+
 struct ww_elf_file ww_elf_from_live(struct ww_live_file *live)
 {
     size_t size = live ? live->first.size : 0;
@@ -120,9 +145,10 @@ struct ww_elf_file ww_elf_from_live(struct ww_live_file *live)
         munmap(image, size);
         return (struct ww_elf_file){0};
     }
-    if (begin(&file))
+    bool has_begun = begin(&file);
+    if (has_begun)
         fill_labels(&file);
-    else
+    if (!has_begun || !put_frame_list_first(&file))
         ww_elf_close(&file);
     return file;
 }
