@@ -37,17 +37,16 @@ struct ww_binary {
 
     /* Private. */
     struct {
-        bool layout, debug_file, dwarf, functions, variables, eh_frame;
+        bool layout, debug_file, dwarf, index, functions, variables, eh_frame;
     } loaded;
     WW_VEC(struct ww_segment) segments;
     struct ww_elf_file debug_file;
     Dwarf *dwarf;
     Dwarf_CFI *eh_frame;
     struct ww_fde_list fdes;
-    struct ww_binary_symbols {
-        struct ww_symbol_index index;
-        struct ww_symbol_table more; /* of a stripped file: from .gnu_debugdata, or Go's */
-    } functions, variables;
+    struct ww_symbol_index index;
+    bool is_stripped;                            /* the index has only the exported symbols */
+    struct ww_symbol_table functions, variables; /* then from .gnu_debugdata, or Go's */
     struct ww_line_index lines;
     WW_VEC(struct ww_frame) frames;
     WW_VEC(struct ww_unwind_rule {

@@ -23,10 +23,9 @@ void ww_binary_close(struct ww_binary *binary)
     ww_live_file_destroy(binary->debug_file.live);
     ww_elf_close(&binary->debug_file);
     ww_elf_close(&binary->file);
-    ww_index_deinit(&binary->functions.index);
-    ww_index_deinit(&binary->variables.index);
-    ww_symbols_deinit(&binary->functions.more);
-    ww_symbols_deinit(&binary->variables.more);
+    ww_index_deinit(&binary->index);
+    ww_symbols_deinit(&binary->functions);
+    ww_symbols_deinit(&binary->variables);
     free(binary->segments.items);
     ww_line_index_deinit(&binary->lines);
     free(binary->rules.items);
@@ -56,9 +55,8 @@ size_t ww_binary_loaded_bytes(const struct ww_binary *binary)
 {
     enum { PER_RULE = 1024, PER_NAMED_SYMBOL = 96, DWARF_GROWTH = 2 }; /* with libdw's caches */
     return ww_elf_filled_bytes(&binary->file) + ww_elf_filled_bytes(&binary->debug_file) +
-           ww_index_bytes(&binary->functions.index) + ww_index_bytes(&binary->variables.index) +
-           (binary->functions.more.symbols.count + binary->variables.more.symbols.count) *
-               PER_NAMED_SYMBOL +
+           ww_index_bytes(&binary->index) +
+           (binary->functions.symbols.count + binary->variables.symbols.count) * PER_NAMED_SYMBOL +
            binary->rules.count * PER_RULE +
            (binary->dwarf ? ww_elf_dwarf_size(dwarf_getelf(binary->dwarf)) * DWARF_GROWTH : 0);
 }
@@ -129,27 +127,42 @@ static Dwarf *dwarf_of(struct ww_binary *binary, const struct ww_symbol_search *
     return binary->dwarf;
 }
 
-static void load_symbols(struct ww_binary *binary, const struct ww_symbol_search *search,
-                         struct ww_binary_symbols *symbols, int type)
+static const struct ww_symbol_index *index_of(struct ww_binary *binary,
+                                              const struct ww_symbol_search *search)
 {
+    struct ww_symbol_index *index = &binary->index;
+    if (!is_due(&binary->loaded.index))
+        return index;
     uint64_t base = binary->segments.items[0].header.p_vaddr;
-    if (ww_index_load(&symbols->index, &binary->file, SHT_SYMTAB, type, base) ||
-        ww_index_load(&symbols->index, debug_file(binary, search), SHT_SYMTAB, type, base))
-        return;
-    ww_index_load(&symbols->index, &binary->file, SHT_DYNSYM, type, base);
-    struct ww_elf_file mini = ww_elf_mini_debug(&binary->file);
-    ww_symbols_add_elf(&symbols->more, mini.elf, type);
-    ww_elf_close(&mini);
-    if (type == STT_FUNC)
-        ww_symbols_add_go(&symbols->more, &binary->file);
+    uint64_t size = 0;
+    for (size_t i = 0; i < binary->segments.count; i++) {
+        const GElf_Phdr *segment = &binary->segments.items[i].header;
+        size = WW_MAX(size, segment->p_vaddr + segment->p_memsz - base);
+    }
+    binary->is_stripped = !ww_index_load(index, &binary->file, SHT_SYMTAB, base, size) &&
+                          !ww_index_load(index, debug_file(binary, search), SHT_SYMTAB, base, size);
+    if (binary->is_stripped)
+        ww_index_load(index, &binary->file, SHT_DYNSYM, base, size);
+    return index;
 }
 
-/* The name is NULL if no symbol covers the address. It may lie in `room`. */
-static struct ww_symbol symbol_at(const struct ww_binary_symbols *symbols, uint64_t address,
-                                  char room[WW_LONGEST_SYMBOL])
+/* `type` is STT_FUNC or STT_OBJECT. The name is NULL if no symbol covers the address. It may lie in
+ * `room`. */
+static struct ww_symbol symbol_at(struct ww_binary *binary, const struct ww_symbol_search *search,
+                                  int type, uint64_t address, char room[WW_LONGEST_SYMBOL])
 {
-    struct ww_symbol indexed = ww_index_find(&symbols->index, address, room);
-    const struct ww_symbol *other = indexed.name ? NULL : ww_symbol_at(&symbols->more, address);
+    bool is_function = type == STT_FUNC;
+    struct ww_symbol indexed = ww_index_find(index_of(binary, search), type, address, room);
+    struct ww_symbol_table *others = is_function ? &binary->functions : &binary->variables;
+    if (binary->is_stripped &&
+        is_due(is_function ? &binary->loaded.functions : &binary->loaded.variables)) {
+        struct ww_elf_file mini = ww_elf_mini_debug(&binary->file);
+        ww_symbols_add_elf(others, mini.elf, type);
+        ww_elf_close(&mini);
+        if (is_function)
+            ww_symbols_add_go(others, &binary->file);
+    }
+    const struct ww_symbol *other = indexed.name ? NULL : ww_symbol_at(others, address);
     return other ? *other : indexed;
 }
 
@@ -220,15 +233,13 @@ uint64_t ww_binary_look_up(struct ww_binary *binary, const struct ww_symbol_sear
     uint64_t address;
     if (!find_address(binary, search, offset - is_return, &address))
         return offset;
-    if (is_due(&binary->loaded.functions))
-        load_symbols(binary, search, &binary->functions, STT_FUNC);
     char room[WW_LONGEST_SYMBOL];
-    const char *name = symbol_at(&binary->functions, address, room).name;
+    const char *name = symbol_at(binary, search, STT_FUNC, address, room).name;
     if (!name && ww_binary_rule(binary, search, offset - is_return).is_exact) {
         uint64_t start = ww_eh_frame_start(&binary->fdes, address);
         offset -= is_return + address - start;
         /* Assembly often leaves a symbol's size out. */
-        struct ww_symbol symbol = symbol_at(&binary->functions, start, room);
+        struct ww_symbol symbol = symbol_at(binary, search, STT_FUNC, start, room);
         name = symbol.size == 1 ? symbol.name : NULL;
     }
     frame->function = name ? demangle(search->names, name) : 0;
@@ -252,10 +263,8 @@ ww_name ww_binary_variable(struct ww_binary *binary, const struct ww_symbol_sear
         uint64_t address = code ? offset - code->p_offset + code->p_vaddr + distance : 0;
         if (!code || !(segment->p_flags & PF_W) || address - segment->p_vaddr >= segment->p_memsz)
             continue;
-        if (is_due(&binary->loaded.variables))
-            load_symbols(binary, search, &binary->variables, STT_OBJECT);
         char room[WW_LONGEST_SYMBOL];
-        const char *name = symbol_at(&binary->variables, address, room).name;
+        const char *name = symbol_at(binary, search, STT_OBJECT, address, room).name;
         return name ? demangle(search->names, name) : 0;
     }
     return 0;
@@ -269,9 +278,7 @@ void ww_binary_list_variables(struct ww_binary *binary, const struct ww_symbol_s
         const GElf_Phdr *segment = &binary->segments.items[i].header;
         if (offset - segment->p_offset >= segment->p_filesz)
             continue;
-        if (is_due(&binary->loaded.variables))
-            load_symbols(binary, search, &binary->variables, STT_OBJECT);
-        ww_index_list(&binary->variables.index, offset - segment->p_offset + segment->p_vaddr,
+        ww_index_list(index_of(binary, search), offset - segment->p_offset + segment->p_vaddr,
                       distances);
         return;
     }
