@@ -10,7 +10,8 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { LONGEST_PATH = 4200, HEAD_BYTES = 1024, RETRY_NS = 100000000, JUST_NOW_NS = 10000000 };
+enum { LONGEST_PATH = 4200, LONGEST_LINK = 64, HEAD_BYTES = 1024 };
+enum { RETRY_NS = 100000000, JUST_NOW_NS = 10000000 };
 
 /* A path may lead over another mount than the file's, whose hang says nothing of the file's own. */
 static const uint64_t BY_PATH = 1ULL << 63;
@@ -47,10 +48,34 @@ static bool open_inode(struct ww_live_file *file, uint64_t place, const char *pa
     return file->file.is_open;
 }
 
+/* Empty if the process has ended. The text comes from the kernel's memory, so this cannot hang, and
+ * it costs a small part of a guarded call. */
+static void read_link(int32_t pid, const char *name, char text[LONGEST_LINK])
+{
+    char path[LONGEST_LINK];
+    snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
+    ssize_t length = pid ? readlink(path, text, LONGEST_LINK - 1) : 0;
+    text[WW_MAX(length, 0)] = 0;
+}
+
+bool ww_live_file_has_other_root(const struct ww_live_file *file)
+{
+    char root[LONGEST_LINK];
+    char mounts[LONGEST_LINK];
+    char own_mounts[LONGEST_LINK];
+    read_link(file->pid, "root", root);
+    if (strcmp(root, "/") != 0)
+        return *root;
+    read_link(file->pid, "ns/mnt", mounts);
+    read_link(getpid(), "ns/mnt", own_mounts);
+    return strcmp(mounts, own_mounts) != 0;
+}
+
 static bool open_through_process(struct ww_live_file *file, uint64_t inode)
 {
     char path[LONGEST_PATH];
-    if (!file->pid)
+    read_link(file->pid, "exe", path);
+    if (!*path)
         return false;
     name_mapping(file, path);
     if (open_inode(file, file->device, path, inode))
@@ -66,7 +91,7 @@ static bool open_by_path(struct ww_live_file *file)
     uint64_t place = file->device | BY_PATH;
     snprintf(path, sizeof path, "/proc/%d/root%s", file->pid, file->path);
     return !ww_guard_is_hung(file->file.guard, file->device) &&
-           ((file->pid && open_inode(file, place, path, file->inode)) ||
+           ((ww_live_file_has_other_root(file) && open_inode(file, place, path, file->inode)) ||
             open_inode(file, place, file->path, file->inode));
 }
 

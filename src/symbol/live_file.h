@@ -41,6 +41,8 @@ struct ww_live_file *ww_live_file_of_mapping(struct ww_guard *guard, int32_t pid
 /* Whether a mapping of the same inode is of this build. */
 bool ww_live_file_matches(struct ww_live_file *file, int32_t pid, int64_t time,
                           const struct ww_live_mapping *mapping);
+/* Whether a path may lead to another file in the process than here. False once it has ended. */
+bool ww_live_file_has_other_root(const struct ww_live_file *file);
 /* A debug file for `binary`, or NULL. */
 struct ww_live_file *ww_live_file_for(const struct ww_live_file *binary, const char *path);
 /* Accepts NULL. */

@@ -100,7 +100,7 @@ struct ww_elf_file ww_locate_debug_file(const struct ww_binary *binary,
     if (search->root)
         try_debug_root(&hunt, search->root, path, link);
     try_debug_root(&hunt, "", path, link);
-    if (binary->live) {
+    if (binary->live && ww_live_file_has_other_root(binary->live)) {
         char process_root[32];
         snprintf(process_root, sizeof process_root, "/proc/%d/root", binary->live->pid);
         try_debug_root(&hunt, process_root, path, link);
