@@ -1,14 +1,23 @@
 #include "symbol/lines.h"
 
 #include "symbol/elfutils.h"
+#include "symbol/line_table.h"
+
+struct ww_source_unit {
+    struct ww_code_ranges functions;
+    struct ww_line_table table;
+    Dwarf_Files *files; /* may be NULL */
+};
 
 void ww_line_index_deinit(struct ww_line_index *lines)
 {
-    for (size_t i = 0; i < lines->functions.count; i++)
-        free(lines->functions.items[i].sorted.items);
-    free(lines->functions.items);
+    for (size_t i = 0; i < lines->asked.count; i++) {
+        free(lines->asked.items[i].functions.sorted.items);
+        ww_line_table_deinit(&lines->asked.items[i].table);
+    }
+    free(lines->asked.items);
     free(lines->units.sorted.items);
-    ww_map_deinit(&lines->function_indices);
+    ww_map_deinit(&lines->asked_indices);
 }
 
 /* Of functions that the linker has folded into one, the first comes last, where a search ends. */
@@ -74,20 +83,55 @@ static void add_functions(struct ww_code_ranges *functions, Dwarf *dwarf, Dwarf_
     }
 }
 
-/* NULL without memory. */
-static const struct ww_code_ranges *functions_of(struct ww_line_index *lines, Dwarf *dwarf,
-                                                 Dwarf_Die *unit)
+static void store_length(uint8_t *at, size_t size, uint64_t length, bool big_endian)
 {
-    uint64_t known = ww_map_get(&lines->function_indices, dwarf_dieoffset(unit));
+    for (size_t i = 0; i < size; i++)
+        at[big_endian ? size - 1 - i : i] = (uint8_t)(length >> 8 * i);
+}
+
+/* libdw reads a table's rows along with the files in its header, so for that call the table is made
+ * to end after its header. The section's bytes are a copy, and never the file's own. */
+static void load_table(struct ww_source_unit *source, Dwarf *dwarf, Dwarf_Die *unit)
+{
+    Elf *elf = dwarf_getelf(dwarf);
+    GElf_Shdr header;
+    Elf_Scn *plain = ww_elf_section(elf, ".debug_line", &header);
+    Elf_Data *data =
+        elf_getdata(plain ? plain : ww_elf_section(elf, ".zdebug_line", &header), NULL);
+    Dwarf_Attribute attribute;
+    Dwarf_Word offset;
+    if (!data || !data->d_buf ||
+        dwarf_formudata(dwarf_attr(unit, DW_AT_stmt_list, &attribute), &offset) != 0 ||
+        offset > data->d_size)
+        return;
+    uint8_t *start = (uint8_t *)data->d_buf + offset;
+    bool big_endian = elf_getident(elf, NULL)[EI_DATA] == ELFDATA2MSB;
+    struct ww_line_table *table = &source->table;
+    if (!ww_line_table_load(table, ww_cursor_over(start, data->d_size - offset, big_endian)))
+        return;
+    size_t size = ww_load32(start, big_endian) == UINT32_MAX ? 8 : 4;
+    uint8_t *length = start + size - 4;
+    store_length(length, size, (uint64_t)(table->program - length) - size, big_endian);
+    if (dwarf_getsrcfiles(unit, &source->files, NULL) != 0)
+        source->files = NULL;
+    store_length(length, size, (uint64_t)(table->end - length) - size, big_endian);
+}
+
+/* NULL without memory. */
+static const struct ww_source_unit *source_of(struct ww_line_index *lines, Dwarf *dwarf,
+                                              Dwarf_Die *unit)
+{
+    uint64_t known = ww_map_get(&lines->asked_indices, dwarf_dieoffset(unit));
     if (known)
-        return &lines->functions.items[known - 1];
-    if (!WW_VEC_PUSH(&lines->functions, (struct ww_code_ranges){0}) ||
-        !ww_map_put(&lines->function_indices, dwarf_dieoffset(unit), lines->functions.count))
+        return &lines->asked.items[known - 1];
+    if (!WW_VEC_PUSH(&lines->asked, (struct ww_source_unit){0}) ||
+        !ww_map_put(&lines->asked_indices, dwarf_dieoffset(unit), lines->asked.count))
         return NULL;
-    struct ww_code_ranges *functions = &lines->functions.items[lines->functions.count - 1];
-    add_functions(functions, dwarf, unit);
-    WW_VEC_SORT(&functions->sorted, by_start);
-    return functions;
+    struct ww_source_unit *source = &lines->asked.items[lines->asked.count - 1];
+    add_functions(&source->functions, dwarf, unit);
+    WW_VEC_SORT(&source->functions.sorted, by_start);
+    load_table(source, dwarf, unit);
+    return source;
 }
 
 /* Takes `scope` from a function down to the outermost inlined call that covers the address. */
@@ -105,15 +149,13 @@ static bool find_inlined_call(Dwarf_Die *scope, uint64_t address)
     return false;
 }
 
-static const char *place_of_call(Dwarf_Die *unit, Dwarf_Die *call, uint32_t *line)
+static const char *place_of_call(Dwarf_Files *files, Dwarf_Die *call, uint32_t *line)
 {
     Dwarf_Attribute attribute;
-    Dwarf_Files *files;
     Dwarf_Word file;
     Dwarf_Word number;
     if (dwarf_formudata(dwarf_attr(call, DW_AT_call_file, &attribute), &file) != 0 ||
-        dwarf_formudata(dwarf_attr(call, DW_AT_call_line, &attribute), &number) != 0 ||
-        dwarf_getsrcfiles(unit, &files, NULL) != 0)
+        dwarf_formudata(dwarf_attr(call, DW_AT_call_line, &attribute), &number) != 0)
         return NULL;
     *line = (uint32_t)number;
     return dwarf_filesrc(files, file, NULL, NULL);
@@ -127,14 +169,14 @@ const char *ww_line_at(struct ww_line_index *lines, Dwarf *dwarf, uint64_t addre
     Dwarf_Die call;
     if (!find_entry(&lines->units, dwarf, address, &unit))
         return NULL;
-    const struct ww_code_ranges *functions = functions_of(lines, dwarf, &unit);
-    if (functions && find_entry(functions, dwarf, address, &call) &&
-        find_inlined_call(&call, address))
-        return place_of_call(&unit, &call, line);
-    Dwarf_Line *row = dwarf_getsrc_die(&unit, address);
-    int number;
-    if (!row || dwarf_lineno(row, &number) != 0 || number <= 0)
+    const struct ww_source_unit *source = source_of(lines, dwarf, &unit);
+    if (!source || !source->files)
         return NULL;
-    *line = (uint32_t)number;
-    return dwarf_linesrc(row, NULL, NULL);
+    if (find_entry(&source->functions, dwarf, address, &call) && find_inlined_call(&call, address))
+        return place_of_call(source->files, &call, line);
+    struct ww_line_row row = ww_line_table_find(&source->table, address);
+    if (!row.line || row.line > INT32_MAX)
+        return NULL;
+    *line = row.line;
+    return dwarf_filesrc(source->files, row.file, NULL, NULL);
 }

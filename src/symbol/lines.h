@@ -22,8 +22,8 @@ struct ww_code_ranges {
 struct ww_line_index {
     bool indexed;
     struct ww_code_ranges units;
-    WW_VEC(struct ww_code_ranges) functions; /* of each unit that was asked for */
-    struct ww_map function_indices;          /* by the unit's offset */
+    WW_VEC(struct ww_source_unit) asked; /* the units that were asked for */
+    struct ww_map asked_indices;         /* by the unit's offset */
 };
 
 void ww_line_index_deinit(struct ww_line_index *lines);

@@ -145,6 +145,14 @@ def exported(program, trace):
     return subprocess.run(command, input=trace, capture_output=True, check=True).stdout
 
 
+def line_table() -> bytes:
+    """A unit of DWARF 4's .debug_line, with each opcode that changes a row."""
+    header = bytes.fromhex("010101fb0e0d 000101010000000100000100 612e6300000000 00")
+    program = bytes.fromhex("000902 0010000000000000 01 0204 037e 0401 0503 08 091000 21 000101")
+    body = b"\4\0" + len(header).to_bytes(4, "little") + header + program * 2
+    return len(body).to_bytes(4, "little") + body
+
+
 def seeds(program):
     wide, narrow = etw.Windows(), etw.Windows(4)
     switch = perfetto.message((1, 9), (2, perfetto.message((1, 11), (2, 12), (8, 5))))
@@ -201,7 +209,7 @@ def seeds(program):
         ],
         "merge": [lzma.open(RELEASED / "1.jsonl.xz").read()[-4000:].partition(b"\n")[2]],
     }
-    return {**of, "any": brought_seeds(of), "labels": label_seeds()}
+    return {**of, "any": brought_seeds(of), "labels": label_seeds(), "lines": [line_table()]}
 
 
 if __name__ == "__main__":

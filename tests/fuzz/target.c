@@ -3,6 +3,7 @@
 #include "live/labels/labeler.h"
 #include "read/thread_dump/dump.h"
 #include "report/report.h"
+#include "symbol/line_table.h"
 
 #include <unistd.h>
 
@@ -137,6 +138,17 @@ static void label_turns(const uint8_t *data, size_t size)
 #endif
 }
 
+static void search_lines(const uint8_t *data, size_t size)
+{
+    struct ww_line_table table;
+    ww_line_table_load(&table, ww_cursor_over(data, size, false));
+    for (size_t i = 0; i < table.marks.count; i++)
+        if (ww_line_table_find(&table, table.marks.items[i].address + size).address >
+            table.marks.items[i].address + size)
+            abort();
+    ww_line_table_deinit(&table);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     const char *parser = getenv("WHYWAIT_PARSER");
@@ -156,6 +168,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         merge(data, size);
     else if (strcmp(parser, "labels") == 0)
         label_turns(data, size);
+    else if (strcmp(parser, "lines") == 0)
+        search_lines(data, size);
     else if (strcmp(parser, "any") == 0)
         read_anything(data, size);
     else if (strcmp(parser, "budgets") == 0)
