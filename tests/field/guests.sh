@@ -49,6 +49,21 @@ C
     gcc -O1 -fno-inline -pthread -o "$1" "$1.c" "${@:2}"
 }
 
+# memory_hog NAME: makes a program that takes all free memory but 170 MB, and then creates /tmp/taken.
+memory_hog() {
+    c_program "$1" <<'C'
+int main(void)
+{
+    long kb = 0;
+    char line[99];
+    for (FILE *file = fopen("/proc/meminfo", "r"); fgets(line, sizeof line, file);) sscanf(line, "MemFree: %ld", &kb);
+    map_memory(kb * 1024 - 170 * MB, MAP_POPULATE);
+    close(creat("/tmp/taken", 0600));
+    pause();
+}
+C
+}
+
 # relay_programs NAME...: makes one program under each name.
 #   NAME PORT [HOW]        serves at once, "slowly", or "never" answers; a "full" one accepts nothing
 #   NAME PORT HOST PORT    serves by asking there; a last word is the port to ask from, or "anew"

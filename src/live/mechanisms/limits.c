@@ -13,6 +13,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -254,25 +255,16 @@ static void complete_reclaim(const struct ww_mechanism_search *search,
 
 /* ---- io.max ---- */
 
-/* Words those of a disk's limits in io.max that begin with `direction`, which is 'r' or 'w'. */
-static void say_io_limits(char *line, char direction, struct ww_found_mechanism *found)
+static void say_io_limit(struct ww_io_limit limit, char direction, struct ww_found_mechanism *found)
 {
-    char *rest = NULL;
-    line[strcspn(line, "\n")] = 0;
-    for (char *word = strtok_r(line, " ", &rest); word; word = strtok_r(NULL, " ", &rest)) {
-        const char *equals = strchr(word, '=');
-        uint64_t value = equals && *word == direction ? strtoull(equals + 1, NULL, 10) : 0;
-        size_t used = strlen(found->detail);
-        char amount[24];
-        if (!value)
-            continue;
-        if (word[1] == 'b')
-            say_size(amount, sizeof amount, value);
-        else
-            snprintf(amount, sizeof amount, "%" PRIu64, value);
-        snprintf(found->detail + used, sizeof found->detail - used, "%s%.*s %s/s", used ? ", " : "",
-                 (int)(equals - word), word, amount);
-    }
+    char amount[24];
+    say_size(amount, sizeof amount, limit.bytes);
+    if (limit.bytes)
+        snprintf(found->detail, sizeof found->detail, "%cbps %s/s", direction, amount);
+    size_t used = strlen(found->detail);
+    if (limit.operations)
+        snprintf(found->detail + used, sizeof found->detail - used, "%s%ciops %" PRIu64 "/s",
+                 used ? ", " : "", direction, limit.operations);
 }
 
 static size_t level_of(const char *cgroup)
@@ -301,20 +293,14 @@ static bool complete_io_max(const struct ww_mechanism_search *search, uint64_t n
         held &= reads ? WW_LIMIT_HOLDS_READS : WW_LIMIT_HOLDS_WRITES;
     if (!held)
         return false;
-    char disk[32];
-    char text[WW_PROC_TEXT_SIZE];
     *found = (struct ww_found_mechanism){.mechanism = WW_MECHANISM_IO_MAX};
     snprintf(found->subject, sizeof found->subject, "%s", search->cgroup ? search->cgroup : "");
     while (level_of(found->subject) > (uint8_t)(note >> WW_LIMIT_LEVEL_SHIFT))
         go_up(found->subject);
-    snprintf(disk, sizeof disk, "%u:%u ", (uint16_t)(note >> WW_LIMIT_MAJOR_SHIFT),
-             (uint32_t)(note >> WW_LIMIT_MINOR_SHIFT));
-    read_setting(found->subject, "io.max", text);
-    char *line = strstr(text, disk);
-    while (line && line > text && line[-1] != '\n')
-        line = strstr(line + 1, disk);
-    if (line)
-        say_io_limits(line, held & WW_LIMIT_HOLDS_WRITES ? 'w' : 'r', found);
+    dev_t disk =
+        makedev((uint16_t)(note >> WW_LIMIT_MAJOR_SHIFT), (uint32_t)(note >> WW_LIMIT_MINOR_SHIFT));
+    reads = !(held & WW_LIMIT_HOLDS_WRITES);
+    say_io_limit(ww_read_io_limit(found->subject, disk, reads), reads ? 'r' : 'w', found);
     size_t used = strlen(found->detail);
     if (search->is_inferred)
         snprintf(found->detail + used, sizeof found->detail - used, "%sinferred", used ? "; " : "");

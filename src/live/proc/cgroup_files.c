@@ -7,6 +7,7 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 int ww_open_cgroup_file(const char *cgroup, const char *name)
@@ -28,6 +29,24 @@ FILE *ww_open_cgroup_stream(const char *cgroup, const char *name)
     if (!stream && fd >= 0)
         close(fd);
     return stream;
+}
+
+/* "max" gives 0. */
+static uint64_t number_after(const char *line, const char *key)
+{
+    const char *at = line ? strstr(line, key) : NULL;
+    return at ? strtoull(at + strlen(key), NULL, 10) : 0;
+}
+
+struct ww_io_limit ww_read_io_limit(const char *cgroup, dev_t disk, bool reads)
+{
+    char text[WW_PROC_TEXT_SIZE];
+    char start[32];
+    ww_proc_read(ww_open_cgroup_file(cgroup, "io.max"), text);
+    snprintf(start, sizeof start, "%u:%u", major(disk), minor(disk));
+    const char *line = ww_proc_value(text, start);
+    return (struct ww_io_limit){number_after(line, reads ? "rbps=" : "wbps="),
+                                number_after(line, reads ? "riops=" : "wiops=")};
 }
 
 static bool lists(const char *cgroup, long pid)

@@ -1,5 +1,6 @@
 #include "live/proc/held_io.h"
 
+#include "base/text.h"
 #include "live/bpf/limit_notes.h"
 #include "live/proc/cgroup_files.h"
 #include "live/proc/proc.h"
@@ -17,7 +18,7 @@ static bool waits_for_io(const struct ww_mechanism_search *search)
         "filemap_get_page", "filemap_read", "filemap_update_p", "wait_on_buffer"};
     const char *innermost = search->functions + strspn(search->functions, "_");
     for (size_t i = 0; i < WW_LENGTH(waits); i++)
-        if (strncmp(innermost, waits[i], strlen(waits[i])) == 0)
+        if (ww_starts_with(innermost, waits[i]))
             return true;
     return false;
 }
@@ -43,16 +44,9 @@ static dev_t disk_of(dev_t device)
 /* The bytes a second that one cgroup may move, counting a page for each IO; 0 without a limit. */
 static uint64_t rate_of(const char *cgroup, dev_t disk, bool reads)
 {
-    char text[WW_PROC_TEXT_SIZE];
-    char start[32];
-    ww_proc_read(ww_open_cgroup_file(cgroup, "io.max"), text);
-    snprintf(start, sizeof start, "%u:%u", major(disk), minor(disk));
-    const char *line = ww_proc_value(text, start);
-    const char *bytes = line ? strstr(line, reads ? "rbps=" : "wbps=") : NULL;
-    const char *count = line ? strstr(line, reads ? "riops=" : "wiops=") : NULL;
-    uint64_t by_bytes = bytes ? strtoull(bytes + strlen("rbps="), NULL, 10) : 0;
-    uint64_t by_count = count ? strtoull(count + strlen("riops="), NULL, 10) * 4096 : 0;
-    return by_bytes && by_count ? WW_MIN(by_bytes, by_count) : by_bytes + by_count;
+    struct ww_io_limit limit = ww_read_io_limit(cgroup, disk, reads);
+    uint64_t by_count = limit.operations * 4096;
+    return limit.bytes && by_count ? WW_MIN(limit.bytes, by_count) : limit.bytes + by_count;
 }
 
 /* The note for the lowest limit of the thread's cgroup and those above it, or 0. */

@@ -10,17 +10,7 @@ int main(void)
     for (;; nap(100)) TIMED(look_up(index));
 }
 C
-c_program importer <<'C'
-int main(void)
-{
-    long kb = 0;
-    char line[99];
-    for (FILE *file = fopen("/proc/meminfo", "r"); fgets(line, sizeof line, file);) sscanf(line, "MemFree: %ld", &kb);
-    map_memory(kb * 1024 - 170 * MB, MAP_POPULATE);
-    close(creat("/tmp/taken", 0600));
-    pause();
-}
-C
+memory_hog importer
 CPUS=1 DISK_BPS=2000000000 observe_guest search importer <<'SH'
 fallocate -l 200M /data/index
 importer &

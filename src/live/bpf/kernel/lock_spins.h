@@ -22,9 +22,7 @@ static __always_inline struct handover *handover_of(__u64 lock)
 /* NULL unless the current thread has an entry. */
 static __always_inline struct ww_probe_thread *known_current_thread(void)
 {
-    __s32 tid = (__s32)bpf_get_current_pid_tgid();
-    struct ww_probe_thread *thread = entry_of(&threads, tid & (WW_PROBE_THREADS - 1));
-    return thread && thread->tid == tid ? thread : NULL;
+    return known_thread((__s32)bpf_get_current_pid_tgid());
 }
 
 /* The sampler may interrupt this, and takes a wait with a `lock` to be whole. */

@@ -47,8 +47,8 @@ static __always_inline void describe_leaver(struct task_struct *task,
 
 static __always_inline void note_exit(__s32 tid)
 {
-    struct ww_probe_thread *thread = entry_of(&threads, tid & (WW_PROBE_THREADS - 1));
-    if (thread && thread->tid == tid)
+    struct ww_probe_thread *thread = known_thread(tid);
+    if (thread)
         thread->has_exited = true;
 }
 
@@ -233,13 +233,11 @@ int on_fork(const __u64 *context)
     const struct task_struct *child = (const void *)context[1];
     __s32 tid = BPF_CORE_READ(child, pid);
     struct ww_probe_thread *thread = thread_of(tid);
-    __s32 parent_tid = (__s32)bpf_get_current_pid_tgid();
-    const struct ww_probe_thread *parent = entry_of(&threads, parent_tid & (WW_PROBE_THREADS - 1));
+    const struct ww_probe_thread *parent = known_thread((__s32)bpf_get_current_pid_tgid());
     if (thread)
         *thread = (struct ww_probe_thread){.tid = tid};
     /* A new process has its parent's addresses, and a new thread only the thread-local ones. */
-    if (thread && parent && parent->tid == parent_tid &&
-        (parent->chain.is_local || BPF_CORE_READ(child, tgid) == tid))
+    if (thread && parent && (parent->chain.is_local || BPF_CORE_READ(child, tgid) == tid))
         thread->chain = parent->chain;
     record_event(WW_PROBE_FORK, (__u32[4]){tid}, 0, &child->comm);
     return describe_task(context[1]);

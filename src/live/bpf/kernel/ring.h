@@ -55,6 +55,13 @@ static __always_inline void count_drop(enum ww_drop drop)
         cpu->dropped[drop]++;
 }
 
+/* NULL if another thread has the entry. */
+static __always_inline struct ww_probe_thread *known_thread(__s32 tid)
+{
+    struct ww_probe_thread *thread = entry_of(&threads, tid & (WW_PROBE_THREADS - 1));
+    return thread && thread->tid == tid ? thread : NULL;
+}
+
 /* Takes the entry over if another thread has it. */
 static __always_inline struct ww_probe_thread *thread_of(__s32 tid)
 {
