@@ -60,6 +60,26 @@ bool ww_histogram_add_bucket(struct ww_histogram *histogram, unsigned bucket, ui
     return count_in(histogram, bucket, count);
 }
 
+bool ww_histogram_add_all(struct ww_histogram *histogram, const uint32_t *values, size_t count)
+{
+    for (const uint32_t *value = values; count && value < values + count;) {
+        if (!ww_histogram_add(histogram, *value++))
+            return false;
+        /* A value between the least and the greatest has its bucket already. */
+        const uint32_t *from = value;
+        const struct ww_histogram known = *histogram;
+        int64_t total = 0;
+        for (; known.counts && value < values + count && *value >= known.min && *value <= known.max;
+             value++) {
+            known.counts[ww_histogram_bucket(*value) - known.first]++;
+            total += *value;
+        }
+        histogram->count += value - from;
+        histogram->total += total;
+    }
+    return true;
+}
+
 uint64_t ww_histogram_next(const struct ww_histogram *histogram, unsigned *bucket)
 {
     if (histogram->counts) {

@@ -4,6 +4,7 @@
 #define WW_BASE_HISTOGRAM_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 /* Values under 128 have a bucket each; above, each doubling is cut into 64. Stored files hold
@@ -48,6 +49,7 @@ static inline bool ww_histogram_add(struct ww_histogram *histogram, int64_t valu
     return true;
 }
 
+bool ww_histogram_add_all(struct ww_histogram *histogram, const uint32_t *values, size_t count);
 bool ww_histogram_merge(struct ww_histogram *into, const struct ww_histogram *from);
 /* The count in the first used bucket at or after `*bucket`, which it sets; 0 if there is none. */
 uint64_t ww_histogram_next(const struct ww_histogram *histogram, unsigned *bucket);

@@ -15,8 +15,10 @@ const uint8_t *ww_mapping_data(const struct ww_mapping *mapping);
 
 /* Whether bytes were read that the file no longer has. They and all after them read as zeros. */
 bool ww_mapping_is_spoiled(const struct ww_mapping *mapping);
-/* Says that these bytes are about to be read. One call costs less than their page faults. */
-void ww_mapping_populate(const struct ww_mapping *mapping, size_t offset, size_t size);
+/* Copies mapped bytes from the file, without mapping their pages. For a large file that is read
+ * once, that takes less time. False if it is not done: the mapped bytes then serve. */
+bool ww_mapping_copy(const struct ww_mapping *mapping, const uint8_t *from, size_t size,
+                     uint8_t *to);
 /* Gives the memory of [from, to) back to the system. It stays readable. */
 void ww_mapping_release(const struct ww_mapping *mapping, const uint8_t *from, const uint8_t *to);
 

@@ -2,11 +2,20 @@
  * the slow path, so feeding a trace event by event checks that the two agree. */
 #include "model/transitions.h"
 
+WW_HOT struct ww_tracked_thread *find_thread(struct ww_machine *machine, int64_t tid)
+{
+    struct ww_tracked_thread **place = &machine->recent[(uint64_t)tid % WW_RECENT_THREADS];
+    struct ww_tracked_thread *thread = *place;
+    if (WW_UNLIKELY(thread->id.tid != tid) && (thread = ww_thread_find(machine, tid)))
+        *place = thread;
+    return thread;
+}
+
 WW_HOT bool apply_switch(struct ww_machine *machine, struct ww_cpu *cpu,
-                         const struct ww_event *event)
+                         const struct ww_event *event, unsigned needs)
 {
     struct ww_tracked_thread *previous = cpu->thread;
-    struct ww_tracked_thread *next = ww_thread_find(machine, event->change.next_tid);
+    struct ww_tracked_thread *next = find_thread(machine, event->change.next_tid);
     enum ww_state state = event->change.state;
     if (WW_UNLIKELY(!next || next == previous || cpu->depth || previous->leaving ||
                     state == WW_EXITED || (event->flags & WW_SWITCH_UNCOUNTED)))
@@ -21,18 +30,20 @@ WW_HOT bool apply_switch(struct ww_machine *machine, struct ww_cpu *cpu,
     machine->switch_states |= WW_STATE_BIT(state);
     if (event->change.next_name)
         next->id.name = event->change.next_name;
-    leave(machine, cpu, previous, next, event, state);
+    leave(machine, cpu, previous, next, event, state, needs);
     if (event->change.next_priority != WW_NO_PRIORITY)
         next->id.priority = event->change.next_priority;
-    arrive(machine, cpu, next, true);
+    arrive(machine, cpu, next, true, needs);
     cpu->seen_switch = true;
-    report_switch(machine, event->cpu, previous, state, next);
+    if (needs & WW_NEEDS_SWITCHES)
+        report_switch(machine, event->cpu, previous, state, next);
     return true;
 }
 
-WW_HOT bool apply_wake(struct ww_machine *machine, struct ww_cpu *cpu, const struct ww_event *event)
+WW_HOT bool apply_wake(struct ww_machine *machine, struct ww_cpu *cpu, const struct ww_event *event,
+                       unsigned needs)
 {
-    struct ww_tracked_thread *thread = ww_thread_find(machine, event->wake.tid);
+    struct ww_tracked_thread *thread = find_thread(machine, event->wake.tid);
     if (WW_UNLIKELY(!thread || !ww_state_in(thread->state, WW_WAITING_STATES) || !thread->id.seen ||
                     (event->flags & (WW_WAKE_NEW | WW_WAKE_LATE)) || !machine->seen_waking ||
                     (event->name && !cpu->thread->id.name)))
@@ -44,14 +55,14 @@ WW_HOT bool apply_wake(struct ww_machine *machine, struct ww_cpu *cpu, const str
     machine->event_number++;
     take_as_evidence(machine, cpu);
     learn_from_wake(thread, event);
-    if (machine->wants_wakers) {
+    if ((needs & WW_NEEDS_DETAILS) && machine->wants_wakers) {
         struct ww_waker waker = ww_find_waker(machine, cpu, event, &cpu->thread->id);
         waker.ends_wait = true;
         if (machine->observer.wake)
             machine->observer.wake(machine->observer.context, &thread->id, &waker);
-        enter(machine, thread, event->time, WW_RUNNABLE, &waker);
+        enter(machine, thread, event->time, WW_RUNNABLE, &waker, needs);
     } else {
-        enter(machine, thread, event->time, WW_RUNNABLE, NULL);
+        enter(machine, thread, event->time, WW_RUNNABLE, NULL, needs);
     }
     thread->woken_early = false;
     if (event->wake.cpu < WW_MAX_CPUS)
@@ -59,13 +70,23 @@ WW_HOT bool apply_wake(struct ww_machine *machine, struct ww_cpu *cpu, const str
     return true;
 }
 
-const struct ww_event *ww_apply_fast_path(struct ww_machine *machine, const struct ww_event *event,
-                                          const struct ww_event *end, ww_stack *any_stack)
+WW_HOT bool apply_site(struct ww_machine *machine, struct ww_cpu *cpu, const struct ww_event *event)
 {
-    /* An event after which a correction is due takes the slow path. */
-    uint64_t until_correction = machine->correction_event - machine->event_number - 1;
-    if (until_correction < (uint64_t)(end - event))
-        end = event + until_correction;
+    struct ww_tracked_thread *actor = cpu->thread;
+    if (WW_UNLIKELY(event->name))
+        return false;
+    machine->now = event->time;
+    machine->event_number++;
+    take_as_evidence(machine, cpu);
+    if (ww_apply_wait_site(machine, event, actor) && machine->observer.other)
+        machine->observer.other(machine->observer.context, event, &actor->id);
+    return true;
+}
+
+WW_HOT const struct ww_event *apply_events(struct ww_machine *machine, const struct ww_event *event,
+                                           const struct ww_event *end, ww_stack *any_stack,
+                                           unsigned needs)
+{
     ww_stack stacks = 0;
     for (; event < end; event++) {
         if (WW_UNLIKELY(event->time < machine->now || event->time >= machine->alarm ||
@@ -76,12 +97,42 @@ const struct ww_event *ww_apply_fast_path(struct ww_machine *machine, const stru
         if (WW_UNLIKELY(!actor || actor->id.tid != event->tid) ||
             (WW_UNLIKELY(!actor->id.process) && actor->id.index && event->pid >= 0))
             break;
-        if (!(event->kind == WW_EVENT_SWITCH
-                  ? apply_switch(machine, cpu, event)
-                  : event->kind == WW_EVENT_WAKE && apply_wake(machine, cpu, event)))
+        if (WW_UNLIKELY(!(event->kind == WW_EVENT_SWITCH ? apply_switch(machine, cpu, event, needs)
+                          : event->kind == WW_EVENT_WAKE ? apply_wake(machine, cpu, event, needs)
+                                                         : event->kind == WW_EVENT_WAIT_SITE &&
+                                                               apply_site(machine, cpu, event))))
             break;
         stacks |= event->stack;
     }
     *any_stack |= stacks;
     return event;
+}
+
+const struct ww_event *ww_apply_fast_path(struct ww_machine *machine, const struct ww_event *event,
+                                          const struct ww_event *end, ww_stack *any_stack)
+{
+    enum {
+        BOTH_INTERVALS = WW_NEEDS_INTERVALS | WW_NEEDS_CPU_INTERVALS,
+        TIMELINE = BOTH_INTERVALS | WW_NEEDS_DETAILS,
+    };
+    /* An event after which a correction is due takes the slow path. */
+    uint64_t until_correction = machine->correction_event - machine->event_number - 1;
+    if (until_correction < (uint64_t)(end - event))
+        end = event + until_correction;
+    /* The loop is compiled once for each of the commonest observers. */
+    switch (machine->needs) {
+    case 0:
+    case WW_NEEDS_SWITCHES:
+        return apply_events(machine, event, end, any_stack, WW_NEEDS_SWITCHES);
+    case WW_NEEDS_INTERVALS:
+        return apply_events(machine, event, end, any_stack, WW_NEEDS_INTERVALS);
+    case BOTH_INTERVALS:
+        return apply_events(machine, event, end, any_stack, BOTH_INTERVALS);
+    case WW_NEEDS_SLICES:
+        return apply_events(machine, event, end, any_stack, WW_NEEDS_SLICES);
+    case TIMELINE:
+        return apply_events(machine, event, end, any_stack, TIMELINE);
+    default:
+        return apply_events(machine, event, end, any_stack, WW_NEEDS_ALL);
+    }
 }

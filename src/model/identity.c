@@ -7,6 +7,12 @@ static void bind(struct ww_machine *machine, struct ww_map *map, int64_t id, con
         ww_machine_fail(machine, ww_error_no_memory());
 }
 
+static void bind_thread(struct ww_machine *machine, struct ww_tracked_thread *thread)
+{
+    bind(machine, &machine->by_tid, thread->id.tid, thread);
+    machine->recent[(uint64_t)thread->id.tid % WW_RECENT_THREADS] = thread;
+}
+
 struct ww_tracked_thread *ww_thread_create(struct ww_machine *machine, int64_t tid, int64_t start)
 {
     if (machine->tasks->threads.count > WW_MAX_THREADS) {
@@ -30,8 +36,8 @@ struct ww_tracked_thread *ww_thread_create(struct ww_machine *machine, int64_t t
         .waker_cpu = WW_NO_CPU,
         .last_out = WW_NONE,
         .migrated_at = WW_NONE};
-    thread->open.state = (uint8_t)number_interval(machine, thread, WW_UNKNOWN);
-    bind(machine, &machine->by_tid, tid, thread);
+    thread->open.state = (uint8_t)number_interval(machine, thread, WW_UNKNOWN, WW_NEEDS_ALL);
+    bind_thread(machine, thread);
     return thread;
 }
 
@@ -124,8 +130,8 @@ static void swap_ids(struct ww_machine *machine, struct ww_tracked_thread *heir,
     leader->id.tid = tid;
     leader->exiting = false; /* so that the two are never swapped back */
     leader->leaving = leader->id.superseded = true;
-    bind(machine, &machine->by_tid, heir->id.tid, heir);
-    bind(machine, &machine->by_tid, leader->id.tid, leader);
+    bind_thread(machine, heir);
+    bind_thread(machine, leader);
     if (leader->id.process) {
         ww_thread_join_process(machine, heir, leader->id.process->pid);
         leader->id.process->leader = &heir->id;
@@ -180,7 +186,7 @@ struct ww_tracked_thread *ww_thread_birth(struct ww_machine *machine, int64_t ti
     if (!thread || thread->state == WW_EXITED)
         thread = ww_thread_create(machine, tid, machine->now);
     thread->id.start = thread->open.start = machine->now;
-    thread->open.state = (uint8_t)number_interval(machine, thread, WW_SLEEPING);
+    thread->open.state = (uint8_t)number_interval(machine, thread, WW_SLEEPING, WW_NEEDS_ALL);
     thread->site = (struct ww_wait_site){.flags = WW_WAIT_FOR_WORK}; /* until its first wake-up */
     thread->id.born = thread->id.seen = thread->newborn = thread->has_site = true;
     thread->id.parent = parent && parent->id.index && parent != thread ? &parent->id : NULL;

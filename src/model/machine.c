@@ -6,6 +6,15 @@ void ww_machine_fail(struct ww_machine *machine, struct ww_error *error)
     ww_error_keep(&machine->error, error);
 }
 
+static unsigned needs_of(const struct ww_observer *observer, bool corrects)
+{
+    return (observer->interval ? WW_NEEDS_INTERVALS : 0) |
+           (observer->cpu_interval ? WW_NEEDS_CPU_INTERVALS : 0) |
+           (observer->wake || observer->wants_details ? WW_NEEDS_DETAILS : 0) |
+           (observer->slice ? WW_NEEDS_SLICES : 0) | (observer->switched ? WW_NEEDS_SWITCHES : 0) |
+           (corrects ? WW_NEEDS_SERIALS : 0);
+}
+
 struct ww_error *ww_machine_create(struct ww_facts *facts, struct ww_tasks *tasks,
                                    struct ww_tables *tables, const struct ww_observer *observer,
                                    struct ww_corrections *corrections, struct ww_machine **machine)
@@ -24,6 +33,7 @@ struct ww_error *ww_machine_create(struct ww_facts *facts, struct ww_tasks *task
         .corrections = corrections,
         .relabel_serial = UINT64_MAX,
         .stand_in = {.state = WW_UNKNOWN, .open = {&made->stand_in.id, .cpu = WW_NO_CPU}},
+        .needs = needs_of(observer, corrections),
         .wants_wakers = observer->wake || observer->wants_details,
         .wants_sites = observer->slice || observer->wants_details};
     /* A held interval is released by the one that follows it, whatever that one's state. */
@@ -35,6 +45,8 @@ struct ww_error *ww_machine_create(struct ww_facts *facts, struct ww_tasks *task
         made->relabel_serial = corrections->relabels.items->serial;
     facts->start = facts->end = WW_NONE;
     made->idle = ww_thread_create(made, 0, WW_NONE);
+    for (size_t i = 0; i < WW_RECENT_THREADS; i++)
+        made->recent[i] = made->idle;
     ww_corrections_apply(made);
     return ww_error_take(&made->error);
 }

@@ -78,6 +78,19 @@ struct ww_open_activity {
     uint64_t begin_event;
 };
 
+/* What a pass may need besides the states themselves. */
+enum {
+    WW_NEEDS_INTERVALS = 1,
+    WW_NEEDS_CPU_INTERVALS = 2,
+    WW_NEEDS_DETAILS = 4, /* sites and wakers */
+    WW_NEEDS_SLICES = 8,
+    WW_NEEDS_SWITCHES = 16,
+    WW_NEEDS_SERIALS = 32, /* for corrections */
+    WW_NEEDS_ALL = 63,
+};
+
+enum { WW_RECENT_THREADS = 2048 };
+
 struct ww_machine {
     struct ww_observer observer;
     struct ww_facts *facts;
@@ -106,13 +119,16 @@ struct ww_machine {
     uint64_t relabel_serial;   /* of the next interval that has one, or UINT64_MAX */
 
     unsigned switch_states; /* a mask of the states in which threads have left a CPU */
-    bool seen_waking;       /* the trace has the early kind of wake-up, sched_waking */
+    unsigned needs;
+    bool seen_waking; /* the trace has the early kind of wake-up, sched_waking */
     bool seen_hard_interrupt;
     bool idle_seen;
     bool wants_wakers, wants_sites;
     bool applying_loss;
     struct ww_tracked_thread stand_in; /* serves for a thread that could not be made */
     struct ww_error *error;
+    /* Some of `by_tid`, by the tid's low bits. A place that was never used has the idle thread. */
+    struct ww_tracked_thread *recent[WW_RECENT_THREADS];
 };
 
 static inline void ww_count_repair(struct ww_machine *machine, enum ww_repair repair)
@@ -296,8 +312,9 @@ void ww_apply_migrate(struct ww_machine *machine, const struct ww_event *event,
 
 /* ---- fast_path.c ---- */
 
-/* Applies events for as long as they are switches and wake-ups that need no repair and no look at
- * the clock, with the same result as the functions above. Returns the first that is left. */
+/* Applies events for as long as they are switches, wake-ups and sites that need no repair and no
+ * look at the clock, with the same result as the functions above. Returns the first that is left.
+ */
 const struct ww_event *ww_apply_fast_path(struct ww_machine *machine, const struct ww_event *event,
                                           const struct ww_event *end, ww_stack *any_stack);
 

@@ -91,7 +91,7 @@ void ww_thread_drop(struct ww_machine *machine, const struct ww_cpu *cpu,
     thread->call.name = 0;
     thread->last_out = WW_NONE;
     if (thread->id.index && end_state == WW_UNKNOWN)
-        enter(machine, thread, time, WW_UNKNOWN, NULL);
+        enter(machine, thread, time, WW_UNKNOWN, NULL, WW_NEEDS_ALL);
 }
 
 void ww_cpu_unwind(struct ww_machine *machine, struct ww_cpu *cpu, unsigned depth, int64_t time)
@@ -106,9 +106,9 @@ void ww_cpu_unwind(struct ww_machine *machine, struct ww_cpu *cpu, unsigned dept
     }
     if (depth)
         return;
-    occupy(machine, cpu, time, cpu->thread, false);
+    occupy(machine, cpu, time, cpu->thread, false, WW_NEEDS_ALL);
     if (cpu->thread && cpu->thread->id.index)
-        enter(machine, cpu->thread, time, WW_RUNNING, NULL);
+        enter(machine, cpu->thread, time, WW_RUNNING, NULL, WW_NEEDS_ALL);
 }
 
 /* Makes the repair from the CPU's last evidence. */
@@ -120,7 +120,7 @@ static void repair_cpu(struct ww_machine *machine, struct ww_cpu *cpu,
         return;
     if (cpu->thread)
         ww_thread_drop(machine, cpu, cpu->thread, cpu->evidence, WW_UNKNOWN);
-    occupy(machine, cpu, cpu->evidence, NULL, false);
+    occupy(machine, cpu, cpu->evidence, NULL, false, WW_NEEDS_ALL);
     cpu->idle_last_out = WW_NONE;
 }
 
@@ -226,5 +226,5 @@ void ww_thread_find_running(struct ww_machine *machine, struct ww_cpu *cpu,
         ww_thread_vanish(machine, thread, false);
     else if (thread->id.index)
         ww_thread_relabel(machine, thread, WW_UNKNOWN);
-    arrive(machine, cpu, thread, false);
+    arrive(machine, cpu, thread, false, WW_NEEDS_ALL);
 }

@@ -4,7 +4,7 @@
 void ww_thread_enter(struct ww_machine *machine, struct ww_tracked_thread *thread, int64_t time,
                      enum ww_state state, const struct ww_waker *waker)
 {
-    enter(machine, thread, time, state, waker);
+    enter(machine, thread, time, state, waker, WW_NEEDS_ALL);
 }
 
 void ww_cpu_close(struct ww_machine *machine, struct ww_cpu *cpu)
@@ -17,7 +17,7 @@ void ww_cpu_close(struct ww_machine *machine, struct ww_cpu *cpu)
     }
     if (cpu->thread)
         ww_thread_drop(machine, cpu, cpu->thread, machine->now, WW_RUNNING);
-    occupy(machine, cpu, machine->now, NULL, false);
+    occupy(machine, cpu, machine->now, NULL, false, WW_NEEDS_ALL);
 }
 
 WW_HOT void learn_from(struct ww_machine *machine, struct ww_tracked_thread *actor,
@@ -113,9 +113,9 @@ WW_HOT void complete_switch(struct ww_machine *machine, struct ww_cpu *cpu,
     if (next) {
         if (event->change.next_priority != WW_NO_PRIORITY)
             next->id.priority = event->change.next_priority;
-        arrive(machine, cpu, next, true);
+        arrive(machine, cpu, next, true, WW_NEEDS_ALL);
     } else if (cpu) {
-        occupy(machine, cpu, machine->now, NULL, false);
+        occupy(machine, cpu, machine->now, NULL, false, WW_NEEDS_ALL);
         take_as_evidence(machine, cpu);
     }
     if (cpu)
@@ -143,7 +143,7 @@ void ww_apply_switch(struct ww_machine *machine, struct ww_cpu *cpu, const struc
             !ww_state_in(state, WW_QUEUED_STATES | WW_ON_CPU_STATES))
             state = WW_EXITED;
         learn_from(machine, previous, event);
-        leave(machine, cpu, previous, next, event, state);
+        leave(machine, cpu, previous, next, event, state, WW_NEEDS_ALL);
     }
     complete_switch(machine, cpu, event, previous, state, next);
 }
@@ -185,7 +185,7 @@ void ww_apply_wake(struct ww_machine *machine, struct ww_cpu *cpu, const struct 
         if (machine->observer.wake)
             machine->observer.wake(machine->observer.context, &thread->id, &waker);
         if (waker.ends_wait)
-            enter(machine, thread, machine->now, WW_RUNNABLE, &waker);
+            enter(machine, thread, machine->now, WW_RUNNABLE, &waker, WW_NEEDS_ALL);
     }
     if (thread->state == WW_RUNNABLE && event->wake.cpu < WW_MAX_CPUS) {
         ww_thread_requeue(machine, thread, event->wake.cpu);
@@ -256,7 +256,7 @@ void ww_apply_interrupt(struct ww_machine *machine, struct ww_cpu *cpu,
     cpu->depth++;
     if (cpu->depth > 1)
         return;
-    occupy(machine, cpu, machine->now, cpu->thread, false);
+    occupy(machine, cpu, machine->now, cpu->thread, false, WW_NEEDS_ALL);
     if (cpu->thread && cpu->thread->id.index)
-        enter(machine, cpu->thread, machine->now, WW_INTERRUPTED, NULL);
+        enter(machine, cpu->thread, machine->now, WW_INTERRUPTED, NULL, WW_NEEDS_ALL);
 }

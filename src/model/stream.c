@@ -4,7 +4,7 @@
 
 enum {
     BLOCK_EVENTS = 1024,
-    BATCH_EVENTS = 128,
+    BATCH_EVENTS = 256,
     /* A promise takes effect once this many events are new. That spreads its cost, and forgives
      * most events that break one. */
     RELEASE_EVENTS = 4096,
@@ -150,28 +150,32 @@ static struct ww_error *put_back(struct ww_sorter *sorter, struct run run)
     return NULL;
 }
 
-/* Merges two runs while both have events up to `until`; `a` wins ties. Busy CPUs take turns at
- * random, so this loop is written to have no branch on which is earlier. */
+/* Merges two runs up to `until`, but for the last event of either; `a` wins ties. Busy CPUs take
+ * turns at random, so no branch depends on which is earlier, and each time is loaded a turn ahead.
+ */
 static size_t merge_pair(struct run *a, struct run *b, int64_t until, struct ww_event *to,
                          size_t room)
 {
     const struct ww_event *left = a->at;
     const struct ww_event *right = b->at;
-    size_t count = 0;
-    room = WW_MIN(room, (size_t)WW_MIN(a->end - left, b->end - right));
-    for (; count < room; count++) {
-        size_t take_right = right->time < left->time;
-        const struct ww_event *chosen = take_right ? right : left;
-        if (chosen->time > until)
-            break;
+    int64_t left_time = left->time;
+    int64_t right_time = right->time;
+    struct ww_event *next = to;
+    room = WW_MIN(room, (size_t)WW_MIN(a->end - left, b->end - right) - 1);
+    for (; next < to + room && WW_MIN(left_time, right_time) <= until; next++) {
+        int64_t takes_right = -(int64_t)(right_time < left_time); /* a mask */
+        const struct ww_event *chosen = takes_right ? right : left;
+        size_t step = sizeof *chosen & (size_t)takes_right;
+        left_time = left[1].time ^ ((left[1].time ^ left_time) & takes_right);
+        right_time ^= (right[1].time ^ right_time) & takes_right;
+        left = (const void *)((const char *)(left + 1) - step);
+        right = (const void *)((const char *)right + step);
         ww_prefetch_ahead(chosen, 1024);
-        to[count] = *chosen;
-        right += take_right;
-        left += 1 - take_right;
+        *next = *chosen;
     }
     a->at = left;
     b->at = right;
-    return count;
+    return (size_t)(next - to);
 }
 
 /* The latest time up to `until` at which no other run has an event before the earliest run's. */
@@ -233,6 +237,7 @@ static struct ww_error *merge(struct ww_sorter *sorter, int64_t until, ww_event_
 {
     struct ww_event batch[BATCH_EVENTS];
     size_t count = 0;
+    size_t runs_seen = 0;
     while (sorter->heap.count && sorter->heap.items->time <= until) {
         struct run *first = sorter->heap.items;
         /* A long run that nothing interrupts, as in a file that is in order, needs no copying. */
@@ -247,7 +252,9 @@ static struct ww_error *merge(struct ww_sorter *sorter, int64_t until, ww_event_
         }
         size_t filled = count;
         /* Each call of take_from_one makes progress; take_from_two may not, at a tie. */
-        if (count == 0 && two_lead(sorter))
+        bool is_news = count == 0 || sorter->heap.count != runs_seen;
+        runs_seen = sorter->heap.count;
+        if (is_news && two_lead(sorter))
             WW_TRY(take_from_two(sorter, until, batch, &count));
         bool paired = count > filled;
         if (!paired)

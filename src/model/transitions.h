@@ -1,4 +1,7 @@
-/* The transitions of threads and CPUs, which the fast path and the slow one both compile in. */
+/* The transitions of threads and CPUs, which the fast path and the slow one both compile in.
+ *
+ * `needs` is a constant with at least the bits of machine->needs. Work for any other is left out.
+ */
 #ifndef WW_MODEL_TRANSITIONS_H
 #define WW_MODEL_TRANSITIONS_H
 
@@ -27,11 +30,13 @@ WW_HOT void ww_end_slice(struct ww_machine *machine, const struct ww_cpu *cpu,
 
 /* Numbers a new interval, and returns the state that observers are to see for it. */
 WW_HOT enum ww_state number_interval(struct ww_machine *machine, struct ww_tracked_thread *thread,
-                                     enum ww_state state)
+                                     enum ww_state state, unsigned needs)
 {
-    thread->serial = ++machine->serial;
     thread->since_event = machine->event_number;
     thread->state = (uint8_t)state;
+    if (!(needs & WW_NEEDS_SERIALS))
+        return state;
+    thread->serial = ++machine->serial;
     return WW_UNLIKELY(machine->serial == machine->relabel_serial)
                ? ww_corrections_take_relabel(machine)
                : state;
@@ -39,15 +44,16 @@ WW_HOT enum ww_state number_interval(struct ww_machine *machine, struct ww_track
 
 /* Ends the thread's interval at `time`, and opens one in `state`. `waker` may be NULL. */
 WW_HOT void enter(struct ww_machine *machine, struct ww_tracked_thread *thread, int64_t time,
-                  enum ww_state state, const struct ww_waker *waker)
+                  enum ww_state state, const struct ww_waker *waker, unsigned needs)
 {
     struct ww_thread_interval *open = &thread->open;
-    enum ww_state shown = number_interval(machine, thread, state);
-    if (ww_state_in(open->state, machine->observer.interval_states)) {
+    enum ww_state shown = number_interval(machine, thread, state, needs);
+    if ((needs & WW_NEEDS_INTERVALS) &&
+        ww_state_in(open->state, machine->observer.interval_states)) {
         open->end = time;
         open->next = (uint8_t)shown;
         open->priority = thread->id.priority;
-        if (machine->observer.wants_details)
+        if ((needs & WW_NEEDS_DETAILS) && machine->observer.wants_details)
             ww_emit_with_details(machine, thread, waker);
         else
             machine->observer.interval(machine->observer.context, open);
@@ -59,14 +65,14 @@ WW_HOT void enter(struct ww_machine *machine, struct ww_tracked_thread *thread, 
 
 /* Ends the CPU's interval at `time`, and opens one with `thread`, which is NULL for unknown. */
 WW_HOT void occupy(struct ww_machine *machine, struct ww_cpu *cpu, int64_t time,
-                   struct ww_tracked_thread *thread, bool switched_in)
+                   struct ww_tracked_thread *thread, bool switched_in, unsigned needs)
 {
     struct ww_cpu_interval *open = &cpu->open;
     enum ww_cpu_state state = cpu->depth         ? WW_CPU_INTERRUPT
                               : !thread          ? WW_CPU_UNKNOWN
                               : thread->id.index ? WW_CPU_RUN
                                                  : WW_CPU_IDLE;
-    if (machine->observer.cpu_interval) {
+    if ((needs & WW_NEEDS_CPU_INTERVALS) && machine->observer.cpu_interval) {
         open->end = time;
         open->next = (uint8_t)state;
         open->next_thread = ww_identity(thread);
@@ -91,26 +97,31 @@ WW_HOT void take_as_evidence(struct ww_machine *machine, struct ww_cpu *cpu)
 
 /* Puts the thread on the CPU, which may be NULL. `switched_in` says that a switch shows it. */
 WW_HOT void arrive(struct ww_machine *machine, struct ww_cpu *cpu, struct ww_tracked_thread *thread,
-                   bool switched_in)
+                   bool switched_in, unsigned needs)
 {
     if (thread->id.index) {
-        thread->slice_delay = switched_in && ww_state_in(thread->state, WW_QUEUED_STATES)
-                                  ? machine->now - thread->open.start
-                                  : WW_NONE;
+        if (needs & WW_NEEDS_SLICES) {
+            thread->slice_delay = switched_in && ww_state_in(thread->state, WW_QUEUED_STATES)
+                                      ? machine->now - thread->open.start
+                                      : WW_NONE;
+            thread->slice_start = machine->now;
+            thread->slice_priority = thread->id.priority;
+            thread->switched_in = switched_in;
+        }
         thread->open.cpu = cpu ? cpu->open.cpu : WW_NO_CPU;
-        enter(machine, thread, machine->now, cpu && cpu->depth ? WW_INTERRUPTED : WW_RUNNING, NULL);
-        thread->slice_start = machine->now;
-        thread->slice_priority = thread->id.priority;
-        thread->switched_in = switched_in;
+        enter(machine, thread, machine->now, cpu && cpu->depth ? WW_INTERRUPTED : WW_RUNNING, NULL,
+              needs);
         thread->id.seen = true;
         thread->newborn = thread->woken_early = thread->queued_blind = thread->placed = false;
     } else if (cpu) {
-        cpu->idle_start = machine->now;
-        cpu->idle_switched_in = switched_in;
+        if (needs & WW_NEEDS_SLICES) {
+            cpu->idle_start = machine->now;
+            cpu->idle_switched_in = switched_in;
+        }
         machine->idle_seen = true;
     }
     if (cpu) {
-        occupy(machine, cpu, machine->now, thread, switched_in);
+        occupy(machine, cpu, machine->now, thread, switched_in, needs);
         take_as_evidence(machine, cpu);
     }
 }
@@ -132,30 +143,32 @@ WW_HOT void complete_site(struct ww_machine *machine, struct ww_tracked_thread *
 
 /* Takes the thread off the CPU, which may be NULL, at a switch to `next`. */
 WW_HOT void leave(struct ww_machine *machine, struct ww_cpu *cpu, struct ww_tracked_thread *thread,
-                  struct ww_tracked_thread *next, const struct ww_event *event, enum ww_state state)
+                  struct ww_tracked_thread *next, const struct ww_event *event, enum ww_state state,
+                  unsigned needs)
 {
     if (event->name)
         thread->id.name = event->name;
     if (event->change.priority != WW_NO_PRIORITY)
         thread->id.priority = event->change.priority;
-    if (machine->wants_sites)
+    if ((needs & (WW_NEEDS_SLICES | WW_NEEDS_DETAILS)) && machine->wants_sites)
         complete_site(machine, thread, event, state);
-    if (machine->observer.slice)
+    if ((needs & WW_NEEDS_SLICES) && machine->observer.slice)
         ww_end_slice(machine, cpu, thread,
                      (struct ww_slice){.next = ww_identity(next),
                                        .end = machine->now,
                                        .end_state = (uint8_t)state,
                                        .letter = event->change.letter,
                                        .complete = true});
-    thread->last_out = machine->now;
+    if (needs & WW_NEEDS_SLICES)
+        thread->last_out = machine->now;
     thread->has_left = true;
     if (!thread->id.index) {
-        if (cpu)
+        if (cpu && (needs & WW_NEEDS_SLICES))
             cpu->idle_last_out = machine->now;
     } else if (WW_UNLIKELY(state == WW_EXITED)) {
         ww_thread_end(machine, thread);
     } else if (thread != next) {
-        enter(machine, thread, machine->now, state, NULL);
+        enter(machine, thread, machine->now, state, NULL, needs);
         thread->has_site = true;
     }
 }

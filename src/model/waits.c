@@ -186,7 +186,7 @@ void ww_apply_state(struct ww_machine *machine, const struct ww_event *event)
     }
     bool keeps_site = thread->has_site && thread->open.start == machine->now;
     thread->has_site = false;
-    enter(machine, thread, machine->now, event->site.state, NULL);
+    enter(machine, thread, machine->now, event->site.state, NULL, WW_NEEDS_ALL);
     if (!keeps_site)
         thread->site = (struct ww_wait_site){0};
     thread->has_site = thread->id.seen = true;

@@ -123,6 +123,13 @@ static inline bool ww_job_is_text(const struct ww_job *job)
     return job->table.format == WW_FORMAT_TEXT;
 }
 
+/* Whether neither a window nor CPUs were chosen. */
+static inline bool ww_job_has_all_time(const struct ww_job *job)
+{
+    struct ww_window asked = job->trace->options.window;
+    return !asked.start && !asked.end && !job->choice.cpus.list.count;
+}
+
 /* An ANSI escape sequence, or "" where there is no colour. */
 static inline const char *ww_job_color(const struct ww_job *job, const char *sequence)
 {

@@ -63,27 +63,6 @@ void ww_out_stack(struct ww_out *out, const char *stack, size_t max_frames);
  * Needs 24 bytes more room than `width`. Returns the end. */
 char *ww_put_decimal(char *to, uint64_t value, unsigned decimals, unsigned width);
 
-/* The same as ww_put_decimal(to, microseconds, 3, 10), without a branch on the number of digits. */
-static inline char *ww_put_ms(char *to, uint64_t microseconds)
-{
-    if (WW_UNLIKELY(microseconds >= 100000000) || __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__)
-        return ww_put_decimal(to, microseconds, 3, 10);
-    /* Splits the number in halves, then in pairs, then in digits, each in its own part of a word.
-     */
-    uint64_t digits = microseconds / 10000 | microseconds % 10000 << 32;
-    uint64_t high = digits * 10486 >> 20 & 0x0000007f0000007f;
-    digits = high | (digits - high * 100) << 16;
-    high = digits * 103 >> 10 & 0x000f000f000f000f;
-    digits = high | (digits - high * 10) << 8;
-    int blank_bits = __builtin_ctzll(digits | (uint64_t)1 << 32) & ~7;
-    digits |= 0x2020202020202020 | 0x1010101010101010U << blank_bits;
-    uint32_t fraction = (uint32_t)(digits >> 40) << 8 | '.';
-    *to = ' ';
-    memcpy(to + 1, &digits, sizeof digits);
-    memcpy(to + 6, &fraction, sizeof fraction);
-    return to + 10;
-}
-
 static inline char *ww_put_text(char *to, const char *text)
 {
     size_t size = strlen(text);

@@ -7,22 +7,22 @@
  * The ids are the tracepoints'. The last line has the number of switches. */
 #include "base/histogram.h"
 #include "base/vec.h"
-#include "model/stream.h"
 #include "write/out.h"
 
 #include <err.h>
 #include <fcntl.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 enum { MOST_CPUS = 1024, MOST_THREADS = 1 << 12, SAMPLE = 9, FINISHED_ROUND = 68 };
+enum { STRIDE = 256 << 10, PAGE = 4096 };
 enum report { LATENCY, SUMMARY, MAP, TIMEHIST };
 
 struct __attribute__((packed)) sample {
     uint32_t kind;
     uint16_t misc, size;
-    uint64_t id, ip, thread;
+    uint64_t id, ip;
+    uint32_t pid, actor;
     int64_t time;
     uint32_t cpu, reserved;
     uint64_t period;
@@ -47,11 +47,14 @@ static struct lane {
     size_t taken;
     int64_t since;
     int32_t tid;
+    struct thread *last_runner;
 } lanes[MOST_CPUS];
 static unsigned cpus;
 
 static struct thread {
     int64_t left_at, queued_at, delay, waited, ran;
+    int64_t queued, idle_after, switches, on_any_cpu;
+    uint16_t leader, running; /* its process, and how many threads of its own process run */
     struct ww_histogram delays;
     char name[16];
 } threads[MOST_THREADS];
@@ -59,6 +62,7 @@ static struct thread {
 static struct ww_out out;
 static enum report report;
 static uint64_t switches;
+static int64_t busy_cpus, any_ran;
 
 /* Right-aligned, with a point before the last `decimals` digits. */
 static char *put_number(char *at, size_t width, uint64_t value, size_t decimals)
@@ -91,6 +95,26 @@ static void write_line(const struct event *event, unsigned cpu, const struct thr
     ww_out_advance(&out, at);
 }
 
+/* The summary's other columns: wanted, idle, switches, and for the concurrency and "all idle" the
+ * time in which any thread of a process ran, and any at all. */
+static void sum_up(const struct event *event, struct lane *lane, struct thread *left,
+                   struct thread *next, int64_t ran)
+{
+    if (event->tid) {
+        lane->last_runner = left;
+        threads[left->leader].on_any_cpu += --threads[left->leader].running ? 0 : event->time;
+        any_ran += --busy_cpus ? 0 : event->time;
+    } else if (lane->last_runner) {
+        lane->last_runner->idle_after += ran;
+    }
+    if (event->next_tid) {
+        next->queued += next->delay;
+        next->switches++;
+        threads[next->leader].on_any_cpu -= threads[next->leader].running++ ? 0 : event->time;
+        any_ran -= busy_cpus++ ? 0 : event->time;
+    }
+}
+
 static void apply(const struct event *event, unsigned cpu)
 {
     struct thread *thread = &threads[event->tid % MOST_THREADS];
@@ -109,7 +133,9 @@ static void apply(const struct event *event, unsigned cpu)
     switches++;
     if (report == LATENCY)
         ww_histogram_add(&next->delays, next->delay);
-    else if (report != SUMMARY)
+    else if (report == SUMMARY)
+        sum_up(event, &lanes[cpu], thread, next, ran);
+    else
         write_line(event, cpu, thread, ran);
 }
 
@@ -145,9 +171,32 @@ static void add(const struct sample *sample, bool is_switch)
                           is_switch && (sample->state & 0xff)};
     if (is_switch)
         memcpy(threads[sample->tid % MOST_THREADS].name, sample->name, sizeof sample->name);
+    if (is_switch && report == SUMMARY)
+        threads[sample->tid % MOST_THREADS].leader = sample->pid % MOST_THREADS;
     cpus = WW_MAX(cpus, sample->cpu + 1);
     if (cpus > MOST_CPUS || !WW_VEC_PUSH(&lanes[sample->cpu].events, event))
         errx(1, "too many CPUs or events");
+}
+
+/* Returns the size of the whole records. */
+static size_t walk(const char *records, size_t size, long switch_id, long waking_id)
+{
+    static int64_t latest, promised;
+    size_t at = 0;
+    for (const struct sample *sample; size - at >= 8; at += sample->size) {
+        sample = (const void *)(records + at);
+        if (sample->size > size - at)
+            break;
+        if (sample->kind == FINISHED_ROUND) {
+            merge_until(promised);
+            promised = latest;
+        } else if (sample->kind == SAMPLE &&
+                   (sample->tracepoint == switch_id || sample->tracepoint == waking_id)) {
+            add(sample, sample->tracepoint == switch_id);
+            latest = WW_MAX(latest, sample->time);
+        }
+    }
+    return at;
 }
 
 int main(int count, char **arguments)
@@ -160,32 +209,23 @@ int main(int count, char **arguments)
     long switch_id = strtol(arguments[3], NULL, 0);
     long waking_id = strtol(arguments[4], NULL, 0);
     int fd = open(arguments[2], O_RDONLY);
-    const uint64_t *file =
-        mmap(NULL, (size_t)lseek(fd, 0, SEEK_END), PROT_READ, MAP_PRIVATE | MAP_POPULATE, fd, 0);
-    if (file == MAP_FAILED)
+    uint64_t header[7];
+    if (read(fd, header, sizeof header) != sizeof header)
         err(1, "%s", arguments[2]);
     out.stream = stdout;
-    const char *at = (const char *)file + file[5];
-    int64_t latest = 0;
-    int64_t promised = 0;
-    for (const char *end = at + file[6]; at < end; at += ((const struct sample *)at)->size) {
-        const struct sample *sample = (const void *)at;
-        ww_prefetch_ahead(at, 4096);
-        ww_prefetch_ahead(at, 4096 + 64);
-        if (sample->kind == FINISHED_ROUND) {
-            merge_until(promised);
-            promised = latest;
-        } else if (sample->kind == SAMPLE &&
-                   (sample->tracepoint == switch_id || sample->tracepoint == waking_id)) {
-            add(sample, sample->tracepoint == switch_id);
-            latest = WW_MAX(latest, sample->time);
-        }
+    for (uint64_t at = header[5], end = at + header[6], used = 1; at < end && used; at += used) {
+        static _Alignas(PAGE) char buffer[PAGE + STRIDE];
+        size_t size = WW_MIN(end - at, STRIDE);
+        if (pread(fd, buffer + at % PAGE, size, (off_t)at) != (ssize_t)size)
+            err(1, "%s", arguments[2]);
+        used = walk(buffer + at % PAGE, size, switch_id, waking_id);
     }
     merge_until(INT64_MAX);
     for (const struct thread *thread = threads; thread < threads + MOST_THREADS; thread++)
         if (report <= SUMMARY && thread->ran)
             ww_out_printf(&out, "%.16s %f %f\n", thread->name, (double)thread->ran,
-                          (double)thread->delays.max);
+                          (double)(thread->delays.max + thread->queued + thread->idle_after +
+                                   thread->switches + thread->on_any_cpu + any_ran));
     ww_out_integer(&out, (int64_t)switches);
     ww_out_char(&out, '\n');
     return ww_out_flush(&out) != NULL;

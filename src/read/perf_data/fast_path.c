@@ -5,25 +5,17 @@
 #include "read/tracepoint/frequent.h"
 
 enum { SLOW_PATH, SKIPPED, SWITCH, WAKING, SITE };
-/* This much can be read at any record that takes the fast path. */
-enum { LARGEST_SAMPLE = 512 };
 
-static bool share_fixed_fields(const struct ww_perf_attr *a, const struct ww_perf_attr *b)
-{
-    return a->tid_at == b->tid_at && a->time_at == b->time_at && a->cpu_at == b->cpu_at &&
-           a->fixed_size == b->fixed_size;
-}
+/* That of the samples of `perf sched record`. */
+static const struct ww_perf_shape sched_record = {24, 32, 40, 56, false};
+enum { SCHED_RECORD_ID_AT = 8 };
 
 static int kind_of(const struct ww_perf_records *records, const struct ww_perf_attr *attr)
 {
     const struct ww_tracepoint *layout = attr->tracepoint;
-    bool chained = records->switch_attr.has_callchain;
-    if (!chained && !share_fixed_fields(attr, &records->switch_attr))
-        return SLOW_PATH;
     if (!layout)
         return SKIPPED;
-    if (attr->has_read || (attr->has_callchain && !chained) ||
-        (attr->shows_stack && records->stacks))
+    if (attr->has_read || (attr->shows_stack && records->stacks))
         return SLOW_PATH;
     if (layout->decode == ww_on_wait_site)
         return SITE;
@@ -36,30 +28,57 @@ void ww_perf_plan_fast_path(struct ww_perf_records *records, struct ww_perf_cach
 {
     const struct ww_perf_attr *attr = cached->attr;
     const struct ww_tracepoint *layout = attr->tracepoint;
-    size_t least_size = attr->fixed_size + (layout ? 4 + layout->least_size : 0);
     int kind = kind_of(records, attr);
     if (!kind || !attr->tid_at || !attr->time_at || !attr->cpu_at || attr->is_fault ||
-        attr->is_summary || (attr->is_profile && records->stacks) || least_size > LARGEST_SAMPLE)
+        attr->is_summary || (attr->is_profile && records->stacks) || attr->fixed_size > UINT8_MAX ||
+        (layout && layout->least_size > INT16_MAX))
         return;
-    records->has_uncommon_offsets |=
-        (kind == SWITCH || kind == WAKING) && !ww_has_commonest_offsets(layout, kind == SWITCH);
-    cached->layout = layout;
-    cached->kind = (uint8_t)kind;
-    cached->least_size = (uint16_t)least_size;
-    cached->spare_size = (uint16_t)(LARGEST_SAMPLE - least_size);
+    struct ww_perf_shape shape = {(uint8_t)attr->tid_at, (uint8_t)attr->time_at,
+                                  (uint8_t)attr->cpu_at, (uint8_t)attr->fixed_size,
+                                  attr->has_callchain};
+    bool is_common =
+        attr->id_at == SCHED_RECORD_ID_AT && memcmp(&shape, &sched_record, sizeof shape) == 0;
+    /* perf's dummy event has a shape of its own, and no samples. */
+    if (!is_common && !layout && !records->has_uncommon_shapes)
+        return;
+    const uint8_t *offsets = kind == SWITCH   ? ww_switch_offsets
+                             : kind == WAKING ? ww_wake_offsets
+                                              : ww_site_offsets;
+    records->has_uncommon_offsets |= layout && !ww_has_commonest_offsets(layout, offsets);
+    *cached = (struct ww_perf_cached_id){
+        .id = cached->id,
+        .attr = attr,
+        .layout = layout,
+        .least_size = (uint16_t)(attr->fixed_size + (layout ? 4 + layout->least_size : 0)),
+        .kind = (uint8_t)kind,
+        .shape = shape};
+    records->has_uncommon_shapes |= !is_common;
 }
 
-/* Where switches are `chained`, their call chains are stepped over, and each kind of sample has
- * its own fixed fields. */
-WW_HOT const uint8_t *take_samples(struct ww_perf_records *records, const uint8_t *record,
-                                   const uint8_t *last, uint16_t cpu, enum ww_layout_class class,
-                                   bool chained)
+WW_HOT void decode(const struct ww_payload *payload, struct ww_names *names, unsigned kind,
+                   struct ww_event *event, enum ww_layout_class class)
 {
-    enum { LOOK_AHEAD = 4096 };
-    const uint64_t longest_gap = (uint64_t)1 << 40;
+    if (kind == SWITCH) {
+        ww_payload_to_switch(payload, names, event, class);
+        return;
+    }
+    size_t pid_at = class == WW_LAYOUT_COMMONEST ? 4 : payload->layout->pid.offset;
+    event->tid = (int32_t)ww_load32(payload->data + pid_at, ww_host_is_big_endian());
+    if (kind == WAKING)
+        ww_payload_to_wake(payload, names, event, class);
+    else
+        ww_payload_to_site(payload, event, class);
+}
+
+/* The id of a record that begins at `last` or before can be read. `every` is the shape of all
+ * samples, or NULL. */
+WW_HOT const uint8_t *take_samples(struct ww_perf_records *records, const uint8_t *record,
+                                   const uint8_t *last, uint32_t cpu, enum ww_layout_class class,
+                                   const struct ww_perf_shape *every)
+{
+    enum { LONGEST_GAP_BITS = 40 };
     const bool order = ww_host_is_big_endian();
-    const struct ww_perf_attr shared = records->switch_attr;
-    const size_t id_at = records->file->attrs.items->id_at;
+    const size_t id_at = every ? SCHED_RECORD_ID_AT : records->file->attrs.items->id_at;
     struct ww_tracepoints *set = &records->file->tracepoints;
     struct ww_names *names = set->names;
     struct ww_stream *stream = records->stream;
@@ -67,50 +86,37 @@ WW_HOT const uint8_t *take_samples(struct ww_perf_records *records, const uint8_
     const struct ww_event *limit = stream->limit;
     uint64_t latest = (uint64_t)WW_MAX(stream->previous_time, records->cpus.items[cpu].last_time);
     const uint8_t *first = record;
-    while (record <= last && event != limit) {
+    for (;;) {
         size_t size = ww_load16(record + 6, order);
         uint64_t id = ww_load64(record + id_at, order);
         const struct ww_perf_cached_id *plan = &records->ids[id % WW_PERF_ID_CACHE];
+        WW_KEEP_IN_REGISTER(plan);
+        const struct ww_perf_shape *shape = every ? every : &plan->shape;
         unsigned kind = plan->kind;
-        const struct ww_perf_attr *attr = chained && kind ? plan->attr : &shared;
-        uint64_t time = ww_load64(record + attr->time_at, order);
-        if (ww_load32(record, order) != WW_PERF_SAMPLE || plan->id != id ||
-            size - plan->least_size > plan->spare_size || time - latest > longest_gap ||
-            ww_load32(record + attr->cpu_at, order) != cpu)
+        if (WW_UNLIKELY(!kind || ww_load32(record, order) != WW_PERF_SAMPLE || plan->id != id ||
+                        size < plan->least_size || (uintptr_t)record + size > (uintptr_t)last))
             break;
-        /* Each record's place depends on the one before, so the processor cannot fetch ahead. */
-        ww_prefetch_ahead(record, LOOK_AHEAD);
-        ww_prefetch_ahead(record, LOOK_AHEAD + 64);
-        if (kind > SKIPPED) {
-            size_t chain_size = 0;
-            if (chained && attr->has_callchain) {
-                chain_size =
-                    8 + 8 * WW_MIN(ww_load64(record + attr->fixed_size, order), UINT16_MAX);
-                if (chain_size > size - plan->least_size)
+        uint64_t time = ww_load64(record + shape->time_at, order);
+        if (WW_UNLIKELY((time - latest) >> LONGEST_GAP_BITS ||
+                        ww_load32(record + shape->cpu_at, order) != cpu))
+            break;
+        if (kind != SKIPPED) {
+            if (WW_UNLIKELY(event == limit))
+                break;
+            const uint8_t *raw = record + shape->fixed_size;
+            if (shape->has_callchain) {
+                size_t chain_size = 8 + 8 * WW_MIN(ww_load64(raw, order), UINT16_MAX);
+                if (WW_UNLIKELY(chain_size > size - plan->least_size))
                     break;
+                raw += chain_size;
             }
-            struct ww_payload payload = {set, plan->layout,
-                                         record + attr->fixed_size + chain_size + 4, 0};
             ww_prefetch_ahead(event, 512);
             event->time = (int64_t)time;
-            event->cpu = cpu;
-            event->pid = (int32_t)ww_load32(record + attr->tid_at, order);
+            event->cpu = (uint16_t)cpu;
+            event->pid = (int32_t)ww_load32(record + shape->tid_at, order);
             event->name = event->stack = 0;
-            if (kind == SWITCH) {
-                ww_payload_to_switch(&payload, names, event, class);
-            } else if (kind == SITE) {
-                event->tid = (int32_t)ww_load32(payload.data + payload.layout->pid.offset, order);
-                ww_on_wait_site(&payload, event);
-            } else {
-                size_t pid_at = class == WW_LAYOUT_COMMONEST ? 4 : payload.layout->pid.offset;
-                event->tid = (int32_t)ww_load32(payload.data + pid_at, order);
-                ww_payload_to_wake(&payload, names, event, class);
-                if (ww_payload_has(&payload, WW_WAKE_DETAILS_FIELD))
-                    ww_add_wake_details(&payload, event);
-            }
-            event++;
-        } else if (WW_UNLIKELY(kind == SLOW_PATH)) {
-            break;
+            decode(&(struct ww_payload){set, plan->layout, raw + 4, 0}, names, kind, event++,
+                   class);
         }
         latest = time;
         record += size;
@@ -127,13 +133,14 @@ WW_HOT const uint8_t *take_samples(struct ww_perf_records *records, const uint8_
 const uint8_t *ww_perf_take_fast_path(struct ww_perf_records *records, const uint8_t *record,
                                       const uint8_t *end, uint16_t cpu)
 {
-    if (end - record < LARGEST_SAMPLE || !records->switch_attr.time_at ||
+    size_t margin = records->file->attrs.items->id_at + 8U;
+    if ((size_t)(end - record) < margin || !records->switch_samples ||
         records->latest >= WW_MAX_TIME)
         return record;
-    const uint8_t *last = end - LARGEST_SAMPLE;
-    if (records->switch_attr.has_callchain)
-        return take_samples(records, record, last, cpu, WW_LAYOUT_NATIVE, true);
-    return records->has_uncommon_offsets
-               ? take_samples(records, record, last, cpu, WW_LAYOUT_NATIVE, false)
-               : take_samples(records, record, last, cpu, WW_LAYOUT_COMMONEST, false);
+    if (records->has_uncommon_offsets)
+        return take_samples(records, record, end - margin, cpu, WW_LAYOUT_NATIVE, NULL);
+    return records->has_uncommon_shapes
+               ? take_samples(records, record, end - margin, cpu, WW_LAYOUT_COMMONEST, NULL)
+               : take_samples(records, record, end - margin, cpu, WW_LAYOUT_COMMONEST,
+                              &sched_record);
 }

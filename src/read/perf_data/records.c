@@ -9,10 +9,8 @@ void ww_perf_records_settle(struct ww_perf_records *records)
         struct ww_perf_attr *attr = &file->attrs.items[i];
         if (attr->type == WW_PERF_TYPE_TRACEPOINT && attr->has_raw && attr->time_at)
             attr->tracepoint = ww_tracepoints_find(&file->tracepoints, attr->config);
-        if (attr->tracepoint && (attr->tracepoint->kind->recorded & WW_RECORDED_SWITCHES)) {
+        if (attr->tracepoint && (attr->tracepoint->kind->recorded & WW_RECORDED_SWITCHES))
             records->switch_samples = true;
-            records->switch_attr = *attr;
-        }
         attr->shows_stack =
             attr->tracepoint && (attr->has_callchain || attr->user_registers) &&
             (attr->tracepoint->kind->recorded & (WW_RECORDED_SWITCHES | WW_RECORDED_WAKEUPS));

@@ -38,12 +38,14 @@ struct ww_perf_records {
         const struct ww_perf_attr *attr;
         /* For the fast path; zero where the sample cannot take it. */
         const struct ww_tracepoint *layout;
-        uint16_t least_size, spare_size;
+        uint16_t least_size;
         uint8_t kind;
+        struct ww_perf_shape {
+            uint8_t tid_at, time_at, cpu_at, fixed_size;
+            bool has_callchain;
+        } shape;
     } ids[WW_PERF_ID_CACHE];
-    /* sched_switch's, whose fixed fields those samples must share. */
-    struct ww_perf_attr switch_attr;
-    bool has_uncommon_offsets;
+    bool has_uncommon_offsets, has_uncommon_shapes; /* among those that take it */
 };
 
 /* fast_path.c */

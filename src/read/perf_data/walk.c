@@ -5,12 +5,14 @@
 
 #include <zstd.h>
 
-enum { STRIDE = 2 << 20, UNPACKED_SIZE = 256 << 10 };
+/* A stride's copy stays in the processor's cache. */
+enum { STRIDE = 256 << 10, UNPACKED_SIZE = 256 << 10, PAGE = 4096 };
 
 struct walk {
     struct ww_perf_file *file;
     ww_perf_consumer *consume;
     void *context;
+    uint8_t *copy; /* NULL where the records are read in place */
     ZSTD_DStream *decoder;
     uint8_t *unpacked;
     size_t waiting; /* bytes of an incomplete record at the start of `unpacked` */
@@ -66,29 +68,41 @@ static struct ww_error *open_container(struct walk *walk, uint32_t type, struct 
     return NULL;
 }
 
+/* The same bytes, wherever they are quickest to read. */
+static const uint8_t *fetch(struct walk *walk, const struct ww_input *input, const uint8_t *bytes,
+                            size_t size)
+{
+    if (!walk->copy)
+        return bytes;
+    /* Copying is quickest between equal places in a page. */
+    uint8_t *to = walk->copy + ((uintptr_t)bytes - (uintptr_t)walk->copy) % PAGE;
+    return ww_mapping_copy(input->mapping, bytes, size, to) ? to : bytes;
+}
+
 static struct ww_error *walk_span(struct walk *walk, const struct ww_perf_span *span,
                                   bool read_formats)
 {
     struct ww_perf_file *file = walk->file;
     const uint8_t *data = span->input->data;
     size_t at = span->start;
-    const struct ww_mapping *mapping = span->input->mapping;
-    size_t populated = 0;
+    uint64_t containers = 0;
     for (size_t before = at; at < span->end;) {
         if (ww_input_mark_read(span->input, data + before, at - before))
             file->source->done = (double)at / (double)span->end;
         before = at;
-        if (mapping && at + STRIDE / 2 > populated && populated < span->end) {
-            populated = WW_MIN(at + STRIDE, span->end);
-            ww_mapping_populate(mapping, (size_t)(data + at - ww_mapping_data(mapping)),
-                                populated - at);
-        }
         size_t used;
-        WW_TRY(walk->consume(walk->context, data + at, WW_MIN(span->end - at, STRIDE), &used));
+        size_t stride = WW_MIN(span->end - at, STRIDE);
+        WW_TRY(walk->consume(walk->context, fetch(walk, span->input, data + at, stride), stride,
+                             &used));
         at += used;
         if (used)
             continue;
 
+        /* A pipe has one container, for its formats. More would each waste a stride's copy. */
+        if (containers++) {
+            free(walk->copy);
+            walk->copy = NULL;
+        }
         struct ww_cursor rest = ww_cursor_over(data + at, span->end - at, file->big_endian);
         uint32_t type = ww_cursor_u32(&rest);
         ww_cursor_u16(&rest);
@@ -118,8 +132,12 @@ struct ww_error *ww_perf_walk(struct ww_perf_file *file, const struct ww_perf_sp
                               bool read_formats, ww_perf_consumer *consume, void *context)
 {
     struct walk walk = {.file = file, .consume = consume, .context = context};
+    /* What is read with the formats keeps pointing into the input. */
+    if (!read_formats && span->input->mapping)
+        walk.copy = malloc(STRIDE + PAGE);
     struct ww_error *error = walk_span(&walk, span, read_formats);
     ZSTD_freeDStream(walk.decoder);
     free(walk.unpacked);
+    free(walk.copy);
     return error;
 }

@@ -23,8 +23,12 @@ bool ww_on_waking(const struct ww_payload *payload, struct ww_event *event)
         ww_payload_to_wake(payload, payload->set->names, event, WW_LAYOUT_NATIVE);
     else
         ww_payload_to_wake(payload, payload->set->names, event, WW_LAYOUT_ANY);
-    if (ww_payload_has(payload, WW_WAKE_DETAILS_FIELD))
-        ww_add_wake_details(payload, event);
+    return true;
+}
+
+bool ww_on_wait_site(const struct ww_payload *payload, struct ww_event *event)
+{
+    ww_payload_to_site(payload, event, WW_LAYOUT_ANY);
     return true;
 }
 

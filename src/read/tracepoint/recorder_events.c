@@ -25,8 +25,7 @@ static bool define(const struct ww_payload *payload, struct ww_map *ids, uint64_
 
 static uint32_t id_at(const struct ww_payload *payload, size_t index, const struct ww_map *ids)
 {
-    uint64_t id = ww_payload_number(payload, index);
-    return id ? (uint32_t)ww_map_get(ids, id) : 0;
+    return ww_recorder_id(ids, ww_payload_number(payload, index));
 }
 
 /* For an event that says nothing of its CPU. The time 0 marks what held before the first event. */
@@ -124,35 +123,6 @@ bool ww_on_process(const struct ww_payload *payload, struct ww_event *event)
     event->process.command =
         ww_names_add_command(payload->set->names, command.at, ww_cursor_left(&command));
     return describes(event, WW_EVENT_PROCESS_DETAILS);
-}
-
-/* The last field is 0 at a switch. In a listing it has WW_SITE_ bits, and the state above them. */
-bool ww_on_wait_site(const struct ww_payload *payload, struct ww_event *event)
-{
-    struct ww_tracepoints *set = payload->set;
-    uint32_t listing = (uint32_t)ww_payload_number(payload, 6);
-    event->kind = WW_EVENT_WAIT_SITE;
-    event->flags = listing & (WW_SITE_LISTED | WW_SITE_ADDS);
-    event->cpu = listing ? WW_NO_CPU : event->cpu;
-    event->site.call =
-        ww_system_call_numbered(&set->calls, set->names, (uint32_t)ww_payload_int(payload, 0)).name;
-    event->site.object = id_at(payload, 1, &set->own.object_ids);
-    event->site.holder = ww_payload_int(payload, 2);
-    event->stack = id_at(payload, 3, &set->own.stack_ids);
-    event->site.stack_pointer = (uint32_t)ww_payload_number(payload, 4);
-    event->site.flags = (uint32_t)ww_payload_number(payload, 5);
-    event->site.state = (uint8_t)WW_MIN(listing >> 8, WW_UNKNOWN);
-    return true;
-}
-
-void ww_add_wake_details(const struct ww_payload *payload, struct ww_event *event)
-{
-    uint64_t ends = ww_payload_number(payload, 6);
-    event->wake.object = id_at(payload, 4, &payload->set->own.object_ids);
-    event->stack = id_at(payload, 5, &payload->set->own.stack_ids);
-    event->wake.by_signal = ends & WW_ENDED_BY_SIGNAL;
-    event->wake.by_reply = ends & WW_ENDED_BY_REPLY;
-    event->wake.by_packet = ends & WW_ENDED_BY_PACKET;
 }
 
 bool ww_on_label(const struct ww_payload *payload, struct ww_event *event)

@@ -37,7 +37,10 @@ ww_tracepoint_decoder ww_on_recorder, ww_on_object, ww_on_cgroup, ww_on_frame, w
 /* For a payload whose decoder is ww_on_transfers. Returns false if some of it is unreadable. */
 bool ww_add_transfers(const struct ww_payload *payload, uint16_t cpu, struct ww_stream *stream);
 
-/* Adds to a WAKE what the recorder's sched_waking has after the kernel's fields. */
-void ww_add_wake_details(const struct ww_payload *payload, struct ww_event *event);
+/* What an id stands for in one of those maps; 0 if nothing. */
+static inline uint32_t ww_recorder_id(const struct ww_map *ids, uint64_t id)
+{
+    return id ? (uint32_t)ww_map_get(ids, id) : 0;
+}
 
 #endif

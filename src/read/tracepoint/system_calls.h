@@ -30,4 +30,12 @@ struct ww_system_call ww_system_call_numbered(struct ww_system_calls *calls, str
                                               uint32_t number);
 struct ww_system_call ww_system_call_named(struct ww_names *names, const char *name, size_t length);
 
+/* Its name only, cheap enough for every event. */
+static inline ww_name ww_system_call_name(struct ww_system_calls *calls, struct ww_names *names,
+                                          uint32_t number)
+{
+    ww_name known = number < WW_LENGTH(calls->known) ? calls->known[number].name : 0;
+    return WW_UNLIKELY(!known) ? ww_system_call_numbered(calls, names, number).name : known;
+}
+
 #endif

@@ -58,9 +58,9 @@ static inline void ww_state_code_apply(const struct ww_state_code *code, uint64_
                                        const struct ww_names *names, struct ww_event *event)
 {
     struct ww_task_state decoded =
-        raw < WW_STATE_CACHE && code->fault != WW_STATE_FAULT_SHIFTED
-            ? code->cache[raw]
-            : ww_task_state_uncached(code, raw, ww_names_text(names, event->name));
+        WW_UNLIKELY(raw >= WW_STATE_CACHE || code->fault == WW_STATE_FAULT_SHIFTED)
+            ? ww_task_state_uncached(code, raw, ww_names_text(names, event->name))
+            : code->cache[raw];
     event->change.state = decoded.state;
     event->change.letter = decoded.letter;
     event->flags = decoded.flags;

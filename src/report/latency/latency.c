@@ -17,7 +17,8 @@ static const char sort_words[] = "avg,max,switch,runtime,pid,total,p50,p90,p99";
 struct latency {
     struct ww_job *job;
     struct ww_window window;
-    bool all_cpus;
+    /* How many rows take an interval with no further check: none if anything is chosen. */
+    size_t plain_rows;
     WW_VEC(struct ww_delays) rows; /* by thread index, until merged */
     WW_VEC(struct ww_delay_bins)
     bins; /* by thread index; exact, which the percentiles' buckets are not */
@@ -42,9 +43,7 @@ static bool has_delays(const struct ww_delays *row)
 
 static bool count_held(struct ww_histogram *into, struct ww_delays *from)
 {
-    bool ok = true;
-    for (size_t i = 0; i < from->held.count; i++)
-        ok &= ww_histogram_add(into, from->held.items[i]);
+    bool ok = ww_histogram_add_all(into, from->held.items, from->held.count);
     from->held.count = 0;
     return ok;
 }
@@ -55,59 +54,69 @@ static void free_delays(struct ww_delays *row)
     free(row->held.items);
 }
 
-WW_HOT void take_delay(struct latency *latency, const struct ww_thread_interval *interval)
+WW_COLD void keep_delay(struct latency *latency, uint32_t index, int64_t length)
 {
     enum { MOST_HELD = 1024 };
-    uint32_t index = interval->thread->index;
     struct ww_delays *row = &latency->rows.items[index];
-    int64_t length = interval->end - interval->start;
-    bool preempted = interval->state == WW_PREEMPTED;
-    if (length > row->longest || !has_delays(row)) {
-        row->longest = length;
-        row->max_start = interval->start;
-    }
-    row->preempt_count += preempted;
-    row->preempt_total += preempted * length;
-    bool ok = length == (uint32_t)length ? WW_VEC_PUSH(&row->held, (uint32_t)length)
-                                         : ww_histogram_add(&row->all, length);
-    if (WW_UNLIKELY(!ok || (row->held.count == MOST_HELD && !count_held(&row->all, row)) ||
-                    (latency->wants_bins && !add_to_bins(latency, index, length))))
+    bool ok = row->held.count < MOST_HELD || count_held(&row->all, row);
+    ok &= length == (uint32_t)length ? WW_VEC_PUSH(&row->held, (uint32_t)length)
+                                     : ww_histogram_add(&row->all, length);
+    if (!ok || (latency->wants_bins && !add_to_bins(latency, index, length)))
         ww_trace_fail(latency->job->trace, ww_error_no_memory());
 }
 
-WW_HOT void take_interval(struct latency *latency, const struct ww_thread_interval *interval)
+/* `plain` is a constant that says that there is no window, and no histogram to print. */
+WW_HOT void take_interval(struct latency *latency, const struct ww_thread_interval *interval,
+                          bool plain)
 {
+    uint32_t index = interval->thread->index;
+    struct ww_delays *row = &latency->rows.items[index];
+    int64_t length = interval->end - interval->start;
     if (interval->state <= WW_INTERRUPTED) {
-        latency->rows.items[interval->thread->index].runtime +=
-            ww_window_overlap(latency->window, interval->start, interval->end);
-    } else if (interval->next <= WW_INTERRUPTED &&
-               ww_window_holds(latency->window, interval->end)) {
-        take_delay(latency, interval);
+        row->runtime += plain ? WW_MAX(length, 0)
+                              : ww_window_overlap(latency->window, interval->start, interval->end);
+        return;
     }
+    if (interval->next > WW_INTERRUPTED ||
+        !(plain || ww_window_holds(latency->window, interval->end)))
+        return;
+    if (WW_UNLIKELY(length > row->longest || !has_delays(row))) {
+        row->longest = length;
+        row->max_start = interval->start;
+    }
+    bool preempted = interval->state == WW_PREEMPTED;
+    row->preempt_count += preempted;
+    row->preempt_total += preempted * length;
+    if (plain && length == (uint32_t)length && row->held.count < row->held.capacity)
+        row->held.items[row->held.count++] = (uint32_t)length;
+    else
+        keep_delay(latency, index, length);
 }
 
 WW_COLD void take_if_chosen(struct latency *latency, const struct ww_thread_interval *interval)
 {
+    const struct ww_job *job = latency->job;
     if (!WW_VEC_REACH(&latency->rows, interval->thread->index))
-        ww_trace_fail(latency->job->trace, ww_error_no_memory());
-    else if (ww_choice_has_cpu(&latency->job->choice, interval->cpu))
-        take_interval(latency, interval);
+        ww_trace_fail(job->trace, ww_error_no_memory());
+    else if (ww_choice_has_cpu(&job->choice, interval->cpu))
+        take_interval(latency, interval, false);
+    if (ww_job_has_all_time(job) && !latency->wants_bins)
+        latency->plain_rows = latency->rows.count;
 }
 
 static void on_interval(void *context, const struct ww_thread_interval *interval)
 {
     struct latency *latency = context;
-    if (WW_UNLIKELY(interval->thread->index >= latency->rows.count || !latency->all_cpus))
+    if (WW_UNLIKELY(interval->thread->index >= latency->plain_rows))
         take_if_chosen(latency, interval);
     else
-        take_interval(latency, interval);
+        take_interval(latency, interval, true);
 }
 
 static int64_t on_begin(void *context)
 {
     struct latency *latency = context;
     latency->window = latency->job->trace->window;
-    latency->all_cpus = !latency->job->choice.cpus.list.count;
     return WW_NO_TICK;
 }
 

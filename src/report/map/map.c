@@ -51,16 +51,6 @@ struct ww_map_label *ww_map_label_of(struct ww_map_grid *grid, const struct ww_t
     return label;
 }
 
-bool ww_map_needs_legend(const struct ww_map_grid *grid, const struct ww_map_label *label,
-                         const struct ww_thread *thread)
-{
-    return label->shown &&
-           (!label->announced ||
-            (thread->index &&
-             (grid->verbose ||
-              label->known != ww_thread_name(&grid->job->trace->tables.names, thread))));
-}
-
 void ww_map_print_legend(struct ww_map_grid *grid, struct ww_map_label *label,
                          const struct ww_thread *thread)
 {
@@ -88,12 +78,6 @@ char *ww_map_put_cell(const struct ww_map_grid *grid, char *to, unsigned cpu, ch
     return ww_put_text(to, color ? "\033[0m " : " ");
 }
 
-void ww_map_print_time(struct ww_out *out, int64_t time)
-{
-    char *to = ww_put_text(ww_out_room(out, 64), "  ");
-    ww_out_advance(out, ww_put_text(ww_put_decimal(to, (uint64_t)time / 1000, 6, 12), " secs "));
-}
-
 static struct ww_error *report(struct ww_map_grid *grid)
 {
     struct ww_job *job = grid->job;
@@ -108,6 +92,7 @@ static struct ww_error *report(struct ww_map_grid *grid)
 static struct ww_error *run(struct ww_job *job)
 {
     struct ww_map_grid grid = {.job = job,
+                               .clock = {.width = 12},
                                .task_names = ww_job_option(job, "task-name"),
                                .fuzzy = ww_job_option(job, "fuzzy-name"),
                                .compact = ww_job_option(job, "compact"),

@@ -72,7 +72,7 @@ static void print_step(struct steps *steps, struct ww_value waiting)
             ww_out_advance(out, ww_map_put_cell(grid, ww_out_room(out, WW_MAP_CELL_ROOM), 0, ' ',
                                                 thread ? ww_map_label_of(grid, thread) : NULL));
     }
-    ww_map_print_time(out, steps->step.start);
+    ww_map_print_time(steps->grid, steps->step.start);
     ww_out_printf(out, waiting.kind == WW_VALUE_REAL ? "%5.1f waiting" : "    - waiting",
                   waiting.real);
     for (size_t cpu = 0; cpu < steps->cpus; cpu++) {

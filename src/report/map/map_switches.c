@@ -15,7 +15,13 @@ struct switches {
     /* The cells without marks, as long as all are PLAIN_CELL bytes: a line is then one copy. */
     char cells[WW_MAX_CPUS * PLAIN_CELL + WW_MAP_CELL_ROOM];
     bool plain;
+    bool shows_all; /* it is text, and nothing is left out */
 };
+
+static bool chooses_threads(const struct ww_map_grid *grid)
+{
+    return grid->task_names || ww_choice_names_threads(&grid->job->choice);
+}
 
 static bool add_column(struct switches *switches, uint16_t cpu)
 {
@@ -26,15 +32,26 @@ static bool add_column(struct switches *switches, uint16_t cpu)
     return true;
 }
 
+/* Needs the room of the cells and WW_MAP_CELL_ROOM. */
+WW_HOT char *put_plain_cells(const struct switches *switches, char *to, size_t marked)
+{
+    size_t size = switches->columns.count * PLAIN_CELL;
+    to = ww_put_text(to, "  ");
+    if (size <= 16)
+        memcpy(to, switches->cells, 16);
+    else
+        memcpy(to, switches->cells, size);
+    to[marked * PLAIN_CELL] = '*';
+    return to + size;
+}
+
 static void print_cells(struct switches *switches, size_t marked)
 {
     struct ww_out *out = switches->grid->job->out;
     size_t count = switches->columns.count;
     if (switches->plain) {
-        char *to = ww_put_text(ww_out_room(out, count * PLAIN_CELL + 2), "  ");
-        memcpy(to, switches->cells, count * PLAIN_CELL);
-        to[marked * PLAIN_CELL] = '*';
-        ww_out_advance(out, to + count * PLAIN_CELL);
+        char *to = ww_out_room(out, count * PLAIN_CELL + WW_MAP_CELL_ROOM);
+        ww_out_advance(out, put_plain_cells(switches, to, marked));
         return;
     }
     ww_out_text(out, "  ");
@@ -66,7 +83,7 @@ static void write_row(struct ww_job *job, const struct ww_switch *change,
             ww_string(previous && previous->index ? ww_state_name(change->previous_state) : NULL)});
 }
 
-static void place_label(struct switches *switches, size_t position,
+WW_HOT void place_label(struct switches *switches, size_t position,
                         const struct ww_map_label *label)
 {
     switches->columns.items[position].label = *label;
@@ -74,12 +91,11 @@ static void place_label(struct switches *switches, size_t position,
     memcpy(&switches->cells[position * PLAIN_CELL + 1], label->text, 2);
 }
 
-static void on_switch(void *context, const struct ww_switch *change)
+WW_COLD void take_any_switch(struct switches *switches, const struct ww_switch *change)
 {
     const struct ww_thread *previous = change->previous;
     const struct ww_thread *next = change->next;
     uint16_t cpu = change->cpu;
-    struct switches *switches = context;
     struct ww_map_grid *grid = switches->grid;
     struct ww_job *job = grid->job;
     bool text = ww_job_is_text(job);
@@ -93,8 +109,8 @@ static void on_switch(void *context, const struct ww_switch *change)
         ww_trace_fail(job->trace, ww_error_no_memory());
         return;
     }
-    bool filtered = grid->task_names || ww_choice_names_threads(&job->choice);
-    bool leaves_chosen = !filtered || (previous && ww_map_label_of(grid, previous)->shown);
+    bool leaves_chosen =
+        !chooses_threads(grid) || (previous && ww_map_label_of(grid, previous)->shown);
     struct ww_map_label unknown = {.text = "? "};
     struct ww_map_label *label = next ? ww_map_label_of(grid, next) : &unknown;
     if (text)
@@ -107,12 +123,37 @@ static void on_switch(void *context, const struct ww_switch *change)
         return;
     }
     print_cells(switches, switches->column_of.items[cpu] - 1);
-    ww_map_print_time(job->out, change->time);
+    ww_map_print_time(grid, change->time);
     if (next && ww_map_needs_legend(grid, label, next))
         ww_map_print_legend(grid, label, next);
     if (new_column)
         ww_out_printf(job->out, " (CPU %u)", cpu);
     ww_out_char(job->out, '\n');
+}
+
+/* Nearly every line is one of plain cells, for a thread and a CPU that were introduced before. */
+static void on_switch(void *context, const struct ww_switch *change)
+{
+    struct switches *switches = context;
+    struct ww_map_grid *grid = switches->grid;
+    const struct ww_thread *next = change->next;
+    size_t number =
+        change->cpu < switches->column_of.count ? switches->column_of.items[change->cpu] : 0;
+    const struct ww_map_label *label =
+        next && next->index < grid->labels.count ? &grid->labels.items[next->index] : NULL;
+    if (WW_UNLIKELY(!switches->shows_all || !switches->plain || !number || !label ||
+                    !label->shown || label->text[2] || ww_map_needs_legend(grid, label, next))) {
+        take_any_switch(switches, change);
+        return;
+    }
+    struct ww_out *out = grid->job->out;
+    char *to = ww_out_room(out, switches->columns.count * PLAIN_CELL + WW_MAP_TIME_ROOM);
+    char *cell = to + 2 + (number - 1) * PLAIN_CELL;
+    to = put_plain_cells(switches, to, number - 1);
+    /* Copying the cells just after a change to them would stall the processor. */
+    memcpy(cell + 1, label->text, 2);
+    place_label(switches, number - 1, label);
+    ww_out_advance(out, ww_put_text(ww_map_put_time(grid, to, change->time), "\n"));
 }
 
 static struct ww_error *report(struct switches *switches)
@@ -127,6 +168,8 @@ static struct ww_error *report(struct switches *switches)
     memset(switches->cells, ' ', sizeof switches->cells);
     switches->plain = !(job->style & WW_STYLE_COLOR) || (!switches->grid->color_cpus.list.count &&
                                                          !switches->grid->color_tids.list.count);
+    switches->shows_all =
+        ww_job_is_text(job) && !chooses_threads(switches->grid) && ww_job_has_all_time(job);
     ww_table_begin(&job->table, columns, WW_LENGTH(columns));
     WW_TRY(ww_trace_replay(job->trace,
                            &(struct ww_observer){.context = switches, .switched = on_switch}));

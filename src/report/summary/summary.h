@@ -42,7 +42,7 @@ struct ww_tally {
 /* Tallies that exist only for those who took part. */
 struct ww_tallies {
     WW_VEC(struct ww_tally) list;
-    WW_VEC(uint32_t) numbers; /* by index, + 1 */
+    WW_VEC(struct ww_tally *) by_index; /* or NULL */
 };
 
 enum { WW_IDLE_STATES = 10 };
@@ -65,10 +65,11 @@ struct ww_step {
     int64_t most_idle_ns;
 };
 
-/* The time in which at least one of several things was going on. */
+/* The CPUs that count for one thing. */
 struct ww_cover {
-    int64_t since;
-    uint32_t depth;
+    int64_t ns;     /* with at least one of them; while there is one, less the time */
+    uint32_t depth; /* how many */
+    bool is_listed;
 };
 
 /* What a CPU counts for. A process's threads count for WW_COVER_PROCESS plus its index. */
@@ -81,8 +82,9 @@ struct ww_cover_change {
 };
 
 struct ww_covers {
-    struct ww_cover running, idle;
-    WW_VEC(struct ww_cover) of_process;
+    /* By what they count for. The depth of WW_COVER_NOTHING falls from 0 as CPUs become known. */
+    WW_VEC(struct ww_cover) all;
+    WW_VEC(uint32_t) listed;       /* those that have had a CPU in the open step */
     struct ww_cover_change *queue; /* a ring of WW_COVER_QUEUE, in time order */
     size_t applied, queued;
     int64_t reached, latest; /* the times of the last applied and the last queued */
@@ -161,9 +163,7 @@ __attribute__((cold)) struct ww_tally *ww_tally_add(struct ww_summary *summary,
 /* NULL if there is none. */
 static inline struct ww_tally *ww_tally_find(const struct ww_tallies *tallies, uint32_t index)
 {
-    return index < tallies->numbers.count && tallies->numbers.items[index]
-               ? &tallies->list.items[tallies->numbers.items[index] - 1]
-               : NULL;
+    return index < tallies->by_index.count ? tallies->by_index.items[index] : NULL;
 }
 
 /* Never NULL. Valid until the next tally is made. */
@@ -207,22 +207,20 @@ void ww_leave_crowd(struct ww_summary *summary, const struct ww_thread *thread);
 
 /* ---- summary_cover.c ---- */
 
-/* These two serve the next. `count` is above 0. */
-void ww_covers_insert(struct ww_covers *covers, struct ww_cover_change change);
-void ww_covers_apply(struct ww_summary *summary, size_t count);
+/* For the next function, where the change reaches back or fills the queue. */
+void ww_covers_insert(struct ww_summary *summary, struct ww_cover_change change);
 
-/* `from` and `to` differ or are both nothing, and `of_process` reaches both. */
-static inline void ww_covers_change(struct ww_summary *summary, struct ww_cover_change change)
+/* `from` and `to` differ or are both nothing, and `all` reaches both. */
+WW_HOT void ww_covers_change(struct ww_summary *summary, struct ww_cover_change change)
 {
     struct ww_covers *covers = &summary->covers;
-    if (WW_UNLIKELY(change.time < covers->latest)) {
-        ww_covers_insert(covers, change);
-    } else {
-        covers->queue[covers->queued++ % WW_COVER_QUEUE] = change;
-        covers->latest = change.time;
+    if (WW_UNLIKELY(change.time < covers->latest ||
+                    covers->queued - covers->applied == WW_COVER_QUEUE - 1)) {
+        ww_covers_insert(summary, change);
+        return;
     }
-    if (WW_UNLIKELY(covers->queued - covers->applied == WW_COVER_QUEUE))
-        ww_covers_apply(summary, 256);
+    covers->queue[covers->queued++ % WW_COVER_QUEUE] = change;
+    covers->latest = change.time;
 }
 
 /* Counts everything up to `time` into the open step. */

@@ -2,81 +2,84 @@
  * Changes wait in a queue, so that a repair which reaches back is still applied in time order. */
 #include "report/summary/summary.h"
 
-/* Below, every time has been brought into the open step's window. */
-
-WW_HOT void count_idle_together(struct ww_covers *covers, struct ww_step *step, int64_t time)
-{
-    int64_t ns = time - covers->idle.since;
-    covers->idle.since = time;
-    if (covers->idle.depth < step->most_idle || !ns)
-        return;
-    step->most_idle_ns = ns + (covers->idle.depth == step->most_idle ? step->most_idle_ns : 0);
-    step->most_idle = covers->idle.depth;
-}
-
-WW_HOT void count_process(struct ww_summary *summary, uint32_t index, int64_t time)
-{
-    struct ww_cover *cover = &summary->covers.of_process.items[index];
-    int64_t ns = time - cover->since;
-    cover->since = time;
-    if (ns)
-        ww_tally_of(summary, &summary->now->processes, index)->sums[WW_SUM_WALLCLOCK] += ns;
-}
-
 static inline int64_t within(struct ww_window window, int64_t time)
 {
     return WW_MIN(WW_MAX(time, window.start), window.end);
 }
 
-void ww_covers_apply(struct ww_summary *summary, size_t count)
+WW_COLD void list_cover(struct ww_summary *summary, uint32_t number)
+{
+    summary->covers.all.items[number].is_listed = true;
+    if (!WW_VEC_PUSH(&summary->covers.listed, number))
+        ww_summary_fail(summary);
+}
+
+/* `count` is above 0. The CPUs take turns at random, so no common branch depends on a change. */
+static void apply(struct ww_summary *summary, size_t count)
 {
     struct ww_covers *covers = &summary->covers;
     struct ww_step *step = summary->now;
     const struct ww_window window = step->window;
-    struct ww_cover running = covers->running;
+    const struct ww_cover_change *queue = covers->queue;
+    struct ww_cover *all = covers->all.items;
+    int64_t since = within(window, covers->reached);
     int64_t wallclock = 0;
-    running.since = within(window, running.since);
-    covers->idle.since = within(window, covers->idle.since);
-    for (size_t at = covers->applied; at < covers->applied + count; at++) {
-        const struct ww_cover_change change = covers->queue[at % WW_COVER_QUEUE];
-        int64_t time = within(window, change.time);
-        if (change.from == WW_COVER_IDLE || change.to == WW_COVER_IDLE) {
-            count_idle_together(covers, step, time);
-            covers->idle.depth += change.to == WW_COVER_IDLE ? 1 : UINT32_MAX;
+    int64_t most_idle_ns = step->most_idle_ns;
+    for (size_t at = covers->applied, end = at + count; at < end; at++) {
+        const struct ww_cover_change *change = &queue[at % WW_COVER_QUEUE];
+        struct ww_cover *from = &all[change->from];
+        struct ww_cover *to = &all[change->to];
+        int64_t time = within(window, change->time);
+        uint32_t idle = all[WW_COVER_IDLE].depth;
+        if (WW_UNLIKELY(idle > step->most_idle) && time != since) {
+            step->most_idle = idle;
+            most_idle_ns = 0;
         }
-        wallclock += running.depth ? time - running.since : 0;
-        running.since = time;
-        running.depth += (uint32_t)(change.to >= WW_COVER_RUN) - (change.from >= WW_COVER_RUN);
-        if (change.from >= WW_COVER_PROCESS &&
-            --covers->of_process.items[change.from - WW_COVER_PROCESS].depth == 0)
-            count_process(summary, change.from - WW_COVER_PROCESS, time);
-        if (change.to >= WW_COVER_PROCESS &&
-            covers->of_process.items[change.to - WW_COVER_PROCESS].depth++ == 0)
-            covers->of_process.items[change.to - WW_COVER_PROCESS].since = time;
+        most_idle_ns += (time - since) & -(int64_t)(idle == step->most_idle);
+        wallclock += (time - since) & -(int64_t)(idle + all[WW_COVER_NOTHING].depth != 0);
+        since = time;
+        from->ns += time & -(int64_t)(--from->depth == 0);
+        to->ns -= time & -(int64_t)(to->depth++ == 0);
+        if (WW_UNLIKELY(!to->is_listed))
+            list_cover(summary, change->to);
     }
     covers->applied += count;
-    covers->reached = covers->queue[(covers->applied - 1) % WW_COVER_QUEUE].time;
-    covers->running = running;
+    covers->reached = queue[(covers->applied - 1) % WW_COVER_QUEUE].time;
+    step->most_idle_ns = most_idle_ns;
     step->total.sums[WW_SUM_WALLCLOCK] += wallclock;
 }
 
-void ww_covers_insert(struct ww_covers *covers, struct ww_cover_change change)
+void ww_covers_insert(struct ww_summary *summary, struct ww_cover_change change)
 {
+    struct ww_covers *covers = &summary->covers;
     size_t at = covers->queued++;
     for (; at > covers->applied && covers->queue[(at - 1) % WW_COVER_QUEUE].time > change.time;
          at--)
         covers->queue[at % WW_COVER_QUEUE] = covers->queue[(at - 1) % WW_COVER_QUEUE];
     covers->queue[at % WW_COVER_QUEUE] = change;
+    covers->latest = WW_MAX(covers->latest, change.time);
     covers->too_late |= change.time < covers->reached;
+    if (covers->queued - covers->applied == WW_COVER_QUEUE)
+        apply(summary, 256);
 }
 
 void ww_covers_settle(struct ww_summary *summary, int64_t time)
 {
+    struct ww_covers *covers = &summary->covers;
+    size_t kept = 0;
     ww_covers_change(summary, (struct ww_cover_change){.time = time});
-    ww_covers_apply(summary, summary->covers.queued - summary->covers.applied);
+    apply(summary, covers->queued - covers->applied);
     time = within(summary->now->window, time);
-    count_idle_together(&summary->covers, summary->now, time);
-    for (size_t i = 0; i < summary->cpus.count; i++)
-        if (summary->cpus.items[i].cover >= WW_COVER_PROCESS)
-            count_process(summary, summary->cpus.items[i].cover - WW_COVER_PROCESS, time);
+    for (size_t i = 0; i < covers->listed.count; i++) {
+        uint32_t number = covers->listed.items[i];
+        struct ww_cover *cover = &covers->all.items[number];
+        int64_t ns = cover->ns + (cover->depth ? time : 0);
+        if (ns && number >= WW_COVER_PROCESS)
+            ww_tally_of(summary, &summary->now->processes, number - WW_COVER_PROCESS)
+                ->sums[WW_SUM_WALLCLOCK] += ns;
+        cover->ns -= ns;
+        if ((cover->is_listed = cover->depth))
+            covers->listed.items[kept++] = number;
+    }
+    covers->listed.count = kept;
 }

@@ -298,7 +298,7 @@ static void write_cgroups(struct ww_summary *summary, struct ww_step *step)
         ww_table_row(&job->table, row);
     }
     free(cgroups.list.items);
-    free(cgroups.numbers.items);
+    free(cgroups.by_index.items);
 }
 
 /* A trace that names no processes would otherwise show the total alone. */

@@ -46,30 +46,43 @@ WW_COLD void look_ahead_at_interval(struct ww_summary *summary, const struct ww_
 
 /* ---- CPUs ---- */
 
-WW_HOT void count_cpu_interval(struct ww_summary *summary, const struct ww_cpu_interval *cpu,
+WW_HOT void count_run(struct ww_tally *tally, int64_t ns, bool has_switch, bool switched_in)
+{
+    tally->sums[WW_SUM_RUN] += ns;
+    tally->sums[WW_SUM_SWITCHES] += has_switch;
+    tally->sums[WW_SUM_SWITCH_INS] += switched_in;
+}
+
+WW_HOT void note_runner(struct ww_summary_cpu *state, const struct ww_thread *thread,
+                        struct ww_tally *of_thread, int64_t end)
+{
+    of_thread->threads = 1;
+    of_thread->ran_unplaced |= state->cover == WW_COVER_RUN;
+    state->last_runner = thread;
+    state->last_run_end = end;
+}
+
+/* The thread that is charged with the time in which the CPU runs none, or NULL. */
+WW_HOT const struct ww_thread *last_runner_in(const struct ww_step *step,
+                                              const struct ww_summary_cpu *state)
+{
+    return state->last_run_end > step->window.start ? state->last_runner : NULL;
+}
+
+static void count_cpu_interval(struct ww_summary *summary, const struct ww_cpu_interval *cpu,
                                struct ww_summary_cpu *state, int64_t end)
 {
     struct ww_step *step = summary->now;
-    int64_t ns = end - cpu->start;
-    if (WW_UNLIKELY(cpu->start < step->window.start || end >= step->window.end || ns < 0)) {
-        if (!ww_window_touches(step->window, cpu->start, end))
-            return;
-        ns = ww_window_overlap(step->window, cpu->start, end);
-    }
+    if (!ww_window_touches(step->window, cpu->start, end))
+        return;
+    int64_t ns = ww_window_overlap(step->window, cpu->start, end);
     struct ww_tally *of_cpu = ww_tally_of(summary, &step->cpus, cpu->cpu);
     if (cpu->state == WW_CPU_RUN) {
         struct ww_tally *of_thread = thread_tally(summary, cpu->thread);
         bool switched_in = cpu->begins_at_switch && cpu->start >= step->window.start;
-        of_cpu->sums[WW_SUM_RUN] += ns;
-        of_cpu->sums[WW_SUM_SWITCHES] += cpu->begins_at_switch;
-        of_cpu->sums[WW_SUM_SWITCH_INS] += switched_in;
-        of_thread->sums[WW_SUM_RUN] += ns;
-        of_thread->sums[WW_SUM_SWITCHES] += cpu->begins_at_switch;
-        of_thread->sums[WW_SUM_SWITCH_INS] += switched_in;
-        of_thread->threads = 1;
-        of_thread->ran_unplaced |= state->cover == WW_COVER_RUN;
-        state->last_runner = cpu->thread;
-        state->last_run_end = end;
+        count_run(of_cpu, ns, cpu->begins_at_switch, switched_in);
+        count_run(of_thread, ns, cpu->begins_at_switch, switched_in);
+        note_runner(state, cpu->thread, of_thread, end);
         return;
     }
     enum ww_quantity quantity = cpu->state == WW_CPU_IDLE        ? WW_SUM_IDLE
@@ -79,26 +92,35 @@ WW_HOT void count_cpu_interval(struct ww_summary *summary, const struct ww_cpu_i
     of_cpu->sums[WW_SUM_INTERRUPTS] += quantity == WW_SUM_INTERRUPT;
     if (quantity == WW_SUM_UNKNOWN)
         state->last_runner = NULL;
-    if (state->last_runner && state->last_run_end > step->window.start)
+    if (last_runner_in(step, state))
         thread_tally(summary, state->last_runner)->sums[quantity] += ns;
     if (quantity == WW_SUM_INTERRUPT && cpu->thread && cpu->thread->index)
         thread_tally(summary, cpu->thread)->kept_off += ns;
 }
 
-static inline uint32_t cover_of(struct ww_summary *summary, enum ww_cpu_state state,
-                                const struct ww_thread *thread)
+static uint32_t cover_of(struct ww_summary *summary, enum ww_cpu_state state,
+                         const struct ww_thread *thread)
 {
     const struct ww_trace *trace = summary->job->trace;
     if (state != WW_CPU_RUN)
         return state == WW_CPU_IDLE ? WW_COVER_IDLE : WW_COVER_NOTHING;
     const struct ww_process *process =
         trace->scanned ? ww_trace_final(trace, thread)->process : thread->process;
-    return process && WW_VEC_REACH(&summary->covers.of_process, process->index)
+    return process && WW_VEC_REACH(&summary->covers.all, WW_COVER_PROCESS + process->index)
                ? WW_COVER_PROCESS + process->index
                : WW_COVER_RUN;
 }
 
-static void on_cpu_interval(void *context, const struct ww_cpu_interval *cpu)
+WW_HOT void change_cover(struct ww_summary *summary, struct ww_summary_cpu *state, int64_t time,
+                         uint32_t cover)
+{
+    struct ww_cover_change change = {time, state->cover, cover};
+    state->cover = cover;
+    if (change.from != change.to)
+        ww_covers_change(summary, change);
+}
+
+WW_COLD void on_cpu_interval(void *context, const struct ww_cpu_interval *cpu)
 {
     struct ww_summary *summary = context;
     if (!ww_choice_has_cpu(&summary->job->choice, cpu->cpu))
@@ -107,10 +129,47 @@ static void on_cpu_interval(void *context, const struct ww_cpu_interval *cpu)
     count_cpu_interval(summary, cpu, state, cpu->end);
     if (summary->oldest < summary->newest && cpu->state == WW_CPU_RUN)
         look_ahead_at_interval(summary, cpu);
-    uint32_t cover = cover_of(summary, cpu->next, cpu->next_thread);
-    if (cover != state->cover)
-        ww_covers_change(summary, (struct ww_cover_change){cpu->end, state->cover, cover});
-    state->cover = cover;
+    change_cover(summary, state, cpu->end, cover_of(summary, cpu->next, cpu->next_thread));
+}
+
+/* The fast path through a first pass whose one step has the whole trace, from switch to switch of
+ * threads that have their tallies. */
+WW_HOT bool take_plain_cpu_interval(struct ww_summary *summary, const struct ww_cpu_interval *cpu)
+{
+    struct ww_step *step = summary->steps;
+    struct ww_tally *of_cpu = ww_tally_find(&step->cpus, cpu->cpu);
+    int64_t ns = cpu->end - cpu->start;
+    if (WW_UNLIKELY(!of_cpu || ns < 0 || !cpu->begins_at_switch || cpu->cpu >= summary->cpus.count))
+        return false;
+    struct ww_summary_cpu *state = &summary->cpus.items[cpu->cpu];
+    uint32_t cover = WW_COVER_IDLE;
+    if (cpu->next != WW_CPU_IDLE &&
+        WW_UNLIKELY(cpu->next != WW_CPU_RUN || !cpu->next_thread->process ||
+                    (cover = WW_COVER_PROCESS + cpu->next_thread->process->index) >=
+                        summary->covers.all.count))
+        return false;
+    struct ww_tally *of_thread;
+    if (cpu->state == WW_CPU_RUN) {
+        if (WW_UNLIKELY(!(of_thread = ww_tally_find(&step->threads, cpu->thread->index))))
+            return false;
+        count_run(of_cpu, ns, true, true);
+        count_run(of_thread, ns, true, true);
+        note_runner(state, cpu->thread, of_thread, cpu->end);
+    } else {
+        if (WW_UNLIKELY(cpu->state != WW_CPU_IDLE || !last_runner_in(step, state) ||
+                        !(of_thread = ww_tally_find(&step->threads, state->last_runner->index))))
+            return false;
+        of_cpu->sums[WW_SUM_IDLE] += ns;
+        of_thread->sums[WW_SUM_IDLE] += ns;
+    }
+    change_cover(summary, state, cpu->end, cover);
+    return true;
+}
+
+static void on_plain_cpu_interval(void *context, const struct ww_cpu_interval *cpu)
+{
+    if (!take_plain_cpu_interval(context, cpu))
+        on_cpu_interval(context, cpu);
 }
 
 static void count_power(struct ww_summary *summary, unsigned cpu, int64_t time)
@@ -149,7 +208,7 @@ static void on_other(void *context, const struct ww_event *event, const struct w
 
 /* ---- Threads and activities ---- */
 
-static void on_interval(void *context, const struct ww_thread_interval *interval)
+WW_COLD void on_interval(void *context, const struct ww_thread_interval *interval)
 {
     struct ww_summary *summary = context;
     if (ww_state_in(interval->state, WW_QUEUED_STATES))
@@ -159,6 +218,21 @@ static void on_interval(void *context, const struct ww_thread_interval *interval
     ww_leave_crowd(summary, interval->thread);
     if (!ww_queue_watch_note(&summary->watch, interval))
         ww_summary_fail(summary);
+}
+
+/* The same fast path, for a thread that was queued. */
+static void on_plain_interval(void *context, const struct ww_thread_interval *queued)
+{
+    struct ww_step *step = ((struct ww_summary *)context)->steps;
+    struct ww_tally *of_thread = ww_tally_find(&step->threads, queued->thread->index);
+    struct ww_tally *of_cpu = ww_tally_find(&step->cpus, queued->cpu);
+    int64_t ns = queued->end - queued->start;
+    if (WW_UNLIKELY(!of_thread || !of_cpu || ns < 0)) {
+        on_interval(context, queued);
+        return;
+    }
+    of_thread->sums[WW_SUM_QUEUED] += ns;
+    of_cpu->sums[WW_SUM_QUEUED] += ns;
 }
 
 static void on_requeued(void *context, const struct ww_thread *thread)
@@ -357,17 +431,19 @@ static void on_end(void *context)
 struct ww_error *ww_summary_sweep(struct ww_summary *summary)
 {
     struct ww_trace *trace = summary->job->trace;
-    if (!(summary->covers.queue = malloc(WW_COVER_QUEUE * sizeof *summary->covers.queue)))
+    if (!(summary->covers.queue = malloc(WW_COVER_QUEUE * sizeof *summary->covers.queue)) ||
+        !WW_VEC_REACH(&summary->covers.all, WW_COVER_RUN))
         return ww_error_no_memory();
+    bool plain = !summary->stepping && !trace->scanned && ww_job_has_all_time(summary->job);
     WW_TRY(ww_trace_replay(
         trace, &(struct ww_observer){
                    .context = summary,
                    .begin = on_begin,
                    .tick = on_tick,
-                   .interval = on_interval,
+                   .interval = plain ? on_plain_interval : on_interval,
                    .interval_states = summary->stepping ? WW_ALL_STATES : WW_QUEUED_STATES,
                    .requeued = on_requeued,
-                   .cpu_interval = on_cpu_interval,
+                   .cpu_interval = plain ? on_plain_cpu_interval : on_cpu_interval,
                    .activity = on_activity,
                    .activity_begins = summary->stepping ? on_activity_begins : NULL,
                    .kill = on_kill,

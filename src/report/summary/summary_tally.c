@@ -10,19 +10,21 @@ void ww_summary_fail(struct ww_summary *summary)
 struct ww_tally *ww_tally_add(struct ww_summary *summary, struct ww_tallies *tallies,
                               uint32_t index)
 {
-    uint32_t *position = WW_VEC_AT(&tallies->numbers, index);
-    if (!position || !WW_VEC_PUSH(&tallies->list, (struct ww_tally){.index = index})) {
+    bool moves = tallies->list.count == tallies->list.capacity;
+    if (!WW_VEC_REACH(&tallies->by_index, index) ||
+        !WW_VEC_PUSH(&tallies->list, (struct ww_tally){.index = index})) {
         ww_summary_fail(summary);
         return &summary->spare;
     }
-    *position = (uint32_t)tallies->list.count;
-    return &tallies->list.items[*position - 1];
+    for (size_t i = moves ? 0 : tallies->list.count - 1; i < tallies->list.count; i++)
+        tallies->by_index.items[tallies->list.items[i].index] = &tallies->list.items[i];
+    return tallies->by_index.items[index];
 }
 
 static void empty(struct ww_tallies *tallies)
 {
     for (size_t i = 0; i < tallies->list.count; i++)
-        tallies->numbers.items[tallies->list.items[i].index] = 0;
+        tallies->by_index.items[tallies->list.items[i].index] = NULL;
     tallies->list.count = 0;
 }
 
@@ -46,14 +48,15 @@ void ww_summary_release(struct ww_summary *summary)
         struct ww_tallies *all[] = {&step->cpus, &step->processes, &step->threads};
         for (size_t i = 0; i < WW_LENGTH(all); i++) {
             free(all[i]->list.items);
-            free(all[i]->numbers.items);
+            free(all[i]->by_index.items);
         }
         free(step->power.items);
     }
     free(summary->cpus.items);
     free(summary->open_sums.items);
     ww_map_deinit(&summary->open_sum_numbers);
-    free(summary->covers.of_process.items);
+    free(summary->covers.all.items);
+    free(summary->covers.listed.items);
     free(summary->covers.queue);
     ww_queue_watch_deinit(&summary->watch);
     free(summary->crowds.list.items);

@@ -169,12 +169,12 @@ static struct ww_error *report(struct ww_timehist *hist)
     ww_table_begin(&job->table, columns,
                    hist->wakeups || hist->migrations ? WW_LENGTH(columns) : SLICE_COLUMNS);
     WW_TRY(ww_trace_replay(
-        job->trace,
-        &(struct ww_observer){.context = hist,
-                              .slice = on_slice,
-                              .wake = hist->wakeups ? on_wake : NULL,
-                              .migrate = hist->migrations || hist->summary ? on_migrate : NULL,
-                              .other = on_other}));
+        job->trace, &(struct ww_observer){
+                        .context = hist,
+                        .slice = ww_timehist_is_plain(hist) ? ww_timehist_print_plain : on_slice,
+                        .wake = hist->wakeups ? on_wake : NULL,
+                        .migrate = hist->migrations || hist->summary ? on_migrate : NULL,
+                        .other = on_other}));
     if (text && hist->lines && !hist->header_printed)
         ww_timehist_print_header(hist);
     if (hist->summary)
@@ -186,6 +186,7 @@ static struct ww_error *run(struct ww_job *job)
 {
     struct ww_timehist hist = {.job = job,
                                .max_stack = 5,
+                               .clock = {.width = 15},
                                .lines = !ww_job_option(job, "summary"),
                                .summary = ww_job_option(job, "summary") ||
                                           ww_job_option(job, "with-summary"),

@@ -3,6 +3,7 @@
 #define WW_REPORT_TIMEHIST_H
 
 #include "report/report.h"
+#include "write/times.h"
 
 /* A complete slice within the window. With --idle-hist, an idle one under the name and stack of the
  * thread that ran before it. */
@@ -45,6 +46,7 @@ struct ww_timehist {
     int64_t max_stack;
     unsigned cpus, recorded;
     bool header_printed;
+    struct ww_clock_text clock;
     WW_VEC(struct ww_timehist_task) tasks;    /* by thread index */
     WW_VEC(struct ww_timehist_totals) totals; /* by thread index */
     WW_VEC(struct ww_timehist_cpu {
@@ -64,6 +66,10 @@ struct ww_timehist {
 
 void ww_timehist_print_header(struct ww_timehist *hist);
 void ww_timehist_print_line(struct ww_timehist *hist, const struct ww_timehist_line *line);
+/* Whether each complete slice is a line with the default columns, and counts for nothing else. */
+bool ww_timehist_is_plain(const struct ww_timehist *hist);
+/* Serves as an observer's `slice` if so. */
+void ww_timehist_print_plain(void *context, const struct ww_slice *slice);
 void ww_timehist_print_note(struct ww_timehist *hist, const struct ww_timehist_note *note);
 /* "name[tid]" or "name[tid/pid]", printable. Returns the columns that it takes. */
 enum { WW_TASK_ROOM = 256 };

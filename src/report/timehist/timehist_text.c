@@ -22,12 +22,9 @@ size_t ww_timehist_say_task(const struct ww_trace *trace, const struct ww_thread
     return columns;
 }
 
-static char *put_task(struct ww_timehist *hist, char *to, const struct ww_thread *thread)
+WW_COLD char *put_new_task(struct ww_timehist *hist, char *to, const struct ww_thread *thread)
 {
     struct ww_timehist_task *task = WW_VEC_AT(&hist->tasks, thread->index);
-    if (task && task->size && (task->name == thread->name || !thread->index) &&
-        task->tid == thread->tid && task->process == thread->process)
-        return (char *)memcpy(to, task->text, sizeof task->text) + task->size;
     size_t columns = ww_timehist_say_task(hist->job->trace, thread, to);
     size_t size = strlen(to);
     for (; columns <= TASK_WIDTH || to[size - 1] != ' '; columns++)
@@ -40,6 +37,16 @@ static char *put_task(struct ww_timehist *hist, char *to, const struct ww_thread
         memcpy(task->text, to, size);
     }
     return to + size;
+}
+
+WW_HOT char *put_task(struct ww_timehist *hist, char *to, const struct ww_thread *thread)
+{
+    const struct ww_timehist_task *task =
+        thread->index < hist->tasks.count ? &hist->tasks.items[thread->index] : NULL;
+    if (WW_UNLIKELY(!task || !task->size || (task->name != thread->name && thread->index) ||
+                    task->tid != thread->tid || task->process != thread->process))
+        return put_new_task(hist, to, thread);
+    return (char *)memcpy(to, task->text, sizeof task->text) + task->size;
 }
 
 static void print_strip_title(struct ww_timehist *hist, char fill)
@@ -73,17 +80,19 @@ void ww_timehist_print_header(struct ww_timehist *hist)
 }
 
 /* Writes the time, CPU and strip. Returns where the task goes, with LINE_ROOM to spare. */
-static inline char *put_opening(struct ww_timehist *hist, int64_t time, unsigned cpu, char mark)
+WW_HOT char *put_opening(struct ww_timehist *hist, int64_t time, unsigned cpu, char mark,
+                         bool plain)
 {
     if (WW_UNLIKELY(!hist->header_printed))
         ww_timehist_print_header(hist);
-    char *to = ww_put_decimal(ww_out_room(hist->job->out, LINE_ROOM + hist->cpus),
-                              (uint64_t)time / 1000, 6, 15);
-    char *digits = ww_put_text(to, " [----] ") - 3;
-    for (unsigned i = 0, rest = cpu; i < 4 && cpu != WW_NO_CPU; i++, rest /= 10)
-        *digits-- = (char)('0' + rest % 10);
-    to += 8;
-    if (hist->visual) {
+    char *to = ww_put_clock(ww_out_room(hist->job->out, LINE_ROOM + hist->cpus), &hist->clock,
+                            (uint64_t)time);
+    to = ww_put_text(to, " [----] ");
+    if (cpu != WW_NO_CPU) {
+        memcpy(to - 6, ww_thousandths[cpu % 1000], 4);
+        to[-6] = (char)('0' + cpu / 1000);
+    }
+    if (!plain && hist->visual) {
         memset(to, ' ', hist->cpus + 3);
         if (cpu < hist->cpus)
             to[1 + cpu] = mark;
@@ -93,9 +102,9 @@ static inline char *put_opening(struct ww_timehist *hist, int64_t time, unsigned
     return to + 1;
 }
 
-static inline char *put_ms(char *to, int64_t ns)
+WW_HOT char *put_ms(char *to, int64_t ns)
 {
-    to = ns == WW_NONE ? ww_put_text(to, "         -") : ww_put_ms(to, (uint64_t)ns / 1000);
+    to = ns == WW_NONE ? ww_put_text(to, "         -") : ww_put_ms(to, (uint64_t)ns);
     *to = ' ';
     return to + 1;
 }
@@ -118,36 +127,10 @@ static char letter_of(const struct ww_slice *slice)
                                                               : "RRRRSDT?X"[slice->end_state]);
 }
 
-void ww_timehist_print_line(struct ww_timehist *hist, const struct ww_timehist_line *line)
+WW_COLD void print_frames(const struct ww_timehist *hist, ww_stack stack)
 {
     struct ww_job *job = hist->job;
-    const struct ww_slice *slice = line->slice;
-    char *to =
-        put_task(hist, put_opening(hist, line->end, slice->cpu, slice->thread->index ? 's' : 'i'),
-                 line->thread);
-    if (hist->priority)
-        to = put_priority(to, line->thread,
-                          line->slice->thread == line->thread ? line->slice->start_priority
-                                                              : WW_NO_PRIORITY);
-    to = put_ms(to, slice->wait);
-    to = put_ms(to, slice->thread->index ? slice->delay : 0);
-    to = put_ms(to, line->end - line->start);
-    if (hist->before_migration)
-        to = put_ms(to, line->before_migration);
-    if (hist->state) {
-        to = ww_put_text(to, "     ? ");
-        to[-2] = letter_of(slice);
-    }
-    if (hist->next && slice->next) {
-        to = ww_put_text(to, "  next: ");
-        ww_timehist_say_task(job->trace, slice->next, to);
-        to = ww_put_text(to + strlen(to), " ");
-    }
-    ww_out_advance(job->out, to);
-    const char *frames =
-        line->stack && hist->max_stack
-            ? ww_telling_frames(ww_stack_text(&job->trace->tables.stacks, line->stack))
-            : NULL;
+    const char *frames = ww_telling_frames(ww_stack_text(&job->trace->tables.stacks, stack));
     if (frames) {
         ww_out_text(job->out, "   ");
         ww_out_stack(job->out, frames, (size_t)hist->max_stack);
@@ -155,11 +138,67 @@ void ww_timehist_print_line(struct ww_timehist *hist, const struct ww_timehist_l
     ww_out_char(job->out, '\n');
 }
 
+/* `plain` is a constant that says that no option adds a column. */
+WW_HOT void print_line(struct ww_timehist *hist, const struct ww_timehist_line *line, bool plain)
+{
+    struct ww_job *job = hist->job;
+    const struct ww_slice *slice = line->slice;
+    char *to = put_task(
+        hist, put_opening(hist, line->end, slice->cpu, slice->thread->index ? 's' : 'i', plain),
+        line->thread);
+    if (!plain && hist->priority)
+        to = put_priority(to, line->thread,
+                          line->slice->thread == line->thread ? line->slice->start_priority
+                                                              : WW_NO_PRIORITY);
+    to = put_ms(to, slice->wait);
+    to = put_ms(to, slice->thread->index ? slice->delay : 0);
+    to = put_ms(to, line->end - line->start);
+    if (!plain && hist->before_migration)
+        to = put_ms(to, line->before_migration);
+    if (!plain && hist->state) {
+        to = ww_put_text(to, "     ? ");
+        to[-2] = letter_of(slice);
+    }
+    if (!plain && hist->next && slice->next) {
+        to = ww_put_text(to, "  next: ");
+        ww_timehist_say_task(job->trace, slice->next, to);
+        to = ww_put_text(to + strlen(to), " ");
+    }
+    bool has_frames = line->stack && hist->max_stack;
+    ww_out_advance(job->out, has_frames ? to : ww_put_text(to, "\n"));
+    if (has_frames)
+        print_frames(hist, line->stack);
+}
+
+void ww_timehist_print_line(struct ww_timehist *hist, const struct ww_timehist_line *line)
+{
+    print_line(hist, line, false);
+}
+
+bool ww_timehist_is_plain(const struct ww_timehist *hist)
+{
+    const struct ww_job *job = hist->job;
+    return ww_job_is_text(job) && ww_job_has_all_time(job) &&
+           !ww_choice_names_threads(&job->choice) && !hist->priorities.list.count &&
+           !(hist->summary || hist->idle || hist->visual || hist->priority ||
+             hist->before_migration || hist->state || hist->next);
+}
+
+void ww_timehist_print_plain(void *context, const struct ww_slice *slice)
+{
+    if (slice->complete)
+        print_line(context,
+                   &(struct ww_timehist_line){slice, slice->thread, slice->start, slice->end,
+                                              WW_NONE,
+                                              slice->thread->index ? slice->site->stack : 0},
+                   true);
+}
+
 void ww_timehist_print_note(struct ww_timehist *hist, const struct ww_timehist_note *note)
 {
     struct ww_job *job = hist->job;
     char *to = put_opening(hist, ww_trace_now(job->trace), note->cpu,
-                           note->kind == WW_NOTE_MIGRATION ? 'm' : ' ');
+                           note->kind == WW_NOTE_MIGRATION ? 'm' : ' ', false);
     ww_out_advance(job->out, note->actor ? put_task(hist, to, note->actor) : to);
     if (note->kind == WW_NOTE_LOSS) {
         ww_out_printf(job->out, note->lost ? "lost %" PRIu64 " events\n" : "lost events\n",

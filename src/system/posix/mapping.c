@@ -3,6 +3,7 @@
  * A signal's action belongs to the whole process, so this is the library's only global state. */
 #include "input/mapping.h"
 
+#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -15,6 +16,7 @@ struct ww_mapping {
     _Atomic(uint8_t *) data; /* NULL while it is unused */
     atomic_size_t size;
     atomic_bool spoiled;
+    int fd; /* for copying, or -1 */
     struct ww_mapping *next;
 };
 
@@ -72,6 +74,17 @@ static struct ww_mapping *take_unused(void)
     return mapping;
 }
 
+/* A trace may be thousands of files, so only a low number is kept open. */
+static int keep_for_copying(int fd, size_t size)
+{
+    enum { LEAST_SIZE = 1 << 20, MOST_DESCRIPTORS = 32 };
+    int kept = size < LEAST_SIZE ? -1 : fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    if (kept < MOST_DESCRIPTORS)
+        return kept;
+    close(kept);
+    return -1;
+}
+
 struct ww_error *ww_mapping_create(int fd, size_t size, bool writable, struct ww_mapping **mapping)
 {
     void *data = writable ? mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0)
@@ -85,8 +98,10 @@ struct ww_error *ww_mapping_create(int fd, size_t size, bool writable, struct ww
         (*mapping)->data = data;
     }
     pthread_mutex_unlock(&guard.lock);
-    if (*mapping)
+    if (*mapping) {
+        (*mapping)->fd = writable ? -1 : keep_for_copying(fd, size);
         return NULL;
+    }
     munmap(data, size);
     return ww_error_no_memory();
 }
@@ -96,6 +111,8 @@ void ww_mapping_destroy(struct ww_mapping *mapping)
     struct sigaction now;
     if (!mapping)
         return;
+    if (mapping->fd >= 0)
+        close(mapping->fd);
     pthread_mutex_lock(&guard.lock);
     munmap(atomic_exchange(&mapping->data, NULL), mapping->size);
     /* A handler that was installed since may pass faults on to ours, so it stays. */
@@ -114,6 +131,12 @@ bool ww_mapping_is_spoiled(const struct ww_mapping *mapping)
     return mapping->spoiled;
 }
 
+bool ww_mapping_copy(const struct ww_mapping *mapping, const uint8_t *from, size_t size,
+                     uint8_t *to)
+{
+    return mapping->fd >= 0 && pread(mapping->fd, to, size, from - mapping->data) == (ssize_t)size;
+}
+
 void ww_mapping_release(const struct ww_mapping *mapping, const uint8_t *from, const uint8_t *to)
 {
 #ifdef MADV_DONTNEED /* not POSIX; without it the system reclaims the pages when it needs them */
@@ -127,15 +150,5 @@ void ww_mapping_release(const struct ww_mapping *mapping, const uint8_t *from, c
         madvise(data + start, (size_t)(to - data) - start, MADV_DONTNEED);
 #else
     (void)mapping, (void)from, (void)to;
-#endif
-}
-
-void ww_mapping_populate(const struct ww_mapping *mapping, size_t offset, size_t size)
-{
-#ifdef MADV_POPULATE_READ /* Linux's; where it fails, each fault maps its pages as usual */
-    size_t into_page = offset % guard.page_size;
-    madvise(mapping->data + offset - into_page, size + into_page, MADV_POPULATE_READ);
-#else
-    (void)mapping, (void)offset, (void)size;
 #endif
 }

@@ -44,14 +44,16 @@ bool ww_mapping_is_spoiled(const struct ww_mapping *mapping)
     return false;
 }
 
+bool ww_mapping_copy(const struct ww_mapping *mapping, const uint8_t *from, size_t size,
+                     uint8_t *to)
+{
+    (void)mapping, (void)from, (void)size, (void)to;
+    return false;
+}
+
 /* Unlocking pages that are not locked takes them out of the working set. */
 void ww_mapping_release(const struct ww_mapping *mapping, const uint8_t *from, const uint8_t *to)
 {
     (void)mapping;
     VirtualUnlock((void *)from, (size_t)(to - from));
-}
-
-void ww_mapping_populate(const struct ww_mapping *mapping, size_t offset, size_t size)
-{
-    (void)mapping, (void)offset, (void)size;
 }
