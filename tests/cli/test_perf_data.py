@@ -25,6 +25,12 @@ class Forms(Case):
             packed = self.builder.compressed(self.records, kind)
             check_story(self, self.write("perf.data", self.builder.file(packed)), 20)
 
+    def test_a_file_that_is_copied_in_strides(self):
+        rounds = (3 << 19) * 20 // len(self.records)
+        records = self.builder.samples(story(self.builder.kernel, rounds))
+        for form in (self.builder.file, self.builder.pipe):
+            check_story(self, self.write("perf.data", form(records)), rounds)
+
     def test_directory_mode(self):
         (self.folder / "run").mkdir()
         head = self.write("run/data", self.builder.file(b"", {24: self.builder.pack("Q", 1)}))

@@ -13,6 +13,16 @@ def grid(text):
     return re.findall(r"^(.*?) +(\d+\.\d{6}) secs", text, re.M)
 
 
+class FastPaths(Case):
+    def test_a_window_that_holds_everything_changes_nothing(self):
+        for trace in (INVERT, CONTEND, MIXED):
+            for command in ("latency", "summary", "map", "timehist"):
+                with self.subTest(command=command, trace=trace.name):
+                    self.assertEqual(
+                        self.text(command, trace), self.text(command, trace, "--stop", "1000s")
+                    )
+
+
 class Map(Case):
     def test_is_what_perf_prints(self):
         self.assertEqual(

@@ -96,6 +96,8 @@ static void check_buffers(struct script *script)
         const char *name, *options[5];
     } reports[] = {{"summary", {"by", "cpu,process,thread"}},
                    {"summary", {"step", "97ns"}},
+                   {"latency", {NULL}},
+                   {"map", {NULL}},
                    {"ipc", {NULL}},
                    {"states", {NULL}},
                    {"timehist", {NULL}},
