@@ -291,9 +291,9 @@ void ww_corrections_complete(struct ww_machine *machine);
 
 /* ---- waits.c ---- */
 
-/* Hands the thread's finished interval to an observer that wants details. */
-void ww_emit_with_details(struct ww_machine *machine, struct ww_tracked_thread *thread,
-                          const struct ww_waker *waker);
+/* Hands on the thread's finished interval with its migrations, after the one that is held, or holds
+ * it until its reason can no longer come. */
+void ww_emit_with_extras(struct ww_machine *machine, struct ww_tracked_thread *thread);
 /* Copies the system call that the thread is in to the site at which it leaves the CPU. */
 void ww_site_take_call(struct ww_machine *machine, struct ww_tracked_thread *thread);
 /* Each applies the kind of event in its name. `actor` may be NULL. */

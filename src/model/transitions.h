@@ -42,6 +42,29 @@ WW_HOT enum ww_state number_interval(struct ww_machine *machine, struct ww_track
                : state;
 }
 
+/* Linux gives a reason for uninterruptible waits, among which are an idle kernel thread's. */
+WW_HOT bool reason_may_follow(const struct ww_thread_interval *interval)
+{
+    return interval->waker && interval->site && !interval->site->reason &&
+           (interval->state == WW_BLOCKED || (interval->site->flags & WW_WAIT_FOR_WORK));
+}
+
+WW_HOT void emit_with_details(struct ww_machine *machine, struct ww_tracked_thread *thread,
+                              const struct ww_waker *waker)
+{
+    struct ww_thread_interval *open = &thread->open;
+    const struct ww_thread_extras *extras = thread->extras;
+    open->site = thread->has_site ? &thread->site : NULL;
+    open->waker = waker;
+    open->migration_count = 0;
+    thread->waker_cpu = waker ? waker->cpu : WW_NO_CPU;
+    if (WW_UNLIKELY(reason_may_follow(open) ||
+                    (extras && (extras->holds || extras->migrations.count))))
+        ww_emit_with_extras(machine, thread);
+    else
+        machine->observer.interval(machine->observer.context, open);
+}
+
 /* Ends the thread's interval at `time`, and opens one in `state`. `waker` may be NULL. */
 WW_HOT void enter(struct ww_machine *machine, struct ww_tracked_thread *thread, int64_t time,
                   enum ww_state state, const struct ww_waker *waker, unsigned needs)
@@ -54,7 +77,7 @@ WW_HOT void enter(struct ww_machine *machine, struct ww_tracked_thread *thread, 
         open->next = (uint8_t)shown;
         open->priority = thread->id.priority;
         if ((needs & WW_NEEDS_DETAILS) && machine->observer.wants_details)
-            ww_emit_with_details(machine, thread, waker);
+            emit_with_details(machine, thread, waker);
         else
             machine->observer.interval(machine->observer.context, open);
     }

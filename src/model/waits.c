@@ -12,24 +12,12 @@ static struct ww_thread_extras *extras_of(struct ww_machine *machine,
     return thread->extras;
 }
 
-/* Linux gives a reason for uninterruptible waits, among which are an idle kernel thread's. */
-static bool reason_may_follow(const struct ww_thread_interval *interval)
-{
-    return interval->waker && interval->site && !interval->site->reason &&
-           (interval->state == WW_BLOCKED || (interval->site->flags & WW_WAIT_FOR_WORK));
-}
-
-void ww_emit_with_details(struct ww_machine *machine, struct ww_tracked_thread *thread,
-                          const struct ww_waker *waker)
+void ww_emit_with_extras(struct ww_machine *machine, struct ww_tracked_thread *thread)
 {
     const struct ww_observer *observer = &machine->observer;
     struct ww_thread_interval *open = &thread->open;
     struct ww_thread_extras *extras = thread->extras;
-    open->site = thread->has_site ? &thread->site : NULL;
-    open->waker = waker;
-    open->migration_count = 0;
-    thread->waker_cpu = waker ? waker->cpu : WW_NO_CPU;
-    if (WW_UNLIKELY(extras)) {
+    if (extras) {
         if (extras->holds)
             observer->interval(observer->context, &extras->held);
         extras->holds = false;
@@ -43,7 +31,7 @@ void ww_emit_with_details(struct ww_machine *machine, struct ww_tracked_thread *
     }
     extras->holds = true;
     extras->held_site = thread->site;
-    extras->held_waker = *waker;
+    extras->held_waker = *open->waker;
     extras->held = *open;
     extras->held.site = &extras->held_site;
     extras->held.waker = &extras->held_waker;

@@ -32,13 +32,17 @@ static bool is_sender(const struct ww_machine *machine, const struct ww_interrup
     return shown == WW_IN_NO_INTERRUPT ? !interrupt->after_device : shown == WW_IN_SENDER;
 }
 
-static bool is_kernels(const struct ww_machine *machine, const struct ww_thread *thread,
+WW_COLD bool has_prefix(const struct ww_machine *machine, const struct ww_thread *thread,
+                        const char *prefix)
+{
+    const char *name = machine->stacks ? ww_names_text(machine->stacks->names, thread->name) : NULL;
+    return name && strncmp(name, prefix, strlen(prefix)) == 0;
+}
+
+WW_HOT bool is_kernels(const struct ww_machine *machine, const struct ww_thread *thread,
                        const char *prefix)
 {
-    if (!thread || !thread->in_kernel || !machine->stacks)
-        return false;
-    const char *name = ww_names_text(machine->stacks->names, thread->name);
-    return name && strncmp(name, prefix, strlen(prefix)) == 0;
+    return thread && WW_UNLIKELY(thread->in_kernel) && has_prefix(machine, thread, prefix);
 }
 
 /* With threaded interrupts, as on PREEMPT_RT, a thread completes a request and at once wakes those
