@@ -14,10 +14,9 @@ struct ww_symbol_index {
     uint64_t table;             /* its offset in the file */
     uint64_t names, names_size; /* the string table */
     uint64_t base;              /* of the addresses */
-    struct ww_indexed_symbol {
-        uint32_t address;
-        uint32_t next; /* in the bucket, plus 1 */
-    } * symbols;       /* in the table's order */
+    /* In the table's order. Each has the `shift` low bits of its address, and above them the next
+     * in its bucket, plus 1. */
+    uint32_t *symbols;
     size_t count;
     /* Each has an equal range of addresses: its first symbol, plus 1. Those of the functions are
      * followed by as many of the variables. */

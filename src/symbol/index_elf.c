@@ -3,7 +3,7 @@
 #include "base/cursor.h"
 #include "symbol/elfutils.h"
 
-enum { SYMBOLS_PER_BUCKET = 4, SYMBOLS_PER_READ = 2048, MOST_SYMBOLS = 1 << 26 };
+enum { SYMBOLS_PER_READ = 2048, MOST_SYMBOLS = 1 << 26 };
 
 static inline GElf_Sym decode(const uint8_t *table, size_t number, bool is_wide, bool big_endian)
 {
@@ -42,6 +42,11 @@ static uint32_t *buckets_of(const struct ww_symbol_index *index, int type)
     return index->buckets + (type == STT_OBJECT ? index->bucket_count : 0);
 }
 
+static uint32_t low_bits(const struct ww_symbol_index *index, uint64_t word)
+{
+    return (uint32_t)word & ((1U << index->shift) - 1);
+}
+
 /* Backwards, so that a bucket lists its symbols in the table's order. */
 static inline void add_to_buckets(struct ww_symbol_index index, const uint8_t *bytes, size_t first,
                                   size_t count, bool is_wide, bool big_endian)
@@ -53,7 +58,7 @@ static inline void add_to_buckets(struct ww_symbol_index index, const uint8_t *b
         if (!is_defined(&symbol, type) || address >> index.shift >= index.bucket_count)
             continue;
         uint32_t *bucket = &buckets_of(&index, type)[address >> index.shift];
-        index.symbols[first + count] = (struct ww_indexed_symbol){(uint32_t)address, *bucket};
+        index.symbols[first + count] = *bucket << index.shift | low_bits(&index, address);
         *bucket = (uint32_t)(first + count + 1);
     }
 }
@@ -61,7 +66,9 @@ static inline void add_to_buckets(struct ww_symbol_index index, const uint8_t *b
 static bool fill_buckets(struct ww_symbol_index *index, uint64_t highest)
 {
     uint8_t bytes[SYMBOLS_PER_READ * sizeof(Elf64_Sym)];
-    while (highest >> index->shift > index->count / SYMBOLS_PER_BUCKET)
+    /* About a bucket for each symbol, with room above the shift for a symbol's number. */
+    while (highest >> index->shift > index->count &&
+           (uint64_t)WW_MAX(index->count, 1) << (index->shift + 1) <= UINT32_MAX)
         index->shift++;
     index->bucket_count = (highest >> index->shift) + 1;
     /* A table that claims to be larger than the file gets no memory. */
@@ -169,17 +176,26 @@ void ww_index_list(const struct ww_symbol_index *index, uint64_t origin, struct 
     free(variables.all.items);
 }
 
+static uint32_t next_of(const struct ww_symbol_index *index, uint32_t at)
+{
+    return index->symbols[at - 1] >> index->shift;
+}
+
 /* The first of the symbols that start last at or before the address, plus 1; or 0. */
 static uint32_t find_nearest(const struct ww_symbol_index *index, int type, uint64_t address)
 {
-    const struct ww_indexed_symbol *symbols = index->symbols;
     uint32_t nearest = 0;
+    uint64_t nearest_start = 0;
     for (size_t bucket = WW_MIN((address >> index->shift) + 1, index->bucket_count);
          !nearest && bucket--;)
-        for (uint32_t at = buckets_of(index, type)[bucket]; at; at = symbols[at - 1].next)
-            if (symbols[at - 1].address <= address &&
-                (!nearest || symbols[at - 1].address > symbols[nearest - 1].address))
+        for (uint32_t at = buckets_of(index, type)[bucket]; at; at = next_of(index, at)) {
+            uint64_t start =
+                (uint64_t)bucket << index->shift | low_bits(index, index->symbols[at - 1]);
+            if (start <= address && (!nearest || start > nearest_start)) {
                 nearest = at;
+                nearest_start = start;
+            }
+        }
     return nearest;
 }
 
@@ -190,9 +206,9 @@ struct ww_symbol ww_index_find(const struct ww_symbol_index *index, int type, ui
     struct ww_symbol best = {0};
     uint32_t nearest = address < index->base ? 0 : find_nearest(index, type, address - index->base);
     for (uint32_t at = nearest, aliases = 0; at && aliases < MOST_ALIASES;
-         at = index->symbols[at - 1].next) {
+         at = next_of(index, at)) {
         uint8_t bytes[sizeof(Elf64_Sym)];
-        if (index->symbols[at - 1].address != index->symbols[nearest - 1].address)
+        if (low_bits(index, index->symbols[at - 1] ^ index->symbols[nearest - 1]))
             continue;
         if (!read_symbols(index, at - 1, 1, bytes))
             break;
