@@ -120,6 +120,7 @@ static Dwarf *dwarf_of(struct ww_binary *binary, const struct ww_symbol_search *
         const struct ww_elf_file *file =
             ww_elf_dwarf_size(binary->file.elf) ? &binary->file : debug_file(binary, search);
         uint64_t size = ww_elf_dwarf_size(file->elf);
+        binary->lines.file = file;
         if (size && size <= (search->saves_memory ? SMALL_DWARF_BYTES : MOST_DWARF_BYTES) &&
             ww_elf_fill_dwarf(file))
             binary->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/limits.h"
 #include "base/system.h"
+#include "base/text.h"
 #include "base/vec.h"
 #include "symbol/elfutils.h"
 
@@ -123,14 +124,26 @@ static bool is_dwarf(const char *name)
     return name && (strncmp(name, ".debug_", 7) == 0 || strncmp(name, ".zdebug_", 8) == 0);
 }
 
+/* Lines and unwind rules use none of these kinds. They are often half of all. */
+static bool is_used(const char *name, const GElf_Shdr *header)
+{
+    static const char *const kinds[] = {"aranges", "gnu_pub", "loc", "mac", "names", "pub"};
+    for (size_t i = 0; i < WW_LENGTH(kinds); i++)
+        if (ww_starts_with(strchr(name, '_') + 1, kinds[i]))
+            return false;
+    return strcmp(name, ".debug_str") != 0 || header->sh_flags & SHF_COMPRESSED;
+}
+
 /* libdw would itself open, and keep, the file that .gnu_debugaltlink names. Lines do without. */
 bool ww_elf_fill_dwarf(const struct ww_elf_file *file)
 {
     GElf_Shdr header;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
-        if (is_dwarf(section_name(file->elf, section, &header)) &&
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+        const char *name = section_name(file->elf, section, &header);
+        if (is_dwarf(name) && is_used(name, &header) &&
             !ww_elf_fill(file, header.sh_offset, header.sh_size))
             return false;
+    }
     if (file->sparse && ww_elf_section(file->elf, ".gnu_debugaltlink", &header) &&
         ww_elf_fill(file, header.sh_offset, header.sh_size))
         memset(file->image + header.sh_offset, 0, header.sh_size);

@@ -33,6 +33,7 @@ bool ww_elf_read(const struct ww_elf_file *file, uint64_t offset, void *to, size
  * filled. With other files they only succeed. */
 bool ww_elf_fill(const struct ww_elf_file *file, uint64_t offset, uint64_t size);
 bool ww_elf_fill_section(const struct ww_elf_file *file, const char *name);
+/* What lines and unwind rules need, except the strings of a .debug_str that is not compressed. */
 bool ww_elf_fill_dwarf(const struct ww_elf_file *file);
 /* Whether those bytes are in `image`. */
 bool ww_elf_is_filled(const struct ww_elf_file *file, uint64_t offset, uint64_t size);

@@ -14,10 +14,11 @@ static bool read_header(struct ww_line_table *table, struct ww_cursor bytes)
     uint64_t length = ww_cursor_u32(&bytes);
     size_t word = length == UINT32_MAX ? 8 : 4;
     struct ww_cursor unit = ww_cursor_split(&bytes, word == 8 ? ww_cursor_u64(&bytes) : length);
-    unsigned version = ww_cursor_u16(&unit);
+    uint16_t version = ww_cursor_u16(&unit);
     ww_cursor_take(&unit, version >= 5 ? 2 : 0); /* the sizes of an address and of a segment */
     struct ww_cursor header = ww_cursor_split(&unit, ww_cursor_word(&unit, word));
-    *table = (struct ww_line_table){unit.at, unit.end, .big_endian = unit.big_endian};
+    *table = (struct ww_line_table){unit.at, unit.end, .big_endian = unit.big_endian,
+                                    .version = version};
     table->instruction_size = ww_cursor_u8(&header);
     ww_cursor_take(&header, version >= 4 ? 2 : 1); /* for VLIW, and for breakpoints */
     table->line_base = (int8_t)ww_cursor_u8(&header);

@@ -17,6 +17,7 @@ struct ww_line_table {
     const uint8_t *program, *end; /* the program follows the header */
     const uint8_t *operand_counts;
     bool big_endian;
+    uint16_t version;
     uint8_t instruction_size, line_range, first_special;
     int8_t line_base;
     WW_VEC(struct ww_line_row) marks; /* the rows at which a search may start, by address */

@@ -89,11 +89,31 @@ static void store_length(uint8_t *at, size_t size, uint64_t length, bool big_end
         at[big_endian ? size - 1 - i : i] = (uint8_t)(length >> 8 * i);
 }
 
+/* Before DWARF 5, a table's paths take only the unit's folder from .debug_str. */
+static bool fill_paths(const struct ww_elf_file *file, Dwarf_Die *unit, unsigned version)
+{
+    enum { LONGEST_FOLDER = 4096 };
+    Dwarf_Attribute attribute;
+    GElf_Shdr header;
+    const Elf_Data *strings = elf_getdata(ww_elf_section(file->elf, ".debug_str", &header), NULL);
+    if (!file->sparse || !strings)
+        return true;
+    const char *first = version >= 5
+                            ? strings->d_buf
+                            : dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
+    uint64_t offset = (uintptr_t)first - (uintptr_t)file->image;
+    size_t size = version >= 5 ? strings->d_size : LONGEST_FOLDER;
+    /* What was compressed lies elsewhere, and is whole. */
+    return offset >= file->image_size ||
+           ww_elf_fill(file, offset, WW_MIN(file->image_size - offset, size));
+}
+
 /* libdw reads a table's rows along with the files in its header, so for that call the table is made
  * to end after its header. The section's bytes are a copy, and never the file's own. */
-static void load_table(struct ww_source_unit *source, Dwarf *dwarf, Dwarf_Die *unit)
+static void load_table(struct ww_source_unit *source, const struct ww_elf_file *file,
+                       Dwarf_Die *unit)
 {
-    Elf *elf = dwarf_getelf(dwarf);
+    Elf *elf = file->elf;
     GElf_Shdr header;
     Elf_Scn *plain = ww_elf_section(elf, ".debug_line", &header);
     Elf_Data *data =
@@ -107,7 +127,8 @@ static void load_table(struct ww_source_unit *source, Dwarf *dwarf, Dwarf_Die *u
     uint8_t *start = (uint8_t *)data->d_buf + offset;
     bool big_endian = elf_getident(elf, NULL)[EI_DATA] == ELFDATA2MSB;
     struct ww_line_table *table = &source->table;
-    if (!ww_line_table_load(table, ww_cursor_over(start, data->d_size - offset, big_endian)))
+    if (!ww_line_table_load(table, ww_cursor_over(start, data->d_size - offset, big_endian)) ||
+        !fill_paths(file, unit, table->version))
         return;
     size_t size = ww_load32(start, big_endian) == UINT32_MAX ? 8 : 4;
     uint8_t *length = start + size - 4;
@@ -130,7 +151,7 @@ static const struct ww_source_unit *source_of(struct ww_line_index *lines, Dwarf
     struct ww_source_unit *source = &lines->asked.items[lines->asked.count - 1];
     add_functions(&source->functions, dwarf, unit);
     WW_VEC_SORT(&source->functions.sorted, by_start);
-    load_table(source, dwarf, unit);
+    load_table(source, lines->file, unit);
     return source;
 }
 

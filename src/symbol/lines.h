@@ -4,6 +4,7 @@
 
 #include "base/map.h"
 #include "base/vec.h"
+#include "symbol/elf_file.h"
 
 #include <stdint.h>
 
@@ -18,8 +19,9 @@ struct ww_code_ranges {
     sorted;
 };
 
-/* A zeroed one is filled as it is asked. */
+/* Set `file` and zero the rest. It is filled as it is asked. */
 struct ww_line_index {
+    const struct ww_elf_file *file; /* that has the DWARF */
     bool indexed;
     struct ww_code_ranges units;
     WW_VEC(struct ww_source_unit) asked; /* the units that were asked for */

@@ -31,6 +31,7 @@ static const char many[] = ".file 1 \"even.c\"\n.file 2 \"odd.c\"\n"
                            "function %(1 + (n & 1)), %(n * 100)\n.set n, n - 1\n.endr\n"
                            ".section .text.last, \"ax\"\nfunction 2, 100\n";
 
+#define IN_FOLDER "-xc -fdebug-compilation-dir=/folder"
 #define ASSEMBLE "-xassembler -fno-integrated-as -Wa,--noexecstack"
 
 static struct ww_names names;
@@ -85,6 +86,17 @@ static void each_row_of_a_long_table_is_found(void **state)
     }
 }
 
+/* Its name is among the others in .debug_str, which fill many pages. */
+static void a_file_has_the_folder_of_its_unit(void **state)
+{
+    static char source[1 << 16];
+    size_t size = (size_t)sprintf(source, "#line 7 \"part.c\"\nvoid f7(void) {}\n");
+    for (int i = 0; i < 500; i++)
+        size += (size_t)sprintf(source + size, "int variable_%060d;\n", i);
+    ww_view view = load_library("ld", *state, source);
+    assert_string_equal(ww_names_text(&names, frame_of(view, "f", 7).file), "/folder/part.c");
+}
+
 /* gold puts .eh_frame_hdr after .eh_frame, as BOLT does. */
 static void rules_are_found_in_any_order_of_sections(void **state)
 {
@@ -121,6 +133,9 @@ int main(void)
         TEST(inlined_code_has_the_line_of_its_call_in_any_namespace, NULL),
         TEST(each_row_of_a_long_table_is_found, ASSEMBLE " -Wa,--gdwarf-3"),
         TEST(each_row_of_a_long_table_is_found, ASSEMBLE " -Wa,--gdwarf-5 -gz"),
+        TEST(a_file_has_the_folder_of_its_unit, IN_FOLDER " -gdwarf-4"),
+        TEST(a_file_has_the_folder_of_its_unit, IN_FOLDER " -gdwarf-4 -gz"),
+        TEST(a_file_has_the_folder_of_its_unit, IN_FOLDER " -gdwarf-5"),
         TEST(rules_are_found_in_any_order_of_sections, NULL)};
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
     ww_names_deinit(&names);
