@@ -83,7 +83,8 @@ static void set_timer(struct ww_probes *probes, int64_t pause_ns)
 void ww_look_at_go_processes(struct ww_probes *probes)
 {
     int64_t now = ww_capture_now();
-    if (now < probes->next_look_at)
+    bool is_idle = !probes->next_look_at && !next_process(probes, &(size_t){0});
+    if (is_idle || now < probes->next_look_at)
         return;
     int64_t cpu_before = ww_clock_ns(CLOCK_THREAD_CPUTIME_ID);
     bool has_any = false;

@@ -243,7 +243,7 @@ static struct ww_error *record_until_the_end(struct recorder *recorder)
         if (recorder->child.pid && recorder->capture.probes && recorder->capture.stacks)
             left_ms = WW_MIN(left_ms, COMMAND_DRAIN_MS);
         poll(sources, WW_LENGTH(sources), (int)WW_MAX(left_ms, 0));
-        bool file_asked = take_signals(recorder);
+        bool file_asked = sources[1].revents && take_signals(recorder);
         if (subjects_have_ended(recorder) || recorder->stopping ||
             (recorder->timed_out = ww_capture_now() >= end))
             break;

@@ -29,6 +29,7 @@ void ww_runtimes_clear(struct ww_runtimes *runtimes)
     for (size_t i = 0; i < runtimes->by_pid.capacity; i++)
         destroy((struct ww_attached_runtime *)(uintptr_t)runtimes->by_pid.slots[i].value);
     ww_map_deinit(&runtimes->by_pid);
+    ww_map_deinit(&runtimes->plain);
 }
 
 void ww_runtimes_deinit(struct ww_runtimes *runtimes)
@@ -92,21 +93,35 @@ static void attach(struct ww_runtimes *runtimes, struct ww_attached_runtime *att
                 problem);
 }
 
+/* `only` may be NULL, for any runtime. */
+static const struct ww_runtime *runtime_with(struct ww_runtimes *runtimes,
+                                             const struct ww_frame *frame,
+                                             const struct ww_runtime *only)
+{
+    const struct ww_names *names = runtimes->spaces->names;
+    uint64_t key = (uint64_t)frame->module << 32 | frame->function;
+    if (!frame->module || ww_map_get(&runtimes->plain, key))
+        return NULL;
+    for (const struct ww_runtime *const *runtime = ww_all_runtimes; *runtime; runtime++)
+        if ((!only || *runtime == only) &&
+            (*runtime)->recognises(ww_names_text(names, frame->module),
+                                   ww_names_text(names, frame->function)))
+            return *runtime;
+    if (!only)
+        ww_map_put(&runtimes->plain, key, 1);
+    return NULL;
+}
+
 /* Returns whether the process has a runtime now. */
 static bool recognise(struct ww_runtimes *runtimes, const struct ww_stack_sighting *sighting,
                       ww_view view, const struct ww_mixed_stack *stack)
 {
     enum { MOST_PROCESSES = 1024 }; /* ended ones are forgotten along with all the others */
-    const struct ww_names *names = runtimes->spaces->names;
     struct ww_attached_runtime *attached = entry_of(runtimes, sighting->pid);
     for (size_t i = 0; i < stack->depth; i++) {
-        const struct ww_frame *frame = &stack->frames[i].frame;
-        const struct ww_runtime *const *runtime = ww_all_runtimes;
-        while (*runtime && !(frame->module && (!attached || attached->runtime == *runtime) &&
-                             (*runtime)->recognises(ww_names_text(names, frame->module),
-                                                    ww_names_text(names, frame->function))))
-            runtime++;
-        if (!*runtime)
+        const struct ww_runtime *runtime =
+            runtime_with(runtimes, &stack->frames[i].frame, attached ? attached->runtime : NULL);
+        if (!runtime)
             continue;
         if (!attached && runtimes->by_pid.count >= MOST_PROCESSES)
             ww_runtimes_clear(runtimes);
@@ -117,7 +132,7 @@ static bool recognise(struct ww_runtimes *runtimes, const struct ww_stack_sighti
                 return false;
             }
             *attached = (struct ww_attached_runtime){
-                *runtime,
+                runtime,
                 .target = {runtimes->spaces->names, sighting->pid,
                            runtimes->spy ? runtimes->spy->read : read_live,
                            .variable = find_variable},

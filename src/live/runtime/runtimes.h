@@ -19,6 +19,7 @@ struct ww_attached_runtime {
 struct ww_runtimes {
     struct ww_spaces *spaces;
     struct ww_map by_pid;     /* to its struct ww_attached_runtime */
+    struct ww_map plain;      /* the functions that no runtime recognises, by module and name */
     struct ww_warnings notes; /* on layouts that were not recognised */
     /* Optional, for saving what a runtime reads: they stand in for the target's own two functions,
      * and see each step first. */
@@ -29,7 +30,7 @@ struct ww_runtimes {
     } * spy;
 };
 
-/* Forgets all processes. It can be used again, and keeps its notes. */
+/* Forgets all processes and names. It can be used again, and keeps its notes. */
 void ww_runtimes_clear(struct ww_runtimes *runtimes);
 void ww_runtimes_deinit(struct ww_runtimes *runtimes);
 /* NULL unless the process has a runtime whose layout is known. */
