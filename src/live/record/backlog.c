@@ -31,8 +31,10 @@ struct ww_error *ww_backlog_open(struct ww_backlog *backlog)
 
 struct ww_error *ww_backlog_add(struct ww_backlog *backlog, struct ww_kernel_ring ring)
 {
-    if (epoll_ctl(backlog->rings_ready, EPOLL_CTL_ADD, ring.fd,
-                  &(struct epoll_event){EPOLLIN | EPOLLET, {.fd = ring.fd}}) != 0)
+    /* perf's ring tells only the first that asks, so the writer leaves it to the thread. */
+    struct epoll_event signal = {EPOLLIN | EPOLLET, {.fd = ring.fd}};
+    if (epoll_ctl(backlog->rings_ready, EPOLL_CTL_ADD, ring.fd, &signal) != 0 ||
+        (ring.of_ebpf && epoll_ctl(backlog->due, EPOLL_CTL_ADD, ring.fd, &signal) != 0))
         return ww_error_errno("cannot watch a CPU's buffer");
     backlog->most_held += ring.size;
     return WW_VEC_PUSH(&backlog->lanes, (struct ww_backlog_lane){.ring = ring})
@@ -52,7 +54,8 @@ static void set_held(struct ww_backlog *backlog, size_t held)
 
 static size_t unread_bytes(const struct ww_kernel_ring *ring)
 {
-    return (size_t)(__atomic_load_n(ring->produced, __ATOMIC_ACQUIRE) - *ring->consumed);
+    uint64_t consumed = __atomic_load_n(ring->consumed, __ATOMIC_ACQUIRE);
+    return (size_t)(__atomic_load_n(ring->produced, __ATOMIC_ACQUIRE) - consumed);
 }
 
 /* How many of the unread bytes precede the first record that is still being written. */
@@ -174,12 +177,50 @@ static bool await_records(const struct ww_backlog *backlog)
     return true;
 }
 
+static bool is_filling(const struct ww_backlog *backlog)
+{
+    for (size_t i = 0; i < backlog->lanes.count; i++)
+        if (unread_bytes(&backlog->lanes.items[i].ring) > backlog->lanes.items[i].ring.size / 8)
+            return true;
+    return false;
+}
+
+/* Gives the writer time to empty the rings itself, but no CPU the time to fill one. */
+static void rest(const struct ww_backlog *backlog)
+{
+    enum { LONGEST_NS = 4000000, BYTES_PER_NS = 2 };
+    size_t ns = WW_MIN(backlog->lanes.items[0].ring.size / BYTES_PER_NS, LONGEST_NS);
+    nanosleep(&(struct timespec){.tv_nsec = (long)ns}, NULL);
+}
+
+static void let_rings_wake_writer(const struct ww_backlog *backlog, bool wakes)
+{
+    for (size_t i = 0; i < backlog->lanes.count; i++)
+        if (backlog->lanes.items[i].ring.of_ebpf)
+            epoll_ctl(backlog->due, EPOLL_CTL_MOD, backlog->lanes.items[i].ring.fd,
+                      &(struct epoll_event){.events = wakes ? EPOLLIN | EPOLLET : 0});
+}
+
+/* An eBPF ring also signals for each new stack. While the rings stay nearly empty, that goes
+ * straight to the writer. Once one fills, only this thread is woken for a while: woken together, it
+ * would often take the CPU from a writer that holds the lock. */
 static void *keep_gathering(void *context)
 {
+    enum { BUSY_NS = 1000000000 };
     struct ww_backlog *backlog = context;
     prctl(PR_SET_NAME, "whywait-drain");
     backlog->raised_nice = raise_own_priority(backlog->usual_nice);
-    while (await_records(backlog)) {
+    int64_t busy_until = 0;
+    for (bool was_calm = true; await_records(backlog);) {
+        int64_t now = ww_capture_now();
+        busy_until = is_filling(backlog) ? now + BUSY_NS : busy_until;
+        bool is_calm = now >= busy_until;
+        if (is_calm != was_calm)
+            let_rings_wake_writer(backlog, was_calm = is_calm);
+        if (is_calm) {
+            rest(backlog);
+            continue;
+        }
         if (pthread_mutex_trylock(&backlog->lock) != 0) {
             raise_writer(backlog); /* it may have lost its CPU while it holds the lock */
             pthread_mutex_lock(&backlog->lock);
@@ -226,7 +267,9 @@ void ww_backlog_close(struct ww_backlog *backlog)
 
 bool ww_backlog_claim(struct ww_backlog *backlog)
 {
+    struct epoll_event signals[64];
     eventfd_read(backlog->ready, &(eventfd_t){0});
+    epoll_wait(backlog->due, signals, WW_LENGTH(signals), 0); /* clears those of the rings */
     pthread_mutex_lock(&backlog->lock);
     bool is_all = gather(backlog);
     for (size_t i = 0; i < backlog->lanes.count; i++) {

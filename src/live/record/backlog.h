@@ -1,8 +1,9 @@
 /* What has been taken from the kernel's rings and is yet to be written.
  *
  * Writing can be held up for seconds, by a large program's symbols, a slow disk or a crowded CPU.
- * So a thread that does nothing else moves the rings' records to bounded memory. Where it may, it
- * runs at a raised priority, and lends that to the writing thread while that is behind. */
+ * So a thread that does nothing else moves the rings' records to bounded memory when they fill.
+ * Where it may, it runs at a raised priority, and lends that to the writing thread while that is
+ * behind. */
 #ifndef WW_LIVE_RECORD_BACKLOG_H
 #define WW_LIVE_RECORD_BACKLOG_H
 
@@ -35,7 +36,7 @@ struct ww_backlog_lane {
 /* A zeroed one is closed. */
 struct ww_backlog {
     int ready;         /* readable when there is something to claim */
-    int due;           /* an epoll of that, and of any timer that asks for a drain */
+    int due;           /* an epoll of that, eBPF's rings and any timer that asks for a drain */
     uint32_t *eighths; /* if set, is kept at how full the backlog is */
     /* A record in one lane is claimed no sooner than the earlier ones of the lanes after it. */
     WW_VEC(struct ww_backlog_lane) lanes;
