@@ -6,6 +6,7 @@ import re
 import subprocess
 import time
 import zipfile
+from unittest import mock
 
 import apple_builder as apple
 import etw_builder as etw
@@ -15,6 +16,7 @@ from harness import BUILD, DATA, PROGRAM, ROOT, Case
 LINUX = ROOT / "build" / "whywait"
 MIXED = DATA / "mixed-zstd.data"
 INVERSION = "logger could not run behind planner"
+NO_ELF_WARNING = re.compile(rb',?\s*"[^"]*cannot read ELF files[^"]*"')
 REPORTS = [
     "info",
     "stalls",
@@ -64,17 +66,18 @@ class SameAsOnLinux(Case):
                 self.assert_same(command, trace, *options, "--format", "json")
 
     def test_the_stalls_of_each_recording(self):
-        """Linux may name perf's frames from its own libraries. Windows says that it cannot."""
-        unnamed = []
+        """Linux names perf's frames from its own libraries where their build ids match. Windows
+        cannot and says so, and must then answer as a Linux that has none of those files."""
+        warned = []
         for trace in sorted(DATA.rglob("*.xz")):
             command = ("stalls", trace, "--format", "json")
-            got = outcome(PROGRAM, *command)
-            if b"cannot read ELF files" in got[1]:
-                unnamed.append(trace.name)
-                self.assert_same("threads", trace, "--format", "json")
-            else:
-                self.assert_same(*command, got=got)
-        self.assertEqual(unnamed, ["d-disk-stacks.data.xz", "1.data.xz"])
+            status, answer = outcome(PROGRAM, *command)
+            answer, warnings = NO_ELF_WARNING.subn(b"", answer)
+            warned += [trace.name] * warnings
+            no_binaries = ("--symfs", self.folder) if warnings else ()
+            with mock.patch.dict(os.environ, HOME=str(self.folder)):  # perf's cache is there
+                self.assert_same(*command, *no_binaries, got=(status, answer))
+        self.assertEqual(warned, ["d-disk-stacks.data.xz", "1.data.xz"])
 
     def test_the_other_commands(self):
         chain = DATA / "a-chain.data.xz"
@@ -88,20 +91,25 @@ class SameAsOnLinux(Case):
 
 
 class Desktop(Case):
-    def in_console(self, *arguments, **variables):
-        """What a terminal receives."""
+    def start_in_console(self, *arguments, **variables):
+        """Returns the terminal's side."""
         ours, theirs = pty.openpty()
+        self.addCleanup(os.close, ours)
         streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
         environment = {**os.environ, "TERM": "xterm", "NO_COLOR": "", **variables}
-        with subprocess.Popen([PROGRAM, *arguments], cwd=self.folder, env=environment, **streams):
-            os.close(theirs)
-            shown = b""
-            try:
-                while chunk := os.read(ours, 1 << 16):
-                    shown += chunk
-            except OSError:  # Linux's way to end a terminal
-                pass
-        os.close(ours)
+        run = subprocess.Popen([PROGRAM, *arguments], cwd=self.folder, env=environment, **streams)
+        self.addCleanup(run.wait, timeout=120)
+        os.close(theirs)
+        return ours
+
+    def in_console(self, *arguments, **variables):
+        """What a terminal receives."""
+        terminal, shown = self.start_in_console(*arguments, **variables), b""
+        try:
+            while chunk := os.read(terminal, 1 << 16):
+                shown += chunk
+        except OSError:  # Linux's way to end a terminal
+            pass
         return shown.decode()
 
     def test_paths_with_spaces_and_other_alphabets(self):
@@ -136,7 +144,8 @@ class Desktop(Case):
         for key, value in ((".html", "testpage"), ("testpage\\shell\\open\\command", browser)):
             command = ["wine", "reg", "add", f"HKCR\\{key}", "/ve", "/d", value, "/f"]
             subprocess.run(command, capture_output=True, check=True)
-        self.in_console("view", MIXED, "-o", "my page.html")
+        # This starts wine's desktop, which holds the terminal open while any other test runs.
+        self.start_in_console("view", MIXED, "-o", "my page.html")
         deadline = time.monotonic() + 60
         while not (note.exists() and note.read_text()) and time.monotonic() < deadline:
             time.sleep(0.1)
