@@ -88,10 +88,17 @@ class Windows:
         return head + rest + bytes(-len(rest) % 8)
 
     def etl(
-        self, records, packed=False, per_buffer=20, lossy=(), clock=(1, 10_000_000), reverse=False
+        self,
+        records,
+        packed=False,
+        per_buffer=20,
+        lossy=(),
+        clock=(1, 10_000_000),
+        reverse=False,
+        build=19041,
     ):
         """`lossy` are the ticks of records before which their CPU lost events."""
-        session = self.pack("I4BII28xII", 1 << 16, 10, 0, 1, 5, 19041, 2, self.pointer, 0)
+        session = self.pack("I4BII28xII", 1 << 16, 10, 0, 1, 5, build, 2, self.pointer, 0)
         session += self.pack("I2P184xQ8xII", 10, 0, 0, clock[1], clock[0], 0) + bytes(16)
         first = buffer(0, self.encode(Record(0, 0, 0, 2, session, 4)), kind=4)
         parts = []

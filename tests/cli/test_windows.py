@@ -200,6 +200,33 @@ class Events(Case):
         found = [(r["tid"], r["on_cpu_ns"], r["end_state"], r["priority"]) for r in rows]
         self.assertEqual(found, [(5, 2000, "sleeping", 10), (6, 700, "preempted", 9)])
 
+    def compact_states(self, build, reasons, wakeups=True):
+        """5 is preempted, waits with the newest reason, and waits for work, three times over."""
+        records = []
+        for turn, code in enumerate([reasons + READY, reasons - 1, QUEUE] * 3):
+            packets = struct.pack("<HII", 10 << 2, 20 << 2 | 3, 9 << 10 | code << 4)
+            records.append(WIDE.batch(1000 * (turn + 1), 0, [5], packets))
+            if wakeups and code < reasons:
+                records.append(WIDE.ready(1000 * (turn + 1) + 900, 1, 5))
+        answer = self.json("states", self.write("t", WIDE.etl(records, build=build)), "--tid", 5)
+        rows = [row for row in answer["rows"] if row["start_ns"] % 100_000 == 3000]
+        return [row["state"] for row in rows[:3]], str(answer["warnings"])
+
+    def test_a_new_builds_state_codes_are_inferred_from_its_wakeups(self):
+        for reasons in (44, 45, 47):
+            states, warnings = self.compact_states(29000, reasons)
+            self.assertEqual(states, ["preempted", "sleeping", "sleeping"])
+            self.assertIn("inferred from the wake-ups", warnings)
+        self.assertEqual(self.compact_states(29000, 43)[0], ["preempted", "blocked", "sleeping"])
+
+    def test_without_wakeups_only_a_known_builds_state_codes_are_read(self):
+        states, warnings = self.compact_states(29000, 45, wakeups=False)
+        self.assertEqual(states, ["unknown", "unknown", "sleeping"])
+        self.assertIn("is not known", warnings)
+        states, warnings = self.compact_states(26100, 43, wakeups=False)
+        self.assertEqual(states, ["preempted", "blocked", "sleeping"])
+        self.assertNotIn("this build", warnings)
+
     def test_reused_ids_and_names_that_come_last(self):
         records = [WIDE.switch(5, 0, 0, RUNNING, 0, 9)]
         for start in (10, 30):

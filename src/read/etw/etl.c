@@ -50,17 +50,18 @@ static struct ww_error *read_session(struct etl *etl)
     if (clock > CYCLES || !etw->timebase.denominator)
         return ww_error_at((size_t)(tail - data), "the description of the clock is damaged");
     etw->epoch = clock == SYSTEM_TIME ? 116444736000000000 : 0; /* from 1601 to 1970 */
-    etw->build = ww_load32(header + 8, false);
+    uint32_t build = ww_load32(header + 8, false);
+    ww_etw_set_build(etw, build);
     source->facts->cpus = ww_load32(header + 12, false);
     source->facts->lost_events += ww_load32(header + 48, false);
     if (ww_load32(tail + 20, false))
         ww_warn(source->warnings,
                 "%u buffers of events were lost; record with more or larger buffers",
                 ww_load32(tail + 20, false));
-    char build[32];
-    snprintf(build, sizeof build, "%u.%u.%u", header[4], header[5], etw->build);
+    char version[32];
+    snprintf(version, sizeof version, "%u.%u.%u", header[4], header[5], build);
     ww_facts_detail(source->facts, "kernel",
-                    ww_names_text(source->names, ww_names_add_string(source->names, build)));
+                    ww_names_text(source->names, ww_names_add_string(source->names, version)));
     return NULL;
 }
 

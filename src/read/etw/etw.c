@@ -108,6 +108,7 @@ void ww_etw_deinit(struct ww_etw *etw)
     free(etw->key_addresses.items);
     free(etw->marks.items);
     ww_map_deinit(&etw->threads);
+    ww_map_deinit(&etw->code_counts);
     ww_map_deinit(&etw->first_starts);
     ww_map_deinit(&etw->routines);
     ww_map_deinit(&etw->stack_names);
@@ -118,6 +119,8 @@ static void prescan_switch(struct ww_etw *etw, uint16_t number, const struct ww_
 {
     struct ww_etw_cpu *cpu = ww_etw_cpu(etw, number);
     etw->switches++;
+    if (WW_UNLIKELY(!etw->reason_count))
+        ww_etw_count_code(etw, change);
     etw->mismatches += cpu->last_in && cpu->last_in != change->from + 1;
     cpu->last_in = change->to + 1;
     etw->earliest = WW_MIN(etw->earliest, change->time);
@@ -132,6 +135,8 @@ void ww_etw_prescan(struct ww_etw *etw, const struct ww_etw_record *record)
         ww_etw_read_switches(etw, record, prescan_switch);
     } else if (family == READY) {
         etw->source->facts->recorded |= WW_RECORDED_WAKEUPS;
+        if (WW_UNLIKELY(!etw->reason_count))
+            ww_etw_count_wakeup(etw, record);
         etw->latest = WW_MAX(etw->latest, record->time);
     } else if (family == TASK) {
         ww_etw_prescan_task(etw, record);
@@ -161,6 +166,7 @@ void ww_etw_settle(struct ww_etw *etw)
     if (etw->has_batches)
         ww_warn(etw->source->warnings, "compact CSwitch records are read from their description, "
                                        "which was never checked on a real file");
+    ww_etw_settle_codes(etw);
     etw->cpus.count = 0;
     ww_etw_sort_issues(etw);
     ww_etw_sort_keys(etw);

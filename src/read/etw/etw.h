@@ -58,7 +58,8 @@ struct ww_etw_switch {
     int64_t time, from, to; /* `to` is WW_NONE where a batch does not say */
     int16_t priority, next_priority;
     uint8_t state, reason, idle_state;
-    uint8_t mode; /* a WW_WAIT_IN_ flag, or 0 */
+    uint8_t mode;          /* a WW_WAIT_IN_ flag, or 0 */
+    uint8_t doubtful_code; /* a batch's, if it may be a wait reason or a state; else 0 */
 };
 
 struct ww_etw_cpu {
@@ -93,7 +94,7 @@ struct ww_etw {
     /* For the times inside payloads; its denominator is 0 where the container does not say. */
     struct ww_timebase timebase;
     uint64_t epoch;
-    uint32_t build;
+    unsigned reason_count; /* the kernel's number of wait reasons; 0 if it is not known */
 
     WW_VEC(struct ww_etw_cpu) cpus;
     struct ww_etw_cpu spare_cpu;
@@ -107,6 +108,7 @@ struct ww_etw {
     uint64_t switches, mismatches;
     bool has_batches, filtered;
     struct ww_map threads;      /* the tids that have any record */
+    struct ww_map code_counts;  /* see state_codes.c */
     struct ww_map first_starts; /* by tid, or by pid plus 2^32, plus 1 */
     WW_VEC(struct ww_event) listings;
     WW_VEC(struct ww_etw_issue {
@@ -183,6 +185,16 @@ void ww_etw_end_batch(struct ww_etw *etw, uint16_t cpu, int64_t to, ww_etw_switc
 void ww_etw_add_switch(struct ww_etw *etw, uint16_t cpu, const struct ww_etw_switch *change);
 void ww_etw_add_ready(struct ww_etw *etw, const struct ww_etw_record *record);
 void ww_etw_name_reasons(struct ww_etw *etw);
+
+/* ---- state_codes.c ---- */
+
+void ww_etw_set_build(struct ww_etw *etw, uint32_t build);
+/* Sets the state and the reason from a batch's code. */
+void ww_etw_decode_state(const struct ww_etw *etw, unsigned code, struct ww_etw_switch *change);
+/* While `reason_count` is not known, the prescan counts these, from which it is then inferred. */
+void ww_etw_count_code(struct ww_etw *etw, const struct ww_etw_switch *change);
+void ww_etw_count_wakeup(struct ww_etw *etw, const struct ww_etw_record *record);
+void ww_etw_settle_codes(struct ww_etw *etw);
 
 /* ---- tasks.c ---- */
 

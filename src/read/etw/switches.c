@@ -75,16 +75,6 @@ void ww_etw_end_batch(struct ww_etw *etw, uint16_t cpu, int64_t to, ww_etw_switc
     sink(etw, cpu, &change);
 }
 
-/* A packet's code is a wait reason, or a state counted on from the kernel's number of reasons. */
-static unsigned reason_count(uint32_t build)
-{
-    return !build || build >= 26100 ? 43
-           : build >= 22000         ? 42
-           : build >= 17763         ? 40
-           : build >= 9200          ? 39
-                                    : 37;
-}
-
 static void read_batch(struct ww_etw *etw, const struct ww_etw_record *record,
                        ww_etw_switch_sink *sink)
 {
@@ -93,7 +83,6 @@ static void read_batch(struct ww_etw *etw, const struct ww_etw_record *record,
     uint64_t ticks = ww_cursor_u64(&rest);
     const uint8_t *tids = ww_cursor_take(&rest, 4 * TABLE);
     const uint8_t *priorities = ww_cursor_take(&rest, TABLE);
-    unsigned first_state = reason_count(etw->build);
     while (tids && priorities && etw->timebase.denominator && ww_cursor_left(&rest)) {
         unsigned form = *rest.at & 3;
         uint32_t word = form == IDLE_SHORT ? ww_cursor_u16(&rest) : ww_cursor_u32(&rest);
@@ -102,15 +91,13 @@ static void read_batch(struct ww_etw *etw, const struct ww_etw_record *record,
             break;
         ticks += form == LITE ? word >> 15 : word >> 2;
         struct ww_etw_switch change = {
-            ww_etw_time(etw, ticks), 0, WW_NONE, 0, WW_NO_PRIORITY, RUNNING, 0, 0, 0};
+            ww_etw_time(etw, ticks), 0, WW_NONE, 0, WW_NO_PRIORITY, RUNNING, 0, 0, 0, 0};
         if (form >= LITE) {
-            unsigned code = detail >> (form == LITE ? 7 : 4) & 63;
             change.from = ww_load32(tids + 4 * (detail % TABLE), false);
             change.priority =
                 (int16_t)(form == LITE ? priorities[detail % TABLE] + (detail >> 4 & 7)
                                        : detail >> 10 & 31);
-            change.state = (uint8_t)(code < first_state ? WAITING : code - first_state);
-            change.reason = (uint8_t)(code < first_state ? code : UINT8_MAX);
+            ww_etw_decode_state(etw, detail >> (form == LITE ? 7 : 4) & 63, &change);
         }
         ww_etw_end_batch(etw, record->cpu, change.from, sink);
         ww_etw_cpu(etw, record->cpu)->pending = change;
@@ -192,7 +179,7 @@ void ww_etw_add_switch(struct ww_etw *etw, uint16_t cpu, const struct ww_etw_swi
     /* Windows takes a thread's stack as it comes back, which shows where it had left. */
     if (WW_UNLIKELY(etw->marks.count) && change->from && change->state != TERMINATED)
         event->stack = ww_etw_stack_from(etw, change->from, change->time);
-    if (WW_UNLIKELY(event->tid == WW_NONE))
+    if (WW_UNLIKELY(event->tid == WW_NONE || change->doubtful_code))
         event->change.state = WW_UNKNOWN;
     ww_stream_commit(etw->source->stream);
 }
