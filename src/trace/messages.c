@@ -15,6 +15,7 @@ static void report(const struct ww_messages *messages, struct ww_message message
 static uint32_t add_voucher(struct ww_messages *messages, struct ww_machine *machine,
                             struct ww_voucher voucher)
 {
+    voucher.last_used = messages->events;
     if (WW_VEC_PUSH(&messages->vouchers, voucher) &&
         ww_map_put(&messages->living_vouchers, voucher.address, messages->vouchers.count))
         return (uint32_t)messages->vouchers.count;
@@ -22,11 +23,25 @@ static uint32_t add_voucher(struct ww_messages *messages, struct ww_machine *mac
     return 0;
 }
 
+/* Whether it may have died unseen since it was last used. It lives while a thread holds it. */
+static bool may_have_died(const struct ww_messages *messages, uint32_t number)
+{
+    const struct ww_voucher *voucher = &messages->vouchers.items[number - 1];
+    const struct ww_holding *holding =
+        voucher->adopter ? &messages->holdings.items[voucher->adopter] : NULL;
+    bool is_held = holding && holding->voucher.number == number && holding->thread->end == WW_NONE;
+    return messages->last_loss > voucher->last_used || !(messages->records_lives || is_held);
+}
+
 /* The number of the voucher that now lives at `address`, which may be older than the trace. */
 static uint32_t voucher_at(struct ww_messages *messages, struct ww_machine *machine,
                            uint64_t address)
 {
     uint32_t number = (uint32_t)ww_map_get(&messages->living_vouchers, address);
+    if (number) {
+        messages->vouchers.items[number - 1].inferred |= may_have_died(messages, number);
+        messages->vouchers.items[number - 1].last_used = messages->events;
+    }
     if (number || !address)
         return number;
     return add_voucher(messages, machine,
@@ -146,8 +161,10 @@ static void note_adoption(struct ww_messages *messages, struct ww_machine *machi
         return;
     end_holding(messages, *holding, ww_machine_now(machine));
     *holding = (struct ww_holding){thread, ww_machine_now(machine), WW_NONE, {number, true}};
-    if (number)
+    if (number) {
         messages->vouchers.items[number - 1].adoptions++;
+        messages->vouchers.items[number - 1].adopter = thread->index;
+    }
 }
 
 static void note_destruction(struct ww_messages *messages, struct ww_machine *machine,
@@ -164,6 +181,8 @@ void ww_messages_note(struct ww_messages *messages, struct ww_machine *machine,
 {
     actor = actor && actor->index ? actor : NULL;
     messages->events++;
+    messages->records_lives |=
+        event->kind == WW_EVENT_VOUCHER_CREATE || event->kind == WW_EVENT_VOUCHER_DESTROY;
     if (event->kind == WW_EVENT_LOSS)
         messages->last_loss = messages->events;
     else if (event->kind == WW_EVENT_MESSAGE_SEND)
@@ -178,8 +197,10 @@ void ww_messages_note(struct ww_messages *messages, struct ww_machine *machine,
         note_destruction(messages, machine, event->voucher.address);
     else if (event->kind == WW_EVENT_VOUCHER_CREATE && event->voucher.address)
         add_voucher(messages, machine,
-                    (struct ww_voucher){event->voucher.address, ww_machine_now(machine), WW_NONE,
-                                        actor, 0, 0});
+                    (struct ww_voucher){.address = event->voucher.address,
+                                        .start = ww_machine_now(machine),
+                                        .end = WW_NONE,
+                                        .creator = actor});
 }
 
 static int by_event(const void *left, const void *right)

@@ -39,6 +39,9 @@ struct ww_voucher {
     int64_t start, end;              /* WW_NONE where the trace does not hold it */
     const struct ww_thread *creator; /* or NULL */
     int64_t messages, adoptions;
+    bool inferred;      /* it may be several, which used the address in turn */
+    uint32_t adopter;   /* the index of the last thread that adopted it */
+    uint64_t last_used; /* the number of the event */
 };
 
 /* A period in which a thread held a voucher other than the null one. */
@@ -54,6 +57,8 @@ struct ww_messages {
     /* Once for each message, when its story is over: that is not the order of the sends. */
     void (*message)(void *context, const struct ww_message *message);
     void (*holding)(void *context, const struct ww_holding *holding);
+    /* Destruction is recorded. Set it if that is known before the first such event. */
+    bool records_lives;
     WW_VEC(struct ww_voucher) vouchers; /* in order of appearance */
 
     WW_VEC(struct ww_pending_message {

@@ -111,6 +111,19 @@ class Kdebug(Case):
         holder = only(self.rows("ipc", path, "--by", "holder"))
         self.assertEqual((holder["tid"], holder["end_ns"] - holder["start_ns"]), (12, 2))
 
+    def test_a_voucher_whose_address_may_have_been_reused_is_marked(self):
+        def marks(*steps):
+            path = self.trace(*(record(1_010_000 + i, 0, 11, *s) for i, s in enumerate(steps)))
+            rows = (self.rows("ipc", path, "--by", by) for by in ("voucher", "holder"))
+            return [[row["inferred"] for row in some] for some in rows]
+
+        create, loss = (0x0120001C, 0xAB), (0x07020008, 1)
+        first, drop, second = ((0x01200008, t, 0, v) for t, v in ((11, 0xAB), (11, 0), (12, 0xAB)))
+        self.assertEqual(marks(first, second, drop), [[False], [False, False]])
+        self.assertEqual(marks(first, drop, second), [[True], [False, True]])
+        self.assertEqual(marks(create, first, drop, second), [[False], [False, False]])
+        self.assertEqual(marks(create, first, drop, loss, second), [[True], [False, True]])
+
     def test_reading_goes_on_after_a_loss(self):
         later = [(ticks + 100_000, *rest) for ticks, *rest in apple.story()]
         info = self.json("info", self.trace(record(1_050_000, 0, 0, 0x07020008, 1), *later))

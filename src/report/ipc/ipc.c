@@ -42,14 +42,15 @@ static const struct ww_column voucher_columns[] = {
     {"start_ns", "created", WW_INSTANT},  {"end_ns", "destroyed", WW_INSTANT},
     {"life_ns", "life ms", WW_DURATION},  {"creator_tid", "by tid", WW_PLAIN},
     {"creator_name", "name", WW_PLAIN},   {"messages", "messages", WW_PLAIN},
-    {"adoptions", "adoptions", WW_PLAIN},
+    {"adoptions", "adoptions", WW_PLAIN}, {"inferred", "inferred", WW_PLAIN},
 };
 
 static const struct ww_column holder_columns[] = {
-    {"tid", "tid", WW_PLAIN},         {"name", "name", WW_PLAIN},
-    {"pid", "pid", WW_PLAIN},         {"process", NULL, WW_PLAIN},
-    {"start_ns", "from", WW_INSTANT}, {"end_ns", "until", WW_INSTANT},
-    {"voucher_id", "id", WW_PLAIN},   {"voucher", "voucher", WW_PLAIN},
+    {"tid", "tid", WW_PLAIN},           {"name", "name", WW_PLAIN},
+    {"pid", "pid", WW_PLAIN},           {"process", NULL, WW_PLAIN},
+    {"start_ns", "from", WW_INSTANT},   {"end_ns", "until", WW_INSTANT},
+    {"voucher_id", "id", WW_PLAIN},     {"voucher", "voucher", WW_PLAIN},
+    {"inferred", "inferred", WW_PLAIN},
 };
 
 static struct ww_value words_cell(const struct ww_words *words)
@@ -133,6 +134,7 @@ static void on_holding(void *context, const struct ww_holding *holding)
     const struct ww_trace *trace = ipc->job->trace;
     const struct ww_thread *thread = final(ipc, holding->thread);
     struct ww_words voucher = ww_say_voucher(&ipc->messages, holding->voucher);
+    bool inferred = ipc->messages.vouchers.items[holding->voucher.number - 1].inferred;
     if (!is_chosen(ipc->job, thread) ||
         !ww_window_touches(trace->window, holding->start, holding->end))
         return;
@@ -141,7 +143,8 @@ static void on_holding(void *context, const struct ww_holding *holding)
                                      ww_ipc_pid_cell(thread), ww_ipc_process_cell(trace, thread),
                                      ww_integer(WW_MAX(holding->start, trace->window.start)),
                                      ww_integer(WW_MIN(holding->end, trace->window.end)),
-                                     ww_integer(holding->voucher.number), words_cell(&voucher)});
+                                     ww_integer(holding->voucher.number), words_cell(&voucher),
+                                     ww_boolean(inferred)});
 }
 
 static void write_vouchers(struct ipc *ipc)
@@ -164,7 +167,7 @@ static void write_vouchers(struct ipc *ipc)
                 ww_integer_if(ended && voucher->start != WW_NONE, voucher->end - voucher->start),
                 ww_tid_cell(creator), ww_name_cell(trace, creator),
                 ww_integer_if(trace->facts.recorded & WW_RECORDED_MESSAGES, voucher->messages),
-                ww_integer(voucher->adoptions)});
+                ww_integer(voucher->adoptions), ww_boolean(voucher->inferred)});
     }
 }
 
@@ -202,6 +205,8 @@ static void begin_view(struct ipc *ipc)
 {
     struct ww_table *table = &ipc->job->table;
     ipc->messages.context = ipc;
+    /* A kernel records both or neither. */
+    ipc->messages.records_lives = ipc->job->trace->facts.recorded & WW_RECORDED_MESSAGES;
     ipc->messages.message = ipc->view < BY_VOUCHER ? on_message : NULL;
     ipc->messages.holding = ipc->view == BY_HOLDER ? on_holding : NULL;
     ipc->pairs.by_thread = ipc->view == BY_THREAD;
