@@ -1,7 +1,6 @@
 /* Who or what a wake-up belongs to. */
+#include "base/text.h"
 #include "model/machine_parts.h"
-
-#include <string.h>
 
 /* The innermost interrupt that the event happened in, or NULL. */
 static const struct ww_interrupt *interrupt_of(const struct ww_cpu *cpu, unsigned flags)
@@ -36,7 +35,7 @@ WW_COLD bool has_prefix(const struct ww_machine *machine, const struct ww_thread
                         const char *prefix)
 {
     const char *name = machine->stacks ? ww_names_text(machine->stacks->names, thread->name) : NULL;
-    return name && strncmp(name, prefix, strlen(prefix)) == 0;
+    return name && ww_starts_with(name, prefix);
 }
 
 WW_HOT bool is_kernels(const struct ww_machine *machine, const struct ww_thread *thread,

@@ -72,49 +72,56 @@ static bool is_in_chosen_cgroup(const struct ww_choice *choice, const char *path
     return !choice->cgroups.count;
 }
 
-/* A shorter pattern, such as "db", is a name that would start some id by chance. Kubernetes shows
- * an id as "containerd://ID". */
-static bool starts_id(const char *pattern, const char *id)
+/* Whether the pattern starts the id of a container or pod that the path passes through. */
+static bool starts_id(const char *pattern, const char *path)
 {
+    /* A shorter pattern, such as "db", is a name that would start some id by chance. Kubernetes
+     * shows an id as "containerd://ID". */
     enum { SHORTEST = 4 };
     const char *digits = strstr(pattern, "://") ? strstr(pattern, "://") + 3 : pattern;
-    return id && strlen(digits) >= SHORTEST && strncmp(id, digits, strlen(digits)) == 0;
+    char start[SHORTEST + 1] = "";
+    if (!path || strlen(digits) < SHORTEST || !strstr(path, memcpy(start, digits, SHORTEST)))
+        return false;
+    for (struct ww_container_level level = {0}; ww_next_container_level(path, &level);)
+        if (ww_starts_with(level.id, digits))
+            return true;
+    return false;
+}
+
+/* `name` is what the path's container is known as, or NULL. */
+static bool container_matches(const char *pattern, const char *path, const char *name)
+{
+    return ww_name_matches(pattern, name) || starts_id(pattern, path);
+}
+
+static bool has_place(const struct ww_choice *choice, const char *path, const char *name)
+{
+    bool is_chosen = !choice->containers.count;
+    for (size_t i = 0; !is_chosen && i < choice->containers.count; i++)
+        is_chosen = container_matches(choice->containers.items[i], path, name);
+    return is_chosen && is_in_chosen_cgroup(choice, path);
 }
 
 bool ww_container_matches(const char *pattern, const struct ww_objects *objects, uint32_t cgroup)
 {
-    for (uint32_t id = cgroup ? ww_cgroup_at(objects, cgroup)->container : 0; id;
-         id = objects->containers.items[id - 1].outer)
-        if (starts_id(pattern, ww_names_text(objects->names, objects->containers.items[id - 1].id)))
-            return true;
-    return ww_name_matches(pattern, ww_cgroup_container(objects, cgroup));
+    return container_matches(pattern, ww_cgroup_path(objects, cgroup),
+                             ww_cgroup_container(objects, cgroup));
 }
 
 bool ww_choice_has_cgroup(const struct ww_choice *choice, const struct ww_objects *objects,
                           uint32_t cgroup)
 {
-    bool is_chosen = !choice->containers.count;
-    for (size_t i = 0; !is_chosen && i < choice->containers.count; i++)
-        is_chosen = ww_container_matches(choice->containers.items[i], objects, cgroup);
-    return is_chosen && is_in_chosen_cgroup(choice, ww_cgroup_path(objects, cgroup));
-}
-
-static bool path_matches(const char *pattern, const char *path, const char *host_name)
-{
-    struct ww_container_level level = {0};
-    while (ww_next_container_level(path, &level))
-        if (starts_id(pattern, level.id))
-            return true;
-    return level.kind &&
-           ww_name_matches(pattern, *level.id && host_name && *host_name ? host_name : level.name);
+    return has_place(choice, ww_cgroup_path(objects, cgroup),
+                     choice->containers.count ? ww_cgroup_container(objects, cgroup) : NULL);
 }
 
 bool ww_choice_has_path(const struct ww_choice *choice, const char *path, const char *host_name)
 {
-    bool is_chosen = !choice->containers.count;
-    for (size_t i = 0; !is_chosen && i < choice->containers.count; i++)
-        is_chosen = path_matches(choice->containers.items[i], path, host_name);
-    return is_chosen && is_in_chosen_cgroup(choice, path);
+    struct ww_container_level level = {0};
+    while (choice->containers.count && ww_next_container_level(path, &level))
+        continue;
+    const char *name = *level.id && host_name && *host_name ? host_name : level.name;
+    return has_place(choice, path, level.kind ? name : NULL);
 }
 
 void ww_choice_deinit(struct ww_choice *choice)

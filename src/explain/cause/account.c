@@ -31,10 +31,15 @@ static void empty_map(struct ww_map *map)
     map->count = 0;
 }
 
-static bool open_account(struct ww_account *account, size_t thread, struct ww_window window)
+/* The maps serve only the walk, and are empty between two. */
+static void end_walk(struct ww_account *account)
 {
     empty_map(&account->link_indices);
     empty_map(&account->charge_numbers);
+}
+
+static bool open_account(struct ww_account *account, size_t thread, struct ww_window window)
+{
     account->window = window;
     account->links.count = account->charges.count = account->samples.count = 0;
     account->inferred_ns = account->unknown_ns = 0;
@@ -54,8 +59,7 @@ static bool is_unrecorded(const struct ww_account *account, const struct ww_char
 static struct ww_error *add_up(struct ww_account *account)
 {
     size_t longest_chain = 1;
-    empty_map(&account->link_indices);
-    empty_map(&account->charge_numbers);
+    end_walk(account);
     for (size_t i = 0; i < account->charges.count; i++) {
         const struct ww_charge *charge = &account->charges.items[i];
         account->links.items[charge->link].ns += charge->ns;
@@ -158,8 +162,10 @@ struct ww_error *ww_attribute_sample(struct ww_account *account, const struct ww
     WW_TRY(walk_some(account, waits, count, WW_MIN(count, FEWEST_WAITS)));
     size_t affordable =
         (size_t)((int64_t)FEWEST_WAITS * MOST_STEPS / (account->effort - before + 1));
-    if (WW_MIN(count, affordable) > FEWEST_WAITS)
+    if (WW_MIN(count, affordable) > FEWEST_WAITS) {
+        end_walk(account);
         WW_TRY(walk_some(account, waits, count, WW_MIN(count, affordable)));
+    }
     return add_up(account);
 }
 
