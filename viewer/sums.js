@@ -14,20 +14,42 @@ const FIRST_SUMS = 50;
 /** With more ids or runs of ids, a command would fill the panel. */
 const MOST_TID_RUNS = 300;
 
-/**
- * The threads that the page's options and the search choose, and any that reuse one of their tids,
- * since a command cannot tell those apart. `tids` is null if all are chosen.
- * @param {View} view
- */
+/** The threads that the page's options and the search choose. @param {View} view */
 function chosenThreads(view) {
-  const { facts } = view.trace;
   /** @type {number[]} */
   const threads = [];
-  for (const process of facts.processes.keys())
+  for (const process of view.trace.facts.processes.keys())
     for (const thread of matchingThreads(view, process)) threads.push(thread);
-  if (threads.length === facts.threadCount) return { threads, tids: null };
-  const tids = new Set(threads.map((thread) => facts.tids[thread]));
-  return { threads: [...facts.tids.keys()].filter((i) => i && tids.has(facts.tids[i])), tids };
+  return threads;
+}
+
+/** @param {import("./data.js").Trace} trace @param {number} thread @param {Selection} range */
+function livesIn({ threads, intervals: { starts } }, thread, { start, end }) {
+  const { first, count } = threads[thread];
+  return count > 0 && starts[first] < end && starts[first + count] > start;
+}
+
+/**
+ * The options that keep the chosen threads and leave out `others`, which had the same tids in the
+ * range. Null if neither their pids nor their names tell them apart.
+ * @param {import("./data.js").Facts} facts @param {number[]} chosen @param {number[]} others
+ */
+function optionsAgainst({ processes, threadNames, texts }, chosen, others) {
+  if (!others.length) return [];
+  const processOf = new Map(processes.flatMap((own) => own.threads.map((thread) => [thread, own])));
+  if (!others.every((thread) => processOf.has(thread))) return null;
+  const pidOf = (/** @type {number} */ thread) => processOf.get(thread)?.pid ?? -1;
+  const pids = new Set(chosen.map(pidOf));
+  const isFew = (/** @type {Set<number>} */ set) => set.size <= MOST_TID_RUNS;
+  if (isFew(pids) && Math.min(...pids) > 0 && !others.some((thread) => pids.has(pidOf(thread))))
+    return ["--pid", [...pids].join()];
+  const names = new Set(chosen.map((thread) => threadNames[thread]));
+  const isNamed = (/** @type {number} */ thread) =>
+    names.has(threadNames[thread]) || names.has(processOf.get(thread)?.name ?? 0);
+  const isPlain = (/** @type {number} */ name) =>
+    name > 0 && /^[ -~]+$/.test(texts[name - 1]) && !/[*?[\\]/.test(texts[name - 1]);
+  if (!isFew(names) || ![...names].every(isPlain) || others.some(isNamed)) return null;
+  return [...names].flatMap((name) => ["--name", texts[name - 1]]);
 }
 
 /** As in "7", "9-12". @param {Set<string>} tids */
@@ -42,27 +64,41 @@ function tidRuns(tids) {
   return runs;
 }
 
-/** The command that prints the same sums. @param {View} view @param {Selection} range @param {?Set<string>} tids */
-function sumsCommand(view, range, tids) {
-  const runs = tids ? tidRuns(tids) : [];
+/** The command that prints the same sums. @param {View} view @param {Selection} range @param {number[]} threads */
+function sumsCommand(view, range, threads) {
+  const { trace } = view;
+  const { facts } = trace;
+  if (threads.length === facts.threadCount)
+    return commandLine(view, "threads", timeOption(view, range));
+  const tids = new Set(threads.map((thread) => facts.tids[thread]));
+  const runs = tidRuns(tids);
   if (runs.length > MOST_TID_RUNS)
     return element("p", "These threads are too many to name in a command.");
-  const filter = tids ? ["--tid", runs.join()] : [];
-  return commandLine(view, "threads", [...filter, ...timeOption(view, range)]);
+  const chosen = new Set(threads);
+  const others = [...facts.tids.keys()].filter(
+    (i) => i && !chosen.has(i) && tids.has(facts.tids[i]) && livesIn(trace, i, range),
+  );
+  const narrowing = optionsAgainst(facts, threads, others);
+  if (!narrowing)
+    return element("p", "No command chooses these threads alone, since others reuse their ids.");
+  return commandLine(view, "threads", [
+    "--tid",
+    runs.join(),
+    ...narrowing,
+    ...timeOption(view, range),
+  ]);
 }
 
 /** The range's own thread comes first, then the busiest. @param {View} view @param {Selection} range @param {number[]} threads */
-function sumsTable({ trace }, { thread: own, start, end }, threads) {
+function sumsTable({ trace }, range, threads) {
+  const { thread: own, start, end } = range;
   let alive = 0;
   const total = STATES.map(() => 0);
   /** @type {{thread: number, ns: number[], rank: number}[]} */
   const lines = [];
   for (const thread of threads) {
-    const track = trace.threads[thread];
-    const { starts } = trace.intervals;
-    if (!track.count || starts[track.first] >= end || starts[track.first + track.count] <= start)
-      continue;
-    const ns = timeByState(trace.intervals, track, start, end);
+    if (!livesIn(trace, thread, range)) continue;
+    const ns = timeByState(trace.intervals, trace.threads[thread], start, end);
     alive++;
     let busy = 0;
     ns.forEach((part, state) => {
@@ -98,9 +134,9 @@ function sumsTable({ trace }, { thread: own, start, end }, threads) {
 
 /** @param {View} view @param {Selection} range */
 export function sumsSection(view, range) {
-  const { threads, tids } = chosenThreads(view);
+  const threads = chosenThreads(view);
   const parts = threads.length
-    ? [sumsTable(view, range, threads), sumsCommand(view, range, tids)]
+    ? [sumsTable(view, range, threads), sumsCommand(view, range, threads)]
     : [element("p", "No thread matches.")];
   return Object.assign(section("Time by state", ...parts), { id: "sums" });
 }

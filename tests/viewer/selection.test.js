@@ -120,7 +120,8 @@ pageTest("a range's sums follow the search, and are what their command prints", 
     run(1.3, 0);
   });
   await user.view(reused, "#range=0_300000000&find=first");
-  await assertSumsAreCommands();
+  assert.match(await assertSumsAreCommands(), /--tid 11 --name first/);
+  assert.doesNotMatch(await user.text("#sums"), /second/);
 });
 
 moduleTest("a second click means the row of the first", async () => {
