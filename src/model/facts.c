@@ -18,6 +18,15 @@ const char *ww_drop_key(enum ww_drop drop)
     return keys[drop];
 }
 
+enum ww_drop ww_drop_with_key(const void *key, size_t length)
+{
+    unsigned drop = 0;
+    while (drop < WW_DROP_COUNT &&
+           (strlen(ww_drop_key(drop)) != length || memcmp(ww_drop_key(drop), key, length) != 0))
+        drop++;
+    return drop;
+}
+
 bool ww_facts_outranks(const struct ww_facts *facts, int a, int b)
 {
     if (a == WW_NO_PRIORITY || b == WW_NO_PRIORITY)
@@ -44,4 +53,15 @@ bool ww_facts_are_androids(const struct ww_facts *facts)
     return facts->os && (strcmp(facts->os, "android") == 0 ||
                          (strcmp(facts->os, "linux") == 0 &&
                           (facts->recorded & (WW_RECORDED_MESSAGES | WW_RECORDED_FRAMES))));
+}
+
+/* Some kernels fire no tracepoint while certain threads run. perf.data counts each loss, so without
+ * one that is the cause. */
+uint64_t ww_facts_harmless_mismatches(const struct ww_facts *facts)
+{
+    bool counts_losses = facts->recorder_pid || facts->repairs_are_stated ||
+                         (facts->format && strcmp(facts->format, "perf.data") == 0);
+    return counts_losses && !facts->lost_events
+               ? WW_MIN(facts->untraced_runs, facts->repairs[WW_REPAIR_WRONG_THREAD])
+               : 0;
 }

@@ -40,7 +40,7 @@ enum { WW_RECORDED_LIST(WW_AS_BIT_NUMBER) WW_RECORDED_COUNT };
 #define WW_AS_MASK(constant, key) WW_RECORDED_##constant = 1 << WW_RECORDED_BIT_##constant,
 enum { WW_RECORDED_LIST(WW_AS_MASK) };
 
-/* The oddities that were mended. X(constant, key in `info`) */
+/* The oddities that were mended. Exports store them in this order. X(constant, key in `info`) */
 #define WW_REPAIR_LIST(X) \
     X(LOSS, "loss_gaps")                          /* a CPU became unknown at a loss marker */ \
     X(WRONG_THREAD, "switch_mismatches")          /* another thread left a CPU than had arrived */ \
@@ -69,6 +69,7 @@ struct ww_facts {
     bool partial;       /* only some threads were traced, so a CPU's silence proves nothing */
     bool sampled;       /* the recorder was told to keep only some of the switches */
     bool states_are_explicit;   /* an export states each repair, so none is made again */
+    bool repairs_are_stated;    /* it also gives the counts of its source, so none is counted */
     bool higher_priority_wins;  /* false on Linux, where 0 is the most urgent */
     int32_t recorder_pid;       /* of the program that made the recording; 0 if not known */
     bool has_device_interrupts; /* they were recorded, even if none came */
@@ -99,11 +100,17 @@ static inline bool ww_facts_miss_switches(const struct ww_facts *facts)
     return facts->sampled && facts->repairs[WW_REPAIR_WRONG_THREAD];
 }
 
+/* How many of the switch mismatches leave only one thread's own time unknown. */
+uint64_t ww_facts_harmless_mismatches(const struct ww_facts *facts);
+
 /* Text does not say which system it is from, but only Android has binder, or logs its vsync. */
 bool ww_facts_are_androids(const struct ww_facts *facts);
 
 /* Its key in `info` and in recordings. */
 const char *ww_drop_key(enum ww_drop drop);
+
+/* The counter with this key; WW_DROP_COUNT if only a later version knows it. */
+enum ww_drop ww_drop_with_key(const void *key, size_t length);
 
 /* Sets or replaces a detail; NULL text changes nothing. */
 void ww_facts_detail(struct ww_facts *facts, const char *key, const char *text);

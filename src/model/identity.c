@@ -214,8 +214,11 @@ static void apply_exec(struct ww_machine *machine, const struct ww_event *event)
         swap_ids(machine, heir, leader);
     struct ww_tracked_thread *thread = ww_thread_living(machine, event->task.tid);
     describe(machine, thread, event);
-    if (thread->id.process && thread->id.process->leader == &thread->id)
-        thread->id.process->name = 0;
+    struct ww_process *process = thread->id.process;
+    if (process && !process->leader && process->pid == thread->id.tid)
+        process->leader = &thread->id;
+    if (process && process->leader == &thread->id)
+        process->name = 0;
 }
 
 static void apply_kill(struct ww_machine *machine, const struct ww_event *event,

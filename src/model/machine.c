@@ -347,7 +347,8 @@ static void close_all(struct ww_machine *machine)
 {
     struct ww_facts *facts = machine->facts;
     /* Where so many switches are missing, only some threads were traced. */
-    facts->partial |= facts->repairs[WW_REPAIR_WRONG_THREAD] * 8 > facts->switches;
+    facts->partial |=
+        !facts->repairs_are_stated && facts->repairs[WW_REPAIR_WRONG_THREAD] * 8 > facts->switches;
     for (size_t i = 0; i < machine->cpus.count; i++) {
         facts->misses_cpus |=
             machine->cpus.items[i].hides_threads && !machine->cpus.items[i].active;

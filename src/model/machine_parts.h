@@ -133,7 +133,7 @@ struct ww_machine {
 
 static inline void ww_count_repair(struct ww_machine *machine, enum ww_repair repair)
 {
-    machine->facts->repairs[repair]++;
+    machine->facts->repairs[repair] += !machine->facts->repairs_are_stated;
 }
 
 /* These two accept NULL. */

@@ -67,7 +67,7 @@ struct ww_tracked_thread *ww_event_actor(struct ww_machine *machine, struct ww_c
 
 static void contradict(struct ww_machine *machine, struct ww_cpu *cpu)
 {
-    if (cpu->thread && cpu->seen_switch) {
+    if (cpu->thread && cpu->seen_switch && !machine->facts->repairs_are_stated) {
         ww_count_repair(machine, WW_REPAIR_WRONG_THREAD);
         machine->facts->untraced_runs += cpu->thread->id.index && !cpu->thread->has_left;
     }

@@ -125,13 +125,9 @@ static void warn_of_repairs(const struct ww_trace *trace)
     /* A few wake-ups go missing as recording starts and stops. */
     bool wakeups_missing =
         repairs[WW_REPAIR_MISSED_WAKEUP] > 16 + facts->switches / 20 && !facts->partial;
-    /* Some kernels fire no tracepoint while certain threads run. perf.data counts each loss, so
-     * without one that is the cause, and only those threads' own time is unknown. */
-    bool counts_losses =
-        facts->recorder_pid || (facts->format && strcmp(facts->format, "perf.data") == 0);
-    uint64_t harmless = counts_losses && !facts->lost_events ? facts->untraced_runs : 0;
-    uint64_t contradictions = repairs[WW_REPAIR_WRONG_THREAD] - harmless +
-                              repairs[WW_REPAIR_TWO_CPUS] + repairs[WW_REPAIR_LATE_EVENT] +
+    uint64_t contradictions = repairs[WW_REPAIR_WRONG_THREAD] -
+                              ww_facts_harmless_mismatches(facts) + repairs[WW_REPAIR_TWO_CPUS] +
+                              repairs[WW_REPAIR_LATE_EVENT] +
                               (wakeups_missing ? repairs[WW_REPAIR_MISSED_WAKEUP] : 0);
     char loss[64] = "";
     char contradicted[64] = "";

@@ -33,6 +33,32 @@ class Perfetto(Case):
                 self.same(self.rows("timehist", trace), self.rows("timehist", "out"), keys)
                 self.assertEqual(self.json("info", "out")["os"], self.json("info", trace)["os"])
 
+    def test_stalls_losses_and_repairs_read_back(self):
+        for name in (
+            "d-disk.data.xz",
+            "mixed-lost.data.xz",
+            "mixed-ftrace.txt.xz",
+            "ebpf/epoll.data",
+            "ebpf/full-ring.data",
+            "field/go-mutex.data.xz",
+            "field/kernel-hung-fuse.data.xz",
+            "guide/neighbour.data",
+        ):
+            with self.subTest(name):
+                self.whywait("export", DATA / name, "--args", "--to", "perfetto", "-o", "out")
+                source, export = self.json("info", DATA / name), self.json("info", "out")
+                for key in ("lost_events", "repairs", "dropped", "recorded", "partial"):
+                    self.assertEqual(export[key], source[key])
+                self.assertEqual(len(export["warnings"]), len(source["warnings"]))
+                self.assertEqual(self.rows("stalls", "out"), self.rows("stalls", DATA / name))
+
+    def test_a_cut_counts_the_losses_of_its_window(self):
+        lost = []
+        for window in (("--stop", "1s"), ("--start", "1s")):
+            self.whywait("export", DATA / "mixed-lost.data.xz", *window, "-o", "cut.pftrace")
+            lost.append(self.json("info", "cut.pftrace")["lost_events"])
+        self.assertEqual(sum(lost), 250)
+
     def test_a_cut_keeps_names_and_opening_states(self):
         window = ("--time", "24.5,24.6")
         self.whywait("export", INVERT, *window, "-o", "cut.pftrace")

@@ -124,6 +124,8 @@ class Goroutines(Recorder):
             r"still waits in main.\(\*bank\).balance for a Mutex, probably held by "
             r"main.\(\*bank\).pay, which waits for a Mutex held by main.\(\*bank\).audit.*deadlock",
         )
+        self.whywait("export", self.path, "--to", "perfetto", "-o", "export")
+        self.assertRegex(self.text("stalls", "export", "--pid", self.bank.pid), r"audit.*deadlock")
 
     def test_a_recording_from_memory_names_it_too(self):
         self.assertRegex(self.stalls_with("/balance", "--last", "10s"), r"\.audit.*deadlock")

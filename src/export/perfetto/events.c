@@ -52,6 +52,8 @@ static bool begin_switch(struct ww_exporter *writer, struct ww_draft *draft, uns
     put_priority(draft, NEXT_PRIORITY, next);
     if (WW_UNLIKELY(!is_cpu(writer, lane)))
         ww_draft_correct(draft, WW_EXTENSION_NO_CPU, 1);
+    if (next) /* its first wake-up was not recorded, and a later one would start it anew */
+        writer->tasks[next->index].awaits_first_wake = false;
     own->thread = next;
     return true;
 }

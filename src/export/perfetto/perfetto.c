@@ -73,6 +73,8 @@ static void close_window(struct ww_exporter *writer)
         ww_export_cut(writer, lane, ww_trace_now(writer->trace));
     ww_export_mark_time(writer, ww_trace_now(writer->trace));
     ww_export_flush(writer);
+    writer->at_end = ww_export_counts_of(&writer->trace->later_facts);
+    ww_export_totals(writer);
     writer->open = false;
 }
 
@@ -227,7 +229,6 @@ static void open_waiting_thread(struct ww_exporter *writer, const struct ww_thre
     writer->lanes[lane].departure =
         (struct ww_departure){true, open->state, 0, false, site ? *site : (struct ww_wait_site){0}};
     ww_export_change(writer, lane, now, NULL, false);
-    writer->tasks[thread->index].awaits_first_wake = false;
 }
 
 static void open_cpu(struct ww_exporter *writer, const struct ww_cpu_interval *cpu)
@@ -246,6 +247,7 @@ static void open_window(struct ww_exporter *writer)
     const struct ww_tasks *tasks = writer->trace->tasks;
     const struct ww_machine *machine = writer->trace->machine;
     writer->open = true;
+    writer->at_start = ww_export_counts_of(&writer->trace->later_facts);
     ww_export_write_preamble(writer);
     ww_export_mark_time(writer, ww_machine_now(machine));
     for (size_t i = 1; i < tasks->threads.count; i++)

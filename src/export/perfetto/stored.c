@@ -83,10 +83,8 @@ void ww_export_store(struct ww_exporter *writer, const struct ww_event *event,
                     ww_export_define(writer, WW_DEFINES_STACK, event->stack));
     for (unsigned i = 0; i < WW_STORED_MEMBERS && members[i].size; i++) {
         uint64_t value = ww_member_get(event, members[i]);
-        if (members[i].type == WW_MEMBER_OBJECT || members[i].type == WW_MEMBER_CGROUP)
-            ww_export_define(
-                writer, members[i].type == WW_MEMBER_OBJECT ? WW_DEFINES_OBJECT : WW_DEFINES_CGROUP,
-                (uint32_t)value);
+        if (members[i].type >= WW_MEMBER_STACK)
+            ww_export_define(writer, (enum ww_definition)members[i].type, (uint32_t)value);
         if (members[i].type == WW_MEMBER_NAME)
             ww_draft_text(&draft, WW_STORED_FIRST_MEMBER + i,
                           ww_trace_text(writer->trace, (ww_name)value));

@@ -59,10 +59,16 @@ struct ww_task {
     struct ww_waker waker; /* of its latest wake-up */
 };
 
+/* The counts of struct ww_facts that grow as a trace is played. */
+struct ww_export_counts {
+    uint64_t lost_events, untraced_runs, repairs[WW_REPAIR_COUNT];
+};
+
 struct ww_exporter {
     struct ww_trace *trace;
     struct ww_out *out;
-    bool open; /* time is inside the window */
+    bool open;                                /* time is inside the window */
+    struct ww_export_counts at_start, at_end; /* of the window */
 
     struct ww_lane *lanes; /* WW_MAX_CPUS */
     unsigned lane_count;
@@ -162,6 +168,11 @@ void ww_export_site(struct ww_exporter *writer, const struct ww_thread *thread,
                     const struct ww_wait_site *site, int64_t time, unsigned lane);
 /* Writes the thread's cgroup, and its process's parent and command line. */
 void ww_export_details(struct ww_exporter *writer, const struct ww_thread *thread, unsigned lane);
+
+/* ---- totals.c ---- */
+
+struct ww_export_counts ww_export_counts_of(const struct ww_facts *facts);
+void ww_export_totals(struct ww_exporter *writer);
 
 /* ---- requests.c ---- */
 

@@ -1,13 +1,52 @@
 /* The corrections that whywait's own export adds; see extension.h. */
 #include "read/perfetto/parts.h"
 
+static void read_drop(struct ww_facts *facts, struct ww_cursor message)
+{
+    struct ww_wire_record record;
+    if (!ww_wire_read_record(message, &record, WW_TOTALS_DROP_COUNT + 1))
+        return;
+    struct ww_cursor key = ww_wire_bytes(&record.fields[WW_TOTALS_DROP_KEY]);
+    enum ww_drop drop = ww_drop_with_key(key.at, ww_cursor_left(&key));
+    if (drop < WW_DROP_COUNT)
+        facts->drops[drop] = (struct ww_drop_count){
+            WW_MIN(record.fields[WW_TOTALS_DROP_COUNT].value, UINT32_MAX), true};
+}
+
+static void read_totals(struct ww_facts *facts, struct ww_cursor message)
+{
+    struct ww_wire_record record;
+    const struct ww_wire_field *fields = record.fields;
+    if (!ww_wire_read_record(message, &record, WW_TOTALS_REPAIR))
+        return;
+    facts->repairs_are_stated = true;
+    facts->lost_events = WW_MIN(fields[WW_TOTALS_LOST_EVENTS].value, UINT32_MAX);
+    facts->untraced_runs = fields[WW_TOTALS_HARMLESS_MISMATCHES].value;
+    facts->recorded |= (unsigned)fields[WW_TOTALS_RECORDED].value & ((1U << WW_RECORDED_COUNT) - 1);
+    facts->partial = fields[WW_TOTALS_PARTIAL].value;
+    facts->sampled = fields[WW_TOTALS_SAMPLED].value;
+    facts->misses_cpus = fields[WW_TOTALS_MISSES_CPUS].value;
+    facts->guesses_wakers = fields[WW_TOTALS_GUESSES_WAKERS].value;
+    facts->has_device_interrupts = fields[WW_TOTALS_HAS_DEVICE_INTERRUPTS].value;
+    size_t repair = 0;
+    for (struct ww_wire_field field; ww_wire_next(&message, &field);)
+        if (field.key == WW_WIRE_NUMBER(WW_TOTALS_REPAIR) && repair < WW_REPAIR_COUNT)
+            facts->repairs[repair++] = WW_MIN(field.value, UINT32_MAX);
+        else if (field.key == WW_WIRE_BYTES(WW_TOTALS_DROP))
+            read_drop(facts, ww_wire_bytes(&field));
+}
+
 void ww_perfetto_read_facts_extension(struct ww_perfetto *reader, struct ww_cursor extension)
 {
     struct ww_facts *facts = reader->source->facts;
     struct ww_wire_record record;
     const struct ww_wire_field *fields = record.fields;
-    if (!ww_wire_read_record(extension, &record, WW_EXTENSION_DEFINITION + 1))
+    if (!ww_wire_read_record(extension, &record, WW_EXTENSION_TOTALS + 1))
         return;
+    if (fields[WW_EXTENSION_TOTALS].key) {
+        read_totals(facts, ww_wire_bytes(&fields[WW_EXTENSION_TOTALS]));
+        return;
+    }
     if (fields[WW_EXTENSION_DEFINITION].key) {
         ww_perfetto_read_definition(reader, ww_wire_bytes(&fields[WW_EXTENSION_DEFINITION]));
         return;

@@ -53,6 +53,23 @@ enum {
     WW_EXTENSION_RECORDED = 7,        /* the original's WW_RECORDED_ bits */
     WW_EXTENSION_RECORDER_PID = 8,
     WW_EXTENSION_DEFINITION = 9, /* a message with the fields below, in a packet of its own */
+    WW_EXTENSION_TOTALS = 10,    /* the same, after the last event */
+};
+
+/* What was lost, dropped and repaired in the part of the original that was exported. */
+enum {
+    WW_TOTALS_LOST_EVENTS = 1,
+    WW_TOTALS_HARMLESS_MISMATCHES = 2,
+    WW_TOTALS_RECORDED = 3, /* the WW_RECORDED_ bits, all of which hold for the export too */
+    WW_TOTALS_PARTIAL = 4,
+    WW_TOTALS_SAMPLED = 5,
+    WW_TOTALS_MISSES_CPUS = 6,
+    WW_TOTALS_GUESSES_WAKERS = 7,
+    WW_TOTALS_HAS_DEVICE_INTERRUPTS = 8,
+    WW_TOTALS_REPAIR = 9, /* repeated: a count for each enum ww_repair */
+    WW_TOTALS_DROP = 10,  /* repeated: a message with the next two */
+    WW_TOTALS_DROP_KEY = 1,
+    WW_TOTALS_DROP_COUNT = 2,
 };
 
 /* A stack consists of the frames that were defined since the stack before it. */

@@ -59,6 +59,8 @@ static bool is_sound(struct ww_event *event)
     bool is_activity =
         event->kind >= WW_EVENT_ACTIVITY_SUBMIT && event->kind <= WW_EVENT_ACTIVITY_END;
     bool has_state = event->kind == WW_EVENT_WAIT_SITE || event->kind == WW_EVENT_STATE;
+    if (event->kind == WW_EVENT_GOROUTINE)
+        return event->goroutine.since >= 0 && event->goroutine.since < event->time;
     return (!is_activity || event->activity.kind <= WW_ACTIVITY_PRESSURE) &&
            (!has_state || event->site.state < WW_STATE_COUNT);
 }
@@ -90,10 +92,7 @@ bool ww_perfetto_decode_stored(struct ww_perfetto *reader, struct ww_cursor mess
                       type == WW_MEMBER_NUMBER ? field->value
                       : type == WW_MEMBER_NAME
                           ? ww_perfetto_name(reader, field)
-                          : ww_perfetto_defined(reader,
-                                                type == WW_MEMBER_OBJECT ? WW_DEFINES_OBJECT
-                                                                         : WW_DEFINES_CGROUP,
-                                                field->value));
+                          : ww_perfetto_defined(reader, (enum ww_definition)type, field->value));
     }
     return is_sound(event);
 }

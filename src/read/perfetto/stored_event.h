@@ -5,6 +5,7 @@
 #define WW_READ_PERFETTO_STORED_EVENT_H
 
 #include "model/event.h"
+#include "read/perfetto/extension.h"
 
 enum { WW_STORED_EVENT_FIELD = 7778, WW_STORED_MEMBERS = 6 };
 
@@ -18,8 +19,14 @@ enum {
     WW_STORED_FIRST_MEMBER
 };
 
-/* An object or a cgroup is stored as the id that its definition gave it. */
-enum ww_member_type { WW_MEMBER_NUMBER, WW_MEMBER_NAME, WW_MEMBER_OBJECT, WW_MEMBER_CGROUP };
+/* A stack, object or cgroup is stored as the id that its definition gave it. */
+enum ww_member_type {
+    WW_MEMBER_NUMBER,
+    WW_MEMBER_NAME,
+    WW_MEMBER_STACK = WW_DEFINES_STACK,
+    WW_MEMBER_OBJECT = WW_DEFINES_OBJECT,
+    WW_MEMBER_CGROUP = WW_DEFINES_CGROUP
+};
 
 struct ww_stored_kind {
     enum ww_event_kind kind;
@@ -81,6 +88,9 @@ static const struct ww_stored_kind ww_stored_kinds[] = {
     {WW_EVENT_STRETCH, {WW_MEMBER(stretch.since, NUMBER), WW_MEMBER(stretch.holder, NUMBER),
                         WW_MEMBER(stretch.call, NAME), WW_MEMBER(stretch.object, OBJECT),
                         WW_MEMBER(stretch.goes_on, NUMBER)}},
+    {WW_EVENT_GOROUTINE, {WW_MEMBER(goroutine.since, NUMBER), WW_MEMBER(goroutine.pid, NUMBER),
+                          WW_MEMBER(goroutine.id, NUMBER), WW_MEMBER(goroutine.holder, NUMBER),
+                          WW_MEMBER(goroutine.holders_stack, STACK)}},
 };
 /* clang-format on */
 

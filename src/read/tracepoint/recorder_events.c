@@ -244,15 +244,12 @@ bool ww_on_cpu_offline(const struct ww_payload *payload, struct ww_event *event)
 bool ww_on_dropped(const struct ww_payload *payload, struct ww_event *event)
 {
     struct ww_cursor what = ww_payload_text(payload, 0);
-    size_t length = strnlen((const char *)what.at, ww_cursor_left(&what));
-    for (unsigned drop = 0; drop < WW_DROP_COUNT; drop++) {
-        const char *key = ww_drop_key(drop);
-        if (strlen(key) != length || memcmp(key, what.at, length) != 0)
-            continue;
-        event->time = 0;
-        event->drops.kind = (uint8_t)drop;
-        event->drops.count = ww_payload_number(payload, 1);
-        return describes(event, WW_EVENT_DROPS);
-    }
-    return false;
+    enum ww_drop drop =
+        ww_drop_with_key(what.at, strnlen((const char *)what.at, ww_cursor_left(&what)));
+    if (drop == WW_DROP_COUNT)
+        return false;
+    event->time = 0;
+    event->drops.kind = (uint8_t)drop;
+    event->drops.count = ww_payload_number(payload, 1);
+    return describes(event, WW_EVENT_DROPS);
 }
