@@ -247,7 +247,7 @@ void ww_write_doubt(struct ww_out *out, const struct ww_timeline *timeline, int6
     double percent = 100 / (double)WW_MAX(total_ns, 1);
     if ((double)(inferred_ns + unknown_ns) * percent < 1)
         return;
-    const char *advice = ww_advise_on_doubt(&timeline->facts, inferred_ns > unknown_ns);
+    const char *advice = ww_advise_on_doubt(timeline, inferred_ns > unknown_ns);
     ww_out_printf(out, "Of this time %.0f%% is inferred and %.0f%% unknown%s%s.\n",
                   (double)inferred_ns * percent, (double)unknown_ns * percent,
                   advice ? ". To settle it, " : "", advice ? advice : "");

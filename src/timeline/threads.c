@@ -39,6 +39,25 @@ static bool begins_in_kernel(const struct ww_tables *tables, ww_stack stack)
     return false;
 }
 
+/* The names that Linux gives its own threads, of which a text trace says no more. */
+static bool has_kernels_name(const char *name)
+{
+    /* clang-format off */
+    static const char *const starts[] = {
+        "kworker/", "ksoftirqd/", "ktimers/", "migration/", "cpuhp/", "irq/", "irq_work/", "napi/",
+        "rcu_preempt", "rcu_sched", "rcu_tasks_", "rcuc/", "rcub/", "rcuog/", "rcuop/", "rcuos/",
+        "kthreadd", "kswapd", "kcompactd", "khugepaged", "khungtaskd", "kauditd", "oom_reaper",
+        "jbd2/", "ext4lazyinit", "xfsaild/", "btrfs-transacti", "btrfs-cleaner", "f2fs_ckpt-",
+        "f2fs_flush-", "f2fs_gc-", "f2fs_discard-", "txg_sync", "z_wr_i", "z_rd_int",
+        "dmcrypt_write", "scsi_eh_", "mmcqd/"};
+    /* clang-format on */
+    for (size_t i = 0; i < WW_LENGTH(starts); i++)
+        if (*name == *starts[i] && ww_starts_with(name, starts[i]))
+            return true;
+    return ww_starts_with(name, "md") && isdigit((unsigned char)name[2]) &&
+           (strstr(name, "_raid") || strstr(name, "_resync"));
+}
+
 bool ww_is_kernel_thread(const struct ww_timeline *timeline, size_t thread)
 {
     enum { KTHREADD = 2, INTERVALS = 64 };
@@ -53,7 +72,10 @@ bool ww_is_kernel_thread(const struct ww_timeline *timeline, size_t thread)
         if ((track->intervals.items[i].flags & WW_WAIT_FOR_WORK) ||
             begins_in_kernel(timeline->tables, ww_track_detail(timeline, track, i)->site.stack))
             return true;
-    return parent && parent->pid == KTHREADD;
+    if (parent || known->parent)
+        return (parent ? parent->pid : known->parent->tid) == KTHREADD;
+    const char *name = ww_timeline_name(timeline, thread);
+    return name && (!known->process || known->process->pid == known->tid) && has_kernels_name(name);
 }
 
 struct ww_words ww_pool_stem(const char *name)

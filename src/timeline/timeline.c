@@ -1,6 +1,8 @@
 /* Looking things up in a finished timeline. */
 #include "timeline/timeline.h"
 
+#include "base/text.h"
+
 void ww_timeline_deinit(struct ww_timeline *timeline)
 {
     if (timeline->pager)
@@ -40,6 +42,7 @@ void ww_timeline_deinit(struct ww_timeline *timeline)
     free(timeline->disk_requests.items);
     free(timeline->kills.items);
     free(timeline->goroutine_waits.items);
+    free(timeline->quota_stops.items);
     free(timeline->process_spans.items);
     *timeline = (struct ww_timeline){0};
 }
@@ -278,8 +281,7 @@ int64_t ww_cpu_track_idle(const struct ww_cpu_track *cpu, struct ww_window windo
 bool ww_socket_is_on_loopback(const struct ww_timeline *timeline, const struct ww_object *socket)
 {
     const char *address = socket->local ? ww_timeline_text(timeline, socket->local) : "";
-    return strncmp(address, "127.", strlen("127.")) == 0 ||
-           strncmp(address, "[::1]", strlen("[::1]")) == 0;
+    return ww_starts_with(address, "127.") || ww_starts_with(address, "[::1]");
 }
 
 uint32_t ww_socket_port(const struct ww_timeline *timeline, const struct ww_object *socket,

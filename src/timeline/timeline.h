@@ -137,6 +137,12 @@ struct ww_throttle {
     uint32_t cgroup;
 };
 
+/* The same by inference, where throttles are not recorded: a process could not run at all. */
+struct ww_quota_stop {
+    int64_t owner; /* its pid, or the tid of a thread whose process is not known */
+    int64_t start, end;
+};
+
 /* The host ran something else on a virtual CPU for `ns`, somewhere between the two times. */
 struct ww_steal {
     int64_t start, end, ns;
@@ -192,9 +198,15 @@ struct ww_timeline {
     WW_VEC(struct ww_kill) kills;                 /* in the window */
     WW_VEC(struct ww_process_span) process_spans;
     WW_VEC(struct ww_goroutine_wait) goroutine_waits; /* by pid, then by start */
+    WW_VEC(struct ww_quota_stop) quota_stops;         /* by owner, then by time */
     struct ww_pager *pager;
     struct ww_idle_sums *idle_sums; /* optional; for more than WW_FEW_CPUS */
     int64_t vsync_period;           /* 0 if the trace does not show it */
+};
+
+/* From `first` up to but not `after`. */
+struct ww_index_range {
+    size_t first, after;
 };
 
 void ww_timeline_deinit(struct ww_timeline *timeline);
@@ -232,6 +244,12 @@ struct ww_track_extras *ww_timeline_make_extras(struct ww_timeline *timeline, si
 /* For the same, where `facts.guesses_wakers`: puts the wake-ups that chance explains down to an
  * interrupt. False without memory. */
 bool ww_timeline_clear_bystanders(struct ww_timeline *timeline);
+
+/* For the same: fills `quota_stops`. False without memory. */
+bool ww_timeline_find_quotas(struct ww_timeline *timeline);
+/* Those of the thread's process that overlap the window. */
+struct ww_index_range ww_timeline_quota_stops(const struct ww_timeline *timeline, size_t thread,
+                                              struct ww_window window);
 
 /* The name of a softirq that only a wake-up's context flags show. */
 #define WW_SOME_SOFTIRQ "softirq"
@@ -305,10 +323,7 @@ static inline struct ww_window ww_track_within(const struct ww_thread_track *tra
     return ww_window_cut(window, track->intervals.items[index].start, ww_track_end(track, index));
 }
 
-/* The indices of the intervals that overlap a window: from `first` up to but not `after`. */
-struct ww_index_range {
-    size_t first, after;
-};
+/* The intervals that overlap a window. */
 struct ww_index_range ww_track_range(const struct ww_thread_track *track, struct ww_window window);
 
 /* The index of an interval's entry in the timeline's `details`; 0 if nothing more is known. */

@@ -236,7 +236,8 @@ static struct ww_error *complete(struct ww_timeline_loader *loader)
     if (timeline->facts.guesses_wakers && !ww_timeline_clear_bystanders(timeline))
         return ww_error_no_memory();
     if (!ww_timeline_find_senders(timeline, loader->softirq_wakeups.items,
-                                  loader->softirq_wakeups.count))
+                                  loader->softirq_wakeups.count) ||
+        !ww_timeline_find_quotas(timeline))
         return ww_error_no_memory();
     WW_VEC_SORT(&timeline->goroutine_waits, by_pid_and_start);
     WW_VEC_SORT(&timeline->disk_requests, by_start);

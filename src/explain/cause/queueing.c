@@ -214,6 +214,28 @@ static void charge_throttles(struct ww_account *account, const struct ww_visit *
     charge_holders(account, visit, window, queued, cpu);
 }
 
+/* The same for a trace that does not record throttles. */
+static void charge_quota_stops(struct ww_account *account, const struct ww_visit *visit,
+                               struct ww_window window, const struct ww_track_interval *queued,
+                               const struct ww_cpu_track *cpu)
+{
+    const struct ww_timeline *timeline = ww_account_timeline(account);
+    struct ww_index_range range =
+        ww_timeline_quota_stops(timeline, account->links.items[visit->link].thread, window);
+    for (size_t i = range.after; i-- > range.first;) {
+        const struct ww_quota_stop *stop = &timeline->quota_stops.items[i];
+        struct ww_window held = ww_window_cut(window, stop->start, stop->end);
+        charge_holders(account, visit, (struct ww_window){held.end, window.end}, queued, cpu);
+        ww_charge_part(account, visit, held,
+                       &(struct ww_charge){.cause = WW_CAUSE_THROTTLED,
+                                           .inferred = true,
+                                           .cpu = queued->cpu,
+                                           .state = queued->state});
+        window.end = held.start;
+    }
+    charge_holders(account, visit, window, queued, cpu);
+}
+
 void ww_charge_queueing(struct ww_account *account, const struct ww_visit *visit,
                         struct ww_window window, const struct ww_track_interval *queued)
 {
@@ -228,7 +250,11 @@ void ww_charge_queueing(struct ww_account *account, const struct ww_visit *visit
     const char *own = ww_cgroup_path(
         objects, ww_timeline_thread(timeline, account->links.items[visit->link].thread)->cgroup);
     if (!own) {
-        charge_holders(account, visit, window, &placed, cpu);
+        if (timeline->quota_stops.count &&
+            !ww_facts_is_real_time(&timeline->facts, queued->priority))
+            charge_quota_stops(account, visit, window, &placed, cpu);
+        else
+            charge_holders(account, visit, window, &placed, cpu);
         return;
     }
     const struct ww_throttle *last = last_throttle(timeline, cpu, own, window);

@@ -76,8 +76,10 @@ static uint64_t cause_of(const struct ww_account *account, const struct ww_findi
     if (main->cgroup)
         return ww_hash_add(cause,
                            ww_hash_text(ww_cgroup_path(&timeline->tables->objects, main->cgroup)));
-    if (main->cause == WW_CAUSE_IDLE_CPU && !main->link)
-        return cause;
+    /* Both point to a quota, of a cgroup that the trace does not name. */
+    if ((main->cause == WW_CAUSE_IDLE_CPU && !main->link) ||
+        (main->cause == WW_CAUSE_THROTTLED && ww_state_in(main->state, WW_QUEUED_STATES)))
+        return ww_hash_add(row->class, WW_CAUSE_IDLE_CPU);
     if (main->cause == WW_CAUSE_REPLY) {
         const struct ww_object *socket = ww_wait_on(timeline, &main->wait, WW_OBJECT_SOCKET);
         return ww_hash_add(cause,

@@ -132,8 +132,11 @@ static const char *advise_on_interrupts(const struct ww_facts *facts)
            "record`";
 }
 
-const char *ww_advise_on_doubt(const struct ww_facts *facts, bool inferred)
+const char *ww_advise_on_doubt(const struct ww_timeline *timeline, bool inferred)
 {
+    const struct ww_facts *facts = &timeline->facts;
+    if (inferred && timeline->quota_stops.count)
+        return "look for nr_throttled in the cgroup's cpu.stat, or use `whywait record`";
     if (!(facts->recorded & WW_RECORDED_WAKEUPS))
         return advise_on_wakeups(facts);
     if (inferred && !(facts->recorded & WW_RECORDED_INTERRUPTS))

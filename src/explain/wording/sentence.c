@@ -123,7 +123,7 @@ static void add_verdict(struct ww_sentence *sentence, const struct ww_account *a
         ww_sentence_add(sentence, "%s", ww_say_cause(account, main, false).text);
     } else if (finding->verdict == WW_VERDICT_IO) {
         add_disk_wait(sentence, account, main);
-    } else if (finding->verdict == WW_VERDICT_THROTTLED && main->cgroup) {
+    } else if (finding->verdict == WW_VERDICT_THROTTLED && main->cause == WW_CAUSE_THROTTLED) {
         ww_add_throttling(sentence, timeline, main->cgroup);
     } else if (finding->verdict == WW_VERDICT_THROTTLED) {
         add_idle_cpu(sentence, account, main, regular);

@@ -37,7 +37,7 @@ void ww_say_contention(struct ww_sentence *sentence, const struct ww_account *ac
 const char *ww_advise_on_finding(const struct ww_account *account, const struct ww_finding *finding,
                                  const struct ww_worst_stall *worst);
 /* What to record to settle inferred time, or else unknown time; NULL if nothing would. */
-const char *ww_advise_on_doubt(const struct ww_facts *facts, bool inferred);
+const char *ww_advise_on_doubt(const struct ww_timeline *timeline, bool inferred);
 /* What to record so that waits can be classed; NULL if nothing would. */
 const char *ww_advise_on_unclassed(const struct ww_facts *facts);
 

@@ -161,6 +161,10 @@ static void add_running(struct ww_sentence *sentence, const struct ww_account *a
 void ww_add_throttling(struct ww_sentence *sentence, const struct ww_timeline *timeline,
                        uint32_t id)
 {
+    if (!id) {
+        ww_sentence_add(sentence, "probably throttled by a CPU quota");
+        return;
+    }
     const struct ww_cgroup *cgroup = ww_cgroup_at(&timeline->tables->objects, id);
     ww_sentence_add(sentence, "throttled by cpu.max of %s",
                     ww_say_limited_cgroup(timeline, cgroup->path).text);

@@ -286,7 +286,7 @@ static void write_doubt(const struct listing *listing)
     ww_write_doubt(listing->job->out, timeline, total_ns, inferred_ns, unknown_ns);
     if (!(timeline->facts.recorded & WW_RECORDED_WAKEUPS) && unknown_ns * 100 <= total_ns)
         ww_out_printf(listing->job->out, "Waits for other threads cannot be seen; %s.\n",
-                      ww_advise_on_doubt(&timeline->facts, false));
+                      ww_advise_on_doubt(timeline, false));
 }
 
 struct ww_error *ww_stalls_write_text(struct ww_job *job, const struct ww_incidents *incidents,

@@ -203,6 +203,7 @@ static void copy_facts(struct image *image, struct ww_facts *facts)
     COPY(image, facts->partial);
     COPY(image, facts->sampled);
     COPY(image, facts->states_are_explicit);
+    COPY(image, facts->repairs_are_stated);
     COPY(image, facts->higher_priority_wins);
     COPY(image, facts->recorder_pid);
     for (size_t i = 0; i < WW_MAX_DETAILS; i++) {
@@ -292,6 +293,7 @@ static void copy_timeline(struct image *image, struct ww_timeline *timeline)
     COPY_VEC(image, timeline->disk_requests);
     COPY_VEC(image, timeline->process_spans);
     COPY_VEC(image, timeline->goroutine_waits);
+    COPY_VEC(image, timeline->quota_stops);
     COPY(image, timeline->vsync_period);
     COPY_COUNT(image, timeline->kills);
     for (size_t i = 0; i < timeline->kills.count; i++) {
