@@ -112,6 +112,7 @@ static void on_other(void *context, const struct ww_event *event, const struct w
     struct ww_timeline_loader *loader = context;
     int64_t now = ww_trace_now(loader->trace);
     loader->turns.start = loader->trace->facts.start;
+    loader->turns.machine = loader->trace->machine;
     ww_turn_loader_note(&loader->turns, event, actor, now);
     if (event->kind == WW_EVENT_WAIT_SITE)
         return;

@@ -3,6 +3,7 @@
 #include "trace/turn_loader.h"
 
 #include "trace/packet_loader.h"
+#include "trace/turn_gaps.h"
 #include "trace/turn_sockets.h"
 
 void ww_turn_loader_deinit(struct ww_turn_loader *loader)
@@ -11,6 +12,8 @@ void ww_turn_loader_deinit(struct ww_turn_loader *loader)
     free(loader->by_object.items);
     free(loader->services.items);
     free(loader->sequences.items);
+    free(loader->gaps.items);
+    free(loader->cpus_in_gap.items);
     ww_map_deinit(&loader->by_ends);
     ww_map_deinit(&loader->by_sequence);
     ww_map_deinit(&loader->by_service);
@@ -166,6 +169,8 @@ void ww_turn_loader_note(struct ww_turn_loader *loader, const struct ww_event *e
 {
     if (loader->failed)
         return;
+    if (loader->cpus_in_gap.count)
+        ww_extend_gap(loader, now);
     if (event->kind == WW_EVENT_TRANSFER && ww_transfer_is_of_packets(event->transfer.kind)) {
         note_packet(loader, event, now);
     } else if (event->kind == WW_EVENT_TRANSFER) {
@@ -176,7 +181,7 @@ void ww_turn_loader_note(struct ww_turn_loader *loader, const struct ww_event *e
             !(event->site.flags & (WW_WAIT_AMONG_OTHERS | WW_WAIT_FOR_ROOM)))
             socket->turn.flags |= WW_TURN_IS_AWAITED;
     } else if (event->kind == WW_EVENT_LOSS) {
-        loader->lost_at = now;
+        ww_begin_gap(loader, event->cpu, now);
     }
 }
 

@@ -2,13 +2,14 @@
 #ifndef WW_TRACE_TURN_LOADER_H
 #define WW_TRACE_TURN_LOADER_H
 
-#include "model/event.h"
+#include "model/machine.h"
 #include "timeline/timeline.h"
 
-/* Set `timeline` and `start` before the first event, and zero the rest. */
+/* Set the first group before the first event, and zero the rest. */
 struct ww_turn_loader {
     struct ww_timeline *timeline;
     int64_t start; /* of the trace */
+    const struct ww_machine *machine;
 
     WW_VEC(struct ww_socket_state) sockets; /* as the timeline's connections */
     WW_VEC(uint32_t) by_object;             /* an index in those, plus 1 */
@@ -19,8 +20,9 @@ struct ww_turn_loader {
     struct ww_map by_service;     /* an index in those, plus 1 */
     struct ww_map turned_away_by; /* listeners, by the sequence number of a SYN that they dropped */
     uint32_t finished;            /* turns, of which the timeline may have spilled some */
-    int64_t lost_at;              /* when events were last lost, or 0 */
-    bool failed;                  /* memory ran out */
+    WW_VEC(struct ww_window) gaps; /* in which events were lost, in order */
+    WW_VEC(uint16_t) cpus_in_gap;  /* the last lasts until these are known again */
+    bool failed;                   /* memory ran out */
 };
 
 void ww_turn_loader_deinit(struct ww_turn_loader *loader);

@@ -1,6 +1,8 @@
 /* The sockets, and the beginning and end of a turn. */
 #include "trace/turn_sockets.h"
 
+#include "trace/turn_gaps.h"
+
 #include "trace/packet_loader.h"
 
 static uint64_t key_of_service(const struct ww_turn_loader *loader, const struct ww_object *socket,
@@ -105,7 +107,8 @@ void ww_add_loop_call(struct ww_turn_loader *loader, struct ww_socket_state *soc
 {
     struct ww_turn *call = &socket->turn;
     if (!call->writer || (call->flags & (WW_TURN_IS_AWAITED | WW_TURN_BEGAN_EARLIER)) ||
-        end - call->start < SHORTEST_LOOP_CALL_NS)
+        end - call->start < SHORTEST_LOOP_CALL_NS ||
+        ww_touches_gap(loader, (struct ww_window){call->start, end}))
         return;
     struct ww_track_extras *extras = ww_timeline_make_extras(loader->timeline, call->writer);
     struct ww_track_call kept = {end, call->start, ww_connection_of(loader, socket)->object,
@@ -142,7 +145,9 @@ void ww_finish_turn(struct ww_turn_loader *loader, struct ww_socket_state *socke
     share_label(loader, socket);
     turn->read_at = turn->flags & WW_TURN_WAS_READ ? WW_MIN(turn->read_at, turn->end) : turn->end;
     /* Its true answer may be among lost events. */
-    bool spans_loss = loader->lost_at >= turn->start && loader->lost_at <= turn->answered_at;
+    bool spans_loss = ww_touches_gap(loader, (struct ww_window){turn->start, turn->answered_at});
+    if (ww_touches_gap(loader, (struct ww_window){turn->answered_at, turn->end}))
+        turn->end = turn->answered_at; /* the rest may belong to a later answer */
     bool never_was = socket->may_be_answered && !(turn->flags & WW_TURN_WAS_ANSWERED);
     connection->server_leads |= socket->may_be_answered && !never_was;
     socket->may_be_answered = false;

@@ -81,6 +81,47 @@ class Counting(Case):
         self.assertEqual((row["count"], row["open_count"]), (3, 0))
         self.assertEqual((row["p50_ns"] // MS, row["max_ns"]), (2, 2 * MS))
 
+    def test_a_request_that_begins_while_a_cpu_loses_events_is_not_timed(self):
+        story = Served()
+        story.serve(2)
+        story.lose(CLIENT)
+        story.transfer(SERVER, INCOMING, ARRIVAL)
+        story.transfer(SERVER, INCOMING, GOT)
+        story.now += 500 * MS
+        story.switch(CLIENT, CLIENT, 0, CLIENT + 7)
+        story.switch(CLIENT, CLIENT + 7, 0, CLIENT)
+        story.reply()
+        story.rest(30)
+        story.lose(CLIENT)
+        story.switch(CLIENT, CLIENT, 0, CLIENT + 7)
+        story.switch(CLIENT, CLIENT + 7, 0, CLIENT)
+        story.serve(2)
+        self.assertEqual(self.figures(story), (2, 0, 2))
+
+    def test_a_write_after_lost_events_does_not_lengthen_an_answer(self):
+        story = Served()
+        story.take()
+        story.reply()
+        story.nap(SERVER, 1)
+        story.lose(SERVER)
+        story.now += 500 * MS
+        story.reply()
+        story.rest(30)
+        self.assertEqual(self.figures(story), (1, 0, 0))
+
+    def test_an_event_loops_call_across_lost_events_is_no_stall(self):
+        for loses, kinds in ((False, ["call"]), (True, [])):
+            story = Served()
+            story.ask()
+            story.nap(CLIENT, 1)
+            if loses:
+                story.lose(CLIENT)
+            story.now += 500 * MS
+            story.transfer(SERVER, OUTGOING, ARRIVAL)
+            story.transfer(CLIENT, OUTGOING, GOT)
+            rows = self.rows("stalls", self.write("t", story.file()), "--tid", CLIENT)
+            self.assertEqual([row["kind"] for row in rows], kinds)
+
     def test_a_cut_pack_is_told(self):
         done = self.whywait("requests", self.write("t", self.packed(cut=1).file()))
         self.assertIn(b"1 damaged records were skipped", done.stderr)

@@ -51,6 +51,11 @@ class Story:
         number = struct.unpack_from("<H", payload)[0]
         self.events.append((self.now, owner - CLIENT, leaver, number, payload))
 
+    def lose(self, owner):
+        """The owner's CPU loses events from here on."""
+        self.now += 1000
+        self.events.append((self.now, owner - CLIENT))
+
     def sleep(self, tid, call, target=0, flags=0, site=64):
         self.add(tid, tid, "whywait_wait", call, target, 0, 0, site, flags, 0)
         self.switch(tid, tid, SLEEPING, 0)
@@ -92,7 +97,11 @@ class Story:
     def file(self):
         builder = OneProcess(self.kernel)
         builder.tracepoints = (*builder.tracepoints[:1], *SEEDS["NUMBERS"].values())
-        samples = b"".join(builder.sample(*event) for event in self.events)
+        loss = self.kernel.pack("QQ", 0, 9)
+        samples = b"".join(
+            builder.sample(*event) if event[2:] else builder.trailed(2, loss, *event)
+            for event in self.events
+        )
         return builder.file(samples, {6: self.kernel.pack("I8s", 8, b"x86_64")})
 
 

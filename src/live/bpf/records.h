@@ -331,7 +331,7 @@ struct ww_probe_cpu {
     __u8 follows_interrupt; /* one has ended since the last read or write */
     /* See kernel/batches.h. */
     __u8 batch_is_taken, has_dense_transfers;
-    __u16 transfers;
+    __u16 transfers, batched_by_last_record;
     __u64 transfers_counted_at;
     struct ww_probe_batch batch;
     __u64 dropped[WW_DROP_COUNT]; /* since the programs were loaded */

@@ -87,6 +87,7 @@ void ww_translate_batch(struct ww_probes *probes, unsigned cpu, const struct ww_
         end = ww_pack_transfer(end, before, transfer);
         before = transfer;
     }
+    probes->cpus[cpu].last_time = WW_MAX(probes->cpus[cpu].last_time, before.time);
     struct ww_field_bytes bytes = {packed, (size_t)(end - packed)};
     probes->capture->spared_bytes += (size_t)count * UNPACKED_SIZE - bytes.size;
     ww_output_event(

@@ -104,6 +104,10 @@ static void take_sample(struct ww_perf_records *records, const uint8_t *record, 
     int64_t time = ww_time_ns(ww_load64(record + attr->time_at, big_endian));
     uint16_t cpu =
         attr->cpu_at ? ww_cpu_number(ww_load32(record + attr->cpu_at, big_endian)) : WW_NO_CPU;
+    /* A batch may stand after later events of its CPU, from the last of which a loss is counted. */
+    bool is_batch = attr->tracepoint && attr->tracepoint->decode == ww_on_transfers;
+    if (is_batch && cpu < records->cpus.count)
+        time = WW_MAX(time, records->cpus.items[cpu].last_time);
     note_time(records, records->sample_cpu = cpu, time);
     if (!attr->tracepoint && !attr->is_fault) {
         ww_stream_skip(records->stream, time);
@@ -122,6 +126,7 @@ static void take_sample(struct ww_perf_records *records, const uint8_t *record, 
     event->name = event->stack = 0;
     if (WW_UNLIKELY(attr->is_fault)) {
         event->tid = records->foreign_ids ? WW_NONE : tid;
+        event->cpu = records->names_itself ? WW_NO_CPU : cpu;
         ww_event_set_instant_fault(event);
         ww_stream_commit(records->stream);
         return;
@@ -141,7 +146,7 @@ static void take_sample(struct ww_perf_records *records, const uint8_t *record, 
         records->unreadable++;
         return;
     }
-    if (attr->tracepoint->decode == ww_on_transfers) {
+    if (is_batch) {
         struct ww_payload payload = {&file->tracepoints, attr->tracepoint, raw + 4, raw_size};
         records->unreadable += !ww_add_transfers(&payload, cpu, records->stream);
         return;
@@ -313,8 +318,8 @@ static struct ww_error *take_other(struct ww_perf_records *records, uint32_t typ
     if (body.failed)
         return NULL;
     note_time(records, event.cpu, event.time);
-    if (is_task && !records->switch_samples && !records->cpu_switches)
-        event.cpu = WW_NO_CPU; /* nothing will say when this thread leaves that CPU */
+    if (is_task && (records->names_itself || (!records->switch_samples && !records->cpu_switches)))
+        event.cpu = WW_NO_CPU; /* nothing need say when this thread leaves that CPU */
     if (wanted)
         ww_stream_add(records->stream, &event);
     return NULL;

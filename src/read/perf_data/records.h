@@ -20,7 +20,9 @@ struct ww_perf_records {
     bool preempt_flags;  /* SWITCH records say whether the thread could still run */
     bool task_switches;  /* SWITCH records cover the traced threads only */
     bool cpu_switches;
-    bool names_itself; /* eBPF recorded it, so its call chains are only there for perf */
+    /* eBPF recorded it, so its call chains are only there for perf. Its faults and its records of
+     * tasks came through other rings than its switches, and go on while those are lost. */
+    bool names_itself;
     int32_t listed_pid, listed_parent_pid; /* of the latest fork without a time */
 
     bool has_rounds;

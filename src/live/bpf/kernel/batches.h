@@ -45,14 +45,14 @@ static __always_inline void send_batch(struct ww_probe_cpu *cpu)
     batch->header.kind = WW_PROBE_BATCH;
     cpu->unsignalled += size + BPF_RINGBUF_HDR_SZ;
     if (ring && bpf_ringbuf_output(ring, batch, size, signal_if_due(cpu)) == 0)
-        batch->header.number = 0;
+        batch->header.number = cpu->batched_by_last_record = 0;
 }
 
 /* Returns false if the transfer needs a record of its own. */
 static __always_inline bool add_to_batch(struct ww_probe_cpu *cpu, __u64 now, __u64 key,
                                          __u32 bytes, __u16 kind, __u16 flags)
 {
-    if (!transfers_are_dense(cpu, now) || !take_batch(cpu))
+    if (!transfers_are_dense(cpu, now) || cpu->lost || !take_batch(cpu))
         return false;
     if (cpu->batch.header.number >= WW_PROBE_BATCH_SIZE)
         send_batch(cpu);

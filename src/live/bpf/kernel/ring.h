@@ -89,9 +89,14 @@ static __always_inline void *reserve_at(struct ww_probe_cpu *cpu, enum ww_probe_
     void *ring = this_ring();
     struct ww_probe_header *header = ring ? bpf_ringbuf_reserve(ring, size, 0) : NULL;
     if (!header) {
-        cpu->lost++;
+        /* A gap begins at the last record, and nothing may be recorded inside it. */
+        __u32 batched = cpu->batch.header.number;
+        __u32 kept = batched < cpu->batched_by_last_record ? batched : cpu->batched_by_last_record;
+        cpu->batch.header.number = kept;
+        cpu->lost += 1 + batched - kept;
         return NULL;
     }
+    cpu->batched_by_last_record = cpu->batch.header.number;
     const struct task_struct *task = bpf_get_current_task_btf();
     __u32 lost = cpu->lost < 0xffff ? cpu->lost : 0xffff;
     *header = (struct ww_probe_header){time, task->pid, task->tgid, 0, lost, kind, context_of(cpu)};
