@@ -186,6 +186,29 @@ TEST(a_call_that_goes_on_calls_for_one_review)
     assert_int_equal(transfer(4000, end, WW_TRANSFER_ARRIVAL, 0), 3000);
 }
 
+TEST(a_turn_whose_answer_may_be_lost_does_not_stay_open)
+{
+    struct ww_definition *poll = end_of_connection(WW_SIDE_CONNECTED, 1);
+    struct ww_definition *quick = end_of_connection(WW_SIDE_CONNECTED, 2);
+    struct ww_definition *later = end_of_connection(WW_SIDE_CONNECTED, 3);
+    transfer(1000, poll, WW_TRANSFER_WRITE, 0);
+    transfer(4999, quick, WW_TRANSFER_WRITE, 0);
+    transfer(5200, later, WW_TRANSFER_WRITE, 0);
+    ww_open_turns_doubt(&memory.turns, (struct ww_window){5000 * MS, 5100 * MS});
+    assert_int_equal(transfer(6000, poll, WW_TRANSFER_ARRIVAL, 0), 5000);
+    assert_int_equal(transfer(6000, quick, WW_TRANSFER_ARRIVAL, 0), WW_NONE);
+    assert_int_equal(transfer(6000, later, WW_TRANSFER_ARRIVAL, 0), 800);
+}
+
+TEST(a_transfer_that_missed_its_drain_opens_no_turn)
+{
+    struct ww_definition *end = end_of_connection(WW_SIDE_ACCEPTED, 1);
+    transfer(1001, end, WW_TRANSFER_READ, 0);
+    assert_int_equal(transfer(1002, end, WW_TRANSFER_WRITE, 0), 1);
+    transfer(1000, end, WW_TRANSFER_ARRIVAL, 0);
+    assert_null(ww_next_open_turn(&memory.turns, &(size_t){0}));
+}
+
 TEST(connections_at_rest_give_way_to_an_open_turn)
 {
     struct ww_definition *waiting = end_of_connection(WW_SIDE_CONNECTED, 1);
@@ -303,6 +326,10 @@ int main(void)
         cmocka_unit_test_setup_teardown(a_request_lasts_from_its_arrival_to_its_answer, open_memory,
                                         close_memory),
         cmocka_unit_test_setup_teardown(a_call_that_goes_on_calls_for_one_review, open_memory,
+                                        close_memory),
+        cmocka_unit_test_setup_teardown(a_turn_whose_answer_may_be_lost_does_not_stay_open,
+                                        open_memory, close_memory),
+        cmocka_unit_test_setup_teardown(a_transfer_that_missed_its_drain_opens_no_turn, open_memory,
                                         close_memory),
         cmocka_unit_test_setup_teardown(connections_at_rest_give_way_to_an_open_turn, open_memory,
                                         close_memory),

@@ -147,6 +147,17 @@ struct ww_known_end *ww_next_open_turn(const struct ww_open_turns *turns, size_t
     return NULL;
 }
 
+void ww_open_turns_doubt(struct ww_open_turns *turns, struct ww_window gap)
+{
+    enum { JUST_BEFORE_NS = 1000000000 };
+    struct ww_known_end *end;
+    for (size_t slot = 0; (end = ww_next_open_turn(turns, &slot));)
+        if (end->since >= gap.start - JUST_BEFORE_NS && end->since <= gap.end) {
+            end->object = end->label = NULL;
+            ww_count_drop(turns->threads->dictionary->output, WW_DROP_OPEN_TURN);
+        }
+}
+
 /* The closing of a listener or a Unix socket is not recorded, so the end of its thread stands for
  * that. */
 void ww_open_turns_collect(struct ww_open_turns *turns)

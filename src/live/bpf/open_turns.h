@@ -5,6 +5,7 @@
 #ifndef WW_LIVE_BPF_OPEN_TURNS_H
 #define WW_LIVE_BPF_OPEN_TURNS_H
 
+#include "base/window.h"
 #include "live/bpf/threads.h"
 #include "model/transfer.h"
 
@@ -51,6 +52,10 @@ uint64_t ww_service_key(uint32_t port, const char *path);
  * then in `*ended` as it was before. A handshake is no turn. */
 bool ww_open_turns_take(struct ww_open_turns *turns, struct ww_seen_transfer transfer,
                         const struct ww_origin *origin, struct ww_known_end *ended);
+
+/* Forgets the open turns that began in a time of lost events or just before it, since their answers
+ * are likely among those. An older one has waited long already, as a long poll does. */
+void ww_open_turns_doubt(struct ww_open_turns *turns, struct ww_window gap);
 
 /* Steps `*slot`, which starts at 0, through the ends with an open turn. NULL after the last. */
 struct ww_known_end *ww_next_open_turn(const struct ww_open_turns *turns, size_t *slot);

@@ -306,7 +306,10 @@ struct ww_error *ww_probes_drain(struct ww_probes *probes, ww_span_sink *sink, v
     const struct ww_dictionary *dictionary = &probes->dictionary;
     direct(probes, sink, context);
     probes->drains++;
+    probes->gap.end = 0;
     ww_translate_claimed(probes);
+    if (probes->gap.end)
+        ww_open_turns_doubt(&probes->turns, probes->gap);
     ww_read_first_waits(probes);
     if (probes->loader.control->enabled &&
         dictionary->now - probes->steal_read_at > STEAL_PERIOD_NS)

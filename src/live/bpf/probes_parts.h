@@ -45,6 +45,7 @@ struct ww_probes {
     struct ww_dictionary dictionary;
     struct ww_known_threads threads;
     struct ww_open_turns turns; /* only `in_memory` */
+    struct ww_window gap; /* around the losses that this drain has met; its end is 0 without any */
     struct ww_labeler labeler;
     struct ww_names names;
     struct ww_spaces spaces;

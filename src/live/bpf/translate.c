@@ -336,6 +336,9 @@ void ww_translate_event(struct ww_probes *probes, unsigned cpu,
         ww_output_loss(&probes->output, &(struct ww_origin){state->last_time, -1, -1, cpu, 0},
                        record->lost);
         probes->capture->lost += record->lost;
+        int64_t since = (int64_t)state->last_time;
+        probes->gap.start = probes->gap.end ? WW_MIN(probes->gap.start, since) : since;
+        probes->gap.end = WW_MAX(probes->gap.end, (int64_t)record->time);
         state->labelled_key = 0;
     }
     state->last_time = record->time;
