@@ -25,6 +25,7 @@ struct ww_symbol_search {
 struct ww_binary {
     ww_name path;
     struct ww_build_id id; /* as recorded, or else as found; may be empty */
+    uint64_t inode;        /* as recorded, or 0 */
     bool is_anonymous;     /* memory in which a runtime generates code */
     bool searched;         /* `file` is open, or is not to be had */
     struct ww_elf_file file;

@@ -3,6 +3,7 @@
 #include "symbol/elfutils.h"
 
 #include <stdarg.h>
+#include <sys/stat.h>
 
 struct hunt {
     const struct ww_build_id *id;
@@ -45,6 +46,15 @@ static void try_perf_cache(struct hunt *hunt, const char *kind)
         try_path(hunt, "%s/.debug/.build-id/%.2s/%s/%s", home, hex.text, hex.text + 2, kind);
 }
 
+/* Without a build id, only the inode tells the recorded file from one that took its place, or from
+ * that of another machine or container. An overlay may set the number's high bits. */
+static bool is_other_file(const struct ww_binary *binary, const struct ww_elf_file *file)
+{
+    struct stat status;
+    return !binary->id.size && binary->inode && file->elf && fstat(file->fd, &status) == 0 &&
+           (uint32_t)status.st_ino != (uint32_t)binary->inode;
+}
+
 struct ww_elf_file ww_locate_binary(const struct ww_binary *binary,
                                     const struct ww_symbol_search *search)
 {
@@ -59,8 +69,16 @@ struct ww_elf_file ww_locate_binary(const struct ww_binary *binary,
     if (path[0] != '/' || binary->is_anonymous)
         return hunt.found;
     try_path(&hunt, "%s%s", search->root ? search->root : "", path);
-    if (search->root)
+    if (search->root) {
         try_path(&hunt, "%s%s", search->root, strrchr(path, '/'));
+    } else if (is_other_file(binary, &hunt.found)) {
+        ww_elf_close(&hunt.found);
+        if (search->warnings)
+            ww_warn(search->warnings,
+                    "%s is not the file that was recorded, and no build id was, so its frames stay "
+                    "addresses; give the right one with --symfs (/ if this is a copy of it)",
+                    path);
+    }
     try_perf_cache(&hunt, "elf");
     if (!hunt.found.elf)
         consider(&hunt, ww_elf_from_fd(ww_fetch(search->fetcher, WW_FETCH_BINARY, hunt.id, path)));

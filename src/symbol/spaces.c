@@ -42,14 +42,20 @@ uint32_t ww_spaces_adopt(struct ww_spaces *spaces, uint64_t key, struct ww_binar
     return id;
 }
 
-uint32_t ww_spaces_binary(struct ww_spaces *spaces, ww_name path, struct ww_build_id id)
+uint32_t ww_spaces_binary(struct ww_spaces *spaces, ww_name path, struct ww_build_id id,
+                          uint64_t inode)
 {
     uint64_t listed = ww_map_get(&spaces->listed_indices, path);
     if (!id.size && listed)
         id = spaces->listed_ids.items[listed - 1];
-    uint64_t key = ww_hash_add(ww_hash_bytes(id.bytes, sizeof id.bytes), path);
+    uint64_t key = ww_hash_add(id.size ? ww_hash_bytes(id.bytes, sizeof id.bytes) : inode, path);
     uint32_t known = (uint32_t)ww_map_get(&spaces->binary_indices, key);
-    return known ? known : ww_spaces_adopt(spaces, key, ww_binary_create(spaces->names, path, id));
+    if (known)
+        return known;
+    struct ww_binary *binary = ww_binary_create(spaces->names, path, id);
+    if (binary)
+        binary->inode = inode;
+    return ww_spaces_adopt(spaces, key, binary);
 }
 
 bool ww_spaces_list_id(struct ww_spaces *spaces, ww_name path, struct ww_build_id id)

@@ -57,9 +57,10 @@ struct ww_spaces {
 
 void ww_spaces_deinit(struct ww_spaces *spaces);
 
-/* These three return 0 or false without memory. `id` is what was recorded, and may be empty. Add
+/* These three return 0 or false without memory. `id` and `inode` are as recorded, or empty. Add
  * the binary's mapping before any process is forgotten. */
-uint32_t ww_spaces_binary(struct ww_spaces *spaces, ww_name path, struct ww_build_id id);
+uint32_t ww_spaces_binary(struct ww_spaces *spaces, ww_name path, struct ww_build_id id,
+                          uint64_t inode);
 /* For the binaries of this path that are added later with no id of their own. */
 bool ww_spaces_list_id(struct ww_spaces *spaces, ww_name path, struct ww_build_id id);
 /* In any order of time. */

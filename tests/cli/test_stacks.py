@@ -49,12 +49,14 @@ class Recorded(Case):
         flags = ["-g", "-shared", "-fPIC", f"-Wl,--build-id=0x{build_id * 20}", "-o", self.library]
         subprocess.run(["cc", self.write("cache.c", SOURCE), *flags], check=True)
 
-    def mapping(self, pid, start, path, build_id=b""):
-        fields = self.builder.pack("iiQQQB3x20s8x", pid, pid, start, 1 << 16, 0, 20, build_id)
+    def mapping(self, pid, start, path, build_id=b"", inode=0):
+        fields = self.builder.pack("iiQQQ", pid, pid, start, 1 << 16, 0)
+        pack = self.builder.pack
+        fields += pack("B3x20s8x", 20, build_id) if build_id else pack("8xQ16x", inode)
         path = path.ljust(len(path) // 8 * 8 + 8, b"\0")
         return self.builder.trailed(10, fields + path, 999_999, misc=0x4002 if build_id else 2)
 
-    def trace(self, chain=None, user=b"", more=b"", moved=0):
+    def trace(self, chain=None, user=b"", more=b"", moved=0, inode=0):
         builder, text = self.builder, TEXT + moved
         stacks = {
             SWITCH: chain or (KERNEL, text + 0x110, text + 0x300, USER, self.take),
@@ -65,7 +67,8 @@ class Recorded(Case):
         records += builder.samples([(*e, stacks[e[3]], user) for e in story(builder.kernel)])
         # A mapping may come later in the file than the samples that need it.
         for pid in (11, 12):
-            records += self.mapping(pid, LOADED, bytes(self.library), b"\xaa" * 20)
+            build_id = b"" if inode else b"\xaa" * 20
+            records += self.mapping(pid, LOADED, bytes(self.library), build_id, inode)
         machine = builder.pack("I8s", 8, b"x86_64")
         return self.write("perf.data", builder.file(records + more, {6: machine}))
 
@@ -136,6 +139,16 @@ class Stacks(Recorded):
         self.assertIn("not the build that was recorded", warnings)
         self.assertIn("--kallsyms", warnings)
         self.assertEqual(self.user_frames(trace, "--symfs", "kept"), ["cache::Lock::take"])
+
+    @needs("elf", "demangle")
+    def test_without_a_build_id_only_the_recorded_file_names_frames(self):
+        inode = self.library.stat().st_ino
+        self.assertEqual(self.user_frames(self.trace(inode=inode)), ["cache::Lock::take"])
+        elsewhere = self.trace(inode=inode + 1)
+        wait, warnings = self.wait(elsewhere)
+        self.assertEqual(wait["stack"][2:], [f"libcache.so+{self.take - LOADED:#x}"])
+        self.assertIn("not the file that was recorded", warnings)
+        self.assertEqual(self.user_frames(elsewhere, "--symfs", "/"), ["cache::Lock::take"])
 
     @needs("elf", "demangle")
     def test_a_deferred_chain_is_joined_by_its_cookie(self):

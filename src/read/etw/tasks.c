@@ -105,7 +105,7 @@ static void prescan_image(struct ww_etw *etw, const struct ww_etw_record *record
     /* A slash would make it a path on this machine. */
     if (!name || strchr(ww_names_text(etw->source->names, name), '/'))
         return;
-    image.binary = ww_spaces_binary(&etw->images, name, (struct ww_build_id){0});
+    image.binary = ww_spaces_binary(&etw->images, name, (struct ww_build_id){0}, 0);
     ww_etw_check(etw, image.binary && ww_spaces_add(&etw->images, image));
 }
 

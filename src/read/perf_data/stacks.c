@@ -14,6 +14,7 @@ static bool note_mapping(struct ww_perf_stacks *stacks, struct ww_mapping change
                          uint16_t misc, struct ww_cursor body)
 {
     struct ww_build_id id = {0};
+    uint64_t inode = 0;
     change.start = ww_cursor_u64(&body);
     change.size = ww_cursor_u64(&body);
     change.offset = ww_cursor_u64(&body);
@@ -23,6 +24,8 @@ static bool note_mapping(struct ww_perf_stacks *stacks, struct ww_mapping change
         ww_cursor_take(&identity, 3);
         if (misc & MISC_HAS_BUILD_ID)
             id = read_build_id(&identity, size);
+        else if (ww_cursor_take(&identity, 4))
+            inode = ww_cursor_u64(&identity);
     }
     const char *path = ww_cursor_string(&body);
     if (strcmp(path, KERNEL_NAME "_text") == 0) {
@@ -31,8 +34,8 @@ static bool note_mapping(struct ww_perf_stacks *stacks, struct ww_mapping change
     }
     if (body.failed || (misc & WW_PERF_MODE) == WW_PERF_IN_KERNEL)
         return true;
-    change.binary =
-        ww_spaces_binary(&stacks->spaces, ww_names_add_string(stacks->spaces.names, path), id);
+    change.binary = ww_spaces_binary(&stacks->spaces,
+                                     ww_names_add_string(stacks->spaces.names, path), id, inode);
     return change.binary && ww_spaces_add(&stacks->spaces, change);
 }
 
