@@ -64,7 +64,8 @@ static const struct {
     {"call",
      "id INTEGER PRIMARY KEY, " EXTENT WHO
      "port INTEGER, label TEXT, open INTEGER, object_id INTEGER REFERENCES object, "
-     "request_id INTEGER REFERENCES request, served_request_id INTEGER REFERENCES request",
+     "request_id INTEGER REFERENCES request, served_request_id INTEGER REFERENCES request, "
+     "inferred INTEGER",
      {"request_id"}},
 };
 

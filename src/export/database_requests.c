@@ -40,15 +40,15 @@ static void insert_call(struct ww_filler *filler, struct ww_waits *waits, uint32
     const struct ww_connection *connection = ww_turn_connection(timeline, call);
     ww_sql_insert(
         filler, WW_SQL_CALL,
-        (struct ww_value[]){ww_integer(number), ww_integer(call->start), ww_integer(call->end),
-                            ww_integer(call->end - call->start),
-                            WW_SQL_WHO(filler, ww_timeline_thread_if(timeline, call->writer)),
-                            ww_integer_if(connection->port, connection->port),
-                            ww_string(ww_timeline_text(timeline, call->label)),
-                            ww_integer((call->flags & WW_TURN_IS_OPEN) != 0),
-                            ww_integer(connection->object),
-                            request_cell(waits, ww_owner_of(waits, number).request),
-                            request_cell(waits, call->peer)});
+        (struct ww_value[]){
+            ww_integer(number), ww_integer(call->start), ww_integer(call->end),
+            ww_integer(call->end - call->start),
+            WW_SQL_WHO(filler, ww_timeline_thread_if(timeline, call->writer)),
+            ww_integer_if(connection->port, connection->port),
+            ww_string(ww_timeline_text(timeline, call->label)),
+            ww_integer((call->flags & WW_TURN_IS_OPEN) != 0), ww_integer(connection->object),
+            request_cell(waits, ww_owner_of(waits, number).request),
+            request_cell(waits, call->peer), ww_integer(ww_owner_is_guessed(waits, number))});
 }
 
 void ww_sql_fill_requests(struct ww_filler *filler, struct ww_waits *waits)

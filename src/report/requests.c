@@ -29,6 +29,7 @@ static const struct ww_column request_columns[] = {
     {"sentence", NULL, WW_PLAIN},
     {"path", NULL, WW_PLAIN},
     {"container", NULL, WW_PLAIN},
+    {"inferred_calls", NULL, WW_PLAIN},
     {NULL, "service, and where the time went", WW_DRAWING}};
 
 /* The first four columns of both. */
@@ -90,7 +91,7 @@ static struct ww_error *write_request(struct ww_job *job, struct ww_explainer *e
             ww_name_cell(job->trace, thread), ww_string(sentence.used ? sentence.text : NULL),
             ww_string(ww_timeline_text(timeline, endpoint.path)),
             ww_string(ww_cgroup_container(&timeline->tables->objects, endpoint.cgroup)),
-            ww_string(shown.text)});
+            ww_integer(ww_count_guessed_calls(&explainer->waits, number)), ww_string(shown.text)});
     return NULL;
 }
 

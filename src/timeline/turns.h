@@ -95,6 +95,12 @@ static inline uint32_t ww_request_server(const struct ww_turn *request)
     return request->writer ? request->writer : request->reader;
 }
 
+/* The thread that made a call or, for one from before the recording, that read its reply; or 0. */
+static inline uint32_t ww_caller(const struct ww_turn *call)
+{
+    return call->writer ? call->writer : call->reader;
+}
+
 /* Whether the turn awaited its answer at that time. */
 static inline bool ww_turn_is_pending(const struct ww_turn *turn, int64_t time)
 {

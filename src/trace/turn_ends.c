@@ -1,6 +1,8 @@
 /* What a read, a write or an arrival does to the turn at each end of a connection. */
 #include "trace/turn_sockets.h"
 
+#include "timeline/threads.h"
+
 static void add_bytes(uint32_t *sum, uint32_t bytes)
 {
     *sum += WW_MIN(bytes, UINT32_MAX - *sum);
@@ -69,7 +71,8 @@ static bool continues_request(struct ww_socket_state *socket, int64_t arrived_at
 {
     const struct ww_turn *request = &socket->turn;
     /* A listing can take a prompt answer for none. The next request shows that there was one. */
-    if (!socket->number || (ww_awaits_answer(socket) && (request->flags & WW_TURN_BEGAN_EARLIER)))
+    if (!socket->number || (ww_awaits_answer(socket) && (request->flags & WW_TURN_BEGAN_EARLIER) &&
+                            !socket->never_answered))
         return false;
     if (ww_awaits_answer(socket))
         return arrived_at - request->read_at < LONGEST_ARRIVAL_NS;
@@ -143,6 +146,12 @@ void ww_write_reply(struct ww_turn_loader *loader, struct ww_socket_state *socke
                     const struct ww_event *event, uint32_t thread, int64_t now)
 {
     struct ww_turn *request = &socket->turn;
+    /* What the listing found unread was only the request's tail, as FastCGI's last record is. */
+    if (!socket->number && socket->arrived_at != WW_NONE &&
+        socket->arrival_flags == WW_TURN_BEGAN_EARLIER && (event->flags & WW_TRANSFER_HAS_UNREAD)) {
+        ww_begin_earlier_turn(loader, socket, 0);
+        socket->arrived_at = WW_NONE;
+    }
     /* A server that greets, as MySQL does; or one whose read left no event, as a splice. */
     bool greets = socket->is_new;
     if (greets || (socket->arrived_at != WW_NONE && !(event->flags & WW_TRANSFER_HAS_UNREAD))) {
@@ -174,5 +183,9 @@ void ww_add_unread_request(struct ww_turn_loader *loader, struct ww_socket_state
     ww_finish_turn(loader, socket, now, 0);
     ww_begin_turn(loader, socket, socket->arrived_at,
                   socket->arrival_flags | WW_TURN_READER_IS_GUESSED);
-    socket->turn.reader = socket->owner ? socket->owner : service->thread;
+    /* A listing names the process. Which of its threads reads there, only reads show. */
+    bool shows_reader =
+        !socket->owner || (service->has_reads && service->thread &&
+                           ww_in_one_process(loader->timeline, socket->owner, service->thread));
+    socket->turn.reader = shows_reader ? service->thread : socket->owner;
 }

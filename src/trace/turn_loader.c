@@ -48,6 +48,7 @@ static void take_listed(struct ww_turn_loader *loader, struct ww_socket_state *s
             (thread >= loader->timeline->tracks.count ||
              !ww_track_mark(&loader->timeline->tracks.items[thread], 0)))
             ww_mark_turn(loader, socket, thread, WW_TAKES_REQUEST, loader->start);
+        socket->never_answered = !(event->flags & WW_TRANSFER_HAS_WRITTEN);
         socket->may_be_answered = !socket->is_call && (event->flags & WW_TRANSFER_HAS_EVEN_TURNS);
     } else if (event->transfer.kind == WW_TRANSFER_ARRIVAL) {
         ww_note_arrival(loader, socket, flags, loader->start);

@@ -150,7 +150,7 @@ void ww_finish_turn(struct ww_turn_loader *loader, struct ww_socket_state *socke
         turn->end = turn->answered_at; /* the rest may belong to a later answer */
     bool never_was = socket->may_be_answered && !(turn->flags & WW_TURN_WAS_ANSWERED);
     connection->server_leads |= socket->may_be_answered && !never_was;
-    socket->may_be_answered = false;
+    socket->may_be_answered = socket->never_answered = false;
     turn->flags |= is_plumbing(socket) || spans_loss || never_was ? WW_TURN_IS_PLUMBING : 0;
     connection->first_at = connection->turns++ ? connection->first_at : turn->start;
     connection->last_at = turn->end;

@@ -39,6 +39,7 @@ struct ww_socket_state {
     uint32_t flight_bytes;  /* read since the last write */
     uint8_t tls_flights;    /* of the handshake, from the client */
     bool is_call, is_new, is_shut, shakes_hands, may_finish_tls, owes_log_in;
+    bool never_answered;  /* the turn is from a listing, of an end that had sent nothing yet */
     bool may_be_answered; /* the turn is from a listing that could not tell */
 };
 

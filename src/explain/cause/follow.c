@@ -91,7 +91,8 @@ static uint32_t request_of_call(struct ww_account *account, const struct ww_wait
                            ? ww_timeline_turn(timeline, wait->turn)->peer
                            : 0;
     return request && ww_timeline_turn(timeline, request)->reader &&
-                   ww_fate_of(account->waits, request) != WW_FATE_UNSEEN
+                   ww_fate_of(account->waits, request) != WW_FATE_UNSEEN &&
+                   !ww_server_is_unseen(account->waits, request)
                ? request
                : 0;
 }

@@ -25,6 +25,7 @@ struct tally {
     struct ww_map by_call; /* how many samples are in that system call */
     ww_name commonest_call;
     ww_stack stacks[MOST_SAMPLES];
+    uint32_t visits[MOST_SAMPLES];
     size_t stack_count;
 };
 
@@ -52,11 +53,48 @@ static bool is_librarys(struct ww_waits *waits, const struct ww_frame *frame)
 
 static void add_sample(struct tally *tally, ww_stack stack, uint32_t visit)
 {
+    tally->visits[tally->stack_count] = visit;
+    tally->stacks[tally->stack_count++] = stack;
+}
+
+static ww_name innermost_function(const struct ww_stacks *stacks, ww_stack stack)
+{
+    return ww_stack_depth(stacks, stack) ? ww_stack_frame(stacks, stack, 0)->function : 0;
+}
+
+/* An unwind often fails in hand-written code, such as a hash's. A stack of that one frame takes its
+ * callers from the other samples in that function, if all of those have the same caller. */
+static void mend_cut_stacks(struct tally *tally)
+{
+    const struct ww_stacks *stacks = &tally->waits->timeline->tables->stacks;
+    const uint64_t disputed = UINT64_MAX;
+    struct ww_map whole = {0}; /* by its innermost function */
+    for (size_t i = 0; i < tally->stack_count; i++) {
+        ww_stack stack = tally->stacks[i];
+        if (ww_stack_depth(stacks, stack) < 2 || !innermost_function(stacks, stack))
+            continue;
+        uint64_t known = ww_map_get(&whole, innermost_function(stacks, stack));
+        bool differs =
+            known && (known == disputed || ww_stack_frame(stacks, (ww_stack)known, 1)->function !=
+                                               ww_stack_frame(stacks, stack, 1)->function);
+        tally->waits->failed |=
+            !ww_map_put(&whole, innermost_function(stacks, stack), differs ? disputed : stack);
+    }
+    for (size_t i = 0; i < tally->stack_count; i++) {
+        uint64_t known = ww_stack_depth(stacks, tally->stacks[i]) == 1
+                             ? ww_map_get(&whole, innermost_function(stacks, tally->stacks[i]))
+                             : 0;
+        tally->stacks[i] = known && known != disputed ? (ww_stack)known : tally->stacks[i];
+    }
+    ww_map_deinit(&whole);
+}
+
+static void count_sample(struct tally *tally, ww_stack stack, uint32_t visit)
+{
     const struct ww_tables *tables = tally->waits->timeline->tables;
     size_t depth = ww_stack_depth(&tables->stacks, stack);
     size_t first = ww_read_stack(&tally->waits->stacks, stack).user_level;
     bool leaf = true;
-    tally->stacks[tally->stack_count++] = stack;
     count_call(tally, ww_stack_call(&tables->stacks, stack));
     /* A kernel thread has no other frames than the kernel's. */
     for (size_t level = first < depth ? first : 0; level < depth; level++) {
@@ -152,6 +190,17 @@ static ww_stack heaviest_stack(struct tally *tally, ww_name function)
     return count ? tally->stacks[0] : 0;
 }
 
+/* An interpreter makes every call through these, so they say nothing of what it did. */
+static bool only_dispatches(const struct ww_names *names, const struct ww_frame *frame)
+{
+    static const char *const parts[] = {"Vectorcall", "PyObject_Call", "PyEval_Eval", "execute_ex",
+                                        "vm_exec"};
+    for (size_t i = 0; i < WW_LENGTH(parts); i++)
+        if (strstr(ww_names_text(names, frame->function), parts[i]))
+            return true;
+    return false;
+}
+
 static struct ww_code choose(struct tally *tally)
 {
     /* An unwind fails now and then, which looks like a return; one in this many samples may.
@@ -161,6 +210,9 @@ static struct ww_code choose(struct tally *tally)
     const struct ww_tables *tables = tally->waits->timeline->tables;
     const struct candidate *best = NULL;
     const struct candidate *leaf = NULL;
+    mend_cut_stacks(tally);
+    for (size_t i = 0; i < tally->stack_count; i++)
+        count_sample(tally, tally->stacks[i], tally->visits[i]);
     for (size_t i = 0; i < tally->candidates.count; i++) {
         const struct candidate *candidate = &tally->candidates.items[i];
         leaf = !leaf || candidate->as_leaf > leaf->as_leaf ? candidate : leaf;
@@ -177,8 +229,10 @@ static struct ww_code choose(struct tally *tally)
     best = best ? best : leaf_leads ? leaf : NULL;
     if (best && tally->samples >= tally->nameless) {
         ww_stack stack = heaviest_stack(tally, best->frame->function);
+        bool leaf_tells =
+            leaf_leads && leaf != best && !only_dispatches(&tables->names, leaf->frame);
         code = (struct ww_code){best->frame->function, caller_of(tables, best, stack),
-                                leaf_leads && leaf != best ? leaf->frame->function : 0, 0, stack};
+                                leaf_tells ? leaf->frame->function : 0, 0, stack};
     }
     uint64_t in_call = ww_map_get(&tally->by_call, tally->commonest_call);
     if (in_call >= FEWEST_IN_CALL &&

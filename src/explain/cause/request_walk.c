@@ -192,16 +192,28 @@ static void step_through_call(struct ww_account *account, int64_t start)
     struct ww_window part = take_from(visit, WW_MAX(start, call->start));
     struct ww_wait wait = ww_wait_of_turn(account->waits, number);
     uint32_t owner = ww_owner_of(account->waits, number).request;
-    bool inferred = visit->inferred;
-    uint32_t link = owner == visit->request.number ? own_link(account, visit, call->writer, part)
-                                                   : queue_link(account, visit, call->writer, owner,
-                                                                part, WW_QUEUED_BEHIND_CALL);
-    visit->request.thread = call->writer;
+    uint32_t caller = ww_caller(call);
+    bool inferred = visit->inferred || ww_owner_is_guessed(account->waits, number);
+    uint32_t link = owner == visit->request.number
+                        ? own_link(account, visit, caller, part)
+                        : queue_link(account, visit, caller, owner, part, WW_QUEUED_BEHIND_CALL);
+    visit->request.thread = caller;
     visit->request.call = 0;
     ww_begin_visit(account, link, (struct ww_window){part.start, part.start}, part.end, inferred,
                    false);
     if (!account->failed)
         ww_follow_wait(account, &wait, part);
+}
+
+/* The recorder has not flagged a call whose wait began before it. */
+static bool was_slept_on(struct ww_waits *waits, const struct ww_turn *call)
+{
+    struct ww_wait sleep;
+    return (call->flags & WW_TURN_IS_AWAITED) ||
+           (!call->writer && ww_wait_around(waits, call->reader, call->answered_at - 1, &sleep) &&
+            ww_wait_object(waits->timeline, &sleep) ==
+                ww_turn_connection(waits->timeline, call)->object &&
+            !ww_sets_requests_aside(waits, &sleep));
 }
 
 /* Passes over the calls that come later, and those that a thread slept on. */
@@ -210,7 +222,7 @@ static const struct ww_turn *latest_own_call(struct ww_account *account, struct 
     uint32_t *number = &visit->request.own_call;
     const struct ww_turn *call;
     while ((call = ww_timeline_turn(ww_account_timeline(account), *number)) &&
-           (call->start >= visit->left.end || (call->flags & WW_TURN_IS_AWAITED)))
+           (call->start >= visit->left.end || was_slept_on(account->waits, call)))
         *number = ww_owner_of(account->waits, *number).earlier;
     return call;
 }

@@ -24,7 +24,7 @@ bool ww_request_of_turn(struct ww_waits *waits, uint32_t number, struct ww_reque
          ww_fate_of(waits, number) == WW_FATE_PARKED))
         return false;
     *request = (struct ww_request){number,
-                                   ww_request_server(turn),
+                                   ww_server_is_unseen(waits, number) ? 0 : ww_request_server(turn),
                                    {turn->start, ww_request_end(waits, number)},
                                    WW_MAX(turn->read_at - turn->start, 0),
                                    is_open};
@@ -36,6 +36,14 @@ uint32_t ww_count_calls(struct ww_waits *waits, uint32_t request)
     uint32_t count = 0;
     for (uint32_t call = request; (call = ww_owner_of(waits, call).earlier);)
         count++;
+    return count;
+}
+
+uint32_t ww_count_guessed_calls(struct ww_waits *waits, uint32_t request)
+{
+    uint32_t count = 0;
+    for (uint32_t call = request; (call = ww_owner_of(waits, call).earlier);)
+        count += ww_owner_is_guessed(waits, call);
     return count;
 }
 
@@ -65,16 +73,15 @@ static struct ww_endpoint name_endpoint(const struct ww_timeline *timeline,
 {
     const struct ww_turn *turn = ww_timeline_turn(timeline, request->number);
     const struct ww_connection *connection = ww_turn_connection(timeline, turn);
+    uint32_t server = ww_request_server(turn);
     struct ww_endpoint endpoint = {
         .port = connection->port,
         .path = connection->port
                     ? 0
                     : ww_object_at(&timeline->tables->objects, connection->object)->local,
         .label = turn->label,
-        .cgroup = with_container && request->thread
-                      ? ww_timeline_thread(timeline, request->thread)->cgroup
-                      : 0,
-        .process = process_of(timeline, request->thread),
+        .cgroup = with_container && server ? ww_timeline_thread(timeline, server)->cgroup : 0,
+        .process = process_of(timeline, server),
         .usual_stride = 1};
     endpoint.service =
         ww_hash_add(ww_hash_text(ww_process_name(&timeline->tables->names, endpoint.process)),
@@ -97,14 +104,13 @@ bool ww_endpoints_want(const struct ww_endpoints *endpoints, const struct ww_req
 {
     const struct ww_timeline *timeline = &endpoints->explainer->timeline;
     const struct ww_map *ports = &timeline->tables->chosen_ports;
-    if (ports->count &&
-        !ww_map_get(
-            ports, ww_turn_connection(timeline, ww_timeline_turn(timeline, request->number))->port))
+    const struct ww_turn *turn = ww_timeline_turn(timeline, request->number);
+    uint32_t server = ww_request_server(turn);
+    if (ports->count && !ww_map_get(ports, ww_turn_connection(timeline, turn)->port))
         return false;
     return !endpoints->has_thread ||
-           (request->thread &&
-            endpoints->has_thread(endpoints->context,
-                                  ww_timeline_thread(timeline, request->thread)));
+           (server &&
+            endpoints->has_thread(endpoints->context, ww_timeline_thread(timeline, server)));
 }
 
 /* What starts several containers does not serve their requests. */
@@ -127,7 +133,7 @@ static struct ww_endpoint *find_endpoint(struct ww_endpoints *endpoints, struct 
     const struct ww_turn *turn = ww_timeline_turn(timeline, request->number);
     const struct ww_connection *connection = ww_turn_connection(timeline, turn);
     uint64_t place = connection->port ? connection->port : ~(uint64_t)turn->connection;
-    uint64_t quick = ww_hash_add((uint64_t)turn->label << 32 | request->thread, place);
+    uint64_t quick = ww_hash_add((uint64_t)turn->label << 32 | ww_request_server(turn), place);
     uint64_t number = ww_map_get(indices, quick);
     if (number)
         return &endpoints->list.items[number - 1];
@@ -141,7 +147,7 @@ static struct ww_endpoint *find_endpoint(struct ww_endpoints *endpoints, struct 
     const struct ww_process *parent = named.process ? ww_process_parent(named.process) : NULL;
     if (endpoint->process != named.process && parent &&
         parent == ww_process_parent(endpoint->process) &&
-        !is_outside_container(timeline, parent, request->thread))
+        !is_outside_container(timeline, parent, ww_request_server(turn)))
         endpoint->process = parent;
     endpoints->has_labels |= named.label != 0;
     return ww_map_put(indices, quick, number) ? endpoint : NULL;
@@ -253,12 +259,14 @@ static bool count_request(struct ww_endpoints *endpoints, struct ww_endpoint *en
     endpoint->parked_count += fate == WW_FATE_PARKED && ns >= slow_ns;
     bool may_hang = is_unanswered && !(turn->flags & WW_TURN_BEGAN_EARLIER);
     bool hangs = may_hang && hangs_on_lock(waits->timeline, request->number);
+    bool is_served =
+        fate == WW_FATE_SERVED && !was_slow_to_arrive(waits->timeline, request, slow_ns);
     if (may_hang && !hangs && unanswered->count < WW_LENGTH(unanswered->numbers))
         unanswered->numbers[unanswered->count++] = request->number;
-    else if (hangs ||
-             (fate == WW_FATE_SERVED && !was_slow_to_arrive(waits->timeline, request, slow_ns) &&
-              !may_await_unseen_call(waits, request->number)))
+    else if (hangs || (is_served && !may_await_unseen_call(waits, request->number)))
         note_slow(endpoints, endpoint, request);
+    else if (is_served && ns >= endpoint->max_ns)
+        endpoint->longest_unjudged = request->number;
     return true;
 }
 
@@ -306,8 +314,12 @@ struct ww_error *ww_find_endpoints(struct ww_endpoints *endpoints)
         ok = endpoint && count_request(endpoints, endpoint, &request);
     }
     ww_map_deinit(&indices);
-    for (size_t i = 0; i < endpoints->list.count; i++)
-        settle_unanswered(endpoints, &endpoints->list.items[i]);
+    for (size_t i = 0; i < endpoints->list.count; i++) {
+        struct ww_endpoint *endpoint = &endpoints->list.items[i];
+        settle_unanswered(endpoints, endpoint);
+        if (!endpoint->slowest.count && endpoint->longest_unjudged)
+            endpoint->slowest.numbers[endpoint->slowest.count++] = endpoint->longest_unjudged;
+    }
     WW_VEC_SORT(&endpoints->list, most_harm_first);
     return ok && !waits->failed ? NULL : ww_error_no_memory();
 }

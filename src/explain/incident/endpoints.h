@@ -19,6 +19,8 @@ struct ww_request {
 bool ww_request_of_turn(struct ww_waits *waits, uint32_t number, struct ww_request *request);
 /* How many calls were made for the request. */
 uint32_t ww_count_calls(struct ww_waits *waits, uint32_t request);
+/* How many of those may have been made for another. */
+uint32_t ww_count_guessed_calls(struct ww_waits *waits, uint32_t request);
 
 enum { WW_EXPLAINED_REQUESTS = 16 };
 
@@ -49,6 +51,8 @@ struct ww_endpoint {
     int64_t usual_stride;
     /* Requests that got no answer from a server at rest, which are stalls only in numbers. */
     struct ww_request_sample unanswered;
+    /* One from before the recording that is no stall, since too little of it is seen; or 0. */
+    uint32_t longest_unjudged;
 };
 
 /* Set the first group and zero the rest. */
@@ -100,6 +104,7 @@ struct ww_request_finding {
     bool is_queued;    /* the main cause lies in that time */
     /* Where many like calls take much of the time: how many the first made, and one of those. */
     uint32_t repeated_calls, repeated_call;
+    bool repeats_are_guessed; /* over a quarter of them may be another request's */
     ww_name code;        /* the serving program's function in which most of the time went, or 0 */
     ww_name caller;      /* of that function, where it makes the repeated call; or 0 */
     bool only_relays;    /* the service is a proxy, and the time went to the one behind it */

@@ -158,8 +158,10 @@ static struct ww_error *take_finding(struct ww_incidents *incidents, struct ww_s
     row->unknown_ns = account->unknown_ns;
     row->leader = finding.verdict == WW_VERDICT_CONTENTION ? ww_contention_leader(account) : 0;
     row->cause = cause_of(account, &finding, row);
-    row->is_cpu_bound = row->worst.group.longest.kind == WW_KIND_CPU &&
-                        ww_is_cpu_bound(account->waits, ww_row_thread(row));
+    bool is_queued = row->worst.group.longest.kind == WW_KIND_CPU;
+    row->is_over_quota = is_queued && finding.main->cause == WW_CAUSE_THROTTLED;
+    row->is_cpu_bound =
+        is_queued && !row->is_over_quota && ww_is_cpu_bound(account->waits, ww_row_thread(row));
     /* Those that a CPU hog queues behind are no more to blame than it is. */
     return row->is_cpu_bound || note_roles(&incidents->roles, account, finding.main, row->cause)
                ? NULL

@@ -42,6 +42,7 @@ struct ww_stall_row {
     bool is_in_request;     /* it joined the incident of a slow request that it is part of */
     bool is_slight;         /* another row of its incident came to four times the harm */
     bool is_culprit;        /* another row of its incident is put down to it */
+    bool is_over_quota;     /* it was queued because its cgroup was throttled */
     bool is_cpu_bound;      /* it was queued, and seldom waits for anything else */
     int64_t incident_harm;
     int64_t steps; /* the account's, before the row was judged */

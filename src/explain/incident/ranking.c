@@ -30,6 +30,13 @@ static int tier_of(const struct ww_stall_row *row)
     return !row->endpoint ? 3 : row->only_relays ? 2 : row->serves_another;
 }
 
+/* A quota stops a helper that needs 1 ms for as long as it stops the cgroup's main work, but less
+ * often. Whoever waits for either comes before both. */
+static int64_t claim_to_lead(const struct ww_stall_row *row)
+{
+    return row->is_over_quota ? row->worst.group.total_ns : INT64_MAX;
+}
+
 /* In an incident, each pool is named before any is repeated. */
 static int in_listed_order(const void *left, const void *right)
 {
@@ -43,8 +50,10 @@ static int in_listed_order(const void *left, const void *right)
         return ww_most_harm_first(a, b);
     if (!a->rank_in_pool != !b->rank_in_pool)
         return WW_COMPARE(a->rank_in_pool, b->rank_in_pool);
-    return standing_of(a) != standing_of(b) ? WW_COMPARE(standing_of(a), standing_of(b))
-                                            : ww_most_harm_first(a, b);
+    if (standing_of(a) != standing_of(b))
+        return WW_COMPARE(standing_of(a), standing_of(b));
+    return claim_to_lead(a) != claim_to_lead(b) ? WW_COMPARE(claim_to_lead(b), claim_to_lead(a))
+                                                : ww_most_harm_first(a, b);
 }
 
 /* A CPU hog queues behind its victims in turn. That is part of their incident, not a second one. */

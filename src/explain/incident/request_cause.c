@@ -65,12 +65,14 @@ static void find_repeated_call(struct ww_waits *waits, struct ww_request_finding
     int64_t longest_ns = 0;
     int64_t first_at = INT64_MAX;
     int64_t last_at = INT64_MIN;
+    uint32_t guesses = 0;
     count = 0;
     for (uint32_t call = result->first.number; (call = ww_owner_of(waits, call).earlier);) {
         const struct ww_turn *turn = ww_timeline_turn(timeline, call);
         if (kind_of_call(timeline, call) != kind_of_call(timeline, leader))
             continue;
         count++;
+        guesses += ww_owner_is_guessed(waits, call);
         total_ns += turn->end - turn->start;
         longest_ns = WW_MAX(longest_ns, turn->end - turn->start);
         first_at = WW_MIN(first_at, turn->start);
@@ -81,6 +83,8 @@ static void find_repeated_call(struct ww_waits *waits, struct ww_request_finding
         last_at - first_at >= ns / 2) {
         result->repeated_calls = count;
         result->repeated_call = leader;
+        result->repeats_are_guessed = guesses > count / 4;
+        result->finding.inferred |= result->repeats_are_guessed;
     }
 }
 

@@ -287,7 +287,7 @@ static struct ww_wait wait_during(const struct ww_timeline *timeline, size_t thr
 struct ww_wait ww_wait_of_turn(struct ww_waits *waits, uint32_t call)
 {
     const struct ww_turn *turn = ww_timeline_turn(waits->timeline, call);
-    struct ww_wait wait = wait_during(waits->timeline, turn->writer,
+    struct ww_wait wait = wait_during(waits->timeline, ww_caller(turn),
                                       (struct ww_window){turn->start, turn->answered_at});
     wait.call = WW_CALL_OF_TURN;
     wait.turn = call;

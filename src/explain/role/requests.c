@@ -293,6 +293,20 @@ enum ww_fate ww_fate_of(struct ww_waits *waits, uint32_t request)
     return waits->fates.items[request] ? waits->fates.items[request] : WW_FATE_SERVED;
 }
 
+bool ww_server_is_unseen(struct ww_waits *waits, uint32_t request)
+{
+    const struct ww_turn *turn = ww_timeline_turn(waits->timeline, request);
+    if (!(turn->flags & WW_TURN_READER_IS_GUESSED) || !(turn->flags & WW_TURN_WAS_READ) ||
+        !turn->reader)
+        return false;
+    const struct ww_thread *first = ww_timeline_thread(waits->timeline, turn->reader);
+    return first->process && first->process->leader == first &&
+           (ww_leaves_requests_to_workers(waits, turn->reader) ||
+            (first->process->living_threads > 1 &&
+             !ww_track_mark(ww_track_of(waits->timeline, turn->reader), 0) &&
+             ww_fate_of(waits, request) == WW_FATE_UNSEEN));
+}
+
 /* With its server out of sight, a client that always has a long call under way may be a consumer
  * in a long poll, or the client of a slow server. */
 static bool always_waits(const struct ww_connection *connection)

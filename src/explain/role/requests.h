@@ -16,6 +16,9 @@ enum ww_fate {
 /* All take the number of a request. */
 
 enum ww_fate ww_fate_of(struct ww_waits *waits, uint32_t request);
+/* Whether it is from before the recording and has no answer, and its process's first thread, which
+ * stands in as its reader, is not the one that has it. */
+bool ww_server_is_unseen(struct ww_waits *waits, uint32_t request);
 /* Whether the thread that read it rested, or turned to a later request, before it was answered. */
 bool ww_was_set_aside(struct ww_waits *waits, uint32_t request);
 /* The time of the last byte of its reply. What a resting server sends later is no part of that. */

@@ -79,7 +79,8 @@ struct ww_waits {
     struct ww_map by_tid;                        /* the first thread's index */
     WW_VEC(struct ww_turn_owner) owners;         /* by turn */
     WW_VEC(uint8_t) fates;                       /* by turn: its enum ww_fate */
-    WW_VEC(bool) multiplexes;                    /* by process */
+    bool *guessed_owners;                        /* by turn, beside `owners` */
+    WW_VEC(uint8_t) ways_of_serving;             /* by process; see owners.h */
     size_t mark_hint;                            /* where the last search among marks ended */
     unsigned fate_depth;
     bool users_known;
@@ -99,7 +100,8 @@ static inline void ww_waits_deinit(struct ww_waits *waits)
     free(waits->recorders.items);
     free(waits->owners.items);
     free(waits->fates.items);
-    free(waits->multiplexes.items);
+    free(waits->guessed_owners);
+    free(waits->ways_of_serving.items);
     ww_map_deinit(&waits->site_indices);
     ww_map_deinit(&waits->users);
     ww_map_deinit(&waits->homes);

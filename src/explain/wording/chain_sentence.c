@@ -1,5 +1,6 @@
 /* A chain of waits in words: which hops are told, and by what names. */
 #include "explain/role/goroutines.h"
+#include "explain/role/helpers.h"
 #include "explain/role/owners.h"
 #include "explain/wording/sentence_parts.h"
 
@@ -13,6 +14,8 @@ struct hop {
     const struct ww_wait *wait;
     uint32_t thread;
     const struct ww_link *queue; /* if it is no wait, but a request's time in a queue */
+    bool is_to_helper;           /* an event loop gave the request's work to that thread */
+    bool stands_for_process;     /* the hops to the thread that waited are left out */
 };
 
 struct chain {
@@ -47,15 +50,41 @@ static bool only_passes_on(const struct ww_account *account, const struct ww_lin
                    ww_say_pool(timeline, link->thread).text) == 0);
 }
 
+bool ww_leads_to_helper(const struct ww_account *account, const struct ww_link *link)
+{
+    return link->is_handover && ww_helps_loop(account->waits, link->thread, link->wait.thread);
+}
+
+/* An interpreter's lock stops its whole process, so it does not matter how a request was being
+ * passed between the threads that it stopped. */
+static bool is_stopped_with(const struct ww_account *account, const struct ww_link *link,
+                            const struct hop *next)
+{
+    const struct ww_timeline *timeline = ww_account_timeline(account);
+    bool passes_request = link->queue ? link->queue != WW_QUEUED_BEHIND_CALL
+                                      : link->wait.kind == WW_KIND_IDLE && !link->wait.open;
+    return passes_request && !next->queue && next->wait->kind == WW_KIND_LOCK &&
+           ww_in_one_process(timeline, link->wait.thread, next->wait->thread) &&
+           ww_is_interpreters_lock(
+               ww_read_site(&account->waits->stacks, &ww_wait_detail(timeline, next->wait)->site)
+                   .lock);
+}
+
 static struct chain chain_to(const struct ww_account *account, uint32_t index)
 {
     struct chain chain = {0};
     for (; index; index = account->links.items[index].parent) {
         const struct ww_link *link = &account->links.items[index];
         /* Which thread of a pool went on with a request says nothing. */
-        if (link->is_handover && link->signature == account->links.items[link->parent].signature)
+        bool is_to_helper = ww_leads_to_helper(account, link);
+        if (link->is_handover && !is_to_helper &&
+            link->signature == account->links.items[link->parent].signature)
             continue;
-        if (chain.count && !link->queue && !chain.hops[chain.count - 1].queue &&
+        if (chain.count && is_stopped_with(account, link, &chain.hops[chain.count - 1])) {
+            chain.hops[chain.count - 1].stands_for_process = true;
+            continue;
+        }
+        if (chain.count && !link->queue && !is_to_helper && !chain.hops[chain.count - 1].queue &&
             only_passes_on(account, link, chain.hops[chain.count - 1])) {
             chain.hops[chain.count - 1].wait = &link->wait;
             continue;
@@ -65,7 +94,7 @@ static struct chain chain_to(const struct ww_account *account, uint32_t index)
             chain.skipped++;
         }
         chain.hops[chain.count++] =
-            (struct hop){&link->wait, link->thread, link->queue ? link : NULL};
+            (struct hop){&link->wait, link->thread, link->queue ? link : NULL, is_to_helper, false};
     }
     return chain;
 }
@@ -183,6 +212,34 @@ static struct ww_words home_in_chain(const struct ww_account *account, const str
                : (struct ww_words){""};
 }
 
+static struct ww_sentence say_hop(const struct ww_account *account, const struct hop *hop,
+                                  const char *name)
+{
+    const struct ww_timeline *timeline = ww_account_timeline(account);
+    struct ww_sentence sentence = {0};
+    if (hop->queue)
+        return ww_say_link(account, hop->queue, name);
+    if (hop->stands_for_process)
+        ww_sentence_add(&sentence, "%s for %s, held by %s",
+                        hop->wait->open ? "still waits" : "waited",
+                        ww_say_lock(account->waits, hop->wait).text, name);
+    else if (hop->is_to_helper && ww_is_in_libuv_pool(timeline, hop->thread))
+        ww_sentence_add(&sentence, "waited for libuv's thread pool");
+    else
+        return ww_say_wait_for(account->waits, hop->wait, name);
+    return sentence;
+}
+
+/* What leads from a hop to what its thread did. */
+static const char *joint_after(const struct ww_timeline *timeline, const struct hop *hop)
+{
+    if (hop->queue)
+        return hop->queue->queue == WW_QUEUED_FOR_WORKER ? ": one " : ": it ";
+    return hop->is_to_helper && ww_was_busy_before(timeline, hop->thread, hop->wait->start)
+               ? ", which was busy with earlier work: it "
+               : ", which ";
+}
+
 void ww_add_chain_words(struct ww_sentence *sentence, const struct ww_account *account,
                         uint32_t link, bool by_pool)
 {
@@ -208,14 +265,11 @@ void ww_add_chain_words(struct ww_sentence *sentence, const struct ww_account *a
             ww_sentence_add(sentence, "and through %zu more thread%s for %s", chain.skipped,
                             chain.skipped > 1 ? "s" : "", name.text);
         else
-            ww_sentence_add(sentence, "%s",
-                            (hop->queue ? ww_say_link(account, hop->queue, name.text)
-                                        : ww_say_wait_for(account->waits, hop->wait, name.text))
-                                .text);
-        ww_sentence_add(sentence, chain.skipped && i == 1                     ? ", "
-                                  : !hop->queue || (chain.skipped && !i)      ? ", which "
-                                  : hop->queue->queue == WW_QUEUED_FOR_WORKER ? ": one "
-                                                                              : ": it ");
+            ww_sentence_add(sentence, "%s", say_hop(account, hop, name.text).text);
+        ww_sentence_add(sentence, "%s",
+                        chain.skipped && i == 1 ? ", "
+                        : chain.skipped && !i   ? ", which "
+                                                : joint_after(ww_account_timeline(account), hop));
     }
 }
 

@@ -1,4 +1,5 @@
 /* Services, and where the time of their requests went. */
+#include "explain/role/helpers.h"
 #include "explain/wording/rows.h"
 #include "explain/wording/sentence_parts.h"
 
@@ -45,6 +46,8 @@ static void add_repeated_calls(struct ww_sentence *sentence, const struct ww_tim
         ww_sentence_add(sentence, " in %s", ww_say_function(timeline, found->caller).text);
     if (call->label)
         ww_sentence_add(sentence, ": %s", ww_say_label(timeline, call->label).text);
+    if (found->repeats_are_guessed)
+        ww_sentence_add(sentence, " (inferred)");
 }
 
 struct ww_sentence ww_say_requests(const struct ww_account *account,
@@ -83,6 +86,13 @@ const char *ww_advise_on_requests(const struct ww_account *account,
     const struct ww_charge *main = found->finding.main;
     if (found->repeated_calls)
         return "make fewer calls: fetch these in one, or pipeline them";
+    const struct ww_timeline *timeline = ww_account_timeline(account);
+    const struct ww_link *last = &account->links.items[main->link];
+    if (found->finding.verdict != WW_VERDICT_CONTENTION && ww_leads_to_helper(account, last) &&
+        ww_was_busy_before(timeline, last->thread, last->wait.start))
+        return ww_is_in_libuv_pool(timeline, last->thread)
+                   ? "raise UV_THREADPOOL_SIZE, or run fewer of those jobs at once"
+                   : "enlarge that pool of threads, or give the long jobs one of their own";
     enum ww_queue queue = WW_NOT_QUEUED;
     for (uint32_t link = main->link; link; link = account->links.items[link].parent)
         queue = account->links.items[link].queue ? account->links.items[link].queue : queue;

@@ -55,6 +55,8 @@ const char *ww_advise_on_packet_loss(const struct ww_account *account,
 
 /* ---- chain_sentence.c ---- */
 
+/* Whether an event loop gave its request's work to the link's thread. */
+bool ww_leads_to_helper(const struct ww_account *account, const struct ww_link *link);
 /* "waited for a, which waited for b, which ". It adds nothing for link 0. */
 void ww_add_chain_words(struct ww_sentence *sentence, const struct ww_account *account,
                         uint32_t link, bool by_pool);

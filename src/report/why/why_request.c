@@ -73,6 +73,7 @@ struct ww_error *ww_why_write_request(struct ww_why *why)
     struct ww_endpoint endpoint = ww_endpoint_of(timeline, request);
     int64_t ns = ww_window_length(request->extent);
     uint32_t calls = ww_count_calls(&why->explainer.waits, request->number);
+    uint32_t guesses = ww_count_guessed_calls(&why->explainer.waits, request->number);
     ww_out_printf(job->out, "%s%s, request %" PRIu32 ": %s%s from %s%s\n",
                   ww_job_color(job, "\033[1m"), ww_say_endpoint(timeline, &endpoint).text,
                   request->number, request->is_open ? "still open after " : "",
@@ -82,10 +83,13 @@ struct ww_error *ww_why_write_request(struct ww_why *why)
     if (ww_why_queued_ns(&found) - request->queued_ns > ns / 100)
         ww_out_printf(job->out, " (%s before it was read)",
                       ww_say_duration(request->queued_ns).text);
-    ww_out_printf(job->out, ", served %s by %s, %s call%s%s\n",
+    ww_out_printf(job->out, ", served %s by %s, %s call%s",
                   ww_say_duration(ns - ww_why_queued_ns(&found)).text,
                   ww_say_thread_fully(timeline, request->thread, request->extent.end).text,
-                  ww_say_count(calls).text, calls == 1 ? "" : "s",
+                  ww_say_count(calls).text, calls == 1 ? "" : "s");
+    if (guesses)
+        ww_out_printf(job->out, " (%s inferred)", ww_say_count(guesses).text);
+    ww_out_printf(job->out, "%s\n",
                   ww_timeline_turn(timeline, request->number)->flags & WW_TURN_OVERLAPS
                       ? " (inferred, as requests overlap)"
                       : "");
@@ -112,4 +116,6 @@ void ww_why_write_request_keys(struct ww_why *why)
     ww_table_key(table, "queued_ns", ww_integer(request->queued_ns));
     ww_table_key(table, "calls",
                  ww_integer(ww_count_calls(&why->explainer.waits, request->number)));
+    ww_table_key(table, "inferred_calls",
+                 ww_integer(ww_count_guessed_calls(&why->explainer.waits, request->number)));
 }

@@ -17,4 +17,4 @@ visitors "$APP" 10 60 5:/comment/@ 2:/preview/thanks /health
 visitors "$APP" 1 500 /preview/internationalizations
 sleep 1.5
 observe
-expect victim='visitor|gunicorn' ms=60 by_name=gunicorn says=extract_mentions
+expect victim='visitor|gunicorn' ms=60 by_name=gunicorn says='extract_mentions \(from preview\)'

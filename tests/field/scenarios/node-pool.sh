@@ -10,4 +10,4 @@ await_port "$port"
 http_client client "$port" /
 sleep 0.3
 observe
-expect victim=client ms=80 by_name='node|libuv-worker' says='pbkdf2|sha512'
+expect victim=client ms=80 by_name='node|libuv-worker' says=pbkdf2 says="libuv's thread pool"
