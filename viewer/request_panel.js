@@ -62,7 +62,11 @@ function codeLine(sentence, frames) {
   const named = frames.filter((frame) => sentence.includes(frame.function));
   const shown = named.length ? named : frames.filter(({ file }) => file);
   const made = shown.map(({ function: name, file, line }) =>
-    element("code", element("b", printable(name)), file ? printable(` ${file}:${line}`) : ""),
+    element(
+      "code",
+      element("b", printable(name)),
+      file ? printable(` ${file}${line ? `:${line}` : ""}`) : "",
+    ),
   );
   return made.length ? element("p.request-code", "Code: ", ...made) : "";
 }

@@ -40,7 +40,7 @@ export function section(title, ...children) {
 /** @param {string} title @param {import("./explainer.js").StackFrame[]} frames */
 export function stackSection(title, frames = []) {
   const lines = frames.map(({ function: name, file, line }) =>
-    printable(file ? `${name}  ${file}:${line}` : name),
+    printable(file ? `${name}  ${file}${line ? `:${line}` : ""}` : name),
   );
   return lines.length ? [section(title, element("pre.stack", lines.join("\n")))] : [];
 }

@@ -2,6 +2,7 @@
 
 import collections
 import lzma
+import re
 import subprocess
 
 from harness import BUILD, ROOT, Case
@@ -29,6 +30,12 @@ class SavedFrames(Case):
                 function, file, number, origin = line.split("\t")
                 threads[-1].append(Frame(function, file, int(number), origin))
         return threads
+
+    def frames_as_if_sampled(self, path):
+        """All threads' frames, with no address taken for a call's."""
+        text = re.sub(rb"(?m)^(step .*) 1$", rb"\1 0", lzma.decompress(path.read_bytes()))
+        sampled = self.write("sampled.xz", lzma.compress(text, preset=0))
+        return [frame for frames in self.threads_of(sampled) for frame in frames]
 
     def assert_survives_damage(self, path):
         for seed in range(1, 21):

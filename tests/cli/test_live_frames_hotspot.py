@@ -75,7 +75,7 @@ class Live(Recorder):
         for line in iter(process.stdout.readline, "ready\n"):
             thread, function, file, number = line.rstrip("\n").split("\t")
             if thread.startswith("shop-") and "$$Lambda" not in function:
-                stacks[thread].append(f"{function} ({file}:{number})")
+                stacks[thread].append(f"{function} ({file}:{number})".replace(":0)", ")"))
         self.assertEqual(len(stacks), 8)
         return process, stacks
 
@@ -103,7 +103,7 @@ class Live(Recorder):
                 process, stacks = self.start(java, *options)
                 threads = self.dumped(process)
                 for name, expected in stacks.items():
-                    found = re.findall(r"native: (\S+ \(\S+\.java:\d+\))", threads[name])
+                    found = re.findall(r"native: (\S+ \(\S+\.java(?::\d+)?\))", threads[name])
                     self.assert_same_frames(found, expected)
                 for waiter, lock, holder in (
                     ("pay", "Shop.class", "refund"),

@@ -25,6 +25,12 @@ class Saved(SavedFrames):
                 outer = {(f.file[:5], f.origin) for f in frames[6:]}
                 self.assertEqual(outer, {("node:", "library")})
 
+    def test_a_frame_that_is_in_no_call_has_no_line(self):
+        for version in "22", "24-baseline":
+            frames = self.frames_as_if_sampled(SAVED / f"node-{version}.txt.xz")
+            self.assertIn("block", [frame.function for frame in frames])
+            self.assertEqual({frame.line for frame in frames}, {0})
+
     def test_damage(self):
         for version in "20", "24-baseline":
             self.assert_survives_damage(SAVED / f"node-{version}.txt.xz")

@@ -47,7 +47,8 @@ static void add_frame(struct ww_dump *dump, struct ww_frame frame)
     const char *function = ww_names_text(&dump->names, frame.function);
     const char *file = frame.flags & WW_FRAME_JIT ? ww_names_text(&dump->names, frame.file) : NULL;
     int size =
-        file ? snprintf(text, sizeof text, "%.600s (%.400s:%u)", function, file, frame.line)
+        file ? snprintf(text, sizeof text, frame.line ? "%.600s (%.400s:%u)" : "%.600s (%.400s)",
+                        function, file, frame.line)
              : snprintf(text, sizeof text, "%.800s (%.200s)", function, module ? module : "?");
     ww_dump_add_line(dump, WW_LINE_NATIVE, ww_dump_text(dump, text, (size_t)size));
 }

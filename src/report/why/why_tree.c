@@ -74,7 +74,7 @@ static void write_stack(const struct tree *tree, size_t indentation, const char 
         }
         ww_out_name(job->out, ww_names_text(&tables->names, frame->function));
         if (frame->file && (tree->why->all_frames || level == reading.code_level))
-            ww_out_printf(job->out, " (%s:%u)",
+            ww_out_printf(job->out, frame->line ? " (%s:%u)" : " (%s)",
                           ww_say_name(ww_names_text(&tables->names, frame->file)).text,
                           frame->line);
     }

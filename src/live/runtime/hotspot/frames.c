@@ -236,7 +236,12 @@ static bool describe_code(struct ww_jvm *vm, struct ww_java_place *place, uint64
     } else if (is_return || strstr(kind, "StubRoutines")) {
         place->shape = BY_FRAME_POINTER;
     }
-    return !is_method || name_compiled(vm, place, offset + !is_return, is_in_body);
+    if (is_method && !name_compiled(vm, place, offset + !is_return, is_in_body))
+        return false;
+    /* Between calls, the lines would be those of the next one. */
+    for (size_t i = 0; !is_return && i < place->count; i++)
+        place->frames[i].line = 0;
+    return true;
 }
 
 static const struct ww_java_place *compiled_place(struct ww_jvm *vm, uint64_t pc, bool is_return)

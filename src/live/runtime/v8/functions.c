@@ -81,10 +81,10 @@ static uint32_t line_at(struct ww_v8_heap *heap, struct ww_v8_functions *functio
 }
 
 /* After a ScopeInfo's locals come the function's name, its slot, and the name that was inferred
- * from an assignment. Its start follows them, or in later versions precedes the locals. */
+ * from an assignment. */
 static void read_scope(struct ww_v8_heap *heap, uint64_t scope, struct ww_v8_function *function)
 {
-    enum { FLAGS = 8, LOCAL_COUNT = 24, EARLY_START = 32, MOST_LISTED_LOCALS = 74 };
+    enum { FLAGS = 8, LOCAL_COUNT = 24, MOST_LISTED_LOCALS = 74 };
     enum { HAS_NAME = 3 << 12, HAS_INFERRED_NAME = 1 << 14 };
     uint64_t flags = ww_v8_field(heap, scope, FLAGS);
     flags = (uint32_t)flags ? flags : flags >> 32; /* a small integer until V8 13 */
@@ -97,13 +97,8 @@ static void read_scope(struct ww_v8_heap *heap, uint64_t scope, struct ww_v8_fun
         function->frame.function = ww_v8_name(heap, ww_v8_field(heap, scope, at));
         at += 16;
     }
-    if (flags & HAS_INFERRED_NAME) {
-        if (!function->frame.function)
-            function->frame.function = ww_v8_name(heap, ww_v8_field(heap, scope, at));
-        at += 8;
-    }
-    function->start =
-        ww_v8_number(ww_v8_field(heap, scope, heap->layout.scope_locals > 3 ? EARLY_START : at));
+    if ((flags & HAS_INFERRED_NAME) && !function->frame.function)
+        function->frame.function = ww_v8_name(heap, ww_v8_field(heap, scope, at));
 }
 
 static void describe(struct ww_v8_heap *heap, uint64_t scope, uint64_t script,
@@ -137,10 +132,10 @@ struct ww_frame ww_v8_frame(struct ww_v8_heap *heap, struct ww_v8_functions *fun
         if (!ww_v8_as(heap, scope, layout->scope_type) ||
             !ww_v8_as(heap, script, layout->script_type))
             return (struct ww_frame){0};
-        *function = (struct ww_v8_function){key, .start = -1};
+        *function = (struct ww_v8_function){.key = key};
         describe(heap, scope, script, function);
     }
     struct ww_frame frame = function->frame;
-    frame.line = line_at(heap, functions, script, offset < 0 ? function->start : offset);
+    frame.line = line_at(heap, functions, script, offset);
     return frame;
 }

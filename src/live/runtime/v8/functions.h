@@ -9,7 +9,6 @@ struct ww_v8_functions {
     struct ww_v8_function {
         uint64_t key;
         struct ww_frame frame;
-        int32_t start; /* in its script, or -1 */
     } known[2048];
     struct ww_map scripts;      /* the index in `line_ends` of the count that precedes its own */
     WW_VEC(uint32_t) line_ends; /* in characters */
@@ -30,8 +29,8 @@ static inline struct ww_v8_position ww_v8_unpack_position(uint64_t bits)
 /* Where a table of source positions puts the code at `offset`. */
 struct ww_v8_position ww_v8_find_position(struct ww_v8_heap *heap, uint64_t table, int64_t offset);
 
-/* Zero unless `shared` is a function of a script. Without an `offset`, which is -1 then, the line
- * is the function's first. */
+/* Zero unless `shared` is a function of a script. Without an `offset`, which is -1 then, it has
+ * no line. */
 struct ww_frame ww_v8_frame(struct ww_v8_heap *heap, struct ww_v8_functions *functions,
                             uint64_t shared, int32_t offset);
 

@@ -247,8 +247,12 @@ static bool name_frame(struct v8 *v8, struct ww_runtime_step *step)
     }
     if (marker && marker < MOST_MARKER && marker % 2 == 0)
         return is_generated && marker != 2 * (uint64_t)heap->layout.wasm_frame;
-    if (is_generated && name_optimised(v8, step, at->pc - at->is_return))
+    if (is_generated && name_optimised(v8, step, at->pc - at->is_return)) {
+        /* Between calls, the lines would be those of the last position that V8 kept. */
+        for (size_t i = 0; !at->is_return && i < step->count; i++)
+            step->frames[i].line = 0;
         return true;
+    }
     if (!ww_v8_is_object(marker) || !ww_v8_is_object(slot(step, FRAME_FUNCTION)))
         return false;
     uint64_t shared = shared_of(heap, slot(step, FRAME_FUNCTION));
