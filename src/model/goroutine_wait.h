@@ -17,8 +17,13 @@ enum ww_goroutine_reason {
     WW_GO_WAIT_GROUP,
 };
 
-/* An event has these beside the reason. */
-enum { WW_GO_REASON_MASK = 15, WW_GO_BEGAN_EARLIER = 16, WW_GO_IS_OPEN = 32 };
+/* An event has these beside the reason. A wait is broken off by the end of its process. */
+enum {
+    WW_GO_REASON_MASK = 15,
+    WW_GO_BEGAN_EARLIER = 16,
+    WW_GO_IS_OPEN = 32,
+    WW_GO_BROKEN_OFF = 64
+};
 
 struct ww_goroutine_wait {
     int64_t start, end;

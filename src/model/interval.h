@@ -35,6 +35,7 @@ enum {
     WW_WAIT_FOR_ROOM = 0x400,     /* it writes to a pipe or socket that is full */
     WW_WAIT_AMONG_OTHERS = 0x800, /* the object is one of several descriptors that it polls */
     WW_WAIT_BEGAN_EARLIER = 0x1000, /* before the recording did */
+    WW_WAIT_DEADLOCKED = 0x2000,    /* the recorder saw its holders lead round in a circle */
 };
 
 /* Where a thread left the CPU, and what it then waited on. Zero stands for "not recorded". */

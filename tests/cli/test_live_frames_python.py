@@ -121,3 +121,47 @@ class Recorded(Recorder):
         output = self.text("record", "--", PYTHON, "-c", script)
         self.assertRegex(output, "waited in take_turn for a Python lock.* slept in take_turn")
         self.assertIn("slept in <module slow_module>", output)
+
+    def stalls_of(self, script, *options):
+        script = f"import os; print(os.getpid(), flush=True)\n{script}"
+        pid = self.text("record", "-q", "--", PYTHON, "-c", script).split()[0]
+        return self.rows("stalls", self.path, "--family", pid, "-n0", *options)
+
+    def test_a_lock_of_multiprocessing_beside_idle_pools(self):
+        script = """if True:
+            import multiprocessing, time
+            context = multiprocessing.get_context("fork")
+            lock, jobs, signal = context.Lock(), context.Queue(), context.Semaphore(0)
+            asks = context.Event()
+            def look_up():
+                asks.set()
+                with lock: pass
+            def consume(): jobs.get()
+            def await_signal(): signal.acquire()
+            time.sleep(1)
+            with context.Pool(2) as pool:
+                work = [look_up, consume, consume, await_signal]
+                with lock:
+                    workers = [context.Process(target=target) for target in work]
+                    for worker in workers: worker.start()
+                    asks.wait()
+                    time.sleep(0.7)
+                jobs.put(1), jobs.put(2), signal.release(), pool.map(abs, range(4))
+                for worker in workers: worker.join()"""
+        rows = self.stalls_of(script, "--min", "300ms")
+        self.assertEqual([row["code"] for row in rows if row["kind"] == "lock"], ["look_up"])
+
+    def test_a_deadlock_whose_process_ends_first(self):
+        script = """if True:
+            import os, threading, time
+            both, locks = threading.Barrier(2), [threading.RLock(), threading.RLock()]
+            def transfer(mine, other):
+                with mine:
+                    both.wait()
+                    with other: pass
+            time.sleep(0.5)
+            for order in locks, locks[::-1]: threading.Thread(target=transfer, args=order).start()
+            time.sleep(1.5)
+            os._exit(0)"""
+        rows = self.stalls_of(script)
+        self.assertEqual([row["verdict"] for row in rows].count("deadlock"), 2)

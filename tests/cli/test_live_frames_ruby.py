@@ -1,6 +1,7 @@
 """Ruby's frames, from saved memory and against its own backtraces."""
 
 import itertools
+import platform
 import re
 import shutil
 import subprocess
@@ -65,3 +66,35 @@ class Live(Recorder):
         stacks = self.text("states", self.path, "--format", "folded")
         self.assertRegex(stacks, "in poll_in_fiber.*Kernel#sleep")
         self.assertRegex(stacks, r"Ledger\.audit.*Queue#pop")
+
+
+@unittest.skipUnless(shutil.which("ruby") and platform.machine() == "x86_64", "no ruby on x86-64")
+class Commands(Recorder):
+    def test_a_wait_for_the_gvl_is_no_sleep(self):
+        self.need_probes()
+        if subprocess.check_output(["ruby", "-e", "print RUBY_VERSION"]) >= b"3.3":
+            self.skipTest("this Ruby would need its symbols")
+        script = """
+            def tick = 5.times { sleep 0.001 }
+            sleep 0.5
+            ticker = Thread.new { Thread.current.name = "ticker"; sleep 0.05; tick }
+            nil while ticker.alive?
+            sleep 0.3"""
+        self.text("record", "-q", "--", "ruby", "-e", script)
+        rows = self.rows("stalls", self.path, "--name", "ticker")
+        self.assertRegex(rows[0]["sentence"], "for the GVL")
+
+    def test_a_deadlock_that_the_shutdown_breaks(self):
+        self.need_probes()
+        script = """
+            locks = [Mutex.new, Mutex.new]
+            [locks, locks.reverse].each do |mine, other|
+              Thread.new do
+                Thread.current.name = "stuck"
+                mine.synchronize { sleep 0.01 until other.locked?; sleep 0.2; other.lock }
+              end
+            end
+            sleep 2"""
+        self.text("record", "-q", "--", "ruby", "-e", script)
+        rows = self.rows("stalls", self.path, "--name", "stuck")
+        self.assertEqual([row["verdict"] for row in rows], ["deadlock"] * 2)

@@ -42,14 +42,23 @@ func (b *bank) balance(http.ResponseWriter, *http.Request) {
 
 func nextJob(jobs chan int) int { return <-jobs }
 
+var turn sync.Mutex
+
+func takeTurns(jobs chan int) { for { turn.Lock(); nextJob(jobs); turn.Unlock() } }
+
 func main() {
     b, jobs := &bank{}, make(chan int)
     both.Add(2)
     go b.pay()
     go b.audit()
     go func() { for { nextJob(jobs) } }()
+    go func() { c := sync.NewCond(&sync.Mutex{}); c.L.Lock(); c.Wait() }()
+    go func() { var never sync.WaitGroup; never.Add(1); never.Wait() }()
     http.HandleFunc("/balance", b.balance)
     http.HandleFunc("/poll", func(http.ResponseWriter, *http.Request) { nextJob(jobs) })
+    http.HandleFunc("/pool", func(http.ResponseWriter, *http.Request) {
+        for i := 0; i < 3; i++ { go takeTurns(jobs) }
+    })
     http.HandleFunc("/stacks", func(w http.ResponseWriter, _ *http.Request) {
         text := make([]byte, 1<<20)
         w.Write(text[:runtime.Stack(text, true)])
@@ -119,8 +128,10 @@ class Goroutines(Recorder):
             self.assertIn(f"{function} ({place})", json.dumps(row))
 
     def test_a_request_that_hangs_names_the_deadlock(self):
+        said = self.stalls_with("/balance")
+        self.assertEqual(said.count("deadlock"), 1)
         self.assertRegex(
-            self.stalls_with("/balance"),
+            said,
             r"still waits in main.\(\*bank\).balance for a Mutex, probably held by "
             r"main.\(\*bank\).pay, which waits for a Mutex held by main.\(\*bank\).audit.*deadlock",
         )
@@ -131,7 +142,35 @@ class Goroutines(Recorder):
         self.assertRegex(self.stalls_with("/balance", "--last", "10s"), r"\.audit.*deadlock")
 
     def test_a_long_poll_beside_a_deadlock_is_no_stall(self):
-        self.assertNotRegex(self.stalls_with("/poll"), "still waits|Mutex|nextJob")
+        self.assertNotRegex(self.stalls_with("/poll"), f":{self.port} .*(still |Mutex)|nextJob")
+
+    def goroutines_stalls(self):
+        query = "SELECT kind, verdict, code, by_code FROM stall WHERE code LIKE 'main.%'"
+        return sorted(tuple(row.values()) for row in self.rows("sql", self.path, query))
+
+    def test_a_deadlock_without_requests_is_a_stall_and_an_idle_pool_is_none(self):
+        said = self.stalls_with("/pool")
+        self.assertRegex(said, "deadlock: a goroutine still waits in main.*, probably held by main")
+        self.assertNotRegex(said, "takeTurns|nextJob|Cond|WaitGroup")
+        self.assertIn("takeTurns", self.own_stacks())
+        pay, audit = "main.(*bank).pay", "main.(*bank).audit"
+        self.assertEqual(
+            self.goroutines_stalls(),
+            [("lock", "deadlock", audit, pay), ("lock", "deadlock", pay, audit)],
+        )
+
+    def test_a_deadlock_whose_process_is_killed(self):
+        recorder = self.start("-a", "-o", self.path)
+        self.own_stacks()
+        time.sleep(1.3)
+        self.bank.kill()
+        self.bank.wait()
+        recorder.terminate()
+        recorder.wait()
+        self.assertRegex(
+            self.text("stalls", self.path, "--pid", self.bank.pid),
+            "deadlock: a goroutine waited in main.*until the process ended",
+        )
 
 
 class Stripped(Goroutines):

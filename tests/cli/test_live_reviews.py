@@ -9,7 +9,7 @@ from story import IDLE, TIMER, Story
 TRIES = (10, 1020, 2030)
 
 
-def story_until(end, gives_up_after=None):
+def story_until(end, gives_up_after=None, missed=()):
     """After each timeout the thread queues for 10 ms."""
     story = Story()
     thread = story.thread("audit")
@@ -17,7 +17,7 @@ def story_until(end, gives_up_after=None):
         if start < end:
             story.wait(thread, start)
             story.stack(start, thread, "schedule", "futex_lock_pi")
-        if start + 1000 < end:
+        if start + 1000 < end and start not in missed:
             story.wake(start + 1000, thread, TIMER)
         if start + 1009.9 < end:
             story.switch(start + 1009.9, IDLE, "R", thread)
@@ -44,3 +44,6 @@ class Retries(Case):
 
     def test_the_last_review_leaves_nothing_untold(self):
         self.assertEqual(self.told(1015), [(False, 1000, 1)])
+
+    def test_a_missed_wake_up_does_not_end_a_hang(self):
+        self.assertEqual(self.told(1500, 2500, 2900, missed=[1020]), [(True, 1490, 1)])

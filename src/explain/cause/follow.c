@@ -1,5 +1,6 @@
 /* Where a wait leads: to its waker, its holder or the request that it made. */
 #include "explain/cause/walk.h"
+#include "explain/role/goroutines.h"
 #include "explain/role/holders.h"
 #include "explain/role/packets.h"
 
@@ -9,10 +10,21 @@ struct lead {
     bool inferred;
 };
 
+/* A runtime's holder is read now and then, so the last try of a wait may lack it. */
+static uint32_t recorded_holder(const struct ww_timeline *timeline, const struct ww_wait *wait)
+{
+    enum { REACH = 16 };
+    uint32_t holder = ww_wait_detail(timeline, wait)->site.holder;
+    bool has_tries = wait->kind == WW_KIND_LOCK && !wait->call && !wait->is_stretch;
+    for (size_t i = wait->last; !holder && has_tries && i > wait->first && wait->last - i < REACH;)
+        holder = ww_track_detail(timeline, ww_track_of(timeline, wait->thread), --i)->site.holder;
+    return holder;
+}
+
 /* A wait that nobody answered is for whoever has its object. */
 static struct lead holder_of(struct ww_account *account, const struct ww_wait *wait)
 {
-    uint32_t holder = ww_wait_detail(ww_account_timeline(account), wait)->site.holder;
+    uint32_t holder = recorded_holder(ww_account_timeline(account), wait);
     holder = holder ? holder : ww_marked_holder(account->waits, wait);
     bool has_peer = wait->kind == WW_KIND_CALL || wait->kind == WW_KIND_ROOM;
     return holder ? (struct lead){holder, false}
@@ -164,11 +176,33 @@ static void follow_request(struct ww_account *account, const struct ww_wait *wai
                          request, served, visit->inferred);
 }
 
+/* A goroutine's wait leads to no thread. False, with nothing charged, for any other wait. */
+static bool charge_goroutine(struct ww_account *account, const struct ww_visit *visit,
+                             struct ww_window window, const struct ww_wait *wait)
+{
+    const struct ww_timeline *timeline = ww_account_timeline(account);
+    const struct ww_goroutine_wait *goroutine = ww_wait_goroutine(timeline, wait);
+    const struct ww_goroutine_wait *holders[WW_LONGEST_GO_CYCLE];
+    if (!goroutine)
+        return false;
+    bool is_deadlock = ww_find_go_deadlock(timeline, goroutine, holders);
+    ww_charge_part(
+        account, visit, window,
+        &(struct ww_charge){.cause = is_deadlock ? WW_CAUSE_DEADLOCK : WW_CAUSE_SET_ASIDE,
+                            .inferred = goroutine->holder,
+                            .wait = *wait,
+                            .cpu = WW_NO_CPU,
+                            .state = WW_SLEEPING});
+    return true;
+}
+
 void ww_follow_wait(struct ww_account *account, const struct ww_wait *wait, struct ww_window window)
 {
     struct ww_visit *visit = ww_latest_visit(account);
     struct ww_thread_scratch *scratch = &account->scratch.items[ww_visited_thread(account, visit)];
     if (ww_window_length(window) <= 0)
+        return;
+    if (charge_goroutine(account, visit, window, wait))
         return;
     uint32_t request = request_of_call(account, wait);
     if (!request && charge_lost_packets(account, visit, window, wait))

@@ -1,6 +1,7 @@
 #include "explain/cause/verdict.h"
 
 #include "explain/cause/walk.h"
+#include "explain/role/goroutines.h"
 
 /* A wake-up from the deepest idle state takes well under this. */
 enum { SLOWEST_WAKEUP = 2000000 };
@@ -238,7 +239,12 @@ static void find_code(const struct ww_account *account, struct ww_finding *findi
 {
     const struct ww_charge *main = finding->main;
     finding->code = ww_charge_code(account, main);
-    if (finding->by == ww_charge_thread(account, main))
+    const struct ww_goroutine_wait *goroutine =
+        ww_wait_goroutine(ww_account_timeline(account), &main->wait);
+    if (goroutine)
+        finding->by_code.function =
+            ww_goroutine_code(ww_account_timeline(account), goroutine->holders_stack);
+    else if (finding->by == ww_charge_thread(account, main))
         finding->by_code = finding->code;
     else if (main->by && ww_mechanism_of(account->waits, &main->wait))
         finding->by_code = ww_culprit_code(account, main);

@@ -1,5 +1,6 @@
 #include "explain/incident/incident.h"
 
+#include "explain/role/goroutines.h"
 #include "explain/role/markers.h"
 #include "explain/role/owners.h"
 
@@ -105,6 +106,9 @@ static uint64_t cause_of(const struct ww_account *account, const struct ww_findi
     cause = ww_hash_add(
         cause, ww_hash_text(ww_process_name(&timeline->tables->names,
                                             ww_timeline_thread(timeline, culprit)->process)));
+    if (ww_wait_goroutine(timeline, &main->wait))
+        return ww_hash_add(cause,
+                           ww_hash_text(ww_timeline_text(timeline, finding->by_code.function)));
     /* What a busy thread ran differs from one sampling to the next; where one slept does not. */
     return main->cause == WW_CAUSE_TIMER
                ? ww_hash_add(cause,
@@ -191,8 +195,10 @@ static bool is_part_of(struct ww_waits *waits, const struct ww_wait *wait, const
     const struct ww_turn *call = ww_timeline_turn(waits->timeline, wait->turn);
     uint32_t own = call ? ww_owner_of(waits, wait->turn).request
                         : ww_request_at(waits, wait->thread, wait->start);
+    const struct ww_goroutine_wait *goroutine = ww_wait_goroutine(waits->timeline, wait);
     for (size_t i = 0; i < count; i++)
-        if (requests[i] == own || (call && requests[i] == call->peer))
+        if (goroutine ? ww_goroutine_wait_is_behind(waits->timeline, goroutine, requests[i])
+                      : requests[i] == own || (call && requests[i] == call->peer))
             return true;
     return false;
 }

@@ -1,5 +1,6 @@
 #include "explain/incident/stall.h"
 
+#include "explain/role/goroutines.h"
 #include "explain/role/loop_calls.h"
 #include "explain/role/repeats.h"
 #include "explain/role/stretches.h"
@@ -23,6 +24,9 @@ uint64_t ww_stall_group_key(struct ww_waits *waits, const struct ww_wait *stall)
     /* One fsync waits for data, for the journal and for a flush. */
     if (stall->kind == WW_KIND_DISK || stall->kind == WW_KIND_KERNEL)
         return (uint64_t)ww_site_call(&timeline->tables->stacks, site) << 8 | WW_KIND_DISK;
+    const struct ww_goroutine_wait *goroutine = ww_wait_goroutine(timeline, stall);
+    if (goroutine)
+        return ww_hash_add(WW_CALL_OF_GOROUTINE, ww_goroutine_code(timeline, goroutine->stack));
     const struct ww_object *socket =
         stall->kind == WW_KIND_CALL ? ww_wait_on(timeline, stall, WW_OBJECT_SOCKET) : NULL;
     if (!socket)
@@ -201,6 +205,19 @@ static bool scan_stretches(struct scan *scan, int64_t time)
     return ok;
 }
 
+static bool scan_goroutines(struct scan *scan)
+{
+    struct ww_stall_finder *finder = scan->finder;
+    struct ww_index_range range = ww_goroutine_waits_of(scan->timeline, scan->thread);
+    struct ww_wait wait;
+    bool ok = true;
+    scan->counted_until = INT64_MIN;
+    for (size_t i = range.first; ok && i < range.after && !finder->rule.has_cpu; i++)
+        if (ww_goroutine_is_held_up(scan->timeline, scan->thread, i, &wait))
+            ok = scan->take(scan, &wait, ww_stall_group_key(finder->waits, &wait));
+    return ok;
+}
+
 static bool scan_thread(struct scan *scan)
 {
     const struct ww_thread_track *track = scan->track;
@@ -224,7 +241,8 @@ static bool scan_thread(struct scan *scan)
             ok &= scan_wait(scan, &wait);
         i = queued ? wait.last : scan_repeats(scan, &wait, shortest_queue) - 1;
     }
-    return ok && scan_stretches(scan, INT64_MAX) && scan_calls(scan, INT64_MAX);
+    return ok && scan_stretches(scan, INT64_MAX) && scan_calls(scan, INT64_MAX) &&
+           scan_goroutines(scan);
 }
 
 static struct scan begin_scan(struct ww_stall_finder *finder, size_t thread)

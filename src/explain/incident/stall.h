@@ -57,7 +57,7 @@ struct ww_stall_finder {
     struct ww_stall_rule rule;
 
     /* Of the thread that ww_find_stalls was last called for. */
-    WW_VEC(struct ww_wait) stalls;        /* of `shortest` or more, by their end */
+    WW_VEC(struct ww_wait) stalls; /* of `shortest` or more, by their end; then goroutines' */
     WW_VEC(struct ww_stall_group) groups; /* none if it has no stall */
     struct ww_wait unclassed;             /* its longest such wait; of length 0 if it has none */
     int64_t calls;                        /* how many it made, long or short */

@@ -43,6 +43,14 @@ static enum ww_rule classify_call(struct ww_waits *waits, const struct ww_wait *
                : WW_RULE_CALL;
 }
 
+/* Whether its process's end killed the thread, so that its waker was not what it waited for. */
+static bool is_ended_by_exit(const struct ww_timeline *timeline, const struct ww_wait *wait)
+{
+    return ww_wait_ending(timeline, wait)->by_signal &&
+           ww_in_one_process(timeline, wait->thread, ww_wait_waker(timeline, wait)) &&
+           ww_exits_after(timeline, wait->thread, wait->end);
+}
+
 /* For a sleep whose evidence leaves doubt, and that no open work lies behind. */
 static enum ww_rule classify_by_site(struct ww_waits *waits, const struct ww_wait *wait)
 {
@@ -59,6 +67,7 @@ static enum ww_rule classify_by_site(struct ww_waits *waits, const struct ww_wai
     bool has_waker = ww_wait_waker(timeline, wait) && !ww_is_broken_off(timeline, wait);
     if (has_waker && ww_is_join(timeline, wait))
         return WW_RULE_CHILD;
+    has_waker = has_waker && !is_ended_by_exit(timeline, wait);
     enum ww_rule role = ww_role_of_site(waits, wait->thread, site);
     if (role == WW_RULE_AWAITS_WORK && site->is_alone && ww_may_await_reply(timeline, wait, site))
         return WW_RULE_UNSETTLED;
@@ -150,7 +159,7 @@ static bool is_retry(struct ww_waits *waits, const struct ww_thread_track *track
                      size_t later)
 {
     const struct ww_timeline *timeline = waits->timeline;
-    if (!ww_may_resume(timeline, track, earlier))
+    if (!ww_may_resume(waits, track, earlier))
         return false;
     const struct ww_track_interval *before = &track->intervals.items[earlier];
     const struct ww_wait_site *first = &ww_track_detail(timeline, track, earlier)->site;
@@ -183,12 +192,13 @@ static size_t adjacent_wait(const struct ww_thread_track *track, size_t index, i
     return at < track->intervals.count ? index : at;
 }
 
-bool ww_may_be_tried_again(const struct ww_timeline *timeline, const struct ww_wait *wait)
+bool ww_may_be_tried_again(struct ww_waits *waits, const struct ww_wait *wait)
 {
+    const struct ww_timeline *timeline = waits->timeline;
     const struct ww_thread_track *track = ww_track_of(timeline, wait->thread);
     return !wait->open && !wait->call && !wait->is_stretch && track->end >= timeline->facts.end &&
            track->intervals.items[wait->last].state == WW_SLEEPING &&
-           ww_may_resume(timeline, track, wait->last) &&
+           ww_may_resume(waits, track, wait->last) &&
            adjacent_wait(track, wait->last, 1) == track->intervals.count;
 }
 
@@ -197,7 +207,7 @@ static struct ww_index_range with_retries(struct ww_waits *waits,
 {
     size_t first = index;
     size_t last = index;
-    for (size_t next; ww_may_resume(waits->timeline, track, last) &&
+    for (size_t next; ww_may_resume(waits, track, last) &&
                       (next = adjacent_wait(track, last, 1)) != last &&
                       next < track->intervals.count && is_retry(waits, track, last, next);)
         last = next;

@@ -13,7 +13,7 @@ struct ww_wait ww_wait_at(struct ww_waits *waits, size_t thread, size_t index);
 /* The stretch or else the wait in which the thread is at that time. False if it is in neither. */
 bool ww_wait_around(struct ww_waits *waits, size_t thread, int64_t time, struct ww_wait *wait);
 /* Whether it went unanswered, and the trace ends before the thread has retried it or given up. */
-bool ww_may_be_tried_again(const struct ww_timeline *timeline, const struct ww_wait *wait);
+bool ww_may_be_tried_again(struct ww_waits *waits, const struct ww_wait *wait);
 /* The wait that one of an event loop's calls stands for. */
 struct ww_wait ww_wait_of_call(struct ww_waits *waits, size_t thread, size_t call);
 /* The same for the call with this number, which must have a writer. */

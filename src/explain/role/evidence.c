@@ -1,5 +1,6 @@
 #include "explain/role/evidence.h"
 
+#include "explain/role/goroutines.h"
 #include "explain/role/markers.h"
 
 static enum ww_rule rule_of_object(const struct ww_object *object)
@@ -226,15 +227,32 @@ void ww_find_places(struct ww_waits *waits)
     ww_map_deinit(&by_pointer);
 }
 
+bool ww_missed_a_timeout(struct ww_waits *waits, const struct ww_thread_track *track, size_t index)
+{
+    enum { REACH = 16 };
+    if (track->intervals.items[index].open ||
+        ww_detail_evidence(waits, ww_track_detail_index(track, index)) != WW_RULE_LOCK)
+        return false;
+    for (size_t back = 1; back <= WW_MIN(index, REACH); back++) {
+        const struct ww_track_interval *before = &track->intervals.items[index - back];
+        if (ww_state_in(before->state, WW_WAITING_STATES) && before->waker_kind != WW_WAKER_NONE)
+            return ww_ends_by_timer(waits->timeline, before) &&
+                   ww_place_at(waits, track, index - back) == ww_place_at(waits, track, index);
+    }
+    return false;
+}
+
 struct ww_wait_texts ww_describe_wait(struct ww_waits *waits, const struct ww_wait *wait)
 {
     const struct ww_timeline *timeline = waits->timeline;
     const struct ww_wait_site *site = &ww_wait_detail(timeline, wait)->site;
     const struct ww_span *span =
         ww_track_span_at(&timeline->tracks.items[wait->thread], wait->start);
+    const struct ww_goroutine_wait *goroutine = ww_wait_goroutine(timeline, wait);
     return (struct ww_wait_texts){
         ww_timeline_text(timeline, ww_site_call(&timeline->tables->stacks, site)),
         ww_object_text(&timeline->tables->objects, ww_wait_object(timeline, wait)),
-        ww_timeline_text(timeline, ww_read_stack(&waits->stacks, site->stack).code),
+        ww_timeline_text(timeline, goroutine ? ww_goroutine_code(timeline, goroutine->stack)
+                                             : ww_read_stack(&waits->stacks, site->stack).code),
         ww_timeline_text(timeline, span ? span->name : 0)};
 }

@@ -46,6 +46,20 @@ static inline uint64_t ww_place_at(struct ww_waits *waits, const struct ww_threa
     return ww_place_of(waits, ww_track_detail_index(track, index));
 }
 
+/* For a wait whose wake-up is missing: whether it is for a lock, and the try before it timed out.
+ */
+bool ww_missed_a_timeout(struct ww_waits *waits, const struct ww_thread_track *track, size_t index);
+
+/* Whether the thread may go back to the wait that this interval ends. */
+static inline bool ww_may_resume(struct ww_waits *waits, const struct ww_thread_track *track,
+                                 size_t index)
+{
+    return ww_ends_by_timer(waits->timeline, &track->intervals.items[index]) ||
+           ww_is_interrupted(waits->timeline, track, index) ||
+           (track->intervals.items[index].waker_kind == WW_WAKER_NONE &&
+            ww_missed_a_timeout(waits, track, index));
+}
+
 /* A wait's facts as text, which lasts as long as the tables. Each is NULL if it is not recorded. */
 struct ww_wait_texts {
     const char *call, *object;

@@ -1,5 +1,7 @@
 #include "explain/role/goroutines.h"
 
+#include "base/text.h"
+
 enum { MOST_CANDIDATES = 4096 };
 
 /* The index of the process's first wait that starts at or after `time`. */
@@ -109,8 +111,14 @@ bool ww_goroutine_wait_has_rival(const struct ww_timeline *timeline,
     return false;
 }
 
-const struct ww_goroutine_wait *ww_holders_lock_wait(const struct ww_timeline *timeline,
-                                                     const struct ww_goroutine_wait *wait)
+static bool never_ends(const struct ww_goroutine_wait *wait)
+{
+    return wait->flags & (WW_GO_IS_OPEN | WW_GO_BROKEN_OFF);
+}
+
+/* The wait for a lock in which its holder stayed to the end, or NULL. */
+static const struct ww_goroutine_wait *holders_lock_wait(const struct ww_timeline *timeline,
+                                                         const struct ww_goroutine_wait *wait)
 {
     for (size_t i = first_from(timeline, wait->pid, INT64_MIN);
          wait->holder && i < timeline->goroutine_waits.count; i++) {
@@ -118,8 +126,103 @@ const struct ww_goroutine_wait *ww_holders_lock_wait(const struct ww_timeline *t
         if (other->pid != wait->pid)
             break;
         if (other->goroutine == wait->holder && other->stack == wait->holders_stack &&
-            (other->flags & WW_GO_IS_OPEN) && ww_go_is_lock(other->reason))
+            never_ends(other) && ww_go_is_lock(other->reason))
             return other;
     }
     return NULL;
+}
+
+size_t ww_find_go_deadlock(const struct ww_timeline *timeline, const struct ww_goroutine_wait *wait,
+                           const struct ww_goroutine_wait *holders[WW_LONGEST_GO_CYCLE])
+{
+    for (size_t count = 0; never_ends(wait) && count < WW_LONGEST_GO_CYCLE; count++) {
+        if (!(holders[count] = holders_lock_wait(timeline, count ? holders[count - 1] : wait)))
+            break;
+        bool closes = wait->goroutine == holders[count]->holder;
+        for (size_t i = 0; i < count; i++)
+            closes |= holders[i]->goroutine == holders[count]->holder;
+        if (closes)
+            return count + 1;
+    }
+    return 0;
+}
+
+bool ww_goroutine_wait_is_behind(const struct ww_timeline *timeline,
+                                 const struct ww_goroutine_wait *wait, uint32_t request)
+{
+    const struct ww_goroutine_wait *own = ww_goroutine_wait_of(timeline, request);
+    const struct ww_goroutine_wait *holders[WW_LONGEST_GO_CYCLE];
+    if (!own || own->pid != wait->pid)
+        return false;
+    for (size_t i = ww_find_go_deadlock(timeline, own, holders); i--;)
+        if (holders[i] == wait || holders[i]->goroutine == wait->holder)
+            return true;
+    return own->stack == wait->stack || (own->holder && own->holder == wait->holder) ||
+           (ww_go_is_lock(own->reason) && is_handler(timeline, wait) && !never_ends(wait));
+}
+
+/* ---- As stalls of their own ---- */
+
+struct ww_index_range ww_goroutine_waits_of(const struct ww_timeline *timeline, size_t thread)
+{
+    const struct ww_thread *known = ww_timeline_thread(timeline, thread);
+    if (!known->process || known->process->pid != known->tid ||
+        !ww_track_of(timeline, thread)->intervals.count)
+        return (struct ww_index_range){0, 0};
+    return (struct ww_index_range){first_from(timeline, known->process->pid, INT64_MIN),
+                                   first_from(timeline, known->process->pid, INT64_MAX)};
+}
+
+static bool starts_with_any(const char *function, const char *const *starts)
+{
+    while (*starts && !ww_starts_with(function, *starts))
+        starts++;
+    return *starts;
+}
+
+/* Whether the holder awaits work inside the function that the waiter wants to go on in. A wait
+ * within any other library than these is for a reply. */
+static bool guards_pool(const struct ww_timeline *timeline, const struct ww_goroutine_wait *wait)
+{
+    static const char *const awaits[] = {"runtime.chanrecv",           "runtime.selectgo",
+                                         "sync.(*Cond).Wait",          "internal/poll.(*FD).Read",
+                                         "internal/poll.(*FD).Accept", NULL};
+    static const char *const plumbing[] = {"runtime.", "sync.", "internal/", "syscall.",  "os.",
+                                           "net.",     "io.",   "bufio.",    "encoding/", NULL};
+    const struct ww_stacks *stacks = &timeline->tables->stacks;
+    ww_name code = ww_goroutine_code(timeline, wait->stack);
+    bool rests = false;
+    for (size_t level = 0; level < ww_stack_depth(stacks, wait->holders_stack); level++) {
+        const struct ww_frame *frame = ww_stack_frame(stacks, wait->holders_stack, level);
+        const char *function = ww_timeline_text(timeline, frame->function);
+        if (frame->function == code)
+            return rests;
+        if ((frame->flags & WW_FRAME_LIBRARY) && !starts_with_any(function, plumbing))
+            return false;
+        rests |= starts_with_any(function, awaits);
+    }
+    return false;
+}
+
+bool ww_goroutine_is_held_up(const struct ww_timeline *timeline, size_t thread, size_t index,
+                             struct ww_wait *wait)
+{
+    enum { SHORTEST_NS = 100000000 }; /* the looks are too far apart to measure less */
+    const struct ww_goroutine_wait *own = &timeline->goroutine_waits.items[index];
+    const struct ww_thread_track *track = ww_track_of(timeline, thread);
+    /* A thread of a later process may have the same id. */
+    int64_t start = WW_MAX(own->start, track->intervals.items->start);
+    if (!ww_go_is_lock(own->reason) || own->end - start < SHORTEST_NS || start >= track->end ||
+        ww_window_overlap(timeline->window, start, own->end) <= 0 ||
+        !ww_goroutine_code(timeline, own->stack) || guards_pool(timeline, own))
+        return false;
+    *wait = ww_with_rule((struct ww_wait){.start = start,
+                                          .end = own->end,
+                                          .thread = (uint32_t)thread,
+                                          .first = (uint32_t)ww_track_find(track, start),
+                                          .last = (uint32_t)ww_track_find(track, own->end - 1),
+                                          .call = WW_CALL_OF_GOROUTINE + (uint32_t)index,
+                                          .open = own->flags & WW_GO_IS_OPEN},
+                         WW_RULE_LOCK);
+    return true;
 }

@@ -1,5 +1,7 @@
 #include "explain/role/loop_calls.h"
 
+#include "explain/role/goroutines.h"
+
 bool ww_is_within_loop_call(struct ww_waits *waits, const struct ww_wait *sleep)
 {
     const struct ww_thread_track *track = ww_track_of(waits->timeline, sleep->thread);
@@ -45,6 +47,11 @@ bool ww_wait_spanning(struct ww_waits *waits, size_t thread, struct ww_window wi
         if (ww_same_window(ww_wait_window(wait), window))
             return true;
     }
+    struct ww_index_range goroutines = ww_goroutine_waits_of(waits->timeline, thread);
+    for (size_t i = goroutines.first; i < goroutines.after; i++)
+        if (ww_goroutine_is_held_up(waits->timeline, thread, i, wait) &&
+            ww_same_window(ww_wait_window(wait), window))
+            return true;
     return ww_wait_around(waits, thread, window.start, wait) &&
            ww_same_window(ww_wait_window(wait), window);
 }

@@ -28,12 +28,11 @@ static bool is_guessed_alone(struct ww_waits *waits, const struct ww_wait *sleep
     return !site || !ww_shares_guess(sleep, site);
 }
 
-static bool may_be_retry(const struct ww_timeline *timeline, const struct ww_thread_track *track,
-                         size_t index)
+static bool may_be_retry(struct ww_waits *waits, const struct ww_thread_track *track, size_t index)
 {
     while (index--)
         if (ww_state_in(track->intervals.items[index].state, WW_WAITING_STATES))
-            return ww_may_resume(timeline, track, index);
+            return ww_may_resume(waits, track, index);
     return false;
 }
 
@@ -44,8 +43,8 @@ bool ww_limit_to_repeats(struct ww_waits *waits, const struct ww_wait *wait,
     const struct ww_thread_track *track = ww_track_of(timeline, wait->thread);
     const struct ww_track_interval *sleep = ww_wait_ending(timeline, wait);
     if (ww_wait_length(wait) >= WW_BRIEF_SLEEP_NS || sleep->state != WW_SLEEPING ||
-        has_context(track) || sleep->by_signal || ww_may_resume(timeline, track, wait->last) ||
-        may_be_retry(timeline, track, wait->last) || may_await_call(timeline, wait) ||
+        has_context(track) || sleep->by_signal || ww_may_resume(waits, track, wait->last) ||
+        may_be_retry(waits, track, wait->last) || may_await_call(timeline, wait) ||
         is_guessed_alone(waits, wait))
         return false;
     limits->sleep_ns = WW_MIN(limits->sleep_ns, WW_BRIEF_SLEEP_NS - 1);

@@ -3,8 +3,12 @@
 bool ww_is_broken_off(const struct ww_timeline *timeline, const struct ww_wait *wait)
 {
     const struct ww_track_interval *ending = ww_wait_ending(timeline, wait);
-    if (!ending->by_signal || ending->state != WW_SLEEPING || wait->call)
+    if (ending->state != WW_SLEEPING || wait->call)
         return false;
+    /* A runtime that shuts down wakes its deadlocked threads in order to end them. */
+    if (!ending->by_signal)
+        return wait->kind == WW_KIND_LOCK && ending->waker_kind == WW_WAKER_THREAD &&
+               (ww_wait_detail(timeline, wait)->site.flags & WW_WAIT_DEADLOCKED);
     if (wait->kind == WW_KIND_LOCK || wait->kind == WW_KIND_ROOM || wait->kind == WW_KIND_CALL)
         return true;
     /* A child's end is a signal too, as is another thread's call of exit. Both may be awaited. */

@@ -6,6 +6,7 @@
 #include "timeline/threads.h"
 
 #define WW_CALL_OF_TURN UINT32_MAX
+#define WW_CALL_OF_GOROUTINE 0x80000000U /* plus an index in the timeline's goroutine_waits */
 
 /* A thread's wait, which is several intervals if it was retried or moved between queues. */
 struct ww_wait {
@@ -15,7 +16,8 @@ struct ww_wait {
     uint32_t detail;      /* the last one's, in the timeline's details */
     /* An event loop's call, as an index in its track's calls plus 1 or WW_CALL_OF_TURN; otherwise
      * 0. The wait then lasts from the request to the reply, whatever else the thread did in
-     * between. */
+     * between. A goroutine's wait lies beside the states of its process's first thread in the same
+     * way. */
     uint32_t call;
     uint32_t turn; /* the number of the call that it waits on, or of the request that it is; or 0 */
     uint8_t rule;  /* enum ww_rule */
@@ -84,16 +86,8 @@ static inline bool ww_is_interrupted(const struct ww_timeline *timeline,
             (WW_WAIT_FOR_LOCK | WW_WAIT_FOR_REPLY | WW_WAIT_FOR_ROOM));
 }
 
-/* Whether the thread may go back to the wait that this interval ends. */
-static inline bool ww_may_resume(const struct ww_timeline *timeline,
-                                 const struct ww_thread_track *track, size_t index)
-{
-    return ww_ends_by_timer(timeline, &track->intervals.items[index]) ||
-           ww_is_interrupted(timeline, track, index);
-}
-
 /* Whether a signal ended the wait before the thread had what it waited for: it was interrupted, or
- * killed. Its waker then says nothing of the cause. */
+ * killed, or taken out of a deadlock. Its waker then says nothing of the cause. */
 bool ww_is_broken_off(const struct ww_timeline *timeline, const struct ww_wait *wait);
 
 /* The interval that says how it ended. */
@@ -103,12 +97,23 @@ static inline const struct ww_track_interval *ww_wait_ending(const struct ww_tim
     return &timeline->tracks.items[wait->thread].intervals.items[wait->last];
 }
 
+/* The goroutine's wait that it stands for, or NULL. */
+static inline const struct ww_goroutine_wait *ww_wait_goroutine(const struct ww_timeline *timeline,
+                                                                const struct ww_wait *wait)
+{
+    return wait->call >= WW_CALL_OF_GOROUTINE && wait->call != WW_CALL_OF_TURN
+               ? &timeline->goroutine_waits.items[wait->call - WW_CALL_OF_GOROUTINE]
+               : NULL;
+}
+
 /* For an event loop's call: its socket and who answered, as far as it says so itself. */
 static inline struct ww_track_call ww_wait_call(const struct ww_timeline *timeline,
                                                 const struct ww_wait *wait)
 {
-    if (wait->call != WW_CALL_OF_TURN)
+    if (wait->call < WW_CALL_OF_GOROUTINE)
         return timeline->tracks.items[wait->thread].extras->calls.items[wait->call - 1];
+    if (wait->call != WW_CALL_OF_TURN)
+        return (struct ww_track_call){0};
     return (struct ww_track_call){
         .object = ww_turn_connection(timeline, ww_timeline_turn(timeline, wait->turn))->object};
 }

@@ -158,7 +158,9 @@ static void add_recurrence(struct ww_sentence *sentence, const struct ww_timelin
         ww_sentence_add(sentence, "; at least %s", ww_say_duration(ww_wait_length(longest)).text);
     else if (!group->adds_up && longest->kind != WW_KIND_UNCLASSED &&
              ww_is_broken_off(timeline, longest))
-        ww_sentence_add(sentence, "; ended by a signal");
+        ww_sentence_add(sentence, ww_wait_ending(timeline, longest)->by_signal
+                                      ? "; ended by a signal"
+                                      : "; broken off");
 }
 
 struct ww_sentence ww_say_finding(const struct ww_account *account,

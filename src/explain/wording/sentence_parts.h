@@ -31,6 +31,9 @@ void ww_add_throttling(struct ww_sentence *sentence, const struct ww_timeline *t
 /* "waited in main.lookup for a Mutex, probably held by main.reload" */
 void ww_add_goroutine_wait(struct ww_sentence *sentence, const struct ww_timeline *timeline,
                            const struct ww_goroutine_wait *wait);
+/* The same for one that is a stall of its own. */
+void ww_add_goroutine_stall(struct ww_sentence *sentence, struct ww_waits *waits,
+                            const struct ww_wait *stall);
 
 /* ---- mechanism_sentence.c ---- */
 

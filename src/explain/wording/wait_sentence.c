@@ -262,7 +262,9 @@ void ww_add_charge_words(struct ww_sentence *sentence, const struct ww_account *
                     : ww_say_thread_beside(timeline, charge->by, ww_charge_thread(account, charge));
     bool waited = ww_state_in(charge->state, WW_WAITING_STATES);
     const struct ww_goroutine_wait *inside = wait_inside(account, charge);
-    if (inside) {
+    if (ww_wait_goroutine(timeline, wait)) {
+        ww_add_goroutine_stall(sentence, account->waits, wait);
+    } else if (inside) {
         ww_add_goroutine_wait(sentence, timeline, inside);
         if (charge->cause == WW_CAUSE_TIMER)
             ww_sentence_add(sentence,

@@ -14,6 +14,7 @@ struct writer {
     int32_t local_pid, pid; /* the second is the kernel's, and 0 until it is needed */
     int64_t time;
     unsigned flags;
+    const struct ww_goroutines *all;
 };
 
 /* Returns its id. 0 if it has none of the application's code and is no lock's. */
@@ -44,7 +45,8 @@ static void write_wait(void *context, const struct ww_goroutine *goroutine)
     uint32_t holders_stack = define_stack(&probes->unwinder, goroutine->holders_stack, true);
     if (!writer->time)
         return;
-    unsigned flags = writer->flags | (goroutine->began_earlier ? WW_GO_BEGAN_EARLIER : 0);
+    unsigned flags = writer->flags | (goroutine->began_earlier ? WW_GO_BEGAN_EARLIER : 0) |
+                     (writer->all->failures ? WW_GO_BROKEN_OFF : 0);
     ww_output_event(&probes->output, WW_OUT_GOROUTINE,
                     &(struct ww_origin){(uint64_t)writer->time, writer->pid, writer->pid, 0, 0},
                     WW_VALUES({writer->pid}, {(uint32_t)goroutine->id}, {goroutine->since},
@@ -90,7 +92,8 @@ void ww_look_at_go_processes(struct ww_probes *probes)
     bool has_any = false;
     struct ww_goroutines *all;
     for (size_t slot = 0; probes->loader.control->enabled && (all = next_process(probes, &slot));) {
-        struct writer writer = {probes, all->program.target->pid, .time = ww_capture_now()};
+        struct writer writer = {probes, all->program.target->pid, .time = ww_capture_now(),
+                                .all = all};
         ww_look_at_goroutines(all, writer.time, write_wait, &writer);
         if (all->failures == MOST_FAILURES && !all->looks &&
             ww_proc_living_process(writer.local_pid))
@@ -112,7 +115,10 @@ void ww_list_goroutine_waits(struct ww_probes *probes, int64_t time)
 {
     const struct ww_goroutines *all;
     for (size_t slot = 0; (all = next_process(probes, &slot));) {
-        struct writer writer = {probes, all->program.target->pid, 0, time, WW_GO_IS_OPEN};
+        int32_t pid = all->program.target->pid;
+        struct writer writer = {
+            probes, pid, 0, time, ww_proc_living_process(pid) ? WW_GO_IS_OPEN : WW_GO_BROKEN_OFF,
+            all};
         for (size_t i = 0; i < all->list.count; i++)
             if (all->list.items[i].reason)
                 write_wait(&writer, &all->list.items[i]);

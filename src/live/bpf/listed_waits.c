@@ -1,5 +1,5 @@
 /* What no event tells: the threads and waits that are there at the start, and how the waits stand
- * that go on at the end. */
+ * that go on for long or at the end. */
 #include "live/bpf/probes_parts.h"
 
 #include "live/bpf/limit_notes.h"
@@ -10,6 +10,7 @@
 #include "model/event.h"
 
 #include <errno.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 struct lister {
@@ -249,6 +250,26 @@ struct ww_error *ww_list_first_waits(struct ww_probes *probes)
     return error;
 }
 
+/* Writes what a look adds to the thread's wait, and these flags, if it is still in that. */
+static void complete_wait(struct lister *lister, struct ww_known_thread *thread, bool wants_stack,
+                          uint32_t flags)
+{
+    struct ww_recorded_wait *open = &thread->wait;
+    struct ww_origin origin = origin_now(thread);
+    struct ww_recorded_wait now = read_wait(lister, thread, wants_stack, NULL);
+    if (now.state != open->state || now.call != open->call ||
+        now.stack_pointer != open->stack_pointer)
+        return;
+    if (now.flags & ~open->flags & WW_WAIT_FOR_LOCK) {
+        open->flags |= WW_WAIT_FOR_LOCK;
+        open->object = now.object;
+    }
+    open->flags |= flags;
+    open->holder = now.holder ? now.holder : open->holder;
+    open->stack = now.stack ? now.stack : open->stack;
+    ww_write_wait(&lister->probes->dictionary, &origin, open, WW_SITE_LISTED | WW_SITE_ADDS);
+}
+
 void ww_complete_open_waits(struct ww_probes *probes)
 {
     /* A shorter wait has had no time to change, and the ending must stay quick. */
@@ -271,19 +292,80 @@ void ww_complete_open_waits(struct ww_probes *probes)
             continue;
         }
         lister->reader.finds_peers = true;
-        struct ww_origin origin = origin_now(thread);
-        struct ww_recorded_wait now = read_wait(lister, thread, lacks_stack, NULL);
-        if (now.state != open->state || now.call != open->call ||
-            now.stack_pointer != open->stack_pointer)
-            continue;
-        if (now.flags & ~open->flags & WW_WAIT_FOR_LOCK) {
-            open->flags |= WW_WAIT_FOR_LOCK;
-            open->object = now.object;
-        }
-        open->holder = now.holder ? now.holder : open->holder;
-        open->stack = now.stack ? now.stack : open->stack;
-        ww_write_wait(&probes->dictionary, &origin, open, WW_SITE_LISTED | WW_SITE_ADDS);
+        complete_wait(lister, thread, lacks_stack, 0);
     }
     if (lister)
         destroy_lister(lister);
+}
+
+/* A holder may change, so a wait is looked at again each time that its age has doubled. */
+static bool is_due_for_look(const struct ww_probes *probes, const struct ww_known_thread *thread,
+                            int64_t now)
+{
+    enum { SHORTEST_NS = 50000000 };
+    const struct ww_recorded_wait *wait = &thread->wait;
+    int64_t age = now - (int64_t)wait->since;
+    return wait->since && wait->state == WW_SLEEPING && ww_still_waits(thread) &&
+           thread->local_tid && age >= SHORTEST_NS && now - thread->looked_at >= age / 2 &&
+           wait->call == SYS_futex &&
+           ww_knows_holders(&probes->unwinder.runtimes, thread->local_pid);
+}
+
+/* The thread that held what this one waits for when that was last read, if it waits too; or NULL.
+ */
+static struct ww_known_thread *waiting_holder(const struct ww_probes *probes,
+                                              const struct ww_known_thread *thread)
+{
+    int32_t tid = thread->seen_holder ? thread->seen_holder : thread->wait.holder;
+    struct ww_known_thread *holder = tid ? ww_known_thread(&probes->threads, tid) : NULL;
+    return holder && ww_still_waits(holder) ? holder : NULL;
+}
+
+/* Any other wait for a lock has a waker to tell its cause, or gets its holder at the end. */
+static void complete_if_deadlocked(struct lister *lister, struct ww_known_thread *thread)
+{
+    enum { LONGEST = 16 };
+    struct ww_known_thread *chain[LONGEST + 1] = {thread};
+    size_t count = 0;
+    thread->seen_holder = read_wait(lister, thread, false, NULL).holder;
+    for (bool closes = false; !closes;) {
+        if (++count > LONGEST || !(chain[count] = waiting_holder(lister->probes, chain[count - 1])))
+            return;
+        for (size_t i = 0; i < count; i++)
+            closes |= chain[i] == chain[count];
+    }
+    /* The others' holders are from earlier looks. */
+    for (size_t i = 1; i < count; i++)
+        if (read_wait(lister, chain[i], false, NULL).holder != chain[i + 1]->tid)
+            return;
+    for (size_t i = 0; i < count; i++)
+        if (!(chain[i]->wait.flags & WW_WAIT_DEADLOCKED))
+            complete_wait(lister, chain[i], false, WW_WAIT_DEADLOCKED);
+}
+
+void ww_look_at_runtime_locks(struct ww_probes *probes)
+{
+    /* Looks take at most one part in CPU_SHARE of a CPU. The next goes on where this one stopped.
+     */
+    enum { PERIOD_NS = 100000000, BUDGET_NS = 2000000, CPU_SHARE = 200 };
+    int64_t now = ww_capture_now();
+    if (now < probes->next_lock_look_at || !probes->loader.control->enabled ||
+        !probes->unwinder.runtimes.by_pid.count)
+        return;
+    int64_t cpu_before = ww_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    struct lister *lister = NULL;
+    struct ww_known_thread *thread;
+    while ((thread = ww_next_known_thread(&probes->threads, &probes->lock_look_slot))) {
+        if (!is_due_for_look(probes, thread, now) || (!lister && !(lister = create_lister(probes))))
+            continue;
+        thread->looked_at = now;
+        complete_if_deadlocked(lister, thread);
+        if (ww_clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before > BUDGET_NS)
+            break;
+    }
+    probes->lock_look_slot = thread ? probes->lock_look_slot : 0;
+    if (lister)
+        destroy_lister(lister);
+    probes->next_lock_look_at =
+        now + WW_MAX(PERIOD_NS, (ww_clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before) * CPU_SHARE);
 }

@@ -46,6 +46,22 @@ struct ww_runtime_lock {
     char name[128];
 };
 
+struct ww_mixed_frame {
+    struct ww_frame frame;
+    const struct ww_unwound_frame *native; /* NULL for one of the language's alone */
+};
+
+/* An interpreter's frames, and the native ones that the innermost has called. Both have the
+ * innermost first. */
+struct ww_native_call {
+    const struct ww_chain_frame *chain;
+    size_t depth;
+    const struct ww_mixed_frame *natives;
+    size_t count;
+    struct ww_spaces *spaces; /* with `view`, for naming other addresses */
+    ww_view view;
+};
+
 struct ww_runtime {
     const char *name; /* as users know it */
     /* Whether a native frame is in the runtime's own binary. */
@@ -65,10 +81,9 @@ struct ww_runtime {
                                        struct ww_frame *frame);
     /* Whether a native function is the interpreter's loop, which those frames go before. */
     bool (*is_loop)(const char *function);
-    /* Optional, and asked for each native function below the innermost frame. The name of a frame
-     * to put between them, which says what kind of wait this is; or NULL. */
-    const char *(*name_wait)(void *state, const struct ww_chain_frame *innermost,
-                             const char *native_function);
+    /* Optional. The name of a frame to put below the innermost one, which says what kind of wait
+     * this is; or NULL. */
+    const char *(*name_wait)(void *state, const struct ww_native_call *call);
 
     /* False if the code is not the runtime's to unwind. */
     bool (*step)(void *state, struct ww_runtime_step *step);

@@ -254,10 +254,11 @@ static bool has_stayed(const struct ww_target *target, const struct ww_stack_sig
 
 /* Each native call of the interpreter's loop gets the frames up to the next entry. The outermost
  * call that the stack shows gets all that are left. */
-static void merge_chain(const struct ww_attached_runtime *attached,
-                        const struct ww_chain_frame *chain, size_t depth,
+static void merge_chain(const struct ww_attached_runtime *attached, struct ww_native_call call,
                         struct ww_mixed_stack *result)
 {
+    const struct ww_chain_frame *chain = call.chain;
+    size_t depth = call.depth;
     const struct ww_runtime *runtime = attached->runtime;
     struct ww_names *names = attached->target.names;
     size_t count = result->depth;
@@ -270,15 +271,16 @@ static void merge_chain(const struct ww_attached_runtime *attached,
         last_loop =
             runtime->is_loop(ww_names_text(names, natives[i].frame.function)) ? i : last_loop;
     result->depth = 0;
-    const char *wait = NULL;
+    call.natives = natives;
     for (size_t i = 0, level = 0; i <= count; i++) {
         bool takes =
             i == last_loop ||
             (i < count && runtime->is_loop(ww_names_text(names, natives[i].frame.function)));
-        if (!level && !takes && !wait && runtime->name_wait)
-            wait = runtime->name_wait(attached->state, chain,
-                                      ww_names_text(names, natives[i].frame.function));
-        if (!level && takes && wait)
+        call.count = i;
+        const char *wait = !level && takes && runtime->name_wait
+                               ? runtime->name_wait(attached->state, &call)
+                               : NULL;
+        if (wait)
             add_frame(result,
                       (struct ww_frame){ww_names_add_string(names, wait),
                                         .flags = WW_FRAME_JIT | WW_FRAME_LIBRARY},
@@ -321,17 +323,20 @@ void ww_name_user_stack(struct ww_runtimes *runtimes, const struct ww_stack_sigh
         unwind(runtimes, sighting, view, result);
     if (!(attached = ww_runtime_of(runtimes, sighting->pid)) || !attached->runtime->find_chain)
         return;
+    struct ww_native_call call = {sighting->chain, sighting->chain_depth,
+                                  .spaces = runtimes->spaces, .view = view};
     if (sighting->chain) {
-        merge_chain(attached, sighting->chain, sighting->chain_depth, result);
+        merge_chain(attached, call, result);
         return;
     }
     struct ww_frame_chain chain = {0};
     struct ww_chain_frame frames[WW_CHAIN_FRAMES];
     if (!attached->runtime->find_chain(attached->state, &sighting->thread, &chain))
         return;
-    size_t depth = ww_read_chain(&attached->target, &chain, frames);
+    call.chain = frames;
+    call.depth = ww_read_chain(&attached->target, &chain, frames);
     if (has_stayed(&attached->target, sighting))
-        merge_chain(attached, frames, depth, result);
+        merge_chain(attached, call, result);
     make_local(attached, sighting->thread.thread_pointer, &chain);
     result->chain = chain;
 }

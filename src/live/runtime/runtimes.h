@@ -52,10 +52,7 @@ struct ww_stack_sighting {
 struct ww_mixed_stack {
     struct ww_unwound native;
     size_t depth;
-    struct ww_mixed_frame {
-        struct ww_frame frame;
-        const struct ww_unwound_frame *native; /* NULL for one of the language's alone */
-    } frames[WW_MAX_UNWOUND];                  /* innermost first */
+    struct ww_mixed_frame frames[WW_MAX_UNWOUND]; /* innermost first */
     /* For each native frame, as in struct ww_runtime_step. */
     uint64_t telling_words[WW_MAX_UNWOUND][WW_MOST_TELLING_WORDS];
     /* If the sighting had no chain: the thread's, for the eBPF programs. Its `root` may be 0. */

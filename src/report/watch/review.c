@@ -27,10 +27,12 @@ static bool is_request(const struct review *review, const struct ww_wait *stall)
     return stall->kind == WW_KIND_SPAN && turn && !(turn->flags & WW_TURN_IS_CALL);
 }
 
-/* A request that hangs is told apart from a wait of the thread that serves it. */
+/* A request or a goroutine that hangs is told apart from a wait of its thread. */
 static uint64_t hang_key(const struct review *review, const struct ww_wait *stall)
 {
-    return 2 * (uint64_t)ww_timeline_thread(review->timeline, stall->thread)->tid +
+    const struct ww_goroutine_wait *goroutine = ww_wait_goroutine(review->timeline, stall);
+    return (goroutine ? (uint64_t)goroutine->goroutine << 32 : 0) +
+           2 * (uint64_t)ww_timeline_thread(review->timeline, stall->thread)->tid +
            is_request(review, stall);
 }
 
@@ -70,7 +72,7 @@ static bool leave_undecided(struct review *review, const struct ww_wait *stall)
 {
     bool was_told = was_told_as_hang(review, stall);
     if (is_request(review, stall) || (review->occasion == WW_REVIEW_LAST && !was_told) ||
-        !ww_may_be_tried_again(review->timeline, stall))
+        !ww_may_be_tried_again(&review->watch->check.explainer.waits, stall))
         return false;
     review->failed |= !ww_map_put(&review->seen_stalls, end_key(review, stall), SEEN_UNDECIDED) ||
                       (was_told && !ww_map_put(&review->hangs, hang_key(review, stall), 1));
@@ -109,8 +111,11 @@ static bool is_news(void *context, const struct ww_wait *stall)
 static int64_t count_new_stalls(const struct review *review, const struct ww_stall_row *row)
 {
     const struct ww_wait *longest = &row->worst.group.longest;
-    return row->worst.group.adds_up ? longest->end > review->since
-                                    : row->worst.count - was_told_as_hang(review, longest);
+    /* Goroutines that hang together share a row. */
+    int64_t told = !was_told_as_hang(review, longest)             ? 0
+                   : ww_wait_goroutine(review->timeline, longest) ? row->worst.count
+                                                                  : 1;
+    return row->worst.group.adds_up ? longest->end > review->since : row->worst.count - told;
 }
 
 /* The row after the first's line and those of further endpoints, which one cause can slow each in

@@ -294,6 +294,9 @@ void ww_trigger_settle(struct ww_trigger *trigger, int64_t until)
 int64_t ww_trigger_true_start(const struct ww_trigger *trigger, const struct ww_timeline *timeline,
                               const struct ww_wait *stall)
 {
+    const struct ww_goroutine_wait *goroutine = ww_wait_goroutine(timeline, stall);
+    if (goroutine)
+        return goroutine->start;
     const struct ww_known_thread *thread =
         stall->start <= timeline->facts.start && !stall->call && trigger->threads
             ? ww_known_thread(trigger->threads,

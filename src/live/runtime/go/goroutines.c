@@ -203,6 +203,7 @@ bool ww_look_at_goroutines(struct ww_goroutines *all, int64_t now, ww_goroutine_
     uint64_t slice[2] = {0};
     bool is_there = (all->program.all_goroutines || ww_go_locate(&all->program)) &&
                     target->read(target, all->program.all_goroutines, slice, sizeof slice);
+    all->failures = is_there ? 0 : all->failures + 1;
     size_t count = is_there ? WW_MIN(slice[1], WW_GO_MOST_GOROUTINES) : 0;
     all->unseen = is_there ? WW_MAX(all->unseen, slice[1] - count) : all->unseen;
     if (count && !WW_VEC_REACH(&all->list, count - 1))
@@ -230,7 +231,6 @@ bool ww_look_at_goroutines(struct ww_goroutines *all, int64_t now, ww_goroutine_
             ww_inspect_goroutine(all, &all->list.items[i]);
     find_holders(all);
     all->looks += is_there;
-    all->failures = is_there ? 0 : all->failures + 1;
     return is_there;
 }
 

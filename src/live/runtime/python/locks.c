@@ -41,7 +41,7 @@ static struct methods find_methods(const struct ww_python *python, uint64_t code
 }
 
 static bool takes_lock(const struct ww_python *python, const struct ww_python_code *code,
-                       const struct ww_chain_frame *raw)
+                       const struct ww_chain_frame *raw, bool is_semaphore)
 {
     const struct ww_target *target = python->target;
     const char *file = ww_names_text(target->names, code->frame.file);
@@ -50,17 +50,16 @@ static bool takes_lock(const struct ww_python *python, const struct ww_python_co
     uint64_t offset = ww_python_offset_in(python, code->bytecode, raw) & ~1ULL;
     size_t before = WW_MIN(offset, 2 * LOOK_BACK);
     uint8_t bytes[2 * LOOK_BACK + 2];
-    /* Idle workers of a pool of processes wait at the lock of their queue. */
     if (!function || offset >= code->bytecode_size ||
-        (is_library && (strstr(file, "/multiprocessing/") || strstr(file, "/billiard/"))) ||
         !target->read(target, code->bytecode + offset - before, bytes, before + 2))
         return false;
     if (enters_with(python->minor, bytes + before, before))
         return true;
-    /* Libraries also use a lock as a signal, which another thread releases. */
+    /* Libraries also use a lock as a signal, which another thread releases. Programs do so with the
+     * semaphores of multiprocessing, of which its locks are made. */
     struct methods methods = find_methods(python, raw->words[WW_PY_CODE]);
-    if (is_library && !strstr(function, "acquire") && !strstr(function, "__enter__") &&
-        (methods.release < 0 || strstr(file, "/threading.py")))
+    if ((is_library || is_semaphore) && !strstr(function, "acquire") &&
+        !strstr(function, "__enter__") && (methods.release < 0 || strstr(file, "/threading.py")))
         return false;
     /* SimpleQueue.get is native too. The method that was looked up last is the one called. */
     for (size_t i = before; i; i -= 2) {
@@ -72,18 +71,50 @@ static bool takes_lock(const struct ww_python *python, const struct ww_python_co
     return false;
 }
 
-const char *ww_python_name_wait(void *state, const struct ww_chain_frame *innermost,
-                                const char *native_function)
+/* Idle workers of a pool of processes wait at the lock of their queue. That is the same class as a
+ * program's own lock, so the caller of its `__enter__` decides. */
+static bool is_inside_process_pool(struct ww_python *python, const struct ww_chain_frame *frames,
+                                   size_t depth)
+{
+    for (size_t level = 0; level < depth; level++) {
+        struct ww_frame frame = {0};
+        if (ww_python_name_frame(python, &frames[level], level, &frame) == WW_NOT_NAMEABLE)
+            return true;
+        if (!frame.function)
+            continue;
+        const char *file = ww_names_text(python->target->names, frame.file);
+        if (!(frame.flags & WW_FRAME_LIBRARY) ||
+            (!strstr(file, "/multiprocessing/") && !strstr(file, "/billiard/")))
+            return false;
+        if (!strstr(ww_names_text(python->target->names, frame.function), "__enter__") &&
+            !strstr(file, "/sharedctypes.py"))
+            return true;
+    }
+    return true;
+}
+
+const char *ww_python_name_wait(void *state, const struct ww_native_call *call)
 {
     static const char *const primitives[] = {"PyThread_acquire_lock", "PyParkingLot_Park",
                                              "sem_wait", "sem_clockwait", "sem_timedwait"};
-    for (size_t i = 0; i < WW_LENGTH(primitives); i++) {
-        if (!strstr(native_function, primitives[i]))
-            continue;
-        const struct ww_python_code *code = ww_python_find_code(state, innermost);
-        return code && takes_lock(state, code, innermost) ? "_thread.lock.acquire" : NULL;
+    struct ww_python *python = state;
+    bool waits = false;
+    bool is_semaphore = false;
+    for (size_t level = 0; level < call->count; level++) {
+        const struct ww_frame *frame = &call->natives[level].frame;
+        const char *function = ww_names_text(python->target->names, frame->function);
+        for (size_t i = 0; i < WW_LENGTH(primitives); i++)
+            waits |= strstr(function, primitives[i]) != NULL;
+        is_semaphore |=
+            strstr(function, "SemLock") ||
+            (frame->module &&
+             strstr(ww_names_text(python->target->names, frame->module), "_multiprocessing"));
     }
-    return NULL;
+    if (!waits || is_inside_process_pool(python, call->chain, call->depth))
+        return NULL;
+    const struct ww_python_code *code = ww_python_find_code(python, call->chain);
+    return code && takes_lock(python, code, call->chain, is_semaphore) ? "_thread.lock.acquire"
+                                                                       : NULL;
 }
 
 static bool is_rlock(const struct ww_target *target, uint64_t object)

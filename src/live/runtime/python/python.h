@@ -73,8 +73,7 @@ uint64_t ww_python_offset_in(const struct ww_python *python, uint64_t bytecode,
 /* As in struct ww_runtime. */
 enum ww_chain_naming ww_python_name_frame(void *state, const struct ww_chain_frame *raw,
                                           size_t level, struct ww_frame *frame);
-const char *ww_python_name_wait(void *state, const struct ww_chain_frame *innermost,
-                                const char *native_function);
+const char *ww_python_name_wait(void *state, const struct ww_native_call *call);
 int32_t ww_python_holder(void *state, const struct ww_target_thread *thread,
                          struct ww_runtime_lock *lock);
 

@@ -1,4 +1,5 @@
 /* Ruby's frames: each fiber has an array of control frames, and each thread a current fiber. */
+#define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier): for memmem */
 #include "live/runtime/ruby/objects.h"
 #include "live/runtime/runtime.h"
 
@@ -320,6 +321,35 @@ static bool is_loop(const char *function)
 
 /* ---- Locks ---- */
 
+/* Until 3.2 a thread that waits for the GVL times its holder's turn, which without symbols looks
+ * like a sleep. Its function is known by the length of a turn, 100 ms in nanoseconds, in its code.
+ */
+static const char *name_wait(void *state, const struct ww_native_call *call)
+{
+    enum { MOST_LEVELS = 5, REACH = 1024 };
+    const uint32_t turn_ns = 100000000;
+    const struct ruby *ruby = state;
+    const struct ww_target *target = ruby->objects.target;
+    bool waits = false;
+    for (size_t level = 0; ruby->layout->version <= 302 && level < WW_MIN(call->count, MOST_LEVELS);
+         level++) {
+        const struct ww_mixed_frame *caller = &call->natives[level];
+        uint8_t code[2 * REACH];
+        waits |=
+            strstr(ww_names_text(target->names, caller->frame.function), "pthread_cond_") != NULL;
+        if (!waits || !caller->native || !(caller->frame.flags & WW_FRAME_UNNAMED) ||
+            !target->read(target, caller->native->address - REACH, code, sizeof code))
+            continue;
+        for (const uint8_t *at = code;
+             (at = memmem(at, (size_t)(code + sizeof code - at), &turn_ns, sizeof turn_ns)); at++)
+            if (ww_spaces_frame(call->spaces, call->view,
+                                caller->native->address - REACH + (uint64_t)(at - code), false)
+                    .function == caller->frame.function)
+                return "gvl_acquire";
+    }
+    return NULL;
+}
+
 /* The rb_mutex_t that a thread waits for, as for a Monitor too. Its place among the thread's words
  * differs between builds, and no other of them is a Mutex. */
 static uint64_t awaited_mutex(const struct ruby *ruby, uint64_t thread)
@@ -373,4 +403,5 @@ const struct ww_runtime ww_runtime_ruby = {.name = "Ruby",
                                            .find_chain = find_chain,
                                            .name_frame = name_frame,
                                            .is_loop = is_loop,
+                                           .name_wait = name_wait,
                                            .holder = holder};
