@@ -1,6 +1,5 @@
 #include "live/freezers.h"
 
-#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -30,17 +29,18 @@ void ww_note_thaw(struct ww_freezers *freezers, const char *device, int64_t time
     }
 }
 
-int32_t ww_freezer_of(const struct ww_freezers *freezers, const char *device, int64_t time)
+struct ww_freezer ww_freezer_of(const struct ww_freezers *freezers, const char *device,
+                                int64_t time)
 {
-    int32_t found = 0;
+    struct ww_freezer found = {0};
     for (size_t i = 0; i < freezers->count; i++) {
         const struct ww_freeze *freeze = &freezers->freezes[i];
         bool both_known = *device && *freeze->device;
         if (freeze->thawed_at < time || (both_known && strcmp(freeze->device, device) != 0))
             continue;
-        if (found && found != freeze->tid)
-            return 0;
-        found = freeze->tid;
+        if (found.tid && found.tid != freeze->tid)
+            return (struct ww_freezer){0};
+        found = (struct ww_freezer){freeze->tid, !both_known};
         if (both_known)
             break;
     }

@@ -3,6 +3,7 @@
 #ifndef WW_LIVE_FREEZERS_H
 #define WW_LIVE_FREEZERS_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -20,7 +21,14 @@ struct ww_freezers {
 
 void ww_note_freeze(struct ww_freezers *freezers, const char *device, int32_t tid);
 void ww_note_thaw(struct ww_freezers *freezers, const char *device, int64_t time);
-/* The tid behind a wait that began at that time; 0 if none or several could be. */
-int32_t ww_freezer_of(const struct ww_freezers *freezers, const char *device, int64_t time);
+
+struct ww_freezer {
+    int32_t tid;   /* 0 if none or several could be it */
+    bool inferred; /* it is the only one, but may have frozen another file system */
+};
+
+/* Who is behind a wait that began at that time. */
+struct ww_freezer ww_freezer_of(const struct ww_freezers *freezers, const char *device,
+                                int64_t time);
 
 #endif

@@ -63,6 +63,13 @@ static inline int ww_mechanism_queues_for_disk(enum ww_mechanism mechanism)
            mechanism == WW_MECHANISM_FAULT;
 }
 
+/* Whether one of the kernel's threads does what is waited for, and so needs a CPU. */
+static inline int ww_mechanism_has_worker(enum ww_mechanism mechanism)
+{
+    return mechanism == WW_MECHANISM_JOURNAL || mechanism == WW_MECHANISM_SYNC ||
+           mechanism == WW_MECHANISM_WRITEBACK;
+}
+
 static inline int ww_mechanism_is_on_cgroup(enum ww_mechanism mechanism)
 {
     return mechanism == WW_MECHANISM_MEMORY_HIGH || mechanism == WW_MECHANISM_MEMORY_MAX ||

@@ -88,6 +88,7 @@ struct ww_stretch {
     uint32_t detail; /* in the timeline's `details`; its object is the mechanism */
     bool continues;  /* it and the one before are one wait, whose holder may have changed */
     bool open;       /* the wait went on, and its end is not in the trace */
+    bool inferred;   /* from a sample */
 };
 
 /* A long trace's largest arrays lie in a mapped scratch file. The look-ups below tell the pager of

@@ -1,5 +1,6 @@
 #include "trace/timeline_loader.h"
 
+#include "trace/sampled_spins.h"
 #include "trace/track_loader.h"
 
 /* A trace of up to this many intervals, about 50 MiB of timeline, needs no scratch file. */
@@ -234,6 +235,8 @@ static struct ww_error *complete(struct ww_timeline_loader *loader)
     }
     doubt_waits(timeline);
     settle_open_stretches(timeline);
+    if (!ww_infer_spins(loader))
+        return ww_error_no_memory();
     if (timeline->facts.guesses_wakers && !ww_timeline_clear_bystanders(timeline))
         return ww_error_no_memory();
     if (!ww_timeline_find_senders(timeline, loader->softirq_wakeups.items,

@@ -52,8 +52,8 @@ static bool open_account(struct ww_account *account, size_t thread, struct ww_wi
 /* A wait that goes on, or that a signal cut short, has no cause to name, but nothing is missing. */
 static bool is_unrecorded(const struct ww_account *account, const struct ww_charge *charge)
 {
-    return !charge->wait.thread ||
-           !(charge->wait.open || ww_is_broken_off(ww_account_timeline(account), &charge->wait));
+    return !charge->wait.thread || !(charge->wait.open || charge->wait.is_sampled ||
+                                     ww_is_broken_off(ww_account_timeline(account), &charge->wait));
 }
 
 static struct ww_error *add_up(struct ww_account *account)

@@ -13,6 +13,7 @@
 #define WW_EXPLAIN_CAUSE_ACCOUNT_H
 
 #include "explain/role/classify.h"
+#include "explain/role/holds.h"
 
 /* Rows and flame graphs list this many threads of a chain: the first ones, and the last. */
 enum { WW_LISTED_LINKS = 64 };
@@ -37,6 +38,8 @@ struct ww_link {
     /* Of the waits of the parent's thread that led here, the one that passed on the most time. */
     struct ww_wait wait;
     int64_t longest;
+    /* Where that wait is for one of the kernel's locks, what is known of this thread's hold. */
+    struct ww_hold hold;
     uint64_t
         signature; /* equal for chains that differ only in which threads of each pool they have */
     uint32_t request; /* that the thread worked on in that wait, or 0 */

@@ -208,6 +208,7 @@ void ww_charge_wait(struct ww_account *account, const struct ww_visit *visit,
     if (ww_window_length(window) <= 0)
         return;
     struct ww_charge part = {.wait = *wait,
+                             .inferred = wait->is_sampled,
                              .cpu = WW_NO_CPU,
                              .state = wait->call         ? WW_SLEEPING
                                       : wait->is_stretch ? WW_BLOCKED

@@ -33,12 +33,33 @@ static struct lead holder_of(struct ww_account *account, const struct ww_wait *w
                                   true};
 }
 
+/* The kernel's thread that ended the wait, if it queued for a CPU for most of it; otherwise 0. */
+static uint32_t starved_worker(struct ww_account *account, const struct ww_wait *wait)
+{
+    enum { INTERVALS_PER_STEP = 8 };
+    const struct ww_timeline *timeline = ww_account_timeline(account);
+    uint32_t worker = ww_wait_waker(timeline, wait);
+    if (!worker || !ww_is_kernel_thread(timeline, worker))
+        return 0;
+    const struct ww_thread_track *track = ww_track_of(timeline, worker);
+    struct ww_index_range range = ww_track_range(track, ww_wait_window(wait));
+    if (!ww_take_steps(account, (range.after - range.first) / INTERVALS_PER_STEP))
+        return 0;
+    int64_t queued_ns = 0;
+    for (size_t i = range.first; i < range.after; i++)
+        if (ww_state_in(track->intervals.items[i].state, WW_QUEUED_STATES))
+            queued_ns += ww_window_length(ww_track_within(track, i, ww_wait_window(wait)));
+    return queued_ns > ww_wait_length(wait) / 2 ? worker : 0;
+}
+
 static struct lead lead_of(struct ww_account *account, const struct ww_wait *wait)
 {
     const struct ww_timeline *timeline = ww_account_timeline(account);
     if (ww_is_broken_off(timeline, wait))
         return holder_of(account, wait);
     enum ww_mechanism mechanism = ww_mechanism_of(account->waits, wait);
+    if (ww_mechanism_has_worker(mechanism))
+        return (struct lead){starved_worker(account, wait), false};
     if (wait->rule == WW_RULE_HELD_BACK ||
         (mechanism && ww_mechanisms[mechanism].link >= WW_PRESSES))
         return (struct lead){0, false};
@@ -235,6 +256,8 @@ void ww_follow_wait(struct ww_account *account, const struct ww_wait *wait, stru
         return;
     }
     struct ww_link wanted = {.thread = lead.thread, .parent = visit->link, .wait = *wait};
+    if (wait->kind == WW_KIND_LOCK)
+        wanted.hold = ww_hold_of(account->waits, wait, lead.thread);
     const struct ww_link *own = &account->links.items[visit->link];
     if (visit->link && is_in_same_queue(account, own, wait)) {
         wanted.parent = own->parent;

@@ -1,5 +1,7 @@
 #include "explain/cause/hot_code.h"
 
+#include "explain/role/mechanism_functions.h"
+
 /* Enough to tell a third from two thirds. Runs of neighbours are kept, for their order. */
 enum { MOST_SAMPLES = 1024 };
 enum { MOST_POOLED = 64 };       /* of an account's longest charges */
@@ -22,6 +24,7 @@ struct tally {
     struct ww_map numbers; /* by function: its index plus 1 */
     uint32_t samples;      /* that have any named function */
     uint32_t nameless;     /* the others, as in a stripped program */
+    uint32_t masked;       /* of both, those that a spinlock put off */
     struct ww_map by_call; /* how many samples are in that system call */
     ww_name commonest_call;
     ww_stack stacks[MOST_SAMPLES];
@@ -96,6 +99,10 @@ static void count_sample(struct tally *tally, ww_stack stack, uint32_t visit)
     size_t first = ww_read_stack(&tally->waits->stacks, stack).user_level;
     bool leaf = true;
     count_call(tally, ww_stack_call(&tables->stacks, stack));
+    const char *innermost =
+        first ? ww_names_text(&tables->names, ww_stack_frame(&tables->stacks, stack, 0)->function)
+              : NULL;
+    tally->masked += innermost && ww_ends_masked_spinlock(innermost);
     /* A kernel thread has no other frames than the kernel's. */
     for (size_t level = first < depth ? first : 0; level < depth; level++) {
         const struct ww_frame *frame = ww_stack_frame(&tables->stacks, stack, level);
@@ -206,6 +213,7 @@ static struct ww_code choose(struct tally *tally)
     /* An unwind fails now and then, which looks like a return; one in this many samples may.
      * Generated code is walked by frame pointers, which skip the caller of any stub's prologue. */
     enum { FORGIVEN = 50, FORGIVEN_IF_GENERATED = 8 };
+    enum { FEWEST_MASKED = 8 };
     enum { FEWEST_IN_CALL = 3 }; /* one or two samples land in the kernel by chance */
     const struct ww_tables *tables = tally->waits->timeline->tables;
     const struct candidate *best = NULL;
@@ -232,12 +240,14 @@ static struct ww_code choose(struct tally *tally)
         bool leaf_tells =
             leaf_leads && leaf != best && !only_dispatches(&tables->names, leaf->frame);
         code = (struct ww_code){best->frame->function, caller_of(tables, best, stack),
-                                leaf_tells ? leaf->frame->function : 0, 0, stack};
+                                leaf_tells ? leaf->frame->function : 0, .stack = stack};
     }
     uint64_t in_call = ww_map_get(&tally->by_call, tally->commonest_call);
     if (in_call >= FEWEST_IN_CALL &&
         in_call * 3 >= (uint64_t)(tally->samples + tally->nameless) * 2)
         code.call = tally->commonest_call;
+    code.is_at_spinlock = tally->masked >= FEWEST_MASKED &&
+                          tally->masked * 3 >= (tally->samples + tally->nameless) * 2;
     ww_map_deinit(&tally->by_call);
     free(tally->candidates.items);
     ww_map_deinit(&tally->numbers);
@@ -275,6 +285,31 @@ struct ww_code ww_thread_code(struct ww_waits *waits, size_t thread, struct ww_w
     for (size_t i = range.first; i < WW_MIN(range.after, range.first + MOST_SAMPLES); i++)
         add_sample(&tally, track->extras->samples.items[i].stack, 0);
     return choose(&tally);
+}
+
+struct ww_code ww_holder_code(const struct ww_account *account, const struct ww_link *link)
+{
+    const struct ww_timeline *timeline = ww_account_timeline(account);
+    if (link == account->links.items || link->queue || link->is_handover ||
+        !ww_is_for_kernel_lock(account->waits, &link->wait))
+        return (struct ww_code){0};
+    /* No thread leaves the kernel with one of its locks, so it lets go in the call that took it. */
+    ww_stack stack = link->hold.release;
+    struct ww_code code = {.function = ww_read_stack(&account->waits->stacks, stack).code,
+                           .call = ww_stack_call(&timeline->tables->stacks, stack),
+                           .stack = stack};
+    if (code.function || code.call)
+        return code;
+    struct ww_window window = ww_wait_window(&link->wait);
+    code = ww_thread_code(account->waits, link->thread, window);
+    const struct ww_thread_track *track = ww_track_of(timeline, link->thread);
+    struct ww_index_range range = ww_track_range(track, window);
+    for (size_t back = 1; !code.call && back <= WW_MIN(range.after - range.first, MOST_LOOKED_BACK);
+         back++)
+        if (track->intervals.items[range.after - back].state == WW_BLOCKED)
+            code.call = ww_site_call(&timeline->tables->stacks,
+                                     &ww_track_detail(timeline, track, range.after - back)->site);
+    return code;
 }
 
 static bool is_call(const struct ww_timeline *timeline, ww_name call, const char *word)

@@ -250,6 +250,9 @@ static void find_code(const struct ww_account *account, struct ww_finding *findi
         finding->by_code = ww_culprit_code(account, main);
     else if (main->cause == WW_CAUSE_CPU)
         finding->by_code = ww_thread_code(account->waits, finding->by, account->window);
+    if (finding->by == ww_charge_thread(account, main) && !finding->by_code.function &&
+        ww_state_in(main->state, WW_QUEUED_STATES))
+        finding->by_code = ww_holder_code(account, &account->links.items[main->link]);
 }
 
 struct ww_error *ww_account_judge(const struct ww_account *account, struct ww_finding *finding)

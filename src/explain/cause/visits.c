@@ -98,6 +98,7 @@ uint32_t ww_reach_link(struct ww_account *account, struct ww_link wanted, int64_
         if (ns >= link->longest) {
             link->longest = ns;
             link->wait = wanted.wait;
+            link->hold = wanted.hold;
             link->request = wanted.request;
         }
         return index;

@@ -51,3 +51,51 @@ void ww_read_mechanism(struct ww_mechanism_reading *reading, const char *functio
     }
     reading->is_past_taker = reading->mechanism == WW_MECHANISM_KERNEL_LOCK;
 }
+
+/* `starts` ends with NULL. */
+static bool begins_with_any(const char *function, const char *const *starts)
+{
+    function += strspn(function, "_");
+    while (*starts && strncmp(function, *starts, strlen(*starts)) != 0)
+        starts++;
+    return *starts;
+}
+
+enum ww_spin ww_spin_in(const char *function)
+{
+    static const char *const for_spinlock[] = {
+        "queued_spin_lock_slowpath",    "native_queued_spin_lock_slowpath",
+        "pv_queued_spin_lock_slowpath", "queued_read_lock_slowpath",
+        "queued_write_lock_slowpath",   NULL};
+    static const char *const for_owner[] = {"osq_lock",
+                                            "mutex_spin_on_owner",
+                                            "mutex_optimistic_spin",
+                                            "rwsem_spin_on_owner",
+                                            "rwsem_optimistic_spin",
+                                            "rtmutex_spin_on_owner",
+                                            NULL};
+    return begins_with_any(function, for_spinlock) ? WW_SPINS_FOR_SPINLOCK
+           : begins_with_any(function, for_owner)  ? WW_SPINS_FOR_OWNER
+                                                   : WW_NO_SPIN;
+}
+
+bool ww_is_part_of_locking(const char *function)
+{
+    static const char *const starts[] = {
+        "mutex_lock",    "rwsem_",        "down",           "percpu_",          "rt_mutex",
+        "rwbase_",       "rtlock_",       "rt_spin_lock",   "rt_read_lock",     "rt_write_lock",
+        "raw_spin_lock", "raw_read_lock", "raw_write_lock", "do_raw_spin_lock", NULL};
+    return begins_with_any(function, starts) || ww_spin_in(function);
+}
+
+bool ww_releases_read_lock(const char *function)
+{
+    static const char *const starts[] = {"up_read",        "percpu_up_read",   "rwbase_read_unlock",
+                                         "rt_read_unlock", "mmap_read_unlock", NULL};
+    return begins_with_any(function, starts);
+}
+
+bool ww_ends_masked_spinlock(const char *function)
+{
+    return begins_with_any(function, (const char *const[]){"raw_spin_unlock_irq", NULL});
+}

@@ -10,7 +10,8 @@ struct ww_wait ww_wait_in_stretch(struct ww_waits *waits, size_t thread,
                            .first = (uint32_t)ww_track_find(track, window.start),
                            .last = (uint32_t)ww_track_find(track, window.end - 1),
                            .detail = stretch->detail,
-                           .is_stretch = true};
+                           .is_stretch = true,
+                           .is_sampled = stretch->inferred};
     return ww_with_rule(wait, ww_detail_evidence(waits, stretch->detail));
 }
 

@@ -24,6 +24,7 @@ struct ww_wait {
     uint8_t kind;  /* enum ww_wait_kind; the rule's */
     bool open;     /* the trace ended first */
     bool is_stretch; /* the thread ran in it, and it may begin and end within an interval */
+    bool is_sampled; /* a stretch that is inferred from samples */
 };
 
 static inline const struct ww_thread_track *ww_track_of(const struct ww_timeline *timeline,

@@ -56,6 +56,9 @@ const char *ww_advise_on_finding(const struct ww_account *account, const struct 
     const struct ww_timeline *timeline = ww_account_timeline(account);
     const struct ww_charge *main = finding->main;
     bool adds_up = worst && worst->group.adds_up;
+    if (main && main->wait.is_sampled)
+        return "have fewer threads make that call at once, or give each its own file, socket or "
+               "process";
     if (!main || finding->inferred)
         return NULL;
     if (main->lost_packets)
@@ -64,6 +67,9 @@ const char *ww_advise_on_finding(const struct ww_account *account, const struct 
         return "set TCP_NODELAY at the sender, or send each message in one write";
     const struct ww_wait *wait = main->link ? &account->links.items[main->link].wait : &main->wait;
     enum ww_mechanism mechanism = ww_finding_mechanism(account, finding);
+    if (main->link && ww_state_in(main->state, WW_QUEUED_STATES) &&
+        ww_mechanism_has_worker(ww_mechanism_of(account->waits, wait)))
+        return "leave that kernel thread a CPU: look at its affinity, and at what runs there";
     /* Where the receiver is recorded, what it did says more than its window. */
     bool shows_receiver =
         mechanism == WW_MECHANISM_ZERO_WINDOW && !ww_is_behind_zero_window(timeline, &main->wait);

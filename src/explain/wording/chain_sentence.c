@@ -16,6 +16,7 @@ struct hop {
     const struct ww_link *queue; /* if it is no wait, but a request's time in a queue */
     bool is_to_helper;           /* an event loop gave the request's work to that thread */
     bool stands_for_process;     /* the hops to the thread that waited are left out */
+    enum ww_tenure tenure;
 };
 
 struct chain {
@@ -94,7 +95,8 @@ static struct chain chain_to(const struct ww_account *account, uint32_t index)
             chain.skipped++;
         }
         chain.hops[chain.count++] =
-            (struct hop){&link->wait, link->thread, link->queue ? link : NULL, is_to_helper, false};
+            (struct hop){&link->wait,  link->thread, link->queue ? link : NULL,
+                         is_to_helper, false,        link->hold.tenure};
     }
     return chain;
 }
@@ -166,7 +168,7 @@ struct ww_sentence ww_say_link(const struct ww_account *account, const struct ww
 {
     const struct ww_timeline *timeline = ww_account_timeline(account);
     if (!link->queue)
-        return ww_say_wait_for(account->waits, &link->wait, name);
+        return ww_say_wait_for(account->waits, &link->wait, name, link->hold.tenure);
     const struct ww_turn *behind = ww_timeline_turn(timeline, link->request);
     bool is_unaccepted =
         ww_timeline_turn(timeline, link->wait.turn)->flags & WW_TURN_WAS_UNACCEPTED &&
@@ -226,7 +228,7 @@ static struct ww_sentence say_hop(const struct ww_account *account, const struct
     else if (hop->is_to_helper && ww_is_in_libuv_pool(timeline, hop->thread))
         ww_sentence_add(&sentence, "waited for libuv's thread pool");
     else
-        return ww_say_wait_for(account->waits, hop->wait, name);
+        return ww_say_wait_for(account->waits, hop->wait, name, hop->tenure);
     return sentence;
 }
 
@@ -240,8 +242,9 @@ static const char *joint_after(const struct ww_timeline *timeline, const struct 
                : ", which ";
 }
 
-void ww_add_chain_words(struct ww_sentence *sentence, const struct ww_account *account,
-                        uint32_t link, bool by_pool)
+/* `place` follows the last thread's name. */
+static void add_chain(struct ww_sentence *sentence, const struct ww_account *account, uint32_t link,
+                      bool by_pool, const char *place)
 {
     struct chain chain = chain_to(account, link);
     for (size_t i = chain.count; i--;) {
@@ -261,6 +264,8 @@ void ww_add_chain_words(struct ww_sentence *sentence, const struct ww_account *a
             snprintf(name.text + strlen(name.text), sizeof name.text - strlen(name.text),
                      " (serving %.80s)",
                      ww_say_label(ww_account_timeline(account), served->label).text);
+        if (i == 0)
+            strncat(name.text, place, sizeof name.text - 1 - strlen(name.text));
         if (chain.skipped && i == 0)
             ww_sentence_add(sentence, "and through %zu more thread%s for %s", chain.skipped,
                             chain.skipped > 1 ? "s" : "", name.text);
@@ -273,11 +278,18 @@ void ww_add_chain_words(struct ww_sentence *sentence, const struct ww_account *a
     }
 }
 
+void ww_add_chain_words(struct ww_sentence *sentence, const struct ww_account *account,
+                        uint32_t link, bool by_pool)
+{
+    add_chain(sentence, account, link, by_pool, "");
+}
+
 struct ww_sentence ww_say_cause(const struct ww_account *account, const struct ww_charge *charge,
                                 bool by_pool)
 {
     struct ww_sentence sentence = {0};
-    ww_add_chain_words(&sentence, account, charge->link, by_pool);
+    add_chain(&sentence, account, charge->link, by_pool,
+              ww_say_holders_place(account, charge).text);
     ww_add_charge_words(&sentence, account, charge, by_pool);
     return sentence;
 }

@@ -31,6 +31,46 @@ void ww_add_mechanism_wait(struct ww_sentence *sentence, struct ww_waits *waits,
                         ww_say_name(ww_timeline_text(timeline, object->local)).text);
 }
 
+void ww_add_mechanism_thread(struct ww_sentence *sentence, enum ww_mechanism mechanism,
+                             enum ww_tenure tenure, const char *name)
+{
+    if (ww_mechanism_has_worker(mechanism))
+        ww_sentence_add(sentence, ", a job of %s", name);
+    else
+        ww_sentence_add(sentence, ", %s%s by %s%s", tenure == WW_HELD_LAST ? "last " : "",
+                        ww_mechanisms[mechanism].deed,
+                        tenure == WW_HELD_AS_READER ? "readers, the last of them " : "", name);
+}
+
+struct ww_words ww_say_holders_place(const struct ww_account *account,
+                                     const struct ww_charge *charge)
+{
+    const struct ww_timeline *timeline = ww_account_timeline(account);
+    struct ww_words words = {""};
+    struct ww_code held = ww_holder_code(account, &account->links.items[charge->link]);
+    if (!held.function && !held.call)
+        return words;
+    struct ww_code own = ww_charge_code(account, charge);
+    if (!own.function &&
+        (held.function || !(own.call || ww_state_in(charge->state, WW_WAITING_STATES))))
+        snprintf(words.text, sizeof words.text, " in %.80s",
+                 ww_say_function(timeline, held.function ? held.function : held.call).text);
+    return words;
+}
+
+void ww_add_held_lock(struct ww_sentence *sentence, const struct ww_account *account,
+                      const struct ww_charge *charge)
+{
+    const struct ww_link *link = &account->links.items[charge->link];
+    if (charge->link && !link->queue && !link->is_handover &&
+        ww_is_for_kernel_lock(account->waits, &link->wait))
+        ww_sentence_add(sentence, "; %s held %s%s%s",
+                        ww_say_thread(ww_account_timeline(account), link->thread).text,
+                        ww_mechanisms[ww_mechanism_of(account->waits, &link->wait)].what,
+                        link->hold.tenure == WW_HELD_AS_READER ? " as a reader" : "",
+                        ww_say_holders_place(account, charge).text);
+}
+
 void ww_add_disk_user(struct ww_sentence *sentence, const struct ww_account *account,
                       const struct ww_charge *charge)
 {

@@ -81,8 +81,7 @@ static void add_largest_shares(struct ww_sentence *sentence, const struct ww_acc
     if (finding->is_spread)
         ww_sentence_add(sentence, "%d%% was %s in several threads, for example: ",
                         ww_percent(finding->main_ns, total), ww_say_kind_of_cause(finding->main));
-    ww_add_chain_words(sentence, account, finding->main->link, false);
-    ww_add_charge_words(sentence, account, finding->main, false);
+    ww_sentence_add(sentence, "%s", ww_say_cause(account, finding->main, false).text);
     if (finding->main_ns >= total / 2)
         return;
     if (!finding->is_spread)
@@ -110,6 +109,7 @@ static void add_verdict(struct ww_sentence *sentence, const struct ww_account *a
     const struct ww_charge *main = finding->main;
     if (finding->verdict == WW_VERDICT_CONTENTION) {
         ww_say_contention(sentence, account, finding);
+        ww_add_held_lock(sentence, account, main);
     } else if (finding->verdict == WW_VERDICT_INVERSION) {
         ww_sentence_add(
             sentence, "priority inversion: %s could not run behind %s",
@@ -117,6 +117,7 @@ static void add_verdict(struct ww_sentence *sentence, const struct ww_account *a
                                  account->links.items->thread)
                 .text,
             ww_say_thread_beside(timeline, finding->by, ww_charge_thread(account, main)).text);
+        ww_add_held_lock(sentence, account, main);
     } else if (finding->verdict != WW_VERDICT_DEADLOCK &&
                ww_state_in(main->state, WW_WAITING_STATES) &&
                ww_mechanism_of(account->waits, &main->wait)) {

@@ -19,7 +19,7 @@ struct ww_sentence ww_say_cause(const struct ww_account *account, const struct w
                                 bool by_pool);
 /* A wait and the thread that it led to: "waited for a monitor, held by NAME". */
 struct ww_sentence ww_say_wait_for(struct ww_waits *waits, const struct ww_wait *wait,
-                                   const char *name);
+                                   const char *name, enum ww_tenure tenure);
 
 /* The same for a link, which may also be a request's time in a queue. */
 struct ww_sentence ww_say_link(const struct ww_account *account, const struct ww_link *link,

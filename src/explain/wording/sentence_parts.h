@@ -44,7 +44,17 @@ void ww_add_sleepers_caller(struct ww_sentence *sentence, const struct ww_accoun
 /* "waited in flush_log for the limit on dirty pages to write /srv/log". */
 void ww_add_mechanism_wait(struct ww_sentence *sentence, struct ww_waits *waits,
                            const struct ww_wait *wait);
-/* The same with "; dumper dirtied most, in dump_table". */
+/* ", held by backup", for a wait that is followed to that thread. */
+void ww_add_mechanism_thread(struct ww_sentence *sentence, enum ww_mechanism mechanism,
+                             enum ww_tenure tenure, const char *name);
+/* " in switch_links", if the charge is of a thread that holds one of the kernel's locks and its own
+ * words do not say where that is. Otherwise "". */
+struct ww_words ww_say_holders_place(const struct ww_account *account,
+                                     const struct ww_charge *charge);
+/* "; backup held the mmap_lock in grow_table", for a sentence that does not tell the chain. */
+void ww_add_held_lock(struct ww_sentence *sentence, const struct ww_account *account,
+                      const struct ww_charge *charge);
+/* A mechanism's wait with "; dumper dirtied most, in dump_table". */
 void ww_add_mechanism_charge(struct ww_sentence *sentence, const struct ww_account *account,
                              const struct ww_charge *charge);
 

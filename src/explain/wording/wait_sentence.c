@@ -97,14 +97,14 @@ static void add_holder(struct ww_sentence *sentence, const struct ww_timeline *t
 }
 
 struct ww_sentence ww_say_wait_for(struct ww_waits *waits, const struct ww_wait *wait,
-                                   const char *name)
+                                   const char *name, enum ww_tenure tenure)
 {
     const struct ww_timeline *timeline = waits->timeline;
     struct ww_sentence sentence = {0};
     enum ww_mechanism mechanism = ww_mechanism_of(waits, wait);
     if (mechanism) {
         ww_add_mechanism_wait(&sentence, waits, wait);
-        ww_sentence_add(&sentence, ", %s by %s", ww_mechanisms[mechanism].deed, name);
+        ww_add_mechanism_thread(&sentence, mechanism, tenure, name);
     } else if (wait->kind == WW_KIND_CALL || wait->turn) {
         add_call(&sentence, waits, wait, name);
     } else if (wait->kind == WW_KIND_LOCK) {
@@ -149,7 +149,11 @@ static void add_running(struct ww_sentence *sentence, const struct ww_account *a
     }
     ww_sentence_add(sentence, "ran%s%s", code.function ? " " : "",
                     ww_say_function(timeline, code.function).text);
-    if (code.call)
+    if (code.is_at_spinlock)
+        ww_sentence_add(sentence, " (mostly holding or spinning for a spinlock in the kernel%s%s)",
+                        code.call ? ", for " : "",
+                        code.call ? ww_timeline_text(timeline, code.call) : "");
+    else if (code.call)
         ww_sentence_add(sentence, " (mostly in the kernel, for %s)",
                         ww_timeline_text(timeline, code.call));
     else if (code.leaf)
@@ -319,7 +323,8 @@ void ww_add_charge_words(struct ww_sentence *sentence, const struct ww_account *
     } else if (charge->cause == WW_CAUSE_REPLY) {
         add_call(sentence, account->waits, wait, NULL);
     } else if (charge->cause == WW_CAUSE_DEADLOCK) {
-        ww_sentence_add(sentence, "%s", ww_say_wait_for(account->waits, wait, by.text).text);
+        ww_sentence_add(sentence, "%s",
+                        ww_say_wait_for(account->waits, wait, by.text, WW_HELD_ALONE).text);
     } else if (waited) {
         add_unended(sentence, account->waits, charge);
         ww_add_sleepers_caller(sentence, account, charge);

@@ -52,24 +52,47 @@ static void say_size(char *text, size_t size, uint64_t bytes)
 
 /* ---- Memory ---- */
 
+/* Shares of a limit. A cgroup that keeps running into one stays above the second. */
+static const double NEARLY_FULL = 0.9, FULL = 0.98;
+
 struct memory_limit {
     char cgroup[PATH_SIZE];
     uint64_t bytes; /* 0 if there is none */
     double used;    /* as a share of it */
+    uint64_t hits;  /* how often it was reached; 0 unless it is nearly full */
 };
 
-/* Of a cgroup and those above it, the one that has used most of its limit in `file`. */
-static struct memory_limit tightest_limit(const char *own, const char *file)
+static uint64_t read_hits(const char *cgroup, const char *limit)
+{
+    char text[WW_PROC_TEXT_SIZE];
+    char key[16];
+    snprintf(key, sizeof key, "\n%s ", limit);
+    const char *line = strstr(read_setting(cgroup, "memory.events.local", text), key);
+    return line ? strtoull(line + strlen(key), NULL, 10) : 0;
+}
+
+/* One that has never been reached has held nobody up. */
+static bool is_tighter(const struct memory_limit *a, const struct memory_limit *b)
+{
+    return !a->hits != !b->hits ? a->hits > 0 : a->used > b->used;
+}
+
+/* Of a cgroup and those above it, the one that is nearest its "max" or its "high". */
+static struct memory_limit tightest_limit(const char *own, const char *name)
 {
     struct memory_limit tightest = {0};
-    char cgroup[PATH_SIZE];
-    for (snprintf(cgroup, sizeof cgroup, "%s", own); *cgroup; go_up(cgroup)) {
-        uint64_t bytes = read_number(cgroup, file);
-        double used = bytes ? (double)read_number(cgroup, "memory.current") / (double)bytes : 0;
-        if (used > tightest.used) {
-            tightest = (struct memory_limit){.bytes = bytes, .used = used};
-            memcpy(tightest.cgroup, cgroup, sizeof cgroup);
-        }
+    struct memory_limit limit;
+    char file[16];
+    snprintf(file, sizeof file, "memory.%s", name);
+    for (snprintf(limit.cgroup, sizeof limit.cgroup, "%s", own); *limit.cgroup;
+         go_up(limit.cgroup)) {
+        limit.bytes = read_number(limit.cgroup, file);
+        if (!limit.bytes)
+            continue;
+        limit.used = (double)read_number(limit.cgroup, "memory.current") / (double)limit.bytes;
+        limit.hits = limit.used >= NEARLY_FULL ? read_hits(limit.cgroup, name) : 0;
+        if (is_tighter(&limit, &tightest))
+            tightest = limit;
     }
     return tightest;
 }
@@ -125,15 +148,17 @@ struct memory_look {
     struct memory_limit max, high;
     uint64_t refaults, evictions; /* in pages: of the full cgroup, or else of the machine */
     uint64_t swap_ins;
-    bool thrashes; /* most of what is evicted is read again */
-    bool swaps;    /* the same, from swap */
+    bool thrashes;    /* most of what is evicted is read again */
+    bool swaps;       /* the same, from swap */
+    bool is_at_limit; /* the full cgroup runs into its limit now, and not only did once */
 };
 
-/* NULL if neither is nearly reached. */
+/* NULL unless one has been reached, and is still near. */
 static const struct memory_limit *full_limit(const struct memory_look *look)
 {
-    const struct memory_limit *limit = look->high.used > look->max.used ? &look->high : &look->max;
-    return limit->used >= 0.9 ? limit : NULL;
+    const struct memory_limit *limit =
+        is_tighter(&look->high, &look->max) ? &look->high : &look->max;
+    return limit->hits ? limit : NULL;
 }
 
 static void count_refaults(struct memory_look *look)
@@ -176,8 +201,11 @@ static const struct memory_look *look_at_memory(const struct ww_mechanism_search
     struct memory_look last = look->key == key ? *look : (struct memory_look){0};
     *look = (struct memory_look){.key = key,
                                  .time = search->time,
-                                 .max = tightest_limit(cgroup, "memory.max"),
-                                 .high = tightest_limit(cgroup, "memory.high")};
+                                 .max = tightest_limit(cgroup, "max"),
+                                 .high = tightest_limit(cgroup, "high")};
+    const struct memory_limit *full = full_limit(look);
+    const struct memory_limit *before = full == &look->high ? &last.high : &last.max;
+    look->is_at_limit = full && (full->used >= FULL || (before->hits && full->hits > before->hits));
     count_refaults(look);
     /* A full cgroup's totals say enough at the first look, but not the machine's. */
     bool compares = last.time ? !full_limit(&last) == !full_limit(look) : full_limit(look) != NULL;
@@ -196,9 +224,13 @@ static void complete_memory(const struct ww_mechanism_search *search,
     const struct memory_limit *limit = &machine;
     char symptom[96] = "";
     if (found->mechanism == WW_MECHANISM_SWAP_IN || found->mechanism == WW_MECHANISM_REFAULT) {
-        /* In a full cgroup, it is the limit that has pushed the page out. */
         bool is_high = full_limit(look) == &look->high;
-        if (full_limit(look)) {
+        if (full_limit(look) && !look->is_at_limit) {
+            snprintf(found->detail, sizeof found->detail,
+                     "memory is short, in its cgroup or on the machine");
+            return;
+        }
+        if (look->is_at_limit) {
             if (found->mechanism == WW_MECHANISM_SWAP_IN)
                 snprintf(symptom, sizeof symptom, ", swapping in");
             else
@@ -239,7 +271,7 @@ static enum ww_mechanism mechanism_of_reclaim(const struct ww_mechanism_search *
         return WW_MECHANISM_RECLAIM;
     if (in_stack == WW_MECHANISM_MEMORY_HIGH || in_stack == WW_MECHANISM_MEMORY_MAX)
         return in_stack;
-    return look->high.used > look->max.used ? WW_MECHANISM_MEMORY_HIGH : WW_MECHANISM_MEMORY_MAX;
+    return is_tighter(&look->high, &look->max) ? WW_MECHANISM_MEMORY_HIGH : WW_MECHANISM_MEMORY_MAX;
 }
 
 static void complete_reclaim(const struct ww_mechanism_search *search,

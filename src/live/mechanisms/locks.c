@@ -1,25 +1,14 @@
 /* Which of the kernel's locks it is: by its symbol, or else by the function that takes it. */
+#include "explain/role/mechanism_functions.h"
 #include "live/mechanisms/finder.h"
 
 #include <stdio.h>
-
-static bool is_part_of_locking(const char *function)
-{
-    static const char *const starts[] = {"mutex_lock",   "rwsem_",       "down",    "percpu_",
-                                         "rt_mutex",     "rwbase_",      "rtlock_", "rt_spin_lock",
-                                         "rt_read_lock", "rt_write_lock"};
-    function += strspn(function, "_");
-    for (size_t i = 0; i < WW_LENGTH(starts); i++)
-        if (strncmp(function, starts[i], strlen(starts[i])) == 0)
-            return true;
-    return false;
-}
 
 static void name_taker(const char *functions, struct ww_found_mechanism *found)
 {
     bool is_in_lock = false;
     for (const char *at = functions; *at; at = strchr(at, '\n') + 1) {
-        if (is_part_of_locking(at)) {
+        if (ww_is_part_of_locking(at)) {
             is_in_lock = true;
         } else if (is_in_lock) {
             snprintf(found->detail, sizeof found->detail, "taken in %.*s", (int)strcspn(at, ".\n"),

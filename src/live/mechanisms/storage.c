@@ -37,10 +37,12 @@ static void complete(const struct ww_mechanism_search *search, struct ww_found_m
         ww_note_thaw(&freezers, ww_device_of(search, device, sizeof device), search->time);
     } else if (waits_for_thaw(search)) {
         found->mechanism = WW_MECHANISM_FROZEN_FS;
-        *found->detail = 0;
         snprintf(found->subject, sizeof found->subject, "%s", search->file ? search->file : "");
-        found->holder =
+        struct ww_freezer freezer =
             ww_freezer_of(&freezers, ww_device_of(search, device, sizeof device), search->time);
+        found->holder = freezer.tid;
+        snprintf(found->detail, sizeof found->detail, "%s",
+                 freezer.inferred ? "who froze it is inferred" : "");
     } else if (found->mechanism == WW_MECHANISM_WRITEBACK && search->noted && *search->functions &&
                !ww_search_has(search, "folio_wait_")) {
         /* The page was written before the thread slept, and this is its next wait. */
