@@ -107,7 +107,7 @@ static void take_request(struct ww_turn_loader *loader, struct ww_socket_state *
                           (overlaps ? WW_TURN_OVERLAPS : 0));
         request->read_at = now;
     }
-    socket->flight_bytes = 0;
+    socket->flight_bytes = socket->ticket_bytes = 0;
     socket->shakes_hands = false;
     ww_mark_turn(loader, socket, request->reader = thread, WW_TAKES_REQUEST, now);
 }
@@ -116,7 +116,8 @@ void ww_read_request(struct ww_turn_loader *loader, struct ww_socket_state *sock
                      const struct ww_event *event, uint32_t thread, int64_t now)
 {
     struct ww_served_address *service = &loader->services.items[socket->service];
-    *service = (struct ww_served_address){thread, true, service->has_answers};
+    service->thread = thread;
+    service->has_reads = true;
     take_request(loader, socket, thread, now);
     if (!socket->flight_bytes) {
         socket->shakes_hands = event->flags & WW_TRANSFER_HANDSHAKE;
@@ -142,10 +143,38 @@ void ww_read_request(struct ww_turn_loader *loader, struct ww_socket_state *sock
     }
 }
 
+/* OpenSSL sends two tickets of one size, each of 47 bytes and some blocks of 16. */
+static bool fits_openssl_tickets(uint32_t bytes)
+{
+    enum { BLOCK = 16, LONGEST = 1200 };
+    return bytes <= LONGEST && (bytes % BLOCK == BLOCK - 1 || bytes % (2 * BLOCK) == 2 * BLOCK - 2);
+}
+
+/* A request may be read together with the end of its handshake. The session tickets that the server
+ * then sends, in one write or in two, are no answer. Other connections show how large they are.
+ * Without those, what only looks like tickets stands as the answer until more is written. */
+static bool sends_tickets(struct ww_turn_loader *loader, struct ww_socket_state *socket,
+                          uint32_t bytes)
+{
+    uint32_t *usual = &loader->services.items[socket->service].ticket_bytes;
+    if (!socket->may_finish_tls || !socket->number)
+        return false;
+    if (!socket->shakes_hands && !*usual && bytes > TLS_GOODBYE_BYTES &&
+        fits_openssl_tickets(socket->ticket_bytes))
+        socket->turn.flags &= ~(unsigned)WW_TURN_WAS_ANSWERED;
+    add_bytes(&socket->ticket_bytes, bytes);
+    if (socket->shakes_hands && bytes > TLS_GOODBYE_BYTES)
+        *usual = socket->ticket_bytes;
+    return !socket->shakes_hands && ww_awaits_answer(socket) && *usual &&
+           (socket->ticket_bytes == *usual || socket->ticket_bytes == *usual / 2);
+}
+
 void ww_write_reply(struct ww_turn_loader *loader, struct ww_socket_state *socket,
                     const struct ww_event *event, uint32_t thread, int64_t now)
 {
     struct ww_turn *request = &socket->turn;
+    if (sends_tickets(loader, socket, event->transfer.bytes))
+        return;
     /* What the listing found unread was only the request's tail, as FastCGI's last record is. */
     if (!socket->number && socket->arrived_at != WW_NONE &&
         socket->arrival_flags == WW_TURN_BEGAN_EARLIER && (event->flags & WW_TRANSFER_HAS_UNREAD)) {

@@ -24,6 +24,7 @@ enum {
 /* A port of one network namespace, or the path of a Unix socket. */
 struct ww_served_address {
     uint32_t thread; /* that last read a request there, or else one of the listener's process */
+    uint32_t ticket_bytes; /* that it last wrote upon a Finished of TLS 1.3 which came alone */
     bool has_reads, has_answers;
 };
 
@@ -37,6 +38,7 @@ struct ww_socket_state {
     int64_t peer_closed_at; /* or WW_NONE */
     uint32_t arrival_flags; /* WW_TURN_ bits */
     uint32_t flight_bytes;  /* read since the last write */
+    uint32_t ticket_bytes;  /* written since the Finished of TLS 1.3 */
     uint8_t tls_flights;    /* of the handshake, from the client */
     bool is_call, is_new, is_shut, shakes_hands, may_finish_tls, owes_log_in;
     bool never_answered;  /* the turn is from a listing, of an end that had sent nothing yet */

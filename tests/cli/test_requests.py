@@ -2,8 +2,10 @@
 
 from harness import ROOT, Case, only
 from test_wait_kinds import (
+    AMONG_OTHERS,
     ARRIVAL,
     CLIENT,
+    EPOLL_WAIT,
     GOT,
     INCOMING,
     MS,
@@ -15,7 +17,7 @@ from test_wait_kinds import (
 )
 
 FIELD = ROOT / "tests" / "data" / "field"
-CLOSED = 5
+OPENED, CLOSED = 3, 5
 LISTED, HANDSHAKE, LOG_IN, HAS_WRITTEN, EVEN_TURNS = 1, 4, 8, 64, 128
 
 
@@ -154,6 +156,31 @@ class Counting(Case):
                 story.rest(pause_ms)
                 story.serve(2)
                 self.assertEqual(self.figures(story), (1, 0, longest_ms))
+
+    def test_session_tickets_are_no_answer_to_a_request_that_came_with_the_handshake(self):
+        for tickets, flights in (([600], [80, 180]), ([574], [180]), ([287, 287], [180, 80, 180])):
+            story = Served()
+            for finished_bytes in flights:
+                story.transfer(SERVER, INCOMING, OPENED)
+                story.take(flags=HANDSHAKE)
+                story.reply(900)
+                story.take(finished_bytes)
+                for size in tickets:
+                    story.reply(size)
+                if finished_bytes == 80:
+                    story.take()
+                else:
+                    story.sleep(SERVER, EPOLL_WAIT, 0, AMONG_OTHERS)
+                    story.wake(SERVER, 50, timer=True)
+                story.reply()
+                story.transfer(SERVER, INCOMING, CLOSED)
+                story.sleep(SERVER, EPOLL_WAIT, 0, AMONG_OTHERS)
+                story.wake(SERVER, 200)
+            rows = self.rows("requests", self.write("t", story.file()), "--each")
+            self.assertEqual(
+                [row["ns"] // MS for row in sorted(rows, key=lambda row: row["request"])],
+                [0 if size == 80 else 50 for size in flights],
+            )
 
     def test_what_a_server_drains_after_it_has_shut_its_end_is_no_request(self):
         story = Served()
