@@ -2,6 +2,7 @@
 
 #include "explain/cause/walk.h"
 #include "explain/role/goroutines.h"
+#include "explain/role/holds.h"
 
 /* A wake-up from the deepest idle state takes well under this. */
 enum { SLOWEST_WAKEUP = 2000000 };
@@ -113,6 +114,20 @@ enum ww_verdict ww_charge_verdict(const struct ww_account *account, const struct
     return slow || charge->cause == WW_CAUSE_THROTTLED ? WW_VERDICT_THROTTLED : WW_VERDICT_OTHER;
 }
 
+/* A program that keeps one of the kernel's locks while it waits for the kernel's own threads is the
+ * one to change. Returns its link, or NULL. */
+static const struct ww_link *holder_above_kernel(const struct ww_account *account,
+                                                 const struct ww_charge *charge)
+{
+    const struct ww_link *links = account->links.items;
+    uint32_t at = charge->link;
+    while (at && ww_profile_of(account->waits, links[at].thread)->in_kernel)
+        at = links[at].parent;
+    return at && at != charge->link && ww_is_for_kernel_lock(account->waits, &links[at].wait)
+               ? &links[at]
+               : NULL;
+}
+
 static uint32_t culprit_of(const struct ww_account *account, const struct ww_charge *charge,
                            enum ww_verdict verdict)
 {
@@ -122,7 +137,10 @@ static uint32_t culprit_of(const struct ww_account *account, const struct ww_cha
     if (verdict == WW_VERDICT_IO && !charge->by && !ww_is_subjects_own(account, charge->link) &&
         ww_mechanism_of(account->waits, &account->links.items[charge->link].wait))
         return ww_charge_thread(account, charge);
-    return verdict == WW_VERDICT_CHAIN ? ww_charge_thread(account, charge) : charge->by;
+    if (verdict != WW_VERDICT_CHAIN)
+        return charge->by;
+    const struct ww_link *holder = holder_above_kernel(account, charge);
+    return holder ? holder->thread : ww_charge_thread(account, charge);
 }
 
 /* Finds the thread with the most time among the charges that speak for the verdict. */
@@ -241,9 +259,12 @@ static void find_code(const struct ww_account *account, struct ww_finding *findi
     finding->code = ww_charge_code(account, main);
     const struct ww_goroutine_wait *goroutine =
         ww_wait_goroutine(ww_account_timeline(account), &main->wait);
+    const struct ww_link *holder = holder_above_kernel(account, main);
     if (goroutine)
         finding->by_code.function =
             ww_goroutine_code(ww_account_timeline(account), goroutine->holders_stack);
+    else if (holder && finding->by == holder->thread)
+        finding->by_code = ww_holder_code(account, holder);
     else if (finding->by == ww_charge_thread(account, main))
         finding->by_code = finding->code;
     else if (main->by && ww_mechanism_of(account->waits, &main->wait))
