@@ -81,8 +81,12 @@ class Commands(Recorder):
             nil while ticker.alive?
             sleep 0.3"""
         self.text("record", "-q", "--", "ruby", "-e", script)
-        rows = self.rows("stalls", self.path, "--name", "ticker")
-        self.assertRegex(rows[0]["sentence"], "for the GVL")
+        query = (
+            "SELECT sentence FROM stall WHERE name = 'ticker' AND code LIKE '%tick' AND ns > 8e7"
+        )
+        told = [row["sentence"] for row in self.rows("sql", self.path, query)]
+        self.assertTrue(told)
+        self.assertEqual([line for line in told if "for the GVL" not in line], [])
 
     def test_a_deadlock_that_the_shutdown_breaks(self):
         self.need_probes()

@@ -12,6 +12,7 @@ MS = 1_000_000
 READ, WRITE, POLL, NANOSLEEP, FUTEX, EPOLL_WAIT = 0, 1, 7, 35, 202, 232
 FOR_REPLY, AMONG_OTHERS, BY_REPLY = 0x200, 0x800, 2
 IN_HARD_INTERRUPT, IN_SOFT_INTERRUPT = b"\x08", b"\x10"
+BY_SIGNAL, EXITED = 1, 0x10
 CLIENT, SERVER = 11, 12
 ARRIVAL, GOT, WROTE = range(3)
 OUTGOING, INCOMING, PIPE, TERMINAL, SOUND, THREAD, QUEUE = range(1, 8)
@@ -115,6 +116,31 @@ class Kinds(Case):
             story.sleep(CLIENT, WRITE, device)
             story.wake(CLIENT, 100, by=SERVER)
             self.assertEqual([row["kind"] for row in self.stalls(story)], expected)
+
+    def test_a_wait_that_an_exit_ends_is_no_stall_though_the_last_switch_is_missing(
+        self,
+    ):
+        for ends, kinds in ((0, ["thread"]), (BY_SIGNAL, [])):
+            story = Story()
+            for _ in range(20):
+                story.nap(SERVER, 1)
+            story.sleep(SERVER, FUTEX, QUEUE, site=128)
+            story.wake(SERVER, 300, by=CLIENT, ends=ends)
+            story.switch(CLIENT, CLIENT, EXITED if ends else SLEEPING, 0)
+            rows = self.rows("stalls", self.write("t", story.file()), "--tid", SERVER)
+            self.assertEqual([row["kind"] for row in rows], kinds)
+
+    def test_taking_a_conditions_mutex_back_is_part_of_the_lock_around_it(self):
+        relock = ["__lll_lock_wait", "__pthread_mutex_cond_lock", "pthread_cond_timedwait"]
+        for outer, lock in (("take_gil", "the GIL"), ("await_job", "a mutex")):
+            story = Story()
+            for number, name in enumerate([*relock, outer, "main"], 1):
+                story.add(CLIENT, CLIENT, "whywait_frame", number, name, "app", "", 0, 0)
+            story.add(CLIENT, CLIENT, "whywait_stack", 1, "1 2 3 4 5 ")
+            story.add(CLIENT, CLIENT, "whywait_wait", FUTEX, 0, 0, 1, 64, 0, 0)
+            story.switch(CLIENT, CLIENT, SLEEPING, 0)
+            story.wake(CLIENT, 100, by=SERVER)
+            self.assertIn(f" for {lock}, held by", only(self.stalls(story))["sentence"])
 
     def throttled_for_60_ms(self):
         story = Story()

@@ -43,12 +43,14 @@ static enum ww_rule classify_call(struct ww_waits *waits, const struct ww_wait *
                : WW_RULE_CALL;
 }
 
-/* Whether its process's end killed the thread, so that its waker was not what it waited for. */
+/* Whether its process's end killed the thread, so that its waker was not what it waited for. The
+ * trace may lack the last switch of either. */
 static bool is_ended_by_exit(const struct ww_timeline *timeline, const struct ww_wait *wait)
 {
     return ww_wait_ending(timeline, wait)->by_signal &&
            ww_in_one_process(timeline, wait->thread, ww_wait_waker(timeline, wait)) &&
-           ww_exits_after(timeline, wait->thread, wait->end);
+           (ww_exits_after(timeline, wait->thread, wait->end) ||
+            ww_exits_after(timeline, ww_wait_waker(timeline, wait), wait->end));
 }
 
 /* For a sleep whose evidence leaves doubt, and that no open work lies behind. */

@@ -285,18 +285,24 @@ static size_t find_user_level(const struct ww_tables *tables, ww_stack stack, si
     return level || marked ? level : depth;
 }
 
-/* CPython uses a condition variable for nothing but its interpreter lock. In a stripped build that
- * is the only sign of a thread which had to hand the lock over. */
-static bool yields_interpreter(const struct ww_tables *tables, ww_stack stack, size_t level,
-                               size_t depth)
+/* Whether one of the few frames outside that level has the name. */
+static bool is_called_by(const struct ww_tables *tables, ww_stack stack, size_t level,
+                         const char *name)
 {
     enum { REACH = 3 };
-    if (!matches(function_at(tables, stack, level), "pthread_cond_"))
-        return false;
-    for (size_t i = level + 1; i < WW_MIN(depth, level + 1 + REACH); i++)
-        if (matches(function_at(tables, stack, i), "PyEval_"))
+    size_t end = WW_MIN(ww_stack_depth(&tables->stacks, stack), level + 1 + REACH);
+    for (size_t i = level + 1; i < end; i++)
+        if (matches(function_at(tables, stack, i), name))
             return true;
     return false;
+}
+
+/* CPython uses a condition variable for nothing but its interpreter lock. In a stripped build that
+ * is the only sign of a thread which had to hand the lock over. */
+static bool yields_interpreter(const struct ww_tables *tables, ww_stack stack, size_t level)
+{
+    return matches(function_at(tables, stack, level), "pthread_cond_") &&
+           is_called_by(tables, stack, level, "PyEval_");
 }
 
 /* The same as look_up, for names that come again and again. */
@@ -316,16 +322,20 @@ static const struct function *find_function(struct ww_stack_reader *reader, ww_s
                                             size_t first, size_t depth, size_t reach)
 {
     const struct ww_tables *tables = reader->tables;
+    const struct function *retaken = NULL;
     for (size_t level = first, telling = 0; level < depth && telling < reach; level++) {
         ww_name function = ww_stack_frame(&tables->stacks, stack, level)->function;
         const struct function *found = recall(reader, function, !telling);
-        if (found)
-            return found;
-        if (yields_interpreter(tables, stack, level, depth))
+        /* Taking a condition's mutex back is part of the wait for a lock that is made of one. */
+        if (found && found->lock && is_called_by(tables, stack, level, "pthread_cond_"))
+            retaken = retaken ? retaken : found;
+        else if (found)
+            return retaken && !found->lock ? retaken : found;
+        if (yields_interpreter(tables, stack, level))
             return look_up("take_gil", true);
         telling += !is_tracer_or_scheduler(ww_names_text(&tables->names, function));
     }
-    return NULL;
+    return retaken;
 }
 
 /* The program's own language says more than the interpreter below it, so a JIT frame comes first,
