@@ -6,6 +6,7 @@ from test_wait_kinds import (
     ARRIVAL,
     CLIENT,
     EPOLL_WAIT,
+    EPOLL_WAIT,
     GOT,
     INCOMING,
     MS,
@@ -123,6 +124,26 @@ class Counting(Case):
             story.transfer(CLIENT, OUTGOING, GOT)
             rows = self.rows("stalls", self.write("t", story.file()), "--tid", CLIENT)
             self.assertEqual([row["kind"] for row in rows], kinds)
+
+    def test_a_request_full_of_calls_is_no_long_poll_though_another_comes_by(self):
+        story, upstream, other = Served(), 20, 21
+        for row in (
+            (upstream, 3, 1, 0, "TCP", "127.0.0.1:4001", "10.0.0.9:81"),
+            (other, 3, 2, 0, "TCP", "127.0.0.1:82", "10.0.0.9:4002"),
+        ):
+            story.add(SERVER, SERVER, "whywait_object", *row)
+        story.take()
+        for _ in range(20):
+            story.transfer(SERVER, upstream, WROTE)
+            story.sleep(SERVER, EPOLL_WAIT)
+            story.wake(SERVER, 3)
+            story.transfer(SERVER, upstream, ARRIVAL)
+            story.transfer(SERVER, upstream, GOT)
+        for kind in (ARRIVAL, GOT, WROTE):
+            story.transfer(SERVER, other, kind)
+        story.reply()
+        rows = self.rows("stalls", self.write("t", story.file()))
+        self.assertIn("N+1", only(rows, kind="request", port=80)["sentence"])
 
     def test_a_cut_pack_is_told(self):
         done = self.whywait("requests", self.write("t", self.packed(cut=1).file()))

@@ -130,6 +130,22 @@ class Kinds(Case):
             rows = self.rows("stalls", self.write("t", story.file()), "--tid", SERVER)
             self.assertEqual([row["kind"] for row in rows], kinds)
 
+    def test_a_reader_of_rare_answers_to_another_threads_reports_is_idle(self):
+        story = Story()
+        for answers in (True, False):
+            story.sleep(CLIENT, READ, OUTGOING, FOR_REPLY)
+            for report in range(12):
+                story.now += 50 * MS
+                story.transfer(SERVER, OUTGOING, WROTE)
+                story.transfer(SERVER, INCOMING, ARRIVAL)
+                story.transfer(SERVER, INCOMING, GOT)
+                if report < 11 or not answers:
+                    story.sleep(SERVER, READ, INCOMING)
+                    story.wake(SERVER, 1)
+            if answers:
+                story.answer()
+        self.assertEqual(self.stalls(story), [])
+
     def test_taking_a_conditions_mutex_back_is_part_of_the_lock_around_it(self):
         relock = ["__lll_lock_wait", "__pthread_mutex_cond_lock", "pthread_cond_timedwait"]
         for outer, lock in (("take_gil", "the GIL"), ("await_job", "a mutex")):

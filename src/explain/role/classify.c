@@ -27,8 +27,28 @@ static bool awaits_rest_of_reply(struct ww_waits *waits, const struct ww_wait *w
            ww_fate_of(waits, call->peer) == WW_FATE_SERVED;
 }
 
+/* Whether the thread only reads a socket on which another sends, and whose server takes in what is
+ * sent but seldom answers. */
+static bool reads_rare_answers(struct ww_waits *waits, const struct ww_wait *wait)
+{
+    const struct ww_timeline *timeline = waits->timeline;
+    const struct ww_thread_track *track = ww_track_of(timeline, wait->thread);
+    size_t after = ww_track_mark_after(track, wait->start);
+    const struct ww_turn_mark *mark = ww_track_mark(track, after ? after - 1 : 0);
+    const struct ww_turn *call =
+        mark && mark->edge == WW_READS_REPLY ? ww_timeline_turn(timeline, mark->turn) : NULL;
+    if (!call || !call->peer || call->writer == wait->thread ||
+        ww_turn_connection(timeline, call)->object != ww_wait_object(timeline, wait))
+        return false;
+    const struct ww_connection *served =
+        ww_turn_connection(timeline, ww_timeline_turn(timeline, call->peer));
+    return served->answers * WW_RARITY <= served->turns;
+}
+
 static enum ww_rule classify_call(struct ww_waits *waits, const struct ww_wait *wait)
 {
+    if (reads_rare_answers(waits, wait))
+        return WW_RULE_ONE_WAY;
     enum ww_rule rule = wait->turn ? ww_rule_of_call(waits, wait->turn) : WW_RULE_CALL;
     if (rule != WW_RULE_ONE_WAY && wait->turn)
         return rule;

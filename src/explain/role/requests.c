@@ -177,12 +177,25 @@ static bool expects_to_wait(const struct ww_connection *connection, int64_t exce
                                   (connection->turns > 1 || waiting >= SHORTEST_TIMEOUT_NS));
 }
 
+/* Whether short calls that were made for the request take half of the time that it was held. */
+static bool is_filled_with_calls(struct ww_waits *waits, uint32_t request, int64_t held)
+{
+    int64_t in_calls = 0;
+    for (uint32_t number = request; (number = ww_owner_of(waits, number).earlier);) {
+        const struct ww_turn *call = ww_timeline_turn(waits->timeline, number);
+        int64_t ns = call->answered_at - call->start;
+        in_calls += ns < held / WW_RARITY ? ns : 0;
+    }
+    return in_calls >= held / 2;
+}
+
 /* NOLINTNEXTLINE(misc-no-recursion): ww_fate_of bounds the depth */
 static enum ww_fate fate_of_answered(struct ww_waits *waits, uint32_t request,
                                      const struct ww_turn *turn)
 {
     int64_t held = turn->answered_at - turn->read_at;
-    if (held < SHORTEST_PARKING_NS || !ww_was_set_aside(waits, request))
+    if (held < SHORTEST_PARKING_NS || !ww_was_set_aside(waits, request) ||
+        is_filled_with_calls(waits, request, held))
         return WW_FATE_SERVED;
     struct search search = {waits, request, turn->answered_at - held / 2, held / 8};
     enum trigger trigger = find_trigger(&search, turn->writer, turn->answered_at);

@@ -1,12 +1,15 @@
 # shellcheck shell=bash
 # Truth: "snapshot" holds a Mutex through write_snapshot, and "api" waits in read_balance.
 cat >ledger.rs <<'R'
-use std::{sync::Mutex, thread, time::Duration};
+use std::{sync::Mutex, thread, time::{Duration, Instant}};
 static STATE: Mutex<u64> = Mutex::new(0);
 #[inline(never)]
 fn write_snapshot() {
     let mut state = STATE.lock().unwrap();
-    for i in 0..150_000_000 { unsafe { std::ptr::write_volatile(&mut *state, i) } }
+    let start = Instant::now();
+    while start.elapsed().as_millis() < 100 {
+        for i in 0..1_000_000 { unsafe { std::ptr::write_volatile(&mut *state, i) } }
+    }
 }
 #[inline(never)]
 fn read_balance() { *STATE.lock().unwrap() += 1 }

@@ -178,7 +178,8 @@ CHECKED_ONCE int describe_task(__u64 address)
     return 0;
 }
 
-/* Records the current process's command line, unless its start is as it was last time. */
+/* Records the current process's command line, unless its start is as it was last time. A title that
+ * is longer than the arguments were has overwritten their last zero, and ends at its own first. */
 CHECKED_ONCE int describe_command(__u64 now)
 {
     enum { COMPARED_WORDS = 16 };
@@ -192,6 +193,10 @@ CHECKED_ONCE int describe_command(__u64 now)
     __u64 words[COMPARED_WORDS] = {0};
     __u64 hash = start;
     thread->command_checked_at = now;
+    bpf_probe_read_user(words, 1, (const void *)(start + size - 1));
+    bool overruns = size && words[0];
+    if (overruns)
+        size = sizeof words;
     bpf_probe_read_user(words, size < sizeof words ? size & (sizeof words - 1) : sizeof words,
                         (const void *)start);
     for (int i = 0; i < COMPARED_WORDS; i++)
@@ -204,7 +209,14 @@ CHECKED_ONCE int describe_command(__u64 now)
     if (size > sizeof record->text)
         count_drop(WW_DROP_COMMAND_LINE);
     size = size < sizeof record->text ? size & (sizeof record->text - 1) : sizeof record->text;
-    record->header.number = bpf_probe_read_user(record->text, size, (const void *)start) ? 0 : size;
+    if (overruns) {
+        long length =
+            bpf_probe_read_user_str(record->text, sizeof record->text, (const void *)start);
+        record->header.number = length > 0 ? length : 0;
+    } else {
+        record->header.number =
+            bpf_probe_read_user(record->text, size, (const void *)start) ? 0 : size;
+    }
     submit(cpu, record);
     thread->command_hash = hash;
     return 0;
