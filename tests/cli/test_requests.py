@@ -6,7 +6,6 @@ from test_wait_kinds import (
     ARRIVAL,
     CLIENT,
     EPOLL_WAIT,
-    EPOLL_WAIT,
     GOT,
     INCOMING,
     MS,
