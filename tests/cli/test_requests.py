@@ -144,6 +144,18 @@ class Counting(Case):
         rows = self.rows("stalls", self.write("t", story.file()))
         self.assertIn("N+1", only(rows, kind="request", port=80)["sentence"])
 
+    def test_the_end_of_fastcgis_input_is_no_request_though_it_is_read_after_the_answer(self):
+        story = Served()
+        for number in range(20, 40):
+            story.add(SERVER, SERVER, "whywait_object", number, 3, 2, number, "Unix", "/php", "")
+            story.transfer(SERVER, number, GOT, 500)
+            story.transfer(SERVER, number, WROTE)
+            if number % 5 == 0:
+                story.transfer(SERVER, number, GOT, 8)
+            story.sleep(SERVER, EPOLL_WAIT)
+            story.wake(SERVER, 200)
+        self.assertEqual(self.rows("stalls", self.write("t", story.file()), "--tid", SERVER), [])
+
     def test_a_cut_pack_is_told(self):
         done = self.whywait("requests", self.write("t", self.packed(cut=1).file()))
         self.assertIn(b"1 damaged records were skipped", done.stderr)

@@ -236,7 +236,7 @@ static enum ww_fate fate_of_listed(struct ww_waits *waits, const struct ww_turn 
  * in that the client went on without an answer. */
 static bool is_goodbye(struct ww_waits *waits, const struct ww_turn *turn)
 {
-    enum { LONGEST_BYTES = 6 };
+    enum { LONGEST_BYTES = 8 }; /* the empty record that ends FastCGI's input */
     const struct ww_turn *call = ww_timeline_turn(waits->timeline, turn->peer);
     return !ww_turn_connection(waits->timeline, turn)->port &&
            !(turn->flags & WW_TURN_BEGAN_EARLIER) &&
