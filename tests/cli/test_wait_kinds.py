@@ -146,6 +146,21 @@ class Kinds(Case):
                 story.answer()
         self.assertEqual(self.stalls(story), [])
 
+    def test_an_idle_pool_behind_a_mutex_is_still_idle_when_it_is_killed(self):
+        for leaders, kinds in (("3 2 ", []), ("3 4 ", ["lock"])):
+            story = Story()
+            for number, name in enumerate(("__lll_lock_wait", "work", "syscall", "save"), 1):
+                module = "libc.so.6" if number % 2 else "app"
+                story.add(CLIENT, CLIENT, "whywait_frame", number, name, module, "", 0, 0)
+            for stack, (tid, frames) in enumerate(((CLIENT, "1 2 "), (SERVER, leaders)), 1):
+                story.add(tid, tid, "whywait_stack", stack, frames)
+                story.add(tid, tid, "whywait_wait", FUTEX, 0, 0, stack, 64, 0, 0)
+                story.switch(tid, tid, SLEEPING, 0)
+            for tid, ms in ((CLIENT, 3000), (SERVER, 0)):
+                story.wake(tid, ms, ends=BY_SIGNAL)
+                story.switch(tid, tid, EXITED, 0)
+            self.assertEqual([row["kind"] for row in self.stalls(story)], kinds)
+
     def test_taking_a_conditions_mutex_back_is_part_of_the_lock_around_it(self):
         relock = ["__lll_lock_wait", "__pthread_mutex_cond_lock", "pthread_cond_timedwait"]
         for outer, lock in (("take_gil", "the GIL"), ("await_job", "a mutex")):

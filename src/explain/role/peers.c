@@ -88,9 +88,18 @@ static uint64_t function_of(struct ww_waits *waits, const struct ww_wait *wait)
 static bool note_last_wait(struct ww_waits *waits, uint32_t thread)
 {
     const struct ww_thread_track *track = ww_track_of(waits->timeline, thread);
-    if (!track->details.count || track->details.count != track->intervals.count)
+    if (!track->details.count)
         return true;
-    struct ww_wait last = ww_single_wait(track, thread, track->intervals.count - 1);
+    int64_t exit_begins = ww_exit_begins(waits->timeline, thread);
+    size_t index = track->intervals.count - 1;
+    /* That of a thread which was killed is the one that the signal ended. */
+    if (exit_begins != INT64_MAX && exit_begins != INT64_MIN) {
+        size_t ended = WW_MIN(ww_track_find(track, exit_begins - 1), index);
+        index = track->intervals.items[ended].by_signal ? ended : index;
+    }
+    if (index >= track->details.count)
+        return true;
+    struct ww_wait last = ww_single_wait(track, thread, index);
     enum ww_rule rule = ww_evidence_of(waits, &last);
     return (rule != WW_NO_RULE && rule != WW_RULE_KNOWN_IDLE) ||
            ww_map_put(&waits->users, key_of(LAST_IN_FUNCTION, 0, function_of(waits, &last)),

@@ -16,9 +16,11 @@ struct sight {
 static struct sight look_ahead(struct ww_waits *waits, const struct ww_wait *wait, int64_t time)
 {
     const struct ww_timeline *timeline = waits->timeline;
-    uint32_t thread = ww_wait_waker(timeline, wait);
+    bool never_got_lock = (wait->open || ww_wait_ending(timeline, wait)->by_signal) &&
+                          ww_evidence_of(waits, wait) == WW_RULE_LOCK;
+    uint32_t thread = never_got_lock ? 0 : ww_wait_waker(timeline, wait);
     thread = thread ? thread : ww_wait_detail(timeline, wait)->site.holder;
-    if (!thread && wait->open && ww_evidence_of(waits, wait) == WW_RULE_LOCK)
+    if (!thread && never_got_lock)
         thread = ww_colleague_in_function(waits, wait);
     const struct ww_thread_track *track = ww_track_of(timeline, thread);
     size_t index = ww_track_find(track, time);
