@@ -1,10 +1,19 @@
 """What the tests of live recording share."""
 
+import os
 import pathlib
 import subprocess
 import time
 
-from harness import PROGRAM, Case
+from harness import BUILD, PROGRAM, Case
+
+
+def with_refusals(**names):
+    """The environment in which the kernel treats the named probes as refuse_probes.c describes."""
+    environment = os.environ | {key: f" {value} " for key, value in names.items()}
+    environment["LD_PRELOAD"] = str(BUILD / "tests" / "librefuse_probes.so")
+    environment["ASAN_OPTIONS"] = os.getenv("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"
+    return environment
 
 
 def stolen_ticks():

@@ -12,7 +12,7 @@ import subprocess
 import time
 
 from harness import PROGRAM, TOOLS, only
-from recording import Recorder, despite_steal
+from recording import Recorder, despite_steal, with_refusals
 
 WORKLOAD = TOOLS / "live_workload"
 LOAD = TOOLS / "live_load"
@@ -256,10 +256,10 @@ class Overload(Recording):
 
 
 class Stacks(Recording):
-    def record_stall(self, *arguments, options=()):
+    def record_stall(self, *arguments, options=(), env=None):
         """The stack of the load's last long sleep."""
         self.need_probes()
-        self.whywait("record", "-q", *options, LOAD, *arguments)
+        self.whywait("record", "-q", *options, LOAD, *arguments, env=env)
         sleeps = self.rows("states", self.path, "--name", "live_load", "--state", "sleeping")
         # The recorder holds the program back at first, and a sanitizer sleeps as it exits.
         stalls = [sleep for sleep in sleeps if sleep["end_ns"] - sleep["start_ns"] > 200_000_000]
@@ -276,18 +276,32 @@ class Stacks(Recording):
         self.assertEqual(set(info["dropped"].values()), {None})
         self.assertIn("either", self.refusal("record", "-g", "--no-stacks", "true"))
 
+    def check_stall_after_short_waits(self, **how):
+        stack = self.record_stall("places", 300, **how)
+        self.assertEqual(stack.count("descend"), 1)
+        self.assertIn("do_nanosleep", stack)
+        self.assertIn("main", stack)
+        states = self.rows("states", self.path, "--name", "live_load")
+        # A new thread, such as the leak checker's, sleeps until its first wake-up and has no stack.
+        first_runs = {row["tid"]: row["start_ns"] for row in states[::-1] if row["cpu"] is not None}
+        sleeps = [
+            row
+            for row in states
+            if row["state"] == "sleeping" and row["start_ns"] > first_runs[row["tid"]]
+        ]
+        self.assertGreater(len(sleeps), 200)
+        dropped = self.json("info", self.path)["dropped"]
+        self.assertGreaterEqual(
+            dropped["stacks_of_short_waits"] + dropped["stacks_of_long_waits"],
+            sum(not sleep["stack"] for sleep in sleeps),
+        )
+
     def test_a_stall_keeps_its_stack_after_short_waits_from_new_places(self):
         for options in ([], ["--last", "10s"]):
-            stack = self.record_stall("places", 300, options=options)
-            self.assertEqual(stack.count("descend"), 1)
-            self.assertIn("do_nanosleep", stack)
-            self.assertIn("main", stack)
-            sleeps = self.rows("states", self.path, "--name", "live_load", "--state", "sleeping")
-            dropped = self.json("info", self.path)["dropped"]
-            self.assertGreaterEqual(
-                dropped["stacks_of_short_waits"] + dropped["stacks_of_long_waits"],
-                sum(not sleep["stack"] for sleep in sleeps),
-            )
+            self.check_stall_after_short_waits(options=options)
+
+    def test_it_does_so_even_if_the_kernel_skips_the_probe_of_its_wake_up(self):
+        self.check_stall_after_short_waits(env=with_refusals(SKIPPED_PROGRAMS="on_waking"))
 
     def test_recursion_is_kept_to_the_stated_depth_and_a_cut_is_counted(self):
         self.assertEqual(self.record_stall("depth", 1000).count("descend"), 1000)

@@ -1,10 +1,9 @@
 """A program that the kernel refuses costs its fact, and not the recorder."""
 
-import os
 import re
 
 from harness import BUILD
-from recording import Recorder
+from recording import Recorder, with_refusals
 
 
 class Refusals(Recorder):
@@ -14,9 +13,7 @@ class Refusals(Recorder):
 
     def record(self, **names):
         """Returns the lines that the recorder printed, and the facts that the file claims."""
-        environment = os.environ | {key: f" {value} " for key, value in names.items()}
-        environment["LD_PRELOAD"] = str(BUILD / "tests" / "librefuse_probes.so")
-        environment["ASAN_OPTIONS"] = os.getenv("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"
+        environment = with_refusals(**names)
         command = ["env", "-u", "LD_PRELOAD", BUILD / "tests" / "live_waits", "read"]
         done = self.whywait("record", "-q", "-o", self.path, "--", *command, env=environment)
         recorded = self.json("info", self.path)["recorded"]

@@ -1,8 +1,9 @@
 /* A library to preload, with which the kernel refuses some of the recorder's eBPF programs.
  *
  * The verifier gets the programs named in DAMAGED_PROGRAMS without their ends, and the tracepoints
- * in DENIED_TRACEPOINTS cannot be attached to. Each name stands between spaces. With
- * COUNTED_PROGRAM, each load of that one prints a line. */
+ * in DENIED_TRACEPOINTS cannot be attached to. Those in SKIPPED_PROGRAMS load, and miss every
+ * event. Each name stands between spaces. With COUNTED_PROGRAM, each load of that one prints a
+ * line. */
 #include <dlfcn.h>
 #include <errno.h>
 #include <linux/bpf.h>
@@ -21,6 +22,15 @@ static bool is_named(const char *variable, const char *name)
     const char *names = getenv(variable);
     snprintf(word, sizeof word, " %s ", name ? name : "");
     return names && strstr(names, word);
+}
+
+static void do_nothing(union bpf_attr *attr)
+{
+    static const struct bpf_insn nothing[] = {{.code = BPF_ALU64 | BPF_MOV},
+                                              {.code = BPF_JMP | BPF_EXIT}};
+    attr->insns = (unsigned long)nothing;
+    attr->insn_cnt = sizeof nothing / sizeof *nothing;
+    attr->func_info_cnt = attr->line_info_cnt = 0;
 }
 
 long syscall(long number, ...)
@@ -42,6 +52,8 @@ long syscall(long number, ...)
         errno = EPERM;
         return -1;
     }
+    if (command == BPF_PROG_LOAD && is_named("SKIPPED_PROGRAMS", attr->prog_name))
+        do_nothing(attr);
     long (*real)(long, ...);
     *(void **)&real = dlsym(RTLD_NEXT, "syscall");
     return real(number, arguments[0], arguments[1], arguments[2], arguments[3], arguments[4],

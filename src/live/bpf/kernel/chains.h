@@ -16,7 +16,7 @@ static __always_inline __u64 user_word(__u64 address)
 CHECKED_ONCE int read_chain_frame(__s32 tid, __u64 at)
 {
     enum { FRAME_WORDS = WW_CHAIN_LARGEST_FRAME / 8 };
-    const struct ww_probe_thread *thread = entry_of(&threads, tid & (WW_PROBE_THREADS - 1));
+    const struct ww_probe_thread *thread = known_thread(tid);
     struct ww_probe_cpu *cpu = this_cpu();
     if (!thread || !cpu)
         return false;
@@ -52,7 +52,7 @@ CHECKED_ONCE int read_chain_frame(__s32 tid, __u64 at)
 /* Fills the CPU's `chain`, `chain_depth` and `chain_hash` for the current thread, which has one. */
 CHECKED_ONCE int read_chain(__s32 tid)
 {
-    const struct ww_probe_thread *thread = entry_of(&threads, tid & (WW_PROBE_THREADS - 1));
+    const struct ww_probe_thread *thread = known_thread(tid);
     struct ww_probe_cpu *cpu = this_cpu();
     if (!thread || !cpu)
         return 0;

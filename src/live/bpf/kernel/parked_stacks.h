@@ -100,8 +100,8 @@ CHECKED_ONCE int vacate(__u32 place, __u64 now)
         return false;
     __s32 tid = parked->tid;
     __u64 since = parked->since;
-    struct ww_probe_thread *thread = entry_of(&threads, tid & (WW_PROBE_THREADS - 1));
-    if (tid && thread && thread->tid == tid && thread->slept_at == since && thread->owed_stack) {
+    struct ww_probe_thread *thread = known_thread(tid);
+    if (tid && thread && thread->slept_at == since && thread->owed_stack) {
         if (now - since < options.long_wait_ns || !record_parked_stack(place, tid, since, now))
             return false;
         thread->owed_stack = 0;
@@ -163,10 +163,9 @@ static __noinline void park_stack(void *context, struct ww_probe_thread *thread,
         park_user_stack(place, call_of(task).stack_pointer, thread->stack_top);
 }
 
-/* Call it as the thread's wait ends. With a `now` of 0, it has ended unseen and was short. */
-CHECKED_ONCE int settle_owed_stack(__s32 tid, __u64 now)
+CHECKED_ONCE int record_or_drop_owed_stack(__s32 tid, __u64 now)
 {
-    struct ww_probe_thread *thread = thread_of(tid);
+    struct ww_probe_thread *thread = known_thread(tid);
     if (!thread)
         return 0;
     __u32 place = thread->owed_stack - 1;
@@ -182,6 +181,13 @@ CHECKED_ONCE int settle_owed_stack(__s32 tid, __u64 now)
         parked->tid = 0;
     thread->owed_stack = 0;
     return 0;
+}
+
+/* Call it as the thread's wait ends. With a `now` of 0, it has ended unseen and counts as short. */
+static __always_inline void settle_owed_stack(const struct ww_probe_thread *thread, __u64 now)
+{
+    if (thread && thread->owed_stack)
+        record_or_drop_owed_stack(thread->tid, now);
 }
 
 #endif

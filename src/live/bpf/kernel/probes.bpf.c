@@ -48,6 +48,7 @@ static __always_inline void describe_leaver(struct task_struct *task,
 static __always_inline void note_exit(__s32 tid)
 {
     struct ww_probe_thread *thread = known_thread(tid);
+    settle_owed_stack(thread, 0);
     if (thread)
         thread->has_exited = true;
 }
@@ -75,8 +76,10 @@ int on_switch(__u64 *context)
         describe_leaver(task, thread, state == SLEEPING, now);
     else if (task->pid)
         note_exit(task->pid);
-    if (thread && thread->owed_stack) /* it was woken before it had left the CPU */
-        settle_owed_stack(task->pid, 0);
+    /* A wake-up goes unseen if it comes before the thread has left its CPU, or if the kernel skips
+     * the probe. So may a switch. */
+    settle_owed_stack(thread, 0);
+    settle_owed_stack(known_thread(next->pid), now);
     if (thread && waits) {
         thread->slept_at = now;
         note_sleep_for_lock(&thread->lock_wait, now);
@@ -140,8 +143,7 @@ static __always_inline int record_wake(void *context, struct task_struct *task,
         reveal_delivery_if_long(cpu, now);
         ends |= cpu->in_delivery ? WW_PROBE_BY_DELIVERY : 0;
     }
-    if (woken->owed_stack)
-        settle_owed_stack(task->pid, now);
+    settle_owed_stack(woken, now);
     struct wait ready = {0};
     if (woken->epoll || woken->polls)
         find_ready(task->pid, woken->epoll, &ready);
