@@ -3,6 +3,7 @@
 #define WW_BASE_WINDOW_H
 
 #include "base/error.h"
+#include "base/vec.h"
 
 /* The start is included and the end is not. */
 struct ww_window {
@@ -36,6 +37,13 @@ static inline bool ww_window_holds(struct ww_window window, int64_t time)
 static inline bool ww_window_touches(struct ww_window window, int64_t start, int64_t end)
 {
     return start < window.end && (end > window.start || start >= window.start);
+}
+
+/* For sorting and searching. */
+static inline int ww_by_window_start(const void *left, const void *right)
+{
+    return WW_COMPARE(((const struct ww_window *)left)->start,
+                      ((const struct ww_window *)right)->start);
 }
 
 #endif

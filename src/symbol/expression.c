@@ -95,7 +95,10 @@ static void apply(const struct ww_expression_scope *scope, const Dwarf_Op *opera
         push(operands, pop(operands) + operation->number);
     } else if (atom == DW_OP_deref) {
         word = pop(operands);
-        operands->failed = operands->failed || !ww_stack_word(scope->memory, word, &word);
+        if (word + 8 == scope->memory->start && scope->memory->word_below)
+            word = scope->memory->word_below;
+        else
+            operands->failed = operands->failed || !ww_stack_word(scope->memory, word, &word);
         push(operands, word);
     } else if (atom == DW_OP_dup) {
         word = pop(operands);

@@ -9,8 +9,9 @@ struct ww_stack_memory {
     uint64_t start; /* the address of the first byte */
     const uint8_t *bytes;
     size_t size;
-    size_t needed;  /* up to where it has been read */
-    bool was_short; /* a read went past its end */
+    uint64_t word_below; /* as in ww_user_stack */
+    size_t needed;       /* up to where it has been read */
+    bool was_short;      /* a read went past its end */
 };
 
 struct ww_registers {

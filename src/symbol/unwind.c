@@ -23,7 +23,6 @@ struct frame {
 struct unwinder {
     const struct abi *abi;
     struct ww_stack_memory memory;
-    uint64_t word_below;
     struct frame callee, caller;
     struct ww_unwind_guide guide;
 };
@@ -138,7 +137,7 @@ static enum step step_by_frame_pointer(struct unwinder *unwinder)
     const struct abi *abi = unwinder->abi;
     struct frame *caller = &unwinder->caller;
     uint64_t record = unwinder->callee.registers.values[abi->fp];
-    uint64_t next = unwinder->word_below;
+    uint64_t next = unwinder->memory.word_below;
     bool is_below = is_arm64(unwinder) && record + 8 == unwinder->memory.start &&
                     unwinder->callee.floor == unwinder->memory.start;
     if (!ww_has_register(&unwinder->callee.registers, (uint64_t)abi->fp) || record % 8 ||
@@ -321,8 +320,10 @@ void ww_unwind_guided(struct ww_spaces *spaces, ww_view view, const struct ww_us
     uint64_t sp = stack->registers[abi->sp];
     struct unwinder unwinder = {
         .abi = abi,
-        .memory = {.start = sp, .bytes = stack->bytes, .size = WW_MIN(stack->size, INT32_MAX)},
-        .word_below = stack->word_below,
+        .memory = {.start = sp,
+                   .bytes = stack->bytes,
+                   .size = WW_MIN(stack->size, INT32_MAX),
+                   .word_below = stack->word_below},
         .callee = {.registers.valid = stack->valid,
                    .place = {stack->registers[abi->pc], WW_IN_REGISTER, false},
                    .floor = sp},

@@ -29,7 +29,9 @@ struct ww_user_stack {
     uint64_t valid;       /* a bit for each register; PC and SP are needed, the others help */
     const uint8_t *bytes; /* the copy, from the stack pointer up */
     size_t size;
-    uint64_t word_below; /* the stack pointer, or 0: Go on arm64 saves the frame pointer there */
+    /* The word below the stack pointer, or 0. Go on arm64 saves the frame pointer there, and
+     * OpenSSL's hashes on x86-64 the address of their frame. */
+    uint64_t word_below;
 };
 
 enum { WW_MAX_UNWOUND = WW_MAX_STACK_FRAMES, WW_IN_REGISTER = -1 };

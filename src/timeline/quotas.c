@@ -43,12 +43,6 @@ static int by_owner(const void *left, const void *right)
     return WW_COMPARE(((const struct member *)left)->owner, ((const struct member *)right)->owner);
 }
 
-static int by_start(const void *left, const void *right)
-{
-    return WW_COMPARE(((const struct ww_window *)left)->start,
-                      ((const struct ww_window *)right)->start);
-}
-
 static int by_value(const void *left, const void *right)
 {
     return WW_COMPARE(*(const int64_t *)left, *(const int64_t *)right);
@@ -81,7 +75,7 @@ static bool add_spells(struct search *search, const struct ww_thread_track *trac
 
 static bool find_stops(struct search *search)
 {
-    WW_VEC_SORT(&search->spells, by_start);
+    WW_VEC_SORT(&search->spells, ww_by_window_start);
     struct ww_window spell = {0, 0};
     for (size_t i = 0; i < search->spells.count; i++) {
         struct ww_window next = search->spells.items[i];
@@ -154,7 +148,7 @@ static void judge_stops(struct search *search, const struct ww_thread_track *tra
         if (!is_long_queueing(track, i))
             continue;
         struct stop first = {.window.start = track->intervals.items[i].start};
-        size_t at = WW_VEC_RANK(&search->stops, &first, by_start);
+        size_t at = WW_VEC_RANK(&search->stops, &first, ww_by_window_start);
         at -= at && search->stops.items[at - 1].window.end > first.window.start;
         if (at < search->stops.count &&
             search->stops.items[at].window.end <= ww_track_end(track, i))

@@ -23,14 +23,9 @@ void ww_extend_gap(struct ww_turn_loader *loader, int64_t now)
     }
 }
 
-static int by_start(const void *left, const void *right)
-{
-    return WW_COMPARE(((const struct ww_window *)left)->start,
-                      ((const struct ww_window *)right)->start);
-}
-
 bool ww_touches_gap(const struct ww_turn_loader *loader, struct ww_window window)
 {
-    size_t begun = WW_VEC_RANK(&loader->gaps, &(struct ww_window){.start = window.end}, by_start);
+    size_t begun =
+        WW_VEC_RANK(&loader->gaps, &(struct ww_window){.start = window.end}, ww_by_window_start);
     return begun && loader->gaps.items[begun - 1].end >= window.start;
 }

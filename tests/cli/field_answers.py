@@ -9,6 +9,8 @@ One of the first three rows that `stalls` has for the script's processes must fi
                                patterns for those keys
     says=PATTERN               in its sentence: what a user needs in order to act
 
+The same keys after `then_` are for a further row of that row's incident, such as a client's.
+
 With `healthy`, no row but queueing for a CPU may have 20 ms, or 300 ms in all. With `step=PATTERN`,
 the long steps of `path` must have those commands in that order, and none that fits `never`.
 Clients named "visitor" stand for other machines, so their rows do not count.
@@ -61,6 +63,13 @@ def is_answer(row, expected):
     )
 
 
+def has_further_row(rows, incident, expected):
+    further = collections.defaultdict(list)
+    for key in [key for key in expected if key.startswith("then_")]:
+        further[key.removeprefix("then_")] = expected[key]
+    return any(row["incident"] == incident and is_answer(row, further) for row in rows)
+
+
 def is_queueing(row):
     return row["verdict"] in ("contention", "throttled")
 
@@ -80,7 +89,9 @@ class FieldCase(Case):
             harm[row["incident"]] += row["total_ns"]
         least = max(map(float, expected["incident_ms"]), default=0) * MS
         large = [row for row in first if harm[row["incident"]] >= least]
-        self.assertTrue(any(is_answer(row, expected) for row in large), describe(first))
+        answers = [row for row in large if is_answer(row, expected)]
+        self.assertTrue(answers, describe(first))
+        self.assertTrue(has_further_row(rows, answers[0]["incident"], expected), describe(rows))
 
     def assert_quiet(self, rows):
         long = [row for row in rows if row["ns"] >= 20 * MS or row["total_ns"] >= 300 * MS]

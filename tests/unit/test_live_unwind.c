@@ -133,6 +133,26 @@ static void a_short_copy_gives_the_inner_frames(void **state)
     assert_int_equal(unwound.depth, whole.depth);
 }
 
+#ifdef __x86_64__
+/* Its frame's address is *(rsp - 8) + 8, as in OpenSSL's sha512_block_data_order_avx2. */
+void hash_block(void);
+__asm__(".text; .type hash_block, @function; hash_block: .cfi_startproc;"
+        ".cfi_escape 0x0f, 5, 0x77, 0x78, 0x06, 0x23, 8; ret; .cfi_endproc;"
+        ".size hash_block, .-hash_block");
+
+static void a_rule_may_read_the_word_below_the_stack_pointer(void **state)
+{
+    (void)state;
+    outer();
+    unwind();
+    int32_t return_at = unwound.frames[1].offset;
+    taken.registers[WW_X86_64_PC] = (uintptr_t)hash_block;
+    assert_string_equal(unwind(), "hash_block ");
+    taken.word_below = taken.registers[WW_X86_64_SP] + (uint64_t)return_at;
+    assert_has(unwind(), "hash_block compare ");
+}
+#endif
+
 static void handler(int number)
 {
     (void)number;
@@ -264,6 +284,9 @@ int main(int count, char **words)
     const struct CMUnitTest tests[] = {
         TEST(unwinds_through_the_c_library),
         TEST(a_short_copy_gives_the_inner_frames),
+#ifdef __x86_64__
+        TEST(a_rule_may_read_the_word_below_the_stack_pointer),
+#endif
         TEST(unwinds_through_a_signal),
         TEST(unwinds_from_any_instruction),
         TEST(names_variables),

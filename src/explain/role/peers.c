@@ -90,13 +90,7 @@ static bool note_last_wait(struct ww_waits *waits, uint32_t thread)
     const struct ww_thread_track *track = ww_track_of(waits->timeline, thread);
     if (!track->details.count)
         return true;
-    int64_t exit_begins = ww_exit_begins(waits->timeline, thread);
-    size_t index = track->intervals.count - 1;
-    /* That of a thread which was killed is the one that the signal ended. */
-    if (exit_begins != INT64_MAX && exit_begins != INT64_MIN) {
-        size_t ended = WW_MIN(ww_track_find(track, exit_begins - 1), index);
-        index = track->intervals.items[ended].by_signal ? ended : index;
-    }
+    size_t index = ww_last_interval_alive(waits->timeline, thread);
     if (index >= track->details.count)
         return true;
     struct ww_wait last = ww_single_wait(track, thread, index);

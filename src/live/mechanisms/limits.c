@@ -12,7 +12,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <time.h>
 #include <unistd.h>
@@ -65,10 +64,8 @@ struct memory_limit {
 static uint64_t read_hits(const char *cgroup, const char *limit)
 {
     char text[WW_PROC_TEXT_SIZE];
-    char key[16];
-    snprintf(key, sizeof key, "\n%s ", limit);
-    const char *line = strstr(read_setting(cgroup, "memory.events.local", text), key);
-    return line ? strtoull(line + strlen(key), NULL, 10) : 0;
+    const char *hits = ww_proc_value(read_setting(cgroup, "memory.events.local", text), limit);
+    return hits ? strtoull(hits, NULL, 10) : 0;
 }
 
 /* One that has never been reached has held nobody up. */
@@ -100,11 +97,8 @@ static struct memory_limit tightest_limit(const char *own, const char *name)
 /* The process that has over half of `bytes` to itself, or 0. */
 static int32_t find_taker(const char *cgroup, uint64_t bytes)
 {
-    static const ino_t first_pid_namespace = 0xeffffffc; /* whose pids are the kernel's own */
-    struct stat own;
     int32_t taker = 0;
-    bool has_own_pids = stat("/proc/self/ns/pid", &own) == 0 && own.st_ino == first_pid_namespace;
-    DIR *proc = has_own_pids ? opendir("/proc") : NULL;
+    DIR *proc = ww_proc_in_pid_namespace() ? NULL : opendir("/proc");
     for (const struct dirent *entry; proc && !taker && (entry = readdir(proc));) {
         char text[WW_PROC_TEXT_SIZE];
         long pid = strtol(entry->d_name, NULL, 10);

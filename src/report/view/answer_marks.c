@@ -96,12 +96,6 @@ static void take_part(void *context, const struct ww_charge *part, struct ww_win
         parts->failed |= !WW_VEC_PUSH(&parts->windows, window);
 }
 
-static int by_start(const void *left, const void *right)
-{
-    return WW_COMPARE(((const struct ww_window *)left)->start,
-                      ((const struct ww_window *)right)->start);
-}
-
 /* A charge keeps only its longest part, so the walk is made once more. */
 static struct ww_error *find_parts(const struct ww_page_answer *answer, struct cause_parts *parts)
 {
@@ -118,7 +112,7 @@ static struct ww_error *find_parts(const struct ww_page_answer *answer, struct c
                                  : ww_attribute_time(account, answer->asked.thread, window);
     account->on_part = NULL;
     account->context = NULL;
-    WW_VEC_SORT(&parts->windows, by_start);
+    WW_VEC_SORT(&parts->windows, ww_by_window_start);
     return error || !parts->failed ? error : ww_error_no_memory();
 }
 

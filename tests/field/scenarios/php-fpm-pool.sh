@@ -9,4 +9,5 @@ http_client shopper "$NGINX" /quick.php
 } &
 sleep 0.2
 observe
-expect victim='shopper|curl' ms=450 by_name='php-fpm.*' says=nginx says='sle(ep|pt)'
+expect victim='php-fpm.*' ms=450 says='^GET /quick.php: queued' says='workers were busy with GET /slow.php.*slept' \
+    then_victim=shopper then_ms=450 then_by_name='php-fpm.*' then_says=nginx then_says='sle(ep|pt)'
