@@ -310,6 +310,7 @@ struct ww_probe_stack {
     /* With registers. An interpreter's frames are in a chunk of their own, at the address 0. */
     __u32 has_chain, chain_depth;
     __u64 program, thread_pointer;
+    __u64 word_below; /* the stack pointer. Chunks do not begin there, as its page may be missing */
     __u64 registers[WW_PROBE_REGISTERS];
     __u64 kernel[WW_PROBE_KERNEL_FRAMES];
 };

@@ -322,7 +322,7 @@ struct ww_named_stack ww_name_copy(struct ww_unwinder *unwinder, struct ww_stack
     if (skipped < copy->bytes.count) {
         stack.bytes = copy->bytes.items + skipped;
         stack.size = copy->bytes.count - skipped;
-        stack.word_below = skipped >= 8 ? ww_load64(stack.bytes - 8, false) : 0;
+        stack.word_below = head->word_below;
     }
     const struct ww_unwound *unwound = &unwinder->user.native;
     size_t chain_depth = copy->has_chain_chunk ? WW_MIN(head->chain_depth, WW_CHAIN_FRAMES) : 0;

@@ -162,6 +162,7 @@ static __always_inline void fill_stack(void *context, struct ww_probe_stack *sta
     stack->program = program_of(task);
     stack->thread_pointer = thread_pointer_of(task);
     copy_registers(stack->registers, user_registers(task));
+    stack->word_below = user_word(call_of(task).stack_pointer - sizeof(__u64));
 }
 
 /* Records the current thread's stack for the record that follows. Returns whether it did. */
