@@ -35,6 +35,8 @@ FACTS = {
     "splice_from_empty": {"object": "/source", "stall": None},
     "splice_to_full": {"object": "/sink", "stall": "full"},
     "bound_client": {"object": "bus", "side": "connected", "stall": "call"},
+    "named_client": {"object": "bus", "side": "connected", "stall": "call"},
+    "pair_with_credentials": {"kind": "socket", "side": None, "stall": None},
     "udp_client": {"side": "connected", "stall": "call"},
     "udp_server": {"side": "listening", "stall": None},
     "udp_daemon": {"stall": None},

@@ -196,19 +196,44 @@ static void splice_to_full(void)
     splice_pipes(1);
 }
 
-/* As sd-bus does, it binds to an abstract address before it connects. */
-static void bound_client(void)
+static void call_from_address(int has_own_name)
 {
     struct sockaddr_un address = {AF_UNIX, "bus"};
     int listener = socket(AF_UNIX, SOCK_STREAM, 0);
     int link = socket(AF_UNIX, SOCK_STREAM, 0);
     must(bind(listener, (void *)&address, sizeof address) | listen(listener, 1));
-    must(bind(link, (void *)&address, sizeof address.sun_family));
+    struct sockaddr_un own = {.sun_family = AF_UNIX};
+    snprintf(own.sun_path + 1, sizeof own.sun_path - 1, "bus/%d", getpid());
+    must(bind(link, (void *)&own, has_own_name ? sizeof own : sizeof own.sun_family));
     must(connect(link, (void *)&address, sizeof address));
     must(accept(listener, NULL, NULL));
     begin(0);
     must(write(link, bytes, 1));
     poll(&(struct pollfd){link, POLLIN, 0}, 1, AN_HOUR * 1000);
+}
+
+/* As sd-bus does, it binds to an abstract address before it connects. */
+static void named_client(void)
+{
+    call_from_address(1);
+}
+
+static void bound_client(void)
+{
+    call_from_address(0);
+}
+
+/* As Chromium's zygote does, it answers on a pair and awaits more work. The other end has got an
+ * address by sending with credentials. */
+static void pair_with_credentials(void)
+{
+    int pair[2];
+    must(socketpair(AF_UNIX, SOCK_SEQPACKET, 0, pair));
+    must(setsockopt(pair[0], SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int)));
+    must(write(pair[0], bytes, 1) | read(pair[1], bytes, 1));
+    begin(0);
+    must(write(pair[1], bytes, 1));
+    poll(&(struct pollfd){pair[1], POLLIN, 0}, 1, AN_HOUR * 1000);
 }
 
 /* Returns a socket that has sent to `*server`, without connecting. */
@@ -315,6 +340,8 @@ int main(int count, char **arguments)
                  KIND(splice_from_empty),
                  KIND(splice_to_full),
                  KIND(bound_client),
+                 KIND(named_client),
+                 KIND(pair_with_credentials),
                  KIND(udp_client),
                  KIND(udp_server),
                  KIND(udp_daemon),

@@ -54,6 +54,13 @@ static inline int ww_has_senders_port(int has_address, unsigned port)
     return !has_address && port >= FIRST_EPHEMERAL && port <= LAST_EPHEMERAL;
 }
 
+/* Whether a Unix socket's address has the form of those that the kernel makes up, as it does for
+ * either end of a pair that sends credentials. Unless a listener has it, it counts as none. */
+static inline int ww_is_automatic_address(unsigned path_size, char first_of_path)
+{
+    return path_size == sizeof "1a2b3" && !first_of_path;
+}
+
 /* For two connected Unix sockets that both have an address, where no listener shows which was
  * accepted. A client that binds, as sd-bus does, makes up an abstract address. */
 static inline int ww_is_bound_client(char first_of_own_path, char first_of_peers_path)

@@ -232,6 +232,12 @@ static void settle_sides(struct ww_live_sockets *sockets, size_t first, uint32_t
         if (sockets->list.items[i].facts.listens)
             ww_map_put(&listening, key_of_address(&sockets->list.items[i].facts.local), 1);
     for (size_t i = first; i < sockets->list.count; i++) {
+        struct ww_probe_socket_end *end = &sockets->list.items[i].facts.local;
+        if (ww_is_automatic_address(end->path_size, (char)end->address[0]) &&
+            !ww_map_get(&listening, key_of_address(end)))
+            end->path_size = 0;
+    }
+    for (size_t i = first; i < sockets->list.count; i++) {
         struct ww_probe_socket *facts = &sockets->list.items[i].facts;
         uint64_t peer = ww_map_get(&sockets->by_inode, facts->remote.inode);
         if (facts->family != AF_UNIX) {

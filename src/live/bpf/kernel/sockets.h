@@ -88,14 +88,32 @@ static __always_inline const char *path_of(const struct unix_address *address)
     return (const char *)address + OFFSET_OF(struct unix_address, name) + sizeof(__u16);
 }
 
+static __always_inline __u32 path_size_of(const struct unix_address *address)
+{
+    return address ? BPF_CORE_READ(address, len) - sizeof(__u16) : 0;
+}
+
+/* NULL for none. */
+static __always_inline const struct unix_address *unix_address_of(const struct sock *sock)
+{
+    const struct unix_address *address = BPF_CORE_READ((const struct unix_sock *)sock, addr);
+    return address &&
+                   ww_is_automatic_address(path_size_of(address),
+                                           (char)word_at(path_of(address))) &&
+                   BPF_CORE_READ(address, refcnt.refs.counter) == 1 &&
+                   BPF_CORE_READ(sock, __sk_common.skc_state) != TCP_LISTEN
+               ? NULL
+               : address;
+}
+
 /* The two ends of a pair have no address. An accepted socket shares its listener's, which so has
  * several users. A server of datagrams is not connected back. */
 static __always_inline bool unix_connected(const struct sock *sock)
 {
     const struct unix_sock *near = (const void *)sock;
     const struct unix_sock *far = (const void *)BPF_CORE_READ(near, peer);
-    const struct unix_address *own = BPF_CORE_READ(near, addr);
-    const struct unix_address *peers = far ? BPF_CORE_READ(far, addr) : NULL;
+    const struct unix_address *own = unix_address_of(sock);
+    const struct unix_address *peers = far ? unix_address_of((const void *)far) : NULL;
     if (!own || !peers)
         return peers;
     if (BPF_CORE_READ(sock, sk_type) == SOCK_DGRAM)
@@ -129,8 +147,8 @@ CHECKED_ONCE int awaits_reply(__u64 address)
 static __always_inline void describe_unix_end(struct ww_probe_socket_end *end,
                                               const struct sock *sock)
 {
-    const struct unix_address *address = BPF_CORE_READ((const struct unix_sock *)sock, addr);
-    __u64 size = address ? BPF_CORE_READ(address, len) - sizeof(__u16) : 0;
+    const struct unix_address *address = unix_address_of(sock);
+    __u64 size = path_size_of(address);
     end->inode = BPF_CORE_READ(sock, sk_socket, file, f_inode, i_ino);
     end->path_size = size <= sizeof end->address ? size : 0;
     bpf_probe_read_kernel(end->address, sizeof end->address, path_of(address));
