@@ -21,8 +21,10 @@ static bool queue_lost_events(const struct ww_machine *machine,
 
 void ww_thread_doubt_queueing(struct ww_machine *machine, struct ww_tracked_thread *thread)
 {
+    const struct ww_cpu *cpu = ww_cpu_numbered(machine, thread->open.cpu);
     if (ww_state_in(thread->state, WW_QUEUED_STATES) &&
-        (thread->queued_blind || queue_lost_events(machine, thread)))
+        (thread->queued_blind || queue_lost_events(machine, thread) ||
+         (cpu && cpu->drained_event > thread->since_event)))
         ww_thread_relabel(machine, thread, WW_UNKNOWN);
 }
 

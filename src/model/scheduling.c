@@ -80,6 +80,8 @@ static struct ww_tracked_thread *find_leaver(struct ww_machine *machine, struct 
 {
     if (cpu && cpu->thread && ww_try_exec_swap(machine, cpu->thread, tid))
         return cpu->thread;
+    if (cpu && cpu->thread && !tid)
+        cpu->drained_event = machine->event_number;
     if (cpu)
         contradict(machine, cpu);
     struct ww_tracked_thread *thread = ww_thread_living(machine, tid);
