@@ -29,6 +29,13 @@ static void close_socket(struct ww_turn_loader *loader, struct ww_socket_state *
     socket->is_new = false;
 }
 
+static void take_closing(struct ww_turn_loader *loader, struct ww_socket_state *socket, int64_t now)
+{
+    if (socket->arrived_at != WW_NONE && now - socket->arrived_at > LONGEST_ARRIVAL_NS)
+        ww_add_unread_request(loader, socket, now);
+    close_socket(loader, socket, now, 0);
+}
+
 /* A listing counts only for a socket on which nothing has happened yet. */
 static void take_listed(struct ww_turn_loader *loader, struct ww_socket_state *socket,
                         const struct ww_event *event, uint32_t thread)
@@ -94,9 +101,7 @@ static void take_transfer(struct ww_turn_loader *loader, struct ww_socket_state 
     } else if (kind == WW_TRANSFER_PEER_CLOSED) {
         socket->peer_closed_at = now;
     } else if (kind == WW_TRANSFER_CLOSED) {
-        if (socket->arrived_at != WW_NONE && now - socket->arrived_at > LONGEST_ARRIVAL_NS)
-            ww_add_unread_request(loader, socket, now);
-        close_socket(loader, socket, now, 0);
+        take_closing(loader, socket, now);
     }
 }
 
@@ -193,11 +198,30 @@ void ww_turn_loader_note_reply(struct ww_turn_loader *loader, uint32_t object, i
         ww_answer_call(loader, socket, now);
 }
 
+/* The closing of a Unix socket is not recorded, so the end of the process that last used it stands
+ * for that. WW_NONE if it is still open. */
+static int64_t closed_by_exit_at(const struct ww_turn_loader *loader,
+                                 const struct ww_socket_state *socket)
+{
+    uint32_t user = socket->is_call ? ww_caller(&socket->turn) : ww_request_server(&socket->turn);
+    const struct ww_process *process = user && !ww_connection_of(loader, socket)->port &&
+                                               !(socket->turn.flags & WW_TURN_READER_IS_GUESSED)
+                                           ? ww_timeline_thread(loader->timeline, user)->process
+                                           : NULL;
+    return process && process->end >= socket->turn.start ? process->end : WW_NONE;
+}
+
 void ww_turn_loader_finish(struct ww_turn_loader *loader, int64_t end)
 {
     ww_sort_packet_facts(loader->timeline);
-    for (size_t i = 0; i < loader->sockets.count && !loader->failed; i++)
-        ww_add_unread_request(loader, &loader->sockets.items[i], end);
+    for (size_t i = 0; i < loader->sockets.count && !loader->failed; i++) {
+        struct ww_socket_state *socket = &loader->sockets.items[i];
+        int64_t closed_at = closed_by_exit_at(loader, socket);
+        if (closed_at != WW_NONE)
+            take_closing(loader, socket, closed_at);
+        else
+            ww_add_unread_request(loader, socket, end);
+    }
     for (size_t i = 0; i < loader->sockets.count && !loader->failed; i++) {
         struct ww_socket_state *socket = &loader->sockets.items[i];
         close_socket(loader, socket, end, WW_TURN_IS_OPEN);

@@ -6,6 +6,7 @@ from test_wait_kinds import (
     ARRIVAL,
     CLIENT,
     EPOLL_WAIT,
+    EXITED,
     GOT,
     INCOMING,
     MS,
@@ -155,6 +156,19 @@ class Counting(Case):
             story.sleep(SERVER, EPOLL_WAIT)
             story.wake(SERVER, 200)
         self.assertEqual(self.rows("stalls", self.write("t", story.file()), "--tid", SERVER), [])
+
+    def test_a_request_on_a_unix_socket_ends_with_its_servers_process(self):
+        for was_read in (False, True):
+            story, socket = Served(), 20
+            story.add(SERVER, SERVER, "whywait_object", socket, 3, 2, socket, "Unix", "/db", "")
+            for kind in (GOT, WROTE, ARRIVAL, GOT)[: 3 + was_read]:
+                story.transfer(SERVER, socket, kind)
+            story.now += 300 * MS * was_read
+            for tid in (CLIENT, SERVER):
+                story.switch(tid, tid, EXITED, 0)
+            story.now += 2000 * MS
+            story.switch(CLIENT, 0, 0, CLIENT + 7)
+            self.assertEqual(self.figures(story), (1 + was_read, 0, 300 * was_read))
 
     def test_a_cut_pack_is_told(self):
         done = self.whywait("requests", self.write("t", self.packed(cut=1).file()))
