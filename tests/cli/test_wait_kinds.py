@@ -95,8 +95,8 @@ class Story:
         self.sleep(tid, NANOSLEEP)
         self.wake(tid, ms, timer=True)
 
-    def file(self):
-        builder = OneProcess(self.kernel)
+    def file(self, kind_of_builder=OneProcess):
+        builder = kind_of_builder(self.kernel)
         builder.tracepoints = (*builder.tracepoints[:1], *SEEDS["NUMBERS"].values())
         loss = self.kernel.pack("QQ", 0, 9)
         samples = b"".join(
@@ -160,6 +160,43 @@ class Kinds(Case):
                 story.wake(tid, ms, ends=BY_SIGNAL)
                 story.switch(tid, tid, EXITED, 0)
             self.assertEqual([row["kind"] for row in self.stalls(story)], kinds)
+
+    def in_a_databases_lock(self, story):
+        """The server's thread awaits a signal in a function that takes a lock."""
+        signals = 20
+        story.add(SERVER, SERVER, "whywait_object", signals, 8, 0, 7, "signalfd fd 7", "", "")
+        for number, name in enumerate(("epoll_wait", "ProcSleep", "LockAcquire", "main"), 1):
+            story.add(SERVER, SERVER, "whywait_frame", number, name, "db", "", 0, 0)
+        story.add(SERVER, SERVER, "whywait_stack", 1, "1 2 3 4 ")
+        story.add(SERVER, SERVER, "whywait_wait", EPOLL_WAIT, 0, 0, 1, 64, 0, 0)
+        story.switch(SERVER, SERVER, SLEEPING, 0)
+        return signals
+
+    def last_request(self, plot, builder=OneProcess):
+        story = Story()
+        for kind in (GOT, WROTE):
+            story.transfer(SERVER, INCOMING, kind)
+        story.sleep(SERVER, READ, INCOMING, site=128)
+        story.wake(SERVER, 30, by=CLIENT)
+        story.transfer(SERVER, INCOMING, GOT)
+        plot(story, self.in_a_databases_lock(story))
+        rows = self.rows("stalls", self.write("t", story.file(builder)), "--tid", SERVER)
+        return rows[0]["sentence"]
+
+    def test_a_look_for_a_deadlock_does_not_make_a_timer_of_a_lock(self):
+        def looks_once(story, _):
+            story.wake(SERVER, 1000, timer=True)
+            self.in_a_databases_lock(story)
+            story.nap(CLIENT, 70)
+
+        self.assertRegex(self.last_request(looks_once), r"^still waits in ProcSleep \(from Lock")
+
+    def test_whoever_kills_a_reader_of_signals_is_not_what_it_waited_for(self):
+        def is_killed(story, signals):
+            story.wake(SERVER, 1000, by=CLIENT, ready=signals)
+            story.switch(SERVER, SERVER, EXITED, 0)
+
+        self.assertRegex(self.last_request(is_killed, Builder), "^waited in .* until it was killed")
 
     def test_taking_a_conditions_mutex_back_is_part_of_the_lock_around_it(self):
         relock = ["__lll_lock_wait", "__pthread_mutex_cond_lock", "pthread_cond_timedwait"]

@@ -95,9 +95,13 @@ static struct lead lead_of(struct ww_account *account, const struct ww_wait *wai
     return unanswered ? holder_of(account, wait) : (struct lead){0, false};
 }
 
+/* A reader that exits wakes the writer too, without making room. */
 static bool never_completes(const struct ww_account *account, const struct ww_wait *wait)
 {
-    return wait->open || ww_is_broken_off(ww_account_timeline(account), wait);
+    const struct ww_timeline *timeline = ww_account_timeline(account);
+    uint32_t reader = wait->kind == WW_KIND_ROOM ? ww_wait_waker(timeline, wait) : 0;
+    return wait->open || ww_is_broken_off(timeline, wait) ||
+           (reader && ww_exits_after(timeline, reader, wait->end));
 }
 
 /* Whether the walk is following a wait of the thread's that it never gets out of by itself, and

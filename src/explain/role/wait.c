@@ -1,23 +1,43 @@
 #include "explain/role/wait.h"
 
-bool ww_is_broken_off(const struct ww_timeline *timeline, const struct ww_wait *wait)
+/* A signalfd is woken before the signal is pending, even by SIGKILL, so the wake-up does not show
+ * one. The processes of one server, as PostgreSQL's, also wake each other in this way. */
+static bool is_signalled_from_outside(const struct ww_timeline *timeline,
+                                      const struct ww_wait *wait)
+{
+    uint32_t waker = ww_wait_waker(timeline, wait);
+    const struct ww_object *event = waker ? ww_wait_on(timeline, wait, WW_OBJECT_EVENT) : NULL;
+    const char *name = event ? ww_timeline_text(timeline, event->name) : NULL;
+    return name && strncmp(name, "signalfd", strlen("signalfd")) == 0 &&
+           ww_timeline_thread(timeline, waker)->name !=
+               ww_timeline_thread(timeline, wait->thread)->name;
+}
+
+/* A child's end is a signal too, as is another thread's call of exit. Both may be awaited. */
+static bool is_killed_by_waker(const struct ww_timeline *timeline, const struct ww_wait *wait)
 {
     const struct ww_track_interval *ending = ww_wait_ending(timeline, wait);
-    if (ending->state != WW_SLEEPING || wait->call)
-        return false;
-    /* A runtime that shuts down wakes its deadlocked threads in order to end them. */
-    if (!ending->by_signal)
-        return wait->kind == WW_KIND_LOCK && ending->waker_kind == WW_WAKER_THREAD &&
-               (ww_wait_detail(timeline, wait)->site.flags & WW_WAIT_DEADLOCKED);
-    if (wait->kind == WW_KIND_LOCK || wait->kind == WW_KIND_ROOM || wait->kind == WW_KIND_CALL)
-        return true;
-    /* A child's end is a signal too, as is another thread's call of exit. Both may be awaited. */
     const struct ww_process *own = ww_timeline_thread(timeline, wait->thread)->process;
     const struct ww_process *sender = ending->waker_kind == WW_WAKER_THREAD
                                           ? ww_timeline_thread(timeline, ending->waker)->process
                                           : NULL;
     return sender && sender != own && ww_process_parent(sender) != own &&
            ww_exits_after(timeline, wait->thread, wait->end);
+}
+
+bool ww_is_broken_off(const struct ww_timeline *timeline, const struct ww_wait *wait)
+{
+    const struct ww_track_interval *ending = ww_wait_ending(timeline, wait);
+    if (ending->state != WW_SLEEPING || wait->call)
+        return false;
+    if (ending->by_signal)
+        return wait->kind == WW_KIND_LOCK || wait->kind == WW_KIND_ROOM ||
+               wait->kind == WW_KIND_CALL || is_killed_by_waker(timeline, wait);
+    /* A runtime that shuts down wakes its deadlocked threads in order to end them. */
+    if (wait->kind == WW_KIND_LOCK && ending->waker_kind == WW_WAKER_THREAD &&
+        (ww_wait_detail(timeline, wait)->site.flags & WW_WAIT_DEADLOCKED))
+        return true;
+    return is_signalled_from_outside(timeline, wait) && is_killed_by_waker(timeline, wait);
 }
 
 bool ww_is_poll(const struct ww_timeline *timeline, const struct ww_wait *wait)

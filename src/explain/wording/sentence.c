@@ -72,6 +72,14 @@ static void add_idle_cpu(struct ww_sentence *sentence, const struct ww_account *
                                         "a busy CPU");
 }
 
+/* As where one sleep holds up a request, and another that is queued behind it. */
+static bool read_alike(const struct ww_account *account, const struct ww_charge *a,
+                       const struct ww_charge *b)
+{
+    return ww_charge_thread(account, a) == ww_charge_thread(account, b) &&
+           strcmp(ww_say_charge(account, a).text, ww_say_charge(account, b).text) == 0;
+}
+
 /* Where no cause has half of the time, the next one is told too. */
 static void add_largest_shares(struct ww_sentence *sentence, const struct ww_account *account,
                                const struct ww_finding *finding)
@@ -82,7 +90,9 @@ static void add_largest_shares(struct ww_sentence *sentence, const struct ww_acc
         ww_sentence_add(sentence, "%d%% was %s in several threads, for example: ",
                         ww_percent(finding->main_ns, total), ww_say_kind_of_cause(finding->main));
     ww_sentence_add(sentence, "%s", ww_say_cause(account, finding->main, false).text);
-    if (finding->main_ns >= total / 2)
+    if (finding->main_ns >= total / 2 ||
+        (second->longest && !finding->is_spread && finding->main_ns + second->ns >= total / 2 &&
+         read_alike(account, finding->main, second->longest)))
         return;
     if (!finding->is_spread)
         ww_sentence_add(sentence, " (%d%% of it)", ww_percent(finding->main_ns, total));

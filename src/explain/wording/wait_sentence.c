@@ -208,6 +208,8 @@ static void add_unended(struct ww_sentence *sentence, struct ww_waits *waits,
 {
     const struct ww_wait *wait = &charge->wait;
     const struct ww_timeline *timeline = waits->timeline;
+    struct ww_words locking_caller =
+        wait->kind == WW_KIND_IDLE ? (struct ww_words){""} : ww_say_locking_caller(waits, wait);
     if (wait->kind == WW_KIND_LOCK)
         ww_sentence_add(sentence, "%s%s for %s",
                         timed_out(timeline, wait) ? "timed out waiting" : verb_of(wait),
@@ -217,21 +219,22 @@ static void add_unended(struct ww_sentence *sentence, struct ww_waits *waits,
     else if (wait->kind == WW_KIND_STOPPED)
         ww_sentence_add(sentence,
                         wait->open ? "is stopped, by a signal or a debugger" : "was stopped");
-    else if (charge->cause == WW_CAUSE_TIMER && *ww_say_code(waits, wait).text && !charge->inferred)
+    else if (charge->cause == WW_CAUSE_TIMER && *ww_say_code(waits, wait).text &&
+             (!charge->inferred || (timed_out(timeline, wait) && !ww_is_poll(timeline, wait))))
         ww_sentence_add(sentence, "%s%s", wait->open ? "sleeps" : "slept",
                         ww_say_code(waits, wait).text);
     else if (charge->cause == WW_CAUSE_TIMER)
         ww_sentence_add(sentence, "%s on a timer", wait->open ? "sleeps" : "slept");
     else if (wait->open)
-        ww_sentence_add(sentence, "%s%s",
+        ww_sentence_add(sentence, "%s%s%s",
                         charge->state == WW_BLOCKED  ? "is still blocked"
                         : wait->kind == WW_KIND_IDLE ? "is idle"
                                                      : "still waits",
-                        ww_say_place(waits, wait).text);
+                        ww_say_place(waits, wait).text, locking_caller.text);
     else if (ww_is_broken_off(timeline, wait))
-        ww_sentence_add(sentence, "%s%s until it was killed",
+        ww_sentence_add(sentence, "%s%s%s until it was killed",
                         wait->kind == WW_KIND_IDLE ? "was idle" : "waited",
-                        ww_say_place(waits, wait).text);
+                        ww_say_place(waits, wait).text, locking_caller.text);
     else
         ww_sentence_add(sentence, "was %s%s, with no waker recorded", ww_state_name(charge->state),
                         ww_say_place(waits, wait).text);
