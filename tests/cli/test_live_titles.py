@@ -1,7 +1,10 @@
 """The command line of a process that retitles itself."""
 
 import os
+import signal
+import subprocess
 import sys
+import time
 
 from harness import needs
 from recording import Recorder
@@ -17,6 +20,18 @@ for _ in range(2):
     time.sleep(0.15)
 """
 
+# It sleeps under its last title right after it has slept under the first.
+RETITLES_TWICE = """
+import ctypes, sys, time
+start = int(open("/proc/self/stat").read().rpartition(")")[2].split()[45])
+time.sleep(0.15)
+for title in (b"db: idle", b"db: idle in transaction"):
+    ctypes.memmove(start, title.ljust(40, b"\\0"), 40)
+    time.sleep(0.001)
+print(flush=True)
+sys.stdin.read()
+"""
+
 
 @needs("sqlite")
 class Titles(Recorder):
@@ -30,3 +45,15 @@ class Titles(Recorder):
         pid, title = said.strip().split(" ", 1)
         rows = self.rows("sql", self.path, f"SELECT command FROM process WHERE pid = {pid}")
         self.assertEqual([row["command"] for row in rows], [title])
+
+    def test_the_title_that_a_process_still_sleeps_under_is_known(self):
+        self.need_probes()
+        recorder = self.start("-a")
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        with subprocess.Popen([sys.executable, "-c", RETITLES_TWICE], **pipes) as server:
+            server.stdout.readline()
+            time.sleep(0.5)
+            recorder.send_signal(signal.SIGINT)
+            self.assertEqual(recorder.wait(), 0)
+        rows = self.rows("sql", self.path, f"SELECT command FROM process WHERE pid = {server.pid}")
+        self.assertRegex(rows[0]["command"], "^db: idle in transaction")

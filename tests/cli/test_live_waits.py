@@ -94,6 +94,17 @@ class Recorded(Waits):
         self.whywait("record", "-q", "--", "timeout", "0.4", WAITS, "unread", status=(124,))
         self.assertNotIn("timeout", self.stall()["sentence"])
 
+    def test_a_killed_writers_reader_is_known_though_it_never_read(self):
+        self.whywait("record", "-q", "--", "timeout", "3", WAITS, "unread", status=(124,))
+        stall = self.stall()
+        self.assertEqual((stall["verdict"], stall["by_name"]), ("deadlock", "holder"))
+
+    def test_that_deadlock_is_known_if_only_the_reader_is_killed(self):
+        script = f"timeout --foreground 0.4 {WAITS} unread; sleep 0.2"
+        self.record("--", "sh", "-c", script)
+        stall = self.stall()
+        self.assertEqual((stall["verdict"], stall["by_name"]), ("deadlock", "holder"))
+
     def test_a_wait_goes_on_across_signals(self):
         self.record(WAITS, "signals")
         stall = self.stall()

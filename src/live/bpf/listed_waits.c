@@ -270,6 +270,16 @@ static void complete_wait(struct lister *lister, struct ww_known_thread *thread,
     ww_write_wait(&lister->probes->dictionary, &origin, open, WW_SITE_LISTED | WW_SITE_ADDS);
 }
 
+/* The programs read a title only now and then, so the one that a process went to sleep under may be
+ * missing. By custom a title begins with the program's name and a colon. */
+static bool may_lack_title(const struct ww_known_thread *thread)
+{
+    const char *command = thread->command;
+    size_t first_word = command ? strcspn(command, " ") : 0;
+    return first_word && command[first_word - 1] == ':' && thread->wait.state == WW_SLEEPING &&
+           thread->looked_at < (int64_t)thread->wait.since;
+}
+
 void ww_complete_open_waits(struct ww_probes *probes)
 {
     /* A shorter wait has had no time to change, and the ending must stay quick. */
@@ -284,7 +294,8 @@ void ww_complete_open_waits(struct ww_probes *probes)
         bool may_be_held = (open->flags & HAS_HOLDER) ||
                            ww_knows_holders(&probes->unwinder.runtimes, thread->local_pid);
         if (!ww_still_waits(thread) || !thread->local_tid ||
-            (int64_t)open->since > start - SHORTEST_NS || !(lacks_stack || may_be_held))
+            (int64_t)open->since > start - SHORTEST_NS ||
+            !(lacks_stack || may_be_held || may_lack_title(thread)))
             continue;
         if (ww_capture_now() > start + BUDGET_NS ||
             (!lister && !(lister = create_lister(probes)))) {
@@ -292,22 +303,30 @@ void ww_complete_open_waits(struct ww_probes *probes)
             continue;
         }
         lister->reader.finds_peers = true;
-        complete_wait(lister, thread, lacks_stack, 0);
+        if (may_lack_title(thread)) {
+            thread->looked_at = start;
+            read_command(lister, thread);
+        }
+        if (lacks_stack || may_be_held)
+            complete_wait(lister, thread, lacks_stack, 0);
     }
     if (lister)
         destroy_lister(lister);
 }
 
-/* A holder may change, so a wait is looked at again each time that its age has doubled. */
+/* A holder may change, so a wait is looked at again each time that its age has doubled. Only /proc
+ * shows the reader of a full pipe who never reads, and one look finds that. */
 static bool is_due_for_look(const struct ww_probes *probes, const struct ww_known_thread *thread,
                             int64_t now)
 {
-    enum { SHORTEST_NS = 50000000 };
+    enum { SHORTEST_NS = 50000000, SHORTEST_FOR_ROOM_NS = 500000000 };
     const struct ww_recorded_wait *wait = &thread->wait;
     int64_t age = now - (int64_t)wait->since;
-    return wait->since && wait->state == WW_SLEEPING && ww_still_waits(thread) &&
-           thread->local_tid && age >= SHORTEST_NS && now - thread->looked_at >= age / 2 &&
-           wait->call == SYS_futex &&
+    if (!wait->since || wait->state != WW_SLEEPING || !ww_still_waits(thread) || !thread->local_tid)
+        return false;
+    if (wait->flags & WW_WAIT_FOR_ROOM)
+        return age >= SHORTEST_FOR_ROOM_NS && thread->looked_at < (int64_t)wait->since;
+    return age >= SHORTEST_NS && now - thread->looked_at >= age / 2 && wait->call == SYS_futex &&
            ww_knows_holders(&probes->unwinder.runtimes, thread->local_pid);
 }
 
@@ -343,29 +362,32 @@ static void complete_if_deadlocked(struct lister *lister, struct ww_known_thread
             complete_wait(lister, chain[i], false, WW_WAIT_DEADLOCKED);
 }
 
-void ww_look_at_runtime_locks(struct ww_probes *probes)
+void ww_look_at_long_waits(struct ww_probes *probes)
 {
     /* Looks take at most one part in CPU_SHARE of a CPU. The next goes on where this one stopped.
      */
     enum { PERIOD_NS = 100000000, BUDGET_NS = 2000000, CPU_SHARE = 200 };
     int64_t now = ww_capture_now();
-    if (now < probes->next_lock_look_at || !probes->loader.control->enabled ||
-        !probes->unwinder.runtimes.by_pid.count)
+    if (now < probes->next_wait_look_at || !probes->loader.control->enabled)
         return;
     int64_t cpu_before = ww_clock_ns(CLOCK_THREAD_CPUTIME_ID);
     struct lister *lister = NULL;
     struct ww_known_thread *thread;
-    while ((thread = ww_next_known_thread(&probes->threads, &probes->lock_look_slot))) {
+    while ((thread = ww_next_known_thread(&probes->threads, &probes->wait_look_slot))) {
         if (!is_due_for_look(probes, thread, now) || (!lister && !(lister = create_lister(probes))))
             continue;
         thread->looked_at = now;
-        complete_if_deadlocked(lister, thread);
+        lister->reader.finds_peers = thread->wait.flags & WW_WAIT_FOR_ROOM;
+        if (lister->reader.finds_peers)
+            complete_wait(lister, thread, false, 0);
+        else
+            complete_if_deadlocked(lister, thread);
         if (ww_clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before > BUDGET_NS)
             break;
     }
-    probes->lock_look_slot = thread ? probes->lock_look_slot : 0;
+    probes->wait_look_slot = thread ? probes->wait_look_slot : 0;
     if (lister)
         destroy_lister(lister);
-    probes->next_lock_look_at =
+    probes->next_wait_look_at =
         now + WW_MAX(PERIOD_NS, (ww_clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before) * CPU_SHARE);
 }

@@ -315,7 +315,7 @@ struct ww_error *ww_probes_drain(struct ww_probes *probes, ww_span_sink *sink, v
         dictionary->now - probes->steal_read_at > STEAL_PERIOD_NS)
         write_steal(probes);
     ww_look_at_go_processes(probes);
-    ww_look_at_runtime_locks(probes);
+    ww_look_at_long_waits(probes);
     write_drops(probes);
     forget_ended_processes(probes);
     ww_spaces_let_go(&probes->spaces, probes->capture->backlog.claimed_until);

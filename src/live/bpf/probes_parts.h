@@ -42,8 +42,8 @@ struct ww_probes {
     /* For the looks at goroutines. The timer is 0 until there is a Go process. */
     int64_t next_look_at, look_debt_ns;
     int look_timer;
-    int64_t next_lock_look_at; /* these two are for ww_look_at_runtime_locks */
-    size_t lock_look_slot;
+    int64_t next_wait_look_at; /* these two are for ww_look_at_long_waits */
+    size_t wait_look_slot;
     struct ww_dictionary dictionary;
     struct ww_known_threads threads;
     struct ww_open_turns turns; /* only `in_memory` */
@@ -100,11 +100,12 @@ void ww_tell_observer(struct ww_probes *probes, unsigned cpu, const struct ww_pr
 
 /* Lists every thread, and writes the waits that are under way. */
 struct ww_error *ww_list_first_waits(struct ww_probes *probes);
-/* Writes who holds each lock that is still waited for, and the stacks that open waits lack. */
+/* Writes who holds each lock that is still waited for, and the stacks and titles that open waits
+ * lack. */
 void ww_complete_open_waits(struct ww_probes *probes);
-/* If a look is due, writes the holders in deadlocks of runtimes' locks, whose process may be gone
- * by the end. */
-void ww_look_at_runtime_locks(struct ww_probes *probes);
+/* If a look is due, writes the holders in deadlocks of runtimes' locks, and the readers of full
+ * pipes. Their process may be gone by the end. */
+void ww_look_at_long_waits(struct ww_probes *probes);
 
 /* goroutine_waits.c */
 

@@ -35,7 +35,8 @@ struct ww_known_thread {
     char *command; /* of a process's first thread, or NULL */
     uint64_t placed_at, command_at, exec_at, woken_at, exited_at;
     struct ww_recorded_wait wait; /* its latest */
-    /* When a runtime's lock was last looked at, and its holder then; or 0. */
+    /* When its wait was last looked at from outside, and the holder of a runtime's lock then; or 0.
+     */
     int64_t looked_at;
     int32_t seen_holder;
 

@@ -88,6 +88,16 @@ static bool is_tracer(const char *function)
            strstr(function, "__traceiter_");
 }
 
+static bool is_tracer_at(struct ww_unwinder *unwinder, uint64_t address, bool is_return)
+{
+    uint64_t kept = ww_map_get(&unwinder->tracer_addresses, address);
+    if (!kept) {
+        kept = 1 + is_tracer(ww_loader_symbol_at(unwinder->loader, address - is_return).name);
+        ww_map_put(&unwinder->tracer_addresses, address, kept);
+    }
+    return kept > 1;
+}
+
 static void push_kernel_frames(struct ww_unwinder *unwinder, const struct ww_probe_stack *head)
 {
     struct ww_names *names = unwinder->spaces->names;
@@ -96,15 +106,11 @@ static void push_kernel_frames(struct ww_unwinder *unwinder, const struct ww_pro
         count_drop(unwinder, WW_DROP_DEEP_KERNEL_STACK);
     for (size_t i = 0; i < count; i++) {
         uint64_t address = head->kernel[i];
-        if (!unwinder->depth && ww_map_get(&unwinder->tracer_addresses, address))
+        if (!unwinder->depth && is_tracer_at(unwinder, address, i > 0))
             continue;
         struct ww_definition *known = ww_aliased(unwinder->dictionary, address);
         const char *symbol =
             known ? NULL : ww_loader_symbol_at(unwinder->loader, address - (i > 0)).name;
-        if (!known && !unwinder->depth && is_tracer(symbol)) {
-            ww_map_put(&unwinder->tracer_addresses, address, 1);
-            continue;
-        }
         if (!unwinder->depth)
             push_word(unwinder, PERF_CONTEXT_KERNEL);
         push_word(unwinder, address);

@@ -23,7 +23,7 @@ struct ww_unwinder {
 
     struct ww_runtimes runtimes; /* its `spaces` must be set too */
 
-    struct ww_map tracer_addresses; /* those that lead from a tracepoint to its program */
+    struct ww_map tracer_addresses; /* 2 if one leads from a tracepoint to its program, else 1 */
     struct ww_known_stack *known[WW_PROBE_SITES * WW_PROBE_SITE_STACKS];
     uint32_t generation;
     uint32_t name_pool; /* raise it when the spaces' names are made anew */
