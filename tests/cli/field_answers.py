@@ -8,6 +8,7 @@ One of the first three rows that `stalls` has for the script's processes must fi
     by_name, by_tid, verdict, open, mechanism, port
                                patterns for those keys
     says=PATTERN               in its sentence: what a user needs in order to act
+    label=PATTERN              the same, for what a sentence has only with `--labels`
 
 The same keys after `then_` are for a further row of that row's incident, such as a client's.
 
@@ -59,15 +60,18 @@ def is_answer(row, expected):
         all(re.fullmatch(p, str(row[keys[key]])) for key in keys for p in expected[key])
         and all(row["ns"] >= float(least) * MS for least in expected["ms"])
         and all(row["total_ns"] >= float(least) * MS for least in expected["total_ms"])
-        and all(re.search(words, row["sentence"], re.I) for words in expected["says"])
+        and all(
+            re.search(words, row["sentence"], re.I)
+            for words in expected["says"] + expected["label"]
+        )
     )
 
 
-def has_further_row(rows, incident, expected):
+def further_answers(rows, expected):
     further = collections.defaultdict(list)
     for key in [key for key in expected if key.startswith("then_")]:
         further[key.removeprefix("then_")] = expected[key]
-    return any(row["incident"] == incident and is_answer(row, further) for row in rows)
+    return [row for row in rows if is_answer(row, further)]
 
 
 def is_queueing(row):
@@ -91,7 +95,8 @@ class FieldCase(Case):
         large = [row for row in first if harm[row["incident"]] >= least]
         answers = [row for row in large if is_answer(row, expected)]
         self.assertTrue(answers, describe(first))
-        self.assertTrue(has_further_row(rows, answers[0]["incident"], expected), describe(rows))
+        incident = [row for row in rows if row["incident"] == answers[0]["incident"]]
+        self.assertTrue(further_answers(incident, expected), describe(incident))
 
     def assert_quiet(self, rows):
         long = [row for row in rows if row["ns"] >= 20 * MS or row["total_ns"] >= 300 * MS]

@@ -12,7 +12,7 @@ import shutil
 import subprocess
 import time
 
-from field_answers import is_answer, is_queueing, own_rows
+from field_answers import further_answers, is_answer, is_queueing, own_rows
 from harness import BUILD, PROGRAM, Case
 from scenario import SCRIPTS, output_of, run_scenario
 
@@ -57,6 +57,7 @@ class Watcher(Case):
         self.assertEqual([row["sentence"] for row in own if not is_queueing(row)], [])
 
     def assert_caught(self, script, expected, lines):
+        expected = expected | {"label": []}
         if expected["open"]:  # a hang is told at any time after its first second, or at its end
             expected = expected | {"open": [], "ms": ["1000"]}
         own = own_rows(output_of(script), lines, expected["victim"])
@@ -65,6 +66,7 @@ class Watcher(Case):
             rows += self.rows("stalls", recording, "--min", "100ms", "-n0")
         told = [(line["victims"], line["sentence"]) for line in own]
         self.assertTrue(any(is_answer(row, expected) for row in rows), told)
+        self.assertTrue(further_answers(rows, expected), told)
 
     def test_one_watcher_catches_every_long_stall(self):
         if os.geteuid():

@@ -29,5 +29,5 @@ http_client shopper "$front" /
 } &
 sleep 0.2
 observe
-expect victim=haproxy ms=500 by_name=backend says='^GET /: queued' says='behind GET /report.*slept' \
+expect victim=haproxy ms=500 by_name=backend says=slept label='^GET /: queued.* behind GET /report' \
     then_victim=shopper then_ms=500 then_by_name=backend then_says=haproxy then_says='sle(ep|pt)'

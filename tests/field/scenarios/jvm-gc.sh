@@ -2,7 +2,7 @@
 # Truth: full collections stop the thread "request".
 cat > Heap.java <<'J'
 public class Heap {
-    static Object[] kept = new Object[3000000];
+    static Object[] kept = new Object[8000000];
     static void nap(int ms) { try { Thread.sleep(ms); } catch (InterruptedException e) { } }
     public static void main(String[] words) {
         for (int i = 0; i < kept.length; i++) kept[i] = new int[2];
@@ -12,7 +12,7 @@ public class Heap {
 }
 J
 javac Heap.java
-java -XX:+UseG1GC -Xmx400m Heap &
+java -XX:+UseG1GC -Xmx900m Heap &
 sleep 1.5
 observe
 expect victim=request ms=40 by_name='GC Thread.*|VM Thread' says='GC|safepoint'

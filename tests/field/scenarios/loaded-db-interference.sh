@@ -24,4 +24,4 @@ exporter=$!
 sleep 1
 observe
 expect victim='postgres|pgbench|psql' ms=1200 by_tid="$(cat holder)|$exporter|$(head -1 migration)" \
-    says=subscriptions says='\balter\b' says="export_ledger|exporter|idle in transaction|\\b$(cat holder)\\b"
+    label=subscriptions label='\balter\b' says="export_ledger|exporter|idle in transaction|\\b$(cat holder)\\b"

@@ -16,4 +16,4 @@ await_http "$APP" /health
 visitors "$APP" 4 100 12:/page/@ /feed
 sleep 1.5
 observe
-expect victim=node ms=100 says='N\+1' says=/profile says=/feed
+expect victim=node ms=100 says='N\+1' label=/profile label=/feed

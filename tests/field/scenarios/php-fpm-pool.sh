@@ -9,5 +9,5 @@ http_client shopper "$NGINX" /quick.php
 } &
 sleep 0.2
 observe
-expect victim='php-fpm.*' ms=450 says='^GET /quick.php: queued' says='workers were busy with GET /slow.php.*slept' \
+expect victim='php-fpm.*' ms=450 says=slept label='^GET /quick.php: queued.* workers were busy with GET /slow.php' \
     then_victim=shopper then_ms=450 then_by_name='php-fpm.*' then_says=nginx then_says='sle(ep|pt)'

@@ -4,9 +4,10 @@ cat >sem.c <<'C'
 #include <semaphore.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <time.h>
 #include <unistd.h>
 volatile long sum;
-__attribute__((noinline)) void write_report(void) { for (long i = 0; i < 150000000; i++) sum += i; }
+__attribute__((noinline)) void write_report(void) { for (clock_t end = clock() + CLOCKS_PER_SEC / 8; clock() < end;) for (long i = 0; i < 1000000; i++) sum += i; }
 int main(void)
 {
     sem_t *turn = mmap(0, 4096, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
