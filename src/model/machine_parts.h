@@ -52,7 +52,8 @@ struct ww_cpu {
     int64_t evidence;        /* the last instant at which its state was certain */
     uint64_t evidence_event; /* and the number of the event that showed that */
     uint64_t loss_event;     /* the number of its latest loss marker, or 0 */
-    uint64_t drained_event;  /* and of the latest event to show that it had gone idle unseen */
+    /* The numbers of its latest switch mismatch, and of the latest after which it went idle. */
+    uint64_t mismatch_event, drained_event;
     /* The idle thread's slice is kept here, since all CPUs share that thread. */
     int64_t idle_start, idle_last_out;
     bool idle_switched_in;

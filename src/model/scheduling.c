@@ -70,6 +70,7 @@ static void contradict(struct ww_machine *machine, struct ww_cpu *cpu)
     if (cpu->thread && cpu->seen_switch && !machine->facts->repairs_are_stated) {
         ww_count_repair(machine, WW_REPAIR_WRONG_THREAD);
         machine->facts->untraced_runs += cpu->thread->id.index && !cpu->thread->has_left;
+        cpu->mismatch_event = machine->event_number;
     }
     ww_cpu_lose_track(machine, cpu);
 }
@@ -80,8 +81,6 @@ static struct ww_tracked_thread *find_leaver(struct ww_machine *machine, struct 
 {
     if (cpu && cpu->thread && ww_try_exec_swap(machine, cpu->thread, tid))
         return cpu->thread;
-    if (cpu && cpu->thread && !tid)
-        cpu->drained_event = machine->event_number;
     if (cpu)
         contradict(machine, cpu);
     struct ww_tracked_thread *thread = ww_thread_living(machine, tid);

@@ -142,6 +142,7 @@ WW_HOT void arrive(struct ww_machine *machine, struct ww_cpu *cpu, struct ww_tra
             cpu->idle_switched_in = switched_in;
         }
         machine->idle_seen = true;
+        cpu->drained_event = cpu->mismatch_event;
     }
     if (cpu) {
         occupy(machine, cpu, machine->now, thread, switched_in, needs);

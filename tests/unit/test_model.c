@@ -112,16 +112,22 @@ TEST(a_thread_queued_on_an_unrecorded_cpu_may_have_run)
     script_destroy(script);
 }
 
-TEST(a_thread_whose_cpu_goes_idle_unseen_may_have_run)
+TEST(a_thread_whose_cpu_misses_a_switch_and_idles_may_have_run)
 {
-    for (int leaver = 0; leaver <= 4; leaver += 4) {
+    static const struct {
+        int leaver, next;
+        const char *story;
+    } cases[] = {{0, 1, "unknown 0-5, unknown 5-500"},
+                 {4, 0, "unknown 0-5, unknown 5-500"},
+                 {4, 1, "unknown 0-5, runnable 5-500"},
+                 {3, 0, "unknown 0-5, runnable 5-500"}};
+    for (size_t i = 0; i < WW_LENGTH(cases); i++) {
         struct script *script = opening();
         script_wake(script, 5, 0, 1, 2)->wake.cpu = 0;
         script_switch(script, 10, 0, 1, WW_SLEEPING, 3);
-        script_switch(script, 20, 0, leaver, WW_PREEMPTED, 1);
-        script_switch(script, 500, 0, 1, WW_PREEMPTED, 3);
-        assert_story(script, 2,
-                     leaver ? "unknown 0-5, runnable 5-500" : "unknown 0-5, unknown 5-500");
+        script_switch(script, 20, 0, cases[i].leaver, WW_PREEMPTED, cases[i].next);
+        script_switch(script, 500, 0, cases[i].next, WW_PREEMPTED, 3);
+        assert_story(script, 2, cases[i].story);
         script_destroy(script);
     }
 }
@@ -164,7 +170,7 @@ int main(void)
         cmocka_unit_test(a_move_before_switches_are_recorded_is_no_fault),
         cmocka_unit_test(two_cpus_are_a_fault_only_if_the_first_goes_on),
         cmocka_unit_test(a_thread_queued_on_an_unrecorded_cpu_may_have_run),
-        cmocka_unit_test(a_thread_whose_cpu_goes_idle_unseen_may_have_run),
+        cmocka_unit_test(a_thread_whose_cpu_misses_a_switch_and_idles_may_have_run),
         cmocka_unit_test(a_reused_tid_is_a_new_thread),
         cmocka_unit_test(an_exec_from_a_second_thread_keeps_its_identity),
     };
