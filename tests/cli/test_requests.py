@@ -170,6 +170,15 @@ class Counting(Case):
             story.switch(CLIENT, 0, 0, CLIENT + 7)
             self.assertEqual(self.figures(story), (1 + was_read, 0, 300 * was_read))
 
+    def test_many_that_queued_are_counted_beside_the_cause_of_the_slowest(self):
+        for queued_ms, figures in ((0, "4 of 4 slow, p50"), (30, "4 of 4 slow (3 mostly queued),")):
+            story = Served()
+            story.serve(300)
+            for _ in range(3):
+                story.serve(31 - queued_ms, queued_ms=queued_ms)
+            rows = self.rows("stalls", self.write("t", story.file()))
+            self.assertIn(f"slept on a timer; {figures}", rows[0]["sentence"])
+
     def test_a_cut_pack_is_told(self):
         done = self.whywait("requests", self.write("t", self.packed(cut=1).file()))
         self.assertIn(b"1 damaged records were skipped", done.stderr)

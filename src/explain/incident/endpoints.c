@@ -192,6 +192,7 @@ static void note_slow(struct ww_endpoints *endpoints, struct ww_endpoint *endpoi
             return;
         endpoint->slow_count++;
         endpoint->slow_ns += ns;
+        endpoint->slow_queued_count += request->queued_ns > ns / 2;
     }
     if (ns > endpoint->shortest_kept_ns)
         keep_if_slowest(&explainer->waits, endpoint, request->number, ns);

@@ -43,6 +43,7 @@ struct ww_endpoint {
     int64_t total_ns, queued_ns, max_ns; /* the open ones too */
     int64_t parked_count;                /* of the finished long ones, those that were long polls */
     int64_t slow_count, slow_ns;         /* of the requests that are stalls */
+    int64_t slow_queued_count;           /* of those, the ones that mostly waited to be read */
     bool overlaps;                       /* some turns may be several requests */
 
     /* The slowest that the server worked on, slowest first, and some from all over the trace. */

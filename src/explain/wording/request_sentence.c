@@ -69,10 +69,16 @@ struct ww_sentence ww_say_requests(const struct ww_account *account,
     return sentence;
 }
 
-void ww_add_endpoint_figures(struct ww_sentence *sentence, const struct ww_endpoint *endpoint)
+void ww_add_endpoint_figures(struct ww_sentence *sentence, const struct ww_endpoint *endpoint,
+                             const struct ww_request_finding *found)
 {
     ww_sentence_add(sentence, "; %s of %s slow", ww_say_count(endpoint->slow_count).text,
                     ww_say_count(endpoint->times.count + endpoint->open_count).text);
+    /* Without labels, a few slow requests and the many that queue behind them are one endpoint. */
+    if (!found->is_queued && found->finding.verdict != WW_VERDICT_CONTENTION &&
+        endpoint->slow_queued_count > endpoint->slow_count / 2)
+        ww_sentence_add(sentence, " (%s mostly queued)",
+                        ww_say_count(endpoint->slow_queued_count).text);
     if (endpoint->times.count > 1)
         ww_sentence_add(sentence, ", p50 %s",
                         ww_say_duration(ww_histogram_percentile(&endpoint->times, 50)).text);

@@ -91,7 +91,7 @@ static struct ww_error *add_request_rows(struct ww_incidents *incidents, size_t 
             ww_sentence_add(&sentence, "%s: ",
                             ww_say_label(ww_account_timeline(account), row.endpoint->label).text);
         ww_sentence_add(&sentence, "%.800s", ww_say_requests(account, &found).text);
-        ww_add_endpoint_figures(&sentence, row.endpoint);
+        ww_add_endpoint_figures(&sentence, row.endpoint, &found);
         if (found.first.is_open)
             ww_sentence_add(&sentence, "; still open");
         row.advice = ww_advise_on_requests(account, &found);

@@ -23,8 +23,9 @@ struct ww_sentence ww_say_endpoint(const struct ww_timeline *timeline,
 /* Where the time of the requests in the account went. */
 struct ww_sentence ww_say_requests(const struct ww_account *account,
                                    const struct ww_request_finding *found);
-/* "; 3 of 212 slow, p50 1.2 ms" */
-void ww_add_endpoint_figures(struct ww_sentence *sentence, const struct ww_endpoint *endpoint);
+/* "; 3 of 212 slow, p50 1.2 ms". `found` is what was said of the slowest. */
+void ww_add_endpoint_figures(struct ww_sentence *sentence, const struct ww_endpoint *endpoint,
+                             const struct ww_request_finding *found);
 /* As ww_advise_on_finding. */
 const char *ww_advise_on_requests(const struct ww_account *account,
                                   const struct ww_request_finding *found);
