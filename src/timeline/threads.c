@@ -10,36 +10,34 @@ bool ww_is_recorder_thread(const struct ww_timeline *timeline, size_t thread)
             (name && strcmp(name, WW_FILE_HELPER_NAME) == 0));
 }
 
-/* Of a thread that has exited: the index of the first interval after its last sleep. */
-static size_t first_of_exit(const struct ww_thread_track *track)
-{
-    enum { LAST_INTERVALS = 16 };
-    size_t count = track->intervals.count;
-    size_t index = count;
-    ww_pager_note(track->pager, WW_PAGER_SEARCH);
-    while (index && track->intervals.items[index - 1].state != WW_SLEEPING &&
-           count - index < LAST_INTERVALS)
-        index--;
-    return index;
-}
-
 int64_t ww_exit_begins(const struct ww_timeline *timeline, size_t thread)
 {
+    enum { LAST_INTERVALS = 16 };
     const struct ww_thread_track *track = &timeline->tracks.items[thread];
+    size_t count = track->intervals.count;
     if (ww_timeline_thread(timeline, thread)->end == WW_NONE)
         return INT64_MAX;
-    size_t first = first_of_exit(track);
-    if (!first)
-        return INT64_MIN;
-    return first < track->intervals.count ? track->intervals.items[first].start : INT64_MAX;
+    ww_pager_note(track->pager, WW_PAGER_SEARCH);
+    for (size_t index = count; index; index--) {
+        if (track->intervals.items[index - 1].state == WW_SLEEPING ||
+            count - index == LAST_INTERVALS)
+            return index < count ? track->intervals.items[index].start : INT64_MAX;
+    }
+    return INT64_MIN;
 }
 
-size_t ww_last_interval_alive(const struct ww_timeline *timeline, size_t thread)
+size_t ww_last_sleep_before_exit(const struct ww_timeline *timeline, size_t thread)
 {
+    enum { REACH = 256 }; /* an exit on a busy machine is interrupted and preempted many times */
     const struct ww_thread_track *track = &timeline->tracks.items[thread];
-    size_t first = ww_timeline_thread(timeline, thread)->end == WW_NONE ? 0 : first_of_exit(track);
-    bool was_killed = first && track->intervals.items[first - 1].by_signal;
-    return (was_killed ? first : track->intervals.count) - 1;
+    size_t count = track->intervals.count;
+    if (ww_timeline_thread(timeline, thread)->end == WW_NONE)
+        return count;
+    ww_pager_note(track->pager, WW_PAGER_SEARCH);
+    for (size_t back = 1; back <= WW_MIN(count, REACH); back++)
+        if (track->intervals.items[count - back].state == WW_SLEEPING)
+            return count - back;
+    return count;
 }
 
 /* Linux starts each of its own threads in this function, so it is near the end of their stacks. */

@@ -9,8 +9,8 @@
 bool ww_is_kernel_thread(const struct ww_timeline *timeline, size_t thread);
 /* From when on the thread is soon to exit, without sleeping again; INT64_MAX if it never is. */
 int64_t ww_exit_begins(const struct ww_timeline *timeline, size_t thread);
-/* The index of its last interval or, if it was killed, of the wait that the signal ended. */
-size_t ww_last_interval_alive(const struct ww_timeline *timeline, size_t thread);
+/* The index of that interval; the number of its intervals if it lives on or has none. */
+size_t ww_last_sleep_before_exit(const struct ww_timeline *timeline, size_t thread);
 /* Whether it belongs to the program that made the recording. */
 bool ww_is_recorder_thread(const struct ww_timeline *timeline, size_t thread);
 

@@ -20,15 +20,16 @@ for _ in range(2):
     time.sleep(0.15)
 """
 
-# It sleeps under its last title right after it has slept under the first.
+# A worker sleeps under its last title right after it has slept under the first, or under none.
 RETITLES_TWICE = """
-import ctypes, sys, time
+import ctypes, os, sys, time
 start = int(open("/proc/self/stat").read().rpartition(")")[2].split()[45])
-time.sleep(0.15)
-for title in (b"db: idle", b"db: idle in transaction"):
-    ctypes.memmove(start, title.ljust(40, b"\\0"), 40)
+if os.fork():
+    sys.exit(os.wait()[1])
+for title in (sys.argv[1].encode(), b"db: idle in transaction"):
+    ctypes.memmove(start, title.ljust(40, b"\\0"), title and 40 or 0)
     time.sleep(0.001)
-print(flush=True)
+print(os.getpid(), flush=True)
 sys.stdin.read()
 """
 
@@ -48,12 +49,14 @@ class Titles(Recorder):
 
     def test_the_title_that_a_process_still_sleeps_under_is_known(self):
         self.need_probes()
-        recorder = self.start("-a")
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-        with subprocess.Popen([sys.executable, "-c", RETITLES_TWICE], **pipes) as server:
-            server.stdout.readline()
-            time.sleep(0.5)
-            recorder.send_signal(signal.SIGINT)
-            self.assertEqual(recorder.wait(), 0)
-        rows = self.rows("sql", self.path, f"SELECT command FROM process WHERE pid = {server.pid}")
-        self.assertRegex(rows[0]["command"], "^db: idle in transaction")
+        for first_title in ("db: idle", ""):
+            recorder = self.start("-a")
+            command = [sys.executable, "-c", RETITLES_TWICE, first_title]
+            with subprocess.Popen(command, **pipes) as server:
+                worker = int(server.stdout.readline())
+                time.sleep(0.5)
+                recorder.send_signal(signal.SIGINT)
+                self.assertEqual(recorder.wait(), 0)
+            rows = self.rows("sql", self.path, f"SELECT command FROM process WHERE pid = {worker}")
+            self.assertRegex(rows[0]["command"], "^db: idle in transaction")

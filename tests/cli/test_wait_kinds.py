@@ -198,6 +198,26 @@ class Kinds(Case):
 
         self.assertRegex(self.last_request(is_killed, Builder), "^waited in .* until it was killed")
 
+    def test_a_lock_is_put_down_to_an_idle_transaction_after_both_were_killed(self):
+        def both_are_killed(story, signals):
+            killer = CLIENT + 7
+            story.add(CLIENT, CLIENT, "whywait_process", CLIENT, 0, "db: idle in transaction")
+            story.sleep(CLIENT, EPOLL_WAIT, site=192)
+            story.switch(CLIENT, 0, RUNNABLE, killer)
+            story.now += 1000 * MS
+            for tid in (SERVER, CLIENT):
+                woken = (b"task%d" % tid, tid, 120, 1, signals, 0, 0)
+                story.add(CLIENT, killer, "sched_waking", *woken)
+                story.switch(SERVER, 0, RUNNABLE, tid)
+                for _ in range(10):
+                    story.switch(SERVER, tid, PREEMPTED, killer + 1)
+                    story.switch(SERVER, killer + 1, PREEMPTED, tid)
+                story.switch(SERVER, tid, EXITED, 0)
+
+        sentence = self.last_request(both_are_killed, Builder)
+        self.assertRegex(sentence, r"^waited in ProcSleep .* for task11, which was idle in a trans")
+        self.assertIn("waiting for its client (inferred)", sentence)
+
     def test_taking_a_conditions_mutex_back_is_part_of_the_lock_around_it(self):
         relock = ["__lll_lock_wait", "__pthread_mutex_cond_lock", "pthread_cond_timedwait"]
         for outer, lock in (("take_gil", "the GIL"), ("await_job", "a mutex")):

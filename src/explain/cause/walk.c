@@ -1,6 +1,7 @@
 /* The walk back through a chain of threads. Chains can be very long, so it keeps its own stack. */
 #include "explain/cause/walk.h"
 
+#include "explain/role/holders.h"
 #include "explain/role/stretches.h"
 #include "explain/role/ticks.h"
 
@@ -48,7 +49,9 @@ static bool holds_across_requests(struct ww_account *account, const struct ww_vi
     const struct ww_link *link = &account->links.items[visit->link];
     const struct ww_object *socket =
         ww_wait_on(ww_account_timeline(account), wait, WW_OBJECT_SOCKET);
-    return socket && socket->side == WW_SIDE_ACCEPTED && wait->kind == WW_KIND_IDLE &&
+    return wait->kind == WW_KIND_IDLE &&
+           (socket ? socket->side == WW_SIDE_ACCEPTED
+                   : ww_is_idle_in_transaction(ww_account_timeline(account), wait)) &&
            visit->link && !link->request && !link->queue && !link->is_handover &&
            (link->wait.kind == WW_KIND_LOCK || link->wait.rule == WW_RULE_IN_REQUEST ||
             link->wait.rule == WW_RULE_SLEEP_IN_REQUEST) &&
@@ -61,7 +64,8 @@ static void step_over_wait(struct ww_account *account, struct ww_visit *visit,
     uint32_t thread = ww_visited_thread(account, visit);
     struct ww_wait wait = ww_wait_at(account->waits, thread, visit->index - 1);
     if (holds_across_requests(account, visit, &wait)) {
-        uint32_t client = ww_wait_waker(ww_account_timeline(account), &wait);
+        const struct ww_timeline *timeline = ww_account_timeline(account);
+        uint32_t client = ww_is_broken_off(timeline, &wait) ? 0 : ww_wait_waker(timeline, &wait);
         ww_charge_part(
             account, visit, ww_window_cut(visit->left, wait.start, wait.end),
             &(struct ww_charge){

@@ -7,4 +7,7 @@
 /* A thread's index, or 0. */
 uint32_t ww_guess_holder(struct ww_waits *waits, const struct ww_wait *wait);
 
+/* Whether it is the last wait of a process whose title says so, as PostgreSQL's do. */
+bool ww_is_idle_in_transaction(const struct ww_timeline *timeline, const struct ww_wait *wait);
+
 #endif

@@ -90,7 +90,10 @@ static bool note_last_wait(struct ww_waits *waits, uint32_t thread)
     const struct ww_thread_track *track = ww_track_of(waits->timeline, thread);
     if (!track->details.count)
         return true;
-    size_t index = ww_last_interval_alive(waits->timeline, thread);
+    size_t index = ww_last_sleep_before_exit(waits->timeline, thread);
+    /* That of a thread which was killed is the one that the signal ended. */
+    if (index == track->intervals.count || !track->intervals.items[index].by_signal)
+        index = track->intervals.count - 1;
     if (index >= track->details.count)
         return true;
     struct ww_wait last = ww_single_wait(track, thread, index);

@@ -22,7 +22,7 @@ static bool is_killed_by_waker(const struct ww_timeline *timeline, const struct 
                                           ? ww_timeline_thread(timeline, ending->waker)->process
                                           : NULL;
     return sender && sender != own && ww_process_parent(sender) != own &&
-           ww_exits_after(timeline, wait->thread, wait->end);
+           wait->last == ww_last_sleep_before_exit(timeline, wait->thread);
 }
 
 bool ww_is_broken_off(const struct ww_timeline *timeline, const struct ww_wait *wait)

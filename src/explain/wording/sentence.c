@@ -76,7 +76,9 @@ static void add_idle_cpu(struct ww_sentence *sentence, const struct ww_account *
 static bool read_alike(const struct ww_account *account, const struct ww_charge *a,
                        const struct ww_charge *b)
 {
-    return ww_charge_thread(account, a) == ww_charge_thread(account, b) &&
+    const struct ww_timeline *timeline = ww_account_timeline(account);
+    return ww_pool_key(timeline, ww_charge_thread(account, a)) ==
+               ww_pool_key(timeline, ww_charge_thread(account, b)) &&
            strcmp(ww_say_charge(account, a).text, ww_say_charge(account, b).text) == 0;
 }
 

@@ -318,9 +318,10 @@ void ww_add_charge_words(struct ww_sentence *sentence, const struct ww_account *
                         ww_say_code(account->waits, wait).text,
                         ww_say_object(timeline, ww_wait_object(timeline, wait)).text);
     } else if (charge->cause == WW_CAUSE_CLIENT) {
-        ww_sentence_add(sentence, "was idle in a transaction, waiting for its client %s",
-                        charge->by ? by.text
-                                   : ww_say_object(timeline, ww_wait_object(timeline, wait)).text);
+        if (!charge->by && is_serving(timeline, wait))
+            by = ww_say_object(timeline, ww_wait_object(timeline, wait));
+        ww_sentence_add(sentence, "was idle in a transaction, waiting for its client%s%s",
+                        *by.text ? " " : "", by.text);
     } else if (charge->cause == WW_CAUSE_SET_ASIDE) {
         ww_sentence_add(sentence, "had set it aside, to wait for something inside the program");
     } else if (charge->cause == WW_CAUSE_REPLY) {

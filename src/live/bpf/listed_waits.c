@@ -271,13 +271,14 @@ static void complete_wait(struct lister *lister, struct ww_known_thread *thread,
 }
 
 /* The programs read a title only now and then, so the one that a process went to sleep under may be
- * missing. By custom a title begins with the program's name and a colon. */
+ * missing. By custom a title begins with the program's name and a colon. A new worker may still
+ * be known by the command line that it inherited. */
 static bool may_lack_title(const struct ww_known_thread *thread)
 {
     const char *command = thread->command;
     size_t first_word = command ? strcspn(command, " ") : 0;
-    return first_word && command[first_word - 1] == ':' && thread->wait.state == WW_SLEEPING &&
-           thread->looked_at < (int64_t)thread->wait.since;
+    return first_word && (command[first_word - 1] == ':' || !thread->command_at) &&
+           thread->wait.state == WW_SLEEPING && thread->looked_at < (int64_t)thread->wait.since;
 }
 
 void ww_complete_open_waits(struct ww_probes *probes)
