@@ -223,7 +223,7 @@ void ww_charge_wait(struct ww_account *account, const struct ww_visit *visit,
         part.cause = ww_mechanisms[mechanism].link == WW_IMPOSES ? WW_CAUSE_THROTTLED : WW_CAUSE_IO;
         part.inferred = false;
     }
-    /* The tries before the last one timed out. Where a lock is taken, that is only for a look. */
+    /* The tries before the last one timed out. A wait for a lock is its holder's all the same. */
     if (part.cause == WW_CAUSE_UNKNOWN && !wait->call && ending->start > window.start &&
         wait->first != wait->last &&
         !ww_locking_function(&account->waits->stacks, ww_wait_detail(timeline, wait)->site.stack)) {

@@ -281,6 +281,16 @@ static bool may_lack_title(const struct ww_known_thread *thread)
            thread->wait.state == WW_SLEEPING && thread->looked_at < (int64_t)thread->wait.since;
 }
 
+/* Another of its threads might hold the memory lock for as long as a file system hangs. */
+static void read_title_if_alone(struct lister *lister, struct ww_known_thread *leader)
+{
+    char text[WW_PROC_TEXT_SIZE];
+    struct ww_proc_stat stat;
+    if (ww_proc_read(ww_proc_file(lister->reader.proc, "%d/stat", leader->local_tid), text) &&
+        ww_proc_parse_stat(text, &stat) && stat.process_threads == 1)
+        read_command(lister, leader);
+}
+
 void ww_complete_open_waits(struct ww_probes *probes)
 {
     /* A shorter wait has had no time to change, and the ending must stay quick. */
@@ -306,7 +316,7 @@ void ww_complete_open_waits(struct ww_probes *probes)
         lister->reader.finds_peers = true;
         if (may_lack_title(thread)) {
             thread->looked_at = start;
-            read_command(lister, thread);
+            read_title_if_alone(lister, thread);
         }
         if (lacks_stack || may_be_held)
             complete_wait(lister, thread, lacks_stack, 0);
