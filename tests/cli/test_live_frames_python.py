@@ -20,7 +20,7 @@ AT_LOCKS = ["in_acquire", "in_deadlock", "in_deadlock", "in_with"]
 
 class Saved(SavedFrames):
     def test_each_version_names_functions_files_and_lines(self):
-        for minor in range(9, 15):
+        for minor in range(9, 16):
             with self.subTest(minor=minor):
                 threads = self.threads_of(SAVED / f"python-3.{minor}.txt.xz")
                 own = [
@@ -54,7 +54,7 @@ def start_waiters(case):
     return child.pid, json.loads(child.stdout.readline())
 
 
-@unittest.skipUnless((3, 9) <= sys.version_info[:2] <= (3, 14), "this Python is not read")
+@unittest.skipUnless((3, 9) <= sys.version_info[:2] <= (3, 15), "this Python is not read")
 class Dumped(Case):
     def setUp(self):
         super().setUp()
@@ -87,7 +87,7 @@ class Dumped(Case):
         self.assertEqual((one["held_by_tid"], other["held_by_tid"]), (other["tid"], one["tid"]))
 
 
-@unittest.skipUnless((3, 9) <= sys.version_info[:2] <= (3, 14), "this Python is not read")
+@unittest.skipUnless((3, 9) <= sys.version_info[:2] <= (3, 15), "this Python is not read")
 class Recorded(Recorder):
     def setUp(self):
         super().setUp()

@@ -175,3 +175,9 @@ class Goroutines(Recorder):
 
 class Stripped(Goroutines):
     FLAGS = ("-ldflags=-s -w",)
+
+
+class PositionIndependent(Goroutines):
+    """As several distributions build it. The heap then lies below the program."""
+
+    FLAGS = ("-buildmode=pie",)

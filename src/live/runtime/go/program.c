@@ -227,7 +227,7 @@ static bool find_goroutines(struct ww_go_program *program, uint64_t start, uint6
     uint64_t *words = read_words(target, start, end);
     for (size_t i = 0; words && !program->all_goroutines && i + 3 <= (end - start) / 8; i++) {
         uint64_t record[LATER_ID + 1];
-        if (words[i] < end || words[i + 1] < 2 || words[i + 1] > words[i + 2] ||
+        if (words[i] <= UINT16_MAX || words[i + 1] < 2 || words[i + 1] > words[i + 2] ||
             words[i + 2] > MOST)
             continue;
         uint64_t first = ww_target_word(target, words[i]);

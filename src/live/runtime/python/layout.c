@@ -1,7 +1,7 @@
 /* Where each version keeps what is read. It does not change within a minor version. */
 #include "live/runtime/python/python.h"
 
-enum { OLDEST = 9, SELF_DESCRIBING = 13, NEWEST = 14 };
+enum { OLDEST = 9, SELF_DESCRIBING = 13, NEWEST = 15 };
 
 /* clang-format off */
 static const struct ww_python_layout layouts[] = {
@@ -13,6 +13,7 @@ static const struct ww_python_layout layouts[] = {
     {40, 0, 72,  8, 136, 0, 56,    8, 0, 56, 40, 70,       128, 112, 32, 192, 68, 136,   40, 56},
     {40, 64, 72, 168, 192, 184, 0, 232, 240, 248, 40, 264, 296, 280, 32, 344, 312, 304,  40, 56},
     {40, 64, 72, 192, 216, 208, 0, 256, 264, 272, 40, 288, 336, 320, 32, 384, 352, 344,  40, 56},
+    {40, 64, 72, 192, 240, 208, 0, 320, 328, 336, 40, 352, 400, 384, 32, 448, 416, 408,  40, 56},
 };
 /* clang-format on */
 
@@ -71,7 +72,7 @@ bool ww_python_find_layout(struct ww_python *python, const char **problem)
     char name[sizeof "code"];
     if (!python->runtime || !python->code_type || !python->text_type || !python->bytes_type ||
         !python->dict_type || python->minor < OLDEST || python->minor > NEWEST) {
-        *problem = "only versions 3.9 to 3.14 are read";
+        *problem = "only versions 3.9 to 3.15 are read";
         return false;
     }
     python->at = layouts[python->minor - OLDEST];

@@ -6,9 +6,11 @@ enum { LOOK_BACK = 48 }; /* instructions and their caches */
 
 static bool enters_with(int minor, const uint8_t *instruction, size_t bytes_before)
 {
-    enum { SETUP_WITH = 143, BEFORE_WITH = 53, BEFORE_WITH_13 = 2, LOAD_SPECIAL = 95 };
+    enum { SETUP_WITH = 143, BEFORE_WITH = 53, BEFORE_WITH_13 = 2 };
+    enum { LOAD_SPECIAL_14 = 95, LOAD_SPECIAL_15 = 94 };
     if (minor >= 14)
-        return bytes_before && instruction[-2] == LOAD_SPECIAL && !instruction[-1];
+        return bytes_before && !instruction[-1] &&
+               instruction[-2] == (minor == 14 ? LOAD_SPECIAL_14 : LOAD_SPECIAL_15);
     return *instruction == (minor < 11 ? SETUP_WITH : minor < 13 ? BEFORE_WITH : BEFORE_WITH_13);
 }
 

@@ -1,4 +1,4 @@
-/* CPython 3.9 to 3.14 on 64-bit machines, for the files of this folder. */
+/* CPython 3.9 to 3.15 on 64-bit machines, for the files of this folder. */
 #ifndef WW_LIVE_RUNTIME_PYTHON_PYTHON_H
 #define WW_LIVE_RUNTIME_PYTHON_PYTHON_H
 
