@@ -27,6 +27,28 @@ class FalseCauses(Case):
             row = self.stall(name, name="db")
             self.assertEqual(row["sentence"], "disk wait; backup had 8.0 MB in flight")
 
+    def test_what_the_workers_that_end_io_did_before_is_no_cause(self):
+        for workers in (1, 2, 3):
+            story = Story()
+            db, stranger = story.thread("db"), story.thread("stranger")
+            chain = [story.thread(f"kworker/{number}:1") for number in range(workers)]
+            request = "254,0 WS {}() 800 + 8 [0]"
+            story.log(9, db, "block_rq_issue: " + request.format("4096 "))
+            story.log(89, db, "block_rq_complete: " + request.format(""))
+            story.switch(10, db, "D", IDLE)
+            story.wake(90, db, chain[0])
+            story.log(90, chain[0], f"sched_blocked_reason: pid={db.tid} iowait=1 caller=io+0x1")
+            story.switch(90, IDLE, "R", db)
+            story.wait(stranger, 1, 60)
+            for number, worker in enumerate(chain):
+                story.wait(worker, 2, 61, by=stranger, state="I")
+                by = chain[number + 1] if worker != chain[-1] else DISK
+                story.switch(61.1, worker, "I", IDLE)
+                story.wake(89.9 - number / 10, worker, by)
+                story.switch(89.9 - number / 10, IDLE, "R", worker)
+            row = only(self.rows("stalls", self.write("trace.txt", story.text(100))), name="db")
+            self.assertEqual((row["verdict"], row["by_name"]), ("io", None))
+
     def test_a_few_blocks_beside_a_flush_are_not_its_cause(self):
         for sectors, by_name in ((40, None), (16384, "writer")):
             story = Story()

@@ -191,13 +191,19 @@ static enum ww_cause cause_of(struct ww_waits *waits, const struct ww_wait *wait
     return ending->state == WW_BLOCKED ? WW_CAUSE_IO : WW_CAUSE_TIMER;
 }
 
-/* The kernel hands the end of some IO to a worker. Until then the worker idles, and whatever wakes
- * it, the wait that led here was for the disk. */
-static bool stands_in_for_disk(const struct ww_account *account, const struct ww_visit *visit,
-                               const struct ww_wait *wait)
+bool ww_stands_in_for_disk(const struct ww_account *account, const struct ww_visit *visit,
+                           const struct ww_wait *wait)
 {
-    return visit->link && account->links.items[visit->link].wait.kind == WW_KIND_DISK &&
-           !ww_kind_holds_up(wait->kind) && ww_profile_of(account->waits, wait->thread)->in_kernel;
+    enum { MOST_WORKERS = 4 };
+    uint32_t link = visit->link;
+    for (int i = 0; i < MOST_WORKERS && link && !ww_kind_holds_up(wait->kind) &&
+                    ww_profile_of(account->waits, wait->thread)->in_kernel;
+         i++, link = account->links.items[link].parent) {
+        wait = &account->links.items[link].wait;
+        if (wait->kind == WW_KIND_DISK)
+            return true;
+    }
+    return false;
 }
 
 void ww_charge_wait(struct ww_account *account, const struct ww_visit *visit,
@@ -213,7 +219,7 @@ void ww_charge_wait(struct ww_account *account, const struct ww_visit *visit,
                              .state = wait->call         ? WW_SLEEPING
                                       : wait->is_stretch ? WW_BLOCKED
                                                          : ending->state};
-    part.cause = stands_in_for_disk(account, visit, wait) ? WW_CAUSE_IO
+    part.cause = ww_stands_in_for_disk(account, visit, wait) ? WW_CAUSE_IO
                  : wait->rule == WW_RULE_HELD_BACK
                      ? WW_CAUSE_TIMER
                      : (uint8_t)cause_of(account->waits, wait, &part.inferred);

@@ -77,6 +77,13 @@ static void step_over_wait(struct ww_account *account, struct ww_visit *visit,
         ww_move_cursor(visit, track, wait.start);
         return;
     }
+    /* Only a worker's last wake-up brought this IO's end. The earlier ones were for other work. */
+    if (visit->past_rest && ww_stands_in_for_disk(account, visit, &wait)) {
+        ww_charge_wait(account, visit, ww_window_cut(visit->left, wait.start, wait.end), &wait);
+        ww_move_cursor(visit, track, wait.start);
+        return;
+    }
+    visit->past_rest |= is_for_work(&wait);
     bool may_be_loop = visit->stays && (is_for_work(&wait) || wait.kind == WW_KIND_CALL ||
                                         wait.kind == WW_KIND_TIMER);
     size_t call = may_be_loop && track->extras ? find_call(track, visit, wait.end) : 0;

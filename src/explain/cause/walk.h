@@ -31,6 +31,7 @@ struct ww_visit {
     bool inferred;
     bool stays;      /* at an idle wait, the walk goes to the waker and does not come back */
     bool past_timer; /* its own timer has ended a later idle wait */
+    bool past_rest;  /* the walk has gone back over a later wait for work */
 };
 
 struct ww_thread_scratch {
@@ -68,6 +69,10 @@ void ww_charge_unknown(struct ww_account *account, const struct ww_visit *visit,
                        struct ww_window window);
 void ww_charge_running(struct ww_account *account, const struct ww_visit *visit,
                        struct ww_window window, const struct ww_track_interval *interval);
+/* The kernel hands the end of some IO to its workers. Until then they idle, and such a wait of the
+ * visit's thread is the disk's. */
+bool ww_stands_in_for_disk(const struct ww_account *account, const struct ww_visit *visit,
+                           const struct ww_wait *wait);
 /* For a wait that leads to no other thread. */
 void ww_charge_wait(struct ww_account *account, const struct ww_visit *visit,
                     struct ww_window window, const struct ww_wait *wait);
