@@ -29,6 +29,23 @@ class Native(Case):
         path = self.changed("gdb-bt.txt", "mutex_lock ()", "mutex_lock (mutex=0x40a0 <shelf>)")
         self.assertIn("<0x40a0>", str(self.rows("dump", path)))
 
+    def test_a_parked_io_thread_of_redis_is_not_held_up(self):
+        for function, waiters in (("forward", 2), ("IOThreadMain", 1)):
+            text = self.text("dump", self.changed("gdb-bt.txt", "forward", function))
+            self.assertEqual(text.count("for a mutex"), waiters, text)
+
+    def test_nor_is_it_in_a_dump_of_the_live_process(self):
+        kernel = "  kernel: futex_wait+0x1/0x2\n" * 8
+        for function, is_held_up in (("flush", True), ("IOThreadMain", False)):
+            text = (
+                "----- pid 7 at 2025-01-01 00:00:00 -----\nCmd line: redis-server\n\n"
+                '"redis-server" sysTid=7\n  | call=epoll_wait\n\n'
+                '"io_thd_1" sysTid=8\n  | call=futex waitsFor=lock heldBy=7\n'
+                f"{kernel}  native: pthread_mutex_lock (libc.so.6)\n  native: {function} (redis)\n"
+                "\n----- end 7 -----\n"
+            )
+            self.assertEqual("Held up" in self.text("dump", self.write("t", text)), is_held_up)
+
     def test_colours_and_no_break_spaces_change_nothing(self):
         clean = self.rows("dump", FAULTS / "gdb-bt.txt")
         for old, new in ((" ", "\u00a0"), ("forward", "\033[33mforward\033[m")):

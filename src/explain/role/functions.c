@@ -1,6 +1,7 @@
 #include "explain/role/functions.h"
 
 #include "explain/role/mechanism_functions.h"
+#include "explain/role/servers.h"
 
 #include <ctype.h>
 #include <strings.h>
@@ -36,6 +37,9 @@ static const struct function {
 #include "explain/role/wait_functions/ruby.def"
     /* libuv */
     {"uv_cond_wait", WW_MEANS_IDLE, NULL, false},
+    /* Erlang's schedulers */
+    {"ethr_event_twait", WW_MEANS_IDLE, NULL, false},
+    {"scheduler_wait", WW_MEANS_IDLE, NULL, false},
     /* MariaDB's pool, whose idle workers wake each other */
     {"tpool::thread_pool_generic::get_task", WW_MEANS_IDLE, NULL, false},
     /* ART and binder */
@@ -359,6 +363,17 @@ static void find_code(const struct ww_tables *tables, ww_stack stack, size_t dep
     }
 }
 
+static bool is_idle_server(const struct ww_tables *tables, ww_stack stack, size_t depth,
+                           const struct ww_stack_reading *reading)
+{
+    if (reading->meaning == WW_MEANS_LOCK && reading->code)
+        return ww_waits_at_gate(function_at(tables, stack, reading->code_level));
+    for (size_t level = reading->user_level; !reading->meaning && level < depth; level++)
+        if (ww_awaits_news(function_at(tables, stack, level)))
+            return true;
+    return false;
+}
+
 static struct ww_stack_reading read_stack(struct ww_stack_reader *reader, ww_stack stack)
 {
     const struct ww_tables *tables = reader->tables;
@@ -379,6 +394,10 @@ static struct ww_stack_reading read_stack(struct ww_stack_reader *reader, ww_sta
                           strlen(function_at(tables, stack, level)));
     reading.mechanism = (uint8_t)mechanism.mechanism;
     find_code(tables, stack, depth, &reading);
+    if (is_idle_server(tables, stack, depth, &reading)) {
+        reading.meaning = WW_MEANS_IDLE;
+        reading.lock = NULL;
+    }
     return reading;
 }
 

@@ -3,6 +3,7 @@
  *
  * A file in this folder uses only those before it here:
  *
+ *   servers              where well-known servers idle
  *   functions, markers   what a stack or a marker says
  *   evidence             what a wait's own facts say
  *   peers, namesakes     who else uses its object, or has its thread's name

@@ -18,6 +18,8 @@ struct ww_dump_place ww_dump_place_of(const struct ww_dump *dump,
 /* Whether one of its managed frames begins so. */
 bool ww_dump_has_frame(const struct ww_dump *dump, const struct ww_dump_thread *thread,
                        const char *start);
+/* Whether it waits for a mutex that its program keeps locked while there is no work. */
+bool ww_dump_is_at_gate(const struct ww_dump *dump, const struct ww_dump_thread *thread);
 uint64_t ww_dump_stack_hash(const struct ww_dump *dump, const struct ww_dump_thread *thread);
 /* The kind of lock that its innermost frames wait for, such as "a mutex"; or NULL. */
 const char *ww_dump_lock_in_stack(const struct ww_dump *dump, const struct ww_dump_thread *thread);
@@ -38,6 +40,7 @@ struct ww_lock_link {
     size_t deadlock;     /* the cycle that it is part of, from 1; otherwise 0 */
     bool opens_deadlock; /* one member of each cycle */
     bool holds_up;       /* it is another's holder */
+    bool is_at_gate;
     bool visited;
 
     /* Kept by dump_findings.c. */

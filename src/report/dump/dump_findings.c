@@ -375,7 +375,7 @@ static void write_stacks(struct findings *findings)
     for (size_t i = 0; i < WW_MIN(stacks.list.count, MOST_STACKS_READ); i++) {
         const struct ww_lock_link *link = stacks.list.items[i].first;
         /* A known call or monitor says more than the stack, and has been judged. */
-        if (!link->thread->call && !link->awaited)
+        if (!link->thread->call && !link->awaited && !link->is_at_gate)
             stacks.list.items[i].lock = ww_dump_lock_in_stack(dump, link->thread);
     }
     write_some_stacks(findings, &stacks, true);

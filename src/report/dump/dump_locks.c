@@ -43,7 +43,8 @@ static void index_thread(struct linker *linker, struct ww_lock_link *link)
 {
     const struct ww_dump_thread *thread = link->thread;
     link->awaited = ww_dump_awaited(linker->dump, thread);
-    if (link->awaited && is_idle_daemon(linker->dump, thread))
+    link->is_at_gate = ww_dump_is_at_gate(linker->dump, thread);
+    if (link->awaited && (link->is_at_gate || is_idle_daemon(linker->dump, thread)))
         link->awaited = NULL;
     /* An ANR lists a thread twice: with its stack, and with its wait channel alone. */
     if (thread->tid > 0 &&
@@ -66,7 +67,7 @@ static void index_thread(struct linker *linker, struct ww_lock_link *link)
 
 static void find_live_holder(const struct linker *linker, struct ww_lock_link *link)
 {
-    if (!link->holder && link->thread->holder_tid > 0)
+    if (!link->holder && link->thread->holder_tid > 0 && !link->is_at_gate)
         link->holder = get(&linker->by_tid, tid_key(link, link->thread->holder_tid));
 }
 

@@ -1,5 +1,6 @@
 /* What a thread's stack says: where it is in the program's own code, and what it called there. */
 #include "explain/role/functions.h"
+#include "explain/role/servers.h"
 #include "report/dump/dump.h"
 
 static bool begins(const char *text, const char *start)
@@ -93,6 +94,16 @@ bool ww_dump_has_frame(const struct ww_dump *dump, const struct ww_dump_thread *
         const struct ww_dump_line *line = &dump->lines.items[thread->first_line + i];
         if (line->kind == WW_LINE_MANAGED && line->text && begins(line->text, start))
             return true;
+    }
+    return false;
+}
+
+bool ww_dump_is_at_gate(const struct ww_dump *dump, const struct ww_dump_thread *thread)
+{
+    for (size_t i = 1; i < thread->line_count; i++) {
+        const struct ww_dump_line *line = &dump->lines.items[thread->first_line + i];
+        if (line->text && line[-1].text && ww_waits_at_gate(line->text))
+            return strstr(line[-1].text, "mutex_lock");
     }
     return false;
 }

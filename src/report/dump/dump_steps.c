@@ -44,8 +44,8 @@ static bool waits_for(const struct ww_dump_thread *thread, const char *purpose)
 
 bool ww_dump_is_held_up(const struct ww_lock_link *link)
 {
-    return waits_for_monitor(link) ||
-           ((link->thread->waits_for || link->holder) && !waits_for(link->thread, "child"));
+    return waits_for_monitor(link) || ((link->thread->waits_for || link->holder) &&
+                                       !waits_for(link->thread, "child") && !link->is_at_gate);
 }
 
 static void say_holder(struct ww_out *out, const struct ww_lock_link *link)
