@@ -8,7 +8,9 @@ from test_wait_kinds import (
     CLIENT,
     EPOLL_WAIT,
     GOT,
+    INCOMING,
     MS,
+    OUTGOING,
     SERVER,
     WROTE,
     Story,
@@ -107,6 +109,32 @@ class Owners(Built):
             text = self.text("why", trace, "--request", 1)
             self.assertEqual(text.count("1 call (1 inferred)"), guesses)
             self.assertEqual(self.rows("stalls", trace)[0]["inferred"], bool(guesses))
+
+
+class Replies(Built):
+    def sentence(self, story):
+        return only(self.rows("stalls", self.write("t", story.file())), kind="request")["sentence"]
+
+    def test_a_proxy_that_awaits_the_rest_of_a_reply_has_not_set_its_request_aside(self):
+        story = Loop().run([A, -TO_X], [B, -B], [TO_X])
+        story.rest(300)
+        story.run([TO_X, -A])
+        self.assertRegex(self.sentence(story), rf"^waited for a reply from 10.0.0.2:{X}")
+
+    def test_a_message_that_needs_no_answer_does_not_own_the_last_call_of_the_trace(self):
+        story = Loop().run([A, -A], [A], [B, -B])
+        story.rest(3000)
+        story.run([-TO_X])
+        self.assertEqual(self.rows("stalls", self.write("t", story.file())), [])
+
+    def test_a_call_to_its_own_process_is_not_made_for_the_request_that_it_becomes(self):
+        story = Loop().run([A], [B, -B], [-A])
+        for read, written in ((INCOMING, OUTGOING), (OUTGOING, INCOMING)):
+            story.note(read, ARRIVAL)
+            story.note(read, GOT)
+            story.note(written, WROTE)
+            story.rest(300)
+        self.assertEqual(self.query(story, "SELECT request_id FROM call"), [(None,)])
 
 
 class OpenAtTheStart(Built):

@@ -161,6 +161,53 @@ class Kinds(Case):
                 story.switch(tid, tid, EXITED, 0)
             self.assertEqual([row["kind"] for row in self.stalls(story)], kinds)
 
+    def kinds_after_a_wait_in(self, *functions):
+        """A worker with a steady beat waits there once, for long, until its peer wakes it."""
+        story = Story()
+        for number, name in enumerate(functions, 1):
+            module = "libc.so.6" if name.startswith(("__", "pthread")) else "server"
+            story.add(CLIENT, CLIENT, "whywait_frame", number, name, module, "", 0, 0)
+        frames = "".join(f"{number} " for number in range(1, len(functions) + 1))
+        story.add(CLIENT, CLIENT, "whywait_stack", 1, frames)
+        for _ in range(20):
+            story.nap(CLIENT, 1)
+        story.add(CLIENT, CLIENT, "whywait_wait", FUTEX, 0, 0, 1, 128, 0, 0)
+        story.switch(CLIENT, CLIENT, SLEEPING, 0)
+        story.wake(CLIENT, 300, by=SERVER)
+        for _ in range(20):
+            story.nap(CLIENT, 1)
+        return [row["kind"] for row in self.stalls(story)]
+
+    def test_the_places_where_well_known_servers_idle(self):
+        mutex, condition = ["__lll_lock_wait", "pthread_mutex_lock"], ["pthread_cond_wait"]
+        hello = "mongo::repl::(anonymous namespace)::appendReplicationInfo"
+        for inner, idle, kind in (
+            (mutex, "IOThreadMain", "lock"),
+            (condition + ["mongo::Future::get"] * 14, hello, "thread"),
+            (["syscall"], "ethr_event_twait", "thread"),
+        ):
+            with self.subTest(idle):
+                self.assertEqual(self.kinds_after_a_wait_in(*inner, idle, "main"), [])
+                self.assertEqual(self.kinds_after_a_wait_in(*inner, "save", "main"), [kind])
+
+    def test_a_lock_further_inside_such_a_place_is_still_one(self):
+        functions = ("__lll_lock_wait", "pthread_mutex_lock", "write_log", "IOThreadMain")
+        self.assertEqual(self.kinds_after_a_wait_in(*functions), ["lock"])
+
+    def test_a_timed_wait_that_is_open_at_the_end_is_a_timer_until_it_is_overdue(self):
+        for ms, is_doubtful in ((90, False), (900, True)):
+            story = Story()
+            for _ in range(4):
+                story.sleep(CLIENT, FUTEX, QUEUE, site=128)
+                story.wake(CLIENT, 100, timer=True)
+                for _ in range(20):
+                    story.sleep(CLIENT, READ, PIPE)
+                    story.wake(CLIENT, 1, by=SERVER)
+            story.sleep(CLIENT, FUTEX, QUEUE, site=128)
+            story.nap(SERVER, ms)
+            text = self.text("stalls", self.write("t", story.file()), "--tid", CLIENT)
+            self.assertEqual("still waits" in text, is_doubtful, text)
+
     def in_a_databases_lock(self, story):
         """The server's thread awaits a signal in a function that takes a lock."""
         signals = 20

@@ -205,6 +205,28 @@ static void step_through_call(struct ww_account *account, int64_t start)
         ww_follow_wait(account, &wait, part);
 }
 
+/* Goes back through the time from the first read of a call's reply to the last, if the request was
+ * answered after that and the trace shows what the loop waited for. False, with no step, if not. */
+static bool step_through_rest(struct ww_account *account, const struct ww_turn *request)
+{
+    struct ww_visit *visit = ww_latest_visit(account);
+    struct ww_wait rest = ww_wait_for_rest(account->waits, visit->request.own_call);
+    if (!rest.rule || rest.end > request->end)
+        return false;
+    if (visit->left.end > rest.end) {
+        step_between_calls(account, rest.end);
+        return true;
+    }
+    struct ww_window part = take_from(visit, rest.start);
+    visit->request.thread = rest.thread;
+    ww_begin_visit(account, own_link(account, visit, rest.thread, part),
+                   (struct ww_window){part.start, part.start}, part.end,
+                   visit->inferred || ww_owner_is_guessed(account->waits, rest.turn), false);
+    if (!account->failed)
+        ww_follow_wait(account, &rest, part);
+    return true;
+}
+
 /* The recorder has not flagged a call whose wait began before it. */
 static bool was_slept_on(struct ww_waits *waits, const struct ww_turn *call)
 {
@@ -254,7 +276,7 @@ void ww_step_through_request(struct ww_account *account)
         } else if (!own && !(request->flags & WW_TURN_WAS_ANSWERED) &&
                    ww_was_set_aside(account->waits, cursor->number)) {
             charge_rest(account, take_from(visit, start), WW_CAUSE_SET_ASIDE, &(struct ww_wait){0});
-        } else {
+        } else if (!own || !step_through_rest(account, request)) {
             step_between_calls(account, start);
         }
     }

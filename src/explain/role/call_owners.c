@@ -329,7 +329,8 @@ static void find_owners_of_calls(struct ww_waits *waits, struct dealings *thread
             claim = find_owner(waits, number, &threads[turn->writer],
                                answers->before_last >= turn->answered_at);
         }
-        if (!claim.request)
+        /* A process that calls itself does not do so for the request that the call becomes. */
+        if (!claim.request || claim.request == turn->peer)
             continue;
         waits->owners.items[number] =
             (struct ww_turn_owner){claim.request, waits->owners.items[claim.request].earlier};

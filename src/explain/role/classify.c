@@ -17,14 +17,9 @@ static bool serves_request(struct ww_waits *waits, const struct ww_wait *wait)
  */
 static bool awaits_rest_of_reply(struct ww_waits *waits, const struct ww_wait *wait)
 {
-    const struct ww_turn *call = ww_timeline_turn(waits->timeline, wait->turn);
-    const struct ww_connection *connection = ww_turn_connection(waits->timeline, call);
-    bool is_stream = connection->pushes >= WW_RARITY * WW_RARITY * connection->turns;
-    return call->peer && !is_stream && wait->start >= call->answered_at &&
-           ww_wait_detail(waits->timeline, wait)->site.object ==
+    return ww_wait_detail(waits->timeline, wait)->site.object ==
                ww_wait_object(waits->timeline, wait) &&
-           ww_request_end(waits, call->peer) > wait->start + ww_wait_length(wait) / 2 &&
-           ww_fate_of(waits, call->peer) == WW_FATE_SERVED;
+           ww_rule_of_rest(waits, wait->turn, ww_wait_window(wait)) == WW_RULE_REST_OF_REPLY;
 }
 
 /* Whether the thread only reads a socket on which another sends, and whose server takes in what is
@@ -86,6 +81,9 @@ static enum ww_rule classify_by_site(struct ww_waits *waits, const struct ww_wai
         return WW_RULE_KNOWN_IDLE;
     if (!ww_place_of(waits, wait->detail))
         return ww_guess_sleep(waits, wait, site);
+    /* All its other sleeps here timed out, and this one is not due yet. */
+    if (wait->open && site->woken == 1 && ww_wait_length(wait) < site->longest_ns)
+        return WW_RULE_TIMER;
     bool has_waker = ww_wait_waker(timeline, wait) && !ww_is_broken_off(timeline, wait);
     if (has_waker && ww_is_join(timeline, wait))
         return WW_RULE_CHILD;
@@ -325,6 +323,22 @@ struct ww_wait ww_wait_of_turn(struct ww_waits *waits, uint32_t call)
     wait.turn = call;
     wait.open = turn->flags & WW_TURN_IS_OPEN;
     return ww_with_rule(wait, ww_rule_of_call(waits, call));
+}
+
+struct ww_wait ww_wait_for_rest(struct ww_waits *waits, uint32_t call)
+{
+    enum { BUFFERED_BYTES = 64 << 10 }; /* a proxy reads so much without regard for its client */
+    const struct ww_turn *turn = ww_timeline_turn(waits->timeline, call);
+    struct ww_window rest = {turn->read_at, turn->end};
+    if (!turn->reader || rest.end <= rest.start)
+        return ww_with_rule((struct ww_wait){0}, WW_NO_RULE);
+    struct ww_wait wait = wait_during(waits->timeline, turn->reader, rest);
+    wait.call = WW_CALL_OF_TURN;
+    wait.turn = call;
+    bool is_from_afar = !turn->peer && turn->bytes_read <= BUFFERED_BYTES &&
+                        !ww_is_stream(ww_turn_connection(waits->timeline, turn));
+    return ww_with_rule(wait,
+                        is_from_afar ? WW_RULE_REST_OF_REPLY : ww_rule_of_rest(waits, call, rest));
 }
 
 struct ww_wait ww_wait_of_call(struct ww_waits *waits, size_t thread, size_t call)

@@ -18,6 +18,9 @@ bool ww_may_be_tried_again(struct ww_waits *waits, const struct ww_wait *wait);
 struct ww_wait ww_wait_of_call(struct ww_waits *waits, size_t thread, size_t call);
 /* The same for the call with this number, which must have a writer. */
 struct ww_wait ww_wait_of_turn(struct ww_waits *waits, uint32_t call);
+/* The wait from the first read of that call's reply to the last. Its rule is WW_NO_RULE if there is
+ * none, or if the reader may have set the pace itself. */
+struct ww_wait ww_wait_for_rest(struct ww_waits *waits, uint32_t call);
 
 /* How a thread spent a window. */
 struct ww_time_by_kind {

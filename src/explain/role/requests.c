@@ -244,6 +244,20 @@ static bool is_goodbye(struct ww_waits *waits, const struct ww_turn *turn)
             (call && call->writer && !ww_profile_of(waits, call->writer)->runs_loop));
 }
 
+/* The call that an unanswered request waits for, or 0. A message that needs no answer stays open,
+ * and so seems to own whatever call happens to be under way as the trace ends. */
+static uint32_t awaited_call(struct ww_waits *waits, uint32_t request, const struct ww_turn *turn)
+{
+    uint32_t number = ww_owner_of(waits, request).earlier;
+    const struct ww_turn *call = ww_timeline_turn(waits->timeline, number);
+    int64_t held = turn->end - turn->read_at;
+    return call && !(call->flags & WW_TURN_WAS_ANSWERED) &&
+                   (call->answered_at - call->start >= held / WW_RARITY ||
+                    is_filled_with_calls(waits, request, held))
+               ? number
+               : 0;
+}
+
 /* NOLINTNEXTLINE(misc-no-recursion): ww_fate_of bounds the depth */
 static enum ww_fate fate_of_unanswered(struct ww_waits *waits, uint32_t request,
                                        const struct ww_turn *turn)
@@ -261,10 +275,10 @@ static enum ww_fate fate_of_unanswered(struct ww_waits *waits, uint32_t request,
     enum ww_fate fate = turn->flags & WW_TURN_READER_IS_GUESSED ? fate_of_listed(waits, turn)
                         : ww_was_set_aside(waits, request)      ? WW_FATE_SET_ASIDE
                                                                 : WW_FATE_SERVED;
-    uint32_t own_call = ww_owner_of(waits, request).earlier;
     if (fate != WW_FATE_SET_ASIDE)
         return fate;
-    if (own_call && !(ww_timeline_turn(timeline, own_call)->flags & WW_TURN_WAS_ANSWERED))
+    uint32_t own_call = awaited_call(waits, request, turn);
+    if (own_call)
         return ww_rule_of_call(waits, own_call) == WW_RULE_PARKED ? WW_FATE_PARKED : WW_FATE_SERVED;
     if (expects_to_wait(connection, turn->end - turn->start))
         return WW_FATE_PARKED;
@@ -318,6 +332,25 @@ bool ww_server_is_unseen(struct ww_waits *waits, uint32_t request)
             (first->process->living_threads > 1 &&
              !ww_track_mark(ww_track_of(waits->timeline, turn->reader), 0) &&
              ww_fate_of(waits, request) == WW_FATE_UNSEEN));
+}
+
+bool ww_is_stream(const struct ww_connection *connection)
+{
+    return connection->pushes >= WW_RARITY * WW_RARITY * connection->turns;
+}
+
+enum ww_rule ww_rule_of_rest(struct ww_waits *waits, uint32_t call, struct ww_window wait)
+{
+    const struct ww_turn *turn = ww_timeline_turn(waits->timeline, call);
+    const struct ww_connection *connection = ww_turn_connection(waits->timeline, turn);
+    if (!turn->peer || ww_is_stream(connection) || wait.start < turn->answered_at ||
+        ww_fate_of(waits, turn->peer) != WW_FATE_SERVED)
+        return WW_NO_RULE;
+    int64_t written_at = ww_request_end(waits, turn->peer);
+    if (written_at > wait.start + ww_window_length(wait) / 2)
+        return WW_RULE_REST_OF_REPLY;
+    int64_t on_the_way = turn->end - ww_timeline_turn(waits->timeline, turn->peer)->end;
+    return connection->port && ww_is_ack_delay(on_the_way) ? WW_RULE_HELD_BACK : WW_NO_RULE;
 }
 
 /* With its server out of sight, a client that always has a long call under way may be a consumer

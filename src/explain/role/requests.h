@@ -13,6 +13,9 @@ enum ww_fate {
     WW_FATE_UNSEEN,    /* and the trace does not show which thread had it */
 };
 
+/* Whether its data mostly comes unasked. */
+bool ww_is_stream(const struct ww_connection *connection);
+
 /* All take the number of a request. */
 
 enum ww_fate ww_fate_of(struct ww_waits *waits, uint32_t request);
@@ -28,5 +31,8 @@ int64_t ww_request_end(struct ww_waits *waits, uint32_t request);
 bool ww_sets_requests_aside(struct ww_waits *waits, const struct ww_wait *sleep);
 /* The rule for waiting on the call with this number. */
 enum ww_rule ww_rule_of_call(struct ww_waits *waits, uint32_t call);
+/* The same for a wait after its reply's first bytes: the server was still writing, or TCP held the
+ * rest back. WW_NO_RULE if the trace shows neither. */
+enum ww_rule ww_rule_of_rest(struct ww_waits *waits, uint32_t call, struct ww_window wait);
 
 #endif
