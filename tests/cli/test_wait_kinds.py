@@ -277,6 +277,23 @@ class Kinds(Case):
             story.wake(CLIENT, 100, by=SERVER)
             self.assertIn(f" for {lock}, held by", only(self.stalls(story))["sentence"])
 
+    def test_a_holder_of_the_gil_that_had_no_cpu_is_not_said_to_compute(self):
+        for is_preempted in (False, True):
+            story, stranger = Story(), SERVER + 1
+            for number, name in enumerate(("pthread_cond_timedwait", "take_gil", "main"), 1):
+                story.add(CLIENT, CLIENT, "whywait_frame", number, name, "app", "", 0, 0)
+            story.add(CLIENT, CLIENT, "whywait_stack", 1, "1 2 3 ")
+            story.add(CLIENT, CLIENT, "whywait_wait", FUTEX, 0, 0, 1, 64, 0, 0)
+            story.switch(CLIENT, CLIENT, SLEEPING, 0)
+            if is_preempted:
+                story.switch(SERVER, SERVER, PREEMPTED, stranger)
+            story.now += 100 * MS
+            if is_preempted:
+                story.switch(SERVER, stranger, SLEEPING, SERVER)
+            story.wake(CLIENT, 1, by=SERVER)
+            advice = only(self.stalls(story))["advice"] or ""
+            self.assertEqual("computing threads" in advice, not is_preempted)
+
     def throttled_for_60_ms(self):
         story = Story()
         story.add(CLIENT, CLIENT, "whywait_cgroup", 1, "/api", 30 * MS, 100 * MS)

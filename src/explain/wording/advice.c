@@ -24,7 +24,8 @@ static const char *advise_on_chain(const struct ww_account *account, const struc
     const struct ww_link *last = &account->links.items[main->link];
     const struct ww_wait *first = &ww_first_link(account, main->link)->wait;
     const char *lock = lock_of(account, first);
-    if (ww_is_interpreters_lock(lock) || ww_ends_at_interpreters_lock(account, main))
+    if ((ww_is_interpreters_lock(lock) || ww_ends_at_interpreters_lock(account, main)) &&
+        !ww_state_in(main->state, WW_QUEUED_STATES))
         return "move the computing threads to processes of their own";
     if (names(lock, "safepoint") || names(lock, "garbage"))
         return "look at the GC log (-Xlog:gc,safepoint) for what asks for these pauses";
