@@ -86,8 +86,9 @@ build_static() {
         ;;
     esac
     need_group build
-    command -v "$processor-linux-gnu-gcc" >/dev/null ||
-        need_packages "gcc-$(echo "$processor" | tr _ -)-linux-gnu"
+    # CMake's check of a cross compiler links against a shared C library, which the sysroot lacks.
+    [ "$1" = "$(dpkg --print-architecture)" ] ||
+        need_packages "gcc-$(echo "$processor" | tr _ -)-linux-gnu" "libc6-dev-$1-cross"
     static=build/static-$1
     # shellcheck disable=SC2046 # a list of words
     packaging/fetch_libraries.sh "$1" "$static/debian" $(sed 's/#.*//' scripts/packages/static)
