@@ -9,7 +9,8 @@ LINES = {
     r"waiter, which still waits in find_row|deadlock: still waits in find_row for the mutex "
     r"table_lock, held by holder, which still waits in hold_table",
     "container": r"client  still waits in redisNetRead for a reply from .*127\.0\.0\.1:6379",
-    "another user's home": r"waiter  still waits in main to write to the full pipe",
+    "another user's home": r"waiter  deadlock: still waits in main to write to the full pipe \d+, "
+    r"read by holder, which still waits for waiter",
 }
 
 

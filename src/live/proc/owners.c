@@ -6,8 +6,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* A recording must end quickly. This lists about 10,000 descriptors. */
-enum { BUDGET_NS = 40000000 };
+/* A recording must end quickly, so the search has a deadline. An idle machine lists about 10,000
+ * descriptors by then. That many are listed in any case, so that load does not hide an owner. */
+enum { BUDGET_NS = 40000000, LEAST_DESCRIPTORS = 10000 };
 static const uint64_t SEVERAL = UINT64_C(1) << 32; /* beside the latest of their pids */
 
 /* Gets a descriptor of a process: its name in `folder`, and what that links to. Returns whether to
@@ -30,6 +31,7 @@ static bool visit_all(int proc, visitor *visit, void *context)
     int64_t deadline = ww_clock_ns(CLOCK_MONOTONIC) + BUDGET_NS;
     struct ww_proc_ids pids = {0};
     struct ww_proc_ids fds = {0};
+    size_t visited = 0;
     bool goes_on = true;
     ww_error_destroy(ww_proc_list(ww_proc_file(proc, "."), &pids));
     for (size_t i = 0; i < pids.count && goes_on; i++) {
@@ -41,7 +43,7 @@ static bool visit_all(int proc, visitor *visit, void *context)
         ww_error_destroy(ww_proc_list(ww_proc_file(folder, "."), &fds));
         for (size_t j = 0; j < fds.count && goes_on; j++)
             goes_on = visit_one(visit, context, pids.items[i], folder, fds.items[j]) &&
-                      ww_clock_ns(CLOCK_MONOTONIC) < deadline;
+                      (++visited < LEAST_DESCRIPTORS || ww_clock_ns(CLOCK_MONOTONIC) < deadline);
         close(folder);
     }
     free(fds.items);
